@@ -1,0 +1,92 @@
+# build/ is laid out like an install prefix, so the programs run from there as they do once installed.
+
+VERSION := 0.1.0
+PREFIX ?= /usr/local
+SYSCONFDIR ?= /etc
+BUILD ?= build
+
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings $(WERROR)
+HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection \
+	$(if $(filter-out -O0,$(filter -O%,$(CFLAGS))),$(if $(findstring FORTIFY,$(CPPFLAGS) $(CFLAGS)),,-D_FORTIFY_SOURCE=2))
+PACKAGES := $(foreach p,inih libseccomp libmnl,$(shell $(PKG_CONFIG) --exists $(p) && echo $(p)))
+OUR_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -Ilib -DVERSION='"$(VERSION)"' -DSYSCONFDIR='"$(SYSCONFDIR)"' \
+	$(if $(PACKAGES),$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
+OUR_CFLAGS := $(WARNINGS) $(HARDENING) -ffunction-sections -fdata-sections -pthread
+
+# DT_RPATH is searched before LD_LIBRARY_PATH, which may name a directory that a jail could write.
+SYSTEM_LIBDIRS ?= /usr/lib/$(shell uname -m)-linux-gnu:/usr/lib64
+OUR_LDFLAGS := -pie -pthread -Wl,-z,relro,-z,now,--as-needed,--gc-sections \
+	$(if $(SYSTEM_LIBDIRS),-Wl$(shell echo ,--disable-new-dtags,-rpath,)$(SYSTEM_LIBDIRS))
+LIBS := $(if $(PACKAGES),$(shell $(PKG_CONFIG) --libs-only-L $(PACKAGES))) -linih -lseccomp -lmnl
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$(1))))
+LINK = $(CC) $(CFLAGS) $(LDFLAGS) $(OUR_LDFLAGS) -o $@ $(filter %.o,$^) $(LIBRARY) $(LIBS) $(LDLIBS)
+
+# A program is a folder with a main.c. --as-needed leaves each with only the libraries that it calls.
+LIBRARY := $(BUILD)/obj/libsandbox.a
+COMMANDS := $(patsubst bin/%/main.c,$(BUILD)/bin/%,$(wildcard bin/*/main.c))
+HELPERS := $(patsubst libexec/%/main.c,$(BUILD)/libexec/agent-sandbox/%,$(wildcard libexec/*/main.c))
+DATA := $(patsubst share/%,$(BUILD)/share/agent-sandbox/%,$(shell find share/profiles share/stubs -type f 2>/dev/null))
+MODULEFILES := $(patsubst modulefiles/%.lua,$(BUILD)/share/modulefiles/%/$(VERSION).lua,$(wildcard modulefiles/*.lua))
+PRODUCT := $(COMMANDS) $(HELPERS) $(DATA) $(MODULEFILES)
+
+.PHONY: all install uninstall clean FORCE
+.SECONDEXPANSION:
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+all: $(PRODUCT)
+
+# Rewritten only when the flags change, so that a new SYSCONFDIR rebuilds what has it compiled in.
+FLAGS := $(CC) $(OUR_CPPFLAGS) $(CPPFLAGS) $(OUR_CFLAGS) $(CFLAGS) $(LDFLAGS) $(OUR_LDFLAGS)
+$(BUILD)/obj/flags: export NEW_FLAGS = $(FLAGS)
+$(BUILD)/obj/flags: FORCE
+	@mkdir -p $(@D)
+	@printf '%s\n' "$$NEW_FLAGS" | cmp -s - $@ || printf '%s\n' "$$NEW_FLAGS" >$@
+
+$(BUILD)/obj/%.o: %.c $(BUILD)/obj/flags
+	@mkdir -p $(@D)
+	$(CC) $(OUR_CPPFLAGS) $(CPPFLAGS) $(OUR_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(LIBRARY): $(call objects,lib/*)
+	@mkdir -p $(@D)
+	@rm -f $@
+	$(AR) qcs $@ $^
+
+$(BUILD)/bin/%: $$(call objects,bin/$$*) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK)
+
+$(BUILD)/libexec/agent-sandbox/%: $$(call objects,libexec/$$*) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK)
+
+$(BUILD)/share/agent-sandbox/%: share/%
+	install -D -m 644 $< $@
+
+$(BUILD)/share/modulefiles/%/$(VERSION).lua: modulefiles/%.lua
+	install -D -m 644 $< $@
+
+INSTALLED := $(patsubst $(BUILD)/%,%,$(PRODUCT))
+
+install: all
+	@set -e; for file in $(INSTALLED); do \
+		case $$file in bin/* | libexec/*) mode=755 ;; *) mode=644 ;; esac; \
+		install -D -m $$mode "$(BUILD)/$$file" "$(DESTDIR)$(PREFIX)/$$file"; \
+	done
+	@echo "Installed in $(DESTDIR)$(PREFIX). For modules: module use $(PREFIX)/share/modulefiles"
+
+uninstall:
+	@set -e; for file in $(INSTALLED); do rm -f "$(DESTDIR)$(PREFIX)/$$file"; done
+	@for dir in libexec share share/modulefiles; do \
+		[ ! -d "$(DESTDIR)$(PREFIX)/$$dir/agent-sandbox" ] || \
+			find "$(DESTDIR)$(PREFIX)/$$dir/agent-sandbox" -type d -empty -delete; \
+	done
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(wildcard test/targets.mk)
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
