@@ -1,0 +1,85 @@
+# Tests, lint and benchmarks. docs/contributing.md says where each kind of file goes.
+
+test_programs = $(patsubst %.c,$(BUILD)/%.bin,$(wildcard $(1)/*.c))
+LAB_PROGRAMS := $(call test_programs,test/lab/programs)
+UNIT_TESTS := $(call test_programs,test/unit)
+FUZZERS := $(call test_programs,test/fuzz)
+FUZZ_SECONDS ?= 60
+PARALLEL = $(MAKE) -s --no-print-directory $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(shell nproc))
+
+# A test's source may hold the lines "// sources: FILE.c..." and "// libs: -lNAME...".
+declared = $(shell sed -n 's|^// $(1): ||p' $(2))
+
+.PHONY: check test try lint lint-format bench fuzz fuzzers test-programs install-lab strict-builds
+
+$(BUILD)/test/%.bin: $(BUILD)/obj/test/%.o $$(addprefix $(BUILD)/obj/,$$(addsuffix .o,$$(basename \
+		$$(wildcard $$(call declared,sources,test/$$*.c))))) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) $(if $(filter fuzz/%,$*),-fsanitize=fuzzer) $(call declared,libs,test/$*.c)
+
+test-programs: $(LAB_PROGRAMS) $(UNIT_TESTS)
+
+install-lab: $(LAB_PROGRAMS)
+	mkdir -p "$(DESTDIR)/opt/lab"
+	cp -R test/lab/. "$(DESTDIR)/opt/lab"
+	for program in $^; do cp $$program "$(DESTDIR)/opt/lab/bin/$$(basename $$program .bin)"; done
+
+check: all test-programs
+	@BUILD=$(BUILD) test/run --quick
+
+# Each step is a make of its own, because what is installed changes the flags.
+test:
+	@test/lab/provide packages
+	@test/lab/provide tools
+	@$(MAKE) --no-print-directory lint
+	@$(MAKE) --no-print-directory strict-builds fuzzers
+	@$(PARALLEL) all test-programs
+	@BUILD=$(BUILD) test/run
+
+strict-builds:
+	@for cc in gcc clang; do \
+		echo "Building with $$cc -Werror"; \
+		$(PARALLEL) all test-programs CC=$$cc WERROR=-Werror BUILD=$(BUILD)/$$cc || exit; \
+	done
+
+try: export TRY_COMMAND = $(value CMD)
+try:
+	@test/lab/provide packages build
+	@$(PARALLEL) all
+	@test/try $(BUILD)/bin
+
+bench:
+	@test/lab/provide packages
+	@test/lab/provide tools
+	@BUILD=$(BUILD) test/bench/run $(ONLY)
+
+SANITIZE := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
+fuzzers:
+	@$(if $(FUZZERS),$(PARALLEL) CC=clang CFLAGS='$(SANITIZE)' BUILD=$(BUILD)/fuzz \
+		$(patsubst $(BUILD)/%,$(BUILD)/fuzz/%,$(FUZZERS)))
+
+fuzz: fuzzers
+	@for name in $(or $(ONLY),$(basename $(notdir $(FUZZERS)))); do \
+		BUILD=$(BUILD) test/fuzz/run $$name -max_total_time=$(FUZZ_SECONDS) || exit; \
+	done
+
+C_FILES = $(shell find bin lib libexec test -name '*.[ch]' 2>/dev/null)
+SHELL_FILES = $(sort $(shell find test -name '*.bats' -o -name '*.bash' -o -name '*.sh') \
+	$(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?sh$$' .ci test --exclude-dir=fuzz) test/fuzz/run)
+
+lint:
+	@echo "Checking with clang-format, clang-tidy and shellcheck"
+	@$(PARALLEL) -k -O lint-format $(SHELL_FILES:%=$(BUILD)/lint/%.shellcheck) \
+		$(patsubst %,$(BUILD)/lint/%.tidy,$(filter %.c,$(C_FILES)))
+
+lint-format:
+	clang-format --dry-run -Werror $(C_FILES)
+
+$(BUILD)/lint/%.shellcheck: % .shellcheckrc
+	shellcheck $<
+	@mkdir -p $(@D) && touch $@
+
+# The object stands for the headers that the source includes.
+$(BUILD)/lint/%.c.tidy: %.c $(BUILD)/obj/%.o .clang-tidy
+	report=$$(clang-tidy --quiet $< -- $(OUR_CPPFLAGS) $(CPPFLAGS) 2>&1) || { printf '%s\n' "$$report"; exit 1; }
+	@mkdir -p $(@D) && touch $@
