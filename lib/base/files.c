@@ -1,0 +1,238 @@
+#include "base/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/path.h"
+#include "base/system.h"
+
+enum { CHUNK = 64 * 1024, TEXT_MAX = 16 * 1024 * 1024, DEEPEST_OPEN = 64 };
+
+bool write_all(int fd, const void *bytes, size_t size)
+{
+    for (const char *next = bytes; size;) {
+        const ssize_t written = write(fd, next, size);
+        if (written >= 0) {
+            next += written;
+            size -= (size_t)written;
+        } else if (errno == EAGAIN ? !wait_ready(fd, POLLOUT, NO_DEADLINE) : errno != EINTR) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool read_all(int fd, size_t max, Buf *out)
+{
+    char chunk[CHUNK];
+    for (size_t total = 0;;) {
+        const ssize_t got = TEMP_FAILURE_RETRY(read(fd, chunk, sizeof chunk));
+        if (got < 0)
+            return false;
+        total += (size_t)got;
+        if (total > max) {
+            errno = EFBIG;
+            return false;
+        }
+        buf_add(out, chunk, (size_t)got);
+        if (got == 0)
+            return true;
+    }
+}
+
+bool read_file(int dir_fd, const char *path, size_t max, Buf *out)
+{
+    AUTO_CLOSE const int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    struct stat info;
+    if (fd < 0 || fstat(fd, &info) < 0)
+        return false;
+    if (!S_ISREG(info.st_mode)) {
+        errno = S_ISDIR(info.st_mode) ? EISDIR : EINVAL;
+        return false;
+    }
+    return read_all(fd, max, out);
+}
+
+char *read_text(int dir_fd, const char *path)
+{
+    AUTO_BUF Buf text = {0};
+    return read_file(dir_fd, path, TEXT_MAX, &text) ? buf_take(&text) : NULL;
+}
+
+bool replace_file(int dir_fd, const char *path, const void *bytes, size_t size, mode_t mode)
+{
+    AUTO_FREE char *tag = random_hex(4);
+    AUTO_FREE char *temporary = format("%s.%s.tmp", path, tag);
+    const int fd = openat(dir_fd, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (fd < 0)
+        return false;
+    const bool written = write_all(fd, bytes, size) && fchmod(fd, mode) == 0;
+    if (close(fd) == 0 && written && renameat(dir_fd, temporary, dir_fd, path) == 0)
+        return true;
+    const int cause = errno;
+    unlinkat(dir_fd, temporary, 0);
+    errno = cause;
+    return false;
+}
+
+bool copy_bytes(int from, int to)
+{
+    char chunk[CHUNK];
+    for (;;) {
+        const ssize_t got = TEMP_FAILURE_RETRY(read(from, chunk, sizeof chunk));
+        if (got <= 0)
+            return got == 0;
+        if (!write_all(to, chunk, (size_t)got))
+            return false;
+    }
+}
+
+int memory_file(const void *bytes, size_t size)
+{
+    const int fd = memfd_create("agent-sandbox", MFD_CLOEXEC);
+    if (fd < 0 || !write_all(fd, bytes, size) || lseek(fd, 0, SEEK_SET) < 0)
+        die_errno("cannot make a file in memory");
+    return fd;
+}
+
+int open_no_links(int dir_fd, const char *path, int flags, mode_t mode)
+{
+    AUTO_STRINGS Strings parts = split(path, "/");
+    if (strings_have(&parts, "..")) {
+        errno = EXDEV;
+        return -1;
+    }
+    const int step_flags = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+    AUTO_CLOSE int dir = openat(dir_fd, *path == '/' ? "/" : ".", step_flags);
+    for (size_t i = 0; dir >= 0 && i + 1 < parts.count; i++) {
+        AUTO_CLOSE const int parent = dir;
+        dir = openat(parent, parts.items[i], step_flags);
+    }
+    if (dir < 0)
+        return -1;
+    return openat(dir, parts.count ? parts.items[parts.count - 1] : ".", flags | O_NOFOLLOW | O_CLOEXEC, mode);
+}
+
+bool make_dirs(const char *path, mode_t mode)
+{
+    if (mkdir(path, mode) == 0 || errno == EEXIST)
+        return true;
+    AUTO_FREE char *parent = path_parent(path);
+    if (errno != ENOENT || equal(parent, path) || !make_dirs(parent, mode))
+        return false;
+    return mkdir(path, mode) == 0 || errno == EEXIST;
+}
+
+DIR *open_dir_stream(int fd)
+{
+    AUTO_CLOSE int owned = fd;
+    DIR *dir = owned < 0 ? NULL : fdopendir(owned);
+    if (dir)
+        take_fd(&owned);
+    return dir;
+}
+
+const struct dirent *next_entry(DIR *dir)
+{
+    const struct dirent *entry = readdir(dir);
+    while (entry && (equal(entry->d_name, ".") || equal(entry->d_name, "..")))
+        entry = readdir(dir);
+    return entry;
+}
+
+static DIR *open_to_empty(int dir_fd, const char *name)
+{
+    AUTO_CLOSE const int handle = openat(dir_fd, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    struct stat info;
+    if (handle < 0 || fstat(handle, &info) < 0)
+        return NULL;
+    if ((info.st_mode & S_IRWXU) != S_IRWXU) {
+        AUTO_FREE char *by_descriptor = format("/proc/self/fd/%d", handle);
+        if (chmod(by_descriptor, S_IRWXU) < 0)
+            return NULL;
+    }
+    return open_dir_stream(openat(handle, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+}
+
+/* What lies too deep to keep a descriptor for each level is moved up to `top_fd`, for another pass. */
+static bool remove_below(int top_fd, int dir_fd, const char *name, int depth, bool *moved)
+{
+    if (unlinkat(dir_fd, name, 0) == 0 || errno == ENOENT || unlinkat(dir_fd, name, AT_REMOVEDIR) == 0)
+        return true;
+    AUTO_CLOSEDIR DIR *dir = open_to_empty(dir_fd, name);
+    if (!dir)
+        return false;
+    if (depth == DEEPEST_OPEN) {
+        AUTO_FREE char *fresh = random_hex(8);
+        const bool renamed = renameat(dir_fd, name, top_fd, fresh) == 0;
+        *moved |= renamed;
+        return renamed;
+    }
+    for (const struct dirent *entry; (entry = next_entry(dir));)
+        remove_below(depth ? top_fd : dirfd(dir), dirfd(dir), entry->d_name, depth + 1, moved);
+    return unlinkat(dir_fd, name, AT_REMOVEDIR) == 0;
+}
+
+bool remove_tree(int dir_fd, const char *name)
+{
+    for (bool moved = true; moved;) {
+        moved = false;
+        if (remove_below(-1, dir_fd, name, 0, &moved))
+            return true;
+    }
+    return false;
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+bool list_dir(int dir_fd, const char *path, Strings *names)
+{
+    AUTO_CLOSEDIR DIR *dir = open_dir_stream(openat(dir_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (!dir)
+        return false;
+    for (const struct dirent *entry; (entry = next_entry(dir));)
+        strings_add(names, entry->d_name);
+    if (names->count)
+        qsort(names->items, names->count, sizeof(char *), by_name);
+    return true;
+}
+
+char *read_link(int dir_fd, const char *path)
+{
+    char target[PATH_MAX];
+    const ssize_t length = readlinkat(dir_fd, path, target, sizeof target);
+    return length < 0 ? NULL : xstrndup(target, (size_t)length);
+}
+
+char *fd_path(int fd)
+{
+    AUTO_FREE char *link = format("/proc/self/fd/%d", fd);
+    return read_link(AT_FDCWD, link);
+}
+
+bool exists(const char *path)
+{
+    struct stat info;
+    return lstat(path, &info) == 0;
+}
+
+bool is_dir(const char *path)
+{
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+bool same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}

@@ -1,0 +1,49 @@
+/* Files and directories. A false, NULL or -1 result leaves the cause in errno. Descriptors are close-on-exec. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/stat.h>
+#include <sys/types.h>
+
+#include "base/text.h"
+
+bool write_all(int fd, const void *bytes, size_t size);
+
+/* Append to `out`. More than `max` bytes fails with EFBIG. */
+bool read_all(int fd, size_t max, Buf *out);
+/* Never waits on a FIFO: what is not a regular file fails with EISDIR or EINVAL. */
+bool read_file(int dir_fd, const char *path, size_t max, Buf *out);
+/* For small text files; the caller frees. */
+char *read_text(int dir_fd, const char *path);
+
+/* Readers see the old content or the new, never a part. */
+bool replace_file(int dir_fd, const char *path, const void *bytes, size_t size, mode_t mode);
+
+/* Copies from the current offset to the end. */
+bool copy_bytes(int from, int to);
+
+/* A nameless file holding these bytes, at offset 0. Dies on failure. */
+int memory_file(const void *bytes, size_t size);
+
+/* Opens `path` below `dir_fd` (or an absolute one from the root), following no symlink and no ".." on the way. */
+int open_no_links(int dir_fd, const char *path, int flags, mode_t mode);
+
+bool make_dirs(const char *path, mode_t mode);
+
+/* Follows no symlink, and copes with directories whose mode forbids it. An absent name is a success. */
+bool remove_tree(int dir_fd, const char *name);
+
+/* Appends the sorted names, less "." and "..". */
+bool list_dir(int dir_fd, const char *path, Strings *names);
+
+/* Takes over `fd`, also on failure. */
+DIR *open_dir_stream(int fd);
+/* Skips "." and "..". */
+const struct dirent *next_entry(DIR *dir);
+
+char *read_link(int dir_fd, const char *path);
+/* The name that the kernel has for an open descriptor. */
+char *fd_path(int fd);
+bool exists(const char *path);
+bool is_dir(const char *path);
+bool same_file(const struct stat *a, const struct stat *b);

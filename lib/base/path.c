@@ -1,0 +1,77 @@
+#include "base/path.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+char *path_join(const char *dir, const char *name)
+{
+    Buf out = {0};
+    buf_text(&out, dir);
+    buf_text(&out, *name && !ends_with(dir, "/") ? "/" : "");
+    buf_text(&out, name);
+    return buf_take(&out);
+}
+
+char *path_tidy(const char *path)
+{
+    AUTO_STRINGS Strings parts = split(path, "/");
+    Buf out = {0};
+    FOR_EACH (part, &parts) {
+        if (equal(*part, "."))
+            continue;
+        buf_text(&out, out.size || *path == '/' ? "/" : "");
+        buf_text(&out, *part);
+    }
+    if (!out.size)
+        buf_text(&out, *path == '/' ? "/" : ".");
+    return buf_take(&out);
+}
+
+bool path_within(const char *path, const char *dir)
+{
+    const size_t length = strlen(dir);
+    return strncmp(path, dir, length) == 0 && (length == 1 || path[length] == '/' || path[length] == '\0');
+}
+
+bool path_beneath(const char *path, const char *dir)
+{
+    return path_within(path, dir) && !equal(path, dir);
+}
+
+const char *path_relative(const char *path, const char *dir)
+{
+    const char *rest = path + strlen(dir);
+    return rest + (*rest == '/');
+}
+
+char *path_parent(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    if (!slash)
+        return xstrdup(".");
+    return xstrndup(path, slash == path ? 1 : (size_t)(slash - path));
+}
+
+const char *path_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+bool path_has_glob(const char *path)
+{
+    return strpbrk(path, "*?[") != NULL;
+}
+
+static int weight(char byte)
+{
+    return byte == '\0' ? 0 : byte == '/' ? 1 : (unsigned char)byte + 1;
+}
+
+int path_compare(const char *a, const char *b)
+{
+    for (; *a && *a == *b; b++)
+        a++;
+    return weight(*a) - weight(*b);
+}

@@ -1,0 +1,23 @@
+/* Paths as text: nothing here looks at the file system. Every returned `char *` is the caller's to free. */
+#pragma once
+
+#include <stdbool.h>
+
+char *path_join(const char *dir, const char *name);
+
+/* Drops ".", repeated and final slashes. Keeps "..", whose meaning depends on symlinks. */
+char *path_tidy(const char *path);
+
+/* Whether `path` is `dir` or beneath it. Both are tidy and absolute. */
+bool path_within(const char *path, const char *dir);
+bool path_beneath(const char *path, const char *dir);
+
+/* The part of `path` after `dir`, which it is within, with no leading slash. */
+const char *path_relative(const char *path, const char *dir);
+
+char *path_parent(const char *path);
+const char *path_name(const char *path);
+bool path_has_glob(const char *path);
+
+/* An order in which each directory is directly followed by all that is beneath it. */
+int path_compare(const char *a, const char *b);

@@ -1,0 +1,182 @@
+#include "base/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/system.h"
+
+/* The same number on every architecture; old headers lack the name. */
+enum { CLOSE_RANGE_CALL = 436, CAPTURE_MAX = 64 * 1024 * 1024 };
+
+Descriptors open_descriptors(void)
+{
+    AUTO_CLOSEDIR DIR *dir = opendir("/proc/self/fd");
+    if (!dir)
+        die_errno("cannot list open descriptors in /proc/self/fd");
+    Descriptors found = {0};
+    uint64_t fd;
+    for (const struct dirent *entry; (entry = next_entry(dir));)
+        if (parse_unsigned(entry->d_name, INT_MAX, &fd) && (int)fd != dirfd(dir))
+            PUSH(&found, (int)fd);
+    return found;
+}
+
+void close_from(int first)
+{
+    if (syscall(CLOSE_RANGE_CALL, first, ~0U, 0) == 0)
+        return;
+    const Descriptors all = open_descriptors();
+    FOR_EACH (fd, &all)
+        if (*fd >= first)
+            close(*fd);
+    free(all.items);
+}
+
+bool set_inheritable(int fd, bool inheritable)
+{
+    return fcntl(fd, F_SETFD, inheritable ? 0 : FD_CLOEXEC) == 0;
+}
+
+/* Every source is first moved above the targets, so that placing one cannot overwrite another. */
+static bool place_descriptors(const Spawn *what, int *report)
+{
+    const int count = (int)MAX(what->fd_count, 3);
+    *report = fcntl(*report, F_DUPFD_CLOEXEC, count + 1);
+    const int null = open("/dev/null", O_RDWR);
+    AUTO_FREE int *moved = xmalloc((size_t)count * sizeof *moved);
+    for (int i = 0; i < count; i++) {
+        const bool given = (size_t)i < what->fd_count && what->fds[i] >= 0;
+        moved[i] = fcntl(given ? what->fds[i] : null, F_DUPFD, count);
+    }
+    for (int i = 0; i < count; i++)
+        if (dup2(moved[i], i) < 0)
+            return false;
+    if (dup3(*report, count, O_CLOEXEC) < 0)
+        return false;
+    *report = count;
+    close_from(count + 1);
+    return true;
+}
+
+static bool reset_signals(void)
+{
+    /* SIGKILL, SIGSTOP and libc's own signals refuse, and need no reset. */
+    for (int number = 1; number < NSIG; number++)
+        (void)signal(number, SIG_DFL);
+    sigset_t none;
+    return sigemptyset(&none) == 0 && sigprocmask(SIG_SETMASK, &none, NULL) == 0;
+}
+
+static _Noreturn void become(const Spawn *what, pid_t parent, int report)
+{
+    char *const no_env[] = {NULL};
+    const bool tied = what->outlives_us || (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent);
+    if (tied && (!what->own_session || setsid() >= 0) && chdir(what->dir ? what->dir : "/") == 0 &&
+        place_descriptors(what, &report) && reset_signals())
+        execve(what->argv[0], what->argv, what->env ? what->env : no_env);
+    const int cause = errno;
+    write_all(report, &cause, sizeof cause);
+    _exit(EXIT_NOT_FOUND);
+}
+
+pid_t spawn(const Spawn *what)
+{
+    int report[2];
+    if (pipe2(report, O_CLOEXEC) < 0)
+        return -1;
+    AUTO_CLOSE const int hears = report[0];
+    const pid_t parent = getpid();
+    const pid_t pid = fork();
+    if (pid == 0)
+        become(what, parent, report[1]);
+    close_at_exit(&report[1]);
+    int cause;
+    if (pid < 0 || TEMP_FAILURE_RETRY(read(hears, &cause, sizeof cause)) != sizeof cause)
+        return pid;
+    wait_for(pid);
+    errno = cause;
+    return -1;
+}
+
+int wait_for(pid_t pid)
+{
+    int status;
+    return TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0 ? -1 : status;
+}
+
+static bool collect(int fd, int64_t deadline, Buf *output)
+{
+    char chunk[4096];
+    while (now_ms() < deadline && output->size < CAPTURE_MAX && wait_ready(fd, POLLIN, deadline)) {
+        const ssize_t got = TEMP_FAILURE_RETRY(read(fd, chunk, sizeof chunk));
+        if (got <= 0)
+            return got == 0;
+        buf_add(output, chunk, (size_t)got);
+    }
+    return false;
+}
+
+/* A program can close its output and then hang. */
+static bool wait_until(pid_t pid, int64_t deadline, int *status)
+{
+    for (useconds_t pause = 50;; pause = MIN(2 * pause, 20000)) {
+        const pid_t ended = waitpid(pid, status, WNOHANG);
+        if (ended != 0 || now_ms() >= deadline)
+            return ended > 0;
+        usleep(pause);
+    }
+}
+
+int run_captured(const Spawn *what, int64_t deadline, Buf *output)
+{
+    int ends[2];
+    buf_text(output, "");
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return -1;
+    AUTO_CLOSE const int reads = ends[0];
+    Spawn child = *what;
+    child.fds = (const int[]){-1, ends[1], ends[1]};
+    child.fd_count = 3;
+    child.own_session = true;
+    const pid_t pid = spawn(&child);
+    close_at_exit(&ends[1]);
+    int status;
+    if (pid < 0)
+        return -1;
+    if (collect(reads, deadline, output) && wait_until(pid, deadline, &status))
+        return status;
+    /* One stuck on a dead file server may not even die, so the wait for it is bounded too. */
+    if (kill(-pid, SIGKILL) == 0)
+        wait_until(pid, now_ms() + 200, &status);
+    errno = ETIMEDOUT;
+    return -1;
+}
+
+int shell_status(int wait_status)
+{
+    return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
+void exit_like(int wait_status)
+{
+    const struct rlimit no_core = {0, 0};
+    if (WIFSIGNALED(wait_status) && setrlimit(RLIMIT_CORE, &no_core) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0) {
+        sigset_t only;
+        sigemptyset(&only);
+        sigaddset(&only, WTERMSIG(wait_status));
+        (void)signal(WTERMSIG(wait_status), SIG_DFL);
+        if (sigprocmask(SIG_UNBLOCK, &only, NULL) == 0)
+            (void)raise(WTERMSIG(wait_status));
+    }
+    exit(shell_status(wait_status));
+}

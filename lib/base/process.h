@@ -1,0 +1,37 @@
+/* Starting and waiting for other programs. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/text.h"
+
+typedef struct {
+    char *const *argv; /* argv[0] is a path: PATH is never searched */
+    char *const *env;  /* NULL for an empty environment */
+    const char *dir;   /* NULL for "/" */
+    const int *fds;    /* fds[i] becomes descriptor i, -1 meaning /dev/null; all others are closed */
+    size_t fd_count;   /* those of the standard three that are left out are /dev/null */
+    bool own_session;  /* out of reach of the terminal's signals */
+    bool outlives_us;  /* otherwise it is killed when the calling thread ends */
+} Spawn;
+
+/* The child starts with no signal blocked or ignored. -1 with errno if fork or exec failed. */
+pid_t spawn(const Spawn *what);
+
+/* The wait status, or -1. */
+int wait_for(pid_t pid);
+
+/* Runs it with stdout and stderr appended to `output`; `fds` is not used. Killed at the deadline: -1, ETIMEDOUT. */
+int run_captured(const Spawn *what, int64_t deadline, Buf *output);
+
+/* Ends this process as a child with that wait status ended: by the same code or the same signal. */
+_Noreturn void exit_like(int wait_status);
+
+/* The status as a shell would give it. */
+int shell_status(int wait_status);
+
+typedef LIST(int) Descriptors;
+/* Dies if /proc cannot list them. */
+Descriptors open_descriptors(void);
+void close_from(int first);
+bool set_inheritable(int fd, bool inheritable);

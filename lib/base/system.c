@@ -1,0 +1,93 @@
+#include "base/system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <sys/utsname.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/path.h"
+
+int64_t now_ms(void)
+{
+    struct timespec now;
+    if (clock_gettime(CLOCK_MONOTONIC, &now) < 0)
+        die_errno("cannot read the clock");
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+int poll_timeout(int64_t deadline)
+{
+    if (deadline == NO_DEADLINE)
+        return -1;
+    const int64_t left = deadline - now_ms();
+    return left < 0 ? 0 : left > INT_MAX ? INT_MAX : (int)left;
+}
+
+bool wait_ready(int fd, short events, int64_t deadline)
+{
+    struct pollfd watch = {.fd = fd, .events = events};
+    const long ready = TEMP_FAILURE_RETRY(poll(&watch, 1, poll_timeout(deadline)));
+    if (ready == 0)
+        errno = ETIMEDOUT;
+    return ready > 0;
+}
+
+void random_bytes(void *out, size_t size)
+{
+    if (TEMP_FAILURE_RETRY(getrandom(out, size, 0)) != (ssize_t)size)
+        die_errno("cannot get random bytes");
+}
+
+char *random_hex(size_t bytes)
+{
+    AUTO_FREE unsigned char *raw = xmalloc(bytes);
+    random_bytes(raw, bytes);
+    Buf text = {0};
+    for (size_t i = 0; i < bytes; i++)
+        buf_format(&text, "%02x", raw[i]);
+    return buf_take(&text);
+}
+
+const char *host_name(void)
+{
+    static struct utsname host;
+    if (!*host.sysname && uname(&host) < 0)
+        die_errno("cannot read the host name");
+    return host.nodename;
+}
+
+const char *prefix_dir(void)
+{
+    static char *prefix;
+    if (prefix)
+        return prefix;
+    AUTO_FREE char *self = read_link(AT_FDCWD, "/proc/self/exe");
+    if (!self)
+        die_errno("cannot find our own installation through /proc/self/exe");
+    AUTO_FREE char *dir = path_parent(self);
+    AUTO_FREE char *above = path_parent(dir);
+    prefix = ends_with(dir, "/libexec/agent-sandbox") ? path_parent(above) : xstrdup(above);
+    return prefix;
+}
+
+static char *installed_path(const char *folder, const char *name)
+{
+    AUTO_FREE char *dir = path_join(prefix_dir(), folder);
+    return path_join(dir, name);
+}
+
+char *helper_path(const char *name)
+{
+    return installed_path("libexec/agent-sandbox", name);
+}
+
+char *share_path(const char *name)
+{
+    return installed_path("share/agent-sandbox", name);
+}

@@ -1,0 +1,27 @@
+/* Time, randomness and where our own files are. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Milliseconds on the monotonic clock. A deadline is such a moment. */
+int64_t now_ms(void);
+#define NO_DEADLINE INT64_MAX
+
+/* What poll() should be given to wake at `deadline`. */
+int poll_timeout(int64_t deadline);
+
+/* False with ETIMEDOUT once the deadline has passed. */
+bool wait_ready(int fd, short events, int64_t deadline);
+
+void random_bytes(void *out, size_t size);
+char *random_hex(size_t bytes);
+
+const char *host_name(void);
+
+/* The installation that this program belongs to, with symlinks resolved. */
+const char *prefix_dir(void);
+/* PREFIX/libexec/agent-sandbox/NAME and PREFIX/share/agent-sandbox/NAME; the caller frees. */
+char *helper_path(const char *name);
+char *share_path(const char *name);
