@@ -75,8 +75,9 @@ lint:
 lint-format:
 	clang-format --dry-run -Werror $(C_FILES)
 
+# Suites leave the lab's fixed paths unquoted.
 $(BUILD)/lint/%.shellcheck: % .shellcheckrc
-	shellcheck $<
+	shellcheck $(if $(filter %.bats,$<),--exclude=SC2086) $<
 	@mkdir -p $(@D) && touch $@
 
 # The object stands for the headers that the source includes.
