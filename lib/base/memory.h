@@ -36,7 +36,8 @@ int take_fd(int *fd);
         (list)->items[(list)->count++] = pushed_;                                                                      \
     } while (0)
 #define FOR_EACH(item, list)                                                                                           \
-    for (__typeof__((list)->items) item = (list)->items; (list)->count && item < (list)->items + (list)->count; item++)
+    for (__typeof__(*(list)->items) *item = (list)->items; (list)->count && item < (list)->items + (list)->count;      \
+         item++)
 
 /* Returns `items` with room for one more, and a zeroed item after that. */
 void *list_grow(void *items, size_t count, size_t item_size) __attribute__((returns_nonnull));
