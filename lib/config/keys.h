@@ -1,0 +1,76 @@
+/* The one table of configuration keys. Parsing, clamping, `config show` and `config init` all read it. */
+#pragma once
+
+#include "base/text.h"
+
+typedef enum {
+    /* These hold one value. */
+    TYPE_CHOICE,
+    TYPE_BOOL,
+    TYPE_TEXT,
+    TYPE_PATH,
+    TYPE_COUNT,
+    TYPE_SIZE,
+    TYPE_TIME,
+    TYPE_CPUS,
+    /* These are lists. */
+    TYPE_WORDS,
+    TYPE_ARGUMENTS,
+    TYPE_PATHS,
+    TYPE_VARIABLES,
+    TYPE_ASSIGNMENTS,
+    TYPE_HOSTS,
+    TYPE_EXCEPTIONS,
+    TYPE_PORTS,
+} KeyType;
+
+/* How a key is bound once an admin file sets it. */
+typedef enum { ADMIN_FREE, ADMIN_FLOOR, ADMIN_HARDEN, ADMIN_NARROW, ADMIN_CAP, ADMIN_PINS, ADMIN_ONLY } AdminRule;
+
+enum {
+    FROM_ENV = 1,      /* also read from the environment */
+    KEEPS_SHIPPED = 2, /* the shipped entries survive "=" */
+    IN_AGENT = 4,      /* belongs in an agent's profile and nowhere else */
+    IN_GROUP = 8,      /* belongs in a [group NAME] section */
+    SENSITIVE = 16,    /* may hold a secret, so logs leave the value out */
+};
+
+typedef enum {
+#define KEY(name, ...) KEY_##name,
+#include "config/keys.def"
+#undef KEY
+    KEY_COUNT
+} KeyId;
+
+typedef struct {
+    const char *name;
+    KeyType type;
+    const char *choices;  /* separated by spaces, weakest first */
+    const char *fallback; /* the default; long lists are in share/profiles */
+    AdminRule admin;
+    unsigned flags;
+    const char *help;
+} Key;
+
+extern const Key keys[KEY_COUNT];
+
+/* Ignores case, and takes '-' for '_'. The error names the nearest key. */
+bool key_find(const char *name, KeyId *id, Error *error);
+bool key_is_list(KeyId id);
+/* The place of a canonical value among the key's choices, or -1. */
+int key_rank(KeyId id, const char *value);
+
+/* The choices, in the table's order. */
+enum { FILESYSTEM_BLACKLIST, FILESYSTEM_WHITELIST };
+enum { PROJECT_WRITE, PROJECT_DRAFT, PROJECT_READ };
+enum { HOME_WRITE, HOME_READ, HOME_TMPWRITE, HOME_RESTRICTED };
+enum { GUARD_OFF, GUARD_WATCH, GUARD_LOCK };
+enum { SECCOMP_LEVEL_OFF, SECCOMP_LEVEL_HPC, SECCOMP_LEVEL_TIGHT, SECCOMP_LEVEL_STRICT };
+typedef enum { NETWORK_OPEN, NETWORK_FILTERED, NETWORK_PROXIED, NETWORK_ISOLATED } NetworkMode;
+enum { FALLBACK_OPEN, FALLBACK_STRICTER, FALLBACK_STRICT };
+enum { MAIL_OFF, MAIL_AUTO, MAIL_ON };
+enum { BROKER_OFF, BROKER_AUTO, BROKER_REQUIRED };
+enum { SLURM_USER, SLURM_PROJECT, SLURM_SESSION, SLURM_DISABLED };
+enum { JOB_NETWORK_OPEN, JOB_NETWORK_FABRIC, JOB_NETWORK_SAME };
+enum { AUDIT_OFF, AUDIT_ON, AUDIT_REQUIRED };
+enum { LEVEL_DEBUG, LEVEL_INFO, LEVEL_WARN, LEVEL_ERROR };

@@ -1,0 +1,51 @@
+/* Carries out a Plan: makes the run's directories, starts the jail and its helpers, waits, and cleans up. */
+#pragma once
+
+#include "base/process.h"
+#include "plan/plan.h"
+
+/*
+ * A helper that starts when one of its listeners is first readable, and again after it dies. It runs outside the jail
+ * in its own session, in "/", and is killed when the run ends. It finds on its descriptors:
+ */
+enum { SERVICE_SETTINGS_FD = 3, SERVICE_LOG_FD = 4, SERVICE_FIRST_FD = 5 };
+typedef struct {
+    const char *helper; /* its name in libexec */
+    Strings arguments;  /* other users can read these */
+    Strings env;
+    Buf settings;          /* a fresh file in memory at each start */
+    Descriptors listeners; /* from SERVICE_FIRST_FD on, in this order */
+    Descriptors extras;    /* follow the listeners; never polled */
+    bool eager;            /* start at once */
+    int grace_ms;          /* if not 0: at the end it gets SIGTERM, and this long to exit before SIGKILL */
+    pid_t pid;
+    int64_t not_before;
+} Service;
+
+typedef struct {
+    const Plan *plan;
+    int log_fd;            /* -1 when there is no log; a service then gets /dev/null */
+    const char *log_path;  /* NULL likewise */
+    const char *state_dir; /* the run's lasting directory, or NULL if it could not be made */
+    LIST(Service) services;
+    void *network; /* lib/launch/network.c's own */
+} Launch;
+
+/*
+ * Runs the command with our descriptors (those not close-on-exec), passes on the signals that we get, and returns its
+ * wait status. Dies if the jail cannot be built. Call it once, before starting any thread.
+ */
+int launch(const Plan *plan);
+
+/* The launch takes over the descriptors. */
+void launch_add_service(Launch *launch, Service service);
+
+/* A listening socket that the jail sees as JAIL_RUN_DIR/name. Dies on failure. */
+int launch_listen(const Launch *launch, const char *name);
+
+/* Hooks, in the order of calling. Each dies on failure. Descriptors that they open must be close-on-exec. */
+void slurm_prepare(Launch *launch);
+void network_prepare(Launch *launch);
+void network_enter(Launch *launch);   /* in the child, which then execs env-scrub and so the back end */
+void network_started(Launch *launch); /* in the parent, just after the fork; the command waits until it returns */
+void network_finish(Launch *launch);  /* after the jail and the services have ended */

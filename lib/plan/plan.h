@@ -1,0 +1,116 @@
+/*
+ * The Plan: what a Policy means on this host. Making one changes nothing and prints nothing; what cannot be planned
+ * dies with the cause and the mend. It lives as long as the process.
+ */
+#pragma once
+
+#include "host/host.h"
+#include "plan/view.h"
+#include "policy/policy.h"
+
+/* All of it is data for the inside of the jail, and may be hostile unless `env_is_ours`. */
+typedef struct {
+    Strings command;  /* empty for COMMAND, else the user's shell */
+    const char *dir;  /* where it starts; NULL for the current directory if that is in the project, else the project */
+    Strings env;      /* before scrubbing */
+    bool env_is_ours; /* it is the launching person's own, so toolchains may be followed from it */
+    Strings toolchain_env;   /* if not, a trusted environment to follow them from; may be empty */
+    const char *tmp_dir;     /* a host directory to show as /tmp, or NULL for one in memory */
+    const char *worktree_of; /* a repository whose git directory the jail may write, or NULL */
+    bool only_looking;       /* for --dry-run and explain: not even a cache is written */
+} Request;
+
+typedef struct {
+    NetworkMode asked, mode;
+    bool
+        bwrap_unshares; /* the back end is to make the network namespace; false if there is none or the launcher does */
+    bool launcher_unshares; /* network_enter makes user and network namespaces, so the back end must restore the ids */
+    const void *details;    /* lib/plan/network.c's own */
+} NetworkPlan;
+
+typedef struct {
+    bool offered;
+    const void *details; /* lib/plan/slurm.c's own */
+} SlurmPlan;
+
+typedef struct {
+    const char *name, *helper;
+} Stub;
+
+/* A file that the guard compares before and after the run. */
+typedef struct {
+    const char *path;
+    const char *kind; /* as in AUTORUN_FILES */
+} Guarded;
+
+typedef struct {
+    const Policy *policy;
+    Request request;
+    Host host;
+    const char *run_id;
+    const char *run_dir;    /* node-local and private to the launcher; made by the launch */
+    const char *shared_dir; /* in run_dir; the jail sees it at JAIL_RUN_DIR, so sockets for the jail go here */
+    const char *home;       /* the user's, without symlinks */
+    const char *home_dir;   /* the throw-away home in run_dir, or NULL */
+    const char *cache_dir;  /* the project's private caches, or NULL */
+    const char *bus_proxy;  /* xdg-dbus-proxy, if the system bus is offered */
+    View view;
+    Strings command;
+    const char *dir;
+    Strings env_removed; /* names */
+    Strings env_set;     /* NAME=VALUE, applied after that */
+    LIST(Stub) stubs;    /* the PATH farm */
+    Strings login_ports; /* to publish as PUBLISH_PORTS are, but it is no error if the host's port is taken */
+    LIST(Guarded) guarded;
+    Strings new_dirs; /* host directories that the launch makes first */
+    Strings tracked;  /* secret-like names that git tracked at the project's first launch */
+    const char *note;
+    NetworkPlan network;
+    SlurmPlan slurm;
+    bool mail_blocked;
+    Strings warnings; /* printed even with --quiet */
+} Plan;
+
+const Plan *plan_make(const Policy *policy, const Request *request);
+
+/* A request for the launching person's own command line and environment. */
+Request request_here(const Strings *command);
+
+/* What --dry-run shows. */
+void plan_describe(const Plan *plan, Buf *out);
+
+/* The command's environment, as env-scrub will make it. */
+Strings plan_environment(const Plan *plan);
+
+/*
+ * A program for use outside the jail: the first `name` in the system's directories, else on our own PATH, that no jail
+ * could have written or linked to. NULL if there is none. The caller frees.
+ */
+char *plan_find_program(const Plan *plan, const char *name);
+
+/* For the parts of the plan. */
+void plan_warn(Plan *plan, const char *pattern, ...) PRINTF(2, 3);
+void plan_set_env(Plan *plan, const char *name, const char *value);
+void plan_remove_env(Plan *plan, const char *name);
+/* Puts `name` first on PATH, as a link to that helper, which sees the name in argv[0]. */
+void plan_add_stub(Plan *plan, const char *name, const char *helper);
+/* The lines of share/stubs/HELPER.names; the caller frees. */
+Strings stub_names(const char *helper);
+
+/*
+ * The parts. They add rules with the view_ functions; the view is settled only after all have run.
+ * plan_network sets plan->network, and leaves /etc/resolv.conf working. It owns the "hosts" line of nsswitch.conf:
+ * plan_accounts writes that file, with "hosts: files dns" in every mode but open.
+ */
+void plan_network(Plan *plan);
+void plan_slurm(Plan *plan);
+
+/* Lines for --dry-run. */
+void network_describe(const Plan *plan, Buf *out);
+
+/* For `explain host`: appends the decision and its origin, and says whether it is allowed. Dies on a bad target. */
+bool network_explain(const Plan *plan, const char *target, Buf *out);
+
+/* For sandbox-why, which runs inside: the rules as bytes without secrets, and a decision from those bytes. */
+void network_brief(const Plan *plan, Buf *out);
+bool network_why(const void *brief, size_t size, const char *target, Buf *out);

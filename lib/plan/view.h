@@ -1,0 +1,104 @@
+/*
+ * The jail's file system. Rules go in, in any order; view_settle turns them into an ordered list of operations, after
+ * which the view can be asked what the jail sees.
+ */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "base/wire.h"
+#include "config/reader.h"
+
+typedef enum { ACCESS_ABSENT, ACCESS_MASKED, ACCESS_READ, ACCESS_PRIVATE, ACCESS_WRITE } Access;
+
+typedef enum {
+    RULE_READ, /* show the host's path */
+    RULE_WRITE,
+    RULE_HIDE,    /* mask it where a grant would show it; a deeper grant wins, unless the origin is an admin's */
+    RULE_SECRET,  /* the same, but a person's grant of that very path wins too, with a warning */
+    RULE_DENY,    /* nothing at or beneath it is writable */
+    RULE_PROTECT, /* read-only where a grant would make it writable; a deeper grant wins */
+    RULE_SCRATCH, /* an empty writable directory in memory */
+    RULE_EMPTY,   /* an empty read-only directory, for deeper rules to fill */
+    RULE_OWN,     /* `source`, a directory of ours, stands at `path` */
+    RULE_COVER,   /* `source` or `content` stands in for a file, if the jail would see that file */
+    RULE_FILE,    /* a file with `content`, where the view has room for one: not in a host directory that lacks it */
+    RULE_DEVICE,
+    RULE_PROC,
+    RULE_DEV,
+} RuleKind;
+
+typedef struct {
+    RuleKind kind;
+    const char *path; /* absolute; symlinks are resolved by view_settle */
+    Origin origin;
+    const char *why; /* the key, or a few words */
+    const char *source;
+    const char *content;
+    bool writable;  /* of RULE_OWN */
+    bool automatic; /* a grant that nobody asked for by name: it yields to every block, and is skipped in silence */
+} Rule;
+
+typedef enum {
+    OP_BIND_READ,
+    OP_BIND_WRITE,
+    OP_DEVICE,
+    OP_SCRATCH,
+    OP_MASK_DIR,
+    OP_MASK_FILE,
+    OP_FILE,
+    OP_COVER_DATA,
+    OP_SYMLINK,
+    OP_PROC,
+    OP_DEV,
+} OpKind;
+
+typedef struct {
+    OpKind kind;
+    const char *path;
+    const char *source; /* of a bind; a symlink's target; a file's content */
+    Access access;
+    bool from_host;       /* the host's own file of that name shows here */
+    bool ours;            /* the source is ours, and may not exist until the launch */
+    struct stat identity; /* of a bind's source when it was planned */
+    const Rule *rule;
+} Op;
+
+/* A host path that must stay masked or read-only even if it appears or is replaced during the run. */
+typedef struct {
+    const char *path;
+    Access access;
+    const Rule *rule;
+} Watch;
+
+typedef struct {
+    LIST(Rule) rules;
+    Strings tainted;    /* directories that this jail or an earlier one could write */
+    Strings remembered; /* "NAME\nTARGET": where hidden names once led through a link that the jail can change */
+    LIST(Rule) settled; /* resolved, one for each path, sorted */
+    LIST(Op) ops;       /* sorted, so parents come first */
+    LIST(Watch) watches;
+} View;
+
+void view_add(View *view, Rule rule);
+/* Shorthands for rules of ours. `path` and `content` are copied; `why` is not. */
+void view_rule(View *view, RuleKind kind, const char *path, const char *why);
+void view_cover(View *view, const char *path, const char *source, const char *why);
+void view_file(View *view, const char *path, const char *content, const char *why);
+
+/* Dies if a grant that a person asked for is unsafe or missing. */
+void view_settle(View *view, Strings *warnings);
+
+typedef struct {
+    Access access;
+    const Rule *rule; /* the one that decided, or NULL when nothing grants the path */
+} Verdict;
+
+/* By the text of an absolute path without symlinks; whether it exists makes no difference. */
+Verdict view_verdict(const View *view, const char *path);
+
+/* Follows the host's symlinks first, so the answer can be out of date at once. Only ACCESS_WRITE reaches the host. */
+Verdict view_lookup(const View *view, const char *path);
+
+/* Whether a jail could have written `path` or a symlink on the way to it. Works before view_settle. */
+bool view_tainted(const View *view, const char *path);

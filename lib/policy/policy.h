@@ -1,0 +1,80 @@
+/*
+ * The Policy: what is wanted. All layers are merged, paths and host groups are expanded, and the admin clamp has been
+ * applied. It never changes, and lives as long as the process.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "config/reader.h"
+
+typedef struct {
+    uid_t uid;
+    gid_t gid;
+    const char *name;
+    const char *home;         /* $HOME */
+    const char *account_home; /* from the user database */
+    const char *shell;
+    const char *full_name;
+} User;
+
+typedef struct {
+    const char *name;
+    const char *file;
+    bool active;
+    Entries values[KEY_COUNT]; /* its AGENT_ keys */
+} Agent;
+
+typedef struct {
+    User user;
+    const char *project; /* absolute, without symlinks */
+    Entries values[KEY_COUNT];
+    LIST(Agent) agents;   /* every known one */
+    Strings config_paths; /* the files and directories that policy came from, or could have */
+    Strings notes;        /* warnings, such as what the clamp undid; not yet printed */
+} Policy;
+
+/* What the command line says. */
+typedef struct {
+    const char *project_dir; /* NULL for the current one */
+    const char *config_file; /* instead of the user's files */
+    bool no_config;
+    Strings profiles;
+    Config settings; /* options that stand for keys */
+    Strings command; /* may be empty */
+} PolicyInput;
+
+/* Dies with the cause and the mend on any bad input. */
+const Policy *policy_load(const PolicyInput *input);
+
+/*
+ * For jobs. The bytes carry a format version, and hold SANDBOX_ENV and the site proxy, so keep them private.
+ * policy_thaw clamps again by this host's admin files, and dies on bytes that it cannot read.
+ */
+void policy_freeze(const Policy *policy, Buf *out);
+const Policy *policy_thaw(const void *bytes, size_t size);
+
+const Entries *policy_list(const Policy *policy, KeyId key);
+/* Both give NULL when a single value is not set. */
+const Entry *policy_entry(const Policy *policy, KeyId key);
+const char *policy_text(const Policy *policy, KeyId key);
+/* One of the enumerations in keys.h. */
+int policy_choice(const Policy *policy, KeyId key);
+bool policy_bool(const Policy *policy, KeyId key);
+/* A count, bytes, milliseconds, or thousandths of a CPU; 0 when not set. */
+uint64_t policy_number(const Policy *policy, KeyId key);
+
+bool entry_is_admin(const Entry *entry);
+bool entries_have(const Entries *entries, const char *text);
+
+/* The agent that a command name or path starts, or NULL. */
+const Agent *policy_agent_for(const Policy *policy, const char *command);
+
+/* "~" and variables, as in a user's paths. NULL if a variable is not set. The caller frees. */
+char *policy_expand(const Policy *policy, const char *path);
+
+const User *current_user(void);
+/* ${XDG_CONFIG_HOME:-~/.config}/agent-sandbox and its like; the caller frees. */
+char *user_config_dir(void);
+char *user_state_dir(void);
+char *user_cache_dir(void);

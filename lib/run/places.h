@@ -1,0 +1,24 @@
+/* Where our files are, outside the jail and inside. */
+#pragma once
+
+#include <stdbool.h>
+
+/* The run's shared directory as the jail sees it, read-only. */
+#define JAIL_RUN_DIR "/run/agent-sandbox"
+/* The PATH farm as the jail sees it. */
+#define JAIL_BIN_DIR JAIL_RUN_DIR "/bin"
+/* The decisions that sandbox-why and the agent stub read. */
+#define JAIL_BRIEF JAIL_RUN_DIR "/brief"
+#define JAIL_NOTE JAIL_RUN_DIR "/note.md"
+
+/* The usual place of this user's node-local directory, whoever owns it now. */
+const char *usual_runtime_dir(void);
+
+/* That directory if it is ours and private, made if `create`; else NULL. It holds caches and the runs' sockets. */
+const char *runtime_dir(bool create);
+
+/* STATE/projects/NAME-HASH, for what is remembered about a project. Not made here. The caller frees. */
+char *project_state_dir(const char *project);
+
+/* NAME-HASH; the caller frees. */
+char *project_key(const char *project);
