@@ -144,6 +144,20 @@ bool port_parse(const char *text, uint16_t *port)
     return true;
 }
 
+bool ports_have(const Ports *ports, uint16_t port)
+{
+    FOR_EACH (each, ports)
+        if (*each == port)
+            return true;
+    return false;
+}
+
+void ports_add_once(Ports *ports, uint16_t port)
+{
+    if (!ports_have(ports, port))
+        PUSH(ports, port);
+}
+
 char *host_port_split(const char *text, uint16_t *port)
 {
     *port = 0;
@@ -157,6 +171,18 @@ char *host_port_split(const char *text, uint16_t *port)
     if (!colon || (colon != strchr(text, ':') && (!slash || colon < slash)))
         return xstrdup(text);
     return port_parse(colon + 1, port) ? xstrndup(text, colon - text) : NULL;
+}
+
+Target target_named(const char *name, uint16_t port)
+{
+    Target target = {.port = port};
+    memcpy(target.name, name, strnlen(name, sizeof target.name - 1));
+    return target;
+}
+
+Target target_at(Address address, uint16_t port)
+{
+    return (Target){.address = address, .has_address = true, .port = port};
 }
 
 bool target_set_host(Target *target, const char *text, size_t length)

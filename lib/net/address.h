@@ -48,6 +48,10 @@ bool host_name_tidy(const char *text, size_t length, const char *extra, char out
 /* 1 to 65535. */
 bool port_parse(const char *text, uint16_t *port);
 
+typedef LIST(uint16_t) Ports;
+bool ports_have(const Ports *ports, uint16_t port);
+void ports_add_once(Ports *ports, uint16_t port);
+
 /* Splits HOST, HOST:PORT, [V6], [V6]:PORT or a bare V6. The caller frees. NULL if malformed; `port` is 0 if absent. */
 char *host_port_split(const char *text, uint16_t *port);
 
@@ -60,11 +64,14 @@ typedef struct {
     bool udp;
 } Target;
 
+/* `name` is already tidy. */
+Target target_named(const char *name, uint16_t port);
+Target target_at(Address address, uint16_t port);
 /* Sets the name or the address. Every spelling that a resolver takes for an address (0x7f.1) counts as one. */
 bool target_set_host(Target *target, const char *text, size_t length);
 /* HOST[:PORT][/udp] */
 bool target_parse(const char *text, Target *target);
 
-enum { TARGET_TEXT_SIZE = HOST_NAME_SIZE + sizeof ":65535/udp" };
+enum { TARGET_TEXT_SIZE = HOST_NAME_SIZE + sizeof "[]:65535/udp" };
 /* As a rule would spell it: by name if it has one. */
 const char *target_text(const Target *target, char out[TARGET_TEXT_SIZE]);

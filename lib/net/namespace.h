@@ -18,26 +18,19 @@ enum { STAND_IN_BITS = 112 };
 /* On the jail's loopback, above the range that the kernel hands out. */
 enum { PROXY_PORT = 61080, REDIRECT_PORT = 61081, DNS_PORT = 53 };
 
-typedef LIST(uint16_t) Ports;
-bool ports_have(const Ports *ports, uint16_t port);
-void ports_add_once(Ports *ports, uint16_t port);
-
 enum { WEB_PORT_COUNT = 3 };
 extern const uint16_t WEB_PORTS[WEB_PORT_COUNT];
+bool is_web_port(uint16_t port);
 
-/* Moves this process into a new user and network namespace, with its own ids and with loopback up. */
+/* Moves this process into a new user and network namespace, where it keeps its ids. */
 bool net_namespace_enter(Error *error);
 
-/* Makes every address local. `ipv6` tells whether that family could be set up too. */
-bool net_namespace_catch_addresses(bool *ipv6, Error *error);
-
 /*
- * Sends TCP for every outside address to REDIRECT_PORT, but for the `closed` ports. Gives the netlink socket, or -1.
- * Closing that waits for an RCU grace period until one has passed, so close it late.
+ * These work on the namespace that their netlink socket was made in, so that its owner can set it up from outside
+ * while the jail is being built. `route` is NETLINK_ROUTE and `netfilter` is NETLINK_NETFILTER.
  */
-int net_namespace_redirect(const Ports *closed, bool ipv6, Error *error);
-
-typedef enum { NET_SUPPORT_NONE, NET_SUPPORT_ISOLATED, NET_SUPPORT_FIXED_PORTS, NET_SUPPORT_FULL } NetSupport;
-
-/* Does all of the above for real, so call it in a process of its own. `error` tells what stopped it short of FULL. */
-NetSupport net_namespace_try(Error *error);
+bool net_raise_loopback(int route, Error *error);
+/* Gives the jail its address of that family, and makes every other one local too. */
+bool net_catch_addresses(int route, Address own, Error *error);
+/* Sends TCP for every outside address of that family to REDIRECT_PORT, but for the `closed` ports. */
+bool net_redirect(int netfilter, int family, const Ports *closed, Error *error);

@@ -1,0 +1,181 @@
+/*
+ * The child makes the namespaces and some bare sockets in them, and goes on to build the jail. Meanwhile the parent,
+ * which owns the user namespace and so has every right in it, sets the network up through those sockets.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/netlink.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/environment.h"
+#include "base/system.h"
+#include "launch/launch.h"
+#include "net/ledger.h"
+#include "net/namespace.h"
+#include "plan/network.h"
+
+enum { HANDOVER_MS = 30000, GATE_GRACE_MS = 3000 };
+
+typedef struct {
+    const NetworkDetails *details;
+    int parent_end, child_end;
+    int ledger;
+    Listeners listeners;
+    Descriptors sockets;
+} Network;
+
+static void keep(Network *network, Listener listener, int socket)
+{
+    PUSH(&network->listeners, listener);
+    PUSH(&network->sockets, socket);
+}
+
+static bool publish_on(Network *network, PortPair pair, bool ipv6)
+{
+    const Listener listener = {ROLE_PUBLISHED, ipv6, pair.host, pair.jail};
+    AUTO_CLOSE int socket = listener_socket(&listener);
+    if (socket < 0 || !listener_open(&listener, socket))
+        return false;
+    keep(network, listener, take_fd(&socket));
+    return true;
+}
+
+/* A browser may try ::1 first, where somebody else must not be listening. */
+static bool publish(Network *network, PortPair pair)
+{
+    return publish_on(network, pair, false) && (publish_on(network, pair, true) || errno != EADDRINUSE);
+}
+
+void network_prepare(Launch *launch)
+{
+    if (!launch->plan->network.launcher_unshares)
+        return;
+    Network *network = launch->network = xmalloc(sizeof *network);
+    network->details = launch->plan->network.details;
+    network->ledger = -1;
+    FOR_EACH (pair, &network->details->published)
+        if (!publish(network, *pair))
+            die("cannot publish on the host's port %u: %s; choose another with --publish HOST_PORT:%u", pair->host,
+                strerror(errno), pair->jail);
+    FOR_EACH (pair, &network->details->login_ports)
+        publish(network, *pair);
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        die_errno("cannot make a socket pair");
+    network->parent_end = ends[0];
+    network->child_end = ends[1];
+}
+
+/* Takes over `socket`. For -1 it sends errno, and the parent decides whether it can do without. */
+static void hand_over(const Network *network, int socket)
+{
+    const uint32_t problem = socket < 0 ? (uint32_t)errno : 0;
+    AUTO_BUF Buf body = {0};
+    put_u32(&body, problem);
+    if (!frame_send(network->child_end, &body, &socket, socket >= 0, now_ms() + HANDOVER_MS))
+        die_errno("cannot hand over the jail's sockets");
+    close_at_exit(&socket);
+}
+
+static int take_over(const Network *network)
+{
+    AUTO_FRAME Frame frame = {0};
+    if (!frame_receive(network->parent_end, &frame, sizeof(uint32_t), now_ms() + HANDOVER_MS))
+        die_errno("the jail's network was not set up");
+    Reader in = reader_of(frame.body.data, frame.body.size);
+    errno = (int)get_u32(&in);
+    return frame.fd_count ? take_fd(&frame.fds[0]) : -1;
+}
+
+void network_enter(Launch *launch)
+{
+    const Network *network = launch->network;
+    Error error;
+    if (!network)
+        return;
+    close(network->parent_end);
+    if (!net_namespace_enter(&error))
+        die("%s; `agent-sandbox-ctl doctor` tells what this host supports", error.text);
+    hand_over(network, socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE));
+    if (network->details->redirects)
+        hand_over(network, socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_NETFILTER));
+    FOR_EACH (listener, &network->details->gate.listeners)
+        hand_over(network, listener_socket(listener));
+}
+
+static int take_netlink(const Network *network)
+{
+    const int socket = take_over(network);
+    if (socket < 0)
+        die_errno("cannot open a netlink socket in the jail's network");
+    return socket;
+}
+
+/* IPv6 may be turned off on the host, so its failures are let pass: the jail then has IPv4 alone. */
+static void set_up_routes(const Network *network)
+{
+    const NetworkDetails *details = network->details;
+    AUTO_CLOSE int route = take_netlink(network);
+    Error error;
+    if (!net_raise_loopback(route, &error) || (!details->gate.proxied && !net_catch_addresses(route, JAIL_IPV4, &error)))
+        die("%s", error.text);
+    const bool ipv6 = !details->gate.proxied && net_catch_addresses(route, JAIL_IPV6, &error);
+    if (!details->redirects)
+        return;
+    /* Left open until we exit: closing it now would wait for an RCU grace period. */
+    const int netfilter = take_netlink(network);
+    if (!net_redirect(netfilter, AF_INET, &details->closed, &error))
+        die("%s; `agent-sandbox-ctl doctor` tells what this host supports", error.text);
+    if (ipv6 && !net_redirect(netfilter, AF_INET6, &details->closed, &error))
+        warn("IPv6 does not work in the jail: %s", error.text);
+}
+
+static void open_listeners(Network *network)
+{
+    FOR_EACH (listener, &network->details->gate.listeners) {
+        AUTO_CLOSE int socket = take_over(network);
+        if (socket >= 0 && listener_open(listener, socket))
+            keep(network, *listener, take_fd(&socket));
+        else if (!listener->ipv6 && listener->role != ROLE_WITNESS)
+            die_errno("cannot listen on port %u in the jail", listener->port);
+    }
+}
+
+static void add_gate(Launch *launch, Network *network)
+{
+    static const char *const resolver_variables[] = {"RES_OPTIONS", "LOCALDOMAIN"};
+    Service gate = {.helper = "gate", .listeners = network->sockets, .grace_ms = GATE_GRACE_MS};
+    GateSettings settings = network->details->gate;
+    settings.listeners = network->listeners;
+    gate_settings_put(&gate.settings, &settings);
+    for (size_t i = 0; launch->plan->request.env_is_ours && i < COUNT(resolver_variables); i++)
+        if (env_nonempty(resolver_variables[i]))
+            env_set(&gate.env, resolver_variables[i], env_nonempty(resolver_variables[i]));
+    network->ledger = ledger_create();
+    const int copy = fcntl(network->ledger, F_DUPFD_CLOEXEC, 0);
+    if (copy < 0)
+        die_errno("cannot share the gate's ledger");
+    PUSH(&gate.extras, copy);
+    launch_add_service(launch, gate);
+}
+
+void network_started(Launch *launch)
+{
+    Network *network = launch->network;
+    if (!network)
+        return;
+    close(network->child_end);
+    set_up_routes(network);
+    open_listeners(network);
+    close(network->parent_end);
+    add_gate(launch, network);
+}
+
+void network_finish(Launch *launch)
+{
+    const Network *network = launch->network;
+    AUTO_FREE char *refused = network ? ledger_summary(network->ledger) : NULL;
+    if (refused)
+        say("the network policy refused %s; `agent-sandbox-ctl explain host HOST` tells why", refused);
+}

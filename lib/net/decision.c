@@ -1,0 +1,166 @@
+/*
+ * A target must pass three contests between the rules that cover it: over its port, its address and its host.
+ * Each is held twice, first between the binding blocks and the admin's exceptions alone.
+ */
+#include "net/filter.h"
+
+typedef enum { OVER_PORT, OVER_ADDRESS, OVER_HOST, CONTEST_COUNT } Contest;
+
+typedef struct {
+    const Target *target;
+    const NetRule *binding[CONTEST_COUNT], *winner[CONTEST_COUNT];
+    const NetRule *udp_exception;
+    bool this_host;
+} Judging;
+
+static unsigned literal_length(const char *glob)
+{
+    unsigned length = 0;
+    for (; *glob; glob++)
+        length += *glob != '*' && *glob != '?';
+    return length;
+}
+
+/* A single address ranks as a host does. */
+static unsigned specificity(const NetPattern *pattern)
+{
+    const MatchKind kind = pattern->bits == ADDRESS_BITS ? MATCH_NAME : pattern->kind;
+    const unsigned length = kind == MATCH_GLOB ? literal_length(pattern->name) : pattern->bits % ADDRESS_BITS;
+    return (kind * HOST_NAME_SIZE + length) * 2 + (pattern->port != 0);
+}
+
+/* A tie blocks, but a person's exception lifts the very rule that we ship. */
+static unsigned strength(const NetRule *rule)
+{
+    return specificity(&rule->pattern) * 8 + (rule->rank != RANK_SHIPPED) * 4 + !rule->exception * 2 + rule->binding;
+}
+
+static void enter(const NetRule **winner, const NetRule *rule)
+{
+    if (!*winner || strength(rule) > strength(*winner))
+        *winner = rule;
+}
+
+static bool takes_part(const NetRule *rule, Contest contest)
+{
+    const bool whole_port = rule->pattern.kind == MATCH_ANY && rule->pattern.port;
+    if (contest == OVER_PORT)
+        return rule->exception ? rule->pattern.port != 0 : whole_port;
+    if (contest == OVER_ADDRESS)
+        return rule->pattern.kind == MATCH_NETWORK;
+    return rule->exception || !whole_port;
+}
+
+static void consider(const NetRule *rule, void *context)
+{
+    Judging *judging = context;
+    if (rule->pattern.port && rule->pattern.port != judging->target->port)
+        return;
+    if (rule->exception && rule->pattern.udp != judging->target->udp)
+        return;
+    judging->this_host |= rule->this_host;
+    if (rule->pattern.udp)
+        judging->udp_exception = rule;
+    for (Contest contest = 0; contest < CONTEST_COUNT; contest++) {
+        if (!takes_part(rule, contest))
+            continue;
+        enter(&judging->winner[contest], rule);
+        if (rule->exception ? rule->rank == RANK_ADMIN : rule->binding)
+            enter(&judging->binding[contest], rule);
+    }
+}
+
+static Judging judge(const Filter *filter, const Target *target)
+{
+    Judging judging = {.target = target};
+    filter_visit(filter, target, consider, &judging);
+    return judging;
+}
+
+static const NetRule *block_of(const Judging *judging, Contest contest)
+{
+    if (judging->binding[contest] && !judging->binding[contest]->exception)
+        return judging->binding[contest];
+    return judging->winner[contest] && !judging->winner[contest]->exception ? judging->winner[contest] : NULL;
+}
+
+static bool is_host_port(const Filter *filter, const Target *target)
+{
+    FOR_EACH (pair, &filter->host_ports)
+        if (pair->host == target->port && !target->udp)
+            return true;
+    return false;
+}
+
+static const NetRule *embedded_block(const Filter *filter, const Target *target)
+{
+    Target inner = *target;
+    if (!target->has_address || !address_embedded(target->address, &inner.address))
+        return NULL;
+    const Judging judging = judge(filter, &inner);
+    return block_of(&judging, OVER_ADDRESS);
+}
+
+Decision filter_decide(const Filter *filter, const Target *target)
+{
+    const Judging judging = judge(filter, target);
+    if (judging.this_host && is_host_port(filter, target))
+        return (Decision){.allowed = true};
+    const NetRule *block = embedded_block(filter, target);
+    for (Contest contest = 0; contest < CONTEST_COUNT; contest++) {
+        const NetRule *another = block_of(&judging, contest);
+        if (another && (!block || another->binding > block->binding))
+            block = another;
+    }
+    if (block)
+        return (Decision){.rule = block};
+    if (target->udp)
+        return (Decision){.allowed = judging.udp_exception, .rule = judging.udp_exception};
+    return (Decision){.allowed = true, .rule = judging.winner[OVER_HOST]};
+}
+
+typedef struct {
+    const Filter *filter;
+    Target target;
+    Decision decision;
+} Lookup;
+
+static void try_port_of(const NetRule *rule, void *context)
+{
+    Lookup *lookup = context;
+    if (lookup->decision.allowed || !rule->exception || !rule->pattern.port)
+        return;
+    Target target = lookup->target;
+    target.port = rule->pattern.port;
+    target.udp = rule->pattern.udp;
+    const Decision decision = filter_decide(lookup->filter, &target);
+    if (decision.allowed)
+        lookup->decision = decision;
+}
+
+Decision filter_decide_lookup(const Filter *filter, const char *name)
+{
+    Lookup lookup = {.filter = filter, .target = target_named(name, 0)};
+    lookup.decision = filter_decide(filter, &lookup.target);
+    filter_visit(filter, &lookup.target, try_port_of, &lookup);
+    return lookup.decision;
+}
+
+static void note_port(const NetRule *rule, void *found)
+{
+    *(bool *)found |= rule->pattern.kind != MATCH_ANY && rule->pattern.port;
+}
+
+bool filter_names_ports(const Filter *filter, const char *name)
+{
+    const Target target = target_named(name, 0);
+    bool found = false;
+    filter_visit(filter, &target, note_port, &found);
+    return found;
+}
+
+const NetRule *filter_port_block(const Filter *filter, const Target *target)
+{
+    const Judging judging = judge(filter, target);
+    return block_of(&judging, OVER_PORT);
+}

@@ -1,0 +1,59 @@
+/* A set of network rules, and what it decides. The cost of a decision does not grow with the number of rules. */
+#pragma once
+
+#include "base/wire.h"
+#include "net/rule.h"
+
+typedef enum { RANK_SHIPPED, RANK_USER, RANK_ADMIN } Rank;
+
+typedef struct NetRule {
+    NetPattern pattern;
+    char *text;
+    char *origin; /* FILE:LINE or an option; for a built-in rule, what the addresses are */
+    Rank rank;
+    bool exception;
+    bool built_in;
+    bool binding; /* a block that only an admin's exception lifts */
+    bool this_host; /* a built-in block that HOST_PORTS lifts */
+    struct NetRule *next;
+} NetRule;
+
+/* All zero is empty, and allows everything. Rules never move. */
+typedef struct {
+    LIST(NetRule *) rules;
+    NetRule **buckets;
+    size_t bucket_count;
+    bool prefix_used[ADDRESS_BITS + 1];
+    PortPairs host_ports;
+} Filter;
+
+/* NULL for a malformed rule. */
+NetRule *filter_add(Filter *filter, const char *text, bool exception, Rank rank, const char *origin, Error *error);
+/* Loopback, link-local, metadata, multicast and unspecified addresses; if `proxied`, the private ones too. */
+void filter_forbid_special_addresses(Filter *filter, bool proxied);
+/* Those of this host's interfaces. Call it again to take in new ones. */
+bool filter_forbid_own_addresses(Filter *filter);
+void filter_free(Filter *filter);
+
+/* Calls `visit` for every rule whose host part covers the target, whatever its port. */
+void filter_visit(const Filter *filter, const Target *target, void (*visit)(const NetRule *, void *), void *context);
+
+/* Built-in rules are left out. filter_get fails the reader on bad bytes. */
+void filter_put(Buf *out, const Filter *filter);
+void filter_get(Reader *in, Filter *filter);
+
+typedef struct {
+    bool allowed;
+    const NetRule *rule; /* NULL when none decided: TCP is then allowed, and UDP is not */
+} Decision;
+
+Decision filter_decide(const Filter *filter, const Target *target);
+/* Whether the name is allowed on any port, and so may be looked up. */
+Decision filter_decide_lookup(const Filter *filter, const char *name);
+/* Whether a rule with both a host and a port covers the name. */
+bool filter_names_ports(const Filter *filter, const char *name);
+/* The rule that blocks the whole port, unless an exception lifts it for this target; else NULL. */
+const NetRule *filter_port_block(const Filter *filter, const Target *target);
+
+/* Sentences for people: the decision, the rule and its origin, and for a refusal the line that would lift it. */
+void decision_explain(Decision decision, const Target *target, Buf *out);

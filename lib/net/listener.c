@@ -1,0 +1,85 @@
+#include "net/listener.h"
+
+#include <linux/filter.h>
+#include <netinet/tcp.h>
+
+#include "net/namespace.h"
+
+typedef enum { AT_LOOPBACK, AT_EVERY_ADDRESS, AT_JAIL_ADDRESS } Place;
+
+static const struct {
+    int type;
+    Place place;
+} roles[ROLE_COUNT] = {
+    [ROLE_REDIRECTED] = {SOCK_STREAM, AT_LOOPBACK}, [ROLE_FIXED_PORT] = {SOCK_STREAM, AT_EVERY_ADDRESS},
+    [ROLE_PROXY] = {SOCK_STREAM, AT_LOOPBACK},      [ROLE_DNS_TCP] = {SOCK_STREAM, AT_LOOPBACK},
+    [ROLE_DNS_UDP] = {SOCK_DGRAM, AT_LOOPBACK},     [ROLE_UDP] = {SOCK_DGRAM, AT_EVERY_ADDRESS},
+    [ROLE_WITNESS] = {SOCK_RAW, AT_JAIL_ADDRESS},   [ROLE_HOST_PORT] = {SOCK_STREAM, AT_LOOPBACK},
+    [ROLE_PUBLISHED] = {SOCK_STREAM, AT_LOOPBACK},
+};
+
+enum { BACKLOG = 4096, TCP_SEQUENCE = 4, TCP_FLAGS = 13, IPV4_SOURCE = 12, IPV6_SOURCE = 8 };
+
+bool set_socket_option(int socket, int level, int name, int value)
+{
+    return setsockopt(socket, level, name, &value, sizeof value) == 0;
+}
+
+int listener_socket(const Listener *listener)
+{
+    const int type = roles[listener->role].type;
+    return socket(listener->ipv6 ? AF_INET6 : AF_INET, type | SOCK_NONBLOCK | SOCK_CLOEXEC,
+                  type == SOCK_RAW ? IPPROTO_TCP : 0);
+}
+
+static uint32_t word_at(const uint8_t *bytes)
+{
+    return (uint32_t)bytes[0] << 24 | (uint32_t)bytes[1] << 16 | (uint32_t)bytes[2] << 8 | bytes[3];
+}
+
+/* The answer to a SYN that found no listener is RST and ACK with sequence 0. Only IPv4 packets include their header. */
+static bool see_only_refusals(int socket, bool ipv6)
+{
+    const uint32_t jail = word_at(ipv6 ? JAIL_IPV6.bytes : JAIL_IPV4.bytes + IPV4_OFFSET);
+    struct sock_filter steps[] = {
+        BPF_STMT(ipv6 ? BPF_LDX | BPF_IMM : BPF_LDX | BPF_B | BPF_MSH, 0),
+        BPF_STMT(BPF_LD | BPF_B | BPF_IND, TCP_FLAGS),
+        BPF_JUMP(BPF_JMP | BPF_JEQ, TH_RST | TH_ACK, 0, 5),
+        BPF_STMT(BPF_LD | BPF_W | BPF_IND, TCP_SEQUENCE),
+        BPF_JUMP(BPF_JMP | BPF_JEQ, 0, 0, 3),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, (uint32_t)(SKF_NET_OFF + (ipv6 ? IPV6_SOURCE : IPV4_SOURCE))),
+        BPF_JUMP(BPF_JMP | BPF_JEQ, jail, 1, 0),
+        BPF_STMT(BPF_RET, UINT16_MAX),
+        BPF_STMT(BPF_RET, 0),
+    };
+    const struct sock_fprog program = {COUNT(steps), steps};
+    return setsockopt(socket, SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof program) == 0;
+}
+
+static bool set_options(const Listener *listener, int socket)
+{
+    if (listener->role == ROLE_WITNESS)
+        return see_only_refusals(socket, listener->ipv6);
+    if (listener->ipv6 && !set_socket_option(socket, IPPROTO_IPV6, IPV6_V6ONLY, 1))
+        return false;
+    if (listener->role == ROLE_UDP && !(listener->ipv6 ? set_socket_option(socket, IPPROTO_IPV6, IPV6_RECVPKTINFO, 1)
+                                                       : set_socket_option(socket, IPPROTO_IP, IP_PKTINFO, 1)))
+        return false;
+    if (roles[listener->role].type == SOCK_STREAM && !set_socket_option(socket, IPPROTO_TCP, TCP_NODELAY, 1))
+        return false;
+    /* FREEBIND lets replies come from an address that no interface has. */
+    return (listener->role == ROLE_PUBLISHED || set_socket_option(socket, IPPROTO_IP, IP_FREEBIND, 1)) &&
+           set_socket_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
+}
+
+bool listener_open(const Listener *listener, int socket)
+{
+    const Address places[][2] = {
+        [AT_LOOPBACK] = {IPV4_LOOPBACK, IPV6_LOOPBACK},
+        [AT_EVERY_ADDRESS] = {IPV4(0, 0, 0, 0), {{0}}},
+        [AT_JAIL_ADDRESS] = {JAIL_IPV4, JAIL_IPV6},
+    };
+    const SocketAddress address = socket_address(places[roles[listener->role].place][listener->ipv6], listener->port);
+    return set_options(listener, socket) && bind(socket, &address.any, socket_address_size(&address)) == 0 &&
+           (roles[listener->role].type != SOCK_STREAM || listen(socket, BACKLOG) == 0);
+}

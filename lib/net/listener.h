@@ -1,0 +1,31 @@
+/* The sockets on which the gate waits. The launcher makes them, and keeps them while the gate comes and goes. */
+#pragma once
+
+#include "net/address.h"
+
+typedef enum {
+    ROLE_REDIRECTED, /* TCP that nftables sent here */
+    ROLE_FIXED_PORT, /* TCP for any address on one port */
+    ROLE_PROXY,
+    ROLE_DNS_TCP,
+    ROLE_DNS_UDP,
+    ROLE_UDP,       /* for any address on one port */
+    ROLE_WITNESS,   /* sees the resets of connections that the kernel refused by itself, so that they can be logged */
+    ROLE_HOST_PORT, /* leads to `far_port` on the host's loopback */
+    ROLE_PUBLISHED, /* the only kind on the host; leads to `far_port` on the jail's loopback */
+    ROLE_COUNT
+} Role;
+
+typedef struct {
+    Role role;
+    bool ipv6;
+    uint16_t port, far_port;
+} Listener;
+typedef LIST(Listener) Listeners;
+
+/* Non-blocking, in the caller's network namespace; -1 with errno. */
+int listener_socket(const Listener *listener);
+/* Binds it and listens. The namespace's addresses must be in place. False with errno. */
+bool listener_open(const Listener *listener, int socket);
+
+bool set_socket_option(int socket, int level, int name, int value);

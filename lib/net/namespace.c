@@ -1,0 +1,73 @@
+#include "net/namespace.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/rtnetlink.h>
+#include <net/if.h>
+#include <sched.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "net/netlink.h"
+
+enum { LOOPBACK_INDEX = 1 };
+
+const uint16_t WEB_PORTS[WEB_PORT_COUNT] = {80, 8000, 8080};
+
+bool is_web_port(uint16_t port)
+{
+    for (size_t i = 0; i < WEB_PORT_COUNT; i++)
+        if (WEB_PORTS[i] == port)
+            return true;
+    return false;
+}
+
+static bool write_setting(const char *path, const char *text, Error *error)
+{
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CLOEXEC);
+    return (fd >= 0 && write_all(fd, text, strlen(text))) || fail(error, "cannot write %s: %s", path, strerror(errno));
+}
+
+bool net_namespace_enter(Error *error)
+{
+    AUTO_FREE char *users = format("%u %u 1", geteuid(), geteuid());
+    AUTO_FREE char *groups = format("%u %u 1", getegid(), getegid());
+    if (unshare(CLONE_NEWUSER | CLONE_NEWNET) < 0)
+        return fail(error, "cannot make a network namespace: %s",
+                    errno == ENOSPC ? "user.max_net_namespaces or user.max_user_namespaces is used up"
+                                    : strerror(errno));
+    return write_setting("/proc/self/setgroups", "deny", error) && write_setting("/proc/self/uid_map", users, error) &&
+           write_setting("/proc/self/gid_map", groups, error);
+}
+
+bool net_raise_loopback(int route, Error *error)
+{
+    Batch batch = {0};
+    struct ifinfomsg *link = mnl_nlmsg_get_payload(batch_add(&batch, RTM_NEWLINK, NLM_F_ACK, sizeof *link));
+    *link = (struct ifinfomsg){.ifi_index = LOOPBACK_INDEX, .ifi_flags = IFF_UP, .ifi_change = IFF_UP};
+    return batch_send(route, &batch) || fail(error, "cannot bring up the jail's loopback: %s", strerror(errno));
+}
+
+bool net_catch_addresses(int route, Address own, Error *error)
+{
+    const uint8_t family = address_is_ipv4(own) ? AF_INET : AF_INET6;
+    const uint8_t size = family == AF_INET ? 4 : sizeof own.bytes;
+    const uint8_t *bytes = own.bytes + sizeof own.bytes - size;
+    Batch batch = {0};
+
+    struct nlmsghdr *request = batch_add(&batch, RTM_NEWADDR, NLM_F_ACK | NLM_F_CREATE, sizeof(struct ifaddrmsg));
+    *(struct ifaddrmsg *)mnl_nlmsg_get_payload(request) = (struct ifaddrmsg){
+        .ifa_family = family, .ifa_prefixlen = size * 8, .ifa_flags = IFA_F_NODAD, .ifa_index = LOOPBACK_INDEX};
+    mnl_attr_put(request, IFA_LOCAL, size, bytes);
+
+    request = batch_add(&batch, RTM_NEWROUTE, NLM_F_ACK | NLM_F_CREATE, sizeof(struct rtmsg));
+    *(struct rtmsg *)mnl_nlmsg_get_payload(request) = (struct rtmsg){.rtm_family = family,
+                                                                     .rtm_table = RT_TABLE_LOCAL,
+                                                                     .rtm_protocol = RTPROT_BOOT,
+                                                                     .rtm_scope = RT_SCOPE_HOST,
+                                                                     .rtm_type = RTN_LOCAL};
+    mnl_attr_put_u32(request, RTA_OIF, LOOPBACK_INDEX);
+    mnl_attr_put(request, RTA_PREFSRC, size, bytes);
+    return batch_send(route, &batch) || fail(error, "cannot set up the jail's routes: %s", strerror(errno));
+}

@@ -1,0 +1,17 @@
+/* What the launcher tells the gate. */
+#pragma once
+
+#include "net/filter.h"
+#include "net/listener.h"
+
+typedef struct {
+    bool proxied;
+    Filter filter;
+    const char *https_proxy, *http_proxy; /* URLs, perhaps with a password; empty for none */
+    Strings no_proxy;
+    Listeners listeners; /* in the order of their descriptors, which the ledger's follows */
+} GateSettings;
+
+void gate_settings_put(Buf *out, const GateSettings *settings);
+/* The filter gets the special addresses of its mode. What is read lives as long as the process. */
+bool gate_settings_get(const void *bytes, size_t size, GateSettings *settings);

@@ -1,0 +1,15 @@
+/* The HTTP proxy through which a site lets its hosts out. */
+#pragma once
+
+#include "net/rule.h"
+
+typedef struct {
+    Target where;      /* the port is 0 when there is no proxy */
+    char *credentials; /* USER:PASSWORD in base64, or NULL */
+} SiteProxy;
+
+/* [http://][USER:PASSWORD@]HOST[:PORT][/]. The error never quotes the URL, which may hold a password. */
+bool site_proxy_parse(const char *url, SiteProxy *proxy, Error *error);
+
+/* Whether a no_proxy list covers the target: names with all beneath them, addresses, ranges, each with a port or not. */
+bool no_proxy_covers(const Strings *list, const Target *target);

@@ -1,0 +1,152 @@
+/* Chooses the network mode that this host can enforce, and gathers its rules. */
+#include "plan/network.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/system.h"
+
+const char *const network_mode_names[] = {"open", "filtered", "proxied", "isolated"};
+
+static const Fact *need_of(const Plan *plan, NetworkMode mode)
+{
+    return &plan->host.facts[mode == NETWORK_ISOLATED ? FACT_BWRAP_NET : FACT_OWN_NETNS];
+}
+
+static bool is_available(const Plan *plan, NetworkMode mode)
+{
+    return mode == NETWORK_OPEN || need_of(plan, mode)->works;
+}
+
+/* The nearest mode that the fallback allows and the host has, or -1. */
+static int fallback_mode(const Plan *plan, NetworkMode asked, int fallback)
+{
+    const int step = fallback == FALLBACK_OPEN ? -1 : 1;
+    for (int mode = (int)asked + step; fallback != FALLBACK_STRICT && mode >= 0 && mode <= NETWORK_ISOLATED;
+         mode += step)
+        if (is_available(plan, (NetworkMode)mode))
+            return mode;
+    return -1;
+}
+
+static bool has_admin_entry(const Policy *policy, KeyId key)
+{
+    FOR_EACH (entry, policy_list(policy, key))
+        if (entry_is_admin(entry))
+            return true;
+    return false;
+}
+
+/* A user's fallback must not undo what an admin asked for. */
+static int allowed_fallback(const Policy *policy)
+{
+    const int fallback = policy_choice(policy, KEY_NETWORK_FILTER_FALLBACK);
+    const bool admin_cares =
+        has_admin_entry(policy, KEY_NETWORK_FILTER_MODE) || has_admin_entry(policy, KEY_NETWORK_BLOCKLIST);
+    if (fallback == FALLBACK_OPEN && admin_cares && !has_admin_entry(policy, KEY_NETWORK_FILTER_FALLBACK))
+        return FALLBACK_STRICTER;
+    return fallback;
+}
+
+static NetworkMode choose_mode(Plan *plan, NetworkMode asked)
+{
+    if (is_available(plan, asked))
+        return asked;
+    const Fact *need = need_of(plan, asked);
+    const int fallback = allowed_fallback(plan->policy);
+    const int mode = fallback_mode(plan, asked, fallback);
+    if (mode < 0 && plan->request.only_looking && !plan->host.facts[FACT_BWRAP].works)
+        return asked;
+    if (mode < 0)
+        die("the %s network cannot be had here (%s), and NETWORK_FILTER_FALLBACK = %s allows no other. To mend: %s. "
+            "Or run without network rules: --network open",
+            network_mode_names[asked], need->detail, fallback == FALLBACK_STRICT ? "strict" : "stricter", need->mend);
+    plan_warn(plan, "the %s network cannot be had here (%s); by NETWORK_FILTER_FALLBACK it is %s%s. To mend: %s",
+              network_mode_names[asked], need->detail, network_mode_names[mode],
+              mode == NETWORK_OPEN ? ", and no network rule is enforced" : "", need->mend);
+    return (NetworkMode)mode;
+}
+
+static Rank rank_of(Origin origin)
+{
+    return origin.layer == LAYER_ADMIN ? RANK_ADMIN : origin.layer < LAYER_ADMIN ? RANK_SHIPPED : RANK_USER;
+}
+
+static void add_rules(Filter *filter, const Policy *policy, KeyId key)
+{
+    FOR_EACH (entry, policy_list(policy, key)) {
+        AUTO_FREE char *origin = origin_text(entry->origin);
+        Error error;
+        if (!filter_add(filter, entry->text, key == KEY_NETWORK_BLOCKLIST_EXCEPT, rank_of(entry->origin), origin,
+                        &error))
+            die("%s: %s", origin, error.text);
+    }
+}
+
+/* The host's /etc/hosts is the gate's to read: a name that the jail resolved by itself could not be judged. */
+static void plan_name_service(Plan *plan)
+{
+    const char *name = host_name();
+    AUTO_FREE char *hosts = format("127.0.0.1 localhost\n::1 localhost ip6-localhost ip6-loopback\n127.0.0.1 %s %.*s\n",
+                                   name, (int)strcspn(name, "."), name);
+    view_file(&plan->view, "/etc/hosts", hosts, "the gate resolves names");
+    view_file(&plan->view, "/etc/resolv.conf", "nameserver 127.0.0.1\nsearch .\noptions timeout:15 attempts:1\n",
+                  "the gate resolves names");
+}
+
+/* It often links into /run, which the jail does not see. */
+static void plan_host_resolver(Plan *plan)
+{
+    AUTO_FREE char *real = realpath("/etc/resolv.conf", NULL);
+    if (real && !starts_with(real, "/etc/"))
+        view_rule(&plan->view, RULE_READ, "/etc/resolv.conf", "the host's resolver");
+}
+
+static void plan_gate(Plan *plan)
+{
+    NetworkDetails *details = xmalloc(sizeof *details);
+    const bool filtered = plan->network.mode == NETWORK_FILTERED;
+    details->gate.proxied = !filtered;
+    details->redirects = filtered && plan->host.facts[FACT_NFTABLES].works;
+    add_rules(&details->gate.filter, plan->policy, KEY_NETWORK_BLOCKLIST);
+    add_rules(&details->gate.filter, plan->policy, KEY_NETWORK_BLOCKLIST_EXCEPT);
+    plan_network_ports(plan, details);
+    plan_site_proxy(plan, &details->gate);
+    plan_proxy_variables(plan, !details->redirects);
+    if (filtered)
+        plan_name_service(plan);
+    plan->network.launcher_unshares = true;
+    plan->network.details = details;
+}
+
+static void warn_if_unused(Plan *plan, KeyId key)
+{
+    const Entries *entries = policy_list(plan->policy, key);
+    if (entries->count && rank_of(entries->items[entries->count - 1].origin) != RANK_SHIPPED)
+        plan_warn(plan, "%s has no effect in the %s network; use --network filtered", keys[key].name,
+                  network_mode_names[plan->network.mode]);
+}
+
+void plan_network(Plan *plan)
+{
+    NetworkPlan *network = &plan->network;
+    network->asked = (NetworkMode)policy_choice(plan->policy, KEY_NETWORK_FILTER_MODE);
+    network->mode = choose_mode(plan, network->asked);
+    if (network->mode == NETWORK_OPEN && network->asked == NETWORK_OPEN &&
+        has_admin_entry(plan->policy, KEY_NETWORK_BLOCKLIST)) {
+        plan_warn(plan, "the admin's NETWORK_BLOCKLIST cannot be enforced in the open network, so it is filtered");
+        network->mode = choose_mode(plan, NETWORK_FILTERED);
+    }
+    if (network->mode == NETWORK_OPEN) {
+        plan_host_resolver(plan);
+        if (network->asked == NETWORK_OPEN)
+            warn_if_unused(plan, KEY_NETWORK_BLOCKLIST);
+    } else if (network->mode == NETWORK_ISOLATED) {
+        network->bwrap_unshares = true;
+        plan_proxy_variables(plan, false);
+        warn_if_unused(plan, KEY_PUBLISH_PORTS);
+        warn_if_unused(plan, KEY_HOST_PORTS);
+    } else {
+        plan_gate(plan);
+    }
+}

@@ -1,0 +1,127 @@
+/* The network's answers for --dry-run, `explain host` and sandbox-why. No name is looked up. */
+#include <string.h>
+
+#include "net/site_proxy.h"
+#include "plan/network.h"
+
+enum { BRIEF_FORMAT = 1 };
+
+static void describe_pairs(const char *what, const PortPairs *pairs, Buf *out)
+{
+    FOR_EACH (pair, pairs)
+        buf_format(out, "  %s: host 127.0.0.1:%u, jail 127.0.0.1:%u\n", what, pair->host, pair->jail);
+}
+
+static void describe_site_proxy(const char *url, Buf *out)
+{
+    SiteProxy proxy;
+    Error error;
+    char text[TARGET_TEXT_SIZE];
+    if (!*url || !site_proxy_parse(url, &proxy, &error))
+        return;
+    AUTO_FREE char *credentials = proxy.credentials;
+    buf_format(out, "  site proxy: %s%s\n", target_text(&proxy.where, text), credentials ? ", with a password" : "");
+}
+
+void network_describe(const Plan *plan, Buf *out)
+{
+    const NetworkDetails *details = plan->network.details;
+    buf_format(out, "network: %s\n", network_mode_names[plan->network.mode]);
+    if (!details)
+        return;
+    size_t shipped = 0;
+    FOR_EACH (each, &details->gate.filter.rules) {
+        const NetRule *rule = *each;
+        if (rule->rank == RANK_SHIPPED && !rule->exception)
+            shipped++;
+        else
+            buf_format(out, "  %s %s (%s)\n", rule->exception ? "allow" : "block", rule->text, rule->origin);
+    }
+    buf_format(out, "  and %zu shipped blocks\n", shipped);
+    describe_pairs("published", &details->published, out);
+    describe_pairs("for login", &details->login_ports, out);
+    describe_pairs("host port", &details->gate.filter.host_ports, out);
+    describe_site_proxy(details->gate.https_proxy, out);
+}
+
+void network_brief(const Plan *plan, Buf *out)
+{
+    const NetworkDetails *details = plan->network.details;
+    put_u32(out, BRIEF_FORMAT);
+    put_u32(out, plan->network.mode);
+    filter_put(out, details ? &details->gate.filter : &(Filter){0});
+}
+
+/* People paste URLs, so take the host and port from one. */
+static Target read_target(const char *text)
+{
+    const char *scheme_end = strstr(text, "://"), *start = scheme_end ? scheme_end + strlen("://") : text;
+    AUTO_FREE char *authority = xstrndup(start, scheme_end ? strcspn(start, "/?#") : strlen(start));
+    Target target;
+    if (!target_parse(authority, &target))
+        die("'%s' is not a destination: write HOST, HOST:PORT, [IPV6]:PORT or HOST:PORT/udp", text);
+    if (scheme_end && !target.port)
+        target.port = starts_with(text, "https:") ? 443 : starts_with(text, "http:") ? 80 : 0;
+    if (equal(target.name, "localhost") || ends_with(target.name, ".localhost")) {
+        target.address = IPV4_LOOPBACK;
+        target.has_address = true;
+    }
+    return target;
+}
+
+static bool explain_by_mode(NetworkMode mode, const Target *target, Buf *out)
+{
+    char text[TARGET_TEXT_SIZE];
+    buf_format(out, "%s is %s: NETWORK_FILTER_MODE is %s.\n", target_text(target, text),
+               mode == NETWORK_OPEN ? "allowed" : "denied", network_mode_names[mode]);
+    if (mode != NETWORK_OPEN)
+        buf_text(out, "This is the sandbox's policy, not a passing fault. To allow it, the user can set: "
+                      "NETWORK_FILTER_MODE = filtered\n");
+    return mode == NETWORK_OPEN;
+}
+
+static bool explain_by_rules(const Filter *filter, const Target *target, Buf *out)
+{
+    const Decision decision = filter_decide(filter, target);
+    decision_explain(decision, target, out);
+    if (!decision.allowed && !target->port && *target->name) {
+        const Decision somewhere = filter_decide_lookup(filter, target->name);
+        if (somewhere.allowed && somewhere.rule)
+            buf_format(out, "One port is allowed, by %s (%s).\n", somewhere.rule->text, somewhere.rule->origin);
+    }
+    return decision.allowed;
+}
+
+static bool explain(const void *brief, size_t size, const char *text, bool on_host, Buf *out)
+{
+    const Target target = read_target(text);
+    Reader in = reader_of(brief, size);
+    const uint32_t version = get_u32(&in), mode = get_u32(&in);
+    __attribute__((cleanup(filter_free))) Filter filter = {0};
+    filter_get(&in, &filter);
+    if (version != BRIEF_FORMAT || mode > NETWORK_ISOLATED || !reader_done(&in))
+        die("the network rules are from another version; start the sandbox again");
+    if (mode == NETWORK_OPEN || mode == NETWORK_ISOLATED || (mode == NETWORK_PROXIED && target.udp))
+        return explain_by_mode((NetworkMode)mode, &target, out);
+    filter_forbid_special_addresses(&filter, mode == NETWORK_PROXIED);
+    if (on_host && !filter_forbid_own_addresses(&filter))
+        die_errno("cannot list this host's addresses");
+    return explain_by_rules(&filter, &target, out);
+}
+
+bool network_explain(const Plan *plan, const char *target, Buf *out)
+{
+    AUTO_BUF Buf brief = {0};
+    network_brief(plan, &brief);
+    const bool allowed = explain(brief.data, brief.size, target, true, out);
+    if (!plan->network.details) {
+        AUTO_FREE char *origin = origin_text(policy_entry(plan->policy, KEY_NETWORK_FILTER_MODE)->origin);
+        buf_format(out, "The mode %s was asked for by %s.\n", network_mode_names[plan->network.asked], origin);
+    }
+    return allowed;
+}
+
+bool network_why(const void *brief, size_t size, const char *target, Buf *out)
+{
+    return explain(brief, size, target, false, out);
+}
