@@ -118,7 +118,8 @@ static void set_up_routes(const Network *network)
     const NetworkDetails *details = network->details;
     AUTO_CLOSE int route = take_netlink(network);
     Error error;
-    if (!net_raise_loopback(route, &error) || (!details->gate.proxied && !net_catch_addresses(route, JAIL_IPV4, &error)))
+    if (!net_raise_loopback(route, &error) ||
+        (!details->gate.proxied && !net_catch_addresses(route, JAIL_IPV4, &error)))
         die("%s", error.text);
     const bool ipv6 = !details->gate.proxied && net_catch_addresses(route, JAIL_IPV6, &error);
     if (!details->redirects)

@@ -13,7 +13,7 @@ typedef struct NetRule {
     Rank rank;
     bool exception;
     bool built_in;
-    bool binding; /* a block that only an admin's exception lifts */
+    bool binding;   /* a block that only an admin's exception lifts */
     bool this_host; /* a built-in block that HOST_PORTS lifts */
     struct NetRule *next;
 } NetRule;

@@ -1,4 +1,6 @@
 /* The jail's nftables rules. They only steer connections to the gate, which decides: without them nothing leaves. */
+#include <netinet/in.h> /* before the kernel's headers, which then leave out what it defines */
+
 #include <errno.h>
 #include <linux/netfilter.h>
 #include <linux/netfilter/nf_tables.h>

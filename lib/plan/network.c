@@ -91,7 +91,7 @@ static void plan_name_service(Plan *plan)
                                    name, (int)strcspn(name, "."), name);
     view_file(&plan->view, "/etc/hosts", hosts, "the gate resolves names");
     view_file(&plan->view, "/etc/resolv.conf", "nameserver 127.0.0.1\nsearch .\noptions timeout:15 attempts:1\n",
-                  "the gate resolves names");
+              "the gate resolves names");
 }
 
 /* It often links into /run, which the jail does not see. */
@@ -132,8 +132,8 @@ void plan_network(Plan *plan)
     NetworkPlan *network = &plan->network;
     network->asked = (NetworkMode)policy_choice(plan->policy, KEY_NETWORK_FILTER_MODE);
     network->mode = choose_mode(plan, network->asked);
-    if (network->mode == NETWORK_OPEN && network->asked == NETWORK_OPEN &&
-        has_admin_entry(plan->policy, KEY_NETWORK_BLOCKLIST)) {
+    if (network->asked == NETWORK_OPEN && has_admin_entry(plan->policy, KEY_NETWORK_BLOCKLIST) &&
+        !has_admin_entry(plan->policy, KEY_NETWORK_FILTER_MODE)) {
         plan_warn(plan, "the admin's NETWORK_BLOCKLIST cannot be enforced in the open network, so it is filtered");
         network->mode = choose_mode(plan, NETWORK_FILTERED);
     }

@@ -5,9 +5,9 @@
 #include "plan/plan.h"
 
 typedef struct {
-    GateSettings gate;     /* its listeners are those to make in the jail; any for IPv6 may prove impossible */
-    bool redirects;        /* nftables catches every TCP port */
-    Ports closed;          /* no rule could let these out, so the kernel refuses them at connect */
+    GateSettings gate; /* its listeners are those to make in the jail; any for IPv6 may prove impossible */
+    bool redirects;    /* nftables catches every TCP port */
+    Ports closed;      /* no rule could let these out, so the kernel refuses them at connect */
     PortPairs published;
     PortPairs login_ports; /* published only if the host's port is free */
 } NetworkDetails;
