@@ -4,6 +4,7 @@
  *     stub      CALL, with descriptors 0 to 2
  *     chaperon  any number of READ, OPEN and LOCATE; the stub does each inside the jail and sends an ANSWER
  *     chaperon  RELAY, if the command wants signals; the stub then sends a SIGNAL for each that it gets
+ *     chaperon  RUN, for salloc; the stub runs the command inside the jail and sends an ANSWER
  *     chaperon  EXIT
  */
 #pragma once
@@ -30,6 +31,7 @@ typedef enum {
     SLURM_ANSWER, /* the number is 0 or an errno */
     SLURM_RELAY,
     SLURM_SIGNAL,
+    SLURM_RUN, /* variables to set and a command, as two lists; the number in the answer is its wait status */
     SLURM_EXIT, /* the number is a wait status */
 } SlurmKind;
 

@@ -1,0 +1,75 @@
+#include "slurm/ledger.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "base/system.h"
+
+enum { LEDGER_FILE_MAX = 256 * 1024 * 1024 };
+
+static int compare_ids(const void *a, const void *b)
+{
+    const uint32_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
+    return (first > second) - (first < second);
+}
+
+void ids_sort(Ids *ids)
+{
+    if (ids->count)
+        qsort(ids->items, ids->count, sizeof *ids->items, compare_ids);
+}
+
+bool ids_have(const Ids *ids, uint32_t id)
+{
+    return ids->count && bsearch(&id, ids->items, ids->count, sizeof id, compare_ids);
+}
+
+uint32_t leading_id(const char *text)
+{
+    const unsigned long long id = isdigit((unsigned char)*text) ? strtoull(text, NULL, 10) : 0;
+    return id > INT32_MAX ? 0 : (uint32_t)id;
+}
+
+bool ledger_add(const char *dir, const char *session, uint32_t id, const char *cluster)
+{
+    AUTO_FREE char *path = format("%s/%s.%s", dir, session, host_name());
+    AUTO_FREE char *line = format("%u %s\n", id, cluster);
+    const int flags = O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC;
+    AUTO_CLOSE int fd = open(path, flags, 0600);
+    if (fd < 0 && errno == ENOENT && make_dirs(dir, 0700))
+        fd = open(path, flags, 0600);
+    return fd >= 0 && write_all(fd, line, strlen(line));
+}
+
+/* A line that is still being written has no newline yet. */
+static void read_lines(char *text, const char *cluster, Ids *ids)
+{
+    for (char *end; (end = strchr(text, '\n')); text = end + 1) {
+        *end = '\0';
+        const char *space = strchr(text, ' ');
+        if (space && (!cluster || equal(space + 1, cluster)))
+            PUSH(ids, leading_id(text));
+    }
+}
+
+Ids ledger_read(const char *dir, const char *session, const char *cluster)
+{
+    Ids ids = {0};
+    AUTO_STRINGS Strings names = {0};
+    AUTO_FREE char *prefix = session ? format("%s.", session) : xstrdup("");
+    if (!list_dir(AT_FDCWD, dir, &names))
+        return ids;
+    FOR_EACH (name, &names) {
+        AUTO_FREE char *path = path_join(dir, *name);
+        AUTO_BUF Buf text = {0};
+        if (starts_with(*name, prefix) && read_file(AT_FDCWD, path, LEDGER_FILE_MAX, &text) && text.size)
+            read_lines(text.data, cluster, &ids);
+    }
+    ids_sort(&ids);
+    return ids;
+}

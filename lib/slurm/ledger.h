@@ -1,0 +1,22 @@
+/*
+ * The ledger says which jobs a project's jails have submitted: a directory for each project, and in it a file of
+ * "ID CLUSTER" lines for each session and host, since appending from two hosts is not safe on NFS. No jail can see it,
+ * and the job itself carries no mark that could show, or be forged or removed.
+ */
+#pragma once
+
+#include "base/text.h"
+
+/* The ids of jobs, sorted by ids_sort. That of an array or a heterogeneous job stands for all its parts. */
+typedef LIST(uint32_t) Ids;
+void ids_sort(Ids *ids);
+bool ids_have(const Ids *ids, uint32_t id);
+
+/* The number that a text such as "12_3", "12+1" or "12.batch" starts with; 0 if there is none. */
+uint32_t leading_id(const char *text);
+
+/* False with errno. */
+bool ledger_add(const char *dir, const char *session, uint32_t id, const char *cluster);
+
+/* Sorted. A NULL session or cluster means any. */
+Ids ledger_read(const char *dir, const char *session, const char *cluster);

@@ -1,0 +1,75 @@
+#include "slurm/site.h"
+
+#include "base/path.h"
+#include "policy/policy.h"
+
+enum { SITE_FORMAT = 1 };
+
+const SlurmJob *slurm_job;
+
+const char *const site_copied_variables[] = {
+    "HOME",  "USER",       "LOGNAME",           "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME",
+    "BWRAP", "SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT",       NULL,
+};
+
+void site_encode(const Site *site, Buf *out)
+{
+    put_u32(out, SITE_FORMAT);
+    put_bytes(out, site->policy.data, site->policy.size);
+    put_text(out, site->session);
+    put_text(out, site->state_dir);
+    put_text(out, site->cluster);
+    put_text(out, site->worktree_of);
+    put_strings(out, &site->programs);
+    put_strings(out, &site->env);
+    put_strings(out, &site->toolchain_env);
+    put_strings(out, &site->allocation);
+    put_strings(out, &site->writable);
+    put_u32(out, site->borrowed);
+    put_u32(out, site->appends);
+}
+
+bool site_decode(const void *bytes, size_t size, Site *site)
+{
+    Reader in = reader_of(bytes, size);
+    if (get_u32(&in) != SITE_FORMAT)
+        return false;
+    const Reader policy = get_bytes(&in);
+    if (!in.failed)
+        buf_add(&site->policy, policy.next, policy.left);
+    site->session = get_text(&in);
+    site->state_dir = get_text(&in);
+    site->cluster = get_text(&in);
+    site->worktree_of = get_text(&in);
+    site->programs = get_strings(&in);
+    site->env = get_strings(&in);
+    site->toolchain_env = get_strings(&in);
+    site->allocation = get_strings(&in);
+    site->writable = get_strings(&in);
+    site->borrowed = get_u32(&in);
+    site->appends = get_u32(&in);
+    return reader_done(&in);
+}
+
+bool site_can_write(const Site *site, const char *path)
+{
+    bool can = false;
+    FOR_EACH (entry, &site->writable)
+        if (path_within(path, *entry + 1))
+            can = **entry == '+';
+    return can;
+}
+
+char *slurm_state_dir(void)
+{
+    AUTO_FREE char *state = user_state_dir();
+    return path_join(state, "slurm/v1");
+}
+
+bool site_variable(const char *name)
+{
+    for (const char *const *copied = site_copied_variables; *copied; copied++)
+        if (equal(*copied, name))
+            return true;
+    return equal(name, "PATH") || equal(name, "LD_LIBRARY_PATH") || equal(name, "TZ");
+}

@@ -1,0 +1,39 @@
+/* What the chaperon is told about its jail and the cluster. All of it is trusted. */
+#pragma once
+
+#include "base/wire.h"
+
+typedef struct {
+    Buf policy;            /* frozen */
+    char *session;         /* the id of the run that a person started; its jobs inherit it */
+    char *state_dir;       /* see slurm_state_dir */
+    char *cluster;         /* empty if slurm.conf does not say */
+    char *worktree_of;     /* as in a Request, or empty */
+    Strings programs;      /* NAME=PATH */
+    Strings env;           /* what Slurm's programs run with */
+    Strings toolchain_env; /* as in a Request */
+    Strings allocation;    /* Slurm's variables, if this jail runs in an allocation */
+    Strings writable;      /* the view, parents first: "+PATH" where writes reach the host, "-PATH" where not */
+    bool borrowed;         /* a person made that allocation, so it is the only one for srun, and not ours to change */
+    bool appends;          /* the site's JobFileAppend */
+} Site;
+
+void site_encode(const Site *site, Buf *out);
+bool site_decode(const void *bytes, size_t size, Site *site);
+
+/* `path` is absolute and without symlinks. */
+bool site_can_write(const Site *site, const char *path);
+
+/* STATE/slurm/v1: tickets, the ledger and logs. Compute nodes must share it. The caller frees. */
+char *slurm_state_dir(void);
+
+/* Whether the variable is one that we give to Slurm's programs, and so none that Slurm made for a job. */
+bool site_variable(const char *name);
+/* Those of them that are copied from the launch environment; ends with NULL. */
+extern const char *const site_copied_variables[];
+
+/* Set by libexec/job before it plans, for plan_slurm and slurm_prepare. NULL in a person's launch. */
+typedef struct {
+    const char *session;
+} SlurmJob;
+extern const SlurmJob *slurm_job;

@@ -1,0 +1,111 @@
+#include "slurm/ticket.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/files.h"
+
+enum { TICKET_FORMAT = 1, TICKET_MAX = 64 * 1024 * 1024, LABEL_MAX = 32 * 1024 };
+
+static void put_buf(Buf *out, const Buf *buf)
+{
+    put_bytes(out, buf->data ? buf->data : "", buf->size);
+}
+
+static Buf get_buf(Reader *in)
+{
+    Buf buf = {0};
+    const Reader part = get_bytes(in);
+    if (!in->failed)
+        buf_add(&buf, part.next, part.left);
+    return buf;
+}
+
+static void label_decode(Reader *in, Label *label)
+{
+    label->command = get_text(in);
+    label->job_name = get_text(in);
+    for (size_t i = 0; i < COUNT(label->streams); i++)
+        label->streams[i] = get_text(in);
+}
+
+void payload_encode(const Payload *payload, Buf *out)
+{
+    put_text(out, payload->label.command);
+    put_text(out, payload->label.job_name);
+    for (size_t i = 0; i < COUNT(payload->label.streams); i++)
+        put_text(out, payload->label.streams[i]);
+    put_u32(out, payload->batch);
+    put_u32(out, payload->append);
+    put_u32(out, payload->login);
+    put_u32(out, payload->umask);
+    put_text(out, payload->dir);
+    put_strings(out, &payload->env);
+    put_strings(out, &payload->command);
+    put_buf(out, &payload->script);
+}
+
+void payload_decode(Reader *in, Payload *payload)
+{
+    label_decode(in, &payload->label);
+    payload->batch = get_u32(in);
+    payload->append = get_u32(in);
+    payload->login = get_u32(in);
+    payload->umask = get_u32(in);
+    payload->dir = get_text(in);
+    payload->env = get_strings(in);
+    payload->command = get_strings(in);
+    payload->script = get_buf(in);
+}
+
+bool ticket_write(const char *path, const Ticket *ticket)
+{
+    AUTO_BUF Buf out = {0};
+    put_u32(&out, TICKET_FORMAT);
+    payload_encode(&ticket->payload, &out);
+    put_buf(&out, &ticket->orders.policy);
+    put_text(&out, ticket->orders.session);
+    put_text(&out, ticket->orders.worktree_of);
+    put_text(&out, ticket->orders.ledger);
+    put_text(&out, ticket->orders.last_resort);
+    put_strings(&out, &ticket->orders.toolchain_env);
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    /* NFS reports a full quota only at the close. */
+    return fd >= 0 && write_all(fd, out.data, out.size) && close(take_fd(&fd)) == 0;
+}
+
+bool ticket_read(const char *path, Ticket *ticket, struct timespec *made)
+{
+    AUTO_CLOSE const int fd = open(path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+    AUTO_BUF Buf bytes = {0};
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) < 0 || !read_all(fd, TICKET_MAX, &bytes))
+        return false;
+    *made = status.st_mtim;
+    Reader in = reader_of(bytes.data, bytes.size);
+    const bool known = get_u32(&in) == TICKET_FORMAT;
+    payload_decode(&in, &ticket->payload);
+    ticket->orders.policy = get_buf(&in);
+    ticket->orders.session = get_text(&in);
+    ticket->orders.worktree_of = get_text(&in);
+    ticket->orders.ledger = get_text(&in);
+    ticket->orders.last_resort = get_text(&in);
+    ticket->orders.toolchain_env = get_strings(&in);
+    errno = EBADMSG;
+    return known && reader_done(&in);
+}
+
+bool ticket_read_label(const char *path, Label *label)
+{
+    AUTO_CLOSE const int fd = open(path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+    char head[LABEL_MAX];
+    const ssize_t size = fd < 0 ? -1 : read(fd, head, sizeof head);
+    if (size < 0)
+        return false;
+    Reader in = reader_of(head, (size_t)size);
+    const bool known = get_u32(&in) == TICKET_FORMAT;
+    label_decode(&in, label);
+    errno = EBADMSG;
+    return known && !in.failed;
+}

@@ -1,0 +1,57 @@
+/*
+ * A ticket is all that a job needs on its node. It is a private file in the state directory; Slurm is told only its
+ * name, so no word of the user's script, arguments or environment passes through Slurm.
+ */
+#pragma once
+
+#include <time.h>
+
+#include "base/wire.h"
+
+/* Beside a batch job's ticket: the script that Slurm is given, and the files that Slurm writes its own lines to. */
+#define TICKET_SCRIPT ".sh"
+#define TICKET_OUTPUT ".out"
+#define TICKET_ERROR ".err"
+
+/* Trusted: read outside the jail. */
+typedef struct {
+    Buf policy;
+    char *session;
+    char *worktree_of;
+    char *ledger;      /* where to record the job, if nobody else can know its id; else empty */
+    char *last_resort; /* a pattern without symlinks, for a file that says why no jail could be built; or empty */
+    Strings toolchain_env;
+} Orders;
+
+/* What listings show in place of our own file names. */
+typedef struct {
+    char *command;
+    char *job_name;
+    char *streams[3]; /* absolute patterns for descriptors 0 to 2; empty to keep what Slurm gave */
+} Label;
+
+/* Hostile: interpreted only inside the jail. */
+typedef struct {
+    Label label;
+    bool batch;
+    bool append;
+    bool login; /* `env` goes on top of a login shell's environment */
+    uint32_t umask;
+    char *dir;
+    Strings env;
+    Strings command; /* of a batch job, only the arguments */
+    Buf script;
+} Payload;
+
+typedef struct {
+    Orders orders;
+    Payload payload;
+} Ticket;
+
+void payload_encode(const Payload *payload, Buf *out);
+void payload_decode(Reader *in, Payload *payload);
+
+/* All three give false with errno. `made` is when the ticket was written. */
+bool ticket_write(const char *path, const Ticket *ticket);
+bool ticket_read(const char *path, Ticket *ticket, struct timespec *made);
+bool ticket_read_label(const char *path, Label *label);
