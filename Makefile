@@ -19,7 +19,7 @@ OUR_CFLAGS := $(WARNINGS) $(HARDENING) -ffunction-sections -fdata-sections -pthr
 SYSTEM_LIBDIRS ?= /usr/lib/$(shell uname -m)-linux-gnu:/usr/lib64
 OUR_LDFLAGS := -pie -pthread -Wl,-z,relro,-z,now,--as-needed,--gc-sections \
 	$(if $(SYSTEM_LIBDIRS),-Wl$(shell echo ,--disable-new-dtags,-rpath,)$(SYSTEM_LIBDIRS))
-LIBS := $(if $(PACKAGES),$(shell $(PKG_CONFIG) --libs-only-L $(PACKAGES))) -linih -lseccomp -lmnl
+LIBS := $(if $(PACKAGES),$(shell $(PKG_CONFIG) --libs-only-L $(PACKAGES))) -linih -lseccomp -lmnl -lresolv
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$(1))))
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) $(OUR_LDFLAGS) -o $@ $(filter %.o,$^) $(LIBRARY) $(LIBS) $(LDLIBS)

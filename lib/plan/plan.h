@@ -7,6 +7,7 @@
 #include "host/host.h"
 #include "plan/view.h"
 #include "policy/policy.h"
+#include "run/memory.h"
 
 /* All of it is data for the inside of the jail, and may be hostile unless `env_is_ours`. */
 typedef struct {
@@ -17,6 +18,9 @@ typedef struct {
     Strings toolchain_env;   /* if not, a trusted environment to follow them from; may be empty */
     const char *tmp_dir;     /* a host directory to show as /tmp, or NULL for one in memory */
     const char *worktree_of; /* a repository whose git directory the jail may write, or NULL */
+    bool env_is_a_jails; /* it comes from a jail with this policy, so it is not scrubbed or added to again */
+    bool relay_no_signals; /* the caller passes signals on by itself; the launcher ignores them */
+    const char *slurm_session; /* for lib/launch/slurm.c */
     bool only_looking;       /* for --dry-run and explain: not even a cache is written */
 } Request;
 
@@ -62,8 +66,9 @@ typedef struct {
     LIST(Stub) stubs;    /* the PATH farm */
     Strings login_ports; /* to publish as PUBLISH_PORTS are, but it is no error if the host's port is taken */
     LIST(Guarded) guarded;
-    Strings new_dirs; /* host directories that the launch makes first */
-    Strings tracked;  /* secret-like names that git tracked at the project's first launch */
+    ProjectMemory memory; /* as the launch is to store it */
+    Strings writable; /* the host directories that the jail can write */
+    const char *farm_dir;
     const char *note;
     NetworkPlan network;
     SlurmPlan slurm;

@@ -14,7 +14,7 @@ typedef enum { ACCESS_ABSENT, ACCESS_MASKED, ACCESS_READ, ACCESS_PRIVATE, ACCESS
 typedef enum {
     RULE_READ, /* show the host's path */
     RULE_WRITE,
-    RULE_HIDE,    /* mask it where a grant would show it; a deeper grant wins, unless the origin is an admin's */
+    RULE_HIDE,    /* mask it where a grant would show it; a deeper grant wins, unless it is binding */
     RULE_SECRET,  /* the same, but a person's grant of that very path wins too, with a warning */
     RULE_DENY,    /* nothing at or beneath it is writable */
     RULE_PROTECT, /* read-only where a grant would make it writable; a deeper grant wins */
@@ -36,6 +36,7 @@ typedef struct {
     const char *source;
     const char *content;
     bool writable;  /* of RULE_OWN */
+    bool binding; /* it wins at its path, and if it hides, at every depth */
     bool automatic; /* a grant that nobody asked for by name: it yields to every block, and is skipped in silence */
 } Rule;
 
@@ -61,6 +62,9 @@ typedef struct {
     bool from_host;       /* the host's own file of that name shows here */
     bool ours;            /* the source is ours, and may not exist until the launch */
     struct stat identity; /* of a bind's source when it was planned */
+    bool is_dir;
+    const char *in_own_dir; /* if it lies in a directory of ours, that directory on the host */
+    const char *own_place;  /* and its path below that */
     const Rule *rule;
 } Op;
 
@@ -72,11 +76,18 @@ typedef struct {
 } Watch;
 
 typedef struct {
+    const char *path;
+    Access access;
+    const Rule *rule; /* the one that decided, or NULL when nothing grants the path */
+} Verdict;
+
+typedef struct {
     LIST(Rule) rules;
-    Strings tainted;    /* directories that this jail or an earlier one could write */
-    Strings remembered; /* "NAME\nTARGET": where hidden names once led through a link that the jail can change */
-    LIST(Rule) settled; /* resolved, one for each path, sorted */
-    LIST(Op) ops;       /* sorted, so parents come first */
+    Strings tainted;      /* directories that this jail or an earlier one could write */
+    Strings new_dirs;     /* host directories that the launch makes first; without symlinks */
+    Strings hidden_links; /* "NAME\nTARGET": where hidden names have led through a link that a jail can change */
+    LIST(Verdict) verdicts; /* one for each path that has a rule, sorted */
+    LIST(Op) ops;           /* sorted, so parents come first */
     LIST(Watch) watches;
 } View;
 
@@ -89,11 +100,6 @@ void view_file(View *view, const char *path, const char *content, const char *wh
 /* Dies if a grant that a person asked for is unsafe or missing. */
 void view_settle(View *view, Strings *warnings);
 
-typedef struct {
-    Access access;
-    const Rule *rule; /* the one that decided, or NULL when nothing grants the path */
-} Verdict;
-
 /* By the text of an absolute path without symlinks; whether it exists makes no difference. */
 Verdict view_verdict(const View *view, const char *path);
 
@@ -102,3 +108,6 @@ Verdict view_lookup(const View *view, const char *path);
 
 /* Whether a jail could have written `path` or a symlink on the way to it. Works before view_settle. */
 bool view_tainted(const View *view, const char *path);
+
+/* Has the launch make the directory if it is absent, and lets rules treat it as there. */
+void view_make_dir(View *view, const char *path);

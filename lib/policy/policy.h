@@ -29,6 +29,7 @@ typedef struct {
     User user;
     const char *project; /* absolute, without symlinks */
     Entries values[KEY_COUNT];
+    bool admin_set[KEY_COUNT]; /* an admin file sets or locks the key */
     LIST(Agent) agents;   /* every known one */
     Strings config_paths; /* the files and directories that policy came from, or could have */
     Strings notes;        /* warnings, such as what the clamp undid; not yet printed */

@@ -1,0 +1,41 @@
+#include "config/keys.h"
+
+#include <ctype.h>
+#include <string.h>
+
+const Key keys[KEY_COUNT] = {
+#define KEY(name, ...) {#name, __VA_ARGS__},
+#include "config/keys.def"
+#undef KEY
+};
+
+bool key_find(const char *name, KeyId *id, Error *error)
+{
+    AUTO_FREE char *plain = xstrdup(name);
+    for (char *letter = plain; *letter; letter++)
+        *letter = (char)(*letter == '-' ? '_' : toupper((unsigned char)*letter));
+    const char *names[KEY_COUNT + 1] = {NULL};
+    for (*id = 0; *id < KEY_COUNT; (*id)++) {
+        names[*id] = keys[*id].name;
+        if (equal(plain, keys[*id].name))
+            return true;
+    }
+    return fail(error, "unknown key '%.100s'; did you mean %s?", name, nearest_word(plain, names));
+}
+
+bool key_is_list(KeyId id)
+{
+    return keys[id].type >= TYPE_WORDS;
+}
+
+int key_rank(KeyId id, const char *value)
+{
+    int rank = 0;
+    for (const char *choice = keys[id].choices; choice && *choice; rank++) {
+        const size_t length = strcspn(choice, " ");
+        if (length == strlen(value) && strncmp(choice, value, length) == 0)
+            return rank;
+        choice += length + (choice[length] == ' ');
+    }
+    return -1;
+}

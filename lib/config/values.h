@@ -1,0 +1,16 @@
+/* The values that each type of key takes. */
+#pragma once
+
+#include "config/keys.h"
+
+/* Splits a value at blanks and commas, minding quotes and a final comment. */
+bool value_split(KeyId key, const char *text, Strings *words, Error *error);
+
+/* The canonical spelling, for the caller to free, or NULL with the reason. */
+char *value_check(KeyId key, const char *text, Error *error);
+
+/* A count, bytes, milliseconds, or thousandths of a CPU. Zero and overflow are errors. */
+bool value_number(KeyType type, const char *text, uint64_t *number);
+
+/* As it would be written in a file; the caller frees. */
+char *value_quoted(const char *text);

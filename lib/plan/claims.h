@@ -1,0 +1,23 @@
+/* The first half of settling a view: each rule is tied to the real path that it means, and one wins at each path. */
+#pragma once
+
+#include "plan/resolve.h"
+#include "plan/view.h"
+
+typedef struct {
+    const Rule *rule;
+    Resolved place;
+    bool to_be_made; /* one of the view's new_dirs, or on the way to one */
+} Claim;
+
+typedef struct {
+    LIST(Claim) list; /* sorted by path, and at each path the winner first */
+    LIST(Claim) denials;
+} Claims;
+
+Claims claims_gather(View *view, Strings *warnings);
+
+bool rule_grants(const Rule *rule);
+bool rule_hides(const Rule *rule);
+/* "KEY (FILE:LINE)"; the caller frees. */
+char *rule_text(const Rule *rule);

@@ -1,0 +1,219 @@
+/* The system's part of the view, the project, the paths that policy lists, and our own files. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/environment.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/system.h"
+#include "plan/parts.h"
+#include "plan/resolve.h"
+#include "run/places.h"
+
+void plan_add_entries(Plan *plan, const Entries *entries, KeyId key, RuleKind kind)
+{
+    FOR_EACH (entry, entries) {
+        const bool grants = kind == RULE_READ || kind == RULE_WRITE;
+        const bool unasked = entry->origin.layer < LAYER_ADMIN || (keys[key].flags & IN_AGENT);
+        AUTO_STRINGS Strings paths = expand_glob(entry->text);
+        FOR_EACH (path, &paths)
+            view_add(&plan->view, (Rule){.kind = kind, .path = *path, .origin = entry->origin, .why = keys[key].name,
+                                         .binding = entry_is_admin(entry) && (kind == RULE_HIDE || kind == RULE_SECRET),
+                                         .automatic = grants && (unasked || !equal(*path, entry->text))});
+    }
+}
+
+Rule plan_rule_for(const Plan *plan, KeyId key, RuleKind kind, const char *path)
+{
+    return (Rule){.kind = kind, .path = path, .origin = policy_entry(plan->policy, key)->origin, .why = keys[key].name,
+                  .binding = plan->policy->admin_set[key]};
+}
+
+static void note_writable(Plan *plan, const Entries *entries, bool now)
+{
+    FOR_EACH (entry, entries) {
+        AUTO_STRINGS Strings paths = expand_glob(entry->text);
+        FOR_EACH (path, &paths) {
+            AUTO_RESOLVED Resolved found = resolve(*path);
+            /* A writable home is a trust in the command; to distrust every link in it for ever would help nobody. */
+            if (path_within(plan->home, found.path) || link_beneath(&found, &plan->view.tainted) || (found.problem && !now))
+                continue;
+            strings_add(&plan->view.tainted, found.path);
+            if (now)
+                strings_add(&plan->writable, found.path);
+        }
+    }
+}
+
+void plan_taint(Plan *plan)
+{
+    const Policy *policy = plan->policy;
+    plan->view.tainted = writable_recall();
+    strings_add(&plan->view.tainted, policy->project);
+    strings_add(&plan->writable, policy->project);
+    note_writable(plan, policy_list(policy, KEY_EXTRA_WRITABLE_PATHS), true);
+    note_writable(plan, policy_list(policy, KEY_HOME_WRITABLE), true);
+    FOR_EACH (agent, &policy->agents)
+        if (agent->active)
+            note_writable(plan, &agent->values[KEY_AGENT_STATE], true);
+}
+
+static void add_project(Plan *plan)
+{
+    const Policy *policy = plan->policy;
+    const bool writable = policy_choice(policy, KEY_PROJECT_ACCESS) == PROJECT_WRITE;
+    /* The project outranks a path listed in a file, but not one given as an option. */
+    view_add(&plan->view, (Rule){.kind = writable ? RULE_WRITE : RULE_READ, .path = policy->project,
+                                 .origin = {LAYER_ENVIRONMENT, writable ? "--project-dir" : "PROJECT_ACCESS", 0}, .why = "the project"});
+    if (!writable && policy->admin_set[KEY_PROJECT_ACCESS]) {
+        Rule denial = plan_rule_for(plan, KEY_PROJECT_ACCESS, RULE_DENY, policy->project);
+        denial.binding = false;
+        view_add(&plan->view, denial);
+    }
+    /* The name that the shell knows it by works too. */
+    const char *known_as = plan->request.env_is_ours ? env_get(&plan->request.env, "PWD") : NULL;
+    AUTO_FREE char *real = known_as && *known_as == '/' ? realpath(known_as, NULL) : NULL;
+    if (real && path_within(real, policy->project) && !equal(real, known_as))
+        view_rule(&plan->view, RULE_READ, known_as, "the project");
+}
+
+static void add_temporary(Plan *plan)
+{
+    View *view = &plan->view;
+    const bool private_tmp = policy_bool(plan->policy, KEY_PRIVATE_TMP);
+    Rule tmp = plan_rule_for(plan, KEY_PRIVATE_TMP, private_tmp ? RULE_SCRATCH : RULE_WRITE, "/tmp");
+    tmp.binding &= private_tmp;
+    Rule var_tmp = tmp;
+    var_tmp.path = "/var/tmp";
+    var_tmp.automatic = !private_tmp;
+    if (private_tmp && plan->request.tmp_dir)
+        tmp = (Rule){.kind = RULE_OWN, .path = "/tmp", .source = plan->request.tmp_dir, .writable = true, .binding = tmp.binding, .why = tmp.why};
+    view_add(view, tmp);
+    view_add(view, var_tmp);
+    if (!policy_bool(plan->policy, KEY_PRIVATE_IPC))
+        view_rule(view, RULE_WRITE, "/dev/shm", "PRIVATE_IPC");
+    else if (plan->policy->admin_set[KEY_PRIVATE_IPC])
+        view_add(view, plan_rule_for(plan, KEY_PRIVATE_IPC, RULE_SCRATCH, "/dev/shm"));
+    AUTO_FREE char *session = format("/run/user/%u", plan->policy->user.uid);
+    view_add(view, (Rule){.kind = RULE_SCRATCH, .path = session, .why = "a private XDG_RUNTIME_DIR", .binding = true});
+}
+
+/* A socket may be anywhere, and a read-only view does not stop a connection to it. */
+static void hide_named_sockets(Plan *plan)
+{
+    static const struct {
+        const char *variable, *before, *ends;
+    } sockets[] = {
+        {"SSH_AUTH_SOCK", "", ""},      {"TMUX", "", ","},           {"XAUTHORITY", "", ""},   {"KRB5CCNAME", ":", ""},
+        {"KRB5CCNAME", "", ""},         {"DOCKER_HOST", "unix://", ""}, {"KUBECONFIG", "", ":"}, {"DBUS_SESSION_BUS_ADDRESS", "unix:path=", ",;"},
+        {"VSCODE_IPC_HOOK_CLI", "", ""}, {"VSCODE_GIT_IPC_HANDLE", "", ""},
+    };
+    for (size_t i = 0; i < COUNT(sockets) && plan->request.env_is_ours; i++) {
+        const char *value = env_get(&plan->request.env, sockets[i].variable);
+        const char *start = value ? strstr(value, sockets[i].before) : NULL;
+        start = start ? start + strlen(sockets[i].before) : "";
+        AUTO_FREE char *path = xstrndup(start, strcspn(start, sockets[i].ends));
+        if (*path == '/' && !path_within(path, "/dev"))
+            view_rule(&plan->view, RULE_SECRET, path, sockets[i].variable);
+    }
+}
+
+static void hide_ours(Plan *plan, const char *path)
+{
+    view_add(&plan->view, (Rule){.kind = RULE_HIDE, .path = path, .why = "agent-sandbox's own files", .binding = true});
+}
+
+static bool may_be_writable(const Plan *plan, const char *path)
+{
+    AUTO_RESOLVED Resolved found = resolve(path);
+    FOR_EACH (rule, &plan->view.rules) {
+        AUTO_FREE char *granted = rule->kind == RULE_WRITE ? realpath(rule->path, NULL) : NULL;
+        if (granted && path_within(found.path, granted))
+            return true;
+    }
+    return false;
+}
+
+/* Both where the environment puts it and where it is by default, as the next launch may have another environment. */
+static void protect_user_dir(Plan *plan, char *current, const char *in_home, bool hide)
+{
+    AUTO_FREE char *chosen = current;
+    AUTO_FREE char *usual = format("%s/%s/agent-sandbox", plan->policy->user.account_home, in_home);
+    const char *const dirs[] = {chosen, equal(chosen, usual) ? NULL : usual, NULL};
+    for (const char *const *dir = dirs; *dir; dir++) {
+        if (!exists(*dir) && may_be_writable(plan, *dir))
+            view_make_dir(&plan->view, *dir);
+        if (hide)
+            hide_ours(plan, *dir);
+        else
+            view_rule(&plan->view, RULE_DENY, *dir, "agent-sandbox's configuration");
+    }
+}
+
+static void add_installation(Plan *plan)
+{
+    static const char *const parts[] = {"libexec/agent-sandbox", "share/agent-sandbox", "share/modulefiles/agent-sandbox", "bin/agent-sandbox", "bin/agent-sandbox-ctl"};
+    for (size_t i = 0; i < COUNT(parts); i++) {
+        AUTO_FREE char *path = path_join(prefix_dir(), parts[i]);
+        if (i == 0)
+            view_rule(&plan->view, RULE_READ, path, "agent-sandbox's programs");
+        view_rule(&plan->view, RULE_DENY, path, "agent-sandbox's programs");
+    }
+}
+
+static void add_our_files(Plan *plan)
+{
+    View *view = &plan->view;
+    add_installation(plan);
+    FOR_EACH (path, &plan->policy->config_paths) {
+        if (!exists(*path) || path_within(*path, prefix_dir()))
+            continue;
+        view_rule(view, RULE_DENY, *path, "agent-sandbox's configuration");
+    }
+    protect_user_dir(plan, user_config_dir(), ".config", false);
+    protect_user_dir(plan, user_state_dir(), ".local/state", true);
+    protect_user_dir(plan, user_cache_dir(), ".cache", true);
+    if (policy_text(plan->policy, KEY_CACHE_DIR) && plan->cache_dir) {
+        AUTO_FREE char *all_projects = path_parent(plan->cache_dir);
+        view_make_dir(view, all_projects);
+        hide_ours(plan, all_projects);
+    }
+    hide_ours(plan, usual_runtime_dir());
+    hide_ours(plan, plan->run_dir);
+    view_add(view, (Rule){.kind = RULE_OWN, .path = JAIL_RUN_DIR, .source = plan->shared_dir, .why = "this run's files", .binding = true});
+}
+
+static void add_host(Plan *plan)
+{
+    static const char *const for_debugging[] = {"/run/log/journal", "/run/systemd/system", "/run/udev/data", "/run/utmp", "/run/media"};
+    Rule host = plan_rule_for(plan, KEY_FILESYSTEM_MODE, RULE_READ, "/");
+    host.binding = false;
+    host.automatic = true;
+    view_add(&plan->view, host);
+    for (size_t i = 0; i < COUNT(for_debugging); i++) {
+        host.path = for_debugging[i];
+        view_add(&plan->view, host);
+    }
+}
+
+void plan_filesystem(Plan *plan)
+{
+    static const struct {
+        KeyId key;
+        RuleKind kind;
+    } lists[] = {
+        {KEY_READONLY_MOUNTS, RULE_READ},     {KEY_HOME_READONLY, RULE_READ}, {KEY_HOME_WRITABLE, RULE_WRITE},
+        {KEY_EXTRA_WRITABLE_PATHS, RULE_WRITE}, {KEY_EXTRA_BLOCKED_PATHS, RULE_HIDE}, {KEY_BLOCKED_FILES, RULE_HIDE},
+        {KEY_SECRET_PATHS, RULE_SECRET},      {KEY_DENIED_WRITABLE_PATHS, RULE_DENY},
+    };
+    view_add(&plan->view, (Rule){.kind = RULE_PROC, .path = "/proc", .why = "a private /proc", .binding = true});
+    view_add(&plan->view, (Rule){.kind = RULE_DEV, .path = "/dev", .why = "a private /dev", .binding = true});
+    if (policy_choice(plan->policy, KEY_FILESYSTEM_MODE) == FILESYSTEM_BLACKLIST)
+        add_host(plan);
+    for (size_t i = 0; i < COUNT(lists); i++)
+        plan_add_entries(plan, policy_list(plan->policy, lists[i].key), lists[i].key, lists[i].kind);
+    add_project(plan);
+    add_temporary(plan);
+    hide_named_sockets(plan);
+    add_our_files(plan);
+}

@@ -1,0 +1,53 @@
+/* The parts of a plan that only plan.c and its siblings call. */
+#pragma once
+
+#include "plan/plan.h"
+
+/* A rule for each entry of a list of paths, with patterns expanded. An admin's hiding rule is binding. */
+void plan_add_entries(Plan *plan, const Entries *entries, KeyId key, RuleKind kind);
+/* A rule that a single-valued key stands for; it binds if the admin has set the key. */
+Rule plan_rule_for(const Plan *plan, KeyId key, RuleKind kind, const char *path);
+
+/* Fills in plan->writable and the view's tainted directories, which every other part relies on. */
+void plan_taint(Plan *plan);
+void plan_filesystem(Plan *plan);
+void plan_home(Plan *plan);
+void plan_seeds(Plan *plan);
+void plan_seed(Plan *plan, const char *path, Origin origin);
+void plan_accounts(Plan *plan);
+void plan_devices(Plan *plan);
+void plan_mail(Plan *plan);
+void plan_bus(Plan *plan);
+void plan_variables(Plan *plan);
+void plan_agents(Plan *plan);
+void plan_toolchains(Plan *plan);
+void plan_secrets(Plan *plan);
+void plan_git(Plan *plan);
+void plan_guard(Plan *plan);
+/* After the view has settled. */
+void plan_path_variables(Plan *plan);
+void plan_note(Plan *plan);
+
+typedef struct {
+    bool allowed;
+    KeyId key;
+    const Entry *entry; /* NULL when no rule names it */
+} Decision;
+
+Decision variable_decision(const Policy *policy, const char *name);
+/* The same, leaving CLEAR_ENV out of it. */
+Decision variable_decision_by_name(const Policy *policy, const char *name);
+Decision device_decision(const Plan *plan, const char *path);
+
+/* A settings file less its blocked assignments and embedded tokens; the caller frees. */
+char *without_secrets(const Policy *policy, const char *text);
+
+/* The text of a file that no planted link leads to, or NULL. The caller frees. */
+char *plan_read_file(const Plan *plan, const char *path);
+
+/* Sets each NAME=VALUE that the admin does not forbid. */
+void plan_assign(Plan *plan, const Entries *assignments);
+/* The value that the command will see, or NULL. */
+const char *plan_get_env(const Plan *plan, const char *name);
+
+const char *access_text(Access access);

@@ -1,0 +1,192 @@
+/* Puts the parts of a plan together. */
+#include "plan/plan.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/environment.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/system.h"
+#include "plan/claims.h"
+#include "plan/parts.h"
+#include "run/places.h"
+
+void plan_warn(Plan *plan, const char *pattern, ...)
+{
+    Error message;
+    va_list arguments;
+    va_start(arguments, pattern);
+    vsnprintf(message.text, sizeof message.text, pattern, arguments);
+    va_end(arguments);
+    strings_add_once(&plan->warnings, message.text);
+}
+
+void plan_add_stub(Plan *plan, const char *name, const char *helper)
+{
+    FOR_EACH (stub, &plan->stubs)
+        if (equal(stub->name, name))
+            return;
+    PUSH(&plan->stubs, (Stub){xstrdup(name), helper});
+}
+
+Strings stub_names(const char *helper)
+{
+    AUTO_FREE char *relative = format("stubs/%s.names", helper);
+    AUTO_FREE char *path = share_path(relative);
+    AUTO_FREE char *text = read_text(AT_FDCWD, path);
+    if (!text)
+        die_errno("the installation is incomplete; reinstall it: %s", path);
+    return split(text, "\n");
+}
+
+static bool may_run_outside(const Plan *plan, const char *path)
+{
+    if (*path != '/' || access(path, X_OK) < 0 || is_dir(path))
+        return false;
+    AUTO_FREE char *real = realpath(path, NULL);
+    const bool home_open = policy_choice(plan->policy, KEY_HOME_ACCESS) == HOME_WRITE;
+    const bool tmp_open = !policy_bool(plan->policy, KEY_PRIVATE_TMP);
+    return real && !view_tainted(&plan->view, path) && !(home_open && path_within(real, plan->home)) &&
+           !(tmp_open && (path_within(real, "/tmp") || path_within(real, "/var/tmp")));
+}
+
+char *plan_find_program(const Plan *plan, const char *name)
+{
+    const char *own = env_nonempty("PATH");
+    AUTO_FREE char *all = format("/usr/local/bin:/usr/bin:/bin:%s/bin:%s", prefix_dir(), own ? own : "");
+    AUTO_STRINGS Strings dirs = split(all, ":");
+    FOR_EACH (dir, &dirs) {
+        AUTO_FREE char *path = path_join(*dir, name);
+        if (may_run_outside(plan, path))
+            return take_pointer(&path);
+    }
+    return NULL;
+}
+
+Request request_here(const Strings *command)
+{
+    return (Request){.command = *command, .env = env_current(), .env_is_ours = true};
+}
+
+/* A protection that was asked for is enforced or stops the launch. */
+static void refuse_unavailable(const Policy *policy)
+{
+    static const struct {
+        KeyId key;
+        const char *value; /* NULL for any */
+    } lacking[] = {
+        {KEY_SANDBOX_BACKEND, "firejail"}, {KEY_SANDBOX_BACKEND, "landlock"}, {KEY_PROJECT_ACCESS, "draft"}, {KEY_MEMORY_LIMIT, NULL},
+        {KEY_CPU_LIMIT, NULL}, {KEY_DISK_LIMIT, NULL}, {KEY_KEY_BROKER, "required"}, {KEY_AUDIT_SYSLOG, "true"}, {KEY_AUDIT_EXEC, "true"},
+    };
+    for (size_t i = 0; i < COUNT(lacking); i++) {
+        const Entry *entry = policy_entry(policy, lacking[i].key);
+        if (entry && (!lacking[i].value || equal(entry->text, lacking[i].value)))
+            die("%s: this version cannot enforce %s = %s; remove the setting to run without it", origin_text(entry->origin),
+                keys[lacking[i].key].name, entry->text);
+    }
+}
+
+/* Sorts by time, and is unique among the nodes that share a home. */
+static char *new_run_id(void)
+{
+    const time_t now = time(NULL);
+    struct tm parts;
+    char stamp[32] = "";
+    if (gmtime_r(&now, &parts))
+        (void)strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", &parts);
+    AUTO_FREE char *tag = random_hex(4);
+    return format("%s-%s", stamp, tag);
+}
+
+static void choose_places(Plan *plan)
+{
+    const char *runtime = runtime_dir(!plan->request.only_looking);
+    plan->run_id = new_run_id();
+    /* Where another user took our directory's name, the run has one of its own and goes without caches. */
+    plan->run_dir = format(runtime || !exists(usual_runtime_dir()) ? "%s/%s" : "%s-%s", usual_runtime_dir(), plan->run_id);
+    plan->shared_dir = path_join(plan->run_dir, "shared");
+    AUTO_RESOLVED Resolved home = resolve(plan->policy->user.home);
+    plan->home = take_pointer(&home.path);
+}
+
+static void probe_host(Plan *plan)
+{
+    const Entry *named = policy_entry(plan->policy, KEY_BWRAP);
+    if (named && !may_run_outside(plan, named->text))
+        die("%s: BWRAP names %s, which is not a program, or is where a jail could have written it; name another",
+            origin_text(named->origin), named->text);
+    const char *bwrap = named ? named->text : plan_find_program(plan, "bwrap");
+    plan->host = host_probe(bwrap, runtime_dir(false), !plan->request.only_looking);
+    const Fact *fact = &plan->host.facts[FACT_BWRAP];
+    if (!fact->works && !plan->request.only_looking)
+        die("cannot build a jail: %s; %s", fact->detail, fact->mend);
+    if (!fact->works)
+        plan_warn(plan, "no jail can be built here: %s; %s", fact->detail, fact->mend);
+}
+
+static void choose_command(Plan *plan)
+{
+    const Policy *policy = plan->policy;
+    strings_add_all(&plan->command, plan->request.command.items);
+    if (!plan->command.count)
+        FOR_EACH (word, policy_list(policy, KEY_COMMAND))
+            strings_add(&plan->command, word->text);
+    if (!plan->command.count)
+        strings_add(&plan->command, env_nonempty("SHELL") ? env_nonempty("SHELL") : policy->user.shell);
+    const char *here = plan->request.dir ? NULL : getcwd(NULL, 0);
+    plan->dir = plan->request.dir ? plan->request.dir : here && path_within(here, policy->project) ? here : policy->project;
+}
+
+static void add_farm(Plan *plan)
+{
+    plan_add_stub(plan, "sandbox-why", "why");
+    plan_add_stub(plan, "sandbox-notify", "notify");
+    uint64_t key = hash_text(HASH_START, prefix_dir());
+    FOR_EACH (stub, &plan->stubs)
+        key = hash_text(hash_text(key, stub->name), stub->helper);
+    plan->farm_dir = format("%s/farm-%016" PRIx64, runtime_dir(false) ? usual_runtime_dir() : plan->run_dir, key);
+    view_add(&plan->view, (Rule){.kind = RULE_OWN, .path = JAIL_BIN_DIR, .source = plan->farm_dir, .why = "the stubs on PATH", .binding = true});
+}
+
+static void check_project(const Plan *plan)
+{
+    const char *project = plan->policy->project;
+    const Verdict verdict = view_verdict(&plan->view, project);
+    if (verdict.access != ACCESS_READ && verdict.access != ACCESS_WRITE)
+        die("the project %s is hidden by %s; work in another directory", project, verdict.rule ? rule_text(verdict.rule) : "policy");
+    /* To be started in is not to be asked for by name. */
+    FOR_EACH (rule, &plan->view.rules) {
+        AUTO_FREE char *secret = rule->kind == RULE_SECRET && path_within(project, plan->home) && path_within(rule->path, plan->policy->user.home)
+                                     ? path_join(plan->home, path_relative(rule->path, plan->policy->user.home)) : NULL;
+        if (secret && path_within(project, secret))
+            die("%s cannot be the project, as it holds credentials; work elsewhere and grant it with --rw", project);
+    }
+}
+
+const Plan *plan_make(const Policy *policy, const Request *request)
+{
+    static void (*const parts[])(Plan *) = {
+        choose_places, plan_taint,    probe_host,   choose_command, plan_variables, plan_network, plan_home,
+        plan_agents,   plan_git,      plan_seeds,   plan_accounts,  plan_devices,   plan_mail,    plan_bus,
+        plan_slurm,    plan_toolchains, plan_secrets, plan_guard,   plan_filesystem, add_farm,
+    };
+    refuse_unavailable(policy);
+    Plan *plan = xmalloc(sizeof *plan);
+    *plan = (Plan){.policy = policy, .request = *request, .memory = project_recall(policy->project)};
+    strings_add_all(&plan->warnings, policy->notes.items);
+    plan->view.hidden_links = plan->memory.hidden_links;
+    for (size_t i = 0; i < COUNT(parts); i++)
+        parts[i](plan);
+    view_settle(&plan->view, &plan->warnings);
+    plan->memory.hidden_links = plan->view.hidden_links;
+    check_project(plan);
+    plan_path_variables(plan);
+    plan_note(plan);
+    return plan;
+}

@@ -1,0 +1,104 @@
+#include "plan/resolve.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/files.h"
+#include "base/path.h"
+
+enum { LINKS_MAX = 40 };
+
+static void walk(Resolved *at, const char *path);
+
+static void follow(Resolved *at, char *link)
+{
+    AUTO_FREE char *target = read_link(AT_FDCWD, link);
+    strings_take(&at->links, link);
+    if (target && at->links.count <= LINKS_MAX)
+        walk(at, target);
+    else
+        at->problem = ELOOP;
+}
+
+static void step(Resolved *at, const char *name)
+{
+    char *next = equal(name, "..") ? path_parent(at->path) : path_join(at->path, name);
+    if (!at->problem && lstat(next, &at->info) < 0)
+        at->problem = errno;
+    if (!at->problem && S_ISLNK(at->info.st_mode)) {
+        follow(at, next);
+        return;
+    }
+    free(at->path);
+    at->path = next;
+    if (!at->problem || at->reached > strlen(next))
+        at->reached = strlen(next);
+}
+
+static void walk(Resolved *at, const char *path)
+{
+    if (*path == '/') {
+        free(at->path);
+        at->path = xstrdup("/");
+        at->reached = 1;
+    }
+    AUTO_STRINGS Strings names = split(path, "/");
+    FOR_EACH (name, &names)
+        if (!equal(*name, "."))
+            step(at, *name);
+}
+
+Resolved resolve(const char *path)
+{
+    Resolved at = {.path = xstrdup("/"), .reached = 1};
+    walk(&at, path);
+    /* After a link to "." or "/", what was last looked at is the link. */
+    if (!at.problem && (S_ISLNK(at.info.st_mode) || !at.info.st_mode) && lstat(at.path, &at.info) < 0)
+        at.problem = errno;
+    return at;
+}
+
+void resolved_free(Resolved *resolved)
+{
+    free(resolved->path);
+    strings_free(&resolved->links);
+}
+
+bool within_any(const char *path, const Strings *dirs)
+{
+    FOR_EACH (dir, dirs)
+        if (path_within(path, *dir))
+            return true;
+    return false;
+}
+
+const char *link_beneath(const Resolved *resolved, const Strings *dirs)
+{
+    FOR_EACH (link, &resolved->links)
+        FOR_EACH (dir, dirs)
+            if (path_beneath(*link, *dir))
+                return *link;
+    return NULL;
+}
+
+Strings expand_glob(const char *pattern)
+{
+    Strings paths = {0};
+    glob_t found = {0};
+    if (!path_has_glob(pattern) || exists(pattern)) {
+        strings_add(&paths, pattern);
+        return paths;
+    }
+    if (glob(pattern, GLOB_PERIOD, NULL, &found) == GLOB_NOSPACE)
+        die("out of memory");
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        AUTO_FREE char *ended = format("%s/", found.gl_pathv[i]);
+        if (!strstr(ended, "/./") && (!strstr(ended, "/../") || strstr(pattern, "/../")))
+            strings_add(&paths, found.gl_pathv[i]);
+    }
+    globfree(&found);
+    return paths;
+}

@@ -1,0 +1,314 @@
+/* The second half of settling a view: going down the sorted claims, an operation is made wherever access changes. */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "plan/claims.h"
+
+/* What holds in a directory, from the rules at and above it. */
+typedef struct {
+    const char *path;
+    Access access;
+    bool from_host;
+    const char *mount;  /* the deepest mount point so far */
+    const Rule *hidden; /* the hiding rule in force */
+} Scope;
+
+typedef struct {
+    View *view;
+    const Claims *claims;
+    Strings *warnings;
+    Strings links; /* crossed on the way to what is shown */
+    Strings pins;
+} Settling;
+
+static bool present(const Claim *claim)
+{
+    return !claim->place.problem || claim->to_be_made;
+}
+
+static bool host_writable(const Scope *scope)
+{
+    return scope->from_host && scope->access == ACCESS_WRITE;
+}
+
+static Op op_for(const Claim *claim, OpKind kind, Access access)
+{
+    return (Op){.kind = kind, .path = claim->place.path, .access = access, .rule = claim->rule,
+                .is_dir = claim->to_be_made || S_ISDIR(claim->place.info.st_mode)};
+}
+
+/* Renaming a parent would carry the path out from under its rule by the next launch; a mount point cannot be renamed. */
+static void pin_parents(Settling *state, const Scope *outer, const Op *op)
+{
+    for (const char *slash = op->path + strlen(outer->mount); (slash = strchr(slash + 1, '/'));) {
+        AUTO_FREE char *dir = xstrndup(op->path, (size_t)(slash - op->path));
+        if (strings_have(&state->pins, dir))
+            continue;
+        strings_add(&state->pins, dir);
+        const char *path = take_pointer(&dir);
+        Op pin = {.kind = OP_BIND_WRITE, .path = path, .source = path, .access = ACCESS_WRITE, .from_host = true, .is_dir = true, .rule = op->rule};
+        pin.ours = lstat(path, &pin.identity) < 0;
+        PUSH(&state->view->ops, pin);
+    }
+}
+
+static void emit(Settling *state, Scope *scope, Op op)
+{
+    if (host_writable(scope))
+        pin_parents(state, scope, &op);
+    PUSH(&state->view->ops, op);
+    scope->access = op.access;
+    scope->from_host = op.from_host;
+    scope->mount = op.path;
+}
+
+static void bind_host(Settling *state, Scope *scope, const Claim *claim, Access access)
+{
+    Op op = op_for(claim, access == ACCESS_WRITE ? OP_BIND_WRITE : OP_BIND_READ, access);
+    op.source = op.path;
+    op.from_host = true;
+    op.ours = claim->to_be_made;
+    op.identity = claim->place.info;
+    /* Looking inside makes an idle automount happen now, before the mounts are copied. */
+    AUTO_FREE char *inside = format("%s/.", op.path);
+    if (op.is_dir && stat(inside, &op.identity) < 0)
+        op.identity = claim->place.info;
+    emit(state, scope, op);
+}
+
+static void overruled(const Settling *state, const Rule *rule, const char *outcome, const Rule *by)
+{
+    if (rule->automatic)
+        return;
+    AUTO_FREE char *asked = rule_text(rule);
+    AUTO_FREE char *winner = rule_text(by);
+    strings_take(state->warnings, format("%s %s in spite of %s, because of %s", rule->path, outcome, asked, winner));
+}
+
+static const Rule *denial_of(const Settling *state, const char *path)
+{
+    FOR_EACH (denial, &state->claims->denials)
+        if (path_within(path, denial->place.path))
+            return denial->rule;
+    return NULL;
+}
+
+static void warn_of_secret(const Settling *state, const Rule *grant)
+{
+    AUTO_FREE char *asked = rule_text(grant);
+    strings_take(state->warnings, format("%s holds credentials, and %s shows it to the jail", grant->path, asked));
+}
+
+/* Each of these updates the scope, and says whether the rule has any say at its path. */
+static bool settle_grant(Settling *state, Scope *scope, const Claim *claim)
+{
+    const Rule *rule = claim->rule;
+    if (scope->hidden && (scope->hidden->binding || rule->automatic)) {
+        overruled(state, rule, "stays hidden", scope->hidden);
+        return false;
+    }
+    if (scope->hidden && scope->hidden->kind == RULE_SECRET)
+        warn_of_secret(state, rule);
+    const Rule *denial = denial_of(state, claim->place.path);
+    if (denial && rule->kind == RULE_WRITE)
+        overruled(state, rule, "stays read-only", denial);
+    const Access access = rule->kind == RULE_WRITE && !denial ? ACCESS_WRITE : ACCESS_READ;
+    strings_add_all(&state->links, claim->place.links.items);
+    if (rule->automatic && scope->from_host && (scope->access == access || (host_writable(scope) && !denial)))
+        return false;
+    if (!scope->from_host || scope->access != access)
+        bind_host(state, scope, claim, access);
+    scope->hidden = NULL;
+    return true;
+}
+
+static void watch(Settling *state, const Claim *claim, Access access)
+{
+    PUSH(&state->view->watches, (Watch){claim->place.path, access, claim->rule});
+}
+
+static bool settle_hide(Settling *state, Scope *scope, const Claim *claim)
+{
+    if (scope->hidden && scope->hidden->binding)
+        return false;
+    scope->hidden = claim->rule;
+    if (!scope->from_host) {
+        scope->access = scope->access == ACCESS_MASKED ? ACCESS_MASKED : ACCESS_ABSENT;
+        return true;
+    }
+    const Op op = op_for(claim, OP_MASK_DIR, ACCESS_MASKED);
+    watch(state, claim, ACCESS_MASKED);
+    if (present(claim))
+        emit(state, scope, op.is_dir ? op : op_for(claim, OP_MASK_FILE, ACCESS_MASKED));
+    scope->access = ACCESS_MASKED;
+    scope->from_host = false;
+    return true;
+}
+
+static bool settle_protect(Settling *state, Scope *scope, const Claim *claim)
+{
+    if (!host_writable(scope) || (!present(claim) && claim->rule->kind == RULE_PROTECT))
+        return false;
+    watch(state, claim, ACCESS_READ);
+    if (present(claim))
+        bind_host(state, scope, claim, ACCESS_READ);
+    scope->access = ACCESS_READ;
+    return true;
+}
+
+static bool settle_directory(Settling *state, Scope *scope, const Claim *claim)
+{
+    static const struct {
+        OpKind kind;
+        Access access;
+    } made[] = {[RULE_SCRATCH] = {OP_SCRATCH, ACCESS_PRIVATE}, [RULE_EMPTY] = {OP_MASK_DIR, ACCESS_MASKED}, [RULE_OWN] = {OP_BIND_READ, ACCESS_MASKED},
+                [RULE_PROC] = {OP_PROC, ACCESS_PRIVATE}, [RULE_DEV] = {OP_DEV, ACCESS_PRIVATE}};
+    const Rule *rule = claim->rule;
+    Op op = op_for(claim, made[rule->kind].kind, made[rule->kind].access);
+    if ((scope->from_host && !(present(claim) && op.is_dir)) || link_beneath(&claim->place, &state->view->tainted))
+        return false;
+    if (rule->kind == RULE_OWN) {
+        op = rule->writable ? op_for(claim, OP_BIND_WRITE, ACCESS_PRIVATE) : op;
+        op.source = rule->source;
+        op.ours = true;
+    }
+    op.is_dir = true;
+    strings_add_all(&state->links, claim->place.links.items);
+    emit(state, scope, op);
+    return true;
+}
+
+static bool settle_file(Settling *state, Scope *scope, const Claim *claim)
+{
+    const Rule *rule = claim->rule;
+    const bool covers = scope->from_host && present(claim) && !S_ISDIR(claim->place.info.st_mode);
+    if (scope->hidden || (!covers && (scope->from_host || rule->kind == RULE_COVER)))
+        return false;
+    strings_add_all(&state->links, claim->place.links.items);
+    if (covers && rule->automatic)
+        return false;
+    Op op = op_for(claim, !covers && !path_within(claim->place.path, "/dev") ? OP_FILE : rule->source ? OP_BIND_READ : OP_COVER_DATA, ACCESS_READ);
+    op.source = rule->source ? rule->source : rule->content;
+    op.ours = true;
+    op.is_dir = false;
+    emit(state, scope, op);
+    return true;
+}
+
+static bool settle_device(Settling *state, Scope *scope, const Claim *claim)
+{
+    if (scope->hidden || !present(claim))
+        return false;
+    Op op = op_for(claim, OP_DEVICE, ACCESS_WRITE);
+    op.source = op.path;
+    op.identity = claim->place.info;
+    strings_add_all(&state->links, claim->place.links.items);
+    emit(state, scope, op);
+    return true;
+}
+
+static void note_losers(const Settling *state, const Claim *winner, const Claim *end)
+{
+    for (const Claim *loser = winner + 1; loser < end; loser++) {
+        if (loser->rule->kind == RULE_SECRET && rule_grants(winner->rule)) {
+            warn_of_secret(state, winner->rule);
+            return;
+        }
+        if (rule_grants(loser->rule) && (winner->rule->binding || winner->rule->kind == RULE_HIDE) && loser->rule->kind != winner->rule->kind)
+            overruled(state, loser->rule, rule_hides(winner->rule) ? "stays hidden" : "is not granted", winner->rule);
+    }
+}
+
+/* Settles one path, and returns the first claim of the next. A rule with no say passes the turn on. */
+static const Claim *settle_path(Settling *state, Scope *scope, const Claim *first)
+{
+    static bool (*const settlers[])(Settling *, Scope *, const Claim *) = {
+        [RULE_READ] = settle_grant,        [RULE_WRITE] = settle_grant,     [RULE_HIDE] = settle_hide,     [RULE_SECRET] = settle_hide,
+        [RULE_DENY] = settle_protect,      [RULE_PROTECT] = settle_protect, [RULE_SCRATCH] = settle_directory,
+        [RULE_EMPTY] = settle_directory,   [RULE_OWN] = settle_directory,   [RULE_COVER] = settle_file,    [RULE_FILE] = settle_file,
+        [RULE_DEVICE] = settle_device,     [RULE_PROC] = settle_directory,  [RULE_DEV] = settle_directory};
+    const Claim *end = first, *last = state->claims->list.items + state->claims->list.count;
+    while (end < last && equal(end->place.path, first->place.path))
+        end++;
+    scope->path = first->place.path;
+    for (const Claim *claim = first; claim < end; claim++) {
+        if (settlers[claim->rule->kind](state, scope, claim)) {
+            const Rule *denial = claim->rule->kind == RULE_WRITE ? denial_of(state, scope->path) : NULL;
+            PUSH(&state->view->verdicts, (Verdict){scope->path, scope->access, denial ? denial : claim->rule});
+            note_losers(state, claim, end);
+            break;
+        }
+    }
+    return end;
+}
+
+static int op_order(const void *a, const void *b)
+{
+    return path_compare(((const Op *)a)->path, ((const Op *)b)->path);
+}
+
+static const Op *deepest_above(const View *view, size_t count, const char *path)
+{
+    while (count--)
+        if (path_beneath(path, view->ops.items[count].path))
+            return &view->ops.items[count];
+    return NULL;
+}
+
+/* So that a path works under the name it was granted by, as well as under its real one. */
+static void add_links(Settling *state)
+{
+    View *view = state->view;
+    const size_t mounts = view->ops.count;
+    AUTO_STRINGS Strings done = {0};
+    FOR_EACH (link, &state->links) {
+        const Op *above = deepest_above(view, mounts, *link);
+        if (strings_have(&done, *link) || (above && (above->from_host || above->kind == OP_PROC)))
+            continue;
+        strings_add(&done, *link);
+        const char *target = read_link(AT_FDCWD, *link);
+        if (target)
+            PUSH(&view->ops, (Op){.kind = OP_SYMLINK, .path = xstrdup(*link), .source = target});
+    }
+}
+
+static void find_own_places(View *view)
+{
+    FOR_EACH (dir, &view->ops) {
+        if (!dir->rule || dir->rule->kind != RULE_OWN || dir->from_host)
+            continue;
+        const char *inner = NULL;
+        for (Op *op = dir + 1; op < view->ops.items + view->ops.count && path_beneath(op->path, dir->path); op++) {
+            if (inner && path_beneath(op->path, inner))
+                continue;
+            inner = op->path;
+            op->in_own_dir = dir->source;
+            op->own_place = path_relative(op->path, dir->path);
+        }
+    }
+}
+
+void view_settle(View *view, Strings *warnings)
+{
+    const Claims claims = claims_gather(view, warnings);
+    Settling state = {.view = view, .claims = &claims, .warnings = warnings};
+    LIST(Scope) scopes = {0};
+    PUSH(&scopes, (Scope){.path = "/", .mount = "/"});
+    for (const Claim *claim = claims.list.items; claim < claims.list.items + claims.list.count;) {
+        while (!path_within(claim->place.path, scopes.items[scopes.count - 1].path))
+            scopes.count--;
+        Scope scope = scopes.items[scopes.count - 1];
+        claim = settle_path(&state, &scope, claim);
+        PUSH(&scopes, scope);
+    }
+    free(scopes.items);
+    qsort(view->ops.items, view->ops.count, sizeof(Op), op_order);
+    add_links(&state);
+    qsort(view->ops.items, view->ops.count, sizeof(Op), op_order);
+    find_own_places(view);
+    strings_free(&state.links);
+    strings_free(&state.pins);
+}

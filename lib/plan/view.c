@@ -1,0 +1,69 @@
+/* Adding rules to a view, and asking a settled one. */
+#include "plan/view.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/path.h"
+#include "plan/resolve.h"
+
+static const Origin built_in = {LAYER_SHIPPED, "built in", 0};
+
+void view_add(View *view, Rule rule)
+{
+    rule.path = xstrdup(rule.path);
+    if (!rule.origin.file)
+        rule.origin = built_in;
+    PUSH(&view->rules, rule);
+}
+
+void view_rule(View *view, RuleKind kind, const char *path, const char *why)
+{
+    view_add(view, (Rule){.kind = kind, .path = path, .why = why, .automatic = kind == RULE_READ || kind == RULE_WRITE});
+}
+
+void view_cover(View *view, const char *path, const char *source, const char *why)
+{
+    view_add(view, (Rule){.kind = RULE_COVER, .path = path, .source = xstrdup(source), .why = why});
+}
+
+void view_file(View *view, const char *path, const char *content, const char *why)
+{
+    view_add(view, (Rule){.kind = RULE_FILE, .path = path, .content = xstrdup(content), .why = why});
+}
+
+void view_make_dir(View *view, const char *path)
+{
+    AUTO_RESOLVED Resolved found = resolve(path);
+    if (found.problem && !link_beneath(&found, &view->tainted))
+        strings_add_once(&view->new_dirs, found.path);
+}
+
+static int by_path(const void *path, const void *verdict)
+{
+    return path_compare(path, ((const Verdict *)verdict)->path);
+}
+
+Verdict view_verdict(const View *view, const char *path)
+{
+    AUTO_FREE char *at = xstrdup(path);
+    for (char *end = at + strlen(at); end && end > at && view->verdicts.count; end = strrchr(at, '/')) {
+        *end = '\0';
+        const Verdict *found = bsearch(at, view->verdicts.items, view->verdicts.count, sizeof *found, by_path);
+        if (found)
+            return *found;
+    }
+    return (Verdict){"/", ACCESS_ABSENT, NULL};
+}
+
+Verdict view_lookup(const View *view, const char *path)
+{
+    AUTO_RESOLVED Resolved found = resolve(path);
+    return view_verdict(view, found.path);
+}
+
+bool view_tainted(const View *view, const char *path)
+{
+    AUTO_RESOLVED Resolved found = resolve(path);
+    return within_any(found.path, &view->tainted) || link_beneath(&found, &view->tainted);
+}

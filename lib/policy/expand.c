@@ -1,0 +1,139 @@
+/* "~", variables and relative names in paths. */
+#include <ctype.h>
+#include <fnmatch.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/environment.h"
+#include "base/path.h"
+#include "policy/internal.h"
+
+typedef struct {
+    const User *user;
+    bool for_admin;
+    Error error;
+} Expansion;
+
+static const char *lookup(const Expansion *how, const char *name)
+{
+    if (equal(name, "HOME"))
+        return how->for_admin ? how->user->account_home : how->user->home;
+    return equal(name, "USER") && (how->for_admin || !env_nonempty(name)) ? how->user->name : env_nonempty(name);
+}
+
+static bool expand_into(Expansion *how, const char *text, Buf *out);
+
+/* $NAME, ${NAME} or ${NAME:-FALLBACK}. Returns what follows it, or NULL. */
+static const char *expand_variable(Expansion *how, const char *text, Buf *out)
+{
+    const bool braced = text[1] == '{';
+    const char *start = text + 1 + braced, *end = start;
+    while (isalnum((unsigned char)*end) || *end == '_')
+        end++;
+    AUTO_FREE char *name = xstrndup(start, (size_t)(end - start));
+    const char *close = braced ? strchr(end, '}') : end;
+    if (!close || (close != end && !starts_with(end, ":-"))) {
+        fail(&how->error, "write a variable as $NAME, ${NAME} or ${NAME:-FALLBACK}");
+        return NULL;
+    }
+    const char *value = lookup(how, name);
+    AUTO_FREE char *fallback = close == end ? NULL : xstrndup(end + 2, (size_t)(close - end - 2));
+    if (value)
+        buf_text(out, value);
+    else if (fallback ? !expand_into(how, fallback, out)
+                      : !fail(&how->error, "$%s is not set; set it, or write ${%s:-FALLBACK}", name, name))
+        return NULL;
+    return close + braced;
+}
+
+static const char *expand_tilde(Expansion *how, const char *text, Buf *out)
+{
+    AUTO_FREE char *name = xstrndup(text + 1, strcspn(text + 1, "/"));
+    const struct passwd *account = *name ? getpwnam(name) : NULL;
+    if (*name && !account) {
+        fail(&how->error, "there is no user '%s'; write ~/ for your own home", name);
+        return NULL;
+    }
+    buf_text(out, account ? account->pw_dir : lookup(how, "HOME"));
+    return text + 1 + strlen(name);
+}
+
+static bool expand_into(Expansion *how, const char *text, Buf *out)
+{
+    if (*text == '~')
+        text = expand_tilde(how, text, out);
+    while (text && *text) {
+        if (text[0] == '$' && (text[1] == '{' || text[1] == '_' || isalpha((unsigned char)text[1])))
+            text = expand_variable(how, text, out);
+        else
+            buf_add(out, text++, 1);
+    }
+    buf_text(out, "");
+    return text != NULL;
+}
+
+char *policy_expand(const Policy *policy, const char *path)
+{
+    Expansion how = {.user = &policy->user};
+    AUTO_BUF Buf out = {0};
+    return expand_into(&how, path, &out) ? path_tidy(out.data) : NULL;
+}
+
+static char *relative_base(const Policy *policy, KeyId key, const Entry *entry)
+{
+    const bool in_home = starts_with(keys[key].name, "HOME_") || (keys[key].flags & IN_AGENT) ||
+                         key == KEY_SECRET_PATHS || key == KEY_PRIVATE_CACHES || key == KEY_SHARED_CACHES;
+    if (in_home)
+        return xstrdup(entry_is_admin(entry) ? policy->user.account_home : policy->user.home);
+    char *here = entry->origin.layer >= LAYER_ENVIRONMENT ? getcwd(NULL, 0) : NULL;
+    return here ? here : xstrdup(policy->project);
+}
+
+char *expand_entry(const Policy *policy, KeyId key, const Entry *entry)
+{
+    Expansion how = {.user = &policy->user, .for_admin = entry_is_admin(entry)};
+    AUTO_BUF Buf out = {0};
+    /* The shell has already been over the argument of an option such as --ro, so a "$" there is part of the name. */
+    const bool literal =
+        entry->origin.layer == LAYER_OPTION && !equal(entry->origin.file, "--set") && *entry->text != '~';
+    if (literal) {
+        buf_text(&out, entry->text);
+    } else if (!expand_into(&how, entry->text, &out)) {
+        if (entry->origin.layer <= LAYER_AGENT)
+            return NULL;
+        die("%s: %s", origin_text(entry->origin), how.error.text);
+    }
+    AUTO_FREE char *base = *out.data == '/' ? NULL : relative_base(policy, key, entry);
+    AUTO_FREE char *whole = base ? path_join(base, out.data) : xstrdup(out.data);
+    return path_tidy(whole);
+}
+
+/* The project is known by its real path, so the fixed start of the pattern is resolved as well. */
+static char *resolve_start(const char *pattern)
+{
+    AUTO_FREE char *start = xstrdup(pattern);
+    while (path_has_glob(start)) {
+        AUTO_FREE char *longer = start;
+        start = path_parent(longer);
+    }
+    AUTO_FREE char *real = realpath(start, NULL);
+    return real ? path_join(real, path_relative(pattern, start)) : xstrdup(pattern);
+}
+
+bool parent_matches(const char *pattern, const char *path)
+{
+    AUTO_FREE char *resolved = resolve_start(pattern);
+    return path_within(path, resolved) || fnmatch(resolved, path, FNM_LEADING_DIR) == 0;
+}
+
+/* A section also covers projects beneath what it names, so that starting in a subdirectory sheds no rule. */
+bool project_matches(const Policy *policy, const Assignment *assignment)
+{
+    const Entry header = {assignment->section_name, assignment->origin};
+    if (*header.text == '*')
+        return fnmatch(header.text, policy->project, FNM_LEADING_DIR) == 0;
+    AUTO_FREE char *pattern = expand_entry(policy, KEY_HOME_READONLY, &header);
+    return pattern && parent_matches(pattern, policy->project);
+}

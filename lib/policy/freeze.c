@@ -1,0 +1,109 @@
+/* A Policy as bytes, for a job that starts later and elsewhere. Keys go by name, so the table may grow. */
+#include <stdlib.h>
+
+#include "base/wire.h"
+#include "policy/internal.h"
+
+#define MAGIC "agent-sandbox policy"
+enum { FORMAT = 1 };
+
+static void put_values(Buf *out, const Entries *values, bool with_empty)
+{
+    for (KeyId key = 0; key < KEY_COUNT; key++) {
+        if (!values[key].count && !with_empty)
+            continue;
+        put_text(out, keys[key].name);
+        put_u32(out, (uint32_t)values[key].count);
+        FOR_EACH (entry, &values[key]) {
+            put_text(out, entry->text);
+            put_u32(out, entry->origin.layer);
+            put_text(out, entry->origin.file);
+            put_u32(out, entry->origin.line);
+        }
+    }
+    put_text(out, "");
+}
+
+void policy_freeze(const Policy *policy, Buf *out)
+{
+    put_text(out, MAGIC);
+    put_u32(out, FORMAT);
+    put_text(out, policy->user.home);
+    put_text(out, policy->project);
+    put_strings(out, &policy->config_paths);
+    put_values(out, policy->values, true);
+    put_u32(out, (uint32_t)policy->agents.count);
+    FOR_EACH (agent, &policy->agents) {
+        put_text(out, agent->name);
+        put_text(out, agent->file);
+        put_u32(out, agent->active);
+        put_values(out, agent->values, false);
+    }
+}
+
+static Entry get_entry(Reader *in, KeyId key)
+{
+    Entry entry = {.text = get_text(in)};
+    const uint32_t layer = get_u32(in);
+    entry.origin.layer = layer <= LAYER_OPTION ? (Layer)layer : LAYER_OPTION;
+    entry.origin.file = get_text(in);
+    entry.origin.line = get_u32(in);
+    in->failed |= keys[key].choices && key_rank(key, entry.text) < 0;
+    return entry;
+}
+
+static void get_values(Reader *in, Entries *values)
+{
+    for (;;) {
+        AUTO_FREE char *name = get_text(in);
+        KeyId key;
+        Error error;
+        if (!*name)
+            return;
+        if (!key_find(name, &key, &error))
+            die("the job's policy has %s, which this version cannot enforce; submit the job again", name);
+        values[key] = (Entries){0};
+        for (uint32_t left = get_u32(in); left && !in->failed; left--)
+            PUSH(&values[key], get_entry(in, key));
+        in->failed |= keys[key].choices && values[key].count != 1;
+    }
+}
+
+static void get_agents(Reader *in, Policy *policy)
+{
+    for (uint32_t left = get_u32(in); left && !in->failed; left--) {
+        Agent agent = {.name = get_text(in)};
+        agent.file = get_text(in);
+        agent.active = get_u32(in);
+        get_values(in, agent.values);
+        PUSH(&policy->agents, agent);
+    }
+}
+
+const Policy *policy_thaw(const void *bytes, size_t size)
+{
+    Reader in = reader_of(bytes, size);
+    AUTO_FREE char *magic = get_text(&in);
+    if (!equal(magic, MAGIC) || get_u32(&in) != FORMAT)
+        die("the job's policy is damaged or from a newer version; submit the job again");
+    Policy *policy = xmalloc(sizeof *policy);
+    policy->user = *current_user();
+    policy->user.home = get_text(&in);
+    policy->project = get_text(&in);
+    policy->config_paths = get_strings(&in);
+
+    /* A key that is newer than the frozen policy gets its default. */
+    Sources sources = {0};
+    sources_read_site(&sources);
+    merge_section(policy, policy->values, &sources.shipped, SECTION_NONE, NULL);
+    get_values(&in, policy->values);
+    get_agents(&in, policy);
+    if (!reader_done(&in))
+        die("the job's policy is damaged; submit the job again");
+    AUTO_FREE char *real = realpath(policy->project, NULL);
+    if (!real || !equal(real, policy->project))
+        die("the project %s is missing or has become a link on this node; use a shared file system", policy->project);
+    clamp(policy, &sources, &(Strings){0});
+    project_check(policy);
+    return policy;
+}

@@ -1,0 +1,41 @@
+/* The steps from files to a Policy. */
+#pragma once
+
+#include "policy/policy.h"
+
+typedef struct {
+    const char *name, *file;
+    Config config; /* the shipped, the admin's and the user's file of that name, in that order */
+} AgentSource;
+
+typedef struct {
+    Config shipped, admin, user, environment;
+    LIST(AgentSource) agents;
+    Strings paths;
+} Sources;
+
+/* sources.c: each dies on a bad file. */
+void sources_read_site(Sources *sources);
+void sources_read_user(Sources *sources, const PolicyInput *input);
+/* False if there is no such preset. */
+bool sources_read_preset(const char *name, Config *config);
+Strings preset_names(void);
+
+/* expand.c. NULL for a path of ours whose variable is not set; dies for a person's. The caller frees. */
+char *expand_entry(const Policy *policy, KeyId key, const Entry *entry);
+/* Whether a path without symlinks is at or beneath what an absolute pattern names. */
+bool parent_matches(const char *pattern, const char *path);
+bool project_matches(const Policy *policy, const Assignment *assignment);
+
+/* merge.c */
+void merge_assignment(const Policy *policy, Entries *values, const Assignment *assignment);
+/* The assignments of one kind of section: those that match the project, or those with that name. */
+void merge_section(const Policy *policy, Entries *values, const Config *config, SectionKind kind, const char *name);
+void expand_groups(const Policy *policy, Entries *values, const Sources *sources);
+
+/* clamp.c */
+void clamp(Policy *policy, const Sources *sources, const Strings *profiles);
+
+/* project.c */
+const char *project_find(const char *dir);
+void project_check(const Policy *policy);

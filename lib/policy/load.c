@@ -1,0 +1,149 @@
+/* Merges the layers in order. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/path.h"
+#include "policy/internal.h"
+
+static void merge_profile(Policy *policy, const Sources *sources, const char *name)
+{
+    Config preset = {0};
+    if (!sources_read_preset(name, &preset) && !strings_have(&sources->admin.profiles, name) &&
+        !strings_have(&sources->user.profiles, name)) {
+        Strings known = preset_names();
+        strings_add_all(&known, sources->admin.profiles.items);
+        strings_add_all(&known, sources->user.profiles.items);
+        die("there is no profile '%s'; add a [profile %s] section, or choose from: %s", name, name,
+            strings_join(&known, ", "));
+    }
+    merge_section(policy, policy->values, &preset, SECTION_NONE, NULL);
+    merge_section(policy, policy->values, &sources->admin, SECTION_PROFILE, name);
+    merge_section(policy, policy->values, &sources->user, SECTION_PROFILE, name);
+}
+
+static void merge_layers(Policy *policy, const Sources *sources, const PolicyInput *input)
+{
+    Entries *values = policy->values;
+    memset(values, 0, sizeof policy->values);
+    merge_section(policy, values, &sources->shipped, SECTION_NONE, NULL);
+    for (size_t i = 0; i < policy->agents.count; i++) {
+        if (policy->agents.items[i].active) {
+            merge_section(policy, values, &sources->agents.items[i].config, SECTION_NONE, NULL);
+            merge_section(policy, values, &sources->agents.items[i].config, SECTION_PROJECT, NULL);
+        }
+    }
+    merge_section(policy, values, &sources->admin, SECTION_NONE, NULL);
+    merge_section(policy, values, &sources->user, SECTION_NONE, NULL);
+    merge_section(policy, values, &sources->admin, SECTION_PROJECT, NULL);
+    merge_section(policy, values, &sources->user, SECTION_PROJECT, NULL);
+    FOR_EACH (profile, &input->profiles)
+        merge_profile(policy, sources, *profile);
+    merge_section(policy, values, &sources->environment, SECTION_NONE, NULL);
+    merge_section(policy, values, &input->settings, SECTION_NONE, NULL);
+}
+
+static void list_agents(Policy *policy, const Sources *sources)
+{
+    FOR_EACH (source, &sources->agents) {
+        Agent agent = {.name = source->name, .file = source->file};
+        FOR_EACH (assignment, &source->config.assignments)
+            if (keys[assignment->key].flags & IN_AGENT)
+                merge_assignment(policy, agent.values, assignment);
+        if (!agent.values[KEY_AGENT_COMMANDS].count)
+            PUSH(&agent.values[KEY_AGENT_COMMANDS], (Entry){agent.name, {LAYER_AGENT, agent.file, 0}});
+        PUSH(&policy->agents, agent);
+    }
+}
+
+static bool activate(Policy *policy, const char *name)
+{
+    FOR_EACH (agent, &policy->agents)
+        if (equal(agent->name, name))
+            return agent->active = true;
+    return false;
+}
+
+static void activate_enabled(Policy *policy)
+{
+    FOR_EACH (entry, policy_list(policy, KEY_ENABLED_AGENTS)) {
+        if (activate(policy, entry->text))
+            continue;
+        Strings known = {0};
+        FOR_EACH (agent, &policy->agents)
+            strings_add(&known, agent->name);
+        die("%s: there is no agent '%s'; add agents/%s.ini, or choose from: %s", origin_text(entry->origin),
+            entry->text, entry->text, strings_join(&known, ", "));
+    }
+}
+
+/* Skips a launcher's own words. `npm install claude` and `tmux new -s claude` must not hand over that agent's keys. */
+static const Agent *agent_launched(const Policy *policy, const Strings *command)
+{
+    if (!entries_have(policy_list(policy, KEY_AGENT_LAUNCHERS), path_name(command->items[0])))
+        return NULL;
+    const bool is_tmux = equal(path_name(command->items[0]), "tmux");
+    for (size_t i = 1; i < command->count; i++) {
+        const char *word = command->items[i];
+        const bool takes_value =
+            *word == '-' && word[1] != '-' && strchr(is_tmux ? "cefFLnsStxy" : "nuCkS", word[strlen(word) - 1]);
+        const bool own_word = *word == '-' || (is_tmux ? equal(word, "new") || equal(word, "new-session")
+                                                       : strchr(word, '=') || (*word >= '0' && *word <= '9'));
+        AUTO_STRINGS Strings parts = split(word, " ");
+        if (takes_value)
+            i++;
+        else if (!own_word)
+            return parts.count ? policy_agent_for(policy, parts.items[0]) : NULL;
+    }
+    return NULL;
+}
+
+static void activate_command(Policy *policy, const PolicyInput *input)
+{
+    AUTO_STRINGS Strings command = {0};
+    strings_add_all(&command, input->command.items);
+    if (!command.count)
+        FOR_EACH (word, policy_list(policy, KEY_COMMAND))
+            strings_add(&command, word->text);
+    if (!command.count)
+        return;
+    const Agent *agent = policy_agent_for(policy, command.items[0]);
+    if (agent || (agent = agent_launched(policy, &command)))
+        activate(policy, agent->name);
+}
+
+static bool any_active(const Policy *policy)
+{
+    FOR_EACH (agent, &policy->agents)
+        if (agent->active)
+            return true;
+    return false;
+}
+
+static void settle(Policy *policy, const Sources *sources, const PolicyInput *input)
+{
+    merge_layers(policy, sources, input);
+    expand_groups(policy, policy->values, sources);
+    strings_free(&policy->notes);
+    clamp(policy, sources, &input->profiles);
+}
+
+const Policy *policy_load(const PolicyInput *input)
+{
+    Policy *policy = xmalloc(sizeof *policy);
+    Sources sources = {0};
+    policy->user = *current_user();
+    sources_read_site(&sources);
+    sources_read_user(&sources, input);
+    policy->config_paths = sources.paths;
+    policy->project = project_find(input->project_dir);
+    list_agents(policy, &sources);
+
+    /* Which agents are active is itself policy, and their profiles are an early layer: hence the second round. */
+    settle(policy, &sources, input);
+    activate_enabled(policy);
+    activate_command(policy, input);
+    if (any_active(policy))
+        settle(policy, &sources, input);
+    project_check(policy);
+    return policy;
+}

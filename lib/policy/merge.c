@@ -1,0 +1,126 @@
+/* Applies assignments to values, and replaces @group by its members. */
+#include <stdlib.h>
+
+#include "policy/internal.h"
+
+enum { GROUP_DEPTH_MAX = 8, HOST_RULES_MAX = 1000000 };
+
+static void clear(Entries *entries, const Assignment *by)
+{
+    const bool keeps_shipped = keys[by->key].flags & KEEPS_SHIPPED;
+    Entries kept = {0};
+    FOR_EACH (entry, entries)
+        if (keeps_shipped && entry->origin.layer == LAYER_SHIPPED)
+            PUSH(&kept, *entry);
+    free(entries->items);
+    *entries = kept;
+}
+
+void merge_assignment(const Policy *policy, Entries *values, const Assignment *assignment)
+{
+    const KeyId key = assignment->key;
+    const bool is_path = keys[key].type == TYPE_PATH || keys[key].type == TYPE_PATHS;
+    if (!assignment->adds)
+        clear(&values[key], assignment);
+    FOR_EACH (value, &assignment->values) {
+        if (!*value->text && !key_is_list(key))
+            continue;
+        const char *text = is_path ? expand_entry(policy, key, value) : value->text;
+        if (text)
+            PUSH(&values[key], (Entry){text, value->origin});
+    }
+}
+
+void merge_section(const Policy *policy, Entries *values, const Config *config, SectionKind kind, const char *name)
+{
+    FOR_EACH (assignment, &config->assignments) {
+        if (assignment->section != kind || (keys[assignment->key].flags & IN_AGENT))
+            continue;
+        if (kind == SECTION_PROJECT ? !project_matches(policy, assignment)
+                                    : name && !equal(name, assignment->section_name))
+            continue;
+        const size_t before = assignment->adds ? values[assignment->key].count : 0;
+        merge_assignment(policy, values, assignment);
+        for (size_t i = before; kind != SECTION_NONE && i < values[assignment->key].count; i++) {
+            Origin *origin = &values[assignment->key].items[i].origin;
+            if (origin->layer == LAYER_USER)
+                origin->layer = kind == SECTION_PROJECT ? LAYER_PROJECT : LAYER_PROFILE;
+        }
+    }
+}
+
+typedef struct {
+    const Policy *policy;
+    const Sources *sources;
+    Entry use;    /* the line that names the group; its members take that origin */
+    bool trusted; /* an admin's or shipped rule must not mean what a user's file says */
+    Entries *out;
+} GroupUse;
+
+static bool members_from(const Config *config, const char *name, Entries *members)
+{
+    bool found = false;
+    FOR_EACH (assignment, &config->assignments) {
+        if (assignment->section != SECTION_GROUP || !equal(assignment->section_name, name))
+            continue;
+        found = true;
+        if (!assignment->adds)
+            members->count = 0;
+        FOR_EACH (value, &assignment->values)
+            PUSH(members, *value);
+    }
+    return found;
+}
+
+static bool agent_members(const GroupUse *use, const char *name, Entries *members)
+{
+    const bool all_active = equal(name, "agents");
+    bool found = all_active;
+    FOR_EACH (agent, &use->policy->agents) {
+        if (all_active ? !agent->active : !equal(agent->name, name))
+            continue;
+        found = true;
+        FOR_EACH (host, &agent->values[KEY_AGENT_HOSTS])
+            if (!use->trusted || host->origin.layer != LAYER_USER)
+                PUSH(members, *host);
+    }
+    return found;
+}
+
+static void add_rule(const GroupUse *use, const char *text, int depth)
+{
+    if (depth > GROUP_DEPTH_MAX || use->out->count > HOST_RULES_MAX)
+        die("%s: the group %s includes itself, or has too many members; shorten it", origin_text(use->use.origin),
+            use->use.text);
+    if (*text != '@') {
+        PUSH(use->out, (Entry){text, use->use.origin});
+        return;
+    }
+    Entries members = {0};
+    bool found = agent_members(use, text + 1, &members);
+    found |= members_from(&use->sources->shipped, text + 1, &members);
+    found |= members_from(&use->sources->admin, text + 1, &members);
+    found |= !use->trusted && members_from(&use->sources->user, text + 1, &members);
+    if (!found)
+        die("%s: there is no host group %s; %s", origin_text(use->use.origin), text,
+            equal(text, "@registries") ? "run agent-sandbox-ctl config registries"
+                                       : "define it in a [group NAME] section");
+    FOR_EACH (member, &members)
+        add_rule(use, member->text, depth + 1);
+    free(members.items);
+}
+
+void expand_groups(const Policy *policy, Entries *values, const Sources *sources)
+{
+    static const KeyId with_groups[] = {KEY_NETWORK_BLOCKLIST, KEY_NETWORK_BLOCKLIST_EXCEPT};
+    for (size_t i = 0; i < COUNT(with_groups); i++) {
+        Entries *rules = &values[with_groups[i]];
+        Entries flat = {0};
+        FOR_EACH (rule, rules) {
+            const bool trusted = entry_is_admin(rule) || rule->origin.layer == LAYER_SHIPPED;
+            add_rule(&(GroupUse){policy, sources, *rule, trusted, &flat}, rule->text, 0);
+        }
+        free(rules->items);
+        *rules = flat;
+    }
+}

@@ -1,0 +1,58 @@
+#include "policy/policy.h"
+
+#include "base/path.h"
+#include "config/values.h"
+
+const Entries *policy_list(const Policy *policy, KeyId key)
+{
+    return &policy->values[key];
+}
+
+const Entry *policy_entry(const Policy *policy, KeyId key)
+{
+    return policy->values[key].count ? &policy->values[key].items[0] : NULL;
+}
+
+const char *policy_text(const Policy *policy, KeyId key)
+{
+    return policy->values[key].count ? policy->values[key].items[0].text : NULL;
+}
+
+int policy_choice(const Policy *policy, KeyId key)
+{
+    const char *text = policy_text(policy, key);
+    return key_rank(key, text ? text : keys[key].fallback);
+}
+
+bool policy_bool(const Policy *policy, KeyId key)
+{
+    return policy_choice(policy, key) == key_rank(key, "true");
+}
+
+uint64_t policy_number(const Policy *policy, KeyId key)
+{
+    const char *text = policy_text(policy, key);
+    uint64_t number;
+    return text && value_number(keys[key].type, text, &number) ? number : 0;
+}
+
+bool entry_is_admin(const Entry *entry)
+{
+    return entry->origin.layer == LAYER_ADMIN;
+}
+
+bool entries_have(const Entries *entries, const char *text)
+{
+    FOR_EACH (entry, entries)
+        if (equal(entry->text, text))
+            return true;
+    return false;
+}
+
+const Agent *policy_agent_for(const Policy *policy, const char *command)
+{
+    FOR_EACH (agent, &policy->agents)
+        if (entries_have(&agent->values[KEY_AGENT_COMMANDS], path_name(command)))
+            return agent;
+    return NULL;
+}

@@ -1,0 +1,75 @@
+/* Which directories may be a project. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "policy/internal.h"
+
+#define MEND "change to the project's own directory, or name it with --project-dir"
+
+const char *project_find(const char *dir)
+{
+    char *real = realpath(dir ? dir : ".", NULL);
+    if (!real)
+        die("cannot use %s as the project: %s; " MEND, dir ? dir : "the current directory", strerror(errno));
+    if (!is_dir(real))
+        die("the project %s is not a directory; " MEND, real);
+    return real;
+}
+
+static bool is_system_dir(const char *path)
+{
+    static const char *const trees[] = {"/bin",   "/boot", "/dev", "/etc",  "/lib", "/lib32",
+                                        "/lib64", "/proc", "/run", "/sbin", "/sys", "/usr"};
+    static const char *const tops[] = {"/",    "/home", "/media",   "/mnt",     "/opt",     "/srv",
+                                       "/tmp", "/var",  "/var/lib", "/var/log", "/var/tmp", "/dev/shm"};
+    static const char *const workplaces[] = {"/dev/shm", "/run/media", "/usr/local/src", "/usr/src"};
+    for (size_t i = 0; i < COUNT(workplaces); i++)
+        if (path_beneath(path, workplaces[i]))
+            return false;
+    for (size_t i = 0; i < COUNT(trees); i++)
+        if (path_within(path, trees[i]))
+            return true;
+    for (size_t i = 0; i < COUNT(tops); i++)
+        if (equal(path, tops[i]))
+            return true;
+    return false;
+}
+
+/* By identity, so that a second mount of home is caught as well as a link to it. */
+static bool holds(const char *project, const char *home)
+{
+    struct stat wanted, seen;
+    AUTO_FREE char *path = realpath(home, NULL);
+    if (!path || stat(project, &wanted) < 0)
+        return path_within(home, project);
+    while (!equal(path, "/")) {
+        if (stat(path, &seen) == 0 && same_file(&wanted, &seen))
+            return true;
+        AUTO_FREE char *child = path;
+        path = path_parent(child);
+    }
+    return path_within(home, project);
+}
+
+void project_check(const Policy *policy)
+{
+    const char *project = policy->project;
+    if (holds(project, policy->user.home) || holds(project, policy->user.account_home))
+        die("%s cannot be the project, as it holds your home and its credentials; " MEND, project);
+    if (is_system_dir(project))
+        die("%s cannot be the project, as it is a system directory; " MEND, project);
+    const Entries *parents = policy_list(policy, KEY_ALLOWED_PROJECT_PARENTS);
+    Strings names = {0};
+    FOR_EACH (parent, parents) {
+        if (parent_matches(parent->text, project)) {
+            strings_free(&names);
+            return;
+        }
+        strings_take(&names, format("%s (%s)", parent->text, origin_text(parent->origin)));
+    }
+    die("%s is outside ALLOWED_PROJECT_PARENTS; projects may be under: %s", project,
+        names.count ? strings_join(&names, ", ") : "nothing");
+}

@@ -1,0 +1,178 @@
+/* Finds and reads the configuration files. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/environment.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/system.h"
+#include "policy/internal.h"
+
+#define ADMIN_DIR SYSCONFDIR "/agent-sandbox"
+
+/* What root looks like from inside a user namespace. */
+enum { UNMAPPED_UID = 65534 };
+
+static void check_admin_owns(const char *path)
+{
+    struct stat info;
+    if (stat(path, &info) < 0)
+        die_errno("cannot read the admin's %s; ask your admin to make it readable", path);
+    const bool by_root = info.st_uid == 0 || info.st_uid == UNMAPPED_UID;
+    if (!by_root || (info.st_mode & S_IWOTH) || ((info.st_mode & S_IWGRP) && info.st_gid != 0))
+        die("%s can be changed by others than root; ask your admin to run chown root and chmod go-w on it", path);
+}
+
+static bool absent(const char *path)
+{
+    return !exists(path) && (errno == ENOENT || errno == ENOTDIR);
+}
+
+static void read_config(const char *path, Layer layer, bool is_agent_profile, Config *config)
+{
+    AUTO_BUF Buf text = {0};
+    if (!read_file(AT_FDCWD, path, CONFIG_SIZE_MAX, &text)) {
+        if (errno == EFBIG)
+            die("%s is larger than 1 MiB; split it into files in conf.d", path);
+        die("cannot read %s: %s; check its name and mode", path,
+            errno == EINVAL ? "not a regular file" : strerror(errno));
+    }
+    Error error;
+    if (!config_parse(text.data, text.size, (Origin){layer, xstrdup(path), 0}, is_agent_profile, config, &error))
+        die("%s", error.text);
+}
+
+static Strings ini_files(const char *dir)
+{
+    AUTO_STRINGS Strings names = {0};
+    if (!list_dir(AT_FDCWD, dir, &names) && !absent(dir))
+        die("cannot read %s: %s; check its mode", dir, strerror(errno));
+    Strings paths = {0};
+    FOR_EACH (name, &names)
+        if (ends_with(*name, ".ini") && **name != '.')
+            strings_take(&paths, path_join(dir, *name));
+    return paths;
+}
+
+static char *ini_name(const char *path)
+{
+    return xstrndup(path_name(path), strlen(path_name(path)) - strlen(".ini"));
+}
+
+/* Notes where policy comes from, so that the plan can keep the jail from writing there. */
+static void enlist(Sources *sources, const char *path, bool from_admin)
+{
+    strings_add(&sources->paths, path);
+    if (from_admin && !absent(path))
+        check_admin_owns(path);
+}
+
+static Config *agent_config(Sources *sources, const char *path)
+{
+    char *name = ini_name(path);
+    FOR_EACH (agent, &sources->agents) {
+        if (equal(agent->name, name)) {
+            free(name);
+            return &agent->config;
+        }
+    }
+    PUSH(&sources->agents, (AgentSource){.name = name, .file = xstrdup(path)});
+    return &sources->agents.items[sources->agents.count - 1].config;
+}
+
+/* Into `config`, or with none, each file into the agent of its name. */
+static void read_folder(Sources *sources, const char *parent, const char *name, Layer layer, Config *config)
+{
+    AUTO_FREE char *dir = path_join(parent, name);
+    const bool from_admin = equal(parent, ADMIN_DIR);
+    enlist(sources, dir, from_admin);
+    AUTO_STRINGS Strings paths = ini_files(dir);
+    FOR_EACH (path, &paths) {
+        if (from_admin || layer == LAYER_USER)
+            enlist(sources, *path, from_admin);
+        read_config(*path, layer, !config, config ? config : agent_config(sources, *path));
+    }
+}
+
+static void read_tree(Sources *sources, const char *dir, Layer layer, Config *config)
+{
+    AUTO_FREE char *main_file = path_join(dir, "sandbox.ini");
+    enlist(sources, dir, layer == LAYER_ADMIN);
+    enlist(sources, main_file, layer == LAYER_ADMIN);
+    if (!absent(main_file))
+        read_config(main_file, layer, false, config);
+    read_folder(sources, dir, "conf.d", layer, config);
+    read_folder(sources, dir, "agents", layer == LAYER_ADMIN ? LAYER_AGENT : layer, NULL);
+}
+
+static void read_table_defaults(Config *config)
+{
+    Error error;
+    for (KeyId key = 0; key < KEY_COUNT; key++) {
+        AUTO_FREE char *setting = keys[key].fallback ? format("%s=%s", keys[key].name, keys[key].fallback) : NULL;
+        if (setting && !config_parse_setting(setting, (Origin){LAYER_SHIPPED, "default", 0}, config, &error))
+            die("%s", error.text);
+    }
+}
+
+void sources_read_site(Sources *sources)
+{
+    AUTO_FREE char *profiles = share_path("profiles");
+    AUTO_FREE char *defaults = path_join(profiles, "defaults.ini");
+    if (!exists(defaults))
+        die_errno("the installation is incomplete; reinstall it: %s", defaults);
+    read_table_defaults(&sources->shipped);
+    read_folder(sources, profiles, "", LAYER_SHIPPED, &sources->shipped);
+    read_folder(sources, profiles, "agents", LAYER_AGENT, NULL);
+    read_tree(sources, ADMIN_DIR, LAYER_ADMIN, &sources->admin);
+}
+
+static void read_environment(Config *config)
+{
+    Error error;
+    for (KeyId key = 0; key < KEY_COUNT; key++) {
+        const char *value = keys[key].flags & FROM_ENV ? env_nonempty(keys[key].name) : NULL;
+        if (value && !config_add_value(key, value, (Origin){LAYER_ENVIRONMENT, format("$%s", keys[key].name), 0},
+                                       config, &error))
+            die("%s", error.text);
+    }
+}
+
+void sources_read_user(Sources *sources, const PolicyInput *input)
+{
+    AUTO_FREE char *dir = user_config_dir();
+    if (input->config_file) {
+        AUTO_FREE char *here = *input->config_file == '/' ? NULL : getcwd(NULL, 0);
+        AUTO_FREE char *path = here ? path_join(here, input->config_file) : xstrdup(input->config_file);
+        read_config(path, LAYER_USER, false, &sources->user);
+        enlist(sources, path, false);
+    }
+    if (input->config_file || input->no_config)
+        enlist(sources, dir, false);
+    else
+        read_tree(sources, dir, LAYER_USER, &sources->user);
+    read_environment(&sources->environment);
+}
+
+Strings preset_names(void)
+{
+    AUTO_FREE char *dir = share_path("profiles/presets");
+    AUTO_STRINGS Strings paths = ini_files(dir);
+    Strings names = {0};
+    FOR_EACH (path, &paths)
+        strings_take(&names, ini_name(*path));
+    return names;
+}
+
+bool sources_read_preset(const char *name, Config *config)
+{
+    AUTO_FREE char *relative = format("profiles/presets/%s.ini", name);
+    AUTO_FREE char *path = share_path(relative);
+    if (strchr(name, '/') || !exists(path))
+        return false;
+    read_config(path, LAYER_PROFILE, false, config);
+    return true;
+}

@@ -1,0 +1,56 @@
+/* Who is launching, and where their directories are. */
+#include <pwd.h>
+#include <unistd.h>
+
+#include "base/environment.h"
+#include "base/path.h"
+#include "policy/policy.h"
+
+static const char *absolute_variable(const char *name)
+{
+    const char *value = env_nonempty(name);
+    return value && *value == '/' ? value : NULL;
+}
+
+const User *current_user(void)
+{
+    static User user;
+    if (user.name)
+        return &user;
+    const struct passwd *account = getpwuid(getuid());
+    if (!account || *account->pw_dir != '/')
+        die("the user database has no home for uid %u; ask your admin to check the account", getuid());
+    const char *home = absolute_variable("HOME");
+    user = (User){.uid = getuid(),
+                  .gid = getgid(),
+                  .name = xstrdup(account->pw_name),
+                  .home = path_tidy(home ? home : account->pw_dir),
+                  .account_home = path_tidy(account->pw_dir),
+                  .shell = xstrdup(*account->pw_shell ? account->pw_shell : "/bin/sh"),
+                  .full_name = xstrdup(account->pw_gecos ? account->pw_gecos : "")};
+    return &user;
+}
+
+/* The XDG rules ignore a relative value, which would let the project choose. */
+static char *user_dir(const char *variable, const char *in_home)
+{
+    const char *base = absolute_variable(variable);
+    AUTO_FREE char *dir =
+        base ? format("%s/agent-sandbox", base) : format("%s/%s/agent-sandbox", current_user()->home, in_home);
+    return path_tidy(dir);
+}
+
+char *user_config_dir(void)
+{
+    return user_dir("XDG_CONFIG_HOME", ".config");
+}
+
+char *user_state_dir(void)
+{
+    return user_dir("XDG_STATE_HOME", ".local/state");
+}
+
+char *user_cache_dir(void)
+{
+    return user_dir("XDG_CACHE_HOME", ".cache");
+}

@@ -1,0 +1,44 @@
+#include "run/places.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/path.h"
+#include "policy/policy.h"
+
+/*
+ * No variable moves it. A jail that shares /tmp must have it masked, and could otherwise plant a cache at the place
+ * that a launch with another environment would use. XDG_RUNTIME_DIR also vanishes at logout, under tmux and jobs.
+ */
+const char *usual_runtime_dir(void)
+{
+    static const char *dir;
+    if (!dir)
+        dir = format("/tmp/agent-sandbox-%u", getuid());
+    return dir;
+}
+
+const char *runtime_dir(bool create)
+{
+    const char *dir = usual_runtime_dir();
+    struct stat info;
+    if (create && mkdir(dir, S_IRWXU) < 0 && errno != EEXIST)
+        return NULL;
+    const bool ours = lstat(dir, &info) == 0 && S_ISDIR(info.st_mode) && info.st_uid == getuid() &&
+                      !(info.st_mode & (S_IRWXG | S_IRWXO));
+    return ours ? dir : NULL;
+}
+
+char *project_key(const char *project)
+{
+    return format("%.40s-%016" PRIx64, path_name(project), hash_text(HASH_START, project));
+}
+
+char *project_state_dir(const char *project)
+{
+    AUTO_FREE char *state = user_state_dir();
+    AUTO_FREE char *key = project_key(project);
+    return format("%s/projects/%s", state, key);
+}
