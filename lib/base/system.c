@@ -91,3 +91,12 @@ char *share_path(const char *name)
 {
     return installed_path("share/agent-sandbox", name);
 }
+
+char *shipped_text(const char *name)
+{
+    AUTO_FREE char *path = share_path(name);
+    char *text = read_text(AT_FDCWD, path);
+    if (!text)
+        die_errno("the installation is incomplete; reinstall it: %s", path);
+    return text;
+}

@@ -25,3 +25,5 @@ const char *prefix_dir(void);
 /* PREFIX/libexec/agent-sandbox/NAME and PREFIX/share/agent-sandbox/NAME; the caller frees. */
 char *helper_path(const char *name);
 char *share_path(const char *name);
+/* The text of a file there. Dies if it is missing. */
+char *shipped_text(const char *name);

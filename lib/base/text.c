@@ -257,3 +257,17 @@ void buf_free(Buf *buf)
     free(buf->data);
     *buf = (Buf){0};
 }
+
+void buf_add_strings(Buf *buf, const Strings *list)
+{
+    FOR_EACH (item, list)
+        buf_add(buf, *item, strlen(*item) + 1);
+}
+
+Strings strings_from(const Buf *buf)
+{
+    Strings list = {0};
+    for (size_t at = 0; at < buf->size; at += strlen(buf->data + at) + 1)
+        strings_add(&list, buf->data + at);
+    return list;
+}

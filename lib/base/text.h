@@ -60,3 +60,7 @@ void buf_format(Buf *buf, const char *pattern, ...) PRINTF(2, 3);
 char *buf_take(Buf *buf);
 void buf_free(Buf *buf);
 #define AUTO_BUF __attribute__((cleanup(buf_free)))
+
+/* Lists as bytes, each string ended by a NUL. */
+void buf_add_strings(Buf *buf, const Strings *list);
+Strings strings_from(const Buf *buf);

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/system.h"
 #include "plan/parts.h"
+#include "run/places.h"
 
 /* Exim and its like answer to many names; a link to a general program, such as BusyBox, must not take that with it. */
 static void cover(Plan *plan, const char *path, const char *stub)
@@ -24,6 +25,8 @@ void plan_mail(Plan *plan)
     if (!plan->mail_blocked)
         return;
     AUTO_FREE char *stub = helper_path("mail-stub");
+    AUTO_FREE char *text = shipped_text("stubs/mail-stub.txt");
+    view_file(&plan->view, JAIL_MAIL_TEXT, text, "NETWORK_MAIL_BLOCK");
     AUTO_STRINGS Strings names = stub_names("mail-stub");
     FOR_EACH (name, &names)
         plan_add_stub(plan, *name, "mail-stub");

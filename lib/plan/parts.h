@@ -10,6 +10,7 @@ Rule plan_rule_for(const Plan *plan, KeyId key, RuleKind kind, const char *path)
 
 /* Fills in plan->writable and the view's tainted directories, which every other part relies on. */
 void plan_taint(Plan *plan);
+void plan_modules(Plan *plan);
 void plan_filesystem(Plan *plan);
 void plan_home(Plan *plan);
 void plan_seeds(Plan *plan);

@@ -38,10 +38,7 @@ void plan_add_stub(Plan *plan, const char *name, const char *helper)
 Strings stub_names(const char *helper)
 {
     AUTO_FREE char *relative = format("stubs/%s.names", helper);
-    AUTO_FREE char *path = share_path(relative);
-    AUTO_FREE char *text = read_text(AT_FDCWD, path);
-    if (!text)
-        die_errno("the installation is incomplete; reinstall it: %s", path);
+    AUTO_FREE char *text = shipped_text(relative);
     return split(text, "\n");
 }
 
@@ -58,7 +55,7 @@ static bool may_run_outside(const Plan *plan, const char *path)
 
 char *plan_find_program(const Plan *plan, const char *name)
 {
-    const char *own = env_nonempty("PATH");
+    const char *own = plan->request.env_is_ours ? env_get(&plan->request.env, "PATH") : env_nonempty("PATH");
     AUTO_FREE char *all = format("/usr/local/bin:/usr/bin:/bin:%s/bin:%s", prefix_dir(), own ? own : "");
     AUTO_STRINGS Strings dirs = split(all, ":");
     FOR_EACH (dir, &dirs) {
@@ -172,7 +169,7 @@ static void check_project(const Plan *plan)
 const Plan *plan_make(const Policy *policy, const Request *request)
 {
     static void (*const parts[])(Plan *) = {
-        choose_places, plan_taint,    probe_host,   choose_command, plan_variables, plan_network, plan_home,
+        choose_places, plan_taint, plan_modules, probe_host,   choose_command, plan_variables, plan_network, plan_home,
         plan_agents,   plan_git,      plan_seeds,   plan_accounts,  plan_devices,   plan_mail,    plan_bus,
         plan_slurm,    plan_toolchains, plan_secrets, plan_guard,   plan_filesystem, add_farm,
     };

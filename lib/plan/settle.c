@@ -50,7 +50,6 @@ static void pin_parents(Settling *state, const Scope *outer, const Op *op)
         strings_add(&state->pins, dir);
         const char *path = take_pointer(&dir);
         Op pin = {.kind = OP_BIND_WRITE, .path = path, .source = path, .access = ACCESS_WRITE, .from_host = true, .is_dir = true, .rule = op->rule};
-        pin.ours = lstat(path, &pin.identity) < 0;
         PUSH(&state->view->ops, pin);
     }
 }
@@ -70,12 +69,6 @@ static void bind_host(Settling *state, Scope *scope, const Claim *claim, Access 
     Op op = op_for(claim, access == ACCESS_WRITE ? OP_BIND_WRITE : OP_BIND_READ, access);
     op.source = op.path;
     op.from_host = true;
-    op.ours = claim->to_be_made;
-    op.identity = claim->place.info;
-    /* Looking inside makes an idle automount happen now, before the mounts are copied. */
-    AUTO_FREE char *inside = format("%s/.", op.path);
-    if (op.is_dir && stat(inside, &op.identity) < 0)
-        op.identity = claim->place.info;
     emit(state, scope, op);
 }
 
@@ -173,7 +166,6 @@ static bool settle_directory(Settling *state, Scope *scope, const Claim *claim)
     if (rule->kind == RULE_OWN) {
         op = rule->writable ? op_for(claim, OP_BIND_WRITE, ACCESS_PRIVATE) : op;
         op.source = rule->source;
-        op.ours = true;
     }
     op.is_dir = true;
     strings_add_all(&state->links, claim->place.links.items);
@@ -192,7 +184,6 @@ static bool settle_file(Settling *state, Scope *scope, const Claim *claim)
         return false;
     Op op = op_for(claim, !covers && !path_within(claim->place.path, "/dev") ? OP_FILE : rule->source ? OP_BIND_READ : OP_COVER_DATA, ACCESS_READ);
     op.source = rule->source ? rule->source : rule->content;
-    op.ours = true;
     op.is_dir = false;
     emit(state, scope, op);
     return true;
@@ -204,7 +195,6 @@ static bool settle_device(Settling *state, Scope *scope, const Claim *claim)
         return false;
     Op op = op_for(claim, OP_DEVICE, ACCESS_WRITE);
     op.source = op.path;
-    op.identity = claim->place.info;
     strings_add_all(&state->links, claim->place.links.items);
     emit(state, scope, op);
     return true;
@@ -239,6 +229,9 @@ static const Claim *settle_path(Settling *state, Scope *scope, const Claim *firs
             const Rule *denial = claim->rule->kind == RULE_WRITE ? denial_of(state, scope->path) : NULL;
             PUSH(&state->view->verdicts, (Verdict){scope->path, scope->access, denial ? denial : claim->rule});
             note_losers(state, claim, end);
+            for (const Claim *other = claim + 1; other < end && scope->from_host; other++)
+                if (rule_grants(other->rule))
+                    strings_add_all(&state->links, other->place.links.items);
             break;
         }
     }

@@ -4,8 +4,6 @@
  */
 #pragma once
 
-#include <sys/stat.h>
-
 #include "base/wire.h"
 #include "config/reader.h"
 
@@ -60,8 +58,6 @@ typedef struct {
     const char *source; /* of a bind; a symlink's target; a file's content */
     Access access;
     bool from_host;       /* the host's own file of that name shows here */
-    bool ours;            /* the source is ours, and may not exist until the launch */
-    struct stat identity; /* of a bind's source when it was planned */
     bool is_dir;
     const char *in_own_dir; /* if it lies in a directory of ours, that directory on the host */
     const char *own_place;  /* and its path below that */

@@ -10,6 +10,7 @@
 /* The decisions that sandbox-why and the agent stub read. */
 #define JAIL_BRIEF JAIL_RUN_DIR "/brief"
 #define JAIL_NOTE JAIL_RUN_DIR "/note.md"
+#define JAIL_MAIL_TEXT JAIL_RUN_DIR "/mail.txt"
 
 /* The usual place of this user's node-local directory, whoever owns it now. */
 const char *usual_runtime_dir(void);

@@ -1,0 +1,139 @@
+#include "backend/seccomp.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/system.h"
+#include "base/wire.h"
+#include "config/keys.h"
+
+enum { FILTER_SIZE_MAX = 1024 * 1024 };
+
+#define NEW_NAMESPACE (CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET)
+#define NEW_TIME_NAMESPACE 0x80
+
+typedef enum { LIST_STRICT, LIST_TIGHT, LIST_HPC, LIST_NESTING, LIST_REFUSED, LIST_COUNT } ListId;
+static const char *const list_names[LIST_COUNT] = {"strict", "tight", "hpc", "nesting", "refused"};
+
+static void check(int result)
+{
+    if (result < 0)
+        die("cannot build the seccomp filter: %s; check that libseccomp is 2.4 or newer", strerror(-result));
+}
+
+static scmp_filter_ctx new_filter(uint32_t otherwise, bool with_32_bits)
+{
+    scmp_filter_ctx filter = seccomp_init(otherwise);
+    check(filter ? seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)) : -ENOMEM);
+    if (with_32_bits)
+        check(seccomp_arch_add(filter, seccomp_arch_native() == SCMP_ARCH_X86_64 ? SCMP_ARCH_X86 : SCMP_ARCH_ARM));
+    return filter;
+}
+
+static void export_filter(scmp_filter_ctx filter, Buf *out)
+{
+    AUTO_CLOSE const int file = memory_file("", 0);
+    AUTO_BUF Buf program = {0};
+    check(seccomp_export_bpf(filter, file));
+    seccomp_release(filter);
+    check(lseek(file, 0, SEEK_SET) == 0 && read_all(file, FILTER_SIZE_MAX, &program) ? 0 : -errno);
+    put_bytes(out, program.data, program.size);
+}
+
+/* A filter of its own, as libseccomp cannot say "all but these arguments". The kernel reads only their low halves. */
+static void add_exceptions(FilterShape shape, Buf *out)
+{
+    scmp_filter_ctx filter = new_filter(SCMP_ACT_ALLOW, true);
+    check(seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(ioctl), 1, SCMP_A1(SCMP_CMP_MASKED_EQ, UINT32_MAX, TIOCSTI)));
+    check(seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(ioctl), 1, SCMP_A1(SCMP_CMP_MASKED_EQ, UINT32_MAX, TIOCLINUX)));
+    /* A virtual machine's sockets to its host belong to no network namespace. */
+    if (!shape.open_network)
+        check(seccomp_rule_add(filter, SCMP_ACT_ERRNO(EAFNOSUPPORT), SCMP_SYS(socket), 1, SCMP_A0(SCMP_CMP_MASKED_EQ, UINT32_MAX, AF_VSOCK)));
+    export_filter(filter, out);
+}
+
+/* A name that this libseccomp does not know gets ENOSYS, like any unknown call. */
+static void add_list(scmp_filter_ctx filter, const char *text, uint32_t action)
+{
+    AUTO_STRINGS Strings lines = split(text, "\n");
+    FOR_EACH (line, &lines) {
+        AUTO_STRINGS Strings names = split(**line == '#' ? "" : *line, " \t");
+        FOR_EACH (name, &names) {
+            const int number = seccomp_syscall_resolve_name(*name);
+            if (number != __NR_SCMP_ERROR)
+                check(seccomp_rule_add(filter, action, number, 0));
+        }
+    }
+}
+
+/* clone3 keeps its flags where a filter cannot look; on ENOSYS, libc falls back to clone. */
+static void add_cloning(scmp_filter_ctx filter, bool nesting)
+{
+    if (nesting) {
+        add_list(filter, "clone clone3 unshare", SCMP_ACT_ALLOW);
+        return;
+    }
+    const struct {
+        int call;
+        uint64_t refused;
+    } calls[] = {{SCMP_SYS(clone), NEW_NAMESPACE}, {SCMP_SYS(unshare), NEW_NAMESPACE | NEW_TIME_NAMESPACE}};
+    for (size_t i = 0; i < COUNT(calls); i++) {
+        check(seccomp_rule_add(filter, SCMP_ACT_ALLOW, calls[i].call, 1, SCMP_A0(SCMP_CMP_MASKED_EQ, calls[i].refused, 0)));
+        for (uint64_t flag = 1; flag <= calls[i].refused; flag <<= 1)
+            if (flag & calls[i].refused)
+                check(seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), calls[i].call, 1, SCMP_A0(SCMP_CMP_MASKED_EQ, flag, flag)));
+    }
+}
+
+static void add_allowlist(FilterShape shape, const Strings *lists, Buf *out)
+{
+    const bool allowed[LIST_COUNT] = {[LIST_STRICT] = true, [LIST_TIGHT] = shape.level <= SECCOMP_LEVEL_TIGHT,
+                                      [LIST_HPC] = shape.level == SECCOMP_LEVEL_HPC, [LIST_NESTING] = shape.nesting};
+    scmp_filter_ctx filter = new_filter(SCMP_ACT_ERRNO(ENOSYS), allowed[LIST_HPC]);
+#if SCMP_VER_MAJOR > 2 || SCMP_VER_MINOR >= 5
+    check(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2));
+#endif
+    for (ListId id = 0; id < LIST_COUNT; id++) {
+        /* Programs do without what `tight` adds when it seems not to exist, and give up when it is forbidden. */
+        if (allowed[id] || id != LIST_TIGHT)
+            add_list(filter, lists->items[id], allowed[id] ? SCMP_ACT_ALLOW : SCMP_ACT_ERRNO(EPERM));
+    }
+    add_cloning(filter, shape.nesting);
+    export_filter(filter, out);
+}
+
+static Strings read_lists(void)
+{
+    Strings lists = {0};
+    for (ListId id = 0; id < LIST_COUNT; id++) {
+        AUTO_FREE char *relative = format("profiles/seccomp/%s.list", list_names[id]);
+        char *text = shipped_text(relative);
+        strings_take(&lists, text);
+    }
+    return lists;
+}
+
+void seccomp_filters(FilterShape shape, const char *cache_dir, Buf *out)
+{
+    AUTO_STRINGS Strings lists = read_lists();
+    uint64_t key = hash_bytes(hash_text(HASH_START, VERSION), seccomp_version(), sizeof *seccomp_version());
+    FOR_EACH (list, &lists)
+        key = hash_text(key, *list);
+    AUTO_FREE char *cache = cache_dir ? format("%s/seccomp-%d%d%d-%016" PRIx64, cache_dir, shape.level, shape.nesting, shape.open_network, key) : NULL;
+    if (cache && read_file(AT_FDCWD, cache, FILTER_SIZE_MAX, out) && out->size)
+        return;
+    buf_free(out);
+    add_exceptions(shape, out);
+    if (shape.level != SECCOMP_LEVEL_OFF)
+        add_allowlist(shape, &lists, out);
+    if (cache)
+        (void)replace_file(AT_FDCWD, cache, out->data, out->size, S_IRUSR | S_IWUSR);
+}

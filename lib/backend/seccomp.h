@@ -1,0 +1,13 @@
+/* Seccomp filters, compiled from the lists in share/profiles/seccomp. */
+#pragma once
+
+#include "base/text.h"
+
+typedef struct {
+    int level; /* SECCOMP_LEVEL_ */
+    bool nesting;
+    bool open_network;
+} FilterShape;
+
+/* Fills an empty `out` with the programs, each as put_bytes writes it. Compiling is slow, so they are kept in `cache_dir` unless NULL. */
+void seccomp_filters(FilterShape shape, const char *cache_dir, Buf *out);

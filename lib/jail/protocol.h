@@ -1,0 +1,56 @@
+/* What the launcher and `enter` say to each other. Both are of one installation, so there is no version. */
+#pragma once
+
+#include "base/wire.h"
+
+/* The descriptors that the back end passes through to `enter`. */
+enum { JAIL_CONTROL_FD = 3, JAIL_SPEC_FD, JAIL_ENV_FD, JAIL_FIRST_FREE_FD };
+
+/* Each frame on the control socket is a type, a number and a text. */
+typedef enum {
+    JAIL_READY,      /* from inside, with the mount namespace and the root directory: confinement holds */
+    JAIL_STOPPED,    /* from inside: the command stopped by that signal, and everything else has been stopped too */
+    JAIL_ENDED,      /* from inside: the command's wait status */
+    JAIL_DESCRIPTOR, /* with the descriptor for that number; a text names a read-only mount to open instead */
+    JAIL_GO,
+    JAIL_SIGNAL,
+    JAIL_CONTINUE,
+    JAIL_TERMINATE, /* SIGTERM for every process */
+} JailMessage;
+
+enum { JAIL_FRAME_MAX = 8192 };
+
+bool jail_send(int socket, JailMessage type, int number, const char *text, const int *fds, size_t fd_count);
+
+typedef struct {
+    JailMessage type;
+    int number;
+    char *text;
+    Frame frame;
+} JailReceived;
+
+bool jail_receive(int socket, JailReceived *received, int64_t deadline);
+void jail_received_free(JailReceived *received);
+#define AUTO_RECEIVED __attribute__((cleanup(jail_received_free)))
+
+/* A mount as it must look from inside. The back end goes by names, which a racing jail could change. */
+typedef struct {
+    const char *path;
+    uint64_t device, inode;
+    bool same; /* it is that file; otherwise it is anything but that file */
+    bool read_only;
+} MountCheck;
+
+typedef struct {
+    Strings command;
+    const char *dir;
+    uint64_t blocked, ignored; /* the caller's signals, bit N-1 for signal N */
+    bool own_group;            /* there is no terminal to share, so the command gets its own process group */
+    uint64_t max_processes;
+    Strings outer_namespaces; /* "mnt:[4026531841]" for each that must differ inside */
+    LIST(MountCheck) checks;
+    Buf filters; /* seccomp programs, each as put_bytes writes it */
+} JailSpec;
+
+void spec_encode(const JailSpec *spec, Buf *out);
+bool spec_decode(const Buf *bytes, JailSpec *spec);
