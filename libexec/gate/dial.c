@@ -1,0 +1,204 @@
+#include "dial.h"
+
+#include <errno.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "fiber.h"
+#include "http.h"
+#include "journal.h"
+#include "judge.h"
+
+/* A host's other addresses are tried soon; the last one gets longer. */
+enum { ATTEMPT_MS = 4000, LAST_ATTEMPT_MS = 60000, PROXY_ANSWER_MAX = 8192 };
+
+static bool await_connection(int socket, int64_t deadline)
+{
+    struct pollfd state = {.fd = socket, .events = POLLOUT};
+    while (poll(&state, 1, 0) == 0) {
+        if (!fiber_wait(deadline)) {
+            errno = ETIMEDOUT;
+            return false;
+        }
+    }
+    int problem = 0;
+    if (state.revents & POLLERR && getsockopt(socket, SOL_SOCKET, SO_ERROR, &problem, &(socklen_t){sizeof problem}) < 0)
+        return false;
+    errno = problem;
+    return !problem;
+}
+
+/* -1 with errno. */
+static int connect_to(Address address, uint16_t port, bool in_jail, int time_ms)
+{
+    const SocketAddress to = socket_address(address, port);
+    const int family = to.any.sa_family;
+    AUTO_CLOSE int fd =
+        in_jail ? socket_in_jail(family) : socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0 || !set_socket_option(fd, IPPROTO_TCP, TCP_NODELAY, 1) ||
+        (connect(fd, &to.any, socket_address_size(&to)) < 0 && errno != EINPROGRESS) || !fiber_watch(fd) ||
+        !await_connection(fd, now_ms() + time_ms))
+        return -1;
+    return take_fd(&fd);
+}
+
+static int connect_to_any(const Resolved *choices, uint16_t port, Address *chosen)
+{
+    for (size_t i = 0; i < choices->count; i++) {
+        *chosen = choices->addresses[i];
+        const int fd = connect_to(*chosen, port, false, i + 1 < choices->count ? ATTEMPT_MS : LAST_ATTEMPT_MS);
+        if (fd >= 0)
+            return fd;
+    }
+    return -1;
+}
+
+bool dial_loopback(Flow *flow, uint16_t port, bool in_jail)
+{
+    flow->target = target_at(IPV4_LOOPBACK, port);
+    flow->server = connect_to(IPV4_LOOPBACK, port, in_jail, LAST_ATTEMPT_MS);
+    if (flow->server < 0)
+        flow->server = connect_to(IPV6_LOOPBACK, port, in_jail, LAST_ATTEMPT_MS);
+    if (flow->server < 0)
+        journal_problem(flow->via, &flow->target, "nothing listens there");
+    return flow->server >= 0;
+}
+
+/* Takes the answer's head alone: what follows is the server's. Gives 0 for no proper answer. */
+static unsigned read_proxy_answer(int proxy)
+{
+    static char bytes[PROXY_ANSWER_MAX];
+    const int64_t deadline = now_ms() + LAST_ATTEMPT_MS;
+    AUTO_BUF Buf head = {0};
+    for (;;) {
+        const ssize_t size = recv(proxy, bytes, sizeof bytes - head.size, MSG_PEEK);
+        if (size < 0 && errno == EAGAIN && fiber_wait(deadline))
+            continue;
+        if (size <= 0)
+            return 0;
+        const size_t before = head.size;
+        size_t used = 0;
+        unsigned status = 0;
+        buf_add(&head, bytes, (size_t)size);
+        const Parse outcome = http_parse_answer(head.data, head.size, &used, &status);
+        const ssize_t taken = outcome == PARSE_DONE ? (ssize_t)(used - before) : size;
+        if (outcome == PARSE_BAD || recv(proxy, bytes, (size_t)taken, 0) != taken)
+            return 0;
+        if (outcome == PARSE_DONE)
+            return status;
+    }
+}
+
+static bool open_tunnel(int fd, const SiteProxy *proxy, const Target *target, Buf *why)
+{
+    char text[TARGET_TEXT_SIZE];
+    AUTO_BUF Buf request = {0};
+    target_text(target, text);
+    buf_format(&request, "CONNECT %s HTTP/1.1\r\nHost: %s\r\n", text, text);
+    if (proxy->credentials)
+        buf_format(&request, "Proxy-Authorization: Basic %s\r\n", proxy->credentials);
+    buf_text(&request, "\r\n");
+    const bool sent = send(fd, request.data, request.size, 0) == (ssize_t)request.size;
+    const unsigned status = sent ? read_proxy_answer(fd) : 0;
+    if (!status)
+        buf_text(why, "the site proxy gave no proper answer");
+    else if (status / 100 != 2)
+        buf_format(why, "the site proxy answered %u", status);
+    return status / 100 == 2;
+}
+
+static Dial dial_by_proxy(Flow *flow, const SiteProxy *proxy, bool plain_http, Buf *why)
+{
+    Resolved places;
+    Address chosen;
+    resolve_site_proxy(proxy, &places);
+    AUTO_CLOSE int fd = connect_to_any(&places, proxy->where.port, &chosen);
+    if (fd < 0) {
+        buf_format(why, "cannot reach the site proxy: %s",
+                   places.count ? strerror(errno) : "its name does not resolve");
+        return DIAL_FAILED;
+    }
+    if (!plain_http && !open_tunnel(fd, proxy, &flow->target, why))
+        return DIAL_FAILED;
+    flow->server = take_fd(&fd);
+    flow->plain_proxy = plain_http ? proxy : NULL;
+    /* A proxy's error page may quote the request that it got. */
+    flow->down.secret = plain_http ? proxy->credentials : NULL;
+    return DIAL_DONE;
+}
+
+static void leave_out(Resolved *choices, size_t index)
+{
+    choices->count--;
+    memmove(&choices->addresses[index], &choices->addresses[index + 1], (choices->count - index) * sizeof(Address));
+}
+
+/* Talking to the site proxy in person would get round the rules. */
+static void leave_out_site_proxy(Resolved *choices, uint16_t port)
+{
+    for (size_t i = choices->count; i--;) {
+        const Target choice = target_at(choices->addresses[i], port);
+        if (is_site_proxy(&choice))
+            leave_out(choices, i);
+    }
+}
+
+static Dial dial_directly(Flow *flow, Resolved *choices, Buf *why)
+{
+    const bool resolved = choices->count;
+    leave_out_site_proxy(choices, flow->target.port);
+    flow->server = connect_to_any(choices, flow->target.port, &flow->target.address);
+    flow->target.has_address |= choices->count > 0;
+    if (flow->server < 0)
+        buf_text(why, choices->count ? strerror(errno)
+                      : resolved     ? "that is the site proxy"
+                                     : "the name does not resolve");
+    return flow->server < 0 ? DIAL_FAILED : DIAL_DONE;
+}
+
+/* The jail believes itself connected to its first choice, so it is for us to try the name's other addresses. */
+static void choose_for_dialled(const Target *target, Resolved *choices)
+{
+    Target named = *target;
+    Resolved vetted = {0};
+    *choices = (Resolved){.addresses = {target->address}, .count = 1};
+    if (*target->name)
+        vet_addresses(&named, true, &vetted);
+    for (size_t i = 0; i < vetted.count && choices->count < ADDRESSES_MAX; i++)
+        if (!address_equal(vetted.addresses[i], target->address))
+            choices->addresses[choices->count++] = vetted.addresses[i];
+}
+
+static Dial try_dial(Flow *flow, bool plain_http, Buf *why)
+{
+    Target *target = &flow->target;
+    Resolved choices;
+    flow->decision = judge(target);
+    if (!flow->decision.allowed)
+        return DIAL_REFUSED;
+    const SiteProxy *proxy = site_proxy_for(target);
+    if (*target->name && (proxy || !target->has_address)) {
+        /* A proxy picks the address by itself, so then all must be good. */
+        const Decision vetting = vet_addresses(target, proxy, &choices);
+        if (!vetting.allowed && (proxy || !choices.count)) {
+            flow->decision = vetting;
+            return DIAL_REFUSED;
+        }
+    } else {
+        choose_for_dialled(target, &choices);
+    }
+    return proxy ? dial_by_proxy(flow, proxy, plain_http, why) : dial_directly(flow, &choices, why);
+}
+
+Dial dial(Flow *flow, bool plain_http, Buf *why)
+{
+    flow->plain_proxy = NULL;
+    const Dial outcome = try_dial(flow, plain_http, why);
+    if (outcome == DIAL_REFUSED)
+        journal_refusal(flow->via, &flow->target, flow->decision);
+    else if (outcome == DIAL_FAILED)
+        journal_problem(flow->via, &flow->target, why->data);
+    return outcome;
+}

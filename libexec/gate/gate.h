@@ -1,0 +1,39 @@
+/* What all parts of the gate share. Only the main thread touches it. */
+#pragma once
+
+#include "net/ledger.h"
+#include "net/settings.h"
+#include "net/site_proxy.h"
+
+enum { CONNECTIONS_MAX = 8192, UDP_EXCHANGES_MAX = 512 };
+
+typedef struct {
+    GateSettings settings;
+    SiteProxy https_proxy, http_proxy;
+    Ledger *ledger;
+    size_t connection_limit;
+} Gate;
+
+extern Gate gate;
+
+/* A listener and its descriptor. */
+typedef struct {
+    Listener listener;
+    int fd;
+} Door;
+
+/* Each takes one thing from a door. False with errno when it could not. */
+bool take_connection(const Door *door);
+bool take_witnessed_refusal(const Door *door);
+bool take_dns_datagram(const Door *door);
+bool take_udp_datagram(const Door *door);
+
+void log_udp_exchanges(void);
+
+/* After this the gate can start no program, signal or trace no process, and open no file for writing. */
+void confine(void);
+
+/* Starts the process that makes sockets in the network namespace of `sibling`. Call it before confine. */
+void start_socket_maker(int sibling);
+/* A non-blocking TCP socket in the jail, or -1. */
+int socket_in_jail(int family);

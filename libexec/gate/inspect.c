@@ -1,0 +1,178 @@
+/*
+ * Looks for a name in what the client sends first. The server is dialled without waiting for that, since it may be
+ * the one to speak first, but gets no hello and no request until the name in it has been judged.
+ */
+#include "fiber.h"
+#include "journal.h"
+#include "judge.h"
+#include "net/namespace.h"
+#include "session.h"
+#include "tls.h"
+
+/* On the web's ports the client speaks first, so a refused name need not cost its server even a connection. */
+enum { FIRST_BYTES_MS = 100, REFUSAL_WAIT_MS = 500, HTTPS_PORT = 443 };
+
+typedef enum { SPEAKS_UNKNOWN, SPEAKS_OTHER, SPEAKS_TLS, SPEAKS_HTTP, SPEAKS_BADLY } Speaks;
+
+static Parse parse_first_line(const Buf *input, void *look)
+{
+    *(HttpLook *)look = http_recognise(input->data, input->size);
+    return *(HttpLook *)look == HTTP_LIKELY ? PARSE_MORE : PARSE_DONE;
+}
+
+static Speaks recognise(Flow *flow)
+{
+    const Parse tls = tls_recognise(flow->input.data, flow->input.size);
+    HttpLook look;
+    if (tls != PARSE_BAD)
+        return tls == PARSE_DONE ? SPEAKS_TLS : SPEAKS_UNKNOWN;
+    if (!flow_read_message(flow, parse_first_line, &look))
+        return SPEAKS_BADLY;
+    if (look == HTTP_TOO_EARLY)
+        return flow->input.size < MESSAGE_SIZE_MAX ? SPEAKS_UNKNOWN : SPEAKS_OTHER;
+    return look == HTTP_YES ? SPEAKS_HTTP : SPEAKS_OTHER;
+}
+
+static bool have_server(Flow *flow, bool speaks_http)
+{
+    AUTO_BUF Buf why = {0};
+    const Dial outcome = flow->server >= 0 ? DIAL_DONE : dial(flow, false, &why);
+    if (outcome != DIAL_DONE && speaks_http)
+        answer_dial(flow, outcome, &why);
+    else if (outcome != DIAL_DONE)
+        reset_on_close(flow->client);
+    return outcome == DIAL_DONE;
+}
+
+/* Until the protocol shows, bytes pass as they come: the client may be waiting for an answer to them. */
+static Speaks await_protocol(Flow *flow)
+{
+    Speaks speaks;
+    while ((speaks = recognise(flow)) == SPEAKS_UNKNOWN) {
+        if (!have_server(flow, false))
+            return SPEAKS_BADLY;
+        if (flow->input.size > flow->passed &&
+            !flow_send(flow, flow->input.data + flow->passed, flow->input.size - flow->passed))
+            return SPEAKS_OTHER;
+        flow->passed = flow->input.size;
+        if (!flow_read(flow, NO_DEADLINE))
+            return SPEAKS_OTHER;
+    }
+    return speaks;
+}
+
+/* A site proxy goes by name, and of several names on one address only the client knows which it meant. */
+static Target route_for(const Target *dialled, const Target *claim)
+{
+    if (*dialled->name && *claim->name && !equal(dialled->name, claim->name) && site_proxy_for(dialled))
+        return target_named(claim->name, dialled->port);
+    return *dialled;
+}
+
+static Parse parse_hello(const Buf *input, void *name)
+{
+    return tls_parse_hello(input->data, input->size, name);
+}
+
+static void relay_tls(Flow *flow)
+{
+    Target claim;
+    if (!flow_read_message(flow, parse_hello, &claim)) {
+        reset_on_close(flow->client);
+        return;
+    }
+    const Decision decision = has_host(&claim) ? judge_claim(&claim, &flow->target) : flow->decision;
+    if (!decision.allowed) {
+        journal_refusal(flow->via, &claim, decision);
+        flow_farewell(flow, TLS_REFUSAL, sizeof TLS_REFUSAL - 1);
+        return;
+    }
+    if (flow->server < 0)
+        flow->target = route_for(&flow->target, &claim);
+    if (have_server(flow, false))
+        flow_relay(flow);
+}
+
+static bool relay_request(Flow *flow, const HttpRequest *request, const Target *dialled, bool routed)
+{
+    if (!routed)
+        return request_is_allowed(flow, request) && have_server(flow, true) && forward_request(flow, request, false);
+    const Target wanted = route_for(dialled, &request->host);
+    return request_is_allowed(flow, request) && route_request(flow, request, &wanted);
+}
+
+/* True if the client may go on in another protocol. Whether the server agreed is not known, so it is watched anew. */
+static bool relay_requests(Flow *flow)
+{
+    const Target dialled = flow->target;
+    const bool routed = flow->server < 0 && site_proxy_for(&dialled);
+    HttpRequest request;
+    do {
+        if (!read_request(flow, &request) || !relay_request(flow, &request, &dialled, routed))
+            return false;
+        if (request.upgrade || request.connect)
+            return true;
+    } while (await_request(flow));
+    return false;
+}
+
+void inspect_and_relay(Flow *flow)
+{
+    Speaks speaks;
+    while ((speaks = await_protocol(flow)) == SPEAKS_HTTP)
+        if (!relay_requests(flow))
+            return;
+    if (speaks == SPEAKS_TLS)
+        relay_tls(flow);
+    else if (speaks == SPEAKS_OTHER && have_server(flow, false))
+        flow_relay(flow);
+    else
+        reset_on_close(flow->client);
+}
+
+/* The name was refused, and logged, when it was looked up. The request tells us again which it was. */
+static void explain_refused_name(Flow *flow, const HttpRequest *request)
+{
+    Target target = request->host;
+    target.port = flow->target.port;
+    const Decision decision = *target.name ? judge(&target) : (Decision){.allowed = true};
+    if (decision.allowed)
+        answer_error(flow, "403 Forbidden", "the name that led here is denied; `sandbox-why HOST` tells why\n");
+    else
+        answer_refusal(flow, &target, decision);
+}
+
+/* In the client's own protocol, if it speaks at once. */
+static void refuse(Flow *flow, bool by_name)
+{
+    HttpRequest request;
+    const Speaks speaks = flow_read(flow, now_ms() + REFUSAL_WAIT_MS) ? recognise(flow) : SPEAKS_OTHER;
+    if (speaks == SPEAKS_TLS)
+        flow_farewell(flow, TLS_REFUSAL, sizeof TLS_REFUSAL - 1);
+    else if (speaks != SPEAKS_HTTP)
+        reset_on_close(flow->client);
+    else if (!by_name)
+        answer_refusal(flow, &flow->target, flow->decision);
+    else if (read_request(flow, &request))
+        explain_refused_name(flow, &request);
+}
+
+void serve_caught(Flow *flow)
+{
+    const uint16_t port = flow->target.port;
+    if (address_equal(flow->target.address, REFUSAL_ADDRESS)) {
+        refuse(flow, true);
+        return;
+    }
+    flow->decision = judge_dialled(&flow->target);
+    if (is_site_proxy(&flow->target)) {
+        /* Some programs have the site proxy in their own settings. They get ours. */
+        serve_proxy(flow);
+    } else if (!flow->decision.allowed) {
+        journal_refusal(flow->via, &flow->target, flow->decision);
+        refuse(flow, false);
+    } else {
+        flow_read(flow, is_web_port(port) || port == HTTPS_PORT ? now_ms() + FIRST_BYTES_MS : 0);
+        inspect_and_relay(flow);
+    }
+}

@@ -1,0 +1,63 @@
+/* A process cannot enter the jail's network namespace and come back, so a child stays there and makes sockets. */
+#include <errno.h>
+#include <linux/nsfs.h>
+#include <linux/sockios.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/process.h"
+#include "base/system.h"
+#include "gate.h"
+
+enum { ANSWER_MS = 5000 };
+
+static int maker = -1;
+
+static void join_namespace_of(int sibling)
+{
+    AUTO_CLOSE int network = ioctl(sibling, SIOCGSKNS);
+    AUTO_CLOSE int user = network < 0 ? -1 : ioctl(network, NS_GET_USERNS);
+    if (user < 0 || setns(user, CLONE_NEWUSER) < 0 || setns(network, CLONE_NEWNET) < 0)
+        die_errno("cannot reach the jail's network for a published port");
+}
+
+static _Noreturn void make_sockets(int channel)
+{
+    const Buf empty = {0};
+    for (uint8_t family; read(channel, &family, 1) == 1;) {
+        AUTO_CLOSE int made = socket(family, SOCK_STREAM | SOCK_NONBLOCK, 0);
+        if (!frame_send(channel, &empty, &made, made >= 0, NO_DEADLINE))
+            break;
+    }
+    _exit(0);
+}
+
+void start_socket_maker(int sibling)
+{
+    int ends[2];
+    const pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0 ? -1 : fork();
+    if (pid < 0)
+        die_errno("cannot start the maker of the jail's sockets");
+    if (pid > 0) {
+        close(ends[1]);
+        maker = ends[0];
+        return;
+    }
+    join_namespace_of(sibling);
+    if (dup2(ends[1], STDIN_FILENO) < 0)
+        die_errno("cannot start the maker of the jail's sockets");
+    close_from(STDERR_FILENO + 1);
+    confine();
+    make_sockets(STDIN_FILENO);
+}
+
+/* If the child is gone, so are we: the launcher starts both again. */
+int socket_in_jail(int family)
+{
+    AUTO_FRAME Frame frame = {0};
+    if (write(maker, &(uint8_t){(uint8_t)family}, 1) != 1 || !frame_receive(maker, &frame, 0, now_ms() + ANSWER_MS))
+        die_errno("the maker of the jail's sockets does not answer");
+    errno = EAFNOSUPPORT;
+    return frame.fd_count ? take_fd(&frame.fds[0]) : -1;
+}

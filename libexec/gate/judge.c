@@ -1,0 +1,164 @@
+#include "judge.h"
+
+#include <string.h>
+
+#include "fiber.h"
+
+/* Behind a site proxy, a host's resolver often gives no answer at all for outside names. */
+enum { LOOKUP_BEHIND_PROXY_MS = 1000, OWN_ADDRESSES_FRESH_MS = 2000, HTTP_PORT = 80, HTTPS_PORT = 443 };
+
+Decision judge(const Target *target)
+{
+    static int64_t stale_at;
+    if (now_ms() >= stale_at) {
+        if (!filter_forbid_own_addresses(&gate.settings.filter) && !stale_at)
+            die_errno("cannot list this host's addresses");
+        stale_at = now_ms() + OWN_ADDRESSES_FRESH_MS;
+    }
+    return filter_decide(&gate.settings.filter, target);
+}
+
+Decision judge_dialled(Target *target)
+{
+    const Target dialled = *target;
+    Decision decision = {0};
+    size_t cursor = 0;
+    for (const char *name; !decision.allowed && (name = ledger_next_name(gate.ledger, dialled.address, &cursor));) {
+        Target named = target_named(name, dialled.port);
+        named.udp = dialled.udp;
+        named.address = dialled.address;
+        named.has_address = !is_stand_in(dialled.address);
+        const Decision another = judge(&named);
+        if (another.allowed || !*target->name) {
+            decision = another;
+            *target = named;
+        }
+    }
+    return *target->name ? decision : judge(target);
+}
+
+Decision judge_claim(Target *claim, const Target *reached)
+{
+    claim->port = reached->port;
+    if (*claim->name) {
+        claim->address = reached->address;
+        claim->has_address = reached->has_address;
+    }
+    return judge(claim);
+}
+
+/* A short name must not lead to a host that is blocked by its full name. */
+static const NetRule *completed_block(const Resolved *resolved, const Target *target)
+{
+    if (!*resolved->completed)
+        return NULL;
+    Target full = target_named(resolved->completed, target->port);
+    full.udp = target->udp;
+    const Decision decision = target->port ? judge(&full) : filter_decide_lookup(&gate.settings.filter, full.name);
+    return !decision.allowed && decision.rule && decision.rule->pattern.name ? decision.rule : NULL;
+}
+
+static int64_t lookup_deadline(bool has_proxy)
+{
+    return now_ms() + (has_proxy ? LOOKUP_BEHIND_PROXY_MS : LOOKUP_TIME_MS);
+}
+
+Decision vet_addresses(Target *target, bool has_proxy, Resolved *vetted)
+{
+    resolve(target->name, lookup_deadline(has_proxy), vetted);
+    Decision result = {.rule = completed_block(vetted, target)};
+    const size_t found = result.rule ? 0 : vetted->count;
+    result.allowed = !result.rule;
+    vetted->count = 0;
+    for (size_t i = 0; i < found; i++) {
+        Target candidate = *target;
+        candidate.address = vetted->addresses[i];
+        candidate.has_address = true;
+        const Decision decision = judge(&candidate);
+        if (decision.allowed) {
+            vetted->addresses[vetted->count++] = candidate.address;
+        } else if (result.allowed) {
+            result = decision;
+            *target = candidate;
+        }
+    }
+    return result;
+}
+
+/* Whether sharing an address with another name would blur a rule for one of its ports. */
+static bool would_be_confused(const char *name, Address address)
+{
+    const Filter *filter = &gate.settings.filter;
+    size_t cursor = 0;
+    for (const char *other; !address_is_loopback(address) && (other = ledger_next_name(gate.ledger, address, &cursor));)
+        if (!equal(other, name))
+            return filter_names_ports(filter, name) || filter_names_ports(filter, other);
+    return false;
+}
+
+static bool needs_stand_in(const char *name, const Resolved *resolved)
+{
+    for (size_t i = 0; i < resolved->count; i++)
+        if (would_be_confused(name, resolved->addresses[i]))
+            return true;
+    return *resolved->completed && filter_names_ports(&gate.settings.filter, resolved->completed);
+}
+
+Decision addresses_for_jail(const char *name, Resolved *answer)
+{
+    const Target target = target_named(name, 0);
+    const bool has_proxy = site_proxy_for(&target);
+    resolve(name, lookup_deadline(has_proxy), answer);
+    const NetRule *block = completed_block(answer, &target);
+    if (block)
+        return (Decision){.rule = block};
+    if (answer->count ? needs_stand_in(name, answer) : has_proxy)
+        *answer = (Resolved){.addresses = {ledger_stand_in(gate.ledger, name)}, .count = 1};
+    for (size_t i = 0; i < answer->count; i++)
+        ledger_remember(gate.ledger, answer->addresses[i], name);
+    return (Decision){.allowed = true};
+}
+
+/* A program that knows no proxy reaches the site's own ssh and database servers directly, as it does on the host. */
+static bool is_nearby(const Target *target)
+{
+    if (!target->has_address)
+        return false;
+    return address_is_loopback(target->address) || (!gate.settings.proxied && address_is_private(target->address) &&
+                                                    target->port != HTTP_PORT && target->port != HTTPS_PORT);
+}
+
+const SiteProxy *site_proxy_for(const Target *target)
+{
+    const SiteProxy *proxy = target->port == HTTP_PORT ? &gate.http_proxy : &gate.https_proxy;
+    if (!proxy->where.port || target->udp || is_nearby(target) || no_proxy_covers(&gate.settings.no_proxy, target))
+        return NULL;
+    return proxy;
+}
+
+void resolve_site_proxy(const SiteProxy *proxy, Resolved *resolved)
+{
+    if (proxy->where.has_address)
+        *resolved = (Resolved){.addresses = {proxy->where.address}, .count = 1};
+    else
+        resolve(proxy->where.name, lookup_deadline(false), resolved);
+}
+
+static bool is_at(const SiteProxy *proxy, const Target *target)
+{
+    Resolved resolved;
+    if (proxy->where.port != target->port)
+        return false;
+    if (*target->name && equal(target->name, proxy->where.name))
+        return true;
+    resolve_site_proxy(proxy, &resolved);
+    for (size_t i = 0; target->has_address && i < resolved.count; i++)
+        if (address_equal(resolved.addresses[i], target->address))
+            return true;
+    return false;
+}
+
+bool is_site_proxy(const Target *target)
+{
+    return is_at(&gate.https_proxy, target) || is_at(&gate.http_proxy, target);
+}

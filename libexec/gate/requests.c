@@ -1,0 +1,184 @@
+/* HTTP, request by request, so that a connection that is kept alive cannot change its host unjudged. */
+#include <string.h>
+
+#include "fiber.h"
+#include "journal.h"
+#include "judge.h"
+#include "session.h"
+
+enum { LAST_ANSWER_MS = 2000 };
+
+void answer_error(Flow *flow, const char *status, const char *text)
+{
+    AUTO_FREE char *answer = format("HTTP/1.1 %s\r\nContent-Type: text/plain\r\nContent-Length: %zu\r\n"
+                                    "Connection: close\r\n\r\nagent-sandbox: %s",
+                                    status, strlen("agent-sandbox: ") + strlen(text), text);
+    flow_farewell(flow, answer, strlen(answer));
+}
+
+/* Clients show only the status line of an answer to CONNECT, so the rule goes there too. */
+void answer_refusal(Flow *flow, const Target *target, Decision decision)
+{
+    AUTO_BUF Buf text = {0};
+    AUTO_FREE char *status =
+        format("403 Forbidden by agent-sandbox rule %s", decision.rule ? decision.rule->text : "-");
+    decision_explain(decision, target, &text);
+    answer_error(flow, status, text.data);
+}
+
+void answer_dial(Flow *flow, Dial outcome, const Buf *why)
+{
+    char where[TARGET_TEXT_SIZE];
+    if (outcome == DIAL_REFUSED) {
+        answer_refusal(flow, &flow->target, flow->decision);
+        return;
+    }
+    AUTO_FREE char *text =
+        format("%s is allowed, but cannot be reached: %s\n", target_text(&flow->target, where), why->data);
+    answer_error(flow, "502 Bad Gateway", text);
+}
+
+bool await_request(Flow *flow)
+{
+    do {
+        flow_drop_input(flow, flow->input.size ? strspn(flow->input.data, "\r\n") : 0);
+        if (flow->input.size)
+            return true;
+    } while (flow_read(flow, NO_DEADLINE));
+    flow_finish(flow, NO_DEADLINE);
+    return false;
+}
+
+static Parse parse_request(const Buf *input, void *request)
+{
+    return input->size ? http_parse_request(input->data, input->size, request) : PARSE_MORE;
+}
+
+bool read_request(Flow *flow, HttpRequest *request)
+{
+    if (flow_read_message(flow, parse_request, request))
+        return true;
+    answer_error(flow, "400 Bad Request", "the request is malformed, ambiguous, over 64 KiB or not whole after 10 s\n");
+    return false;
+}
+
+static bool claim_is_allowed(Flow *flow, Target claim, bool has_own_port)
+{
+    if (!has_host(&claim))
+        return true;
+    map_host_port(&claim);
+    const Decision decision = has_own_port ? judge(&claim) : judge_claim(&claim, &flow->target);
+    if (decision.allowed)
+        return true;
+    journal_refusal(flow->via, &claim, decision);
+    answer_refusal(flow, &claim, decision);
+    return false;
+}
+
+bool request_is_allowed(Flow *flow, const HttpRequest *request)
+{
+    const bool elsewhere = request->connect || request->authority.port != flow->target.port;
+    return claim_is_allowed(flow, request->authority, elsewhere) && claim_is_allowed(flow, request->host, false);
+}
+
+typedef struct {
+    size_t size;
+    uint64_t *chunk_size;
+} Line;
+
+static Parse parse_line(const Buf *input, void *result)
+{
+    Line *line = result;
+    return http_parse_line(input->data, input->size, &line->size, line->chunk_size);
+}
+
+/* A streamed body may pause for any time between its lines. Gives the size of the line without its CRLF, or -1. */
+static ssize_t forward_line(Flow *flow, uint64_t *chunk_size)
+{
+    Line line = {.chunk_size = chunk_size};
+    if (!(flow->input.size || flow_read(flow, NO_DEADLINE)) || !flow_read_message(flow, parse_line, &line) ||
+        !flow_forward(flow, line.size))
+        return -1;
+    return (ssize_t)(line.size - strlen("\r\n"));
+}
+
+static bool forward_chunks(Flow *flow)
+{
+    for (uint64_t size = 1; size;)
+        if (forward_line(flow, &size) < 0 || (size && (!flow_forward(flow, size) || forward_line(flow, NULL) != 0)))
+            return false;
+    ssize_t trailer;
+    while ((trailer = forward_line(flow, NULL)) > 0)
+        continue;
+    return trailer == 0;
+}
+
+static bool forward_head(Flow *flow, const HttpRequest *request, bool rewrite)
+{
+    if (!rewrite)
+        return flow_forward(flow, request->size);
+    const SiteProxy *proxy = flow->plain_proxy;
+    AUTO_BUF Buf head = {0};
+    http_rewrite(request, proxy ? &flow->target : NULL, proxy ? proxy->credentials : NULL, &head);
+    flow_drop_input(flow, request->size);
+    return flow_send(flow, head.data, head.size);
+}
+
+bool forward_request(Flow *flow, const HttpRequest *request, bool rewrite)
+{
+    if (forward_head(flow, request, rewrite) &&
+        (request->chunked ? forward_chunks(flow) : flow_forward(flow, request->body_size)))
+        return true;
+    flow_finish(flow, now_ms() + LAST_ANSWER_MS);
+    return false;
+}
+
+/* These could make a site proxy echo our password, or leave the jail talking to it unjudged. */
+static bool needs_tunnel(const HttpRequest *request)
+{
+    return request->upgrade || request->connect || span_is(request->method, "TRACE") ||
+           span_is(request->method, "OPTIONS");
+}
+
+static bool leads_to(const Flow *flow, const Target *wanted, bool tunnel)
+{
+    const Target *target = &flow->target;
+    return flow->server >= 0 && flow->down.state == PUMP_OPEN && !(tunnel && flow->plain_proxy) &&
+           target->port == wanted->port && equal(target->name, wanted->name) &&
+           (*wanted->name || address_equal(target->address, wanted->address));
+}
+
+static bool redial(Flow *flow, const Target *wanted, bool tunnel)
+{
+    AUTO_BUF Buf why = {0};
+    if (flow->down.state != PUMP_OPEN)
+        return false;
+    flow->changing_server = true;
+    flow_finish(flow, now_ms() + LAST_ANSWER_MS);
+    flow->changing_server = false;
+    flow_hang_up(flow);
+    flow->target = *wanted;
+    const Dial outcome = dial(flow, !tunnel, &why);
+    if (outcome != DIAL_DONE)
+        answer_dial(flow, outcome, &why);
+    return outcome == DIAL_DONE;
+}
+
+bool route_request(Flow *flow, const HttpRequest *request, const Target *wanted)
+{
+    const bool tunnel = needs_tunnel(request);
+    return (leads_to(flow, wanted, tunnel) || redial(flow, wanted, tunnel)) && request_is_allowed(flow, request) &&
+           forward_request(flow, request, !request->connect);
+}
+
+void map_host_port(Target *target)
+{
+    if (!equal(target->name, "localhost") && !(target->has_address && address_is_loopback(target->address)))
+        return;
+    FOR_EACH (pair, &gate.settings.filter.host_ports) {
+        if (pair->jail == target->port) {
+            *target = target_at(IPV4_LOOPBACK, pair->host);
+            return;
+        }
+    }
+}

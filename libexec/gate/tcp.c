@@ -1,0 +1,92 @@
+/* Takes TCP connections, and notes those that the kernel refused without us. */
+#include <netinet/in.h> /* before the kernel's headers, which then leave out what it defines */
+
+#include <errno.h>
+#include <linux/netfilter_ipv4.h>
+#include <unistd.h>
+
+#include "fiber.h"
+#include "journal.h"
+#include "judge.h"
+#include "net/namespace.h"
+#include "session.h"
+
+static bool find_destination(Flow *flow)
+{
+    const Listener *listener = &flow->door->listener;
+    SocketAddress dialled = {0};
+    socklen_t size = listener->ipv6 ? sizeof dialled.v6 : sizeof dialled.v4;
+    /* IP6T_SO_ORIGINAL_DST is the same number. */
+    const int result = listener->role == ROLE_FIXED_PORT ? getsockname(flow->client, &dialled.any, &size)
+                                                         : getsockopt(flow->client, listener->ipv6 ? SOL_IPV6 : SOL_IP,
+                                                                      SO_ORIGINAL_DST, &dialled, &size);
+    flow->target = target_at(socket_address_host(&dialled), socket_address_port(&dialled));
+    return result == 0 && !address_is_loopback(flow->target.address);
+}
+
+static void serve_mapped_port(Flow *flow)
+{
+    const bool published = flow->door->listener.role == ROLE_PUBLISHED;
+    flow->via = published ? "publish" : "host-port";
+    if (dial_loopback(flow, flow->door->listener.far_port, published))
+        flow_relay(flow);
+    else
+        reset_on_close(flow->client);
+}
+
+static void serve(void *argument)
+{
+    Flow *flow = argument;
+    const Role role = flow->door->listener.role;
+    if (!fiber_watch(flow->client))
+        reset_on_close(flow->client);
+    else if (role == ROLE_PROXY)
+        serve_proxy(flow);
+    else if (role == ROLE_DNS_TCP)
+        serve_dns_stream(flow);
+    else if (role == ROLE_HOST_PORT || role == ROLE_PUBLISHED)
+        serve_mapped_port(flow);
+    else if (find_destination(flow))
+        serve_caught(flow);
+    else
+        reset_on_close(flow->client);
+    flow_close(flow);
+}
+
+bool take_connection(const Door *door)
+{
+    const int client = accept4(door->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (client < 0)
+        return errno == ECONNABORTED;
+    Flow *flow = flow_open(door, client);
+    if (flow && fiber_start(serve, flow))
+        return true;
+    journal_problem("tcp", &(Target){0}, "too many connections");
+    reset_on_close(client);
+    if (flow)
+        flow_close(flow);
+    else
+        close(client);
+    return true;
+}
+
+/* The reset comes from where the jail wanted to go. Only an IPv4 packet begins with its IP header. */
+bool take_witnessed_refusal(const Door *door)
+{
+    uint8_t packet[128];
+    SocketAddress source = {0};
+    const ssize_t size = recvfrom(door->fd, packet, sizeof packet, 0, &source.any, &(socklen_t){sizeof source});
+    if (size <= 0)
+        return size == 0;
+    Reader in = reader_of(packet, (size_t)size);
+    get_raw(&in, door->listener.ipv6 ? 0 : (packet[0] & 0xf) * 4);
+    Target target = target_at(socket_address_host(&source), get_u16(&in));
+    if (address_equal(target.address, REFUSAL_ADDRESS))
+        return true;
+    const Decision decision = judge_dialled(&target);
+    if (decision.allowed)
+        journal_problem("tcp", &target, "without nftables, this port works only through the proxy");
+    else
+        journal_refusal("tcp", &target, decision);
+    return true;
+}
