@@ -44,10 +44,10 @@ static int connect_to(Address address, uint16_t port, bool in_jail, int time_ms)
     return take_fd(&fd);
 }
 
-static int connect_to_any(const Resolved *choices, uint16_t port, Address *chosen)
+static int connect_to_any(const Addresses *choices, uint16_t port, Address *chosen)
 {
     for (size_t i = 0; i < choices->count; i++) {
-        *chosen = choices->addresses[i];
+        *chosen = choices->items[i];
         const int fd = connect_to(*chosen, port, false, i + 1 < choices->count ? ATTEMPT_MS : LAST_ATTEMPT_MS);
         if (fd >= 0)
             return fd;
@@ -111,7 +111,7 @@ static bool open_tunnel(int fd, const SiteProxy *proxy, const Target *target, Bu
 
 static Dial dial_by_proxy(Flow *flow, const SiteProxy *proxy, bool plain_http, Buf *why)
 {
-    Resolved places;
+    Addresses places;
     Address chosen;
     resolve_site_proxy(proxy, &places);
     AUTO_CLOSE int fd = connect_to_any(&places, proxy->where.port, &chosen);
@@ -129,23 +129,23 @@ static Dial dial_by_proxy(Flow *flow, const SiteProxy *proxy, bool plain_http, B
     return DIAL_DONE;
 }
 
-static void leave_out(Resolved *choices, size_t index)
+static void leave_out(Addresses *choices, size_t index)
 {
     choices->count--;
-    memmove(&choices->addresses[index], &choices->addresses[index + 1], (choices->count - index) * sizeof(Address));
+    memmove(&choices->items[index], &choices->items[index + 1], (choices->count - index) * sizeof(Address));
 }
 
 /* Talking to the site proxy in person would get round the rules. */
-static void leave_out_site_proxy(Resolved *choices, uint16_t port)
+static void leave_out_site_proxy(Addresses *choices, uint16_t port)
 {
     for (size_t i = choices->count; i--;) {
-        const Target choice = target_at(choices->addresses[i], port);
+        const Target choice = target_at(choices->items[i], port);
         if (is_site_proxy(&choice))
             leave_out(choices, i);
     }
 }
 
-static Dial dial_directly(Flow *flow, Resolved *choices, Buf *why)
+static Dial dial_directly(Flow *flow, Addresses *choices, Buf *why)
 {
     const bool resolved = choices->count;
     leave_out_site_proxy(choices, flow->target.port);
@@ -159,22 +159,22 @@ static Dial dial_directly(Flow *flow, Resolved *choices, Buf *why)
 }
 
 /* The jail believes itself connected to its first choice, so it is for us to try the name's other addresses. */
-static void choose_for_dialled(const Target *target, Resolved *choices)
+static void choose_for_dialled(const Target *target, Addresses *choices)
 {
     Target named = *target;
-    Resolved vetted = {0};
-    *choices = (Resolved){.addresses = {target->address}, .count = 1};
+    Addresses vetted = {0};
+    *choices = (Addresses){.items = {target->address}, .count = 1};
     if (*target->name)
         vet_addresses(&named, true, &vetted);
     for (size_t i = 0; i < vetted.count && choices->count < ADDRESSES_MAX; i++)
-        if (!address_equal(vetted.addresses[i], target->address))
-            choices->addresses[choices->count++] = vetted.addresses[i];
+        if (!address_equal(vetted.items[i], target->address))
+            choices->items[choices->count++] = vetted.items[i];
 }
 
 static Dial try_dial(Flow *flow, bool plain_http, Buf *why)
 {
     Target *target = &flow->target;
-    Resolved choices;
+    Addresses choices;
     flow->decision = judge(target);
     if (!flow->decision.allowed)
         return DIAL_REFUSED;

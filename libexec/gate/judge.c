@@ -48,7 +48,7 @@ Decision judge_claim(Target *claim, const Target *reached)
 }
 
 /* A short name must not lead to a host that is blocked by its full name. */
-static const NetRule *completed_block(const Resolved *resolved, const Target *target)
+static const NetRule *completed_block(const Addresses *resolved, const Target *target)
 {
     if (!*resolved->completed)
         return NULL;
@@ -63,20 +63,20 @@ static int64_t lookup_deadline(bool has_proxy)
     return now_ms() + (has_proxy ? LOOKUP_BEHIND_PROXY_MS : LOOKUP_TIME_MS);
 }
 
-Decision vet_addresses(Target *target, bool has_proxy, Resolved *vetted)
+Decision vet_addresses(Target *target, bool has_proxy, Addresses *vetted)
 {
-    resolve(target->name, lookup_deadline(has_proxy), vetted);
+    resolve_name(target->name, lookup_deadline(has_proxy), vetted);
     Decision result = {.rule = completed_block(vetted, target)};
     const size_t found = result.rule ? 0 : vetted->count;
     result.allowed = !result.rule;
     vetted->count = 0;
     for (size_t i = 0; i < found; i++) {
         Target candidate = *target;
-        candidate.address = vetted->addresses[i];
+        candidate.address = vetted->items[i];
         candidate.has_address = true;
         const Decision decision = judge(&candidate);
         if (decision.allowed) {
-            vetted->addresses[vetted->count++] = candidate.address;
+            vetted->items[vetted->count++] = candidate.address;
         } else if (result.allowed) {
             result = decision;
             *target = candidate;
@@ -96,26 +96,26 @@ static bool would_be_confused(const char *name, Address address)
     return false;
 }
 
-static bool needs_stand_in(const char *name, const Resolved *resolved)
+static bool needs_stand_in(const char *name, const Addresses *resolved)
 {
     for (size_t i = 0; i < resolved->count; i++)
-        if (would_be_confused(name, resolved->addresses[i]))
+        if (would_be_confused(name, resolved->items[i]))
             return true;
     return *resolved->completed && filter_names_ports(&gate.settings.filter, resolved->completed);
 }
 
-Decision addresses_for_jail(const char *name, Resolved *answer)
+Decision addresses_for_jail(const char *name, Addresses *answer)
 {
     const Target target = target_named(name, 0);
     const bool has_proxy = site_proxy_for(&target);
-    resolve(name, lookup_deadline(has_proxy), answer);
+    resolve_name(name, lookup_deadline(has_proxy), answer);
     const NetRule *block = completed_block(answer, &target);
     if (block)
         return (Decision){.rule = block};
     if (answer->count ? needs_stand_in(name, answer) : has_proxy)
-        *answer = (Resolved){.addresses = {ledger_stand_in(gate.ledger, name)}, .count = 1};
+        *answer = (Addresses){.items = {ledger_stand_in(gate.ledger, name)}, .count = 1};
     for (size_t i = 0; i < answer->count; i++)
-        ledger_remember(gate.ledger, answer->addresses[i], name);
+        ledger_remember(gate.ledger, answer->items[i], name);
     return (Decision){.allowed = true};
 }
 
@@ -136,24 +136,24 @@ const SiteProxy *site_proxy_for(const Target *target)
     return proxy;
 }
 
-void resolve_site_proxy(const SiteProxy *proxy, Resolved *resolved)
+void resolve_site_proxy(const SiteProxy *proxy, Addresses *resolved)
 {
     if (proxy->where.has_address)
-        *resolved = (Resolved){.addresses = {proxy->where.address}, .count = 1};
+        *resolved = (Addresses){.items = {proxy->where.address}, .count = 1};
     else
-        resolve(proxy->where.name, lookup_deadline(false), resolved);
+        resolve_name(proxy->where.name, lookup_deadline(false), resolved);
 }
 
 static bool is_at(const SiteProxy *proxy, const Target *target)
 {
-    Resolved resolved;
+    Addresses resolved;
     if (proxy->where.port != target->port)
         return false;
     if (*target->name && equal(target->name, proxy->where.name))
         return true;
     resolve_site_proxy(proxy, &resolved);
     for (size_t i = 0; target->has_address && i < resolved.count; i++)
-        if (address_equal(resolved.addresses[i], target->address))
+        if (address_equal(resolved.items[i], target->address))
             return true;
     return false;
 }

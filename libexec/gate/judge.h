@@ -16,13 +16,13 @@ Decision judge_claim(Target *claim, const Target *reached);
  * Looks up an allowed name, and keeps only the addresses that are allowed for it. If it drops any, the result is the
  * decision against one of them, which is then the target's address.
  */
-Decision vet_addresses(Target *target, bool has_proxy, Resolved *vetted);
+Decision vet_addresses(Target *target, bool has_proxy, Addresses *vetted);
 
 /* The answer to the jail's question for an allowed name: addresses that judge_dialled will trace back to it. */
-Decision addresses_for_jail(const char *name, Resolved *answer);
+Decision addresses_for_jail(const char *name, Addresses *answer);
 
 /* The site proxy that leads there, or NULL to go direct. */
 const SiteProxy *site_proxy_for(const Target *target);
 bool is_site_proxy(const Target *target);
 /* Its addresses, which no rule governs. */
-void resolve_site_proxy(const SiteProxy *proxy, Resolved *resolved);
+void resolve_site_proxy(const SiteProxy *proxy, Addresses *resolved);

@@ -31,7 +31,7 @@ static void answer(const DnsQuery *query, Buf *out)
         dns_answer(query, query->code ? query->code : DNS_NO_SUCH_NAME, NULL, 0, out);
         return;
     }
-    Resolved resolved = {0};
+    Addresses resolved = {0};
     Decision decision = filter_decide_lookup(&gate.settings.filter, query->name);
     if (decision.allowed && (query->type == DNS_A || query->type == DNS_AAAA))
         decision = addresses_for_jail(query->name, &resolved);
@@ -42,7 +42,7 @@ static void answer(const DnsQuery *query, Buf *out)
     } else if (is_passed_on(query->type)) {
         answer_with_records(query, out);
     } else {
-        dns_answer(query, resolved.code, resolved.addresses, resolved.count, out);
+        dns_answer(query, resolved.code, resolved.items, resolved.count, out);
     }
 }
 

@@ -17,7 +17,7 @@ enum { THREADS_MAX = 256, CACHED_MAX = 1024, THREAD_STACK = 512 * 1024, FAILURE_
 typedef struct Lookup {
     char name[HOST_NAME_SIZE];
     uint16_t type;
-    Resolved resolved;
+    Addresses resolved;
     Buf message;
     bool done;
     int64_t expires;
@@ -30,19 +30,19 @@ static Lookup *lookups;
 static unsigned running;
 static int finished[2];
 
-static void add_address(Resolved *resolved, Address address)
+static void add_address(Addresses *resolved, Address address)
 {
     size_t same_family = 0;
     for (size_t i = 0; i < resolved->count; i++) {
-        if (address_equal(resolved->addresses[i], address))
+        if (address_equal(resolved->items[i], address))
             return;
-        same_family += address_is_ipv4(resolved->addresses[i]) == address_is_ipv4(address);
+        same_family += address_is_ipv4(resolved->items[i]) == address_is_ipv4(address);
     }
     if (same_family < ADDRESSES_MAX / 2)
-        resolved->addresses[resolved->count++] = address;
+        resolved->items[resolved->count++] = address;
 }
 
-static void note_completion(const char *name, const char *canonical, Resolved *resolved)
+static void note_completion(const char *name, const char *canonical, Addresses *resolved)
 {
     char tidy[HOST_NAME_SIZE];
     if (canonical && host_name_tidy(canonical, strlen(canonical), "", tidy) && starts_with(tidy, name) &&
@@ -172,10 +172,10 @@ static const Lookup *await(const char *name, uint16_t type, int64_t deadline)
     return lookup->done ? lookup : NULL;
 }
 
-void resolve(const char *name, int64_t deadline, Resolved *resolved)
+void resolve_name(const char *name, int64_t deadline, Addresses *resolved)
 {
     const Lookup *lookup = await(name, DNS_A, deadline);
-    *resolved = lookup ? lookup->resolved : (Resolved){.code = DNS_SERVER_FAILURE};
+    *resolved = lookup ? lookup->resolved : (Addresses){.code = DNS_SERVER_FAILURE};
 }
 
 DnsCode resolve_records(const char *name, uint16_t type, int64_t deadline, Buf *message)

@@ -7,14 +7,14 @@ enum { ADDRESSES_MAX = 16, LOOKUP_TIME_MS = 12000 };
 
 typedef struct {
     DnsCode code;
-    Address addresses[ADDRESSES_MAX];
+    Address items[ADDRESSES_MAX];
     size_t count;
     char completed[HOST_NAME_SIZE]; /* the name with the search domain that found it; else empty */
-} Resolved;
+} Addresses;
 
 void resolver_start(void);
 
 /* These two judge nothing. At the deadline they give DNS_SERVER_FAILURE, and the look-up goes on for the cache. */
-void resolve(const char *name, int64_t deadline, Resolved *resolved);
+void resolve_name(const char *name, int64_t deadline, Addresses *resolved);
 /* For types other than addresses: appends the resolver's whole message if the result is DNS_NO_ERROR. */
 DnsCode resolve_records(const char *name, uint16_t type, int64_t deadline, Buf *message);

@@ -66,13 +66,13 @@ static void send_down(Exchange *exchange, size_t size)
 
 static bool find_address(Target *target)
 {
-    Resolved vetted;
+    Addresses vetted;
     if (target->has_address)
         return true;
     const Decision decision = vet_addresses(target, false, &vetted);
     if (!vetted.count && !decision.allowed)
         journal_refusal("udp", target, decision);
-    target->address = vetted.addresses[0];
+    target->address = vetted.items[0];
     return target->has_address = vetted.count > 0;
 }
 
