@@ -29,21 +29,12 @@ static int fallback_mode(const Plan *plan, NetworkMode asked, int fallback)
     return -1;
 }
 
-static bool has_admin_entry(const Policy *policy, KeyId key)
-{
-    FOR_EACH (entry, policy_list(policy, key))
-        if (entry_is_admin(entry))
-            return true;
-    return false;
-}
-
 /* A user's fallback must not undo what an admin asked for. */
 static int allowed_fallback(const Policy *policy)
 {
     const int fallback = policy_choice(policy, KEY_NETWORK_FILTER_FALLBACK);
-    const bool admin_cares =
-        has_admin_entry(policy, KEY_NETWORK_FILTER_MODE) || has_admin_entry(policy, KEY_NETWORK_BLOCKLIST);
-    if (fallback == FALLBACK_OPEN && admin_cares && !has_admin_entry(policy, KEY_NETWORK_FILTER_FALLBACK))
+    const bool admin_cares = policy->admin_set[KEY_NETWORK_FILTER_MODE] || policy->admin_set[KEY_NETWORK_BLOCKLIST];
+    if (fallback == FALLBACK_OPEN && admin_cares && !policy->admin_set[KEY_NETWORK_FILTER_FALLBACK])
         return FALLBACK_STRICTER;
     return fallback;
 }
@@ -132,8 +123,8 @@ void plan_network(Plan *plan)
     NetworkPlan *network = &plan->network;
     network->asked = (NetworkMode)policy_choice(plan->policy, KEY_NETWORK_FILTER_MODE);
     network->mode = choose_mode(plan, network->asked);
-    if (network->asked == NETWORK_OPEN && has_admin_entry(plan->policy, KEY_NETWORK_BLOCKLIST) &&
-        !has_admin_entry(plan->policy, KEY_NETWORK_FILTER_MODE)) {
+    if (network->asked == NETWORK_OPEN && plan->policy->admin_set[KEY_NETWORK_BLOCKLIST] &&
+        !plan->policy->admin_set[KEY_NETWORK_FILTER_MODE]) {
         plan_warn(plan, "the admin's NETWORK_BLOCKLIST cannot be enforced in the open network, so it is filtered");
         network->mode = choose_mode(plan, NETWORK_FILTERED);
     }
