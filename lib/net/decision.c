@@ -101,11 +101,11 @@ static const NetRule *embedded_block(const Filter *filter, const Target *target)
     return block_of(&judging, OVER_ADDRESS);
 }
 
-Decision filter_decide(const Filter *filter, const Target *target)
+NetDecision filter_decide(const Filter *filter, const Target *target)
 {
     const Judging judging = judge(filter, target);
     if (judging.this_host && is_host_port(filter, target))
-        return (Decision){.allowed = true};
+        return (NetDecision){.allowed = true};
     const NetRule *block = embedded_block(filter, target);
     for (Contest contest = 0; contest < CONTEST_COUNT; contest++) {
         const NetRule *another = block_of(&judging, contest);
@@ -113,16 +113,16 @@ Decision filter_decide(const Filter *filter, const Target *target)
             block = another;
     }
     if (block)
-        return (Decision){.rule = block};
+        return (NetDecision){.rule = block};
     if (target->udp)
-        return (Decision){.allowed = judging.udp_exception, .rule = judging.udp_exception};
-    return (Decision){.allowed = true, .rule = judging.winner[OVER_HOST]};
+        return (NetDecision){.allowed = judging.udp_exception, .rule = judging.udp_exception};
+    return (NetDecision){.allowed = true, .rule = judging.winner[OVER_HOST]};
 }
 
 typedef struct {
     const Filter *filter;
     Target target;
-    Decision decision;
+    NetDecision decision;
 } Lookup;
 
 static void try_port_of(const NetRule *rule, void *context)
@@ -133,12 +133,12 @@ static void try_port_of(const NetRule *rule, void *context)
     Target target = lookup->target;
     target.port = rule->pattern.port;
     target.udp = rule->pattern.udp;
-    const Decision decision = filter_decide(lookup->filter, &target);
+    const NetDecision decision = filter_decide(lookup->filter, &target);
     if (decision.allowed)
         lookup->decision = decision;
 }
 
-Decision filter_decide_lookup(const Filter *filter, const char *name)
+NetDecision filter_decide_lookup(const Filter *filter, const char *name)
 {
     Lookup lookup = {.filter = filter, .target = target_named(name, 0)};
     lookup.decision = filter_decide(filter, &lookup.target);

@@ -32,7 +32,7 @@ static void explain_mend(const NetRule *block, const Target *target, Buf *out)
                    lifting_rule(block, target, text));
 }
 
-void decision_explain(Decision decision, const Target *target, Buf *out)
+void decision_explain(NetDecision decision, const Target *target, Buf *out)
 {
     const NetRule *rule = decision.rule;
     char text[TARGET_TEXT_SIZE];

@@ -45,15 +45,15 @@ void filter_get(Reader *in, Filter *filter);
 typedef struct {
     bool allowed;
     const NetRule *rule; /* NULL when none decided: TCP is then allowed, and UDP is not */
-} Decision;
+} NetDecision;
 
-Decision filter_decide(const Filter *filter, const Target *target);
+NetDecision filter_decide(const Filter *filter, const Target *target);
 /* Whether the name is allowed on any port, and so may be looked up. */
-Decision filter_decide_lookup(const Filter *filter, const char *name);
+NetDecision filter_decide_lookup(const Filter *filter, const char *name);
 /* Whether a rule with both a host and a port covers the name. */
 bool filter_names_ports(const Filter *filter, const char *name);
 /* The rule that blocks the whole port, unless an exception lifts it for this target; else NULL. */
 const NetRule *filter_port_block(const Filter *filter, const Target *target);
 
 /* Sentences for people: the decision, the rule and its origin, and for a refusal the line that would lift it. */
-void decision_explain(Decision decision, const Target *target, Buf *out);
+void decision_explain(NetDecision decision, const Target *target, Buf *out);

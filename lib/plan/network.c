@@ -6,7 +6,11 @@
 
 #include "base/system.h"
 
-const char *const network_mode_names[] = {"open", "filtered", "proxied", "isolated"};
+const char *network_mode_name(NetworkMode mode)
+{
+    static const char *const names[] = {"open", "filtered", "proxied", "isolated"};
+    return names[mode <= NETWORK_ISOLATED ? mode : NETWORK_ISOLATED];
+}
 
 static const Fact *need_of(const Plan *plan, NetworkMode mode)
 {
@@ -51,9 +55,9 @@ static NetworkMode choose_mode(Plan *plan, NetworkMode asked)
     if (mode < 0)
         die("the %s network cannot be had here (%s), and NETWORK_FILTER_FALLBACK = %s allows no other. To mend: %s. "
             "Or run without network rules: --network open",
-            network_mode_names[asked], need->detail, fallback == FALLBACK_STRICT ? "strict" : "stricter", need->mend);
+            network_mode_name(asked), need->detail, fallback == FALLBACK_STRICT ? "strict" : "stricter", need->mend);
     plan_warn(plan, "the %s network cannot be had here (%s); by NETWORK_FILTER_FALLBACK it is %s%s. To mend: %s",
-              network_mode_names[asked], need->detail, network_mode_names[mode],
+              network_mode_name(asked), need->detail, network_mode_name(mode),
               mode == NETWORK_OPEN ? ", and no network rule is enforced" : "", need->mend);
     return (NetworkMode)mode;
 }
@@ -115,7 +119,7 @@ static void warn_if_unused(Plan *plan, KeyId key)
     const Entries *entries = policy_list(plan->policy, key);
     if (entries->count && rank_of(entries->items[entries->count - 1].origin) != RANK_SHIPPED)
         plan_warn(plan, "%s has no effect in the %s network; use --network filtered", keys[key].name,
-                  network_mode_names[plan->network.mode]);
+                  network_mode_name(plan->network.mode));
 }
 
 void plan_network(Plan *plan)

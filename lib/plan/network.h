@@ -12,7 +12,7 @@ typedef struct {
     PortPairs login_ports; /* published only if the host's port is free */
 } NetworkDetails;
 
-extern const char *const network_mode_names[];
+const char *network_mode_name(NetworkMode mode);
 
 /* The parts of plan_network, for the modes that have a gate. */
 void plan_network_ports(Plan *plan, NetworkDetails *details);

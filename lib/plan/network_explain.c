@@ -26,7 +26,7 @@ static void describe_site_proxy(const char *url, Buf *out)
 void network_describe(const Plan *plan, Buf *out)
 {
     const NetworkDetails *details = plan->network.details;
-    buf_format(out, "network: %s\n", network_mode_names[plan->network.mode]);
+    buf_format(out, "network: %s\n", network_mode_name(plan->network.mode));
     if (!details)
         return;
     size_t shipped = 0;
@@ -73,7 +73,7 @@ static bool explain_by_mode(NetworkMode mode, const Target *target, Buf *out)
 {
     char text[TARGET_TEXT_SIZE];
     buf_format(out, "%s is %s: NETWORK_FILTER_MODE is %s.\n", target_text(target, text),
-               mode == NETWORK_OPEN ? "allowed" : "denied", network_mode_names[mode]);
+               mode == NETWORK_OPEN ? "allowed" : "denied", network_mode_name(mode));
     if (mode != NETWORK_OPEN)
         buf_text(out, "This is the sandbox's policy, not a passing fault. To allow it, the user can set: "
                       "NETWORK_FILTER_MODE = filtered\n");
@@ -82,10 +82,10 @@ static bool explain_by_mode(NetworkMode mode, const Target *target, Buf *out)
 
 static bool explain_by_rules(const Filter *filter, const Target *target, Buf *out)
 {
-    const Decision decision = filter_decide(filter, target);
+    const NetDecision decision = filter_decide(filter, target);
     decision_explain(decision, target, out);
     if (!decision.allowed && !target->port && *target->name) {
-        const Decision somewhere = filter_decide_lookup(filter, target->name);
+        const NetDecision somewhere = filter_decide_lookup(filter, target->name);
         if (somewhere.allowed && somewhere.rule)
             buf_format(out, "One port is allowed, by %s (%s).\n", somewhere.rule->text, somewhere.rule->origin);
     }
@@ -116,7 +116,7 @@ bool network_explain(const Plan *plan, const char *target, Buf *out)
     const bool allowed = explain(brief.data, brief.size, target, true, out);
     if (!plan->network.details) {
         AUTO_FREE char *origin = origin_text(policy_entry(plan->policy, KEY_NETWORK_FILTER_MODE)->origin);
-        buf_format(out, "The mode %s was asked for by %s.\n", network_mode_names[plan->network.asked], origin);
+        buf_format(out, "The mode %s was asked for by %s.\n", network_mode_name(plan->network.asked), origin);
     }
     return allowed;
 }

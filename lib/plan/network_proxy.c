@@ -1,11 +1,13 @@
 /* The site's proxy, which only the gate learns of, and the gate's own proxy, which the jail is told of. */
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/environment.h"
 #include "net/namespace.h"
 #include "net/site_proxy.h"
 #include "plan/network.h"
+#include "plan/parts.h"
 
 #define NO_PROXY_WORD "no_proxy="
 
@@ -32,7 +34,7 @@ static bool is_usable(const char *url, Error *error)
 {
     SiteProxy proxy;
     const bool usable = site_proxy_parse(url, &proxy, error);
-    AUTO_FREE char *credentials = proxy.credentials;
+    free(proxy.credentials);
     return usable;
 }
 
@@ -94,8 +96,7 @@ static void set_both_cases(Plan *plan, const char *name, const char *value)
 /* The JVM reads no proxy variable. */
 static void set_java_options(Plan *plan)
 {
-    AUTO_STRINGS Strings env = plan_environment(plan);
-    const char *earlier = env_get(&env, "JAVA_TOOL_OPTIONS");
+    const char *earlier = plan_get_env(plan, "JAVA_TOOL_OPTIONS");
     AUTO_FREE char *options = format("%s%s-Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=%d -Dhttps.proxyHost=127.0.0.1 "
                                      "-Dhttps.proxyPort=%d",
                                      earlier ? earlier : "", earlier ? " " : "", PROXY_PORT, PROXY_PORT);

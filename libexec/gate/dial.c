@@ -181,7 +181,7 @@ static Dial try_dial(Flow *flow, bool plain_http, Buf *why)
     const SiteProxy *proxy = site_proxy_for(target);
     if (*target->name && (proxy || !target->has_address)) {
         /* A proxy picks the address by itself, so then all must be good. */
-        const Decision vetting = vet_addresses(target, proxy, &choices);
+        const NetDecision vetting = vet_addresses(target, proxy, &choices);
         if (!vetting.allowed && (proxy || !choices.count)) {
             flow->decision = vetting;
             return DIAL_REFUSED;

@@ -13,7 +13,7 @@ typedef struct Flow {
     const char *via;
     int client, server; /* the server is -1 until it is dialled */
     Target target;
-    Decision decision;
+    NetDecision decision;
     const SiteProxy *plain_proxy; /* the server is this site proxy, which takes requests and is no tunnel */
     Buf input;                    /* read from the client, and not yet dealt with */
     size_t passed;                /* this much of it has gone to the server already */

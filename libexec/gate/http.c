@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { METHOD_MAX = 32, CHUNK_DIGITS_MAX = 15, HTTP_PORT = 80, HTTPS_PORT = 443 };
+enum { CHUNK_DIGITS_MAX = 15, HTTP_PORT = 80, HTTPS_PORT = 443 };
 
 #define BLANKS " \t"
 
@@ -86,14 +86,14 @@ HttpLook http_recognise(const char *bytes, size_t size)
     Span rest = {bytes, size}, line;
     take_while(&rest, BLANKS "\r\n\v\f", true);
     const Span method = take_token(&rest);
-    if (method.size > METHOD_MAX)
-        return HTTP_NO;
     if (!rest.size)
         return HTTP_TOO_EARLY;
     if (!method.size || !take_while(&rest, BLANKS "\v\f", true).size)
         return HTTP_NO;
-    if (take_line(&rest, &line))
-        return mentions_version(line) && !span_is(line, "* HTTP/2.0") ? HTTP_YES : HTTP_NO;
+    if (take_line(&rest, &line)) {
+        const bool second_version = span_is(method, "PRI") && span_is(line, "* HTTP/2.0");
+        return mentions_version(line) && !second_version ? HTTP_YES : HTTP_NO;
+    }
     return take_text(&rest, "/") || take_text(&rest, "http://") ? HTTP_LIKELY : HTTP_TOO_EARLY;
 }
 

@@ -81,7 +81,7 @@ static void relay_tls(Flow *flow)
         reset_on_close(flow->client);
         return;
     }
-    const Decision decision = has_host(&claim) ? judge_claim(&claim, &flow->target) : flow->decision;
+    const NetDecision decision = has_host(&claim) ? judge_claim(&claim, &flow->target) : flow->decision;
     if (!decision.allowed) {
         journal_refusal(flow->via, &claim, decision);
         flow_farewell(flow, TLS_REFUSAL, sizeof TLS_REFUSAL - 1);
@@ -135,7 +135,7 @@ static void explain_refused_name(Flow *flow, const HttpRequest *request)
 {
     Target target = request->host;
     target.port = flow->target.port;
-    const Decision decision = *target.name ? judge(&target) : (Decision){.allowed = true};
+    const NetDecision decision = *target.name ? judge(&target) : (NetDecision){.allowed = true};
     if (decision.allowed)
         answer_error(flow, "403 Forbidden", "the name that led here is denied; `sandbox-why HOST` tells why\n");
     else

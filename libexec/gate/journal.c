@@ -23,7 +23,7 @@ static Buf begin(const char *decision, const char *via, const Target *target)
     return record;
 }
 
-static void add_rule(Buf *record, Decision decision)
+static void add_rule(Buf *record, NetDecision decision)
 {
     if (!decision.rule)
         return;
@@ -62,7 +62,7 @@ static bool is_repeat(const char *text)
     return false;
 }
 
-void journal_refusal(const char *via, const Target *target, Decision decision)
+void journal_refusal(const char *via, const Target *target, NetDecision decision)
 {
     char text[TARGET_TEXT_SIZE];
     if (is_repeat(target_text(target, text)))
@@ -84,7 +84,7 @@ void journal_problem(const char *via, const Target *target, const char *reason)
     end(&record, TRAFFIC_RECORDS_MAX);
 }
 
-void journal_traffic(const char *via, const Target *target, Decision decision, uint64_t sent, uint64_t received)
+void journal_traffic(const char *via, const Target *target, NetDecision decision, uint64_t sent, uint64_t received)
 {
     Buf record = begin("allowed", via, target);
     add_rule(&record, decision);

@@ -7,7 +7,7 @@
 /* Behind a site proxy, a host's resolver often gives no answer at all for outside names. */
 enum { LOOKUP_BEHIND_PROXY_MS = 1000, OWN_ADDRESSES_FRESH_MS = 2000, HTTP_PORT = 80, HTTPS_PORT = 443 };
 
-Decision judge(const Target *target)
+NetDecision judge(const Target *target)
 {
     static int64_t stale_at;
     if (now_ms() >= stale_at) {
@@ -18,17 +18,17 @@ Decision judge(const Target *target)
     return filter_decide(&gate.settings.filter, target);
 }
 
-Decision judge_dialled(Target *target)
+NetDecision judge_dialled(Target *target)
 {
     const Target dialled = *target;
-    Decision decision = {0};
+    NetDecision decision = {0};
     size_t cursor = 0;
     for (const char *name; !decision.allowed && (name = ledger_next_name(gate.ledger, dialled.address, &cursor));) {
         Target named = target_named(name, dialled.port);
         named.udp = dialled.udp;
         named.address = dialled.address;
         named.has_address = !is_stand_in(dialled.address);
-        const Decision another = judge(&named);
+        const NetDecision another = judge(&named);
         if (another.allowed || !*target->name) {
             decision = another;
             *target = named;
@@ -37,7 +37,7 @@ Decision judge_dialled(Target *target)
     return *target->name ? decision : judge(target);
 }
 
-Decision judge_claim(Target *claim, const Target *reached)
+NetDecision judge_claim(Target *claim, const Target *reached)
 {
     claim->port = reached->port;
     if (*claim->name) {
@@ -54,7 +54,7 @@ static const NetRule *completed_block(const Addresses *resolved, const Target *t
         return NULL;
     Target full = target_named(resolved->completed, target->port);
     full.udp = target->udp;
-    const Decision decision = target->port ? judge(&full) : filter_decide_lookup(&gate.settings.filter, full.name);
+    const NetDecision decision = target->port ? judge(&full) : filter_decide_lookup(&gate.settings.filter, full.name);
     return !decision.allowed && decision.rule && decision.rule->pattern.name ? decision.rule : NULL;
 }
 
@@ -63,10 +63,10 @@ static int64_t lookup_deadline(bool has_proxy)
     return now_ms() + (has_proxy ? LOOKUP_BEHIND_PROXY_MS : LOOKUP_TIME_MS);
 }
 
-Decision vet_addresses(Target *target, bool has_proxy, Addresses *vetted)
+NetDecision vet_addresses(Target *target, bool has_proxy, Addresses *vetted)
 {
     resolve_name(target->name, lookup_deadline(has_proxy), vetted);
-    Decision result = {.rule = completed_block(vetted, target)};
+    NetDecision result = {.rule = completed_block(vetted, target)};
     const size_t found = result.rule ? 0 : vetted->count;
     result.allowed = !result.rule;
     vetted->count = 0;
@@ -74,7 +74,7 @@ Decision vet_addresses(Target *target, bool has_proxy, Addresses *vetted)
         Target candidate = *target;
         candidate.address = vetted->items[i];
         candidate.has_address = true;
-        const Decision decision = judge(&candidate);
+        const NetDecision decision = judge(&candidate);
         if (decision.allowed) {
             vetted->items[vetted->count++] = candidate.address;
         } else if (result.allowed) {
@@ -104,19 +104,19 @@ static bool needs_stand_in(const char *name, const Addresses *resolved)
     return *resolved->completed && filter_names_ports(&gate.settings.filter, resolved->completed);
 }
 
-Decision addresses_for_jail(const char *name, Addresses *answer)
+NetDecision addresses_for_jail(const char *name, Addresses *answer)
 {
     const Target target = target_named(name, 0);
     const bool has_proxy = site_proxy_for(&target);
     resolve_name(name, lookup_deadline(has_proxy), answer);
     const NetRule *block = completed_block(answer, &target);
     if (block)
-        return (Decision){.rule = block};
+        return (NetDecision){.rule = block};
     if (answer->count ? needs_stand_in(name, answer) : has_proxy)
         *answer = (Addresses){.items = {ledger_stand_in(gate.ledger, name)}, .count = 1};
     for (size_t i = 0; i < answer->count; i++)
         ledger_remember(gate.ledger, answer->items[i], name);
-    return (Decision){.allowed = true};
+    return (NetDecision){.allowed = true};
 }
 
 /* A program that knows no proxy reaches the site's own ssh and database servers directly, as it does on the host. */

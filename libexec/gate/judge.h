@@ -4,22 +4,22 @@
 #include "gate.h"
 #include "resolver.h"
 
-Decision judge(const Target *target);
+NetDecision judge(const Target *target);
 
 /* For an address that the jail dialled. Fills in the name that led to it; a stand-in is replaced by its name. */
-Decision judge_dialled(Target *target);
+NetDecision judge_dialled(Target *target);
 
 /* For a name that a client claims on its way to `reached`. Fills in the port, and the address that it really gets. */
-Decision judge_claim(Target *claim, const Target *reached);
+NetDecision judge_claim(Target *claim, const Target *reached);
 
 /*
  * Looks up an allowed name, and keeps only the addresses that are allowed for it. If it drops any, the result is the
  * decision against one of them, which is then the target's address.
  */
-Decision vet_addresses(Target *target, bool has_proxy, Addresses *vetted);
+NetDecision vet_addresses(Target *target, bool has_proxy, Addresses *vetted);
 
 /* The answer to the jail's question for an allowed name: addresses that judge_dialled will trace back to it. */
-Decision addresses_for_jail(const char *name, Addresses *answer);
+NetDecision addresses_for_jail(const char *name, Addresses *answer);
 
 /* The site proxy that leads there, or NULL to go direct. */
 const SiteProxy *site_proxy_for(const Target *target);

@@ -32,7 +32,7 @@ static void answer(const DnsQuery *query, Buf *out)
         return;
     }
     Addresses resolved = {0};
-    Decision decision = filter_decide_lookup(&gate.settings.filter, query->name);
+    NetDecision decision = filter_decide_lookup(&gate.settings.filter, query->name);
     if (decision.allowed && (query->type == DNS_A || query->type == DNS_AAAA))
         decision = addresses_for_jail(query->name, &resolved);
     if (!decision.allowed) {

@@ -17,7 +17,7 @@ void answer_error(Flow *flow, const char *status, const char *text)
 }
 
 /* Clients show only the status line of an answer to CONNECT, so the rule goes there too. */
-void answer_refusal(Flow *flow, const Target *target, Decision decision)
+void answer_refusal(Flow *flow, const Target *target, NetDecision decision)
 {
     AUTO_BUF Buf text = {0};
     AUTO_FREE char *status =
@@ -67,7 +67,7 @@ static bool claim_is_allowed(Flow *flow, Target claim, bool has_own_port)
     if (!has_host(&claim))
         return true;
     map_host_port(&claim);
-    const Decision decision = has_own_port ? judge(&claim) : judge_claim(&claim, &flow->target);
+    const NetDecision decision = has_own_port ? judge(&claim) : judge_claim(&claim, &flow->target);
     if (decision.allowed)
         return true;
     journal_refusal(flow->via, &claim, decision);

@@ -26,7 +26,7 @@ bool route_request(Flow *flow, const HttpRequest *request, const Target *wanted)
 
 /* Tells an HTTP client why a dial came to nothing. */
 void answer_dial(Flow *flow, Dial outcome, const Buf *why);
-void answer_refusal(Flow *flow, const Target *target, Decision decision);
+void answer_refusal(Flow *flow, const Target *target, NetDecision decision);
 void answer_error(Flow *flow, const char *status, const char *text);
 
 /* The gate's loopback is not the jail's: a mapped port leads to the host's, and any other is refused by the rules. */

@@ -83,7 +83,7 @@ bool take_witnessed_refusal(const Door *door)
     Target target = target_at(socket_address_host(&source), get_u16(&in));
     if (address_equal(target.address, REFUSAL_ADDRESS))
         return true;
-    const Decision decision = judge_dialled(&target);
+    const NetDecision decision = judge_dialled(&target);
     if (decision.allowed)
         journal_problem("tcp", &target, "without nftables, this port works only through the proxy");
     else

@@ -15,7 +15,7 @@ typedef struct Exchange {
     SocketAddress client;
     Address dialled;
     Target target;
-    Decision decision;
+    NetDecision decision;
     int server; /* -1 until the name is resolved */
     Buf queued; /* datagrams that came before that */
     uint64_t sent, received;
@@ -69,7 +69,7 @@ static bool find_address(Target *target)
     Addresses vetted;
     if (target->has_address)
         return true;
-    const Decision decision = vet_addresses(target, false, &vetted);
+    const NetDecision decision = vet_addresses(target, false, &vetted);
     if (!vetted.count && !decision.allowed)
         journal_refusal("udp", target, decision);
     target->address = vetted.items[0];
