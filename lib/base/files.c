@@ -29,6 +29,12 @@ bool write_all(int fd, const void *bytes, size_t size)
     return true;
 }
 
+void print_out(const Buf *text)
+{
+    if (!write_all(STDOUT_FILENO, text->data, text->size))
+        die_errno("cannot write to standard output");
+}
+
 bool read_all(int fd, size_t max, Buf *out)
 {
     char chunk[CHUNK];
@@ -128,6 +134,18 @@ bool make_dirs(const char *path, mode_t mode)
     if (errno != ENOENT || equal(parent, path) || !make_dirs(parent, mode))
         return false;
     return mkdir(path, mode) == 0 || errno == EEXIST;
+}
+
+int make_dirs_no_links(const char *path)
+{
+    const int found = open_no_links(AT_FDCWD, path, O_PATH | O_DIRECTORY, 0);
+    if (found >= 0 || errno != ENOENT)
+        return found;
+    AUTO_FREE char *above = path_parent(path);
+    AUTO_CLOSE const int parent = make_dirs_no_links(above);
+    if (parent < 0 || (mkdirat(parent, path_name(path), S_IRWXU) < 0 && errno != EEXIST))
+        return -1;
+    return open_no_links(parent, path_name(path), O_PATH | O_DIRECTORY, 0);
 }
 
 DIR *open_dir_stream(int fd)

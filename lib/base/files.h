@@ -8,6 +8,8 @@
 #include "base/text.h"
 
 bool write_all(int fd, const void *bytes, size_t size);
+/* To standard output; dies on failure. */
+void print_out(const Buf *text);
 
 /* Append to `out`. More than `max` bytes fails with EFBIG. */
 bool read_all(int fd, size_t max, Buf *out);
@@ -29,6 +31,8 @@ int memory_file(const void *bytes, size_t size);
 int open_no_links(int dir_fd, const char *path, int flags, mode_t mode);
 
 bool make_dirs(const char *path, mode_t mode);
+/* Private directories along an absolute path with no symlink in it. Returns the last, opened with O_PATH. */
+int make_dirs_no_links(const char *path);
 
 /* Follows no symlink, and copes with directories whose mode forbids it. An absent name is a success. */
 bool remove_tree(int dir_fd, const char *name);

@@ -48,24 +48,31 @@ bool set_inheritable(int fd, bool inheritable)
 }
 
 /* Every source is first moved above the targets, so that placing one cannot overwrite another. */
+bool arrange_descriptors(const int *fds, size_t count)
+{
+    const int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    AUTO_FREE int *moved = xmalloc(count * sizeof *moved);
+    for (size_t i = 0; i < count; i++)
+        moved[i] = fcntl(fds[i] >= 0 ? fds[i] : null, F_DUPFD, (int)count);
+    for (size_t i = 0; i < count; i++)
+        if (dup2(moved[i], (int)i) < 0)
+            return false;
+    close_from((int)count);
+    return true;
+}
+
+/* `report` ends up after the child's own, and closes on exec. */
 static bool place_descriptors(const Spawn *what, int *report)
 {
-    const int count = (int)MAX(what->fd_count, 3);
-    *report = fcntl(*report, F_DUPFD_CLOEXEC, count + 1);
-    const int null = open("/dev/null", O_RDWR);
-    AUTO_FREE int *moved = xmalloc((size_t)count * sizeof *moved);
-    for (int i = 0; i < count; i++) {
-        const bool given = (size_t)i < what->fd_count && what->fds[i] >= 0;
-        moved[i] = fcntl(given ? what->fds[i] : null, F_DUPFD, count);
-    }
-    for (int i = 0; i < count; i++)
-        if (dup2(moved[i], i) < 0)
-            return false;
-    if (dup3(*report, count, O_CLOEXEC) < 0)
+    const size_t count = MAX(what->fd_count, 3);
+    AUTO_FREE int *fds = xmalloc((count + 1) * sizeof *fds);
+    for (size_t i = 0; i < count; i++)
+        fds[i] = i < what->fd_count ? what->fds[i] : -1;
+    fds[count] = *report;
+    if (!arrange_descriptors(fds, count + 1))
         return false;
-    *report = count;
-    close_from(count + 1);
-    return true;
+    *report = (int)count;
+    return set_inheritable(*report, false);
 }
 
 static bool reset_signals(void)

@@ -35,3 +35,6 @@ typedef LIST(int) Descriptors;
 Descriptors open_descriptors(void);
 void close_from(int first);
 bool set_inheritable(int fd, bool inheritable);
+
+/* Makes fds[i] descriptor i, -1 meaning /dev/null, and closes all others. For a child about to exec. */
+bool arrange_descriptors(const int *fds, size_t count);

@@ -28,9 +28,10 @@ char *rule_text(const Rule *rule)
 /* Who wins at one path. Among a person's grants the later layer does, then the stricter. */
 static int rank(const Rule *rule)
 {
-    static const int by_kind[] = {[RULE_PROC] = 99, [RULE_DEV] = 99,     [RULE_HIDE] = 90,    [RULE_COVER] = 85, [RULE_FILE] = 80,
-                                  [RULE_SECRET] = 50, [RULE_PROTECT] = 45, [RULE_SCRATCH] = 42, [RULE_EMPTY] = 41, [RULE_OWN] = 40,
-                                  [RULE_DEVICE] = 35, [RULE_WRITE] = 31,   [RULE_READ] = 30,    [RULE_DENY] = 10};
+    static const int by_kind[] = {
+        [RULE_PROC] = 99,   [RULE_DEV] = 99,     [RULE_HIDE] = 90,    [RULE_COVER] = 85, [RULE_FILE] = 80,
+        [RULE_SECRET] = 50, [RULE_PROTECT] = 45, [RULE_SCRATCH] = 42, [RULE_EMPTY] = 41, [RULE_OWN] = 40,
+        [RULE_DEVICE] = 35, [RULE_WRITE] = 31,   [RULE_READ] = 30,    [RULE_DENY] = 10};
     if (rule->binding)
         return 100 + (rule_hides(rule) ? 100 : by_kind[rule->kind]);
     if (rule->automatic)
@@ -102,10 +103,13 @@ static char *grant_fault(const View *view, const Claim *claim)
     const Resolved *place = &claim->place;
     const char *link = link_beneath(place, &view->tainted);
     if (link)
-        return format("it leads through the link %s, which a jail could have made; if you mean %s, name that", link, place->path);
+        return format("it leads through the link %s, which a jail could have made; if you mean %s, name that", link,
+                      place->path);
     if (place->problem && !claim->to_be_made)
         return format("%s; check the name, or create it first", strerror(place->problem));
-    if (path_within(place->path, "/proc") || (path_within(place->path, "/dev") && !path_within(place->path, "/dev/shm") && !path_within(place->path, "/dev/mqueue")))
+    if (path_within(place->path, "/proc") ||
+        (path_within(place->path, "/dev") && !path_within(place->path, "/dev/shm") &&
+         !path_within(place->path, "/dev/mqueue")))
         return xstrdup("the jail has its own /proc and /dev; pass a device with DEVICES");
     if (claim->rule->kind == RULE_WRITE && path_within(place->path, "/sys"))
         return xstrdup("/sys is always read-only");
@@ -120,10 +124,21 @@ static bool on_the_way(const View *view, const char *path)
     return false;
 }
 
+static void note_if_to_be_made(const View *view, Claim *claim)
+{
+    if (!claim->place.problem)
+        return;
+    claim->place.info.st_mode = on_the_way(view, claim->place.path) ? S_IFDIR : 0;
+    FOR_EACH (file, &view->new_files)
+        if (equal(file->path, claim->place.path))
+            claim->place.info.st_mode = S_IFREG;
+    claim->to_be_made = claim->place.info.st_mode != 0;
+}
+
 static void claim_grant(View *view, Claims *claims, const Rule *rule, const char *path, Strings *warnings)
 {
     Claim claim = {rule, resolve(path), false};
-    claim.to_be_made = claim.place.problem && on_the_way(view, claim.place.path);
+    note_if_to_be_made(view, &claim);
     AUTO_FREE char *fault = grant_fault(view, &claim);
     AUTO_STRINGS Strings names = {0};
     if (fault) {
@@ -160,7 +175,7 @@ Claims claims_gather(View *view, Strings *warnings)
             push(&claims, &(Claim){rule, resolve(rule->path), false});
     }
     FOR_EACH (claim, &claims.list)
-        claim->to_be_made = claim->place.problem && on_the_way(view, claim->place.path);
+        note_if_to_be_made(view, claim);
     if (claims.list.count)
         qsort(claims.list.items, claims.list.count, sizeof(Claim), in_order);
     return claims;

@@ -7,7 +7,7 @@
 typedef struct {
     const Rule *rule;
     Resolved place;
-    bool to_be_made; /* one of the view's new_dirs, or on the way to one */
+    bool to_be_made; /* the launch makes it; place.info has its type */
 } Claim;
 
 typedef struct {

@@ -22,12 +22,12 @@ void plan_bus(Plan *plan);
 void plan_variables(Plan *plan);
 void plan_agents(Plan *plan);
 void plan_toolchains(Plan *plan);
-void plan_secrets(Plan *plan);
+void plan_project_secrets(Plan *plan);
 void plan_git(Plan *plan);
 void plan_guard(Plan *plan);
+void plan_note(Plan *plan);
 /* After the view has settled. */
 void plan_path_variables(Plan *plan);
-void plan_note(Plan *plan);
 
 typedef struct {
     bool allowed;
@@ -39,9 +39,6 @@ Decision variable_decision(const Policy *policy, const char *name);
 /* The same, leaving CLEAR_ENV out of it. */
 Decision variable_decision_by_name(const Policy *policy, const char *name);
 Decision device_decision(const Plan *plan, const char *path);
-
-/* A settings file less its blocked assignments and embedded tokens; the caller frees. */
-char *without_secrets(const Policy *policy, const char *text);
 
 /* The text of a file that no planted link leads to, or NULL. The caller frees. */
 char *plan_read_file(const Plan *plan, const char *path);

@@ -78,14 +78,21 @@ static void refuse_unavailable(const Policy *policy)
         KeyId key;
         const char *value; /* NULL for any */
     } lacking[] = {
-        {KEY_SANDBOX_BACKEND, "firejail"}, {KEY_SANDBOX_BACKEND, "landlock"}, {KEY_PROJECT_ACCESS, "draft"}, {KEY_MEMORY_LIMIT, NULL},
-        {KEY_CPU_LIMIT, NULL}, {KEY_DISK_LIMIT, NULL}, {KEY_KEY_BROKER, "required"}, {KEY_AUDIT_SYSLOG, "true"}, {KEY_AUDIT_EXEC, "true"},
+        {KEY_SANDBOX_BACKEND, "firejail"},
+        {KEY_SANDBOX_BACKEND, "landlock"},
+        {KEY_PROJECT_ACCESS, "draft"},
+        {KEY_MEMORY_LIMIT, NULL},
+        {KEY_CPU_LIMIT, NULL},
+        {KEY_DISK_LIMIT, NULL},
+        {KEY_KEY_BROKER, "required"},
+        {KEY_AUDIT_SYSLOG, "true"},
+        {KEY_AUDIT_EXEC, "true"},
     };
     for (size_t i = 0; i < COUNT(lacking); i++) {
         const Entry *entry = policy_entry(policy, lacking[i].key);
         if (entry && (!lacking[i].value || equal(entry->text, lacking[i].value)))
-            die("%s: this version cannot enforce %s = %s; remove the setting to run without it", origin_text(entry->origin),
-                keys[lacking[i].key].name, entry->text);
+            die("%s: this version cannot enforce %s = %s; remove the setting to run without it",
+                origin_text(entry->origin), keys[lacking[i].key].name, entry->text);
     }
 }
 
@@ -106,20 +113,35 @@ static void choose_places(Plan *plan)
     const char *runtime = runtime_dir(!plan->request.only_looking);
     plan->run_id = new_run_id();
     /* Where another user took our directory's name, the run has one of its own and goes without caches. */
-    plan->run_dir = format(runtime || !exists(usual_runtime_dir()) ? "%s/%s" : "%s-%s", usual_runtime_dir(), plan->run_id);
+    plan->run_dir =
+        format(runtime || !exists(usual_runtime_dir()) ? "%s/%s" : "%s-%s", usual_runtime_dir(), plan->run_id);
     plan->shared_dir = path_join(plan->run_dir, "shared");
     AUTO_RESOLVED Resolved home = resolve(plan->policy->user.home);
     plan->home = take_pointer(&home.path);
 }
 
-static void probe_host(Plan *plan)
+static const char *choose_bwrap(const Plan *plan)
 {
     const Entry *named = policy_entry(plan->policy, KEY_BWRAP);
     if (named && !may_run_outside(plan, named->text))
         die("%s: BWRAP names %s, which is not a program, or is where a jail could have written it; name another",
             origin_text(named->origin), named->text);
-    const char *bwrap = named ? named->text : plan_find_program(plan, "bwrap");
-    plan->host = host_probe(bwrap, runtime_dir(false), !plan->request.only_looking);
+    return named ? named->text : plan_find_program(plan, "bwrap");
+}
+
+const char *plan_find_bwrap(const Policy *policy)
+{
+    Plan plan = {.policy = policy, .request = request_here(&(Strings){0}), .home = policy->user.home};
+    plan.view.tainted = writable_recall();
+    if (project_is_possible(policy))
+        plan_taint(&plan);
+    plan_modules(&plan);
+    return choose_bwrap(&plan);
+}
+
+static void probe_host(Plan *plan)
+{
+    plan->host = host_probe(choose_bwrap(plan), runtime_dir(false), !plan->request.only_looking);
     const Fact *fact = &plan->host.facts[FACT_BWRAP];
     if (!fact->works && !plan->request.only_looking)
         die("cannot build a jail: %s; %s", fact->detail, fact->mend);
@@ -137,7 +159,9 @@ static void choose_command(Plan *plan)
     if (!plan->command.count)
         strings_add(&plan->command, env_nonempty("SHELL") ? env_nonempty("SHELL") : policy->user.shell);
     const char *here = plan->request.dir ? NULL : getcwd(NULL, 0);
-    plan->dir = plan->request.dir ? plan->request.dir : here && path_within(here, policy->project) ? here : policy->project;
+    plan->dir = plan->request.dir                            ? plan->request.dir
+                : here && path_within(here, policy->project) ? here
+                                                             : policy->project;
 }
 
 static void add_farm(Plan *plan)
@@ -148,7 +172,11 @@ static void add_farm(Plan *plan)
     FOR_EACH (stub, &plan->stubs)
         key = hash_text(hash_text(key, stub->name), stub->helper);
     plan->farm_dir = format("%s/farm-%016" PRIx64, runtime_dir(false) ? usual_runtime_dir() : plan->run_dir, key);
-    view_add(&plan->view, (Rule){.kind = RULE_OWN, .path = JAIL_BIN_DIR, .source = plan->farm_dir, .why = "the stubs on PATH", .binding = true});
+    view_add(&plan->view, (Rule){.kind = RULE_OWN,
+                                 .path = JAIL_BIN_DIR,
+                                 .source = plan->farm_dir,
+                                 .why = "the stubs on PATH",
+                                 .binding = true});
 }
 
 static void check_project(const Plan *plan)
@@ -156,11 +184,14 @@ static void check_project(const Plan *plan)
     const char *project = plan->policy->project;
     const Verdict verdict = view_verdict(&plan->view, project);
     if (verdict.access != ACCESS_READ && verdict.access != ACCESS_WRITE)
-        die("the project %s is hidden by %s; work in another directory", project, verdict.rule ? rule_text(verdict.rule) : "policy");
+        die("the project %s is hidden by %s; work in another directory", project,
+            verdict.rule ? rule_text(verdict.rule) : "policy");
     /* To be started in is not to be asked for by name. */
     FOR_EACH (rule, &plan->view.rules) {
-        AUTO_FREE char *secret = rule->kind == RULE_SECRET && path_within(project, plan->home) && path_within(rule->path, plan->policy->user.home)
-                                     ? path_join(plan->home, path_relative(rule->path, plan->policy->user.home)) : NULL;
+        AUTO_FREE char *secret = rule->kind == RULE_SECRET && path_within(project, plan->home) &&
+                                         path_within(rule->path, plan->policy->user.home)
+                                     ? path_join(plan->home, path_relative(rule->path, plan->policy->user.home))
+                                     : NULL;
         if (secret && path_within(project, secret))
             die("%s cannot be the project, as it holds credentials; work elsewhere and grant it with --rw", project);
     }
@@ -169,9 +200,9 @@ static void check_project(const Plan *plan)
 const Plan *plan_make(const Policy *policy, const Request *request)
 {
     static void (*const parts[])(Plan *) = {
-        choose_places, plan_taint, plan_modules, probe_host,   choose_command, plan_variables, plan_network, plan_home,
-        plan_agents,   plan_git,      plan_seeds,   plan_accounts,  plan_devices,   plan_mail,    plan_bus,
-        plan_slurm,    plan_toolchains, plan_secrets, plan_guard,   plan_filesystem, add_farm,
+        choose_places, plan_taint, plan_modules, probe_host, choose_command,  plan_variables,
+        plan_network,  plan_home,  plan_agents,  plan_seeds, plan_accounts,   plan_devices,
+        plan_mail,     plan_bus,   plan_slurm,   plan_note,  plan_filesystem, add_farm,
     };
     refuse_unavailable(policy);
     Plan *plan = xmalloc(sizeof *plan);
@@ -184,6 +215,5 @@ const Plan *plan_make(const Policy *policy, const Request *request)
     plan->memory.hidden_links = plan->view.hidden_links;
     check_project(plan);
     plan_path_variables(plan);
-    plan_note(plan);
     return plan;
 }

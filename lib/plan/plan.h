@@ -17,10 +17,8 @@ typedef struct {
     bool env_is_ours; /* it is the launching person's own, so toolchains may be followed from it */
     Strings toolchain_env;   /* if not, a trusted environment to follow them from; may be empty */
     const char *tmp_dir;     /* a host directory to show as /tmp, or NULL for one in memory */
+    bool relay_no_signals;   /* the caller passes signals on by itself; the launcher ignores them */
     const char *worktree_of; /* a repository whose git directory the jail may write, or NULL */
-    bool env_is_a_jails; /* it comes from a jail with this policy, so it is not scrubbed or added to again */
-    bool relay_no_signals; /* the caller passes signals on by itself; the launcher ignores them */
-    const char *slurm_session; /* for lib/launch/slurm.c */
     bool only_looking;       /* for --dry-run and explain: not even a cache is written */
 } Request;
 
@@ -67,7 +65,7 @@ typedef struct {
     Strings login_ports; /* to publish as PUBLISH_PORTS are, but it is no error if the host's port is taken */
     LIST(Guarded) guarded;
     ProjectMemory memory; /* as the launch is to store it */
-    Strings writable; /* the host directories that the jail can write */
+    Strings writable;     /* the host directories that the jail can write */
     const char *farm_dir;
     const char *note;
     NetworkPlan network;
@@ -80,6 +78,12 @@ const Plan *plan_make(const Policy *policy, const Request *request);
 
 /* A request for the launching person's own command line and environment. */
 Request request_here(const Strings *command);
+
+/* Prints the warnings, after the banner unless policy is quiet. */
+void plan_announce(const Plan *plan, bool with_banner);
+
+/* The bubblewrap that a launch would use, or NULL. */
+const char *plan_find_bwrap(const Policy *policy);
 
 /* What --dry-run shows. */
 void plan_describe(const Plan *plan, Buf *out);

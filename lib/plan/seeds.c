@@ -1,15 +1,10 @@
 /* Shell, git and conda settings as private copies. A key that is exported in ~/.bashrc would undo the scrubber. */
-#include <ctype.h>
 #include <fcntl.h>
-#include <string.h>
 
-#include "base/environment.h"
 #include "base/files.h"
 #include "plan/parts.h"
 #include "plan/resolve.h"
-
-#define WORD_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
-#define REMOVED "removed-by-agent-sandbox"
+#include "plan/secrets.h"
 
 enum { SEED_SIZE_MAX = 1024 * 1024 };
 
@@ -23,108 +18,17 @@ char *plan_read_file(const Plan *plan, const char *path)
     return fd >= 0 && read_all(fd, SEED_SIZE_MAX, &text) ? buf_take(&text) : NULL;
 }
 
-/* The end of a shell word, which quotes, brackets and backslashes may carry over several lines. */
-static const char *word_end(const char *text)
-{
-    char quote = 0;
-    for (int depth = 0; *text && (quote || depth || !strchr(" \t\n;&|)", *text)); text++) {
-        if (*text == '\\' && quote != '\'' && text[1])
-            text++;
-        else if (quote ? *text == quote : strchr("'\"`", *text) != NULL)
-            quote = (char)(quote ? 0 : *text);
-        else if (!quote)
-            depth += (*text == '(' || *text == '{') - (depth && (*text == ')' || *text == '}'));
-    }
-    return text;
-}
-
-/* "setenv NAME VALUE" in csh, "set -gx NAME VALUE" in fish. */
-static bool follows_setter(const char *line, const char *name)
-{
-    AUTO_FREE char *before = xstrndup(line, (size_t)(name - line));
-    return strstr(before, "setenv ") || strstr(before, "setenv\t") || strstr(before, "set -");
-}
-
-static bool secret_setting(const char *line, const char *name, const char *key)
-{
-    static const char *const patterns[] = {"*token/i", "*password/i", "*passwd/i", "*pass/i", "*secret/i", "*apikey/i", "*api_key/i", "extraheader/i", "_auth"};
-    const bool starts_line = line + strspn(line, " \t-") == name;
-    for (size_t i = 0; starts_line && i < COUNT(patterns); i++)
-        if (env_pattern_matches(patterns[i], key) && !env_pattern_matches("*askpass/i", key) && !env_pattern_matches("*bypass/i", key))
-            return true;
-    return false;
-}
-
-/* Copies the name at `text`, and drops its value if that is secret. Returns where to go on. */
-static const char *copy_name(const Policy *policy, const char *line, const char *text, Buf *out)
-{
-    AUTO_FREE char *name = xstrndup(text, strspn(text, WORD_LETTERS));
-    const char *after = text + strlen(name), *sign = after + strspn(after, " \t");
-    const bool in_shell = *after == '=' || starts_with(after, ":=") || (sign > after && follows_setter(line, text));
-    buf_text(out, name);
-    if (in_shell && !variable_decision_by_name(policy, name).allowed) {
-        /* An empty value keeps the shell's syntax whole, and reads as "not set" to most programs. */
-        const char *value = sign > after ? sign : strchr(after, '=') + 1;
-        buf_add(out, after, (size_t)(value - after));
-        buf_text(out, "''");
-        return *after == ':' ? value + strcspn(value, "}\n") : word_end(value);
-    }
-    if ((*sign == '=' || *sign == ':') && secret_setting(line, text, name)) {
-        buf_add(out, after, (size_t)(sign + 1 - after));
-        buf_text(out, sign == after && *sign == '=' ? "''" : " \"\"");
-        return sign == after && *sign == '=' ? word_end(sign + 1) : sign + strcspn(sign, "\n");
-    }
-    return after;
-}
-
-static bool looks_like_token(const char *text, size_t length)
-{
-    static const char *const starts[] = {"ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "sk-", "hf_", "xoxb-", "xoxp-", "AKIA", "AIza", "npm_", "pypi-"};
-    for (size_t i = 0; length >= 20 && i < COUNT(starts); i++)
-        if (starts_with(text, starts[i]) && strcspn(text, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") < length && !starts_with(text, "npm_config"))
-            return true;
-    return false;
-}
-
-/* After "://": drops USER:PASSWORD@, and conda's /t/TOKEN. An ssh user name is no secret. */
-static const char *copy_address(const char *scheme_end, bool is_ssh, Buf *out)
-{
-    const char *host = scheme_end + strlen("://"), *end = host + strcspn(host, "/ \t\n\"'");
-    const char *at = memrchr(host, '@', (size_t)(end - host));
-    if (at && (!is_ssh || memchr(host, ':', (size_t)(at - host))))
-        host = at + 1;
-    buf_text(out, "://");
-    buf_add(out, host, (size_t)(end - host));
-    return starts_with(end, "/t/") ? end + 3 + strcspn(end + 3, "/ \t\n\"'") : end;
-}
-
-char *without_secrets(const Policy *policy, const char *text)
-{
-    Buf out = {0};
-    for (const char *line = text; *text;) {
-        const size_t token_length = strspn(text, WORD_LETTERS "-");
-        if (looks_like_token(text, token_length)) {
-            buf_text(&out, REMOVED);
-            text += token_length;
-        } else if (isalnum((unsigned char)*text) || *text == '_') {
-            text = copy_name(policy, line, text, &out);
-        } else if (starts_with(text, "://")) {
-            text = copy_address(text, out.size && ends_with(out.data + (out.size > 3 ? out.size - 3 : 0), "ssh"), &out);
-        } else {
-            line = *text == '\n' ? text + 1 : line;
-            buf_add(&out, text++, 1);
-        }
-    }
-    return buf_take(&out);
-}
-
 void plan_seed(Plan *plan, const char *path, Origin origin)
 {
     AUTO_FREE char *text = plan_read_file(plan, path);
     if (!text)
         return;
     const char *clean = without_secrets(plan->policy, text);
-    view_add(&plan->view, (Rule){.kind = RULE_FILE, .path = path, .content = clean, .origin = origin, .why = "HOME_SEEDED_FILES",
+    view_add(&plan->view, (Rule){.kind = RULE_FILE,
+                                 .path = path,
+                                 .content = clean,
+                                 .origin = origin,
+                                 .why = "HOME_SEEDED_FILES",
                                  .automatic = equal(clean, text)});
 }
 

@@ -36,11 +36,15 @@ static bool host_writable(const Scope *scope)
 
 static Op op_for(const Claim *claim, OpKind kind, Access access)
 {
-    return (Op){.kind = kind, .path = claim->place.path, .access = access, .rule = claim->rule,
-                .is_dir = claim->to_be_made || S_ISDIR(claim->place.info.st_mode)};
+    return (Op){.kind = kind,
+                .path = claim->place.path,
+                .access = access,
+                .rule = claim->rule,
+                .is_dir = S_ISDIR(claim->place.info.st_mode)};
 }
 
-/* Renaming a parent would carry the path out from under its rule by the next launch; a mount point cannot be renamed. */
+/* Renaming a parent would carry the path out from under its rule by the next launch; a mount point cannot be renamed.
+ */
 static void pin_parents(Settling *state, const Scope *outer, const Op *op)
 {
     for (const char *slash = op->path + strlen(outer->mount); (slash = strchr(slash + 1, '/'));) {
@@ -49,7 +53,13 @@ static void pin_parents(Settling *state, const Scope *outer, const Op *op)
             continue;
         strings_add(&state->pins, dir);
         const char *path = take_pointer(&dir);
-        Op pin = {.kind = OP_BIND_WRITE, .path = path, .source = path, .access = ACCESS_WRITE, .from_host = true, .is_dir = true, .rule = op->rule};
+        Op pin = {.kind = OP_BIND_WRITE,
+                  .path = path,
+                  .source = path,
+                  .access = ACCESS_WRITE,
+                  .from_host = true,
+                  .is_dir = true,
+                  .rule = op->rule};
         PUSH(&state->view->ops, pin);
     }
 }
@@ -157,8 +167,11 @@ static bool settle_directory(Settling *state, Scope *scope, const Claim *claim)
     static const struct {
         OpKind kind;
         Access access;
-    } made[] = {[RULE_SCRATCH] = {OP_SCRATCH, ACCESS_PRIVATE}, [RULE_EMPTY] = {OP_MASK_DIR, ACCESS_MASKED}, [RULE_OWN] = {OP_BIND_READ, ACCESS_MASKED},
-                [RULE_PROC] = {OP_PROC, ACCESS_PRIVATE}, [RULE_DEV] = {OP_DEV, ACCESS_PRIVATE}};
+    } made[] = {[RULE_SCRATCH] = {OP_SCRATCH, ACCESS_PRIVATE},
+                [RULE_EMPTY] = {OP_MASK_DIR, ACCESS_MASKED},
+                [RULE_OWN] = {OP_BIND_READ, ACCESS_MASKED},
+                [RULE_PROC] = {OP_PROC, ACCESS_PRIVATE},
+                [RULE_DEV] = {OP_DEV, ACCESS_PRIVATE}};
     const Rule *rule = claim->rule;
     Op op = op_for(claim, made[rule->kind].kind, made[rule->kind].access);
     if ((scope->from_host && !(present(claim) && op.is_dir)) || link_beneath(&claim->place, &state->view->tainted))
@@ -182,7 +195,11 @@ static bool settle_file(Settling *state, Scope *scope, const Claim *claim)
     strings_add_all(&state->links, claim->place.links.items);
     if (covers && rule->automatic)
         return false;
-    Op op = op_for(claim, !covers && !path_within(claim->place.path, "/dev") ? OP_FILE : rule->source ? OP_BIND_READ : OP_COVER_DATA, ACCESS_READ);
+    Op op = op_for(claim,
+                   !covers && !path_within(claim->place.path, "/dev") ? OP_FILE
+                   : rule->source                                     ? OP_BIND_READ
+                                                                      : OP_COVER_DATA,
+                   ACCESS_READ);
     op.source = rule->source ? rule->source : rule->content;
     op.is_dir = false;
     emit(state, scope, op);
@@ -207,7 +224,8 @@ static void note_losers(const Settling *state, const Claim *winner, const Claim 
             warn_of_secret(state, winner->rule);
             return;
         }
-        if (rule_grants(loser->rule) && (winner->rule->binding || winner->rule->kind == RULE_HIDE) && loser->rule->kind != winner->rule->kind)
+        if (rule_grants(loser->rule) && (winner->rule->binding || winner->rule->kind == RULE_HIDE) &&
+            loser->rule->kind != winner->rule->kind)
             overruled(state, loser->rule, rule_hides(winner->rule) ? "stays hidden" : "is not granted", winner->rule);
     }
 }
@@ -216,10 +234,11 @@ static void note_losers(const Settling *state, const Claim *winner, const Claim 
 static const Claim *settle_path(Settling *state, Scope *scope, const Claim *first)
 {
     static bool (*const settlers[])(Settling *, Scope *, const Claim *) = {
-        [RULE_READ] = settle_grant,        [RULE_WRITE] = settle_grant,     [RULE_HIDE] = settle_hide,     [RULE_SECRET] = settle_hide,
-        [RULE_DENY] = settle_protect,      [RULE_PROTECT] = settle_protect, [RULE_SCRATCH] = settle_directory,
-        [RULE_EMPTY] = settle_directory,   [RULE_OWN] = settle_directory,   [RULE_COVER] = settle_file,    [RULE_FILE] = settle_file,
-        [RULE_DEVICE] = settle_device,     [RULE_PROC] = settle_directory,  [RULE_DEV] = settle_directory};
+        [RULE_READ] = settle_grant,        [RULE_WRITE] = settle_grant,     [RULE_HIDE] = settle_hide,
+        [RULE_SECRET] = settle_hide,       [RULE_DENY] = settle_protect,    [RULE_PROTECT] = settle_protect,
+        [RULE_SCRATCH] = settle_directory, [RULE_EMPTY] = settle_directory, [RULE_OWN] = settle_directory,
+        [RULE_COVER] = settle_file,        [RULE_FILE] = settle_file,       [RULE_DEVICE] = settle_device,
+        [RULE_PROC] = settle_directory,    [RULE_DEV] = settle_directory};
     const Claim *end = first, *last = state->claims->list.items + state->claims->list.count;
     while (end < last && equal(end->place.path, first->place.path))
         end++;

@@ -42,7 +42,8 @@ Decision variable_decision_by_name(const Policy *policy, const char *name)
     if (entry)
         return (Decision){true, KEY_ALLOWED_ENV_VARS, entry};
     /* A user who blocks an agent's key by name means it. */
-    if ((entry = first_match(policy_list(policy, KEY_BLOCKED_ENV_VARS), name, false)) && entry->origin.layer > LAYER_ADMIN)
+    if ((entry = first_match(policy_list(policy, KEY_BLOCKED_ENV_VARS), name, false)) &&
+        entry->origin.layer > LAYER_ADMIN)
         return block;
     for (KeyId key = KEY_AGENT_ENV; key <= KEY_AGENT_KEYS; key++)
         if ((entry = agent_match(policy, key, name, true)))
@@ -78,7 +79,8 @@ static bool admin_forbids(Plan *plan, const char *name, const Entry *attempt)
     if (!block.allowed && attempt->origin.layer > LAYER_ADMIN) {
         AUTO_FREE char *asked = origin_text(attempt->origin);
         AUTO_FREE char *rule = origin_text(block.entry->origin);
-        plan_warn(plan, "%s is removed in spite of %s, because of the admin's %s (%s)", name, asked, keys[block.key].name, rule);
+        plan_warn(plan, "%s is removed in spite of %s, because of the admin's %s (%s)", name, asked,
+                  keys[block.key].name, rule);
     }
     return !block.allowed && !entry_is_admin(attempt);
 }
@@ -97,15 +99,12 @@ void plan_variables(Plan *plan)
     const Policy *policy = plan->policy;
     FOR_EACH (assignment, &plan->request.env) {
         AUTO_FREE char *name = env_name(*assignment);
-        const bool allowed = (plan->request.env_is_a_jails ? block_on(policy, name, true) : variable_decision(policy, name)).allowed;
-        if (!allowed)
+        if (!variable_decision(policy, name).allowed)
             strings_add(&plan->env_removed, name);
     }
-    if (!plan->request.env_is_a_jails) {
-        FOR_EACH (entry, policy_list(policy, KEY_ALLOWED_ENV_VARS))
-            admin_forbids(plan, entry->text, entry);
-        plan_assign(plan, policy_list(policy, KEY_SANDBOX_ENV));
-    }
+    FOR_EACH (entry, policy_list(policy, KEY_ALLOWED_ENV_VARS))
+        admin_forbids(plan, entry->text, entry);
+    plan_assign(plan, policy_list(policy, KEY_SANDBOX_ENV));
     plan_set_env(plan, "SANDBOX_ACTIVE", "1");
     plan_set_env(plan, "SANDBOX_BACKEND", "bwrap");
     plan_set_env(plan, "SANDBOX_PROJECT_DIR", policy->project);

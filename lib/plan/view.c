@@ -19,7 +19,8 @@ void view_add(View *view, Rule rule)
 
 void view_rule(View *view, RuleKind kind, const char *path, const char *why)
 {
-    view_add(view, (Rule){.kind = kind, .path = path, .why = why, .automatic = kind == RULE_READ || kind == RULE_WRITE});
+    view_add(view,
+             (Rule){.kind = kind, .path = path, .why = why, .automatic = kind == RULE_READ || kind == RULE_WRITE});
 }
 
 void view_cover(View *view, const char *path, const char *source, const char *why)
@@ -37,6 +38,15 @@ void view_make_dir(View *view, const char *path)
     AUTO_RESOLVED Resolved found = resolve(path);
     if (found.problem && !link_beneath(&found, &view->tainted))
         strings_add_once(&view->new_dirs, found.path);
+}
+
+bool view_make_file(View *view, const char *path, const char *content)
+{
+    AUTO_RESOLVED Resolved found = resolve(path);
+    if (!found.problem || link_beneath(&found, &view->tainted))
+        return false;
+    PUSH(&view->new_files, (NewFile){take_pointer(&found.path), content});
+    return true;
 }
 
 static int by_path(const void *path, const void *verdict)

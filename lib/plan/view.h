@@ -34,7 +34,7 @@ typedef struct {
     const char *source;
     const char *content;
     bool writable;  /* of RULE_OWN */
-    bool binding; /* it wins at its path, and if it hides, at every depth */
+    bool binding;   /* it wins at its path, and if it hides, at every depth */
     bool automatic; /* a grant that nobody asked for by name: it yields to every block, and is skipped in silence */
 } Rule;
 
@@ -57,7 +57,7 @@ typedef struct {
     const char *path;
     const char *source; /* of a bind; a symlink's target; a file's content */
     Access access;
-    bool from_host;       /* the host's own file of that name shows here */
+    bool from_host; /* the host's own file of that name shows here */
     bool is_dir;
     const char *in_own_dir; /* if it lies in a directory of ours, that directory on the host */
     const char *own_place;  /* and its path below that */
@@ -78,10 +78,15 @@ typedef struct {
 } Verdict;
 
 typedef struct {
+    const char *path, *content;
+} NewFile;
+
+typedef struct {
     LIST(Rule) rules;
-    Strings tainted;      /* directories that this jail or an earlier one could write */
-    Strings new_dirs;     /* host directories that the launch makes first; without symlinks */
-    Strings hidden_links; /* "NAME\nTARGET": where hidden names have led through a link that a jail can change */
+    Strings tainted;  /* directories that this jail or an earlier one could write */
+    Strings new_dirs; /* host directories that the launch makes first; without symlinks */
+    LIST(NewFile) new_files;
+    Strings hidden_links;   /* "NAME\nTARGET": where hidden names have led through a link that a jail can change */
     LIST(Verdict) verdicts; /* one for each path that has a rule, sorted */
     LIST(Op) ops;           /* sorted, so parents come first */
     LIST(Watch) watches;
@@ -107,3 +112,5 @@ bool view_tainted(const View *view, const char *path);
 
 /* Has the launch make the directory if it is absent, and lets rules treat it as there. */
 void view_make_dir(View *view, const char *path);
+/* The same for a file in an agent's state. False if it is there, or if a planted link is in the way. */
+bool view_make_file(View *view, const char *path, const char *content);

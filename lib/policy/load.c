@@ -144,6 +144,7 @@ const Policy *policy_load(const PolicyInput *input)
     activate_command(policy, input);
     if (any_active(policy))
         settle(policy, &sources, input);
-    project_check(policy);
+    if (!input->any_project)
+        project_check(policy);
     return policy;
 }

@@ -30,9 +30,9 @@ typedef struct {
     const char *project; /* absolute, without symlinks */
     Entries values[KEY_COUNT];
     bool admin_set[KEY_COUNT]; /* an admin file sets or locks the key */
-    LIST(Agent) agents;   /* every known one */
-    Strings config_paths; /* the files and directories that policy came from, or could have */
-    Strings notes;        /* warnings, such as what the clamp undid; not yet printed */
+    LIST(Agent) agents;        /* every known one */
+    Strings config_paths;      /* the files and directories that policy came from, or could have */
+    Strings notes;             /* warnings, such as what the clamp undid; not yet printed */
 } Policy;
 
 /* What the command line says. */
@@ -40,6 +40,7 @@ typedef struct {
     const char *project_dir; /* NULL for the current one */
     const char *config_file; /* instead of the user's files */
     bool no_config;
+    bool any_project; /* for verbs that start no jail, and so work in any directory */
     Strings profiles;
     Config settings; /* options that stand for keys */
     Strings command; /* may be empty */
@@ -64,6 +65,9 @@ int policy_choice(const Policy *policy, KeyId key);
 bool policy_bool(const Policy *policy, KeyId key);
 /* A count, bytes, milliseconds, or thousandths of a CPU; 0 when not set. */
 uint64_t policy_number(const Policy *policy, KeyId key);
+
+/* False for home, its parents and system directories. */
+bool project_is_possible(const Policy *policy);
 
 bool entry_is_admin(const Entry *entry);
 bool entries_have(const Entries *entries, const char *text);

@@ -54,10 +54,20 @@ static bool holds(const char *project, const char *home)
     return path_within(home, project);
 }
 
+static bool holds_home(const Policy *policy)
+{
+    return holds(policy->project, policy->user.home) || holds(policy->project, policy->user.account_home);
+}
+
+bool project_is_possible(const Policy *policy)
+{
+    return !holds_home(policy) && !is_system_dir(policy->project);
+}
+
 void project_check(const Policy *policy)
 {
     const char *project = policy->project;
-    if (holds(project, policy->user.home) || holds(project, policy->user.account_home))
+    if (holds_home(policy))
         die("%s cannot be the project, as it holds your home and its credentials; " MEND, project);
     if (is_system_dir(project))
         die("%s cannot be the project, as it is a system directory; " MEND, project);

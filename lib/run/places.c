@@ -42,3 +42,9 @@ char *project_state_dir(const char *project)
     AUTO_FREE char *key = project_key(project);
     return format("%s/projects/%s", state, key);
 }
+
+char *run_state_dir(const char *run_id)
+{
+    AUTO_FREE char *state = user_state_dir();
+    return format("%s/runs/%s", state, run_id);
+}

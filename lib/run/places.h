@@ -10,6 +10,7 @@
 /* The decisions that sandbox-why and the agent stub read. */
 #define JAIL_BRIEF JAIL_RUN_DIR "/brief"
 #define JAIL_NOTE JAIL_RUN_DIR "/note.md"
+#define SYSTEM_BUS "/run/dbus/system_bus_socket"
 #define JAIL_MAIL_TEXT JAIL_RUN_DIR "/mail.txt"
 
 /* The usual place of this user's node-local directory, whoever owns it now. */
@@ -23,3 +24,6 @@ char *project_state_dir(const char *project);
 
 /* NAME-HASH; the caller frees. */
 char *project_key(const char *project);
+
+/* STATE/runs/ID, for what outlasts a run. Not made here. The caller frees. */
+char *run_state_dir(const char *run_id);

@@ -1,0 +1,143 @@
+/* config show, check and init, all from the key table. */
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/environment.h"
+#include "base/files.h"
+#include "base/json.h"
+#include "base/path.h"
+#include "config/values.h"
+#include "registries.h"
+#include "verbs.h"
+
+static bool is_top_level(KeyId key)
+{
+    return !(keys[key].flags & (IN_AGENT | IN_GROUP));
+}
+
+static const Policy *load(int argc, char **argv, const char *usage, bool *json)
+{
+    Options options = verb_options(argc, argv, 0, NULL, usage);
+    options.input.any_project = true;
+    *json = options.json;
+    const Policy *policy = policy_load(&options.input);
+    FOR_EACH (note, &policy->notes)
+        warn("%s", *note);
+    return policy;
+}
+
+/* What is shown gets pasted into bug reports. */
+static char *shown_value(KeyId key, const char *text)
+{
+    const char *password_end = key == KEY_NETWORK_UPSTREAM_PROXY ? strrchr(text, '@') : NULL;
+    if (password_end)
+        return format("...%s", password_end);
+    return key == KEY_SANDBOX_ENV ? format("%.*s=...", (int)strcspn(text, "="), text) : xstrdup(text);
+}
+
+static void show_lines(const Entries *entries, KeyId key, Buf *out)
+{
+    if (!entries->count)
+        buf_format(out, "%s =\n", keys[key].name);
+    FOR_EACH (entry, entries) {
+        AUTO_FREE char *value = shown_value(key, entry->text);
+        AUTO_FREE char *quoted = value_quoted(value);
+        AUTO_FREE char *origin = origin_text(entry->origin);
+        AUTO_FREE char *setting = format("%s %s %s", keys[key].name, entry == entries->items ? "=" : "+=", quoted);
+        AUTO_FREE char *line = format("%-60s ; %s", setting, origin);
+        AUTO_FREE char *safe = escaped(line);
+        buf_format(out, "%s\n", safe);
+    }
+}
+
+static void show_json(const Entries *entries, KeyId key, Buf *out)
+{
+    json_open(out, keys[key].name, '[');
+    FOR_EACH (entry, entries) {
+        AUTO_FREE char *value = shown_value(key, entry->text);
+        AUTO_FREE char *origin = origin_text(entry->origin);
+        json_open(out, NULL, '{');
+        json_text(out, "value", value);
+        json_text(out, "origin", origin);
+        json_close(out, '}');
+    }
+    json_close(out, ']');
+}
+
+static int show(int argc, char **argv)
+{
+    bool json;
+    const Policy *policy = load(argc, argv, "config show", &json);
+    AUTO_BUF Buf out = {0};
+    buf_text(&out, json ? "{" : "");
+    for (KeyId key = 0; key < KEY_COUNT; key++)
+        if (is_top_level(key))
+            (json ? show_json : show_lines)(policy_list(policy, key), key, &out);
+    buf_text(&out, json ? "}\n" : "");
+    print_out(&out);
+    return 0;
+}
+
+static int check(int argc, char **argv)
+{
+    bool json;
+    const Policy *policy = load(argc, argv, "config check", &json);
+    AUTO_BUF Buf out = {0};
+    if (json) {
+        json_open(&out, NULL, '{');
+        json_strings(&out, "warnings", &policy->notes);
+    }
+    buf_text(&out, json ? "}\n" : "The configuration is valid.\n");
+    print_out(&out);
+    return 0;
+}
+
+static void write_template(Buf *out)
+{
+    buf_text(out, "; agent-sandbox settings. For a list, = replaces and += adds; an indented line continues it.\n"
+                  "; Keys under [project PATTERN] or [profile NAME] apply only there.\n"
+                  "; `agent-sandbox-ctl config show` prints what is in force.\n");
+    for (KeyId key = 0; key < KEY_COUNT; key++) {
+        if (!is_top_level(key) || keys[key].admin == ADMIN_ONLY)
+            continue;
+        buf_format(out, "\n; %s%s%s\n", keys[key].help, keys[key].choices ? ": " : "",
+                   keys[key].choices ? keys[key].choices : "");
+        const bool has_default = !key_is_list(key) && keys[key].fallback;
+        buf_format(out, "; %s %s%s\n", keys[key].name,
+                   key_is_list(key) ? "+="
+                   : has_default    ? "= "
+                                    : "=",
+                   has_default ? keys[key].fallback : "");
+    }
+}
+
+static int init(int argc, char **argv)
+{
+    verb_options(argc, argv, 0, NULL, "config init");
+    AUTO_FREE char *dir = user_config_dir();
+    AUTO_FREE char *path = path_join(dir, "sandbox.ini");
+    AUTO_BUF Buf text = {0};
+    write_template(&text);
+    AUTO_CLOSE const int fd =
+        make_dirs(dir, S_IRWXU) ? open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR) : -1;
+    if (fd < 0 && errno == EEXIST)
+        die("%s exists and is left as it is; edit it, or move it away first", path);
+    if (fd < 0 || !write_all(fd, text.data, text.size))
+        die_errno("cannot write %s", path);
+    say("wrote %s", path);
+    return 0;
+}
+
+int verb_config(int argc, char **argv)
+{
+    static const Verb verbs[] = {
+        {"show", show, "", "each value in force, with its origin"},
+        {"check", check, "", "read every file and report the first fault"},
+        {"init", init, "", "write a commented file of your own"},
+        {"registries", config_registries, "", "write the @registries group from your package managers"},
+        {0},
+    };
+    return dispatch("agent-sandbox-ctl config", verbs, argc, argv);
+}

@@ -1,0 +1,41 @@
+#include "base/files.h"
+#include "base/json.h"
+#include "verbs.h"
+
+static void add_line(Buf *out, FactId id, const Fact *fact)
+{
+    static const char *const purposes[FACT_COUNT] = {[FACT_BWRAP] = "the jail",
+                                                     [FACT_BWRAP_NET] = "the isolated network",
+                                                     [FACT_OWN_NETNS] = "the filtered and proxied networks",
+                                                     [FACT_NFTABLES] = "filtering on every port",
+                                                     [FACT_SECCOMP] = "system call filters",
+                                                     [FACT_LANDLOCK] = "signal and abstract socket scopes"};
+    buf_format(out, "%-8s%-15s%s%s%s\n", fact->works ? "ok" : "missing", fact_names[id], purposes[id],
+               *fact->detail ? ": " : "", fact->detail);
+    if (!fact->works)
+        buf_format(out, "%23s%s\n", "", fact->mend);
+}
+
+static void add_object(Buf *out, FactId id, const Fact *fact)
+{
+    json_open(out, NULL, '{');
+    json_text(out, "name", fact_names[id]);
+    json_bool(out, "works", fact->works);
+    json_text(out, "detail", fact->detail);
+    json_text(out, "mend", fact->works ? NULL : fact->mend);
+    json_close(out, '}');
+}
+
+int verb_doctor(int argc, char **argv)
+{
+    Options options = verb_options(argc, argv, 0, NULL, "doctor");
+    options.input.any_project = true;
+    const Host host = host_probe(plan_find_bwrap(policy_load(&options.input)), NULL, false);
+    AUTO_BUF Buf out = {0};
+    buf_text(&out, options.json ? "[" : "");
+    for (FactId id = 0; id < FACT_COUNT; id++)
+        (options.json ? add_object : add_line)(&out, id, &host.facts[id]);
+    buf_text(&out, options.json ? "]\n" : "");
+    print_out(&out);
+    return !(host.facts[FACT_BWRAP].works && host.facts[FACT_SECCOMP].works);
+}

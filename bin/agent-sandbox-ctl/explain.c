@@ -1,0 +1,93 @@
+/* Reads decisions off the same Plan that a launch would run. */
+#include <string.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/json.h"
+#include "base/path.h"
+#include "plan/claims.h"
+#include "plan/parts.h"
+#include "verbs.h"
+
+static char *absolute(const char *path)
+{
+    AUTO_FREE char *here = *path == '/' ? NULL : getcwd(NULL, 0);
+    AUTO_FREE char *whole = here ? path_join(here, path) : xstrdup(path);
+    return path_tidy(whole);
+}
+
+static bool explain_path(const Plan *plan, const char *subject, Buf *out)
+{
+    AUTO_FREE char *path = absolute(subject);
+    const Verdict verdict = view_lookup(&plan->view, path);
+    AUTO_FREE char *rule = verdict.rule ? rule_text(verdict.rule) : xstrdup("nothing grants it");
+    const bool allowed = verdict.access == ACCESS_READ || verdict.access == ACCESS_WRITE;
+    buf_format(out, "%s is %s: %s", path, access_text(verdict.access), rule);
+    if (!allowed && !(verdict.rule && verdict.rule->binding))
+        buf_format(out, "; to show it, add READONLY_MOUNTS += %s", path);
+    return allowed;
+}
+
+static bool tell(Decision decision, const char *subject, const char *mend, Buf *out)
+{
+    buf_format(out, "%s is %s: ", subject, decision.allowed ? "passed" : "not passed");
+    AUTO_FREE char *origin = decision.entry ? origin_text(decision.entry->origin) : NULL;
+    if (origin)
+        buf_format(out, "%s has %s (%s)", keys[decision.key].name, decision.entry->text, origin);
+    else
+        buf_text(out, "no rule names it");
+    if (!decision.allowed && mend && !(decision.entry && entry_is_admin(decision.entry)))
+        buf_format(out, "; to pass it, add %s += %s", mend, subject);
+    return decision.allowed;
+}
+
+static bool explain_env(const Plan *plan, const char *name, Buf *out)
+{
+    return tell(variable_decision(plan->policy, name), name, "ALLOWED_ENV_VARS", out);
+}
+
+static bool explain_device(const Plan *plan, const char *subject, Buf *out)
+{
+    AUTO_FREE char *path = absolute(subject);
+    const Decision decision = device_decision(plan, path);
+    return tell(decision, path, decision.entry ? NULL : "DEVICES", out);
+}
+
+static void print_answer(const Options *options, const Strings *words, bool allowed, const char *answer)
+{
+    AUTO_BUF Buf out = {0};
+    AUTO_FREE char *text = trimmed(answer, strlen(answer));
+    if (options->json) {
+        json_open(&out, NULL, '{');
+        json_text(&out, "kind", words->items[0]);
+        json_text(&out, "subject", words->items[1]);
+        json_bool(&out, "allowed", allowed);
+        json_text(&out, "reason", text);
+        buf_text(&out, "}\n");
+    }
+    AUTO_STRINGS Strings lines = split(options->json ? NULL : text, "\n");
+    FOR_EACH (line, &lines) {
+        AUTO_FREE char *safe = escaped(*line);
+        buf_format(&out, "%s\n", safe);
+    }
+    print_out(&out);
+}
+
+int verb_explain(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        bool (*explain)(const Plan *, const char *, Buf *);
+    } kinds[] = {{"path", explain_path}, {"host", network_explain}, {"env", explain_env}, {"device", explain_device}};
+    Strings words;
+    const Options options = verb_options(argc, argv, 2, &words, "explain path|host|env|device X");
+    for (size_t i = 0; i < COUNT(kinds); i++) {
+        if (!equal(kinds[i].name, words.items[0]))
+            continue;
+        AUTO_BUF Buf answer = {0};
+        const bool allowed = kinds[i].explain(plan_to_judge(&options), words.items[1], &answer);
+        print_answer(&options, &words, allowed, answer.data);
+        return !allowed;
+    }
+    die("cannot explain '%s'; choose path, host, env or device", words.items[0]);
+}

@@ -1,0 +1,76 @@
+/* Every verb that is not "run". */
+#include <stdlib.h>
+
+#include "base/files.h"
+#include "verbs.h"
+
+static int print_help(const char *command, const Verb *verbs)
+{
+    AUTO_BUF Buf text = {0};
+    buf_format(&text, "Usage: %s VERB [OPTION...]\n\n", command);
+    for (const Verb *verb = verbs; verb->name; verb++) {
+        AUTO_FREE char *usage = format("%s %s", verb->name, verb->usage);
+        buf_format(&text, "  %-36s%s\n", usage, verb->help);
+    }
+    buf_text(&text, "\nListings take --json. Verbs that judge a policy take the options of agent-sandbox.\n");
+    print_out(&text);
+    return EXIT_SUCCESS;
+}
+
+int dispatch(const char *command, const Verb *verbs, int argc, char **argv)
+{
+    if (argc < 2)
+        die("name a verb; see %s --help", command);
+    if (equal(argv[1], "--help") || equal(argv[1], "-h"))
+        return print_help(command, verbs);
+    AUTO_STRINGS Strings names = {0};
+    for (const Verb *verb = verbs; verb->name; verb++) {
+        if (equal(verb->name, argv[1]))
+            return verb->run(argc - 1, argv + 1);
+        strings_add(&names, verb->name);
+    }
+    die("unknown verb '%s'; did you mean %s? See %s --help", argv[1],
+        nearest_word(argv[1], (const char *const *)names.items), command);
+}
+
+Options verb_options(int argc, char **argv, size_t count, Strings *operands, const char *usage)
+{
+    Options options = options_parse(argc, argv, false);
+    if (options.help) {
+        AUTO_BUF Buf text = {0};
+        buf_format(&text, "Usage: agent-sandbox-ctl %s [--json] [OPTION...]\n\n", usage);
+        options_describe(&text);
+        print_out(&text);
+        exit(EXIT_SUCCESS);
+    }
+    if (count != SIZE_MAX && options.input.command.count != count)
+        die("usage: agent-sandbox-ctl %s [OPTION...]", usage);
+    if (operands)
+        *operands = options.input.command;
+    options.input.command = (Strings){0};
+    return options;
+}
+
+const Plan *plan_to_judge(const Options *options)
+{
+    Request request = request_here(&options->input.command);
+    request.only_looking = true;
+    return plan_make(policy_load(&options->input), &request);
+}
+
+int main(int argc, char **argv)
+{
+    static const Verb verbs[] = {
+        {"doctor", verb_doctor, "", "what this host supports, and how to mend the rest"},
+        {"explain", verb_explain, "path|host|env|device X", "the decision and the line behind it; 0 allowed, 1 denied"},
+        {"config", verb_config, "show|check|init|registries", "look at, check or start the configuration"},
+        {0},
+    };
+    if (argc == 2 && equal(argv[1], "--version")) {
+        AUTO_BUF Buf text = {0};
+        buf_text(&text, "agent-sandbox-ctl " VERSION "\n");
+        print_out(&text);
+        return EXIT_SUCCESS;
+    }
+    return dispatch("agent-sandbox-ctl", verbs, argc, argv);
+}

@@ -1,0 +1,39 @@
+/* The front end: parses, plans, and launches. */
+#include <stdlib.h>
+
+#include "base/files.h"
+#include "launch/launch.h"
+#include "policy/options.h"
+
+static void describe_usage(Buf *out)
+{
+    buf_text(out, "Usage: agent-sandbox [OPTION...] [--] [COMMAND [ARG...]]\n"
+                  "Runs COMMAND, or your shell, in a jail that can write the project and little else.\n\n");
+    options_describe(out);
+    buf_text(out, "\nThe exit status is the command's; 124 is the time limit and 125 a failure of ours.\n"
+                  "For everything other than running a command, see agent-sandbox-ctl --help.\n");
+}
+
+int main(int argc, char **argv)
+{
+    Options options = options_parse(argc, argv, true);
+    AUTO_BUF Buf text = {0};
+    if (options.help)
+        describe_usage(&text);
+    else if (options.version)
+        buf_text(&text, "agent-sandbox " VERSION "\n");
+    if (text.size) {
+        print_out(&text);
+        return EXIT_SUCCESS;
+    }
+
+    Request request = request_here(&options.input.command);
+    request.only_looking = options.dry_run;
+    const Plan *plan = plan_make(policy_load(&options.input), &request);
+    plan_announce(plan, !options.dry_run);
+    if (!options.dry_run)
+        exit_like(launch(plan));
+    plan_describe(plan, &text);
+    print_out(&text);
+    return EXIT_SUCCESS;
+}

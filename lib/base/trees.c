@@ -1,0 +1,53 @@
+#include "base/trees.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/files.h"
+
+#define OPEN_DIR (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+
+static bool copy_tree(int from_dir, const char *from, int to_dir, const char *to);
+
+static bool copy_file(int from_dir, const char *from, int to_dir, const char *to, mode_t mode)
+{
+    AUTO_CLOSE const int in = openat(from_dir, from, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    AUTO_CLOSE const int out = in < 0 ? -1
+                                      : openat(to_dir, to, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC,
+                                               (mode & ACCESSPERMS) | S_IWUSR);
+    return out >= 0 && copy_bytes(in, out) && fsync(out) == 0;
+}
+
+static bool copy_directory(int from_dir, const char *from, int to_dir, const char *to)
+{
+    AUTO_CLOSEDIR DIR *source = open_dir_stream(openat(from_dir, from, OPEN_DIR));
+    AUTO_CLOSE const int target =
+        source && (mkdirat(to_dir, to, S_IRWXU) == 0 || errno == EEXIST) ? openat(to_dir, to, OPEN_DIR) : -1;
+    bool copied = target >= 0;
+    for (const struct dirent *entry; copied && (entry = next_entry(source));)
+        copied = copy_tree(dirfd(source), entry->d_name, target, entry->d_name);
+    return copied;
+}
+
+static bool copy_tree(int from_dir, const char *from, int to_dir, const char *to)
+{
+    struct stat info;
+    if (fstatat(from_dir, from, &info, AT_SYMLINK_NOFOLLOW) < 0)
+        return false;
+    if (S_ISDIR(info.st_mode))
+        return copy_directory(from_dir, from, to_dir, to);
+    if (S_ISREG(info.st_mode))
+        return copy_file(from_dir, from, to_dir, to, info.st_mode);
+    AUTO_FREE char *target = S_ISLNK(info.st_mode) ? read_link(from_dir, from) : NULL;
+    return !S_ISLNK(info.st_mode) || (target && (symlinkat(target, to_dir, to) == 0 || errno == EEXIST));
+}
+
+bool move_tree(int from_dir, const char *from, int to_dir, const char *to)
+{
+    if (renameat(from_dir, from, to_dir, to) == 0)
+        return true;
+    return (errno == EXDEV || errno == ENOTEMPTY) && copy_tree(from_dir, from, to_dir, to) &&
+           remove_tree(from_dir, from);
+}

@@ -1,0 +1,107 @@
+#include "launch/launch.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "backend/bwrap.h"
+#include "base/files.h"
+#include "base/system.h"
+#include "launch/steps.h"
+
+enum { ATTEMPTS = 5, ERRORS_MAX = 64 * 1024, BACKEND_END_MS = 5000 };
+
+static const Plan *unfinished;
+static pid_t launcher;
+
+/* Also on the way out of die(), but not in a child. */
+static void clean_up(void)
+{
+    if (unfinished && getpid() == launcher)
+        rundir_remove(take_pointer(&unfinished));
+}
+
+/* `enter` ends when the socket closes, and bwrap once every process in the jail has. Returns what they printed. */
+static char *end_jail(Launch *launch, Jail *jail, bool never_started)
+{
+    AUTO_BUF Buf errors = {0};
+    close(jail->control);
+    if (never_started && !wait_ready(jail->errors, 0, now_ms() + BACKEND_END_MS) && kill(jail->pid, SIGKILL) < 0)
+        warn("cannot end the back end: %s", strerror(errno));
+    wait_for(jail->pid);
+    (void)read_all(jail->errors, ERRORS_MAX, &errors);
+    close(jail->errors);
+    close_at_exit(&jail->mounts);
+    close_at_exit(&jail->root);
+    services_stop(launch);
+    buf_text(&errors, "");
+    AUTO_FREE char *line = trimmed(errors.data, strcspn(errors.data, "\n"));
+    return replaced(line, "agent-sandbox: ", "");
+}
+
+/* A mount that comes or goes while bwrap works makes it fail, so a failed start is tried again. */
+static Jail start_patiently(Launch *launch, const Caller *caller, const InheritedList *inherited, int *interrupted)
+{
+    for (int attempt = 1;; attempt++) {
+        slurm_prepare(launch);
+        network_prepare(launch);
+        Jail jail = jail_start(launch, caller, inherited);
+        network_started(launch);
+        if (attempt == 1) {
+            record_start(launch);
+        }
+        if (jail_await_ready(&jail, caller, interrupted))
+            return jail;
+        AUTO_FREE char *errors = end_jail(launch, &jail, true);
+        network_finish(launch);
+        if (*interrupted)
+            return jail;
+        if (attempt == ATTEMPTS) {
+            record_end(launch, W_EXITCODE(EXIT_OUR_FAILURE, 0));
+            die("cannot build the jail: %s; %s", *errors ? errors : "bwrap ended without a word", bwrap_mend(errors));
+        }
+    }
+}
+
+static int run(Launch *launch, Jail *jail, const Caller *caller, InheritedList *inherited)
+{
+    const bool went = inherit_send(inherited, jail->control) && jail_send(jail->control, JAIL_GO, 0, NULL, NULL, 0);
+    inherit_hand_over(inherited);
+    int status = went ? jail_supervise(launch, jail, caller) : -1;
+    AUTO_FREE char *errors = end_jail(launch, jail, false);
+    terminal_take_back(caller);
+    if (!relays_finish() && status == 0)
+        status = W_EXITCODE(EXIT_OUR_FAILURE, 0);
+    network_finish(launch);
+    if (status < 0)
+        say("%s", *errors ? errors : "the jail was killed from outside");
+    return status < 0 ? W_EXITCODE(EXIT_OUR_FAILURE, 0) : status;
+}
+
+int launch(const Plan *plan)
+{
+    InheritedList inherited = inherit_list();
+    const Caller caller = caller_take_over();
+    Launch state = {.plan = plan, .log_fd = -1};
+    rundir_sweep();
+    unfinished = plan;
+    launcher = getpid();
+    if (atexit(clean_up) != 0)
+        die("out of memory");
+    rundir_make(plan);
+    inherit_narrow(plan, &inherited);
+    int bus_lifeline = -1, interrupted = 0;
+    const pid_t bus = bus_start(plan, &bus_lifeline);
+
+    Jail jail = start_patiently(&state, &caller, &inherited, &interrupted);
+    const int status = interrupted ? W_EXITCODE(0, interrupted) : run(&state, &jail, &caller, &inherited);
+
+    if (bus && kill(bus, SIGKILL) == 0)
+        wait_for(bus);
+    close_at_exit(&bus_lifeline);
+    clean_up();
+    record_end(&state, status);
+    return status;
+}

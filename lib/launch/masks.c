@@ -1,0 +1,130 @@
+/*
+ * A mask is a mount on a name. Replacing the file from outside drops it, and an absent name has none, since mounting
+ * would create it. So the names are watched, and masked again from here.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/nsfs.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/inotify.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "base/system.h"
+#include "launch/steps.h"
+#include "run/places.h"
+
+/* Closing an inotify instance takes longer than a short command, hence the delay. NFS sends no events, hence the
+ * rounds. */
+enum { FIRST_CHECK_MS = 100, ROUND_MS = 1000 };
+
+MaskWatch masks_watch(const Plan *plan, const Jail *jail)
+{
+    return (MaskWatch){plan, jail, -1, plan->view.watches.count ? now_ms() + FIRST_CHECK_MS : NO_DEADLINE};
+}
+
+static bool is_exposed(const Jail *jail, const Watch *watch, struct stat *inside)
+{
+    struct stat outside;
+    struct statvfs mount;
+    if (lstat(watch->path, &outside) < 0 || S_ISLNK(outside.st_mode))
+        return false;
+    AUTO_CLOSE const int fd = open_no_links(jail->root, watch->path + 1, O_PATH, 0);
+    if (fd < 0 || fstat(fd, inside) < 0 || !same_file(inside, &outside))
+        return false;
+    return watch->access == ACCESS_MASKED || fstatvfs(fd, &mount) < 0 || !(mount.f_flag & ST_RDONLY);
+}
+
+/* The flags that the host locked must be named again. Those of statvfs have the values of mount's. */
+static bool make_read_only(const char *name)
+{
+    struct statvfs now;
+    const unsigned long kept = ST_NOSUID | ST_NODEV | ST_NOEXEC;
+    return statvfs(name, &now) == 0 &&
+           mount(NULL, name, NULL, MS_REMOUNT | MS_BIND | MS_RDONLY | (now.f_flag & kept), NULL) == 0;
+}
+
+/* We made the user namespace that owns the jail's mounts, and so have every right in it. */
+static bool cover_from_inside(const Jail *jail, const Watch *watch, bool is_dir)
+{
+    AUTO_FREE char *parent = path_parent(watch->path);
+    const char *name = path_name(watch->path);
+    AUTO_CLOSE const int owner = ioctl(jail->mounts, NS_GET_USERNS);
+    if (owner < 0 || setns(owner, CLONE_NEWUSER) < 0 || setns(jail->mounts, CLONE_NEWNS) < 0)
+        return false;
+    AUTO_CLOSE const int dir = open_no_links(jail->root, parent + 1, O_PATH | O_DIRECTORY, 0);
+    if (dir < 0 || fchdir(dir) < 0)
+        return false;
+    if (watch->access == ACCESS_MASKED && is_dir)
+        return mount("tmpfs", name, "tmpfs", MS_RDONLY | MS_NOSUID | MS_NODEV, "mode=755") == 0;
+    const char *source = watch->access == ACCESS_MASKED ? JAIL_RUN_DIR "/empty" : name;
+    return mount(source, name, NULL, MS_BIND | MS_REC, NULL) == 0 && make_read_only(name);
+}
+
+static bool keep_covered(const Jail *jail, const Watch *watch)
+{
+    struct stat inside;
+    /* The file may be replaced again while it is being covered. */
+    for (int tries = 0; is_exposed(jail, watch, &inside); tries++) {
+        const pid_t pid = tries < 20 ? fork() : -1;
+        if (pid == 0)
+            _exit(cover_from_inside(jail, watch, S_ISDIR(inside.st_mode)) ? 0 : 1);
+        if (pid < 0 || wait_for(pid) < 0) {
+            say("%s appeared or was replaced and cannot be protected again, so the run is stopped; start it again",
+                watch->path);
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Where a watch cannot be added, the rounds still find the change. */
+static void watch_nearest_dir(int changes, const char *path)
+{
+    AUTO_FREE char *dir = path_parent(path);
+    if (inotify_add_watch(changes, dir, IN_CREATE | IN_MOVED_TO | IN_ONLYDIR) < 0 && errno == ENOENT &&
+        !equal(dir, "/"))
+        watch_nearest_dir(changes, dir);
+}
+
+static bool concerns_us(const View *view, const char *name)
+{
+    FOR_EACH (watch, &view->watches)
+        if (strstr(watch->path, name))
+            return true;
+    return false;
+}
+
+static bool heard_of_change(const MaskWatch *watch)
+{
+    char events[8192] __attribute__((aligned(__alignof__(struct inotify_event))));
+    const ssize_t size = watch->changes < 0 ? 0 : read(watch->changes, events, sizeof events);
+    for (ssize_t at = 0; at < size;) {
+        const struct inotify_event *event = (const void *)(events + at);
+        if (!event->len || concerns_us(&watch->plan->view, event->name))
+            return true;
+        at += (ssize_t)(sizeof *event + event->len);
+    }
+    return false;
+}
+
+bool masks_tend(MaskWatch *watch)
+{
+    if (!heard_of_change(watch) && now_ms() < watch->next_check)
+        return true;
+    if (watch->changes < 0)
+        watch->changes = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+    watch->next_check = now_ms() + ROUND_MS;
+    FOR_EACH (item, &watch->plan->view.watches) {
+        watch_nearest_dir(watch->changes, item->path);
+        if (!keep_covered(watch->jail, item))
+            return false;
+    }
+    return true;
+}

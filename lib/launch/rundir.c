@@ -1,0 +1,181 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "base/system.h"
+#include "launch/steps.h"
+#include "plan/brief.h"
+#include "run/places.h"
+
+#define DIRECTORY (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+
+enum { FARM_MS = 30000 };
+
+/* The lock tells a live run from a killed one, and keeps systemd-tmpfiles away. Its descriptor stays open. */
+static void make_locked(const char *dir)
+{
+    AUTO_FREE char *parent = path_parent(dir);
+    AUTO_CLOSE const int no_sweep = equal(parent, usual_runtime_dir()) ? open(parent, DIRECTORY) : -1;
+    if (no_sweep >= 0 && TEMP_FAILURE_RETRY(flock(no_sweep, LOCK_SH)) < 0)
+        die_errno("cannot lock %s", parent);
+    const int lock = mkdir(dir, S_IRWXU) < 0 ? -1 : open(dir, DIRECTORY);
+    if (lock < 0 || flock(lock, LOCK_EX | LOCK_NB) < 0)
+        die_errno("cannot make the run's directory %s; check that /tmp has room", dir);
+}
+
+/* A directory of ours may be one that an earlier jail wrote, so whatever is in the way goes, and no link is followed.
+ */
+static int open_place_parent(const char *own_dir, const char *place)
+{
+    AUTO_STRINGS Strings names = split(place, "/");
+    int dir = open(own_dir, DIRECTORY);
+    for (size_t i = 0; dir >= 0 && i + 1 < names.count; i++) {
+        AUTO_CLOSE const int parent = dir;
+        dir = openat(parent, names.items[i], DIRECTORY);
+        if (dir < 0 && remove_tree(parent, names.items[i]) &&
+            (mkdirat(parent, names.items[i], S_IRWXU) == 0 || errno == EEXIST))
+            dir = openat(parent, names.items[i], DIRECTORY);
+    }
+    if (dir < 0)
+        die_errno("cannot make %s in %s", place, own_dir);
+    return dir;
+}
+
+static void make_file(int dir, const char *name, const char *text, size_t size)
+{
+    AUTO_CLOSE const int fd =
+        remove_tree(dir, name) ? openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR) : -1;
+    if (fd < 0 || !write_all(fd, text, size))
+        die_errno("cannot write %s for the jail; check that /tmp has room", name);
+    mark_as_ours(dir, name);
+}
+
+void make_mount_point(const char *own_dir, const char *place, bool is_dir)
+{
+    AUTO_CLOSE const int dir = open_place_parent(own_dir, place);
+    const char *name = path_name(place);
+    struct stat info;
+    if (fstatat(dir, name, &info, AT_SYMLINK_NOFOLLOW) == 0 && (is_dir ? S_ISDIR(info.st_mode) : S_ISREG(info.st_mode)))
+        return;
+    if (!is_dir)
+        make_file(dir, name, "", 0);
+    else if (!remove_tree(dir, name) || (mkdirat(dir, name, S_IRWXU) < 0 && errno != EEXIST))
+        die_errno("cannot make %s in %s", place, own_dir);
+}
+
+static void fill_own_place(const Op *op)
+{
+    if (op->kind != OP_FILE && op->kind != OP_SYMLINK) {
+        make_mount_point(op->in_own_dir, op->own_place, op->is_dir);
+        return;
+    }
+    AUTO_CLOSE const int dir = open_place_parent(op->in_own_dir, op->own_place);
+    const char *name = path_name(op->own_place);
+    if (op->kind == OP_FILE)
+        make_file(dir, name, op->source, strlen(op->source));
+    else if (remove_tree(dir, name) && symlinkat(op->source, dir, name) == 0)
+        mark_as_ours(dir, name);
+    else
+        die_errno("cannot make the link %s", op->path);
+}
+
+static void fill(const Plan *plan, int run_dir)
+{
+    FOR_EACH (op, &plan->view.ops) {
+        if (op->rule && op->rule->kind == RULE_OWN && !op->from_host && !make_dirs(op->source, S_IRWXU))
+            die_errno("cannot make %s; check that there is room, or for a cache set CACHE_DIR", op->source);
+        if (op->in_own_dir)
+            fill_own_place(op);
+        AUTO_FREE char *index = op->kind == OP_COVER_DATA ? format("%td", op - plan->view.ops.items) : NULL;
+        if (index)
+            make_file(run_dir, index, op->source, strlen(op->source));
+    }
+    AUTO_BUF Buf brief = {0};
+    brief_encode(plan, &brief);
+    make_file(run_dir, "shared/brief", brief.data, brief.size);
+    make_file(run_dir, "shared/note.md", plan->note, strlen(plan->note));
+    make_file(run_dir, "shared/empty", "", 0);
+}
+
+/* Counted each time, as /tmp is cleaned of old files. */
+static void make_farm(const Plan *plan)
+{
+    AUTO_STRINGS Strings present = {0};
+    if (list_dir(AT_FDCWD, plan->farm_dir, &present) && present.count == plan->stubs.count)
+        return;
+    AUTO_STRINGS Strings argv = {0};
+    AUTO_BUF Buf output = {0};
+    strings_take(&argv, helper_path("path-farm"));
+    strings_add(&argv, plan->farm_dir);
+    FOR_EACH (stub, &plan->stubs) {
+        AUTO_FREE char *target = helper_path(stub->helper);
+        strings_take(&argv, format("%s=%s", stub->name, target));
+    }
+    if (run_captured(&(Spawn){.argv = argv.items}, now_ms() + FARM_MS, &output) != 0)
+        die("cannot put the stubs on PATH: %s", output.data);
+}
+
+/* Some lie where a running jail can write, so no link is followed. */
+static void make_new_places(const View *view)
+{
+    FOR_EACH (path, &view->new_dirs) {
+        AUTO_CLOSE const int dir = make_dirs_no_links(*path);
+        if (dir < 0)
+            die_errno("cannot make %s", *path);
+    }
+    FOR_EACH (file, &view->new_files) {
+        AUTO_FREE char *parent = path_parent(file->path);
+        AUTO_CLOSE const int dir = make_dirs_no_links(parent);
+        AUTO_CLOSE const int fd =
+            dir < 0 ? -1
+                    : openat(dir, path_name(file->path), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+        if (fd < 0 ? errno != EEXIST : !write_all(fd, file->content, strlen(file->content)))
+            die_errno("cannot make %s", file->path);
+    }
+}
+
+void rundir_make(const Plan *plan)
+{
+    make_locked(plan->run_dir);
+    make_new_places(&plan->view);
+    AUTO_CLOSE const int run_dir = open(plan->run_dir, DIRECTORY);
+    if (run_dir < 0)
+        die_errno("cannot open %s", plan->run_dir);
+    make_farm(plan);
+    fill(plan, run_dir);
+}
+
+static void clear(const char *run_dir, const char *run_id)
+{
+    rescue_home(run_dir, run_id);
+    AUTO_FREE char *home = path_join(run_dir, "home");
+    /* A home that is still there holds work that could not be moved. */
+    if (!exists(home) && !remove_tree(AT_FDCWD, run_dir))
+        warn("cannot remove %s: %s", run_dir, strerror(errno));
+}
+
+void rundir_remove(const Plan *plan)
+{
+    clear(plan->run_dir, plan->run_id);
+}
+
+void rundir_sweep(void)
+{
+    const char *runtime = runtime_dir(false);
+    AUTO_CLOSE const int all = runtime ? open(runtime, DIRECTORY) : -1;
+    AUTO_STRINGS Strings names = {0};
+    /* While the listing is made, no run is between making its directory and locking it. */
+    if (all < 0 || flock(all, LOCK_EX | LOCK_NB) < 0 || !list_dir(all, ".", &names) || flock(all, LOCK_UN) < 0)
+        return;
+    FOR_EACH (name, &names) {
+        AUTO_CLOSE const int run = **name >= '0' && **name <= '9' ? openat(all, *name, DIRECTORY) : -1;
+        AUTO_FREE char *path = run >= 0 && flock(run, LOCK_EX | LOCK_NB) == 0 ? path_join(runtime, *name) : NULL;
+        if (path)
+            clear(path, *name);
+    }
+}

@@ -1,0 +1,118 @@
+/* Helpers that start on their first connection, and again after they die. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "base/system.h"
+#include "launch/steps.h"
+
+enum { RESTART_MS = 100 };
+
+void launch_add_service(Launch *launch, Service service)
+{
+    PUSH(&launch->services, service);
+}
+
+int launch_listen(const Launch *launch, const char *name)
+{
+    AUTO_FREE char *path = path_join(launch->plan->shared_dir, name);
+    const int fd = remove_tree(AT_FDCWD, path) ? unix_listen(path) : -1;
+    if (fd < 0)
+        die_errno("cannot listen on %s", path);
+    return fd;
+}
+
+static void start(const Launch *launch, Service *service)
+{
+    AUTO_STRINGS Strings argv = {0};
+    strings_take(&argv, helper_path(service->helper));
+    strings_add_all(&argv, service->arguments.items);
+    AUTO_CLOSE const int settings = memory_file(service->settings.data, service->settings.size);
+    const int fixed[SERVICE_FIRST_FD] = {
+        -1, -1, STDERR_FILENO, [SERVICE_SETTINGS_FD] = settings, [SERVICE_LOG_FD] = launch->log_fd};
+    Descriptors fds = {0};
+    for (size_t i = 0; i < COUNT(fixed); i++)
+        PUSH(&fds, fixed[i]);
+    FOR_EACH (fd, &service->listeners)
+        PUSH(&fds, *fd);
+    FOR_EACH (fd, &service->extras)
+        PUSH(&fds, *fd);
+    const pid_t pid = spawn(&(Spawn){
+        .argv = argv.items, .env = service->env.items, .fds = fds.items, .fd_count = fds.count, .own_session = true});
+    if (pid < 0 && !service->not_before)
+        warn("cannot start %s: %s", argv.items[0], strerror(errno));
+    free(fds.items);
+    service->pid = MAX(pid, 0);
+    service->not_before = now_ms() + RESTART_MS;
+}
+
+static bool is_called(const Service *service)
+{
+    FOR_EACH (fd, &service->listeners)
+        if (wait_ready(*fd, POLLIN, 0))
+            return true;
+    return false;
+}
+
+static bool is_running(Service *service)
+{
+    if (service->pid && waitpid(service->pid, NULL, WNOHANG) != 0)
+        service->pid = 0;
+    return service->pid != 0;
+}
+
+int64_t services_poll_list(const Launch *launch, PollList *list)
+{
+    int64_t wake = NO_DEADLINE;
+    FOR_EACH (service, &launch->services) {
+        if (!service->pid && (service->eager || now_ms() < service->not_before))
+            wake = MIN(wake, service->not_before);
+        else if (!service->pid)
+            FOR_EACH (fd, &service->listeners)
+                PUSH(list, (struct pollfd){*fd, POLLIN, 0});
+    }
+    return wake;
+}
+
+void services_tend(Launch *launch)
+{
+    FOR_EACH (service, &launch->services)
+        if (!is_running(service) && now_ms() >= service->not_before && (service->eager || is_called(service)))
+            start(launch, service);
+}
+
+static void ask_to_end(const Launch *launch, Service *service)
+{
+    if (!is_running(service) && is_called(service)) {
+        start(launch, service);
+        /* It must get as far as taking its first caller before it is told to end. */
+        for (const int64_t deadline = now_ms() + service->grace_ms;
+             is_running(service) && is_called(service) && now_ms() < deadline;)
+            usleep(200);
+    }
+    const int64_t deadline = now_ms() + service->grace_ms;
+    if (service->pid && kill(service->pid, SIGTERM) == 0)
+        for (useconds_t pause = 100; is_running(service) && now_ms() < deadline; pause = MIN(2 * pause, 10000))
+            usleep(pause);
+}
+
+void services_stop(Launch *launch)
+{
+    FOR_EACH (service, &launch->services) {
+        if (service->grace_ms)
+            ask_to_end(launch, service);
+        if (service->pid && kill(-service->pid, SIGKILL) == 0)
+            wait_for(service->pid);
+        FOR_EACH (fd, &service->listeners)
+            close(*fd);
+        FOR_EACH (fd, &service->extras)
+            close(*fd);
+    }
+    launch->services.count = 0;
+}

@@ -1,0 +1,161 @@
+/* The launcher's loop while the jail runs: signals, job control, services, masks and the time limit. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/system.h"
+#include "launch/steps.h"
+#include "run/log.h"
+
+enum { READY_MS = 120000, FRAME_MS = 10000, KILL_AFTER_MS = 5000 };
+
+Caller caller_take_over(void)
+{
+    Caller caller = {0};
+    sigset_t all, before;
+    if (sigfillset(&all) < 0 || sigprocmask(SIG_SETMASK, &all, &before) < 0)
+        die_errno("cannot block signals");
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction action;
+        caller.blocked |= (uint64_t)(sigismember(&before, number) == 1) << (number - 1);
+        caller.ignored |= (uint64_t)(sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+                          << (number - 1);
+    }
+    caller.signals = signal(SIGCHLD, SIG_DFL) == SIG_ERR ? -1 : signalfd(-1, &all, SFD_NONBLOCK | SFD_CLOEXEC);
+    if (caller.signals < 0)
+        die_errno("cannot watch for signals");
+    caller.terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    return caller;
+}
+
+static bool ends_a_launch(const Caller *caller, int number)
+{
+    const bool deadly = number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
+    return deadly && !((caller->ignored | caller->blocked) >> (number - 1) & 1);
+}
+
+bool jail_await_ready(Jail *jail, const Caller *caller, int *interrupted)
+{
+    const int64_t deadline = now_ms() + READY_MS;
+    struct pollfd watched[] = {{jail->control, POLLIN, 0}, {caller->signals, POLLIN, 0}};
+    struct signalfd_siginfo info;
+    do {
+        if (TEMP_FAILURE_RETRY(poll(watched, COUNT(watched), poll_timeout(deadline))) <= 0)
+            die("the jail did not start in two minutes; a file server behind a granted path may be stalled");
+        while (read(caller->signals, &info, sizeof info) == sizeof info)
+            if (ends_a_launch(caller, (int)info.ssi_signo))
+                *interrupted = (int)info.ssi_signo;
+    } while (!watched[0].revents && !*interrupted);
+    AUTO_RECEIVED JailReceived ready = {0};
+    if (*interrupted || !jail_receive(jail->control, &ready, deadline) || ready.type != JAIL_READY ||
+        ready.frame.fd_count != 2)
+        return false;
+    jail->mounts = take_fd(&ready.frame.fds[0]);
+    jail->root = take_fd(&ready.frame.fds[1]);
+    return true;
+}
+
+/* If this fails the jail has ended, which the loop then reads from the socket. */
+static void tell(const Jail *jail, JailMessage type, int number)
+{
+    (void)jail_send(jail->control, type, number, NULL, NULL, 0);
+}
+
+/* What the terminal sends has reached the command already, but for the hang-up that only a session leader gets. */
+static void pass_signals(const Launch *launch, const Jail *jail, const Caller *caller)
+{
+    struct signalfd_siginfo info;
+    while (read(caller->signals, &info, sizeof info) == sizeof info) {
+        const bool ours = info.ssi_signo == SIGCHLD || info.ssi_pid == (uint32_t)getpid();
+        const bool from_terminal = info.ssi_code == SI_KERNEL && info.ssi_signo != SIGHUP && info.ssi_signo != SIGALRM;
+        if (!ours && !from_terminal && !launch->plan->request.relay_no_signals)
+            tell(jail, JAIL_SIGNAL, (int)info.ssi_signo);
+    }
+}
+
+/* Stops our whole group, as the command would have on the host, and goes on when the shell resumes it. */
+static void stop_with_command(const Jail *jail, const Caller *caller, int stopped_by)
+{
+    const int number = stopped_by == SIGTTIN || stopped_by == SIGTTOU ? stopped_by : SIGTSTP;
+    const pid_t holder = tcgetpgrp(caller->terminal);
+    const bool shell_inside_held_it = stopped_by == SIGSTOP && holder > 0 && holder != getpgrp();
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    if (kill(0, number) < 0 || pthread_sigmask(SIG_UNBLOCK, &only, NULL) || pthread_sigmask(SIG_BLOCK, &only, NULL))
+        warn("cannot stop along with the command");
+    if (shell_inside_held_it && tcgetpgrp(caller->terminal) == getpgrp() && tcsetpgrp(caller->terminal, holder) < 0)
+        warn("cannot give the terminal back to the jail");
+    tell(jail, JAIL_CONTINUE, 0);
+}
+
+/* A shell inside takes the terminal for its own group, and cannot name ours to give it back. */
+void terminal_take_back(const Caller *caller)
+{
+    const pid_t holder = caller->terminal < 0 ? -1 : tcgetpgrp(caller->terminal);
+    if (holder > 0 && holder != getpgrp() && kill(-holder, 0) < 0 && errno == ESRCH &&
+        tcsetpgrp(caller->terminal, getpgrp()) < 0)
+        warn("cannot take the terminal back");
+}
+
+typedef struct {
+    int64_t deadline;
+    bool passed;
+} TimeLimit;
+
+/* False once the command has had its time to end by itself. */
+static bool tend_time_limit(const Launch *launch, const Jail *jail, TimeLimit *limit)
+{
+    if (now_ms() < limit->deadline)
+        return true;
+    if (limit->passed)
+        return false;
+    *limit = (TimeLimit){now_ms() + KILL_AFTER_MS, true};
+    say("the time limit of %s (TIME_LIMIT) has ended the run", policy_text(launch->plan->policy, KEY_TIME_LIMIT));
+    Buf record = log_begin("time-limit");
+    log_end(launch->log_fd, &record);
+    tell(jail, JAIL_TERMINATE, 0);
+    return true;
+}
+
+/* Waits for anything to happen, and says whether the jail has spoken. */
+static bool await_event(const Launch *launch, const MaskWatch *masks, const Caller *caller, int64_t deadline)
+{
+    PollList watched = {0};
+    PUSH(&watched, (struct pollfd){masks->jail->control, POLLIN, 0});
+    PUSH(&watched, (struct pollfd){caller->signals, POLLIN, 0});
+    PUSH(&watched, (struct pollfd){masks->changes, POLLIN, 0});
+    const int64_t service_due = services_poll_list(launch, &watched);
+    AUTO_FREE struct pollfd *items = watched.items;
+    if (TEMP_FAILURE_RETRY(
+            poll(items, watched.count, poll_timeout(MIN(MIN(deadline, service_due), masks->next_check)))) < 0)
+        die_errno("cannot wait for the jail");
+    return items[0].revents != 0;
+}
+
+int jail_supervise(Launch *launch, const Jail *jail, const Caller *caller)
+{
+    const uint64_t allowed_ms = policy_number(launch->plan->policy, KEY_TIME_LIMIT);
+    TimeLimit limit = {allowed_ms ? now_ms() + (int64_t)allowed_ms : NO_DEADLINE, false};
+    MaskWatch masks = masks_watch(launch->plan, jail);
+    int status = -1;
+    while (status < 0 && tend_time_limit(launch, jail, &limit)) {
+        const bool spoke = await_event(launch, &masks, caller, limit.deadline);
+        AUTO_RECEIVED JailReceived news = {0};
+        pass_signals(launch, jail, caller);
+        if (spoke && !jail_receive(jail->control, &news, now_ms() + FRAME_MS))
+            break;
+        if (spoke && news.type == JAIL_STOPPED)
+            stop_with_command(jail, caller, news.number);
+        if (spoke && news.type == JAIL_ENDED)
+            status = news.number;
+        else if (!masks_tend(&masks))
+            status = W_EXITCODE(EXIT_OUR_FAILURE, 0);
+        services_tend(launch);
+    }
+    return limit.passed ? W_EXITCODE(EXIT_TIME_LIMIT, 0) : status;
+}

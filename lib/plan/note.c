@@ -1,0 +1,62 @@
+/* The note that tells an agent where it is. */
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/files.h"
+#include "base/system.h"
+#include "plan/parts.h"
+#include "plan/secrets.h"
+
+static char *writable_text(const Plan *plan)
+{
+    const Policy *policy = plan->policy;
+    AUTO_STRINGS Strings places = {0};
+    if (policy_choice(policy, KEY_PROJECT_ACCESS) == PROJECT_WRITE)
+        strings_take(&places, format("the project (%s)", policy->project));
+    if (policy_choice(policy, KEY_HOME_ACCESS) == HOME_WRITE)
+        strings_add(&places, "the home directory");
+    for (KeyId key = KEY_HOME_WRITABLE; key <= KEY_EXTRA_WRITABLE_PATHS; key++)
+        FOR_EACH (entry, policy_list(policy, key))
+            strings_add(&places, entry->text);
+    strings_add(&places, "/tmp, for scratch work");
+    return strings_join(&places, "; ");
+}
+
+static char *note_template(const Plan *plan)
+{
+    const Entry *own = policy_entry(plan->policy, KEY_SANDBOX_NOTE);
+    char *text = own ? plan_read_file(plan, own->text) : shipped_text("profiles/note.md");
+    if (!text)
+        die("%s: cannot read the note %s; mend SANDBOX_NOTE", origin_text(own->origin), own->text);
+    return text;
+}
+
+/* An agent that takes no extra instructions is shown its own file with the note added. The file is not changed. */
+static void merge_note(Plan *plan, const Entries *files)
+{
+    FOR_EACH (file, files) {
+        AUTO_FREE char *own = plan_read_file(plan, file->text);
+        if (own) {
+            AUTO_FREE char *merged = format("%s\n\n%s", own, plan->note);
+            view_file(&plan->view, file->text, merged, "the user's instructions and the sandbox note");
+            return;
+        }
+    }
+    /* A mount needs a name to stand on. An empty file changes nothing for the agent outside. */
+    FOR_EACH (file, files) {
+        if (!exists(file->text) && view_make_file(&plan->view, file->text, "")) {
+            view_file(&plan->view, file->text, plan->note, "the sandbox note");
+            return;
+        }
+    }
+}
+
+void plan_note(Plan *plan)
+{
+    AUTO_FREE char *template = note_template(plan);
+    AUTO_FREE char *writable = writable_text(plan);
+    plan->note = replaced(template, "{writable}", writable);
+    FOR_EACH (agent, &plan->policy->agents)
+        if (agent->active)
+            merge_note(plan, &agent->values[KEY_AGENT_NOTE_FILE]);
+}

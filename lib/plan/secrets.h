@@ -1,0 +1,10 @@
+/* Taking secrets out of text that the jail or a log is to see. */
+#pragma once
+
+#include "plan/plan.h"
+
+/* A settings file less its blocked assignments and embedded tokens; the caller frees. */
+char *without_secrets(const Policy *policy, const char *text);
+
+/* The command, likewise, and with no value of a removed variable in it. */
+Strings command_without_secrets(const Plan *plan);

@@ -1,0 +1,109 @@
+/*
+ * The jail's init. It shares the launcher's process group, so a signal for the whole group reaches both; counting
+ * those is how the command gets each signal once, whether it was sent to the group or to the launcher alone.
+ */
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/system.h"
+#include "enter.h"
+
+typedef struct {
+    const JailSpec *spec;
+    pid_t command;
+    int signals;
+    bool sent_to_group[NSIG];
+} Init;
+
+void drop_pending_signals(void)
+{
+    sigset_t all;
+    if (sigfillset(&all) < 0 || sigprocmask(SIG_SETMASK, &all, NULL) < 0 || signal(SIGCHLD, SIG_DFL) == SIG_ERR)
+        die_errno("cannot block signals");
+    while (sigtimedwait(&all, NULL, &(struct timespec){0}) > 0)
+        continue;
+}
+
+static void read_signals(Init *init)
+{
+    struct signalfd_siginfo info;
+    while (read(init->signals, &info, sizeof info) == sizeof info)
+        if (info.ssi_pid == 0 && info.ssi_signo < NSIG && (info.ssi_code != SI_KERNEL || info.ssi_signo == SIGHUP))
+            init->sent_to_group[info.ssi_signo] = true;
+}
+
+/* A target that has just ended is no fault, and init cannot be refused. */
+static void send_signal(pid_t target, int number)
+{
+    if (kill(target, number) < 0 && errno != ESRCH)
+        warn("cannot pass on signal %d", number);
+}
+
+static void pass_on(Init *init, int number)
+{
+    if (number <= 0 || number >= NSIG)
+        return;
+    read_signals(init);
+    const bool to_group = init->sent_to_group[number];
+    init->sent_to_group[number] = false;
+    /* The launcher's group has no number in here. */
+    const pid_t group = getpgid(init->command);
+    if (!to_group)
+        send_signal(init->command, number);
+    else if (group > 0)
+        send_signal(-group, number);
+}
+
+static void obey(Init *init)
+{
+    AUTO_RECEIVED JailReceived order = {0};
+    if (!jail_receive(JAIL_CONTROL_FD, &order, NO_DEADLINE))
+        _exit(EXIT_OUR_FAILURE);
+    if (order.type == JAIL_SIGNAL)
+        pass_on(init, order.number);
+    if (order.type == JAIL_TERMINATE)
+        send_signal(-1, SIGTERM);
+    if (order.type == JAIL_CONTINUE || order.type == JAIL_TERMINATE)
+        send_signal(-1, SIGCONT);
+}
+
+/* Before the user's shell gets the terminal back, everything in here is stopped, so that nothing reads along. */
+static void suspend(int number)
+{
+    send_signal(-1, SIGSTOP);
+    if (!jail_send(JAIL_CONTROL_FD, JAIL_STOPPED, number, NULL, NULL, 0))
+        _exit(EXIT_OUR_FAILURE);
+}
+
+static bool reap(const Init *init, int *status)
+{
+    for (pid_t pid; (pid = waitpid(-1, status, WNOHANG | WUNTRACED)) > 0;) {
+        if (pid == init->command && !WIFSTOPPED(*status))
+            return true;
+        if (pid == init->command && !init->spec->own_group)
+            suspend(WSTOPSIG(*status));
+    }
+    return false;
+}
+
+int act_as_init(const JailSpec *spec, pid_t command)
+{
+    sigset_t all;
+    sigfillset(&all);
+    Init init = {.spec = spec, .command = command, .signals = signalfd(-1, &all, SFD_NONBLOCK | SFD_CLOEXEC)};
+    struct pollfd watched[] = {{init.signals, POLLIN, 0}, {JAIL_CONTROL_FD, POLLIN, 0}};
+    int status;
+    while (!reap(&init, &status)) {
+        if (init.signals < 0 || TEMP_FAILURE_RETRY(poll(watched, COUNT(watched), -1)) < 0)
+            die_errno("cannot wait for the command");
+        read_signals(&init);
+        if (watched[1].revents)
+            obey(&init);
+    }
+    return status;
+}

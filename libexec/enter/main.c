@@ -1,0 +1,93 @@
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/process.h"
+#include "base/system.h"
+#include "enter.h"
+
+static const char usage[] =
+    "Usage: enter\n"
+    "The first process in an agent-sandbox jail. It checks that confinement holds, finishes it, runs\n"
+    "the command and acts as its init. The launcher gives its orders on descriptors 3 to 5.\n";
+
+enum { ORDERS_MAX = 256 * 1024 * 1024 };
+
+static Buf read_orders(int fd)
+{
+    Buf bytes = {0};
+    if (lseek(fd, 0, SEEK_SET) < 0 || !read_all(fd, ORDERS_MAX, &bytes))
+        die_errno("enter is started by agent-sandbox, and found no orders on descriptor %d", fd);
+    return bytes;
+}
+
+static void report_ready(void)
+{
+    AUTO_CLOSE const int mounts = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE const int root = open("/", O_PATH | O_CLOEXEC);
+    /* From here on the command can neither trace this process nor reach its descriptors. */
+    if (mounts < 0 || root < 0 || prctl(PR_SET_DUMPABLE, 0) < 0 || !set_inheritable(JAIL_CONTROL_FD, false))
+        die_errno("cannot shield the jail's first process");
+    if (!jail_send(JAIL_CONTROL_FD, JAIL_READY, 0, NULL, (const int[]){mounts, root}, 2))
+        exit(EXIT_OUR_FAILURE);
+}
+
+/* Through a read-only mount the file cannot be opened again for writing, as it could through the caller's. */
+static int reopen(const char *path, int original)
+{
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    struct stat mounted, given;
+    if (fd < 0 || fstat(fd, &mounted) < 0 || fstat(original, &given) < 0 ||
+        lseek(fd, lseek(original, 0, SEEK_CUR), SEEK_SET) < 0)
+        die_errno("cannot pass an inherited file in read-only");
+    if (!same_file(&mounted, &given))
+        die("an inherited file was replaced during the launch; try again");
+    return fd;
+}
+
+static PassedList receive_descriptors(void)
+{
+    PassedList passed = {0};
+    for (;;) {
+        AUTO_RECEIVED JailReceived order = {0};
+        if (!jail_receive(JAIL_CONTROL_FD, &order, NO_DEADLINE))
+            exit(EXIT_OUR_FAILURE);
+        if (order.type == JAIL_GO)
+            return passed;
+        if (order.type != JAIL_DESCRIPTOR || order.frame.fd_count != 1)
+            die("an inherited descriptor did not arrive; raise the limit with ulimit -n");
+        const int fd = take_fd(&order.frame.fds[0]);
+        PUSH(&passed,
+             *order.text ? (Passed){order.number, reopen(order.text, fd), fd} : (Passed){order.number, fd, -1});
+    }
+}
+
+int main(int argc, char **argv)
+{
+    help_if_asked(argc, argv, usage);
+    JailSpec spec = {0};
+    AUTO_BUF Buf bytes = read_orders(JAIL_SPEC_FD);
+    if (!spec_decode(&bytes, &spec))
+        die("the launcher's orders are damaged; reinstall agent-sandbox");
+    AUTO_BUF Buf variables = read_orders(JAIL_ENV_FD);
+    const Strings env = strings_from(&variables);
+    close_from(JAIL_SPEC_FD);
+    check_confinement(&spec);
+    finish_confinement(&spec);
+    report_ready();
+
+    const PassedList passed = receive_descriptors();
+    drop_pending_signals();
+    const pid_t command = start_command(&spec, &env, &passed);
+    FOR_EACH (item, &passed)
+        if (item->original < 0)
+            close(item->fd);
+    const int status = act_as_init(&spec, command);
+    FOR_EACH (item, &passed)
+        if (item->original >= 0 && lseek(item->original, lseek(item->fd, 0, SEEK_CUR), SEEK_SET) < 0)
+            warn("the place in the file on descriptor %d is lost", item->number);
+    /* When this process ends, the kernel ends every other one in the jail. */
+    _exit(jail_send(JAIL_CONTROL_FD, JAIL_ENDED, status, NULL, NULL, 0) ? EXIT_SUCCESS : EXIT_OUR_FAILURE);
+}

@@ -1,0 +1,22 @@
+/* Stands in for every mailer. It never looks at its arguments, so nothing in them can come back as an instruction. */
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "run/places.h"
+
+static const char usage[] = "Usage: mail-stub\n"
+                            "Answers for every mailer in an agent-sandbox jail: explains the refusal and exits 77.\n";
+
+int main(int argc, char **argv)
+{
+    if (argc && equal(path_name(argv[0]), "mail-stub"))
+        help_if_asked(argc, argv, usage);
+    AUTO_FREE char *text = read_text(AT_FDCWD, JAIL_MAIL_TEXT);
+    if (!text)
+        die_with(EXIT_MAIL_REFUSED, "mail is refused by policy; do not retry, and tell the user");
+    (void)write_all(STDERR_FILENO, text, strlen(text));
+    return EXIT_MAIL_REFUSED;
+}

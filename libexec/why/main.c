@@ -1,0 +1,81 @@
+/* sandbox-why: tells an agent why it was refused, and what to ask its user for. */
+#include <string.h>
+#include <unistd.h>
+
+#include "base/environment.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "plan/brief.h"
+#include "plan/parts.h"
+#include "plan/resolve.h"
+
+static const char usage[] =
+    "Usage: sandbox-why PATH|HOST[:PORT]|VARIABLE\n"
+    "Says what this jail allows and why, and what to ask the user for. Exits 0 if allowed, 1 if not.\n"
+    "Write a relative path as ./NAME.\n";
+
+#define POLICY "This is the sandbox's policy, not a passing fault, so do not retry or work around it.\n"
+#define ADMIN_ONLY "The user cannot lift it with an option; only the site's admin can.\n"
+
+static bool why_path(const Brief *brief, const char *subject, Buf *out)
+{
+    AUTO_FREE char *here = *subject == '~'   ? xstrdup(brief->policy.user.home)
+                           : *subject == '/' ? xstrdup("/")
+                                             : getcwd(NULL, 0);
+    AUTO_FREE char *whole = path_join(here ? here : brief->policy.project, subject + (*subject == '~'));
+    AUTO_RESOLVED Resolved found = resolve(whole);
+    BriefPath rule = {"/", ACCESS_ABSENT, "nothing grants it", false};
+    FOR_EACH (candidate, &brief->paths)
+        if (path_within(found.path, candidate->path))
+            rule = *candidate;
+    AUTO_FREE char *path = escaped(found.path);
+    buf_format(out, "%s is %s (%s).\n", path, access_text(rule.access), rule.why);
+    if (rule.access == ACCESS_WRITE)
+        return true;
+    buf_text(out, rule.access == ACCESS_PRIVATE
+                      ? "The host's files there are not shown, and what you write does not reach them.\n" POLICY
+                      : POLICY);
+    if (rule.by_admin)
+        buf_text(out, ADMIN_ONLY);
+    else if (rule.access == ACCESS_READ)
+        buf_format(out, "If you need to write it, ask the user to restart with: --rw %s\n", path);
+    else
+        buf_format(out, "If you need it, ask the user to restart with: --ro %s (or --rw to write)\n", path);
+    return rule.access == ACCESS_READ;
+}
+
+static bool why_variable(const Brief *brief, const char *name, Buf *out)
+{
+    const Decision decision = variable_decision(&brief->policy, name);
+    if (decision.allowed) {
+        buf_format(out, "%s is passed in if it is set outside.\n", name);
+        return true;
+    }
+    buf_format(out, "%s is removed if it is set outside (%s).\n" POLICY, name, keys[decision.key].name);
+    if (entry_is_admin(decision.entry) && decision.key != KEY_CLEAR_ENV)
+        buf_text(out, ADMIN_ONLY);
+    else
+        buf_format(out, "If you need it, ask the user to restart with: --env %s\n", name);
+    return false;
+}
+
+static bool answer(const Brief *brief, const char *subject, Buf *out)
+{
+    const char *name = subject + (*subject == '$');
+    if (env_name_valid(name) && strpbrk(subject, "$ABCDEFGHIJKLMNOPQRSTUVWXYZ_") && !exists(subject))
+        return why_variable(brief, name, out);
+    if (strchr("/.~", *subject) || (strchr(subject, '/') && !strchr(subject, ':')) || exists(subject))
+        return why_path(brief, subject, out);
+    return network_why(brief->network.data, brief->network.size, subject, out);
+}
+
+int main(int argc, char **argv)
+{
+    help_if_asked(argc, argv, usage);
+    if (argc != 2 || !*argv[1])
+        die("give one path, host or variable; see sandbox-why --help");
+    AUTO_BUF Buf text = {0};
+    const bool allowed = answer(brief_load(), argv[1], &text);
+    print_out(&text);
+    return !allowed;
+}
