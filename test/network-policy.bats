@@ -44,9 +44,9 @@ denied() {
 }
 
 @test "the allowlist holds the active agent's hosts and the groups named" {
-    denied api.anthropic.com --profile allowlist
-    allowed api.anthropic.com --profile allowlist --agent claude
-    denied github.com --profile allowlist --agent claude
+    denied generativelanguage.googleapis.com --profile allowlist
+    allowed generativelanguage.googleapis.com --profile allowlist --agent gemini
+    denied github.com --profile allowlist --agent gemini
     for pair in github:raw.githubusercontent.com gitlab:gitlab.com huggingface:cdn-lfs.hf.co; do
         allowed "${pair#*:}" --profile allowlist --allow-host "@${pair%:*}"
     done

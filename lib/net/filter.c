@@ -1,4 +1,4 @@
-/* The rules are in one hash table: under the name, under a glob's fixed ending, or under the network. */
+/* The rules are in one hash table: under the name, a glob's fixed ending, the network, or a blocked port. */
 #include "net/filter.h"
 
 #include <stdlib.h>
@@ -23,8 +23,14 @@ static const char *fixed_ending(const char *glob)
     return strchrnul(end, '.');
 }
 
-static uint64_t pattern_key(const NetPattern *pattern)
+static uint64_t port_key(uint16_t port)
 {
+    return hash_bytes(HASH_START, &port, sizeof port);
+}
+
+static uint64_t rule_key(const NetRule *rule)
+{
+    const NetPattern *pattern = &rule->pattern;
     switch (pattern->kind) {
     case MATCH_NAME:
         return text_key(MATCH_NAME, pattern->name);
@@ -33,7 +39,7 @@ static uint64_t pattern_key(const NetPattern *pattern)
     case MATCH_NETWORK:
         return network_key(pattern->network, pattern->bits);
     default:
-        return text_key(MATCH_ANY, "");
+        return port_key(rule->exception ? 0 : pattern->port);
     }
 }
 
@@ -44,7 +50,7 @@ static NetRule **bucket(const Filter *filter, uint64_t key)
 
 static void index_rule(Filter *filter, NetRule *rule)
 {
-    NetRule **head = bucket(filter, pattern_key(&rule->pattern));
+    NetRule **head = bucket(filter, rule_key(rule));
     rule->next = *head;
     *head = rule;
 }
@@ -111,7 +117,8 @@ void filter_visit(const Filter *filter, const Target *target, void (*visit)(cons
     const Search search = {filter, target, visit, context};
     if (!filter->buckets)
         return;
-    search_bucket(&search, MATCH_ANY, text_key(MATCH_ANY, ""));
+    search_bucket(&search, MATCH_ANY, port_key(0));
+    search_bucket(&search, MATCH_ANY, port_key(target->port));
     if (*target->name) {
         search_bucket(&search, MATCH_NAME, text_key(MATCH_NAME, target->name));
         search_bucket(&search, MATCH_GLOB, text_key(MATCH_GLOB, ""));

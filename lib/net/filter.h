@@ -1,4 +1,5 @@
-/* A set of network rules, and what it decides. The cost of a decision does not grow with the number of rules. */
+/* A set of network rules, and what it decides. Rules for other hosts and ports add nothing to the cost of a decision.
+ */
 #pragma once
 
 #include "base/wire.h"
@@ -35,7 +36,7 @@ void filter_forbid_special_addresses(Filter *filter, bool proxied);
 bool filter_forbid_own_addresses(Filter *filter);
 void filter_free(Filter *filter);
 
-/* Calls `visit` for every rule whose host part covers the target, whatever its port. */
+/* Calls `visit` at least once for each rule that covers the host. Only blocks of other whole ports may be left out. */
 void filter_visit(const Filter *filter, const Target *target, void (*visit)(const NetRule *, void *), void *context);
 
 /* Built-in rules are left out. filter_get fails the reader on bad bytes. */

@@ -165,7 +165,7 @@ static void choose_for_dialled(const Target *target, Addresses *choices)
     Addresses vetted = {0};
     *choices = (Addresses){.items = {target->address}, .count = 1};
     if (*target->name)
-        vet_addresses(&named, true, &vetted);
+        vet_addresses(&named, now_ms(), &vetted); /* only those in the cache */
     for (size_t i = 0; i < vetted.count && choices->count < ADDRESSES_MAX; i++)
         if (!address_equal(vetted.items[i], target->address))
             choices->items[choices->count++] = vetted.items[i];
@@ -181,7 +181,7 @@ static Dial try_dial(Flow *flow, bool plain_http, Buf *why)
     const SiteProxy *proxy = site_proxy_for(target);
     if (*target->name && (proxy || !target->has_address)) {
         /* A proxy picks the address by itself, so then all must be good. */
-        const NetDecision vetting = vet_addresses(target, proxy, &choices);
+        const NetDecision vetting = vet_addresses(target, lookup_deadline(proxy), &choices);
         if (!vetting.allowed && (proxy || !choices.count)) {
             flow->decision = vetting;
             return DIAL_REFUSED;

@@ -58,14 +58,14 @@ static const NetRule *completed_block(const Addresses *resolved, const Target *t
     return !decision.allowed && decision.rule && decision.rule->pattern.name ? decision.rule : NULL;
 }
 
-static int64_t lookup_deadline(bool has_proxy)
+int64_t lookup_deadline(bool has_proxy)
 {
     return now_ms() + (has_proxy ? LOOKUP_BEHIND_PROXY_MS : LOOKUP_TIME_MS);
 }
 
-NetDecision vet_addresses(Target *target, bool has_proxy, Addresses *vetted)
+NetDecision vet_addresses(Target *target, int64_t deadline, Addresses *vetted)
 {
-    resolve_name(target->name, lookup_deadline(has_proxy), vetted);
+    resolve_name(target->name, deadline, vetted);
     NetDecision result = {.rule = completed_block(vetted, target)};
     const size_t found = result.rule ? 0 : vetted->count;
     result.allowed = !result.rule;

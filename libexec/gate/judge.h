@@ -16,7 +16,8 @@ NetDecision judge_claim(Target *claim, const Target *reached);
  * Looks up an allowed name, and keeps only the addresses that are allowed for it. If it drops any, the result is the
  * decision against one of them, which is then the target's address.
  */
-NetDecision vet_addresses(Target *target, bool has_proxy, Addresses *vetted);
+NetDecision vet_addresses(Target *target, int64_t deadline, Addresses *vetted);
+int64_t lookup_deadline(bool has_proxy);
 
 /* The answer to the jail's question for an allowed name: addresses that judge_dialled will trace back to it. */
 NetDecision addresses_for_jail(const char *name, Addresses *answer);

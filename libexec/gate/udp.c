@@ -69,7 +69,7 @@ static bool find_address(Target *target)
     Addresses vetted;
     if (target->has_address)
         return true;
-    const NetDecision decision = vet_addresses(target, false, &vetted);
+    const NetDecision decision = vet_addresses(target, lookup_deadline(false), &vetted);
     if (!vetted.count && !decision.allowed)
         journal_refusal("udp", target, decision);
     target->address = vetted.items[0];
