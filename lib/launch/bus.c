@@ -1,29 +1,40 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/path.h"
 #include "base/system.h"
 #include "launch/steps.h"
 #include "run/places.h"
 
 enum { START_MS = 10000 };
 
+static Strings relay_command(const Plan *plan)
+{
+    AUTO_FREE char *text = shipped_text("profiles/system-bus.list");
+    AUTO_STRINGS Strings methods = split(text, "\n");
+    AUTO_FREE char *socket = path_join(plan->run_dir, "bus-proxy");
+    AUTO_FREE char *address = format("unix:path=%s", SYSTEM_BUS);
+    Strings argv = {0};
+    strings_take(&argv, helper_path("bus-relay"));
+    STRINGS_ADD(&argv, socket, plan->bus_proxy, "--fd=3", address, socket, "--filter");
+    FOR_EACH (method, &methods)
+        strings_take(&argv, format("--call=org.freedesktop.systemd1=%s", *method));
+    return argv;
+}
+
 pid_t bus_start(const Plan *plan, int *lifeline)
 {
     if (!plan->bus_proxy)
         return 0;
-    AUTO_FREE char *text = shipped_text("profiles/system-bus.list");
-    AUTO_STRINGS Strings methods = split(text, "\n");
-    AUTO_FREE char *socket = format("%s/bus/system_bus_socket", plan->run_dir);
-    AUTO_STRINGS Strings argv = {0};
-    STRINGS_ADD(&argv, plan->bus_proxy, "--fd=3", "unix:path=" SYSTEM_BUS, socket, "--filter");
-    FOR_EACH (method, &methods)
-        strings_take(&argv, format("--call=org.freedesktop.systemd1=%s", *method));
+    AUTO_STRINGS Strings argv = relay_command(plan);
+    AUTO_FREE char *socket = path_join(plan->run_dir, "bus/system_bus_socket");
+    AUTO_CLOSE const int listener = unix_listen(socket);
     int ends[2];
-    if (pipe2(ends, O_CLOEXEC) < 0)
+    if (listener < 0 || pipe2(ends, O_CLOEXEC) < 0)
         die_errno("cannot start %s", plan->bus_proxy);
-    /* It writes a byte once it listens, and ends when our end is closed. */
-    const pid_t pid = spawn(
-        &(Spawn){.argv = argv.items, .fds = (const int[]){-1, -1, -1, ends[1]}, .fd_count = 4, .own_session = true});
+    /* The proxy writes a byte once it listens, and ends when our end is closed. */
+    const int fds[] = {-1, -1, -1, ends[1], listener};
+    const pid_t pid = spawn(&(Spawn){.argv = argv.items, .fds = fds, .fd_count = COUNT(fds), .own_session = true});
     close(ends[1]);
     *lifeline = ends[0];
     char ready;
