@@ -81,9 +81,9 @@ static void cap(const Clamp *clamp)
 
 static bool within_any(const Entry *entry, const Entries *parents)
 {
-    AUTO_FREE char *real = realpath(entry->text, NULL);
+    AUTO_FREE char *real = resolve_start(entry->text);
     FOR_EACH (parent, parents)
-        if (equal(entry->text, parent->text) || (real && parent_matches(parent->text, real)))
+        if (equal(entry->text, parent->text) || parent_matches(parent->text, real))
             return true;
     return false;
 }

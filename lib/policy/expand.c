@@ -110,8 +110,7 @@ char *expand_entry(const Policy *policy, KeyId key, const Entry *entry)
     return path_tidy(whole);
 }
 
-/* The project is known by its real path, so the fixed start of the pattern is resolved as well. */
-static char *resolve_start(const char *pattern)
+char *resolve_start(const char *pattern)
 {
     AUTO_FREE char *start = xstrdup(pattern);
     while (path_has_glob(start)) {

@@ -23,6 +23,8 @@ Strings preset_names(void);
 
 /* expand.c. NULL for a path of ours whose variable is not set; dies for a person's. The caller frees. */
 char *expand_entry(const Policy *policy, KeyId key, const Entry *entry);
+/* The pattern with the symlinks in its fixed start resolved, as a project's are; the caller frees. */
+char *resolve_start(const char *pattern);
 /* Whether a path without symlinks is at or beneath what an absolute pattern names. */
 bool parent_matches(const char *pattern, const char *path);
 bool project_matches(const Policy *policy, const Assignment *assignment);
