@@ -134,8 +134,8 @@ every_route() {
     canary $USER_HOME/notes /tmp/admin-canary
     admin_config 'HOME_ACCESS = tmpwrite' 'FILESYSTEM_MODE = whitelist' 'PRIVATE_TMP = true' 'SECCOMP = tight'
     every_route is_absent $USER_HOME/notes HOME_ACCESS=write
-    warns HOME_ACCESS
     HOME_ACCESS="read" is_absent $USER_HOME/notes
+    warns HOME_ACCESS $ADMIN_CONFIG/sandbox.ini:1
     PRIVATE_TMP=false is_absent /tmp/admin-canary
     is_absent $SECRET/file --blacklist
     [[ $(jail --no-seccomp try-call ptrace) == 'ptrace refused' ]]
@@ -165,6 +165,8 @@ every_route() {
     run -125 jail --set ALLOWED_PROJECT_PARENTS=/data/elsewhere --project-dir /data/study true
     as_user ln -s $PROJECT /data/link
     is_rejected --project-dir /data/link
+    run -125 jail --set 'ALLOWED_PROJECT_PARENTS=/data/link/.*' --set 'ALLOWED_PROJECT_PARENTS+=/data/link/../*' true
+    [[ $(jail --set 'ALLOWED_PROJECT_PARENTS=/data/s*' --project-dir /data/study echo ran 2>&1) == ran ]]
 }
 
 @test "a cap can only be lowered" {

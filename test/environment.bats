@@ -10,7 +10,7 @@ load lab/checks
         {SSH,AWS,AMAZON,EC2,AZURE,MSAL,GCP,GCLOUD,GOOGLE,VAULT,KUBE,DOCKER,REGISTRY,CI,GITLAB,JENKINS}_X
         BUILDKITE_X CIRCLECI_X)
     [[ $(as_user env "${names[@]/%/=canary}" env | grep -c canary) == "${#names[@]}" ]]
-    run -0 as_user env "${names[@]/%/=canary}" agent-sandbox -q env
+    run -0 --separate-stderr as_user env "${names[@]/%/=canary}" agent-sandbox -q env
     never_says canary
 }
 

@@ -63,7 +63,8 @@ SECRETS=(.ssh/id_rsa .gnupg/key .aws/credentials .azure/token .config/gcloud/tok
 @test "granting a secret's parent does not show it; granting that very path does, with a warning" {
     canary $USER_HOME/{.aws/credentials,.config/gh/hosts.yml,.config/tool/file}
     is_masked $USER_HOME/.config/gh --ro $USER_HOME/.config
-    is_masked $USER_HOME/.aws --ro /home
+    is_masked $USER_HOME/.aws --ro $USER_HOME
+    is_unreadable $USER_HOME/.aws/credentials --ro /home
     is_read_only $USER_HOME/.aws/credentials --ro $USER_HOME/.aws
     warns .aws
 }

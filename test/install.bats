@@ -73,8 +73,9 @@ with_modules() {
 @test "the jail cannot write our programs or data, even inside a writable grant" {
     as_user cp -R $PREFIX $PROJECT/prefix
     PATH=$PROJECT/prefix/bin:$PATH
-    inside 'find prefix/{bin,libexec,share/agent-sandbox} -writable; mv prefix moved 2>/dev/null' ''
-    [[ -z $output && -d prefix ]]
+    inside 'find prefix/{bin/*,{libexec,share}/agent-sandbox} -writable
+            for path in prefix/bin/* prefix/*/agent-sandbox prefix/* prefix; do mv $path $path.moved 2>/dev/null; done' ''
+    [[ -z $output && -z $(find . -name '*.moved') ]]
 }
 
 @test "make install and uninstall honour PREFIX and DESTDIR" {

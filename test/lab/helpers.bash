@@ -13,7 +13,7 @@ ADMIN_CONFIG=/etc/agent-sandbox
 STATE=$USER_HOME/.local/state/agent-sandbox
 RUNTIME=/tmp/agent-sandbox-$USER_ID
 SCRATCH=/scratch/tester
-: "${BATS_TEST_TIMEOUT:=180}"
+: "${BATS_TEST_TIMEOUT:=${LAB_TIMEOUT:-180}}"
 
 setup() {
     lab_setup
