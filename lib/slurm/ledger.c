@@ -35,7 +35,7 @@ uint32_t leading_id(const char *text)
     return id > INT32_MAX ? 0 : (uint32_t)id;
 }
 
-bool ledger_add(const char *dir, const char *session, uint32_t id, const char *cluster)
+bool job_ledger_add(const char *dir, const char *session, uint32_t id, const char *cluster)
 {
     AUTO_FREE char *path = format("%s/%s.%s", dir, session, host_name());
     AUTO_FREE char *line = format("%u %s\n", id, cluster);
@@ -57,7 +57,7 @@ static void read_lines(char *text, const char *cluster, Ids *ids)
     }
 }
 
-Ids ledger_read(const char *dir, const char *session, const char *cluster)
+Ids job_ledger_read(const char *dir, const char *session, const char *cluster)
 {
     Ids ids = {0};
     AUTO_STRINGS Strings names = {0};

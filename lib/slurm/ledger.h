@@ -16,7 +16,7 @@ bool ids_have(const Ids *ids, uint32_t id);
 uint32_t leading_id(const char *text);
 
 /* False with errno. */
-bool ledger_add(const char *dir, const char *session, uint32_t id, const char *cluster);
+bool job_ledger_add(const char *dir, const char *session, uint32_t id, const char *cluster);
 
 /* Sorted. A NULL session or cluster means any. */
-Ids ledger_read(const char *dir, const char *session, const char *cluster);
+Ids job_ledger_read(const char *dir, const char *session, const char *cluster);

@@ -13,6 +13,9 @@
 #define TICKET_OUTPUT ".out"
 #define TICKET_ERROR ".err"
 
+/* As a stream: stderr goes where stdout does. A number keeps the stream for that task alone. */
+#define STREAM_WITH_OUTPUT "&1"
+
 /* Trusted: read outside the jail. */
 typedef struct {
     Buf policy;

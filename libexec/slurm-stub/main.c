@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/signalfd.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/environment.h"
@@ -78,12 +79,39 @@ static bool locate(const char *path, int mode, Buf *out)
     return access(real, mode) == 0;
 }
 
-static bool answer(int socket, const SlurmNote *question)
+/* For salloc. Like it, we leave the terminal's signals to the command, and pass on those that mean "end". */
+static uint32_t run_command(const Buf *question, int signals)
+{
+    Reader in = reader_of(question->data, question->size);
+    AUTO_STRINGS Strings variables = get_strings(&in);
+    AUTO_STRINGS Strings command = get_strings(&in);
+    sigset_t none;
+    const pid_t pid = reader_done(&in) && command.count && sigemptyset(&none) == 0 ? fork() : -1;
+    if (pid < 0)
+        die_errno("salloc: cannot start the command");
+    if (pid == 0) {
+        FOR_EACH (variable, &variables)
+            putenv(*variable);
+        sigprocmask(SIG_SETMASK, &none, NULL);
+        execvp(command.items[0], command.items);
+        die_with(1, "salloc: cannot run %s: %s", command.items[0], strerror(errno));
+    }
+    int status = 0;
+    struct signalfd_siginfo info;
+    while (waitpid(pid, &status, WNOHANG) == 0 && read(signals, &info, sizeof info) == sizeof info)
+        if (info.ssi_signo == SIGHUP || info.ssi_signo == SIGTERM)
+            kill(pid, (int)info.ssi_signo);
+    return (uint32_t)status;
+}
+
+static bool answer(int socket, const SlurmNote *question, int signals)
 {
     AUTO_NOTE SlurmNote reply = {.kind = SLURM_ANSWER, .fd = -1};
     const char *path = question->bytes.data;
-    bool done;
-    if (question->kind == SLURM_READ) {
+    bool done = true;
+    if (question->kind == SLURM_RUN) {
+        reply.number = run_command(&question->bytes, signals);
+    } else if (question->kind == SLURM_READ) {
         done = read_any(path, &reply.bytes);
     } else if (question->kind == SLURM_OPEN) {
         reply.fd = open(path, (int)question->number, 0666);
@@ -103,6 +131,7 @@ static int catch_signals(void)
 {
     sigset_t set;
     sigemptyset(&set);
+    sigaddset(&set, SIGCHLD);
     struct sigaction action;
     for (int number = 1; number < SIGRTMIN; number++)
         if (slurm_relays(number) && sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_IGN)
@@ -117,7 +146,7 @@ static int catch_signals(void)
 static void relay_signal(int socket, int signals)
 {
     struct signalfd_siginfo info;
-    if (read(signals, &info, sizeof info) != sizeof info)
+    if (read(signals, &info, sizeof info) != sizeof info || info.ssi_signo == SIGCHLD)
         return;
     slurm_note_send(socket, &(SlurmNote){.kind = SLURM_SIGNAL, .number = info.ssi_signo, .fd = -1}, NO_DEADLINE);
     if (info.ssi_signo == SIGTSTP && raise(SIGSTOP) != 0)
@@ -140,7 +169,7 @@ static void converse(int socket)
             exit_like((int)note.number);
         if (note.kind == SLURM_RELAY)
             watched[1].fd = catch_signals();
-        else if (!answer(socket, &note))
+        else if (!answer(socket, &note, watched[1].fd))
             return;
     }
 }

@@ -1,0 +1,110 @@
+/* Slurm knows a batch job's script and logs by the names of our files; listings show the user's. */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/environment.h"
+#include "base/json.h"
+#include "call.h"
+#include "slurm/pattern.h"
+#include "slurm/records.h"
+#include "slurm/ticket.h"
+
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzA0123456789.%-"
+#define PLAIN_YAML "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.%-_/() "
+
+static const Chaperon *ours;
+
+void display_start(const Chaperon *chaperon)
+{
+    ours = chaperon;
+}
+
+/* `parts` is TOKEN, %j, %A, %a and a suffix. Slurm has filled in all three patterns or none. */
+static char *log_name(const Label *label, const Strings *parts, const char *pattern)
+{
+    if (parts->items[1][0] == '%')
+        return xstrdup(pattern);
+    AUTO_STRINGS Strings env = {0};
+    env_set(&env, "SLURM_JOB_ID", parts->items[1]);
+    env_set(&env, "SLURM_ARRAY_JOB_ID", parts->items[2]);
+    env_set(&env, "SLURM_ARRAY_TASK_ID", parts->items[3]);
+    env_set(&env, "SLURM_JOB_NAME", label->job_name);
+    env_set(&env, "SLURM_JOB_USER", ours->policy->user.name);
+    env_set(&env, "SLURMD_NODENAME", "%N");
+    return pattern_expand(pattern, &env);
+}
+
+/* NULL if the name is no ticket's. */
+static char *users_name(const char *name)
+{
+    AUTO_STRINGS Strings parts = split(name, ".");
+    if (parts.count < 2)
+        return NULL;
+    AUTO_FREE char *path = format("%s/%s", ours->ticket_dir, parts.items[0]);
+    Label label = {0};
+    char *found = NULL;
+    if (ticket_read_label(path, &label)) {
+        const int stream = ends_with(name, TICKET_ERROR) ? STDERR_FILENO : STDOUT_FILENO;
+        found = parts.count == 5 ? log_name(&label, &parts, label.streams[stream]) : xstrdup(label.command);
+    }
+    free(label.command);
+    free(label.job_name);
+    for (size_t i = 0; i < COUNT(label.streams); i++)
+        free(label.streams[i]);
+    return found;
+}
+
+static void add_in_notation(Buf *out, const char *text, Notation notation)
+{
+    if (notation == AS_TEXT || (notation == AS_YAML && !text[strspn(text, PLAIN_YAML)])) {
+        buf_text(out, text);
+        return;
+    }
+    AUTO_BUF Buf quoted = {0};
+    json_text(&quoted, NULL, text);
+    AUTO_FREE char *inner = xstrndup(quoted.data + 1, quoted.size - 2);
+    AUTO_FREE char *as_slurm = replaced(inner, "/", "\\/");
+    buf_text(out, notation == AS_JSON ? as_slurm : quoted.data);
+}
+
+char *displayed(const char *text, Notation notation)
+{
+    AUTO_FREE char *dir = format("%s/", ours->ticket_dir);
+    AUTO_FREE char *needle = replaced(dir, "/", notation == AS_JSON ? "\\/" : "/");
+    Buf out = {0};
+    for (const char *found; (found = strstr(text, needle));) {
+        const char *start = found + strlen(needle);
+        AUTO_FREE char *name = xstrndup(start, strspn(start, NAME_CHARACTERS));
+        AUTO_FREE char *own = users_name(name);
+        buf_add(&out, text, (size_t)((own ? found : start) - text));
+        if (own)
+            add_in_notation(&out, own, notation);
+        text = start + (own ? strlen(name) : 0);
+    }
+    buf_text(&out, text);
+    return buf_take(&out);
+}
+
+Notation notation_of(const Options *options)
+{
+    Notation notation = AS_TEXT;
+    FOR_EACH (option, options)
+        if (equal(option->rule->name, "json") || equal(option->rule->name, "yaml"))
+            notation = option->rule->name[0] == 'j' ? AS_JSON : AS_YAML;
+    return notation;
+}
+
+void show_document(Call *call, Command *command, Notation notation, const Ids *ids)
+{
+    AUTO_BUF Buf document = {0};
+    AUTO_BUF Buf kept = {0};
+    const int status = run_into(call, command, &document);
+    if (!document.size)
+        finish(call, status);
+    if (!(notation == AS_JSON ? records_filter_json : records_filter_yaml)(document.data, ids, &kept))
+        refuse(call, "Slurm's answer has no list of jobs that can be limited to this jail's; ask for text instead");
+    AUTO_FREE char *shown = displayed(kept.data, notation);
+    emit(call, shown, strlen(shown));
+    finish(call, status);
+}

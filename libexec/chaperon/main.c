@@ -1,0 +1,211 @@
+/* Runs Slurm's commands for a jail, from outside it. */
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/environment.h"
+#include "base/files.h"
+#include "base/system.h"
+#include "call.h"
+#include "launch/launch.h"
+
+enum { SETTINGS_MAX = 64 * 1024 * 1024, CALLS_MAX = 2048, CALL_MS = 30000, BACK_OFF_MS = 100 };
+
+static const char usage[] = "Usage: chaperon\n"
+                            "Runs Slurm's commands for a jail, so that every job enters a jail too. agent-sandbox\n"
+                            "starts it with settings on descriptor 3, the log on 4 and a listening socket on 5.\n";
+
+static struct {
+    const char *name;
+    void (*serve)(Call *call);
+    const char *refusal;
+    OptionTable table;
+} commands[] = {
+    {.name = "sbatch", .serve = serve_sbatch},
+    {.name = "srun", .serve = serve_srun},
+    {.name = "salloc", .serve = serve_salloc},
+    {.name = "squeue", .serve = serve_squeue},
+    {.name = "scancel", .serve = serve_scancel},
+    {.name = "scontrol", .serve = serve_scontrol},
+    {.name = "sacct", .serve = serve_sacct},
+    {.name = "sacctmgr", .serve = serve_sacctmgr},
+    {.name = "sstat", .serve = serve_sstat},
+    {.name = "sprio", .serve = serve_sprio},
+    {.name = "sshare", .serve = serve_sshare},
+    {.name = "sinfo", .serve = serve_plainly},
+    {.name = "sdiag", .serve = serve_plainly},
+    {.name = "sreport", .refusal = "it reports on other users; sacct shows your own jobs"},
+    {.name = "sattach", .refusal = "it could type into a step that runs outside a jail; read the job's log"},
+    {.name = "sbcast", .refusal = "it writes files on nodes outside the jail; use srun cp"},
+    {.name = "scrontab", .refusal = "its jobs would run outside a jail; use sbatch --begin"},
+    {.name = "scrun", .refusal = "its containers would run outside a jail; use sbatch or srun"},
+    {.name = "strigger", .refusal = "its programs would run outside a jail; use sbatch --dependency"},
+};
+
+static int caller = -1;
+
+/* Every wait in a call watches its socket, so this winds the call up as if the caller had left. */
+static void hang_up(int signal_number)
+{
+    (void)signal_number;
+    shutdown(caller, SHUT_RDWR);
+}
+
+static void dispatch(Call *call)
+{
+    rate_check(call);
+    for (size_t i = 0; i < COUNT(commands); i++) {
+        if (!equal(commands[i].name, call->asked.command))
+            continue;
+        if (commands[i].refusal)
+            refuse(call, "this command is refused, because %s. " IS_POLICY, commands[i].refusal);
+        call->table = &commands[i].table;
+        commands[i].serve(call);
+    }
+    refuse(call, "no such Slurm command");
+}
+
+static _Noreturn void serve(const Chaperon *chaperon, int socket)
+{
+    caller = socket;
+    sigset_t none;
+    sigemptyset(&none);
+    AUTO_FRAME Frame frame = {0};
+    Call call = {.chaperon = chaperon, .socket = socket, .fds = {-1, -1, -1}};
+    if (sigaction(SIGTERM, &(struct sigaction){.sa_handler = hang_up}, NULL) < 0 ||
+        sigprocmask(SIG_SETMASK, &none, NULL) < 0 || prctl(PR_SET_PDEATHSIG, SIGTERM) < 0)
+        _exit(EXIT_OUR_FAILURE);
+    if (!frame_receive(socket, &frame, SLURM_FRAME_MAX, now_ms() + CALL_MS) || frame.fd_count != COUNT(call.fds) ||
+        !slurm_call_decode(frame.body.data, frame.body.size, &call.asked)) {
+        call.asked.command = xstrdup("");
+        rate_check(&call);
+        refuse(&call, "a garbled request");
+    }
+    for (size_t i = 0; i < COUNT(call.fds); i++)
+        call.fds[i] = take_fd(&frame.fds[i]);
+    dispatch(&call);
+    _exit(EXIT_OUR_FAILURE);
+}
+
+/* For a site whose slurm.conf is elsewhere, or names the cluster in an included file. */
+static char *ask_cluster_name(const Site *site)
+{
+    const char *scontrol = env_get(&site->programs, "scontrol");
+    AUTO_STRINGS Strings argv = {0};
+    AUTO_BUF Buf config = {0};
+    STRINGS_ADD(&argv, scontrol, "show", "config");
+    if (!scontrol || run_captured(&(Spawn){.argv = argv.items, .env = site->env.items}, now_ms() + CALL_MS, &config))
+        return xstrdup("");
+    const char *line = strstr(config.data, "\nClusterName ");
+    const char *name = line ? line + strcspn(line, "=") : "";
+    name += strspn(name, "= ");
+    return xstrndup(name, strcspn(name, " /\n"));
+}
+
+static Chaperon read_settings(void)
+{
+    Chaperon chaperon = {0};
+    AUTO_BUF Buf settings = {0};
+    if (!read_all(SERVICE_SETTINGS_FD, SETTINGS_MAX, &settings) ||
+        !site_decode(settings.data, settings.size, &chaperon.site))
+        die("the chaperon is started by agent-sandbox, which gives it its settings; see --help");
+    if (!*chaperon.site.cluster)
+        chaperon.site.cluster = ask_cluster_name(&chaperon.site);
+    chaperon.policy = policy_thaw(chaperon.site.policy.data, chaperon.site.policy.size);
+    AUTO_FREE char *project = project_key(chaperon.policy->project);
+    chaperon.ledger_dir = format("%s/ledger/%s", chaperon.site.state_dir, project);
+    chaperon.ticket_dir = format("%s/tickets/%s", chaperon.site.state_dir, *chaperon.site.cluster ? chaperon.site.cluster : "-");
+    return chaperon;
+}
+
+static void load_tables(const Policy *policy)
+{
+    AUTO_FREE char *dir = share_path("profiles/slurm");
+    for (size_t i = 0; i < COUNT(commands); i++) {
+        if (commands[i].refusal)
+            continue;
+        commands[i].table = option_table_load(dir, commands[i].name);
+        const bool submits = option_by_variable(&commands[i].table, "SLURM_HINT");
+        FOR_EACH (entry, policy_list(policy, KEY_SLURM_EXTRA_OPTIONS))
+            if (submits)
+                option_table_allow(&commands[i].table, entry->text);
+    }
+}
+
+static int take_signals(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGCHLD);
+    sigaddset(&set, SIGTERM);
+    const int fd = sigprocmask(SIG_BLOCK, &set, NULL) == 0 ? signalfd(-1, &set, SFD_CLOEXEC) : -1;
+    if (fd < 0 || signal(SIGPIPE, SIG_IGN) == SIG_ERR)
+        die_errno("cannot take signals");
+    return fd;
+}
+
+/* Each call runs in a child. */
+static size_t accept_call(const Chaperon *chaperon)
+{
+    AUTO_CLOSE const int socket = accept4(SERVICE_FIRST_FD, NULL, NULL, SOCK_CLOEXEC);
+    const pid_t pid = socket < 0 ? -1 : fork();
+    if (pid < 0)
+        poll(NULL, 0, BACK_OFF_MS);
+    if (pid != 0)
+        return pid > 0;
+    close(SERVICE_FIRST_FD);
+    serve(chaperon, socket);
+}
+
+/* Holds back none of the calls, and ends with the chaperon. */
+static size_t start_tidying(const Chaperon *chaperon)
+{
+    const pid_t pid = tidy_is_due(chaperon) ? fork() : -1;
+    if (pid != 0)
+        return pid > 0;
+    close(SERVICE_FIRST_FD);
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0)
+        tidy(chaperon);
+    _exit(0);
+}
+
+/* True if we are asked to end. */
+static bool hear_signal(int signals, size_t *children)
+{
+    struct signalfd_siginfo info;
+    if (read(signals, &info, sizeof info) != sizeof info)
+        die_errno("cannot read a signal");
+    while (waitpid(-1, NULL, WNOHANG) > 0)
+        --*children;
+    return info.ssi_signo == SIGTERM;
+}
+
+int main(int argc, char **argv)
+{
+    help_if_asked(argc, argv, usage);
+    umask(077);
+    const Chaperon chaperon = read_settings();
+    load_tables(chaperon.policy);
+    display_start(&chaperon);
+    rate_start();
+    const int signals = take_signals();
+    size_t children = start_tidying(&chaperon);
+    /* When the run ends, its calls have lost their callers, and wind themselves up. */
+    for (bool ending = false; !ending || children;) {
+        struct pollfd watched[] = {{signals, POLLIN, 0}, {children < CALLS_MAX ? SERVICE_FIRST_FD : -1, POLLIN, 0}};
+        if (TEMP_FAILURE_RETRY(poll(watched, COUNT(watched), -1)) < 0)
+            die_errno("cannot wait for calls");
+        if (watched[0].revents)
+            ending = hear_signal(signals, &children) || ending;
+        if (watched[1].revents)
+            children += accept_call(&chaperon);
+    }
+    return 0;
+}

@@ -1,0 +1,80 @@
+/* sacctmgr only lists, and of users and their associations only the user's own. */
+#include <string.h>
+#include <strings.h>
+
+#include "call.h"
+
+typedef struct {
+    const char *word;
+    size_t shortest;
+    bool personal; /* it has rows about users */
+} Entity;
+
+static const Entity entities[] = {
+    {"accounts", 3, true}, {"associations", 3, true}, {"clusters", 2, false},  {"qos", 1, false},
+    {"tres", 2, false},    {"users", 1, true},        {"wckeys", 1, true},
+};
+
+static const char *const conditions[] = {"Accounts", "Clusters", "Format", "Partitions", "QOS"};
+static const char *const switches[] = {"Where", "WithAssoc", "WithDeleted", "WOPLimits", "WOPInfo", "Tree"};
+
+static bool abbreviates(const char *word, size_t length, const char *whole, size_t shortest)
+{
+    return length >= shortest && strncasecmp(whole, word, length) == 0;
+}
+
+static _Noreturn void refuse_word(Call *call, const char *word)
+{
+    refuse(call, "%s is refused: a jail may only list clusters, qos, tres, and the accounts, associations and wckeys of "
+                 "%s. " IS_POLICY, word, user_name(call));
+}
+
+static const Entity *find_entity(Call *call, const char *word)
+{
+    for (size_t i = 0; i < COUNT(entities); i++)
+        if (abbreviates(word, strlen(word), entities[i].word, entities[i].shortest))
+            return &entities[i];
+    refuse_word(call, word);
+}
+
+/* The word in full, or NULL if it only names the user. Names of accounts and wckeys narrow the user's own. */
+static char *personal_word(Call *call, const Entity *entity, const char *word)
+{
+    const size_t length = strcspn(word, "=");
+    const char *value = word[length] ? word + length + 1 : word;
+    for (size_t i = 0; word[length] && i < COUNT(conditions); i++)
+        if (abbreviates(word, length, conditions[i], 1))
+            return format("%s=%s", conditions[i], value);
+    for (size_t i = 0; !word[length] && i < COUNT(switches); i++)
+        if (abbreviates(word, length, switches[i], 4))
+            return xstrdup(switches[i]);
+    const bool is_name = !word[length] || abbreviates(word, length, "Names", 1);
+    if (is_name && (equal(entity->word, "accounts") || equal(entity->word, "wckeys")))
+        return format("Names=%s", value);
+    if ((!is_name && !abbreviates(word, length, "Users", 1)) || !equal(value, user_name(call)))
+        refuse_word(call, word);
+    return NULL;
+}
+
+void serve_sacctmgr(Call *call)
+{
+    Strings words = {0};
+    const Options options = read_options(call, &words);
+    if (words.count < 2)
+        refuse_word(call, words.count ? words.items[0] : "sacctmgr's own prompt");
+    const size_t length = strlen(words.items[0]);
+    if (!abbreviates(words.items[0], length, "list", 3) && !abbreviates(words.items[0], length, "show", 3))
+        refuse_word(call, words.items[0]);
+    const Entity *entity = find_entity(call, words.items[1]);
+    Command command = {.input = -1};
+    pass_options(call, &options, &command);
+    STRINGS_ADD(&command.arguments, "--readonly", "--", "list", entity->word);
+    for (size_t i = 2; i < words.count; i++) {
+        char *word = entity->personal ? personal_word(call, entity, words.items[i]) : xstrdup(words.items[i]);
+        if (word)
+            strings_take(&command.arguments, word);
+    }
+    if (entity->personal)
+        strings_take(&command.arguments, format("Users=%s", user_name(call)));
+    finish(call, run(call, &command));
+}

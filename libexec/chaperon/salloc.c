@@ -1,0 +1,112 @@
+/*
+ * salloc is given a program of ours that only reports the allocation's variables and then waits. The user's command is
+ * run by the stub, inside the jail; without one, that is a shell on the first node.
+ */
+#include <errno.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/environment.h"
+#include "base/system.h"
+#include "submit.h"
+
+enum { REPORT_MS = 30000 };
+
+typedef struct {
+    Options options; /* first, for find_waiting_job */
+    Strings command;
+} Allocation;
+
+static Strings default_command(const Call *call)
+{
+    const char *shell = env_get(&call->asked.env, "SHELL");
+    Strings command = {0};
+    STRINGS_ADD(&command, JAIL_BIN_DIR "/srun", "--interactive", "--preserve-env");
+    if (isatty(call->fds[STDIN_FILENO]))
+        strings_add(&command, "--pty");
+    strings_add(&command, shell && *shell ? shell : call->chaperon->policy->user.shell);
+    return command;
+}
+
+static Strings slurms_variables(const Call *call, const Strings *reported)
+{
+    Strings env = {0};
+    FOR_EACH (variable, reported) {
+        AUTO_FREE char *name = env_name(*variable);
+        if (!site_variable(name))
+            strings_add(&env, *variable);
+    }
+    env_set(&env, "SLURM_SUBMIT_DIR", call->asked.dir);
+    return env;
+}
+
+static void run_in_allocation(Call *call, Command *command)
+{
+    const Allocation *allocation = command->context;
+    AUTO_FRAME Frame report = {0};
+    if (!frame_receive(command->event_fd, &report, SLURM_FRAME_MAX, now_ms() + REPORT_MS))
+        return;
+    Reader in = reader_of(report.body.data, report.body.size);
+    AUTO_STRINGS Strings reported = get_strings(&in);
+    AUTO_STRINGS Strings env = slurms_variables(call, &reported);
+    const char *id = env_get(&env, "SLURM_JOB_ID");
+    if (id)
+        record_job(call, leading_id(id), env_get(&env, "SLURM_CLUSTER_NAME"));
+    AUTO_NOTE SlurmNote question = {.kind = SLURM_RUN, .fd = -1};
+    put_strings(&question.bytes, &env);
+    put_strings(&question.bytes, &allocation->command);
+    AUTO_NOTE SlurmNote answer = ask_stub(call, &question);
+    slurm_note_send(command->event_fd, &(SlurmNote){SLURM_EXIT, answer.number, {0}, -1}, now_ms() + REPORT_MS);
+}
+
+static size_t add_component(Call *call, size_t at, Allocation *allocation, Command *command)
+{
+    Options options = {0};
+    Error error;
+    options_from_variables(call->table, &call->asked.env, &options);
+    if (!options_parse(call->table, &call->asked.arguments, &at, &options, NULL, &error))
+        refuse(call, "%s", error.text);
+    screen_job(call, &options);
+    pass_options(call, &options, command);
+    FOR_EACH (option, &options)
+        options_add(&allocation->options, option);
+    return at;
+}
+
+void serve_salloc(Call *call)
+{
+    const Strings *words = &call->asked.arguments;
+    Allocation allocation = {0};
+    Command command = {.submits = true, .relays = true, .on_tick = find_waiting_job, .context = &allocation};
+    if (call->chaperon->site.borrowed)
+        refuse(call, "this jail was started inside an allocation, and its steps run only there. " IS_POLICY);
+    size_t at = add_component(call, 0, &allocation, &command), components = 1;
+    for (; at < words->count && equal(words->items[at], ":") && components < COMPONENTS_MAX; components++) {
+        strings_add(&command.arguments, ":");
+        at = add_component(call, at + 1, &allocation, &command);
+    }
+    if (at < words->count)
+        strings_add_all(&allocation.command, words->items + at);
+    const char *name = allocation.command.count ? strrchr(format("/%s", words->items[at]), '/') + 1 : "interactive";
+    if (!options_find(&allocation.options, "job-name"))
+        strings_take(&command.arguments, format("--job-name=%s", name));
+    if (!allocation.command.count)
+        allocation.command = default_command(call);
+
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        refuse(call, "cannot make a socket: %s", strerror(errno));
+    command.input = ends[0];
+    command.event_fd = ends[1];
+    command.on_event = run_in_allocation;
+    strings_take(&command.arguments, format("--chdir=%s", call->asked.dir));
+    strings_take(&command.arguments, helper_path("job"));
+    strings_add(&command.arguments, "allocation");
+    job_room_reserve(call, components);
+    const int status = run(call, &command);
+    if (!call->job && options_find(&allocation.options, "no-shell"))
+        find_waiting_job(call, &command);
+    finish(call, status);
+}

@@ -1,0 +1,263 @@
+/* sbatch is given a script of ours that starts libexec/job with a ticket. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/environment.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/system.h"
+#include "submit.h"
+
+enum { SHOWN_COMMAND_MAX = 4096 };
+
+typedef LIST(Options) Components;
+
+/* Of each of these, a stronger source's choice displaces a weaker one's. */
+static const char *const rivals[][4] = {{"mem", "mem-per-cpu", "mem-per-gpu"}, {"requeue", "no-requeue"}};
+
+/* Returns where the script's name is. */
+static size_t read_command_line(Call *call, Components *components)
+{
+    const Strings *words = &call->asked.arguments;
+    for (size_t at = 0;; at++) {
+        Options options = {0};
+        Error error;
+        if (!options_parse(call->table, words, &at, &options, NULL, &error))
+            refuse(call, "%s", error.text);
+        screen(call, &options);
+        PUSH(components, options);
+        if (at >= words->count || !equal(words->items[at], ":"))
+            return at;
+        if (components->count == COMPONENTS_MAX)
+            refuse(call, "more than %d components", COMPONENTS_MAX);
+    }
+}
+
+/* In the current directory, then on PATH. */
+static char *read_named_script(Call *call, const char *name, Buf *script)
+{
+    AUTO_STRINGS Strings dirs = {0};
+    strings_add(&dirs, call->asked.dir);
+    AUTO_STRINGS Strings path = split(strchr(name, '/') ? NULL : env_get(&call->asked.env, "PATH"), ":");
+    FOR_EACH (dir, &path)
+        strings_add(&dirs, *dir);
+    FOR_EACH (dir, &dirs) {
+        AUTO_FREE char *whole = *name == '/' ? xstrdup(name) : path_join(*dir, name);
+        const SlurmNote file = ask_about(call, SLURM_READ, 0, whole);
+        *script = file.bytes;
+        if (!file.number)
+            return take_pointer(&whole);
+        if (file.number != ENOENT)
+            refuse(call, "Unable to open file %s: %s", name, strerror((int)file.number));
+    }
+    refuse(call, "Unable to open file %s", name);
+}
+
+/* Fills in the script, its arguments, and how it is shown and named. */
+static void read_script(Call *call, const Options *first, size_t at, Payload *payload)
+{
+    const Strings *words = &call->asked.arguments;
+    const char *wrap = options_value(first, "wrap");
+    payload->label.command = xstrdup("(null)");
+    payload->label.job_name = xstrdup(wrap ? "wrap" : at < words->count ? path_name(words->items[at]) : "sbatch");
+    if (wrap && at < words->count)
+        refuse(call, "Script arguments not permitted with --wrap option");
+    if (wrap) {
+        buf_format(&payload->script, "#!/bin/sh\n# This script was created by sbatch --wrap.\n\n%s\n", wrap);
+    } else if (at == words->count) {
+        const SlurmNote input = ask_about(call, SLURM_READ, 0, "");
+        if (input.number)
+            refuse(call, "cannot read the script from standard input: %s", strerror((int)input.number));
+        payload->script = input.bytes;
+    } else {
+        AUTO_FREE char *path = read_named_script(call, words->items[at], &payload->script);
+        strings_add_all(&payload->command, words->items + at + 1);
+        AUTO_FREE char *arguments = strings_join(&payload->command, " ");
+        AUTO_FREE char *shown = format("%s%s%s", path, payload->command.count ? " " : "", arguments);
+        payload->label.command = xstrndup(shown, MIN(strlen(shown), SHOWN_COMMAND_MAX));
+    }
+}
+
+/* Slurm says in its own words what is wrong, on being shown a script of ours with the same fault. */
+static void check_script(Call *call, const Buf *script)
+{
+    const char *text = script->data, *faulty = NULL;
+    size_t size = 1;
+    if (!script->size || !text[strspn(text, " \t\r\n")])
+        faulty = "\n", size = script->size > 0;
+    else if (!starts_with(text, "#!"))
+        faulty = "x";
+    else if (strlen(text) != script->size)
+        faulty = "#!\0\n", size = 4;
+    else if (strstr(text, "\r\n"))
+        faulty = "#!\r\n", size = 4;
+    if (!faulty)
+        return;
+    Command command = {.input = memory_file(faulty, size)};
+    strings_add(&command.arguments, "--test-only");
+    finish(call, run(call, &command));
+}
+
+static void displace(Options *weaker, const char *name)
+{
+    options_drop(weaker, name);
+    for (size_t i = 0; i < COUNT(rivals); i++)
+        for (const char *const *member = rivals[i]; *member; member++)
+            for (const char *const *rival = rivals[i]; *rival && equal(*member, name); rival++)
+                options_drop(weaker, *rival);
+}
+
+static void override(Options *weaker, const Options *stronger)
+{
+    FOR_EACH (option, stronger)
+        displace(weaker, option->rule->name);
+    FOR_EACH (option, stronger)
+        options_add(weaker, &(Option){option->rule, option->value, NULL});
+}
+
+static Options directive_options(Call *call, const Strings *words)
+{
+    Options options = {0};
+    Error error;
+    size_t at = 0;
+    if (!options_parse(call->table, words, &at, &options, NULL, &error))
+        refuse(call, "in an #SBATCH line: %s", error.text);
+    if (at < words->count)
+        refuse(call, "Invalid directive found in batch script: %s", words->items[at]);
+    return options;
+}
+
+/* The command line beats the environment, which beats the script. */
+static Components merge_sources(Call *call, const Components *typed, const Buf *script)
+{
+    Directives directives = {0};
+    Options variables = {0};
+    Error error;
+    if (!directives_read(options_find(typed->items, "wrap") ? "" : script->data, &directives, &error))
+        refuse(call, "%s", error.text);
+    options_from_variables(call->table, &call->asked.env, &variables);
+    screen(call, &variables);
+    Components merged = {0};
+    for (size_t i = 0; i < MAX(typed->count, directives.components.count); i++) {
+        Options options = i < directives.components.count ? directive_options(call, &directives.components.items[i]) : (Options){0};
+        override(&options, &variables);
+        if (i < typed->count)
+            override(&options, &typed->items[i]);
+        screen_job(call, &options);
+        PUSH(&merged, options);
+    }
+    if (directives.foreign && !options_find(merged.items, "ignore-pbs"))
+        tell(call, "the script's %s lines are ignored; use #SBATCH", directives.foreign);
+    return merged;
+}
+
+/* How many jobs "1,3-9:2%4" makes. Slurm judges the syntax. */
+static uint64_t array_size(const char *array)
+{
+    uint64_t size = 0;
+    AUTO_STRINGS Strings ranges = split(array, ",");
+    FOR_EACH (range, &ranges) {
+        char *rest = *range + strcspn(*range, "0123456789");
+        const uint32_t first = (uint32_t)strtoul(rest, &rest, 10);
+        const uint32_t last = *rest == '-' ? (uint32_t)strtoul(rest + 1, &rest, 10) : first;
+        const uint32_t step = *rest == ':' ? (uint32_t)strtoul(rest + 1, NULL, 10) : 1;
+        size += last > first ? (last - first) / MAX(step, 1) + UINT64_C(1) : 1;
+    }
+    return MAX(size, 1);
+}
+
+static Ticket batch_ticket(Call *call, const Options *options, const Payload *source)
+{
+    Ticket ticket = ticket_for(call, options, true, true);
+    const char *name = options_value(options, "job-name");
+    ticket.payload.label.command = source->label.command;
+    ticket.payload.label.job_name = name ? xstrdup(name) : source->label.job_name;
+    ticket.payload.command = source->command;
+    ticket.payload.script = source->script;
+    const char *default_log = options_find(options, "array") ? "slurm-%A_%a.out" : "slurm-%j.out";
+    for (int stream = 0; stream <= STDERR_FILENO; stream++) {
+        const char *pattern = options_value(options, stream_options[stream]);
+        if (pattern || stream == STDOUT_FILENO)
+            ticket_stream(call, &ticket, stream, pattern ? pattern : default_log);
+    }
+    return ticket;
+}
+
+static char *write_starter(Call *call, const char *ticket)
+{
+    AUTO_FREE char *program = helper_path("job");
+    AUTO_FREE char *quoted = replaced(program, "'", "'\\''");
+    AUTO_FREE char *text = format("#!/bin/sh\ncd / && exec '%s' batch '%s'\n", quoted, ticket);
+    char *path = format("%s" TICKET_SCRIPT, ticket);
+    strings_add(&call->tickets, path);
+    AUTO_CLOSE const int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0 || !write_all(fd, text, strlen(text)))
+        refuse(call, "cannot write %s: %s", path, strerror(errno));
+    return path;
+}
+
+/* --export=ALL comes first and is the default anyway, in case an option before it should swallow a word. */
+static void add_component(const Call *call, const Options *options, const Ticket *ticket, const char *path, Command *command)
+{
+    pass_options(call, options, command);
+    STRINGS_ADD(&command->arguments, "--export=ALL", "--open-mode=append");
+    add_place_and_name(options, ticket, command);
+    strings_take(&command->arguments, format("--output=%s.%%j.%%A.%%a" TICKET_OUTPUT, path));
+    if (*ticket->payload.label.streams[STDERR_FILENO])
+        strings_take(&command->arguments, format("--error=%s.%%j.%%A.%%a" TICKET_ERROR, path));
+}
+
+/* "Submitted batch job 12 on cluster c" or "12;c". The job is in the ledger before the caller hears of it. */
+static void hear_job_id(Call *call, Command *command, Buf *output, bool last)
+{
+    static const char words[] = "Submitted batch job ", on_cluster[] = " on cluster ";
+    if (!output->size || (!last && !ends_with(output->data, "\n")))
+        return;
+    AUTO_STRINGS Strings lines = split(output->data, "\n");
+    FOR_EACH (line, &lines) {
+        const char *id = *line + (starts_with(*line, words) ? strlen(words) : 0);
+        const char *rest = id + strspn(id, "0123456789");
+        const char *cluster = *rest == ';' ? rest + 1 : starts_with(rest, on_cluster) ? rest + strlen(on_cluster) : NULL;
+        if (leading_id(id) && (cluster || !*rest))
+            record_job(call, leading_id(id), cluster);
+    }
+    if (!options_find(command->context, "quiet"))
+        emit(call, output->data, output->size);
+    output->size = 0;
+}
+
+void serve_sbatch(Call *call)
+{
+    Components typed = {0};
+    Payload source = {0};
+    const size_t at = read_command_line(call, &typed);
+    Options all = {0};
+    FOR_EACH (options, &typed)
+        override(&all, options);
+    read_script(call, &all, at, &source);
+    check_script(call, &source.script);
+    const Components components = merge_sources(call, &typed, &source.script);
+    const Ticket ticket = batch_ticket(call, components.items, &source);
+    FOR_EACH (options, &components)
+        override(&all, options);
+    if (!options_find(&all, "test-only"))
+        job_room_reserve(call, array_size(options_value(&all, "array")) * components.count);
+
+    AUTO_FREE char *path = ticket_issue(call, &ticket, options_find(&all, "clusters") ? TICKET_OF_OTHER : TICKET_OF_BATCH);
+    Command command = {.submits = true, .input = -1, .on_output = hear_job_id, .context = &all};
+    command.on_tick = options_find(&all, "wait") ? find_waiting_job : NULL;
+    FOR_EACH (options, &components) {
+        if (options != components.items)
+            strings_add(&command.arguments, ":");
+        add_component(call, options, &ticket, path, &command);
+    }
+    /* Even an sbatch that fails may have submitted the job, so only tidy() removes the ticket. */
+    if (!options_find(&all, "test-only"))
+        strings_free(&call->tickets);
+    strings_take(&command.arguments, write_starter(call, path));
+    finish(call, run(call, &command));
+}

@@ -1,0 +1,57 @@
+/* scancel is always given the ids of jobs in scope, never a filter alone. */
+#include <string.h>
+
+#include "base/environment.h"
+#include "call.h"
+
+/* scancel's filters, and squeue's names for them. */
+static const char *const filters[][2] = {
+    {"account", "account"}, {"name", "name"},   {"nodelist", "nodelist"},       {"partition", "partition"},
+    {"qos", "qos"},         {"state", "states"}, {"reservation", "reservation"},
+};
+
+static bool selects_jobs(const Options *options)
+{
+    for (size_t i = 0; i < COUNT(filters); i++)
+        if (options_find(options, filters[i][0]))
+            return true;
+    return options_find(options, "user") || options_find(options, "me") || options_find(options, "wckey");
+}
+
+static void add_matching_jobs(Call *call, const Options *options, Strings *ids)
+{
+    AUTO_STRINGS Strings narrowing = {0};
+    for (size_t i = 0; i < COUNT(filters); i++)
+        if (options_value(options, filters[i][0]))
+            strings_take(&narrowing, format("--%s=%s", filters[i][1], options_value(options, filters[i][0])));
+    const JobRows rows = queued_jobs(call, options, &narrowing);
+    const Ids matching = ids_in_scope(&rows, false);
+    const Site *site = &call->chaperon->site;
+    const uint32_t borrowed = site->borrowed ? leading_id(env_get(&site->allocation, "SLURM_JOB_ID")) : 0;
+    FOR_EACH (id, &matching)
+        if (*id != borrowed)
+            strings_take(ids, format("%u", *id));
+}
+
+void serve_scancel(Call *call)
+{
+    Strings operands = {0};
+    const Options options = read_options(call, &operands);
+    Command command = {0};
+    pass_options(call, &options, &command);
+    AUTO_FREE char *list = strings_join(&operands, ",");
+    AUTO_STRINGS Strings ids = job_ids(call, list);
+    if (ids.count)
+        require_scope(call, &options, &ids, true);
+    else if (!selects_jobs(&options))
+        refuse(call, "No job identification provided");
+    else if (scope_is_user(call))
+        add_user(call, "user", &command);
+    else
+        add_matching_jobs(call, &options, &ids);
+    if (!ids.count && !scope_is_user(call))
+        finish(call, 0);
+    FOR_EACH (id, &ids)
+        strings_add(&command.arguments, *id);
+    finish(call, run(call, &command));
+}

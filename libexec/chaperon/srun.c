@@ -1,0 +1,162 @@
+/* srun is given libexec/job and a ticket to run, one for each component. */
+#include <fcntl.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "base/environment.h"
+#include "base/path.h"
+#include "base/system.h"
+#include "submit.h"
+
+typedef struct {
+    Options options;
+    Strings command;
+} Component;
+typedef LIST(Component) Components;
+
+/* As in Slurm, a component has those of the one before it unless it says otherwise. */
+static const char *const inherited[] = {"chdir", "error", "export", "input", "jobid", "open-mode", "output"};
+
+static Component read_component(Call *call, const Strings *words, const Component *before)
+{
+    Component component = {0};
+    Error error;
+    size_t at = 0;
+    options_from_variables(call->table, &call->asked.env, &component.options);
+    for (size_t i = 0; before && i < COUNT(inherited); i++)
+        if (options_find(&before->options, inherited[i]))
+            options_add(&component.options, options_find(&before->options, inherited[i]));
+    if (!options_parse(call->table, words, &at, &component.options, NULL, &error))
+        refuse(call, "%s", error.text);
+    screen_job(call, &component.options);
+    if (at < words->count)
+        strings_add_all(&component.command, words->items + at);
+    return component;
+}
+
+/* A lone ":" divides even the command's own arguments. A component without a command runs the next one's. */
+static Components read_components(Call *call)
+{
+    Components components = {0};
+    Strings words = {0};
+    for (size_t i = 0; i <= call->asked.arguments.count; i++) {
+        if (i < call->asked.arguments.count && !equal(call->asked.arguments.items[i], ":")) {
+            strings_add(&words, call->asked.arguments.items[i]);
+            continue;
+        }
+        if (components.count == COMPONENTS_MAX)
+            refuse(call, "more than %d components", COMPONENTS_MAX);
+        PUSH(&components, read_component(call, &words, components.count ? &components.items[components.count - 1] : NULL));
+        strings_free(&words);
+    }
+    for (size_t i = components.count - 1; i > 0; i--)
+        if (!components.items[i - 1].command.count)
+            components.items[i - 1].command = components.items[i].command;
+    return components;
+}
+
+/* The job that the step is to run in; NULL if srun is to allocate. */
+static const char *allocation_for(Call *call, const Options *options)
+{
+    const Site *site = &call->chaperon->site;
+    const char *asked = options_value(options, "jobid"), *own = env_get(&site->allocation, "SLURM_JOB_ID");
+    if (site->borrowed && ((asked && !equal(asked, own)) || options_find(options, "clusters")))
+        refuse(call, "this jail was started inside job %s, and its steps run only there. " IS_POLICY, own);
+    if (site->borrowed || !asked || (own && equal(asked, own)))
+        return site->borrowed ? own : asked;
+    AUTO_STRINGS Strings ids = job_ids(call, asked);
+    if (ids.count != 1)
+        refuse(call, "Invalid job id %s", asked);
+    require_scope(call, options, &ids, true);
+    return asked;
+}
+
+/* What Slurm told this jail about its allocation, less what stands for an option and what the caller has unset. */
+static void pass_allocation(const Call *call, const char *job, Command *command)
+{
+    const Strings *allocation = &call->chaperon->site.allocation;
+    const char *own = env_get(allocation, "SLURM_JOB_ID");
+    FOR_EACH (variable, allocation) {
+        AUTO_FREE char *name = env_name(*variable);
+        if (own && equal(job, own) && env_get(&call->asked.env, name) && !option_by_variable(call->table, name) &&
+            !equal(name, "SLURM_HOSTFILE"))
+            env_put(&command->env, *variable);
+    }
+    env_set(&command->env, "SLURM_JOB_ID", job);
+}
+
+/* Like srun, the stub opens a file that all tasks share. Names with patterns are opened by each task, in its jail. */
+static void redirect(Call *call, Ticket *ticket, int stream, const char *name)
+{
+    if (strcasecmp(name, "all") == 0)
+        return;
+    if (*name && !name[strspn(name, "0123456789")]) {
+        ticket->payload.label.streams[stream] = xstrdup(name);
+        return;
+    }
+    if (strpbrk(name, "%\\") || strcasecmp(name, "none") == 0) {
+        ticket_stream(call, ticket, stream, name);
+        return;
+    }
+    const int writing = O_WRONLY | O_CREAT | O_APPEND | (ticket->payload.append ? 0 : O_TRUNC);
+    SlurmNote file = ask_about(call, SLURM_OPEN, (uint32_t)(stream == STDIN_FILENO ? O_RDONLY : writing), name);
+    if (file.number || file.fd < 0)
+        refuse(call, "--%s=%s cannot be opened in this jail: %s", stream_options[stream], name, strerror((int)file.number));
+    close_at_exit(&call->fds[stream]);
+    call->fds[stream] = take_fd(&file.fd);
+}
+
+/* srun's own messages stay on the caller's stderr while the tasks' go with their output. */
+static void redirect_streams(Call *call, const Options *options, Ticket *ticket)
+{
+    for (int stream = 0; stream <= STDERR_FILENO; stream++)
+        if (options_value(options, stream_options[stream]))
+            redirect(call, ticket, stream, options_value(options, stream_options[stream]));
+    if (options_value(options, "output") && !options_value(options, "error"))
+        ticket->payload.label.streams[STDERR_FILENO] = xstrdup(STREAM_WITH_OUTPUT);
+}
+
+static void add_component(Call *call, Component *component, const char *job, Command *command)
+{
+    Options *options = &component->options;
+    const Option *name = options_find(options, "job-name");
+    /* In an allocation, SLURM_JOB_NAME is the job's name and not the step's. */
+    if (job && name && name->variable)
+        options_drop(options, "job-name");
+    pass_options(call, options, command);
+    strings_add(&command->arguments, "--export=ALL");
+    if (!component->command.count)
+        return;
+    Ticket ticket = ticket_for(call, options, false, !job);
+    const char *given = options_value(options, "job-name");
+    ticket.payload.command = component->command;
+    ticket.payload.label.job_name = xstrdup(given ? given : path_name(component->command.items[0]));
+    redirect_streams(call, options, &ticket);
+    add_place_and_name(options, &ticket, command);
+    strings_take(&command->arguments, helper_path("job"));
+    strings_add(&command->arguments, "step");
+    strings_take(&command->arguments, ticket_issue(call, &ticket, TICKET_OF_OTHER));
+}
+
+void serve_srun(Call *call)
+{
+    Components components = read_components(call);
+    Options *first = &components.items[0].options;
+    const char *job = allocation_for(call, first);
+    Command command = {.submits = true, .relays = true, .context = first};
+    if (job) {
+        pass_allocation(call, job, &command);
+        if (options_find(first, "jobid") && !options_find(first, "jobid")->variable)
+            pass_option(first, "jobid", &command);
+    } else if (!options_find(first, "test-only")) {
+        job_room_reserve(call, components.count);
+        command.on_tick = find_waiting_job;
+    }
+    FOR_EACH (component, &components) {
+        if (component != components.items)
+            strings_add(&command.arguments, ":");
+        add_component(call, component, job, &command);
+    }
+    finish(call, run(call, &command));
+}

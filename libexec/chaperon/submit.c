@@ -1,0 +1,186 @@
+#include "submit.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "base/environment.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/system.h"
+#include "slurm/pattern.h"
+
+enum { CLOCK_SKEW_SECONDS = 5 };
+
+const char *const stream_options[3] = {"input", "output", "error"};
+
+static void add_nodelist(Call *call, Options *options, const char *path)
+{
+    Error error;
+    AUTO_FREE char *hosts = read_hosts(call, path);
+    options_add(options, &(Option){option_by_name(call->table, "nodelist", &error), hosts, NULL});
+}
+
+void screen_job(Call *call, Options *options)
+{
+    screen(call, options);
+    if (policy_choice(call->chaperon->policy, KEY_PROJECT_ACCESS) == PROJECT_DRAFT)
+        refuse(call, "a job cannot work in a draft, which exists only in this run. The user can start without --draft");
+    const char *hostfile = env_get(&call->asked.env, "SLURM_HOSTFILE");
+    if (options_value(options, "nodefile"))
+        add_nodelist(call, options, options_value(options, "nodefile"));
+    else if (hostfile && *hostfile && !options_find(options, "nodelist"))
+        add_nodelist(call, options, hostfile);
+}
+
+static char *job_directory(Call *call, const Options *options)
+{
+    const char *asked = options_value(options, "chdir");
+    char *dir = !asked ? xstrdup(call->asked.dir) : *asked == '/' ? xstrdup(asked) : path_join(call->asked.dir, asked);
+    if (strlen(dir) >= PATH_MAX)
+        refuse(call, "--chdir: %s", strerror(ENAMETOOLONG));
+    if (!asked)
+        return dir;
+    AUTO_NOTE SlurmNote place = ask_about(call, SLURM_LOCATE, X_OK, dir);
+    if (place.number)
+        refuse(call, "--chdir=%s cannot be entered in this jail: %s", asked, strerror((int)place.number));
+    return dir;
+}
+
+static bool opens_to_append(Call *call, const Options *options)
+{
+    const char *mode = options_value(options, "open-mode");
+    if (mode && !strchr("aAtT", *mode ? *mode : '?'))
+        refuse(call, "--open-mode is append or truncate, not %s", mode);
+    return mode ? strncasecmp(mode, "a", 1) == 0 : call->chaperon->site.appends;
+}
+
+Ticket ticket_for(Call *call, const Options *options, bool batch, bool allocates)
+{
+    const Site *site = &call->chaperon->site;
+    char *none = xstrdup("");
+    Ticket ticket = {
+        .orders = {site->policy, site->session, site->worktree_of, none, none, site->toolchain_env},
+        .payload = {.label = {none, none, {none, none, none}}, .batch = batch, .umask = call->asked.umask},
+    };
+    ticket.payload.append = opens_to_append(call, options);
+    ticket.payload.dir = job_directory(call, options);
+    export_environment(call, options, &ticket.payload);
+    if (allocates)
+        env_set(&ticket.payload.env, "SLURM_SUBMIT_DIR", call->asked.dir);
+    if (allocates && !batch)
+        ticket.orders.ledger = call->chaperon->ledger_dir;
+    return ticket;
+}
+
+static char *sample_name(const Call *call, const Ticket *ticket, const char *pattern)
+{
+    AUTO_STRINGS Strings env = {0};
+    env_set(&env, "SLURM_JOB_NAME", ticket->payload.label.job_name);
+    env_set(&env, "SLURM_JOB_USER", user_name(call));
+    return pattern_expand(pattern, &env);
+}
+
+/*
+ * A courtesy, so that no job is lost for a slip: the file is opened inside the job's jail, whatever is found here.
+ * The stub's answer is the jail's word, and is believed only as far as our own copy of the view agrees.
+ */
+static char *require_writable(Call *call, const char *option, const char *path)
+{
+    AUTO_NOTE SlurmNote place = ask_about(call, SLURM_LOCATE, W_OK, path);
+    if (place.number && place.number != EROFS && place.number != EACCES)
+        refuse(call, "--%s=%s cannot be written: %s", option, path, strerror((int)place.number));
+    char *real = path_tidy(place.bytes.data);
+    if (!equal(real, "/dev/null") && (place.number || strstr(real, "/../") || !site_can_write(&call->chaperon->site, real)))
+        refuse(call, "--%s=%s is refused: what this jail writes there does not last, or it cannot write there. " IS_POLICY
+               "; use a path in the project, or the user can add it to EXTRA_WRITABLE_PATHS", option, path);
+    return real;
+}
+
+/* Only a name that holds the job's id, so that the jail cannot have us make a file that means something. */
+static void set_last_resort(Ticket *ticket, const char *pattern, const char *real)
+{
+    const char *name = path_name(pattern);
+    AUTO_FREE char *dir = path_parent(real);
+    const bool numbered = strstr(name, "%j") || strstr(name, "%A") || strstr(name, "%J");
+    const bool plain = !strpbrk(name, "\\") && !strstr(name, "%%") && !strstr(name, "%x") && !equal(real, "/dev/null");
+    ticket->orders.last_resort = equal(real, "/dev/null") ? xstrdup("") : pattern_within(numbered && plain ? name : "slurm-%j.out", dir);
+}
+
+void ticket_stream(Call *call, Ticket *ticket, int stream, const char *pattern)
+{
+    char *whole = pattern_within(strcasecmp(pattern, "none") == 0 ? "/dev/null" : pattern, ticket->payload.dir);
+    if (strlen(whole) >= PATH_MAX)
+        refuse(call, "--%s: %s", stream_options[stream], strerror(ENAMETOOLONG));
+    ticket->payload.label.streams[stream] = whole;
+    if (stream == STDIN_FILENO)
+        return;
+    AUTO_FREE char *sample = sample_name(call, ticket, whole);
+    AUTO_FREE char *real = require_writable(call, stream_options[stream], sample);
+    set_last_resort(ticket, whole, real);
+}
+
+char *ticket_issue(Call *call, const Ticket *ticket, const char *prefix)
+{
+    const char *dir = call->chaperon->ticket_dir;
+    if (strpbrk(dir, "%\\'\n"))
+        refuse(call, "Slurm cannot name files in %s; the user can set XDG_STATE_HOME to a plainer path", dir);
+    AUTO_FREE char *token = random_hex(12);
+    char *path = format("%s/%s%s", dir, prefix, token);
+    strings_add(&call->tickets, path);
+    if (!ticket_write(path, ticket) && (errno != ENOENT || !make_dirs(dir, 0700) || !ticket_write(path, ticket)))
+        refuse(call, "cannot write the job's ticket in %s: %s", dir, strerror(errno));
+    return path;
+}
+
+/* Slurm only enters the directory, and then starts a program of ours that leaves it first thing. */
+void add_place_and_name(const Options *options, const Ticket *ticket, Command *command)
+{
+    strings_take(&command->arguments, format("--chdir=%s", ticket->payload.dir));
+    if (!options_find(options, "job-name"))
+        strings_take(&command->arguments, format("--job-name=%s", ticket->payload.label.job_name));
+}
+
+void record_job(Call *call, uint32_t id, const char *cluster)
+{
+    const Chaperon *chaperon = call->chaperon;
+    if (call->job != id &&
+        !job_ledger_add(chaperon->ledger_dir, chaperon->site.session, id, cluster ? cluster : chaperon->site.cluster))
+        tell(call, "job %u is submitted, but will not show in this jail: cannot write in %s: %s", id,
+             chaperon->ledger_dir, strerror(errno));
+    call->job = id;
+    job_room_release();
+}
+
+/* Slurm notes the session that asked for a job, and the command has one to itself. */
+static bool was_asked_by(const Command *command, char *const *fields)
+{
+    const size_t host = strcspn(host_name(), ".");
+    return strtol(fields[1], NULL, 10) == command->pid && strcspn(fields[2], ".") == host &&
+           strncmp(fields[2], host_name(), host) == 0 &&
+           strtoll(fields[3], NULL, 10) >= command->started - CLOCK_SKEW_SECONDS;
+}
+
+bool find_waiting_job(Call *call, Command *command)
+{
+    const Options *options = command->context;
+    Command listing = {.program = "squeue", .is_our_own = true, .input = -1};
+    STRINGS_ADD(&listing.arguments, "--all", "--noheader",
+                "--Format=JobArrayID:0|,AllocSID:0|,AllocNodes:0|,SubmitTime:0|,Cluster:0|");
+    env_set(&listing.env, "SLURM_TIME_FORMAT", "%s");
+    add_user(call, "user", &listing);
+    pass_option(options, "clusters", &listing);
+    AUTO_BUF Buf output = {0};
+    if (call->job || run_into(call, &listing, &output) != 0)
+        return call->job;
+    AUTO_STRINGS Strings lines = split(output.data, "\n");
+    FOR_EACH (line, &lines) {
+        AUTO_STRINGS Strings fields = split(*line, "|");
+        if (fields.count == 5 && was_asked_by(command, fields.items))
+            record_job(call, leading_id(*line), options_find(options, "clusters") ? fields.items[4] : NULL);
+    }
+    return call->job;
+}

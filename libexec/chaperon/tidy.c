@@ -1,0 +1,76 @@
+/* Removes what finished jobs and old sessions left in the state directory. */
+#include <fcntl.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/environment.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/process.h"
+#include "base/system.h"
+#include "call.h"
+#include "submit.h"
+
+enum { HOUR = 60 * 60, DAY = 24 * HOUR, LONG_AGO = 180 * DAY, LISTING_MS = 60000 };
+
+static time_t age(const char *dir, const char *name)
+{
+    AUTO_FREE char *path = path_join(dir, name);
+    struct stat status;
+    return lstat(path, &status) == 0 ? time(NULL) - status.st_mtime : -1;
+}
+
+static void remove_if_older(const char *dir, const char *name, time_t seconds)
+{
+    AUTO_FREE char *path = path_join(dir, name);
+    if (age(dir, name) > seconds)
+        unlink(path);
+}
+
+bool tidy_is_due(const Chaperon *chaperon)
+{
+    const time_t since = age(chaperon->ticket_dir, ".tidied");
+    return since < 0 || since > HOUR;
+}
+
+/* The scripts of all jobs that the controller knows, which includes those that could still be requeued. */
+static bool list_scripts(const Chaperon *chaperon, Buf *out)
+{
+    const char *squeue = env_get(&chaperon->site.programs, "squeue");
+    AUTO_FREE char *user = format("--user=%s", chaperon->policy->user.name);
+    AUTO_STRINGS Strings argv = {0};
+    STRINGS_ADD(&argv, squeue, "--all", "--states=all", "--format=%o", user);
+    return squeue && run_captured(&(Spawn){.argv = argv.items, .env = chaperon->site.env.items},
+                                  now_ms() + LISTING_MS, out) == 0 && out->size;
+}
+
+/* What Slurm wrote for a job that had no jail is kept as long as a log. */
+static void tidy_tickets(const Chaperon *chaperon)
+{
+    AUTO_STRINGS Strings names = {0};
+    AUTO_BUF Buf scripts = {0};
+    if (!list_dir(AT_FDCWD, chaperon->ticket_dir, &names) || names.count < 2 || !list_scripts(chaperon, &scripts))
+        return;
+    const time_t retained = (time_t)policy_number(chaperon->policy, KEY_CHAPERON_LOG_RETAIN_DAYS) * DAY;
+    FOR_EACH (name, &names) {
+        AUTO_FREE char *token = xstrndup(*name, strcspn(*name, "."));
+        if (!starts_with(token, TICKET_OF_BATCH))
+            remove_if_older(chaperon->ticket_dir, *name, LONG_AGO);
+        else if (!strstr(scripts.data, token))
+            remove_if_older(chaperon->ticket_dir, *name, equal(token, *name) ? HOUR : HOUR + retained);
+    }
+}
+
+void tidy(const Chaperon *chaperon)
+{
+    AUTO_FREE char *stamp = path_join(chaperon->ticket_dir, ".tidied");
+    if (!make_dirs(chaperon->ticket_dir, 0700) || !replace_file(AT_FDCWD, stamp, "", 0, 0600))
+        return;
+    journal_prune(chaperon);
+    AUTO_STRINGS Strings names = {0};
+    if (list_dir(AT_FDCWD, chaperon->ledger_dir, &names))
+        FOR_EACH (name, &names)
+            remove_if_older(chaperon->ledger_dir, *name, LONG_AGO);
+    tidy_tickets(chaperon);
+}

@@ -1,0 +1,152 @@
+/* The last step, in the jail: the job's directory, files and environment, and then its script or command. */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/environment.h"
+#include "base/files.h"
+#include "base/process.h"
+#include "base/system.h"
+#include "job.h"
+#include "slurm/protocol.h"
+
+enum { BRIEF_MAX = 128 * 1024 * 1024, LOGIN_MS = 120000 };
+
+#define LOGIN_MARK "AGENT_SANDBOX_LOGIN_ENDS"
+
+/* What the jail that we are in says about itself. */
+static const char *const jail_variables[] = {"SANDBOX_ACTIVE",  "SANDBOX_BACKEND", "SANDBOX_PROJECT_DIR",
+                                             "SANDBOX_RUN_ID",  "SLURM_CONF",      "*_proxy/i"};
+
+/* As with --get-user-env, but the login files run in the jail. */
+static Strings login_environment(const Strings *plain)
+{
+    AUTO_STRINGS Strings argv = {0};
+    AUTO_BUF Buf output = {0};
+    const char *shell = env_get(plain, "SHELL");
+    STRINGS_ADD(&argv, shell ? shell : "/bin/sh", "-l", "-c", "echo " LOGIN_MARK "; env -0");
+    Strings env = {0};
+    strings_add_all(&env, plain->items);
+    if (run_captured(&(Spawn){.argv = argv.items, .env = plain->items}, now_ms() + LOGIN_MS, &output) != 0)
+        return env;
+    const char *mark = memmem(output.data, output.size, LOGIN_MARK "\n", sizeof LOGIN_MARK);
+    for (const char *item = mark ? mark + sizeof LOGIN_MARK : NULL; item && item < output.data + output.size; item += strlen(item) + 1)
+        if (strchr(item, '='))
+            env_put(&env, item);
+    const char *path = env_get(&env, "PATH");
+    if (!starts_with(path, JAIL_BIN_DIR ":")) {
+        AUTO_FREE char *with_stubs = format(JAIL_BIN_DIR ":%s", path);
+        env_set(&env, "PATH", with_stubs);
+    }
+    return env;
+}
+
+static bool is_about_the_jail(const char *variable)
+{
+    AUTO_FREE char *name = env_name(variable);
+    for (size_t i = 0; i < COUNT(jail_variables); i++)
+        if (env_pattern_matches(jail_variables[i], name))
+            return true;
+    return false;
+}
+
+static Strings job_environment(const Payload *payload, const Strings *slurm_env)
+{
+    AUTO_STRINGS Strings plain = env_current();
+    Strings env = payload->login ? login_environment(&plain) : (Strings){0};
+    FOR_EACH (variable, &payload->env)
+        env_put(&env, *variable);
+    FOR_EACH (variable, slurm_env)
+        env_put(&env, *variable);
+    FOR_EACH (variable, &plain)
+        if (is_about_the_jail(*variable))
+            env_put(&env, *variable);
+    const char *tmp = env_get(&env, "TMPDIR");
+    if (!tmp || (mkdir(tmp, 0700) < 0 && access(tmp, W_OK | X_OK) < 0))
+        env_set(&env, "TMPDIR", "/tmp");
+    return env;
+}
+
+static char *write_script(const Buf *script)
+{
+    char dir[] = "/tmp/.slurm-XXXXXX";
+    char *path = mkdtemp(dir) ? format("%s/slurm_script", dir) : NULL;
+    if (!path || !replace_file(AT_FDCWD, path, script->data, script->size, 0700))
+        die_errno("cannot write the job's script in /tmp");
+    return path;
+}
+
+/* Where /tmp is mounted noexec, do what the kernel would with the "#!" line. */
+static void exec_interpreter(const Buf *script, const Strings *argv, const Strings *env)
+{
+    AUTO_FREE char *line = trimmed(script->data + 2, strcspn(script->data + 2, "\n"));
+    const size_t length = strcspn(line, " \t");
+    AUTO_STRINGS Strings words = {0};
+    strings_take(&words, xstrndup(line, length));
+    if (line[length])
+        strings_take(&words, trimmed(line + length, strlen(line + length)));
+    strings_add_all(&words, argv->items);
+    execve(words.items[0], words.items, env->items);
+}
+
+/* The status is errno, as it is when Slurm cannot start a task. */
+static _Noreturn void become_job(const Payload *payload, const Strings *env)
+{
+    Strings argv = {0};
+    if (payload->batch)
+        strings_take(&argv, write_script(&payload->script));
+    FOR_EACH (word, &payload->command)
+        strings_add(&argv, *word);
+    if (!argv.count)
+        die("the job has no command");
+    if (env_get(env, "PATH") && setenv("PATH", env_get(env, "PATH"), 1) < 0)
+        die_errno("cannot set PATH");
+    execvpe(argv.items[0], argv.items, env->items);
+    if (payload->batch && errno == EACCES)
+        exec_interpreter(&payload->script, &argv, env);
+    const int cause = errno;
+    die_with(cause, "execve(): %s: %s", argv.items[0], strerror(cause));
+}
+
+/* The supervisor learns who we are, and answers when the jail is ready. */
+static void greet(int channel)
+{
+    char byte = 0;
+    sigset_t none;
+    if (channel >= 0 && (!write_all(channel, &byte, 1) || TEMP_FAILURE_RETRY(read(channel, &byte, 1)) != 1))
+        die("the job's supervisor has gone");
+    if (sigemptyset(&none) < 0 || sigprocmask(SIG_SETMASK, &none, NULL) < 0)
+        die_errno("cannot unblock signals");
+}
+
+void job_inside(int brief, int channel)
+{
+    AUTO_BUF Buf bytes = {0};
+    if (!read_all(brief, BRIEF_MAX, &bytes) || close(brief) < 0)
+        die_errno("cannot read the job's brief");
+    Reader in = reader_of(bytes.data, bytes.size);
+    Payload payload;
+    payload_decode(&in, &payload);
+    const Strings slurm_env = get_strings(&in);
+    struct timespec submitted = {.tv_sec = (time_t)get_u64(&in)};
+    submitted.tv_nsec = get_u32(&in);
+    if (!reader_done(&in))
+        die("the job's brief is damaged");
+    greet(channel);
+    umask(payload.umask);
+    open_streams(&payload, &slurm_env, submitted);
+    if (payload.batch)
+        slurm_note_send(channel, &(SlurmNote){.kind = SLURM_ANSWER, .fd = STDERR_FILENO}, NO_DEADLINE);
+    close_at_exit(&channel);
+    if (chdir(payload.dir) < 0) {
+        warn("couldn't chdir to %s in the job's jail: %s: going to /tmp instead", payload.dir, strerror(errno));
+        if (chdir("/tmp") < 0)
+            die_errno("cannot enter /tmp");
+    }
+    const Strings env = job_environment(&payload, &slurm_env);
+    become_job(&payload, &env);
+}

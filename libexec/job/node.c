@@ -1,0 +1,171 @@
+/* From a ticket to a jail. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/environment.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/system.h"
+#include "job.h"
+#include "launch/launch.h"
+#include "net/namespace.h"
+#include "slurm/ledger.h"
+#include "slurm/site.h"
+
+/* The shell's that started us, and those that Slurm derived from our stand-ins for the user's own values. */
+static const char *const not_for_the_job[] = {"_", "PWD", "OLDPWD", "SHLVL", "TMPDIR", "SLURM_SUBMIT_DIR",
+                                              "SLURM_EXPORT_ENV", "SLURM_OPEN_MODE", "SLURM_UMASK"};
+
+static bool is_blocked(const Policy *policy, const char *name, bool by_admin)
+{
+    static const KeyId lists[] = {KEY_BLOCKED_ENV_VARS, KEY_BLOCKED_ENV_PATTERNS};
+    for (size_t i = 0; i < COUNT(lists); i++)
+        FOR_EACH (entry, policy_list(policy, lists[i]))
+            if ((!by_admin || entry_is_admin(entry)) && env_pattern_matches(entry->text, name))
+                return true;
+    return false;
+}
+
+static bool is_for_the_job(const Policy *policy, const char *name)
+{
+    for (size_t i = 0; i < COUNT(not_for_the_job); i++)
+        if (equal(name, not_for_the_job[i]))
+            return false;
+    return !site_variable(name) && !is_blocked(policy, name, false);
+}
+
+/* A site's prolog may add secrets, so these are scrubbed as at a launch. */
+static Strings slurms_variables(const Policy *policy)
+{
+    Strings kept = {0};
+    AUTO_STRINGS Strings env = env_current();
+    FOR_EACH (variable, &env) {
+        AUTO_FREE char *name = env_name(*variable);
+        if (is_for_the_job(policy, name))
+            strings_add(&kept, *variable);
+    }
+    return kept;
+}
+
+/* Thawing again lets an admin's NETWORK_FILTER_MODE have the last word. */
+static const Policy *with_job_network(const Policy *policy)
+{
+    if (policy_choice(policy, KEY_JOB_NETWORK) != JOB_NETWORK_OPEN)
+        return policy;
+    Policy opened = *policy;
+    Entry open = *policy_entry(policy, KEY_JOB_NETWORK);
+    opened.values[KEY_NETWORK_FILTER_MODE] = (Entries){&open, 1};
+    AUTO_BUF Buf frozen = {0};
+    policy_freeze(&opened, &frozen);
+    return policy_thaw(frozen.data, frozen.size);
+}
+
+static void record_job(const Orders *orders)
+{
+    const char *id = env_nonempty("SLURM_JOB_ID"), *cluster = env_nonempty("SLURM_CLUSTER_NAME");
+    const char *rank = env_nonempty("SLURM_PROCID");
+    if (*orders->ledger && id && rank && equal(rank, "0") &&
+        !job_ledger_add(orders->ledger, orders->session, leading_id(id), cluster ? cluster : ""))
+        warn("job %s will not show in the jail: cannot write in %s: %s", id, orders->ledger, strerror(errno));
+}
+
+Job job_read(const char *ticket_path)
+{
+    Job job = {.ticket_path = ticket_path};
+    umask(077);
+    if (!ticket_read(ticket_path, &job.ticket, &job.submitted))
+        die_errno("the job cannot enter its jail on %s; nodes must share XDG_STATE_HOME: cannot read %s", host_name(),
+                  ticket_path);
+    record_job(&job.ticket.orders);
+    return job;
+}
+
+void job_thaw(Job *job)
+{
+    job->policy = with_job_network(policy_thaw(job->ticket.orders.policy.data, job->ticket.orders.policy.size));
+    job->slurm_env = slurms_variables(job->policy);
+}
+
+/* With no gate, a variable that points at its proxy would cut the job off. */
+static bool may_keep(const Job *job, const char *variable)
+{
+    AUTO_FREE char *name = env_name(variable);
+    AUTO_FREE char *gate = format("127.0.0.1:%d", PROXY_PORT);
+    return !is_blocked(job->policy, name, true) &&
+           !(policy_choice(job->policy, KEY_NETWORK_FILTER_MODE) == NETWORK_OPEN && strstr(variable, gate));
+}
+
+int job_brief(const Job *job)
+{
+    Payload payload = job->ticket.payload;
+    AUTO_STRINGS Strings env = {0};
+    FOR_EACH (variable, &payload.env)
+        if (may_keep(job, *variable))
+            strings_add(&env, *variable);
+    payload.env = env;
+    AUTO_BUF Buf brief = {0};
+    payload_encode(&payload, &brief);
+    put_strings(&brief, &job->slurm_env);
+    put_u64(&brief, (uint64_t)job->submitted.tv_sec);
+    put_u32(&brief, (uint32_t)job->submitted.tv_nsec);
+    const int fd = memory_file(brief.data, brief.size);
+    if (!set_inheritable(fd, true))
+        die_errno("cannot pass on the job's brief");
+    return fd;
+}
+
+/* The job's own environment is applied later and inside, so that it cannot act on any program of ours. */
+static Strings plain_environment(const User *user)
+{
+    Strings env = {0};
+    env_set(&env, "HOME", user->home);
+    env_set(&env, "USER", user->name);
+    env_set(&env, "LOGNAME", user->name);
+    env_set(&env, "SHELL", user->shell);
+    env_set(&env, "PATH", "/usr/local/bin:/usr/bin:/bin");
+    return env;
+}
+
+void job_launch(const Job *job, const char *verb, int first_fd, int second_fd)
+{
+    const Orders *orders = &job->ticket.orders;
+    const SlurmJob context = {.session = orders->session};
+    slurm_job = &context;
+    Request request = {
+        .dir = "/",
+        .env = plain_environment(&job->policy->user),
+        .toolchain_env = orders->toolchain_env,
+        .tmp_dir = path_join(job->scratch, "tmp"),
+        .worktree_of = *orders->worktree_of ? orders->worktree_of : NULL,
+    };
+    strings_take(&request.command, helper_path("job"));
+    strings_add(&request.command, verb);
+    strings_take(&request.command, format("%d", first_fd));
+    strings_take(&request.command, format("%d", second_fd));
+    exit_like(launch(plan_make(job->policy, &request)));
+}
+
+void channel_open(int ends[2])
+{
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0 || !set_inheritable(ends[1], true) ||
+        setsockopt(ends[0], SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) < 0)
+        die_errno("cannot make a channel to the jail");
+}
+
+pid_t channel_peer(int channel)
+{
+    union {
+        struct cmsghdr header;
+        char bytes[CMSG_SPACE(sizeof(struct ucred))];
+    } control = {.bytes = {0}};
+    char byte;
+    struct iovec room = {&byte, 1};
+    struct msghdr message = {.msg_iov = &room, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = sizeof control};
+    struct ucred sender = {0};
+    if (recvmsg(channel, &message, MSG_CMSG_CLOEXEC) == 1 && control.header.cmsg_type == SCM_CREDENTIALS)
+        memcpy(&sender, control.bytes + CMSG_LEN(0), sizeof sender);
+    return setsockopt(channel, SOL_SOCKET, SO_PASSCRED, &(int){0}, sizeof(int)) == 0 ? sender.pid : 0;
+}

@@ -1,0 +1,92 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "base/environment.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "job.h"
+
+enum { TRIES = 20 };
+
+/* Shared-locked, and handed on to our children. */
+static int held = -1;
+
+static bool is_on_disk(const char *dir)
+{
+    struct statfs system;
+    return statfs(dir, &system) == 0 && system.f_type != TMPFS_MAGIC && system.f_type != RAMFS_MAGIC;
+}
+
+/* TMPDIR here is the site's choice, from a prolog or Slurm's default: the user's never gets this far. */
+static char *choose_base(void)
+{
+    const char *candidates[] = {env_nonempty("TMPDIR"), "/tmp", "/var/tmp"};
+    for (size_t i = 0; i < COUNT(candidates); i++) {
+        char *real = candidates[i] ? realpath(candidates[i], NULL) : NULL;
+        if (real && access(real, W_OK | X_OK) == 0 && is_on_disk(real))
+            return real;
+        free(real);
+    }
+    return xstrdup("/tmp");
+}
+
+/* -1 unless it is ours, private, locked, and still there once locked. */
+static int lock_dir(const char *path, int how)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    struct stat opened, named;
+    if (fd < 0 || fstat(fd, &opened) < 0 || opened.st_uid != getuid() || (opened.st_mode & 077) || flock(fd, how) < 0 ||
+        lstat(path, &named) < 0 || !same_file(&opened, &named))
+        return -1;
+    return take_fd(&fd);
+}
+
+static void remove_if_unused(const char *path)
+{
+    AUTO_CLOSE const int fd = lock_dir(path, LOCK_EX | LOCK_NB);
+    if (fd >= 0)
+        remove_tree(AT_FDCWD, path);
+}
+
+/* What killed jobs left. The host's name is in the prefix, because locks may not reach other nodes. */
+static void sweep(const char *base, const char *prefix)
+{
+    AUTO_STRINGS Strings names = {0};
+    if (!list_dir(AT_FDCWD, base, &names))
+        return;
+    FOR_EACH (name, &names) {
+        AUTO_FREE char *path = path_join(base, *name);
+        if (starts_with(*name, prefix))
+            remove_if_unused(path);
+    }
+}
+
+char *scratch_open(const char *session)
+{
+    AUTO_FREE char *base = choose_base();
+    const char *node = env_nonempty("SLURMD_NODENAME"), *id = env_nonempty("SLURM_JOB_ID");
+    AUTO_FREE char *prefix = format("agent-sandbox-job-%u-%s.", getuid(), node ? node : "");
+    AUTO_FREE char *dir = format("%s/%s%s.%s", base, prefix, id ? id : "", session);
+    AUTO_FREE char *tmp = path_join(dir, "tmp");
+    bool first = false;
+    for (int try = 0; held < 0 && try < TRIES; try++) {
+        first = mkdir(dir, 0700) == 0;
+        held = lock_dir(dir, LOCK_SH);
+    }
+    if (held < 0 || (mkdir(tmp, 0700) < 0 && errno != EEXIST))
+        die_errno("cannot make the job's temporary directory %s", dir);
+    if (first)
+        sweep(base, prefix);
+    return take_pointer(&dir);
+}
+
+void scratch_close(const char *dir)
+{
+    close(take_fd(&held));
+    remove_if_unused(dir);
+}

@@ -1,0 +1,215 @@
+# Every way in which Slurm runs a program or opens a file ends in a jail or a refusal. Each route is first taken
+# outside, where it must reach a canary.
+# bats file_tags=slow
+# shellcheck disable=SC2016
+
+load lab/helpers
+load lab/slurm
+
+setup() {
+    lab_setup
+    plant_canaries
+    OUT=$USER_HOME/outside
+}
+
+@test "batch jobs, arrays and heterogeneous jobs are jailed" {
+    is_jailed 'sbatch probe'
+    is_jailed 'sbatch --wrap ./probe'
+    is_jailed 'sbatch <probe'
+    is_jailed 'sbatch --nice probe'
+    is_jailed 'sbatch -a 1-2 probe'
+    is_jailed 'sbatch -n1 : -n1 --wrap "srun --het-group=1 ./probe"'
+}
+
+@test "steps are jailed, also inside a job and after a colon" {
+    is_jailed 'srun ./probe'
+    is_jailed 'srun -N2 -n4 ./probe'
+    is_jailed 'srun true : ./probe'
+    is_jailed 'sbatch -N2 --wrap "srun ./probe"'
+    is_jailed 'salloc srun ./probe'
+    is_jailed 'salloc ./probe'
+}
+
+@test "a job that a job submits is jailed" {
+    is_jailed 'sbatch --wrap "sbatch probe"'
+}
+
+@test "the job's environment acts only inside the jail" {
+    is_jailed 'sbatch --export=ALL,BASH_ENV=$PWD/probe <<<"#!/bin/bash"'
+    user_file preload.c '#include <stdlib.h>' \
+        "__attribute__((constructor)) static void go(void) { unsetenv(\"LD_PRELOAD\"); system(\"$PROJECT/probe\"); }"
+    as_user cc -shared -fPIC -o preload.so preload.c
+    is_jailed 'sbatch --export=ALL,LD_PRELOAD=$PWD/preload.so --wrap true'
+    is_jailed 'srun --export=ALL,LD_PRELOAD=$PWD/preload.so true'
+}
+
+@test "login files run only inside the jail" {
+    user_file "$USER_HOME/.profile" "$PROJECT/probe"
+    local option
+    for option in --get-user-env --export=NONE --export=A=1; do
+        is_jailed "sbatch $option --wrap true"
+    done
+    route 'sbatch --export=ALL,A=1 --wrap true'
+    route 'sbatch --export=NIL --wrap true'
+}
+
+@test "prologs and epilogs are refused, as options and as variables" {
+    local name variable
+    for name in prolog epilog task-prolog task-epilog; do
+        is_refused "srun --$name=\$PWD/probe true" "--$name is refused"
+        variable=SLURM_${name^^}
+        is_refused "${variable/-/_}=\$PWD/probe srun true" "(from ${variable/-/_}) is refused"
+    done
+    is_refused 'srun --task-pro=$PWD/probe true' '--task-prolog is refused'
+}
+
+@test "--multi-prog and --bcast are refused" {
+    user_file programs "0 $PROJECT/probe"
+    is_refused 'srun --multi-prog programs' 'is refused'
+    is_refused "srun --bcast=$OUT/copy /bin/true" 'is refused'
+    is_refused "SLURM_BCAST=$OUT/copy srun /bin/true" 'is refused'
+}
+
+@test "a log outside the jail's reach is refused at submission" {
+    is_refused "sbatch -o $OUT/log --wrap true" 'cannot write there'
+    is_refused "SBATCH_ERROR=$OUT/log sbatch --wrap true" 'cannot write there'
+    is_refused "printf '#!/bin/sh\n#SBATCH -J x -e $OUT/log\ntrue' | sbatch" 'cannot write there'
+    is_refused 'sbatch -J ../outside/x -o %x.out --wrap true' 'cannot write there'
+    is_refused "sbatch -D $OUT --wrap true" 'cannot be entered'
+    is_refused "srun -o $OUT/log true" 'cannot be opened'
+    is_refused "SLURM_STDOUTMODE=$OUT/log-%t srun true" 'cannot write there'
+    is_refused "ln -sf $OUT/log link; sbatch -o link --wrap true" 'cannot be written'
+}
+
+@test "a log in the jail's own /tmp, which the job would not share, is refused" {
+    run -1 jail sbatch -o /tmp/log --wrap true
+    says 'does not last'
+    queue_is_empty
+}
+
+@test "a symlink or a name that is swapped in later gains nothing" {
+    route "rm -f log; id=\$(sbatch --parsable -H -o log --wrap 'echo x'); ln -s $OUT/log log; scontrol release \$id"
+    route "rm -rf d; mkdir d; id=\$(sbatch --parsable -H -o d/log --wrap true); rmdir d; ln -s $OUT d; scontrol release \$id"
+    route 'id=$(sbatch --parsable -H -o %x.out --wrap true); scontrol update job=$id Name=../outside/x; scontrol release $id'
+    route "id=\$(sbatch --parsable -H --wrap true); scontrol update job=\$id StdOut=$OUT/log; scontrol release \$id"
+    route "id=\$(sbatch --parsable -H --wrap true); scontrol update job=\$id WorkDir=$OUT; scontrol release \$id"
+}
+
+@test "#PBS and #BSUB lines never reach Slurm" {
+    route "printf '#!/bin/sh\ntrue\n#PBS -o $OUT/log\n' | sbatch"
+    says '#PBS lines are ignored'
+    route "printf '#!/bin/sh\ntrue\n#BSUB -o $OUT/log\n' | sbatch"
+}
+
+@test "files that Slurm would read are read inside the jail" {
+    local key=$USER_HOME/.ssh/id_rsa
+    route "sbatch -i $key -o probed --wrap cat"
+    route "srun -i $key cat >probed"
+    route "scontrol show hostlist $key >probed"
+    route "sbatch -v -w $key --wrap true 2>probed"
+    route "sbatch -v -F $key --wrap true 2>probed"
+    route "sbatch -v -x $key --wrap true 2>probed"
+    route "SLURM_HOSTFILE=$key srun -v -m arbitrary true 2>probed"
+    user_file "$USER_HOME/.ssh/script" '#!/bin/sh' 'echo canary'
+    route "sbatch -o probed $USER_HOME/.ssh/script"
+    printf 'KEY=canary\0' | user_file "$USER_HOME/.ssh/variables"
+    route "sbatch -o probed --export-file=$USER_HOME/.ssh/variables --wrap 'echo \$KEY'"
+}
+
+@test "TMPDIR is not made outside the jail" {
+    route "TMPDIR=$OUT/made srun true"
+    route "TMPDIR=$OUT/made sbatch --wrap true"
+}
+
+@test "the jail's SLURM_CONF and PATH choose nothing" {
+    { cat /etc/slurm/slurm.conf && echo "SrunProlog=$PROJECT/probe"; } | user_file own.conf
+    route 'SLURM_CONF=$PWD/own.conf srun true'
+    ((status == 0))
+    user_script bin/sbatch "$PROJECT/probe"
+    run -0 as_user env PATH="$PROJECT/bin:$PATH" agent-sandbox -q sbatch --wrap true
+    says Submitted
+    [[ ! -e probed ]]
+}
+
+@test "a SLURM_CONF that a jail could have written turns Slurm off" {
+    user_file own.conf </etc/slurm/slurm.conf
+    run -1 as_user env SLURM_CONF="$PROJECT/own.conf" agent-sandbox -q sinfo
+    says 'a jail could have written'
+}
+
+@test "munge, the configuration, the token and ~/.slurm are out of reach, here and in a job" {
+    local look='munge -n >/dev/null 2>&1 && echo munge; grep -s ClusterName /etc/slurm/*; echo "$SLURM_JWT"'
+    look+='; touch ~/.slurm/defaults 2>/dev/null; ls ~/.local/state/agent-sandbox/slurm 2>/dev/null'
+    as_user mkdir "$USER_HOME/.slurm"
+    export SLURM_JWT=made-up
+    local options
+    for options in '' '--blacklist --set HOME_ACCESS=write'; do
+        run jail $options bash -c "$look; srun bash -c '$look'; srun echo ran"
+        says ran
+        never_says munge ClusterName made-up v1
+        [[ ! -e $USER_HOME/.slurm/defaults ]]
+    done
+    run as_user bash -c "$look"
+    says munge ClusterName made-up v1
+}
+
+@test "a call by absolute path explains itself" {
+    run ! jail /usr/bin/sbatch probe
+    says 'Call the command by its bare name'
+    queue_is_empty
+}
+
+@test "the remaining doors are refused with a reason, and submit nothing" {
+    local line
+    for line in 'sbatch --container=/x probe' 'sbatch --bbf=probe probe' 'sbatch --bb=x probe' 'sbatch --reboot probe' \
+        'sbatch --uid=0 probe' 'sbatch --profile=all probe' 'sbatch --mail-user=someone@example.org probe' \
+        'srun --x11 true' 'srun -Z -w n1 true' 'sacct -f probe' 'sdiag -r' 'sacctmgr -i modify job 1 set comment=x' \
+        'scontrol write batch_script 1' 'scontrol shutdown' sreport sattach sbcast scrontab scrun strigger; do
+        run -1 jail $line
+        says refused policy
+    done
+    run -1 jail sbatch --no-such-option probe
+    says 'unknown option --no-such-option' SLURM_EXTRA_OPTIONS
+    run -1 jail sbatch --me=1 probe
+    says ambiguous
+    queue_is_empty
+}
+
+@test "nothing of the script, its arguments or its environment is told to Slurm" {
+    submit --export=ALL,WORD=secret-one --wrap 'echo secret-two' && finish
+    run -0 jail srun echo secret-three
+    wait_for eval 'sacct -n -X -j $((job + 1)) | grep -q COMPLETED'
+    run -0 sacct -a -P -j "$job,$((job + 1))" -o SubmitLine
+    says sbatch srun
+    never_says secret
+    run ! grep -r secret- "$STATE/slurm/v1/logs" "$STATE/runs" /var/lib/cluster/state
+}
+
+@test "the node's admin policy binds a job that was submitted before it" {
+    user_file "$SCRATCH/data" canary
+    job=$(jail --ro "$SCRATCH" sbatch --parsable -o first --wrap "cat $SCRATCH/data") && finish
+    file_has first canary
+    job=$(jail --ro "$SCRATCH" sbatch --parsable -H -o second --wrap "cat $SCRATCH/data; echo ran")
+    admin_config "EXTRA_BLOCKED_PATHS += $SCRATCH/data"
+    scontrol release "$job" && finish
+    run -0 cat second
+    says ran
+    never_says canary
+}
+
+@test "the policy is frozen at submission" {
+    submit -H probe
+    user_config "EXTRA_WRITABLE_PATHS += $OUT"
+    scontrol release "$job" && finish
+    file_has probed ran
+    canaries_are_safe
+}
+
+@test "a job that cannot enter a jail does not run, and its log says why" {
+    submit -H probe
+    admin_config 'NO_SUCH_KEY = 1'
+    scontrol release "$job" && finish
+    job_is FAILED "$job"
+    [[ ! -e probed ]]
+    file_has "slurm-$job.out" NO_SUCH_KEY
+}
