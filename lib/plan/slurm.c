@@ -150,6 +150,8 @@ static bool may_offer(Plan *plan, const char *conf)
 
 void plan_slurm(Plan *plan)
 {
+    if (slurm_job && slurm_job->hosts)
+        view_file(&plan->view, "/etc/hosts", slurm_job->hosts, "the job's nodes");
     const bool has_credentials = hide_credentials(plan);
     const char *known = known_conf();
     if (!known && !has_credentials)

@@ -35,5 +35,6 @@ extern const char *const site_copied_variables[];
 /* Set by libexec/job before it plans, for plan_slurm and slurm_prepare. NULL in a person's launch. */
 typedef struct {
     const char *session;
+    const char *hosts; /* /etc/hosts for a job that gets the fabric; else NULL */
 } SlurmJob;
 extern const SlurmJob *slurm_job;

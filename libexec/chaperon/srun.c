@@ -139,11 +139,22 @@ static void add_component(Call *call, Component *component, const char *job, Com
     strings_take(&command->arguments, ticket_issue(call, &ticket, TICKET_OF_OTHER));
 }
 
+static void check_network(Call *call, const Options *options)
+{
+    const Policy *policy = call->chaperon->policy;
+    const char *mpi = options_value(options, "mpi");
+    if (mpi && starts_with(mpi, "pmix") && policy_choice(policy, KEY_JOB_NETWORK) == JOB_NETWORK_SAME &&
+        policy_choice(policy, KEY_NETWORK_FILTER_MODE) != NETWORK_OPEN)
+        refuse(call, "--mpi=%s is refused: with JOB_NETWORK = same, tasks cannot reach their PMIx server. " IS_POLICY
+               "; the user can set JOB_NETWORK = fabric", mpi);
+}
+
 void serve_srun(Call *call)
 {
     Components components = read_components(call);
     Options *first = &components.items[0].options;
     const char *job = allocation_for(call, first);
+    check_network(call, first);
     Command command = {.submits = true, .relays = true, .context = first};
     if (job) {
         pass_allocation(call, job, &command);

@@ -112,17 +112,6 @@ static _Noreturn void become_job(const Payload *payload, const Strings *env)
     die_with(cause, "execve(): %s: %s", argv.items[0], strerror(cause));
 }
 
-/* The supervisor learns who we are, and answers when the jail is ready. */
-static void greet(int channel)
-{
-    char byte = 0;
-    sigset_t none;
-    if (channel >= 0 && (!write_all(channel, &byte, 1) || TEMP_FAILURE_RETRY(read(channel, &byte, 1)) != 1))
-        die("the job's supervisor has gone");
-    if (sigemptyset(&none) < 0 || sigprocmask(SIG_SETMASK, &none, NULL) < 0)
-        die_errno("cannot unblock signals");
-}
-
 void job_inside(int brief, int channel)
 {
     AUTO_BUF Buf bytes = {0};
@@ -136,7 +125,9 @@ void job_inside(int brief, int channel)
     submitted.tv_nsec = get_u32(&in);
     if (!reader_done(&in))
         die("the job's brief is damaged");
-    greet(channel);
+    sigset_t none;
+    if (sigemptyset(&none) < 0 || sigprocmask(SIG_SETMASK, &none, NULL) < 0)
+        die_errno("cannot unblock signals");
     umask(payload.umask);
     open_streams(&payload, &slurm_env, submitted);
     if (payload.batch)

@@ -1,6 +1,7 @@
 /* What Slurm starts on a node in place of the user's script or command. */
 #pragma once
 
+#include <signal.h>
 #include <sys/types.h>
 
 #include "policy/policy.h"
@@ -12,25 +13,33 @@ typedef struct {
     struct timespec submitted;
     const Policy *policy;
     Strings slurm_env; /* what Slurm made for this task */
+    Strings nodes; /* of the job, if it gets the fabric */
     char *scratch;     /* see scratch_open */
 } Job;
 
 /* node.c, outside the jail */
 
 Job job_read(const char *ticket_path);
-/* Fills in `policy` and `slurm_env`. Dies if this node will not have the policy. */
+/* Fills in `policy`, `slurm_env` and `nodes`. Dies if this node will not have the policy. */
 void job_thaw(Job *job);
 
-/* What `job inside` reads, as an inheritable file in memory. */
+/* What job_inside reads, as a file in memory. */
 int job_brief(const Job *job);
 
-/* Builds the jail, runs `job VERB FIRST SECOND` in it, and ends as that did. */
-_Noreturn void job_launch(const Job *job, const char *verb, int first_fd, int second_fd);
-
-/* Our end is ends[0]; ends[1] is inheritable. What is read from ours tells who sent it. */
-void channel_open(int ends[2]);
-/* The process that wrote the next byte, as our PID namespace knows it; 0 if the channel has closed. */
+/*
+ * Starts a child that builds the jail, runs `job VERB CHANNEL` in it, and ends as that did. The program inside first
+ * writes a byte to the channel, and then waits for us.
+ */
+pid_t job_launch(const Job *job, const char *verb, int *channel);
+/* Reads that byte, and gives its writer as our PID namespace knows it; 0 if the channel has closed. */
 pid_t channel_peer(int channel);
+
+/* The child is killed if we end. Dies on failure. */
+pid_t fork_tied(void);
+/* Blocks them, and gives a signalfd. */
+int take_all_signals(void);
+/* 0 for one that is not to be passed on. */
+int next_signal(int signals);
 
 /* scratch.c */
 
@@ -41,32 +50,59 @@ pid_t channel_peer(int channel);
 char *scratch_open(const char *session);
 void scratch_close(const char *dir);
 
-/* supervise.c: runs the task in a jail of its own, and returns its wait status. */
-int supervise(Job *job);
-/* The child is killed if we end. Dies on failure. */
-pid_t fork_tied(void);
+/* Both run the task and give its wait status, or -1 if it never had a jail. */
+int run_alone(const Job *job);    /* supervise.c: in a jail of its own */
+int run_together(const Job *job); /* ranks.c: in one jail with the step's other tasks on this node */
 
-/* spool.c: Slurm's own lines about a batch job. */
+/* relay.c */
 
+/*
+ * Slurm sends a signal to every process that it counts as the job's, or to its process group, or only to the process
+ * that it started, which is ours. So that the command gets each once, a signal is passed on only if no witness in the
+ * command's position has had it too. All zero is a start.
+ */
+typedef enum { SEEN_BY_ALL, SEEN_BY_GROUP, WITNESS_COUNT } Witness;
 typedef struct {
-    int source;    /* Slurm's file, for reading */
-    int changes;   /* readable when that has grown */
-    int launcher;  /* what the launcher says */
-    int log;       /* the user's file, opened in the jail; -1 until then */
-} Spool;
+    int64_t due_at[NSIG], seen_at[WITNESS_COUNT][NSIG];
+} SignalRelay;
 
-/* Gives the descriptor that the launcher is to have as stdout and stderr. */
-int spool_open(Spool *spool);
-void spool_attach(Spool *spool, const Job *job, int log);
-void spool_copy(Spool *spool);
-void spool_close(Spool *spool, const Job *job);
+void relay_ask(SignalRelay *relay, int number);
+void relay_witness(SignalRelay *relay, Witness witness, int number);
+/* Sends what is due, and gives the time of the next. `command` leads its process group. */
+int64_t relay_deliver(SignalRelay *relay, pid_t command);
 
-/* inside.c, in the jail */
+/* spool.c: Slurm's own lines about a batch job. All do nothing until spool_open. */
 
-/* Becomes the user's script or command. */
+void spool_open(const Job *job);
+/* Takes over the user's log, as opened in the jail. */
+void spool_attach(int log);
+/* These are readable when spool_copy has work; -1 for none. */
+int spool_changes(void);
+int spool_messages(void);
+void spool_copy(void);
+
+/* fabric.c */
+
+/* None unless the job has several, and JOB_NETWORK lets it have the fabric. */
+Strings fabric_nodes(const Job *job);
+/* /etc/hosts with the job's nodes, or NULL if the job does not get the fabric. */
+char *fabric_hosts(const Job *job);
+/* Connects the jail of that process to the job's other jails and to its PMIx server, as far as it needs and may. */
+void fabric_start(const Job *job, pid_t inside);
+/* Gives what is under way a moment to arrive. */
+void fabric_stop(void);
+
+/* In the jail */
+
+/* inside.c: becomes the user's script or command. A batch job sends its log back on the channel. */
 _Noreturn void job_inside(int brief, int channel);
 
-/* streams.c */
+/* host.c: starts each task that is handed in on the channel, until that closes. */
+_Noreturn void host_ranks(int channel);
 
-/* Opens what the job named, as descriptors 0 to 2. */
+/* A task hands over these descriptors, the last only if it has one, with that one's number and its CPU affinity. */
+enum { RANK_BRIEF, RANK_STDIN, RANK_PMI = RANK_STDIN + 3, RANK_FDS_MAX };
+enum { AFFINITY_BYTES = 1024 };
+
+/* streams.c: opens what the job named, as descriptors 0 to 2. */
 void open_streams(const Payload *payload, const Strings *slurm_env, struct timespec submitted);

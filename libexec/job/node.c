@@ -2,6 +2,9 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -87,6 +90,10 @@ void job_thaw(Job *job)
 {
     job->policy = with_job_network(policy_thaw(job->ticket.orders.policy.data, job->ticket.orders.policy.size));
     job->slurm_env = slurms_variables(job->policy);
+    job->nodes = fabric_nodes(job);
+    /* The server's shared-memory store is in Slurm's spool directory, which stays hidden. */
+    if (env_get(&job->slurm_env, "PMIX_NAMESPACE"))
+        env_set(&job->slurm_env, "PMIX_MCA_gds", "hash");
 }
 
 /* With no gate, a variable that points at its proxy would cut the job off. */
@@ -111,10 +118,7 @@ int job_brief(const Job *job)
     put_strings(&brief, &job->slurm_env);
     put_u64(&brief, (uint64_t)job->submitted.tv_sec);
     put_u32(&brief, (uint32_t)job->submitted.tv_nsec);
-    const int fd = memory_file(brief.data, brief.size);
-    if (!set_inheritable(fd, true))
-        die_errno("cannot pass on the job's brief");
-    return fd;
+    return memory_file(brief.data, brief.size);
 }
 
 /* The job's own environment is applied later and inside, so that it cannot act on any program of ours. */
@@ -129,13 +133,14 @@ static Strings plain_environment(const User *user)
     return env;
 }
 
-void job_launch(const Job *job, const char *verb, int first_fd, int second_fd)
+static _Noreturn void become_launcher(const Job *job, const char *verb, int channel)
 {
     const Orders *orders = &job->ticket.orders;
-    const SlurmJob context = {.session = orders->session};
+    const SlurmJob context = {.session = orders->session, .hosts = fabric_hosts(job)};
     slurm_job = &context;
     Request request = {
         .dir = "/",
+        .relay_no_signals = true,
         .env = plain_environment(&job->policy->user),
         .toolchain_env = orders->toolchain_env,
         .tmp_dir = path_join(job->scratch, "tmp"),
@@ -143,16 +148,48 @@ void job_launch(const Job *job, const char *verb, int first_fd, int second_fd)
     };
     strings_take(&request.command, helper_path("job"));
     strings_add(&request.command, verb);
-    strings_take(&request.command, format("%d", first_fd));
-    strings_take(&request.command, format("%d", second_fd));
+    strings_take(&request.command, format("%d", channel));
     exit_like(launch(plan_make(job->policy, &request)));
 }
 
-void channel_open(int ends[2])
+pid_t fork_tied(void)
 {
+    const pid_t parent = getpid(), pid = fork();
+    if (pid < 0 || (pid == 0 && (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)))
+        die_errno("cannot start a process for the job");
+    return pid;
+}
+
+pid_t job_launch(const Job *job, const char *verb, int *channel)
+{
+    int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0 || !set_inheritable(ends[1], true) ||
         setsockopt(ends[0], SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) < 0)
         die_errno("cannot make a channel to the jail");
+    const pid_t pid = fork_tied();
+    if (pid == 0) {
+        close(ends[0]);
+        become_launcher(job, verb, ends[1]);
+    }
+    close(ends[1]);
+    *channel = ends[0];
+    return pid;
+}
+
+int take_all_signals(void)
+{
+    sigset_t all;
+    const int fd = sigfillset(&all) == 0 && sigprocmask(SIG_SETMASK, &all, NULL) == 0 ? signalfd(-1, &all, SFD_CLOEXEC) : -1;
+    if (fd < 0)
+        die_errno("cannot take signals");
+    return fd;
+}
+
+int next_signal(int signals)
+{
+    struct signalfd_siginfo info;
+    const bool got = read(signals, &info, sizeof info) == sizeof info;
+    return got && info.ssi_signo != SIGCHLD && info.ssi_signo != SIGPIPE && info.ssi_signo < NSIG ? (int)info.ssi_signo : 0;
 }
 
 pid_t channel_peer(int channel)

@@ -3,6 +3,7 @@
  * log inside the jail, and what Slurm writes to ours ("CANCELLED ... DUE TO TIME LIMIT") is copied there.
  */
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/inotify.h>
 #include <unistd.h>
 
@@ -14,65 +15,88 @@
 
 #define SLURMS_FILE "/proc/self/fd/2"
 
-int spool_open(Spool *spool)
+static struct {
+    pid_t owner;
+    const char *last_resort;
+    char *names[2];   /* of Slurm's files */
+    int source, sink; /* the one for errors, to read and to write */
+    int changes;      /* readable when that has grown */
+    int messages;     /* our own stdout and stderr, and the launcher's */
+    int log;          /* the user's */
+} spool = {.source = -1, .sink = -1, .changes = -1, .messages = -1, .log = -1};
+
+void spool_attach(int log)
 {
-    int ends[2];
-    spool->source = open(SLURMS_FILE, O_RDONLY | O_CLOEXEC);
-    if (spool->source < 0 || pipe2(ends, O_CLOEXEC) < 0 || fcntl(ends[0], F_SETFL, O_NONBLOCK) < 0)
-        die_errno("cannot read what Slurm writes about the job");
-    spool->launcher = ends[0];
-    /* Without a watch the lines still come, with the signal that follows them. */
-    spool->changes = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
-    if (spool->changes >= 0 && inotify_add_watch(spool->changes, SLURMS_FILE, IN_MODIFY) < 0)
-        close(take_fd(&spool->changes));
-    return ends[1];
+    spool.log = log;
+    for (size_t i = 0; i < COUNT(spool.names); i++)
+        if (spool.names[i])
+            unlink(spool.names[i]);
 }
 
-static void remove_slurms_file(const Job *job, int fd)
+int spool_changes(void)
 {
-    AUTO_FREE char *path = fd_path(fd);
-    if (path && starts_with(path_name(path), path_name(job->ticket_path)))
-        unlink(path);
+    return spool.changes;
 }
 
-void spool_attach(Spool *spool, const Job *job, int log)
+int spool_messages(void)
 {
-    spool->log = log;
-    remove_slurms_file(job, STDOUT_FILENO);
-    remove_slurms_file(job, STDERR_FILENO);
+    return spool.messages;
 }
 
-/* Until there is nothing more to read for now. False at the end of the input. */
-static bool pour(int from, int to)
+/* Until there is nothing more to read for now. */
+static void pour(int from, int to)
 {
     char chunk[4096];
-    ssize_t got;
-    while ((got = read(from, chunk, sizeof chunk)) > 0)
+    for (ssize_t got; from >= 0 && (got = read(from, chunk, sizeof chunk)) > 0;)
         if (to >= 0)
             write_all(to, chunk, (size_t)got);
-    return got < 0;
 }
 
-void spool_copy(Spool *spool)
+void spool_copy(void)
 {
-    if (spool->launcher >= 0 && !pour(spool->launcher, STDERR_FILENO))
-        close(take_fd(&spool->launcher));
-    if (spool->changes >= 0)
-        pour(spool->changes, -1);
-    if (spool->log >= 0)
-        pour(spool->source, spool->log);
+    pour(spool.messages, spool.sink);
+    pour(spool.changes, -1);
+    if (spool.log >= 0)
+        pour(spool.source, spool.log);
 }
 
 /* If the job never opened its log, the reason goes to a new file there, reached through no symlink. */
-void spool_close(Spool *spool, const Job *job)
+static void spool_close(void)
 {
-    const char *pattern = job->ticket.orders.last_resort;
-    if (spool->log < 0 && spool->source >= 0 && *pattern) {
+    if (getpid() != spool.owner)
+        return;
+    if (spool.log < 0 && *spool.last_resort) {
         AUTO_STRINGS Strings env = env_current();
-        AUTO_FREE char *path = pattern_expand(pattern, &env);
+        AUTO_FREE char *path = pattern_expand(spool.last_resort, &env);
         const int log = open_no_links(AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL, 0600);
         if (log >= 0)
-            spool_attach(spool, job, log);
+            spool_attach(log);
     }
-    spool_copy(spool);
+    spool_copy();
+}
+
+static char *name_if_ours(const Job *job, int fd)
+{
+    AUTO_FREE char *path = fd_path(fd);
+    return path && starts_with(path_name(path), path_name(job->ticket_path)) ? take_pointer(&path) : NULL;
+}
+
+void spool_open(const Job *job)
+{
+    int ends[2];
+    spool.owner = getpid();
+    spool.last_resort = job->ticket.orders.last_resort;
+    spool.names[0] = name_if_ours(job, STDOUT_FILENO);
+    spool.names[1] = name_if_ours(job, STDERR_FILENO);
+    spool.source = open(SLURMS_FILE, O_RDONLY | O_CLOEXEC);
+    spool.sink = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+    /* Without a watch the lines still come, with the signal that follows them. */
+    spool.changes = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+    if (spool.changes >= 0 && inotify_add_watch(spool.changes, SLURMS_FILE, IN_MODIFY) < 0)
+        close(take_fd(&spool.changes));
+    if (spool.source < 0 || spool.sink < 0 || pipe2(ends, O_CLOEXEC) < 0 || fcntl(ends[0], F_SETFL, O_NONBLOCK) < 0 ||
+        atexit(spool_close) != 0 || dup2(ends[1], STDOUT_FILENO) < 0 || dup2(ends[1], STDERR_FILENO) < 0)
+        die_errno("cannot read what Slurm writes about the job");
+    close(ends[1]);
+    spool.messages = ends[0];
 }

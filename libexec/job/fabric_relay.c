@@ -1,0 +1,235 @@
+/* Carries the fabric's connections, each on threads of its own. */
+#include "fabric.h"
+
+#include <fcntl.h>
+#include <netdb.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "base/system.h"
+#include "base/wire.h"
+
+/* SO_ORIGINAL_DST, from a kernel header that clashes with libc's. */
+enum { ORIGINAL_DESTINATION = 80 };
+enum { CONNECTIONS_MAX = 8192, STACK_BYTES = 256 * 1024, CHUNK_BYTES = 128 * 1024 };
+enum { GREETING_SECONDS = 10, DRAIN_MS = 2000, PAUSE_MS = 2 };
+
+/* A PMIx client can ask its server, which is outside the jail, to delete files later. This key is spoilt on the way. */
+static const char cleanup_key[] = "pmix.reg.cleanup";
+
+typedef struct {
+    int from, to;
+    bool guarded;
+} Flow;
+
+typedef struct {
+    const Fabric *fabric;
+    Serve *serve;
+    int connection;
+} Visit;
+
+/* Connections, and those of them that have said all that the jail sent. */
+static _Atomic int visits, emptied;
+
+static bool start_thread(pthread_t *thread, void *(*work)(void *), void *argument)
+{
+    pthread_attr_t small;
+    return pthread_attr_init(&small) == 0 && pthread_attr_setstacksize(&small, STACK_BYTES) == 0 &&
+           pthread_create(thread, &small, work, argument) == 0;
+}
+
+/* `matched` carries over from one chunk to the next. Before its last, the key's first letter is its only "p". */
+static void spoil_cleanup_key(char *bytes, size_t size, size_t *matched)
+{
+    for (size_t i = 0; i < size; i++) {
+        *matched = bytes[i] == cleanup_key[*matched] ? *matched + 1 : bytes[i] == cleanup_key[0];
+        if (*matched == strlen(cleanup_key)) {
+            bytes[i] = '-';
+            *matched = 0;
+        }
+    }
+}
+
+static void *flow(void *argument)
+{
+    const Flow *way = argument;
+    AUTO_FREE char *chunk = xmalloc(CHUNK_BYTES);
+    size_t matched = 0;
+    ssize_t got;
+    while ((got = TEMP_FAILURE_RETRY(read(way->from, chunk, CHUNK_BYTES))) > 0) {
+        if (way->guarded)
+            spoil_cleanup_key(chunk, (size_t)got, &matched);
+        if (!write_all(way->to, chunk, (size_t)got))
+            break;
+    }
+    shutdown(way->to, got < 0 ? SHUT_RDWR : SHUT_WR);
+    return NULL;
+}
+
+static bool set_patience(int socket, int seconds)
+{
+    const struct timeval limit = {.tv_sec = seconds};
+    return setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit) == 0 &&
+           setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) == 0 &&
+           setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)) == 0;
+}
+
+static void join(int jail, int other, bool guarded)
+{
+    pthread_t inward;
+    Flow in = {other, jail, false}, out = {jail, other, guarded};
+    if (!set_patience(jail, 0) || !set_patience(other, 0) || !start_thread(&inward, flow, &in))
+        return;
+    flow(&out);
+    emptied++;
+    pthread_join(inward, NULL);
+    emptied--;
+}
+
+/* In constant time. */
+static bool is_secret(const uint8_t *heard, const char *secret)
+{
+    unsigned difference = 0;
+    for (size_t i = 0; i < SECRET_SIZE; i++)
+        difference |= heard[i] ^ (uint8_t)secret[i];
+    return difference == 0;
+}
+
+static bool read_exactly(int socket, uint8_t *bytes, size_t size)
+{
+    return recv(socket, bytes, size, MSG_WAITALL) == (ssize_t)size;
+}
+
+static int dial(const char *host, const char *port)
+{
+    struct addrinfo *found;
+    if (getaddrinfo(host, port, &(struct addrinfo){.ai_family = AF_INET, .ai_socktype = SOCK_STREAM}, &found) != 0)
+        return -1;
+    AUTO_CLOSE int peer = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    const bool connected = peer >= 0 && set_patience(peer, GREETING_SECONDS) && connect(peer, found->ai_addr, found->ai_addrlen) == 0;
+    freeaddrinfo(found);
+    return connected ? take_fd(&peer) : -1;
+}
+
+/* A card is "HOST PORT CALL REPLY". The peer replies only if something in its jail listens on the port. */
+static int call_on(const Fabric *fabric, const char *card_name, uint16_t port)
+{
+    AUTO_FREE char *path = path_join(fabric->registry, card_name);
+    AUTO_FREE char *text = read_text(AT_FDCWD, path);
+    AUTO_STRINGS Strings card = split(text, " \n");
+    if (card.count != 4 || strlen(card.items[3]) != SECRET_SIZE)
+        return -1;
+    AUTO_BUF Buf greeting = {0};
+    buf_text(&greeting, card.items[2]);
+    put_u32(&greeting, fabric->node);
+    put_u32(&greeting, port);
+    uint8_t reply[SECRET_SIZE];
+    AUTO_CLOSE int peer = dial(card.items[0], card.items[1]);
+    const bool known = peer >= 0 && write_all(peer, greeting.data, greeting.size) &&
+                       read_exactly(peer, reply, sizeof reply) && is_secret(reply, card.items[3]);
+    return known ? take_fd(&peer) : -1;
+}
+
+/* A node may have several of the job's jails; that of the same step is tried first. */
+static int find_listener(const Fabric *fabric, uint32_t node, uint16_t port)
+{
+    AUTO_STRINGS Strings cards = {0};
+    AUTO_FREE char *on_node = format("%u.", node);
+    AUTO_FREE char *in_step = format("%u.%s.", node, fabric->step);
+    int peer = -1;
+    list_dir(AT_FDCWD, fabric->registry, &cards);
+    for (int same_step = 1; same_step >= 0; same_step--)
+        FOR_EACH (name, &cards)
+            if (peer < 0 && starts_with(*name, on_node) && starts_with(*name, in_step) == same_step)
+                peer = call_on(fabric, *name, port);
+    return peer;
+}
+
+void fabric_send_out(const Fabric *fabric, int connection)
+{
+    struct sockaddr_in wanted = {0};
+    if (getsockopt(connection, IPPROTO_IP, ORIGINAL_DESTINATION, &wanted, &(socklen_t){sizeof wanted}) < 0)
+        return;
+    const uint32_t node = ntohl(wanted.sin_addr.s_addr) - ntohl(fabric_address(0));
+    AUTO_CLOSE const int peer = node < FABRIC_NODES_MAX ? find_listener(fabric, node, ntohs(wanted.sin_port)) : -1;
+    if (peer >= 0)
+        join(connection, peer, false);
+    else
+        setsockopt(connection, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1}, sizeof(struct linger));
+}
+
+/* From the caller's own stand-in address, which MPI checks. */
+static int connect_inside(const Fabric *fabric, uint32_t from_node, uint16_t port)
+{
+    const struct sockaddr_in from = {.sin_family = AF_INET, .sin_addr = {fabric_address(from_node)}};
+    const struct sockaddr_in to = {.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {fabric_address(fabric->node)}};
+    AUTO_CLOSE int inside = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (inside < 0 || !set_patience(inside, GREETING_SECONDS) ||
+        setsockopt(inside, SOL_SOCKET, SO_MARK, &(int){FABRIC_MARK}, sizeof(int)) < 0 ||
+        bind(inside, (const struct sockaddr *)&from, sizeof from) < 0 || connect(inside, (const struct sockaddr *)&to, sizeof to) < 0)
+        return -1;
+    return take_fd(&inside);
+}
+
+void fabric_let_in(const Fabric *fabric, int connection)
+{
+    uint8_t greeting[SECRET_SIZE + 2 * sizeof(uint32_t)];
+    if (!set_patience(connection, GREETING_SECONDS) || !read_exactly(connection, greeting, sizeof greeting) ||
+        !is_secret(greeting, fabric->call))
+        return;
+    Reader in = reader_of(greeting + SECRET_SIZE, sizeof greeting - SECRET_SIZE);
+    const uint32_t node = get_u32(&in) % FABRIC_NODES_MAX;
+    AUTO_CLOSE const int inside = connect_inside(fabric, node, (uint16_t)get_u32(&in));
+    if (inside >= 0 && write_all(connection, fabric->reply, SECRET_SIZE))
+        join(inside, connection, false);
+}
+
+void fabric_to_pmix(const Fabric *fabric, int connection)
+{
+    AUTO_FREE char *port = format("%u", fabric->pmix_port);
+    AUTO_CLOSE const int server = dial("127.0.0.1", port);
+    if (server >= 0)
+        join(connection, server, true);
+}
+
+static void *visit(void *argument)
+{
+    AUTO_FREE Visit *self = argument;
+    pthread_detach(pthread_self());
+    self->serve(self->fabric, self->connection);
+    close(self->connection);
+    visits--;
+    return NULL;
+}
+
+static void open_door(const Fabric *fabric, const Door *door)
+{
+    Visit *next = xmalloc(sizeof *next);
+    *next = (Visit){fabric, door->serve, accept4(door->listener, NULL, NULL, SOCK_CLOEXEC)};
+    pthread_t thread;
+    if (++visits <= CONNECTIONS_MAX && next->connection >= 0 && start_thread(&thread, visit, next))
+        return;
+    visits--;
+    close_at_exit(&next->connection);
+    free(next);
+    poll(NULL, 0, PAUSE_MS);
+}
+
+void fabric_serve(const Fabric *fabric, const Door doors[2], int lifeline)
+{
+    struct pollfd watched[] = {{doors[0].listener, POLLIN, 0}, {doors[1].listener, POLLIN, 0}, {lifeline, POLLIN, 0}};
+    while (TEMP_FAILURE_RETRY(poll(watched, COUNT(watched), -1)) > 0 && (watched[0].revents || watched[1].revents))
+        for (size_t i = 0; i < 2; i++)
+            if (watched[i].revents)
+                open_door(fabric, &doors[i]);
+    for (const int64_t deadline = now_ms() + DRAIN_MS; visits > emptied && now_ms() < deadline;)
+        poll(NULL, 0, PAUSE_MS);
+    _exit(0);
+}

@@ -1,0 +1,105 @@
+/* Runs in a step's shared jail. Every task's command descends from it, and so has all of its confinement. */
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/process.h"
+#include "base/system.h"
+#include "job.h"
+#include "slurm/protocol.h"
+
+enum { TASK_MS = 30000, TASK_MAX = AFFINITY_BYTES + 64 };
+
+static _Noreturn void become_task(const Frame *task)
+{
+    Reader in = reader_of(task->body.data, task->body.size);
+    const int pmi = (int)get_u32(&in);
+    const uint8_t *bytes = get_raw(&in, AFFINITY_BYTES);
+    if (!reader_done(&in) || task->fd_count < RANK_PMI)
+        die("a task's orders are damaged");
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (dup2(task->fds[RANK_STDIN + fd], fd) < 0)
+            die_errno("cannot take over a task's descriptors");
+    const int brief = fcntl(task->fds[RANK_BRIEF], F_DUPFD_CLOEXEC, pmi + 1);
+    if (task->fd_count > RANK_PMI && (dup2(task->fds[RANK_PMI], pmi) < 0 || !set_inheritable(pmi, true)))
+        die_errno("cannot take over a task's PMI socket");
+    AUTO_FREE cpu_set_t *affinity = memcpy(xmalloc(AFFINITY_BYTES), bytes, AFFINITY_BYTES);
+    if (sched_setaffinity(0, AFFINITY_BYTES, affinity) < 0 || setpgid(0, 0) < 0)
+        die_errno("cannot take over a task's CPU binding");
+    job_inside(brief, -1);
+}
+
+/* False once the task outside has gone, which only SIGKILL makes it do. */
+static bool hear_task(int connection, SignalRelay *relay)
+{
+    AUTO_NOTE SlurmNote note;
+    if (!slurm_note_receive(connection, &note, now_ms() + TASK_MS))
+        return false;
+    relay_ask(relay, (int)note.number);
+    return true;
+}
+
+/* Stands where the command stands, so it is also the witness for Slurm's signals. */
+static _Noreturn void mind_task(int connection)
+{
+    Frame task = {0};
+    struct pollfd watched[] = {{connection, POLLIN, 0}, {take_all_signals(), POLLIN, 0}};
+    const bool ready = signal(SIGCHLD, SIG_DFL) != SIG_ERR && frame_receive(connection, &task, TASK_MAX, now_ms() + TASK_MS);
+    const pid_t command = ready ? fork_tied() : -1;
+    if (command == 0)
+        become_task(&task);
+    frame_free(&task);
+    if (command < 0 || !slurm_note_send(connection, &(SlurmNote){.kind = SLURM_RUN, .fd = -1}, NO_DEADLINE))
+        _exit(EXIT_OUR_FAILURE);
+    SignalRelay relay = {0};
+    int status = 0;
+    while (waitpid(command, &status, WNOHANG) == 0) {
+        if (poll(watched, COUNT(watched), poll_timeout(relay_deliver(&relay, command))) < 0)
+            continue;
+        if (watched[1].revents)
+            relay_witness(&relay, SEEN_BY_ALL, next_signal(watched[1].fd));
+        if (watched[0].revents && !hear_task(connection, &relay)) {
+            kill(-command, SIGKILL);
+            _exit(0);
+        }
+    }
+    slurm_note_send(connection, &(SlurmNote){SLURM_EXIT, (uint32_t)status, {0}, -1}, NO_DEADLINE);
+    _exit(0);
+}
+
+/* The keeper holds the connection too, so only a shutdown tells the task that its minder is no more. */
+static _Noreturn void start_task(int connection)
+{
+    if (signal(SIGCHLD, SIG_DFL) == SIG_ERR)
+        _exit(EXIT_OUR_FAILURE);
+    const pid_t minder = fork();
+    if (minder == 0)
+        mind_task(connection);
+    if (minder < 0 || wait_for(minder) != 0)
+        shutdown(connection, SHUT_RDWR);
+    _exit(0);
+}
+
+void host_ranks(int channel)
+{
+    close(take_all_signals());
+    if (signal(SIGCHLD, SIG_IGN) == SIG_ERR)
+        die_errno("cannot ignore SIGCHLD");
+    for (;;) {
+        AUTO_NOTE SlurmNote task;
+        if (!slurm_note_receive(channel, &task, NO_DEADLINE))
+            _exit(0);
+        const pid_t pid = fork();
+        if (pid < 0)
+            die_errno("cannot start a task");
+        if (pid == 0) {
+            close(channel);
+            start_task(task.fd);
+        }
+    }
+}
