@@ -44,14 +44,14 @@ static Strings trusted_environment(const Plan *plan, const Site *site)
     return env;
 }
 
-/* It is kept in tickets, so the secrets go first. */
+/* It is kept in tickets, so the secrets go first. A job's gate needs the site's proxy. */
 static Strings toolchain_environment(const Plan *plan)
 {
     Strings env = {0};
     const Strings *source = plan->request.env_is_ours ? &plan->request.env : &plan->request.toolchain_env;
     FOR_EACH (variable, source) {
         AUTO_FREE char *name = env_name(*variable);
-        if (!strings_have(&plan->env_removed, name))
+        if (!strings_have(&plan->env_removed, name) || env_pattern_matches("*_proxy/i", name))
             strings_add(&env, *variable);
     }
     return env;

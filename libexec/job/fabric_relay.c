@@ -1,6 +1,7 @@
 /* Carries the fabric's connections, each on threads of its own. */
 #include "fabric.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <netdb.h>
 #include <netinet/tcp.h>

@@ -149,7 +149,10 @@ static _Noreturn void become_launcher(const Job *job, const char *verb, int chan
     strings_take(&request.command, helper_path("job"));
     strings_add(&request.command, verb);
     strings_take(&request.command, format("%d", channel));
-    exit_like(launch(plan_make(job->policy, &request)));
+    const Plan *plan = plan_make(job->policy, &request);
+    FOR_EACH (warning, &plan->warnings)
+        warn("%s", *warning);
+    exit_like(launch(plan));
 }
 
 pid_t fork_tied(void)
