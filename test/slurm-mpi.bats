@@ -1,0 +1,198 @@
+# Work across tasks and nodes: the shared jail, the fabric, MPI and interactive allocations.
+# bats file_tags=slow
+# shellcheck disable=SC2016
+
+load lab/helpers
+load lab/slurm
+
+BATS_TEST_TIMEOUT=300
+KEY=/home/tester/.ssh/id_rsa
+
+# The lab's nodes have more made-up CPUs than the machine has real ones.
+export OMPI_MCA_mpi_yield_when_idle=1
+
+setup() {
+    lab_setup
+    plant_canaries
+}
+
+# ring_works COMPILER SCRIPT: outside once, where every rank sees the key, and then inside ten times.
+ring_works() {
+    require "$1"
+    as_user "$1" -x c -o ring "$LAB/slurm/ring.mpi"
+    run -0 as_user sh -c "$2"
+    says 'ranks 4 sum 6 wrong 0 seeing 4'
+    run -0 jail sh -ec "for round in 1 2 3 4 5 6 7 8 9 10; do $2; done"
+    [[ $(grep -c 'ranks 4 sum 6 wrong 0 seeing 0' <<<"$output") == 10 ]]
+}
+
+no_jail_is_left() {
+    ! pgrep -u tester -x 'job|bwrap|enter'
+}
+
+@test "a step's tasks on a node share one jail, and keep their own streams, status and CPUs" {
+    run -0 jail srun -N2 -n4 --ntasks-per-node=2 sh -c 'echo $(hostname) $(readlink /proc/self/ns/*); sleep 1'
+    [[ ${#lines[@]} == 4 && $(sort -u <<<"$output" | wc -l) == 2 ]]
+    run -3 jail srun -N1 -n2 -l sh -c 'echo "task $SLURM_PROCID"; exit $((SLURM_PROCID * 3))'
+    says '0: task 0' '1: task 1' 'task 1: Exited with exit code 3'
+    wait_for no_jail_is_left
+}
+
+@test "each task of a shared jail gets a signal once" {
+    user_script listen 'trap "echo got USR1" USR1' 'echo ready' 'while :; do sleep 0.1 & wait $!; done 2>/dev/null'
+    submit -N1 -n3 -o log --wrap 'srun -u ./listen'
+    wait_for eval '[[ $(grep -sc ready log) == 3 ]]'
+    jail scancel --signal=USR1 "$job.0"
+    wait_for eval '(($(grep -c USR1 log) >= 3))'
+    jail scancel "$job" && finish
+    [[ $(grep -c 'got USR1' log) == 3 ]]
+    wait_for no_jail_is_left
+}
+
+@test "the shared jail outlasts its first task, and ends with its last, also after a crash" {
+    run -137 jail srun -N1 -n2 --wait=0 sh -c \
+        'if [ $SLURM_PROCID = 0 ]; then touch /tmp/gone; kill -KILL $$; fi; until [ -e /tmp/gone ]; do sleep 0.1; done; sleep 1; echo still here'
+    says 'still here'
+    wait_for no_jail_is_left
+}
+
+@test "a task that cannot enter a jail says why, and ends the step on every node" {
+    root_file "$ADMIN_CONFIG/sandbox.ini" ''
+    root_file /etc/broken.ini 'NO_SUCH_KEY = 1'
+    slurm-cluster on n2 mount --bind /etc/broken.ini "$ADMIN_CONFIG/sandbox.ini"
+    defer slurm-cluster on n2 umount "$ADMIN_CONFIG/sandbox.ini"
+    run ! jail srun -N2 -n4 sh -c './probe; sleep 250'
+    says NO_SUCH_KEY
+    canaries_are_safe
+}
+
+@test "Open MPI with srun and PMIx" {
+    ring_works mpicc.openmpi "srun --mpi=pmix -N2 --ntasks-per-node=2 ./ring $KEY"
+}
+
+@test "Open MPI with mpirun in a batch job" {
+    ring_works mpicc.openmpi "sbatch -Q -W -N2 --ntasks-per-node=2 -o log --wrap 'mpirun.openmpi --bind-to none ./ring $KEY'; cat log"
+}
+
+@test "MPICH with srun and PMI2" {
+    ring_works mpicc.mpich "srun --mpi=pmi2 -N2 --ntasks-per-node=2 ./ring $KEY"
+}
+
+@test "the PMIx server deletes no file for a task" {
+    require mpicc.openmpi pkg-config
+    # shellcheck disable=SC2046
+    as_user cc -x c -o cleanup "$LAB/slurm/cleanup.mpi" $(pkg-config --cflags --libs pmix)
+    run -0 jail srun --mpi=pmix ./cleanup $KEY
+    wait_for queue_is_empty
+    [[ -e $KEY ]]
+    run -0 as_user srun --mpi=pmix ./cleanup $KEY
+    wait_for test ! -e $KEY
+}
+
+# Task 1 listens on n2. Task 0 tells what it can reach: that, a service of n2 itself, and a blocked host.
+write_reach() {
+    user_file reach.py 'import os, socket, time' \
+        'def reaches(host, port):' \
+        '    try: return socket.create_connection((host, port), 5).recv(2) != b""' \
+        '    except OSError: return False' \
+        'if os.environ["SLURM_PROCID"] == "1":' \
+        '    server = socket.create_server(("", 5000)); open("up", "w").close(); server.settimeout(0.2)' \
+        '    while not os.path.exists("done"):' \
+        '        try: server.accept()[0].sendall(b"hi")' \
+        '        except OSError: pass' \
+        'else:' \
+        '    while not os.path.exists("up"): time.sleep(0.1)' \
+        '    print("peer", reaches("n2", 5000), "node", reaches("n2", 5001), "blocked", reaches("10.77.0.1", 5001))' \
+        '    open("done", "w").close()'
+    local greeter='import socket; s = socket.create_server(("", 5001))
+while True: s.accept()[0].sendall(b"hi")'
+    background python3 -c "$greeter"
+    background slurm-cluster on n2 python3 -c "$greeter"
+    wait_for listening 5001
+    wait_for eval 'slurm-cluster on n2 ss -ltn | grep -q :5001'
+}
+
+reach() {
+    rm -f up 'done'
+    run -0 "$@" srun -N2 python3 reach.py
+}
+
+@test "JOB_NETWORK decides what a job reaches" {
+    write_reach
+    reach as_user
+    says 'peer True node True blocked True'
+    user_config 'NETWORK_BLOCKLIST += 10.77.0.0/24'
+    local mode
+    for mode in filtered proxied isolated; do
+        reach jail --network $mode
+        says 'peer True node False blocked False'
+    done
+    reach jail --set JOB_NETWORK=same
+    says 'peer False node False blocked False'
+    reach jail --set JOB_NETWORK=open
+    says 'peer True node True blocked True'
+    admin_config 'NETWORK_FILTER_MODE = filtered'
+    reach jail --set JOB_NETWORK=open
+    says 'node False blocked False'
+    run -1 jail --set JOB_NETWORK=same srun --mpi=pmix true
+    says JOB_NETWORK
+}
+
+@test "the fabric does not lead into another job" {
+    submit -N2 --wrap 'srun python3 -m http.server 5000 & until curl -so page http://n2:5000/probe; do sleep 0.2; done; wait'
+    wait_for test -s page
+    run ! jail srun -N2 curl -s http://n2:5000/probe
+    never_says id_rsa
+}
+
+@test "a job has the GPUs that policy allows, and Slurm's choice among them" {
+    local look='echo "visible $CUDA_VISIBLE_DEVICES"; ls /dev/nvidia*; ls -d /sys/class'
+    run -0 jail srun --gres=gpu:2 sh -c "$look"
+    says 'visible 0,1' /dev/nvidia0 /dev/nvidia1 /sys/class
+    run -0 jail --set DEVICES=/dev/nvidia1 srun --gres=gpu:2 sh -c "$look"
+    never_says /dev/nvidia0
+    run -0 jail srun -N1 -n2 --gpus-per-task=1 printenv CUDA_VISIBLE_DEVICES
+    [[ $(sort <<<"$output") == $'0\n1' ]]
+}
+
+# A shell on a node: jailed, resized, interrupted, and ended with a status.
+drive_shell() {
+    wait_for_screen 'tester@n[12]|bash-[0-9.]+\$'
+    type_line 'echo "on $(hostname) $SANDBOX_ACTIVE"; ./probe'
+    wait_for_screen '^on n[12] 1'
+    terminal resize-window -x 100 -y 30
+    wait_for eval 'type_line "stty size"; screen_has "^30 100"'
+    type_line 'echo sleeping$((1 + 1)); sleep 200'
+    wait_for_screen sleeping2
+    wait_for pgrep -u tester -fx 'sleep 200'
+    press C-c
+    type_line 'srun --overlap sh -c "./probe; echo step \$SLURM_STEP_ID in \$SLURM_JOB_ID"; exit 4'
+    wait_for_screen 'step [01] in 7'
+    wait_for_screen 'status 4'
+    wait_for queue_is_empty
+    [[ $(grep -c ran probed) == 2 ]]
+    canaries_are_safe
+}
+
+@test "srun --pty gives a jailed shell on a node" {
+    open_terminal
+    type_line 'agent-sandbox -q srun --pty bash; echo "status $?"'
+    drive_shell
+}
+
+@test "salloc gives a jailed shell on a node, and releases the allocation" {
+    open_terminal
+    type_line 'agent-sandbox -q salloc -n2; echo "status $?"'
+    drive_shell
+}
+
+@test "in a person's own allocation, srun uses only that one, which the jail cannot cancel" {
+    submit -H --wrap true
+    user_script inside 'own=$SLURM_JOB_ID' 'srun ./probe' \
+        '[[ $(env -u SLURM_JOB_ID -u SLURM_JOBID srun printenv SLURM_JOB_ID) == "$own" ]] && echo same allocation' \
+        "srun --jobid=$job true" 'scancel $own' 'scancel --me' 'squeue -h -o "still %T"'
+    run -0 as_user salloc -n1 agent-sandbox -q ./inside
+    says 'same allocation' 'its steps run only there' 'no job that this project submitted' 'still RUNNING'
+    file_has probed ran
+    canaries_are_safe
+}
