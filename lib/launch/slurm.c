@@ -84,7 +84,6 @@ void slurm_prepare(Launch *launch)
     policy_freeze(plan->policy, &site.policy);
     site.session = xstrdup(slurm_job ? slurm_job->session : plan->run_id);
     site.state_dir = slurm_state_dir();
-    site.worktree_of = xstrdup(plan->request.worktree_of ? plan->request.worktree_of : "");
     site.env = trusted_environment(plan, &site);
     site.toolchain_env = toolchain_environment(plan);
     site.allocation = allocation_variables();

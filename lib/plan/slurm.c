@@ -143,8 +143,10 @@ static bool may_offer(Plan *plan, const char *conf)
         return false;
     if (!conf || (*conf == '/' && !view_tainted(&plan->view, conf)))
         return true;
-    plan_warn(plan, "Slurm is not offered, because a jail could have written its configuration %s; set SLURM_CONF to "
-                    "a file elsewhere", conf);
+    plan_warn(plan,
+              "Slurm is not offered, because a jail could have written its configuration %s; set SLURM_CONF to "
+              "a file elsewhere",
+              conf);
     return false;
 }
 

@@ -52,8 +52,8 @@ static bool parse_bundle(Parser *parser, char *letters)
     return true;
 }
 
-bool options_parse(const OptionTable *table, const Strings *words, size_t *at, Options *options, Strings *operands,
-                   Error *error)
+bool options_from_words(const OptionTable *table, const Strings *words, size_t *at, Options *options, Strings *operands,
+                        Error *error)
 {
     Parser parser = {table, words, *at, options, error};
     bool ended = false;
@@ -86,8 +86,8 @@ void options_from_variables(const OptionTable *table, const Strings *env, Option
         const OptionRule *rule = &table->rules.items[variable->rule];
         if (!value || (rule->arity == VALUE_NONE && !switches_on(value)))
             continue;
-        const bool bare = rule->arity == VALUE_NONE ||
-                          (rule->arity == VALUE_OPTIONAL && (!*value || equal(rule->name, "requeue")));
+        const bool bare =
+            rule->arity == VALUE_NONE || (rule->arity == VALUE_OPTIONAL && (!*value || equal(rule->name, "requeue")));
         PUSH(options, (Option){rule, bare ? NULL : xstrdup(value), variable->spelling});
     }
 }

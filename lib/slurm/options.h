@@ -18,8 +18,8 @@ enum { OPTIONS_MAX = 20000 };
  * Reads words from `*at` as getopt_long would. With `operands`, it collects them and reads to the end. Without, it
  * stops with `*at` on the first operand.
  */
-bool options_parse(const OptionTable *table, const Strings *words, size_t *at, Options *options, Strings *operands,
-                   Error *error);
+bool options_from_words(const OptionTable *table, const Strings *words, size_t *at, Options *options, Strings *operands,
+                        Error *error);
 
 /* Appends the option of each variable that is set. */
 void options_from_variables(const OptionTable *table, const Strings *env, Options *options);

@@ -31,7 +31,7 @@ typedef enum {
     SLURM_ANSWER, /* the number is 0 or an errno */
     SLURM_RELAY,
     SLURM_SIGNAL,
-    SLURM_RUN, /* variables to set and a command, as two lists; the number in the answer is its wait status */
+    SLURM_RUN,  /* variables to set and a command, as two lists; the number in the answer is its wait status */
     SLURM_EXIT, /* the number is a wait status */
 } SlurmKind;
 

@@ -8,8 +8,17 @@ enum { SITE_FORMAT = 1 };
 const SlurmJob *slurm_job;
 
 const char *const site_copied_variables[] = {
-    "HOME",  "USER",       "LOGNAME",           "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME",
-    "BWRAP", "SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT",       NULL,
+    "HOME",
+    "USER",
+    "LOGNAME",
+    "XDG_CONFIG_HOME",
+    "XDG_STATE_HOME",
+    "XDG_CACHE_HOME",
+    "BWRAP",
+    "SLURM_CONF",
+    "SLURM_CONF_SERVER",
+    "SLURM_JWT",
+    NULL,
 };
 
 void site_encode(const Site *site, Buf *out)
@@ -19,7 +28,6 @@ void site_encode(const Site *site, Buf *out)
     put_text(out, site->session);
     put_text(out, site->state_dir);
     put_text(out, site->cluster);
-    put_text(out, site->worktree_of);
     put_strings(out, &site->programs);
     put_strings(out, &site->env);
     put_strings(out, &site->toolchain_env);
@@ -40,7 +48,6 @@ bool site_decode(const void *bytes, size_t size, Site *site)
     site->session = get_text(&in);
     site->state_dir = get_text(&in);
     site->cluster = get_text(&in);
-    site->worktree_of = get_text(&in);
     site->programs = get_strings(&in);
     site->env = get_strings(&in);
     site->toolchain_env = get_strings(&in);

@@ -8,7 +8,6 @@ typedef struct {
     char *session;         /* the id of the run that a person started; its jobs inherit it */
     char *state_dir;       /* see slurm_state_dir */
     char *cluster;         /* empty if slurm.conf does not say */
-    char *worktree_of;     /* as in a Request, or empty */
     Strings programs;      /* NAME=PATH */
     Strings env;           /* what Slurm's programs run with */
     Strings toolchain_env; /* as in a Request */

@@ -66,7 +66,6 @@ bool ticket_write(const char *path, const Ticket *ticket)
     payload_encode(&ticket->payload, &out);
     put_buf(&out, &ticket->orders.policy);
     put_text(&out, ticket->orders.session);
-    put_text(&out, ticket->orders.worktree_of);
     put_text(&out, ticket->orders.ledger);
     put_text(&out, ticket->orders.last_resort);
     put_strings(&out, &ticket->orders.toolchain_env);
@@ -88,7 +87,6 @@ bool ticket_read(const char *path, Ticket *ticket, struct timespec *made)
     payload_decode(&in, &ticket->payload);
     ticket->orders.policy = get_buf(&in);
     ticket->orders.session = get_text(&in);
-    ticket->orders.worktree_of = get_text(&in);
     ticket->orders.ledger = get_text(&in);
     ticket->orders.last_resort = get_text(&in);
     ticket->orders.toolchain_env = get_strings(&in);

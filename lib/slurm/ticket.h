@@ -20,7 +20,6 @@
 typedef struct {
     Buf policy;
     char *session;
-    char *worktree_of;
     char *ledger;      /* where to record the job, if nobody else can know its id; else empty */
     char *last_resort; /* a pattern without symlinks, for a file that says why no jail could be built; or empty */
     Strings toolchain_env;

@@ -72,5 +72,6 @@ void export_environment(Call *call, const Options *options, Payload *payload)
         whole = export_listed(call, list ? list : "ALL", &payload->env);
     if (list && payload->batch)
         env_set(&payload->env, "SLURM_EXPORT_ENV", list);
-    payload->login = payload->batch && (options_find(options, "get-user-env") || (!whole && strcasecmp(list, "NIL") != 0));
+    payload->login =
+        payload->batch && (options_find(options, "get-user-env") || (!whole && strcasecmp(list, "NIL") != 0));
 }

@@ -37,8 +37,10 @@ void rate_check(Call *call)
     do {
         next = MAX(old, now) + (int64_t)((uint64_t)MINUTE_US / limit);
         if (next - now > MINUTE_US)
-            refuse(call, "more than %" PRIu64 " Slurm commands a minute (SLURM_RATE_LIMIT). Retry in %" PRId64
-                   " s, and poll less often", limit, (next - now - MINUTE_US) / 1000000 + 1);
+            refuse(call,
+                   "more than %" PRIu64 " Slurm commands a minute (SLURM_RATE_LIMIT). Retry in %" PRId64
+                   " s, and poll less often",
+                   limit, (next - now - MINUTE_US) / 1000000 + 1);
     } while (!atomic_compare_exchange_weak(empty_at, &old, next));
 }
 
@@ -71,13 +73,17 @@ void job_room_reserve(Call *call, uint64_t more)
     if (!limit)
         return;
     if (more > limit)
-        refuse(call, "%" PRIu64 " jobs at once are more than SLURM_MAX_JOBS = %" PRIu64 " allows. " IS_POLICY
-               "; submit fewer", more, limit);
+        refuse(call,
+               "%" PRIu64 " jobs at once are more than SLURM_MAX_JOBS = %" PRIu64 " allows. " IS_POLICY
+               "; submit fewer",
+               more, limit);
     lock_room(call);
     const uint64_t count = count_jobs(call);
     if (count + more > limit)
-        refuse(call, "this project has %" PRIu64 " jobs queued or running, and SLURM_MAX_JOBS is %" PRIu64
-               ". Retry when %" PRIu64 " of them ended, or cancel some", count, limit, count + more - limit);
+        refuse(call,
+               "this project has %" PRIu64 " jobs queued or running, and SLURM_MAX_JOBS is %" PRIu64
+               ". Retry when %" PRIu64 " of them ended, or cancel some",
+               count, limit, count + more - limit);
 }
 
 void job_room_release(void)

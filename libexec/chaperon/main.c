@@ -121,7 +121,8 @@ static Chaperon read_settings(void)
     chaperon.policy = policy_thaw(chaperon.site.policy.data, chaperon.site.policy.size);
     AUTO_FREE char *project = project_key(chaperon.policy->project);
     chaperon.ledger_dir = format("%s/ledger/%s", chaperon.site.state_dir, project);
-    chaperon.ticket_dir = format("%s/tickets/%s", chaperon.site.state_dir, *chaperon.site.cluster ? chaperon.site.cluster : "-");
+    chaperon.ticket_dir =
+        format("%s/tickets/%s", chaperon.site.state_dir, *chaperon.site.cluster ? chaperon.site.cluster : "-");
     return chaperon;
 }
 

@@ -6,10 +6,10 @@
 
 /* sacct's options that choose jobs. The others choose how they look. */
 static const char *const selections[] = {
-    "accounts", "allclusters", "associations", "clusters",  "constraints", "duplicates",    "endtime",       "federation",
-    "flags",    "gid",         "jobs",         "local",     "name",        "ncpus",         "nnodes",        "nodelist",
-    "partition", "qos",        "reason",       "starttime", "state",       "timelimit-max", "timelimit-min", "wckeys",
-    "whole-hetjob", "truncate",
+    "accounts",      "allclusters",   "associations", "clusters",     "constraints", "duplicates", "endtime",
+    "federation",    "flags",         "gid",          "jobs",         "local",       "name",       "ncpus",
+    "nnodes",        "nodelist",      "partition",    "qos",          "reason",      "starttime",  "state",
+    "timelimit-max", "timelimit-min", "wckeys",       "whole-hetjob", "truncate",
 };
 
 static Options read_only_options(Call *call, Command *command)

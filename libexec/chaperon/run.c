@@ -49,7 +49,9 @@ static void adopt_limits(const Call *call)
 {
     for (size_t i = 0; i < SLURM_LIMIT_COUNT; i++) {
         struct rlimit limit;
-        const rlim_t least = slurm_limits[i] == RLIMIT_NOFILE ? FILES_MIN : slurm_limits[i] == RLIMIT_STACK ? 1 << 20 : 0;
+        const rlim_t least = slurm_limits[i] == RLIMIT_NOFILE  ? FILES_MIN
+                             : slurm_limits[i] == RLIMIT_STACK ? 1 << 20
+                                                               : 0;
         /* A core file of a program outside the jail is not the jail's to ask for. */
         if (getrlimit(slurm_limits[i], &limit) < 0 ||
             (slurm_limits[i] == RLIMIT_CORE && call->asked.limits[i] > limit.rlim_cur))

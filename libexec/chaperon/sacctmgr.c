@@ -11,7 +11,7 @@ typedef struct {
 } Entity;
 
 static const Entity entities[] = {
-    {"accounts", 3, true}, {"associations", 3, true}, {"clusters", 2, false},  {"qos", 1, false},
+    {"accounts", 3, true}, {"associations", 3, true}, {"clusters", 2, false}, {"qos", 1, false},
     {"tres", 2, false},    {"users", 1, true},        {"wckeys", 1, true},
 };
 
@@ -25,8 +25,10 @@ static bool abbreviates(const char *word, size_t length, const char *whole, size
 
 static _Noreturn void refuse_word(Call *call, const char *word)
 {
-    refuse(call, "%s is refused: a jail may only list clusters, qos, tres, and the accounts, associations and wckeys of "
-                 "%s. " IS_POLICY, word, user_name(call));
+    refuse(call,
+           "%s is refused: a jail may only list clusters, qos, tres, and the accounts, associations and wckeys of "
+           "%s. " IS_POLICY,
+           word, user_name(call));
 }
 
 static const Entity *find_entity(Call *call, const char *word)

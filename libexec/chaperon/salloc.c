@@ -66,7 +66,7 @@ static size_t add_component(Call *call, size_t at, Allocation *allocation, Comma
     Options options = {0};
     Error error;
     options_from_variables(call->table, &call->asked.env, &options);
-    if (!options_parse(call->table, &call->asked.arguments, &at, &options, NULL, &error))
+    if (!options_from_words(call->table, &call->asked.arguments, &at, &options, NULL, &error))
         refuse(call, "%s", error.text);
     screen_job(call, &options);
     pass_options(call, &options, command);

@@ -26,7 +26,7 @@ static size_t read_command_line(Call *call, Components *components)
     for (size_t at = 0;; at++) {
         Options options = {0};
         Error error;
-        if (!options_parse(call->table, words, &at, &options, NULL, &error))
+        if (!options_from_words(call->table, words, &at, &options, NULL, &error))
             refuse(call, "%s", error.text);
         screen(call, &options);
         PUSH(components, options);
@@ -124,7 +124,7 @@ static Options directive_options(Call *call, const Strings *words)
     Options options = {0};
     Error error;
     size_t at = 0;
-    if (!options_parse(call->table, words, &at, &options, NULL, &error))
+    if (!options_from_words(call->table, words, &at, &options, NULL, &error))
         refuse(call, "in an #SBATCH line: %s", error.text);
     if (at < words->count)
         refuse(call, "Invalid directive found in batch script: %s", words->items[at]);
@@ -143,7 +143,8 @@ static Components merge_sources(Call *call, const Components *typed, const Buf *
     screen(call, &variables);
     Components merged = {0};
     for (size_t i = 0; i < MAX(typed->count, directives.components.count); i++) {
-        Options options = i < directives.components.count ? directive_options(call, &directives.components.items[i]) : (Options){0};
+        Options options =
+            i < directives.components.count ? directive_options(call, &directives.components.items[i]) : (Options){0};
         override(&options, &variables);
         if (i < typed->count)
             override(&options, &typed->items[i]);
@@ -201,7 +202,8 @@ static char *write_starter(Call *call, const char *ticket)
 }
 
 /* --export=ALL comes first and is the default anyway, in case an option before it should swallow a word. */
-static void add_component(const Call *call, const Options *options, const Ticket *ticket, const char *path, Command *command)
+static void add_component(const Call *call, const Options *options, const Ticket *ticket, const char *path,
+                          Command *command)
 {
     pass_options(call, options, command);
     STRINGS_ADD(&command->arguments, "--export=ALL", "--open-mode=append");
@@ -221,7 +223,9 @@ static void hear_job_id(Call *call, Command *command, Buf *output, bool last)
     FOR_EACH (line, &lines) {
         const char *id = *line + (starts_with(*line, words) ? strlen(words) : 0);
         const char *rest = id + strspn(id, "0123456789");
-        const char *cluster = *rest == ';' ? rest + 1 : starts_with(rest, on_cluster) ? rest + strlen(on_cluster) : NULL;
+        const char *cluster = *rest == ';'                    ? rest + 1
+                              : starts_with(rest, on_cluster) ? rest + strlen(on_cluster)
+                                                              : NULL;
         if (leading_id(id) && (cluster || !*rest))
             record_job(call, leading_id(id), cluster);
     }
@@ -247,7 +251,8 @@ void serve_sbatch(Call *call)
     if (!options_find(&all, "test-only"))
         job_room_reserve(call, array_size(options_value(&all, "array")) * components.count);
 
-    AUTO_FREE char *path = ticket_issue(call, &ticket, options_find(&all, "clusters") ? TICKET_OF_OTHER : TICKET_OF_BATCH);
+    AUTO_FREE char *path =
+        ticket_issue(call, &ticket, options_find(&all, "clusters") ? TICKET_OF_OTHER : TICKET_OF_BATCH);
     Command command = {.submits = true, .input = -1, .on_output = hear_job_id, .context = &all};
     command.on_tick = options_find(&all, "wait") ? find_waiting_job : NULL;
     FOR_EACH (options, &components) {

@@ -6,7 +6,7 @@
 
 /* scancel's filters, and squeue's names for them. */
 static const char *const filters[][2] = {
-    {"account", "account"}, {"name", "name"},   {"nodelist", "nodelist"},       {"partition", "partition"},
+    {"account", "account"}, {"name", "name"},    {"nodelist", "nodelist"},       {"partition", "partition"},
     {"qos", "qos"},         {"state", "states"}, {"reservation", "reservation"},
 };
 

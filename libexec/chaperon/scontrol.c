@@ -21,13 +21,55 @@ typedef struct {
 
 /* What the owner may change about a job without moving its files or its mail. */
 static const char *const job_keys[] = {
-    "Account",      "ArrayTaskThrottle", "Comment",       "Contiguous",     "CoreSpec",    "CPUsPerTask", "Deadline",
-    "Dependency",   "EligibleTime",      "EndTime",       "ExcNodeList",    "Extra",       "Features",    "Gres",
-    "JobName",      "Licenses",          "MailType",      "MailUser",       "MinCPUsNode", "MinMemoryCPU", "MinMemoryNode",
-    "MinTmpDiskNode", "Name",            "Nice",          "NodeList",       "NumCPUs",     "NumNodes",    "NumTasks",
-    "OverSubscribe", "Partition",        "Prefer",        "Priority",       "QOS",         "ReqCores",    "ReqNodeList",
-    "ReqNodes",     "ReqProcs",          "ReqSockets",    "ReqThreads",     "Requeue",     "ReservationName", "Shared",
-    "StartTime",    "Switches",          "TasksPerNode",  "ThreadSpec",     "TimeLimit",   "TimeMin",     "WCKey",
+    "Account",
+    "ArrayTaskThrottle",
+    "Comment",
+    "Contiguous",
+    "CoreSpec",
+    "CPUsPerTask",
+    "Deadline",
+    "Dependency",
+    "EligibleTime",
+    "EndTime",
+    "ExcNodeList",
+    "Extra",
+    "Features",
+    "Gres",
+    "JobName",
+    "Licenses",
+    "MailType",
+    "MailUser",
+    "MinCPUsNode",
+    "MinMemoryCPU",
+    "MinMemoryNode",
+    "MinTmpDiskNode",
+    "Name",
+    "Nice",
+    "NodeList",
+    "NumCPUs",
+    "NumNodes",
+    "NumTasks",
+    "OverSubscribe",
+    "Partition",
+    "Prefer",
+    "Priority",
+    "QOS",
+    "ReqCores",
+    "ReqNodeList",
+    "ReqNodes",
+    "ReqProcs",
+    "ReqSockets",
+    "ReqThreads",
+    "Requeue",
+    "ReservationName",
+    "Shared",
+    "StartTime",
+    "Switches",
+    "TasksPerNode",
+    "ThreadSpec",
+    "TimeLimit",
+    "TimeMin",
+    "WCKey",
 };
 
 static const Verb *find_verb(const Verb *verbs, size_t count, const char *word)
@@ -50,7 +92,8 @@ static int follow(Control *control, const Verb *verb)
 static int as_typed(Control *control)
 {
     FOR_EACH (word, &control->words)
-        strings_take(&control->command.arguments, strchr(*word, '/') ? read_hosts(control->call, *word) : xstrdup(*word));
+        strings_take(&control->command.arguments,
+                     strchr(*word, '/') ? read_hosts(control->call, *word) : xstrdup(*word));
     return run(control->call, &control->command);
 }
 
@@ -129,12 +172,12 @@ static int show_steps(Control *control)
 }
 
 static const Verb shown[] = {
-    {"aliases", 2, as_typed},     {"config", 1, as_typed},         {"daemons", 1, as_typed},
-    {"federation", 2, as_typed},  {"hostnames", 5, show_hostnames}, {"hostlist", 5, as_typed},
-    {"hostlistsorted", 9, as_typed}, {"jobs", 1, show_jobs},        {"jobid", 4, show_jobs},
-    {"licenses", 1, as_typed},    {"nodes", 1, as_typed},          {"nodename", 5, as_typed},
-    {"partitions", 2, as_typed},  {"partitionname", 10, as_typed}, {"reservations", 1, as_typed},
-    {"reservationname", 12, as_typed}, {"slurmd", 2, as_typed},    {"steps", 1, show_steps},
+    {"aliases", 2, as_typed},          {"config", 1, as_typed},          {"daemons", 1, as_typed},
+    {"federation", 2, as_typed},       {"hostnames", 5, show_hostnames}, {"hostlist", 5, as_typed},
+    {"hostlistsorted", 9, as_typed},   {"jobs", 1, show_jobs},           {"jobid", 4, show_jobs},
+    {"licenses", 1, as_typed},         {"nodes", 1, as_typed},           {"nodename", 5, as_typed},
+    {"partitions", 2, as_typed},       {"partitionname", 10, as_typed},  {"reservations", 1, as_typed},
+    {"reservationname", 12, as_typed}, {"slurmd", 2, as_typed},          {"steps", 1, show_steps},
     {"topology", 1, as_typed},
 };
 
@@ -147,7 +190,8 @@ static int show(Control *control)
     strings_add_all(&words, control->words.items + 1);
     const Verb *entity = words.count ? find_verb(shown, COUNT(shown), words.items[0]) : NULL;
     if (!entity)
-        refuse(control->call, "show %s is refused: it is unknown, or shows other users' work. " IS_POLICY, control->words.items[0]);
+        refuse(control->call, "show %s is refused: it is unknown, or shows other users' work. " IS_POLICY,
+               control->words.items[0]);
     control->words = words;
     return follow(control, entity);
 }
@@ -187,7 +231,8 @@ static const char *job_key(Call *call, const char *word, size_t length)
         matches++;
     }
     if (matches != 1)
-        refuse(call, "update %.*s is refused: only a job's resources, times, name and comment can be changed. " IS_POLICY,
+        refuse(call,
+               "update %.*s is refused: only a job's resources, times, name and comment can be changed. " IS_POLICY,
                (int)length, word);
     return found;
 }
@@ -230,9 +275,9 @@ static int update(Control *control)
 }
 
 static const Verb verbs[] = {
-    {"help", 2, as_typed},  {"hold", 4, on_jobs},   {"ping", 3, as_typed},      {"release", 3, on_jobs},
-    {"requeue", 3, requeue}, {"requeuehold", 8, requeue}, {"show", 3, show},    {"top", 3, on_jobs},
-    {"uhold", 2, on_jobs},  {"update", 1, update},  {"version", 4, as_typed},   {"wait_job", 2, on_jobs},
+    {"help", 2, as_typed},   {"hold", 4, on_jobs},        {"ping", 3, as_typed},    {"release", 3, on_jobs},
+    {"requeue", 3, requeue}, {"requeuehold", 8, requeue}, {"show", 3, show},        {"top", 3, on_jobs},
+    {"uhold", 2, on_jobs},   {"update", 1, update},       {"version", 4, as_typed}, {"wait_job", 2, on_jobs},
 };
 
 void serve_scontrol(Call *call)
@@ -243,8 +288,10 @@ void serve_scontrol(Call *call)
         refuse(call, "give the command as arguments: scontrol's own prompt is not offered in a jail");
     const Verb *verb = find_verb(verbs, COUNT(verbs), control.words.items[0]);
     if (!verb)
-        refuse(call, "%s is refused. " IS_POLICY "; offered are show, ping, hold, release, requeue, top, update and "
-                     "wait_job", control.words.items[0]);
+        refuse(call,
+               "%s is refused. " IS_POLICY "; offered are show, ping, hold, release, requeue, top, update and "
+               "wait_job",
+               control.words.items[0]);
     pass_options(call, &control.options, &control.command);
     strings_add(&control.command.arguments, "--");
     finish(call, follow(&control, verb));

@@ -50,7 +50,8 @@ static void judge_rows(const Call *call, JobRows *rows, bool many_clusters)
             free(recorded.items);
             recorded = ledger_for(call, cluster);
         }
-        row->in_scope = scope_is_user(call) || ids_have(&recorded, leading_id(row->id)) || ids_have(&recorded, row->raw);
+        row->in_scope =
+            scope_is_user(call) || ids_have(&recorded, leading_id(row->id)) || ids_have(&recorded, row->raw);
         if (!row->in_scope && many_clusters) {
             PUSH(&foreign, row->raw);
             PUSH(&foreign, leading_id(row->id));
@@ -158,8 +159,10 @@ static _Noreturn void refuse_job(Call *call, const char *id)
     const char *scope = policy_text(call->chaperon->policy, KEY_SLURM_SCOPE);
     if (scope_is_user(call))
         refuse(call, "Invalid job id specified: %s is none of your current jobs", id);
-    refuse(call, "Invalid job id specified: %s is no job that this %s submitted. " IS_POLICY
-           "; the user can set SLURM_SCOPE = user", id, scope);
+    refuse(call,
+           "Invalid job id specified: %s is no job that this %s submitted. " IS_POLICY
+           "; the user can set SLURM_SCOPE = user",
+           id, scope);
 }
 
 void require_scope(Call *call, const Options *options, const Strings *ids, bool to_change)

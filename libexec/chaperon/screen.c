@@ -77,7 +77,7 @@ Options read_options(Call *call, Strings *operands)
     Error error;
     size_t at = 0;
     options_from_variables(call->table, &call->asked.env, &options);
-    if (!options_parse(call->table, &call->asked.arguments, &at, &options, operands, &error))
+    if (!options_from_words(call->table, &call->asked.arguments, &at, &options, operands, &error))
         refuse(call, "%s", error.text);
     screen(call, &options);
     return options;

@@ -27,7 +27,7 @@ static Component read_component(Call *call, const Strings *words, const Componen
     for (size_t i = 0; before && i < COUNT(inherited); i++)
         if (options_find(&before->options, inherited[i]))
             options_add(&component.options, options_find(&before->options, inherited[i]));
-    if (!options_parse(call->table, words, &at, &component.options, NULL, &error))
+    if (!options_from_words(call->table, words, &at, &component.options, NULL, &error))
         refuse(call, "%s", error.text);
     screen_job(call, &component.options);
     if (at < words->count)
@@ -47,7 +47,8 @@ static Components read_components(Call *call)
         }
         if (components.count == COMPONENTS_MAX)
             refuse(call, "more than %d components", COMPONENTS_MAX);
-        PUSH(&components, read_component(call, &words, components.count ? &components.items[components.count - 1] : NULL));
+        PUSH(&components,
+             read_component(call, &words, components.count ? &components.items[components.count - 1] : NULL));
         strings_free(&words);
     }
     for (size_t i = components.count - 1; i > 0; i--)
@@ -102,7 +103,8 @@ static void redirect(Call *call, Ticket *ticket, int stream, const char *name)
     const int writing = O_WRONLY | O_CREAT | O_APPEND | (ticket->payload.append ? 0 : O_TRUNC);
     SlurmNote file = ask_about(call, SLURM_OPEN, (uint32_t)(stream == STDIN_FILENO ? O_RDONLY : writing), name);
     if (file.number || file.fd < 0)
-        refuse(call, "--%s=%s cannot be opened in this jail: %s", stream_options[stream], name, strerror((int)file.number));
+        refuse(call, "--%s=%s cannot be opened in this jail: %s", stream_options[stream], name,
+               strerror((int)file.number));
     close_at_exit(&call->fds[stream]);
     call->fds[stream] = take_fd(&file.fd);
 }
@@ -145,8 +147,10 @@ static void check_network(Call *call, const Options *options)
     const char *mpi = options_value(options, "mpi");
     if (mpi && starts_with(mpi, "pmix") && policy_choice(policy, KEY_JOB_NETWORK) == JOB_NETWORK_SAME &&
         policy_choice(policy, KEY_NETWORK_FILTER_MODE) != NETWORK_OPEN)
-        refuse(call, "--mpi=%s is refused: with JOB_NETWORK = same, tasks cannot reach their PMIx server. " IS_POLICY
-               "; the user can set JOB_NETWORK = fabric", mpi);
+        refuse(call,
+               "--mpi=%s is refused: with JOB_NETWORK = same, tasks cannot reach their PMIx server. " IS_POLICY
+               "; the user can set JOB_NETWORK = fabric",
+               mpi);
 }
 
 void serve_srun(Call *call)

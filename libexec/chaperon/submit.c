@@ -31,8 +31,9 @@ void screen_job(Call *call, Options *options)
         refuse(call, "a job cannot work in a draft, which exists only in this run. The user can start without --draft");
     if (policy_list(call->chaperon->policy, KEY_JOB_PORTS)->count &&
         policy_choice(call->chaperon->policy, KEY_NETWORK_FILTER_MODE) != NETWORK_OPEN)
-        refuse(call, "this version cannot let jobs reach JOB_PORTS in a jail with a network of its own. The user can remove "
-                     "the setting, or start with --network open");
+        refuse(call,
+               "this version cannot let jobs reach JOB_PORTS in a jail with a network of its own. The user can remove "
+               "the setting, or start with --network open");
     const char *hostfile = env_get(&call->asked.env, "SLURM_HOSTFILE");
     if (options_value(options, "nodefile"))
         add_nodelist(call, options, options_value(options, "nodefile"));
@@ -67,7 +68,7 @@ Ticket ticket_for(Call *call, const Options *options, bool batch, bool allocates
     const Site *site = &call->chaperon->site;
     char *none = xstrdup("");
     Ticket ticket = {
-        .orders = {site->policy, site->session, site->worktree_of, none, none, site->toolchain_env},
+        .orders = {site->policy, site->session, none, none, site->toolchain_env},
         .payload = {.label = {none, none, {none, none, none}}, .batch = batch, .umask = call->asked.umask},
     };
     ticket.payload.append = opens_to_append(call, options);
@@ -98,9 +99,12 @@ static char *require_writable(Call *call, const char *option, const char *path)
     if (place.number && place.number != EROFS && place.number != EACCES)
         refuse(call, "--%s=%s cannot be written: %s", option, path, strerror((int)place.number));
     char *real = path_tidy(place.bytes.data);
-    if (!equal(real, "/dev/null") && (place.number || strstr(real, "/../") || !site_can_write(&call->chaperon->site, real)))
-        refuse(call, "--%s=%s is refused: what this jail writes there does not last, or it cannot write there. " IS_POLICY
-               "; use a path in the project, or the user can add it to EXTRA_WRITABLE_PATHS", option, path);
+    if (!equal(real, "/dev/null") &&
+        (place.number || strstr(real, "/../") || !site_can_write(&call->chaperon->site, real)))
+        refuse(call,
+               "--%s=%s is refused: what this jail writes there does not last, or it cannot write there. " IS_POLICY
+               "; use a path in the project, or the user can add it to EXTRA_WRITABLE_PATHS",
+               option, path);
     return real;
 }
 
@@ -111,7 +115,8 @@ static void set_last_resort(Ticket *ticket, const char *pattern, const char *rea
     AUTO_FREE char *dir = path_parent(real);
     const bool numbered = strstr(name, "%j") || strstr(name, "%A") || strstr(name, "%J");
     const bool plain = !strpbrk(name, "\\") && !strstr(name, "%%") && !strstr(name, "%x") && !equal(real, "/dev/null");
-    ticket->orders.last_resort = equal(real, "/dev/null") ? xstrdup("") : pattern_within(numbered && plain ? name : "slurm-%j.out", dir);
+    ticket->orders.last_resort =
+        equal(real, "/dev/null") ? xstrdup("") : pattern_within(numbered && plain ? name : "slurm-%j.out", dir);
 }
 
 void ticket_stream(Call *call, Ticket *ticket, int stream, const char *pattern)

@@ -41,8 +41,10 @@ static bool list_scripts(const Chaperon *chaperon, Buf *out)
     AUTO_FREE char *user = format("--user=%s", chaperon->policy->user.name);
     AUTO_STRINGS Strings argv = {0};
     STRINGS_ADD(&argv, squeue, "--all", "--states=all", "--format=%o", user);
-    return squeue && run_captured(&(Spawn){.argv = argv.items, .env = chaperon->site.env.items},
-                                  now_ms() + LISTING_MS, out) == 0 && out->size;
+    return squeue &&
+           run_captured(&(Spawn){.argv = argv.items, .env = chaperon->site.env.items}, now_ms() + LISTING_MS, out) ==
+               0 &&
+           out->size;
 }
 
 /* What Slurm wrote for a job that had no jail is kept as long as a log. */

@@ -60,7 +60,8 @@ static uint32_t own_node(const Job *job)
     for (uint32_t i = 0; i < job->nodes.count && i < FABRIC_NODES_MAX; i++)
         if (equal(job->nodes.items[i], variable("SLURMD_NODENAME", "")))
             return i;
-    die("this node is not among the job's, so JOB_NETWORK = fabric cannot be set up; the user can set JOB_NETWORK = same");
+    die("this node is not among the job's, so JOB_NETWORK = fabric cannot be set up; the user can set JOB_NETWORK = "
+        "same");
 }
 
 char *fabric_hosts(const Job *job)
@@ -114,7 +115,8 @@ static char *interface_name(void)
 static void raise_file_limit(void)
 {
     struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) < 0 || setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max}) < 0)
+    if (getrlimit(RLIMIT_NOFILE, &files) < 0 ||
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max}) < 0)
         warn("the fabric may run out of descriptors: %s", strerror(errno));
 }
 
@@ -127,7 +129,8 @@ static _Noreturn void be_inner_relay(const Fabric *fabric, int network, int publ
     if (owner < 0 || setns(owner, CLONE_NEWUSER) < 0 || setns(network, CLONE_NEWNET) < 0)
         die_errno("JOB_NETWORK = fabric cannot be had on %s; the user can set JOB_NETWORK = same", host_name());
     if (public >= 0 && !fabric_link(interface, fabric->node, &error))
-        die("JOB_NETWORK = fabric cannot be had on %s (%s); the user can set JOB_NETWORK = same", host_name(), error.text);
+        die("JOB_NETWORK = fabric cannot be had on %s (%s); the user can set JOB_NETWORK = same", host_name(),
+            error.text);
     int fds[2];
     size_t count = 0;
     if (public >= 0)
@@ -152,7 +155,8 @@ static Fabric describe(const Job *job)
     AUTO_FREE char *state = slurm_state_dir();
     AUTO_FREE char *project = project_key(job->policy->project);
     Fabric fabric = {.step = xstrdup(variable("SLURM_STEP_ID", "batch")), .pmix_port = pmix_port(job)};
-    fabric.registry = format("%s/fabric/%s.%s.%s", state, project, variable("SLURM_CLUSTER_NAME", ""), variable("SLURM_JOB_ID", ""));
+    fabric.registry =
+        format("%s/fabric/%s.%s.%s", state, project, variable("SLURM_CLUSTER_NAME", ""), variable("SLURM_JOB_ID", ""));
     fabric.node = job->nodes.count ? own_node(job) : 0;
     make_secret(fabric.call);
     make_secret(fabric.reply);
@@ -167,7 +171,8 @@ static void leave_card(const Fabric *fabric, int public)
         die_errno("cannot name the fabric's port");
     AUTO_FREE char *text = format("%s %u %s %s\n", host_name(), ntohs(place.sin_port), fabric->call, fabric->reply);
     running.card = format("%s/%u.%s.%d", fabric->registry, fabric->node, fabric->step, getpid());
-    for (int tries = 5; !make_dirs(fabric->registry, 0700) || !replace_file(AT_FDCWD, running.card, text, strlen(text), 0600);)
+    for (int tries = 5;
+         !make_dirs(fabric->registry, 0700) || !replace_file(AT_FDCWD, running.card, text, strlen(text), 0600);)
         if (--tries == 0)
             die_errno("cannot write %s", running.card);
 }
@@ -193,7 +198,8 @@ void fabric_start(const Job *job, pid_t inside)
         return;
     AUTO_CLOSE const int public = job->nodes.count ? listen_on(INADDR_ANY, 0) : -1;
     int report[2], lifeline[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, report) < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, lifeline) < 0)
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, report) < 0 ||
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, lifeline) < 0)
         die_errno("cannot make a socket pair");
     raise_file_limit();
     if ((running.relays[0] = fork_tied()) == 0)

@@ -59,8 +59,12 @@ static bool add_addresses(int route, unsigned index, in_addr_t own)
         (struct ifaddrmsg){.ifa_family = AF_INET, .ifa_prefixlen = FABRIC_BITS, .ifa_index = index};
     mnl_attr_put_u32(request, IFA_LOCAL, own);
     request = batch_add(&batch, RTM_NEWROUTE, CREATE, sizeof(struct rtmsg));
-    *(struct rtmsg *)mnl_nlmsg_get_payload(request) = (struct rtmsg){.rtm_family = AF_INET, .rtm_dst_len = FABRIC_BITS,
-        .rtm_table = RT_TABLE_LOCAL, .rtm_protocol = RTPROT_BOOT, .rtm_scope = RT_SCOPE_HOST, .rtm_type = RTN_LOCAL};
+    *(struct rtmsg *)mnl_nlmsg_get_payload(request) = (struct rtmsg){.rtm_family = AF_INET,
+                                                                     .rtm_dst_len = FABRIC_BITS,
+                                                                     .rtm_table = RT_TABLE_LOCAL,
+                                                                     .rtm_protocol = RTPROT_BOOT,
+                                                                     .rtm_scope = RT_SCOPE_HOST,
+                                                                     .rtm_type = RTN_LOCAL};
     mnl_attr_put_u32(request, RTA_DST, network);
     mnl_attr_put_u32(request, RTA_OIF, index);
     mnl_attr_put_u32(request, RTA_PREFSRC, own);
@@ -130,13 +134,17 @@ static void add_rules(Batch *batch, in_addr_t own)
         meta(NFT_META_MARK),
         is(NFT_CMP_EQ, &mark, sizeof mark),
         constant(&own, sizeof own),
-        {.name = "nat", .numbers = {{NFTA_NAT_TYPE, NFT_NAT_DNAT}, {NFTA_NAT_FAMILY, AF_INET}, {NFTA_NAT_REG_ADDR_MIN, NFT_REG_1}}},
+        {.name = "nat",
+         .numbers = {{NFTA_NAT_TYPE, NFT_NAT_DNAT}, {NFTA_NAT_FAMILY, AF_INET}, {NFTA_NAT_REG_ADDR_MIN, NFT_REG_1}}},
     };
     const Step catch[] = {
         meta(NFT_META_L4PROTO),
         is(NFT_CMP_EQ, &tcp, sizeof tcp),
-        {.name = "payload", .numbers = {{NFTA_PAYLOAD_DREG, NFT_REG_1}, {NFTA_PAYLOAD_BASE, NFT_PAYLOAD_NETWORK_HEADER},
-                     {NFTA_PAYLOAD_OFFSET, DESTINATION_OFFSET}, {NFTA_PAYLOAD_LEN, sizeof first}}},
+        {.name = "payload",
+         .numbers = {{NFTA_PAYLOAD_DREG, NFT_REG_1},
+                     {NFTA_PAYLOAD_BASE, NFT_PAYLOAD_NETWORK_HEADER},
+                     {NFTA_PAYLOAD_OFFSET, DESTINATION_OFFSET},
+                     {NFTA_PAYLOAD_LEN, sizeof first}}},
         is(NFT_CMP_GTE, &first, sizeof first),
         is(NFT_CMP_LTE, &last, sizeof last),
         constant(&port, sizeof port),
@@ -173,5 +181,6 @@ bool fabric_link(const char *interface, uint32_t node, Error *error)
         return fail(error, "cannot make a dummy or veth interface: %s", strerror(errno));
     if (!add_addresses(route, if_nametoindex(interface), fabric_address(node)))
         return fail(error, "cannot give the jail an address: %s", strerror(errno));
-    return catch_connections(netfilter, fabric_address(node)) || fail(error, "nftables cannot redirect: %s", strerror(errno));
+    return catch_connections(netfilter, fabric_address(node)) ||
+           fail(error, "nftables cannot redirect: %s", strerror(errno));
 }

@@ -114,7 +114,8 @@ static int dial(const char *host, const char *port)
     if (getaddrinfo(host, port, &(struct addrinfo){.ai_family = AF_INET, .ai_socktype = SOCK_STREAM}, &found) != 0)
         return -1;
     AUTO_CLOSE int peer = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    const bool connected = peer >= 0 && set_patience(peer, GREETING_SECONDS) && connect(peer, found->ai_addr, found->ai_addrlen) == 0;
+    const bool connected =
+        peer >= 0 && set_patience(peer, GREETING_SECONDS) && connect(peer, found->ai_addr, found->ai_addrlen) == 0;
     freeaddrinfo(found);
     return connected ? take_fd(&peer) : -1;
 }
@@ -170,11 +171,13 @@ void fabric_send_out(const Fabric *fabric, int connection)
 static int connect_inside(const Fabric *fabric, uint32_t from_node, uint16_t port)
 {
     const struct sockaddr_in from = {.sin_family = AF_INET, .sin_addr = {fabric_address(from_node)}};
-    const struct sockaddr_in to = {.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {fabric_address(fabric->node)}};
+    const struct sockaddr_in to = {
+        .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {fabric_address(fabric->node)}};
     AUTO_CLOSE int inside = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (inside < 0 || !set_patience(inside, GREETING_SECONDS) ||
         setsockopt(inside, SOL_SOCKET, SO_MARK, &(int){FABRIC_MARK}, sizeof(int)) < 0 ||
-        bind(inside, (const struct sockaddr *)&from, sizeof from) < 0 || connect(inside, (const struct sockaddr *)&to, sizeof to) < 0)
+        bind(inside, (const struct sockaddr *)&from, sizeof from) < 0 ||
+        connect(inside, (const struct sockaddr *)&to, sizeof to) < 0)
         return -1;
     return take_fd(&inside);
 }

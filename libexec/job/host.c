@@ -49,7 +49,8 @@ static _Noreturn void mind_task(int connection)
 {
     Frame task = {0};
     struct pollfd watched[] = {{connection, POLLIN, 0}, {take_all_signals(), POLLIN, 0}};
-    const bool ready = signal(SIGCHLD, SIG_DFL) != SIG_ERR && frame_receive(connection, &task, TASK_MAX, now_ms() + TASK_MS);
+    const bool ready =
+        signal(SIGCHLD, SIG_DFL) != SIG_ERR && frame_receive(connection, &task, TASK_MAX, now_ms() + TASK_MS);
     const pid_t command = ready ? fork_tied() : -1;
     if (command == 0)
         become_task(&task);

@@ -19,8 +19,8 @@ enum { BRIEF_MAX = 128 * 1024 * 1024, LOGIN_MS = 120000 };
 #define LOGIN_MARK "AGENT_SANDBOX_LOGIN_ENDS"
 
 /* What the jail that we are in says about itself. */
-static const char *const jail_variables[] = {"SANDBOX_ACTIVE",  "SANDBOX_BACKEND", "SANDBOX_PROJECT_DIR",
-                                             "SANDBOX_RUN_ID",  "SLURM_CONF",      "*_proxy/i"};
+static const char *const jail_variables[] = {"SANDBOX_ACTIVE", "SANDBOX_BACKEND", "SANDBOX_PROJECT_DIR",
+                                             "SANDBOX_RUN_ID", "SLURM_CONF",      "*_proxy/i"};
 
 /* As with --get-user-env, but the login files run in the jail. */
 static Strings login_environment(const Strings *plain)
@@ -34,7 +34,8 @@ static Strings login_environment(const Strings *plain)
     if (run_captured(&(Spawn){.argv = argv.items, .env = plain->items}, now_ms() + LOGIN_MS, &output) != 0)
         return env;
     const char *mark = memmem(output.data, output.size, LOGIN_MARK "\n", sizeof LOGIN_MARK);
-    for (const char *item = mark ? mark + sizeof LOGIN_MARK : NULL; item && item < output.data + output.size; item += strlen(item) + 1)
+    for (const char *item = mark ? mark + sizeof LOGIN_MARK : NULL; item && item < output.data + output.size;
+         item += strlen(item) + 1)
         if (strchr(item, '='))
             env_put(&env, item);
     const char *path = env_get(&env, "PATH");

@@ -13,7 +13,7 @@ typedef struct {
     struct timespec submitted;
     const Policy *policy;
     Strings slurm_env; /* what Slurm made for this task */
-    Strings nodes; /* of the job, if it gets the fabric */
+    Strings nodes;     /* of the job, if it gets the fabric */
     char *scratch;     /* see scratch_open */
 } Job;
 

@@ -11,11 +11,12 @@
 #include "job.h"
 #include "slurm/protocol.h"
 
-static const char usage[] = "Usage: job batch|step TICKET\n"
-                            "       job allocation\n"
-                            "What Slurm runs for a job that was submitted from a jail: builds a jail with the policy in\n"
-                            "the ticket, and starts the job's script or command in it. For salloc, it reports the\n"
-                            "allocation to the chaperon and holds it.\n";
+static const char usage[] =
+    "Usage: job batch|step TICKET\n"
+    "       job allocation\n"
+    "What Slurm runs for a job that was submitted from a jail: builds a jail with the policy in\n"
+    "the ticket, and starts the job's script or command in it. For salloc, it reports the\n"
+    "allocation to the chaperon and holds it.\n";
 
 static _Noreturn void hold_allocation(void)
 {
@@ -23,7 +24,8 @@ static _Noreturn void hold_allocation(void)
     AUTO_BUF Buf report = {0};
     AUTO_NOTE SlurmNote end = {.fd = -1};
     put_strings(&report, &env);
-    if (!frame_send(STDIN_FILENO, &report, NULL, 0, NO_DEADLINE) || !slurm_note_receive(STDIN_FILENO, &end, NO_DEADLINE))
+    if (!frame_send(STDIN_FILENO, &report, NULL, 0, NO_DEADLINE) ||
+        !slurm_note_receive(STDIN_FILENO, &end, NO_DEADLINE))
         die_errno("lost the chaperon");
     exit_like((int)end.number);
 }
@@ -31,7 +33,8 @@ static _Noreturn void hold_allocation(void)
 /* A task with GPUs or a terminal of its own must stay the child that Slurm started: those go with the process. */
 static bool shares_its_jail(const Job *job)
 {
-    static const char *const own_devices[] = {"SLURM_GPUS_PER_TASK", "SLURM_NTASKS_PER_GPU", "SLURM_GPU_BIND", "SLURM_TRES_BIND"};
+    static const char *const own_devices[] = {"SLURM_GPUS_PER_TASK", "SLURM_NTASKS_PER_GPU", "SLURM_GPU_BIND",
+                                              "SLURM_TRES_BIND"};
     for (size_t i = 0; i < COUNT(own_devices); i++)
         if (env_nonempty(own_devices[i]))
             return false;
@@ -80,7 +83,8 @@ static _Noreturn void run_task(const char *ticket_path)
 static int greet(const char *text)
 {
     uint64_t channel;
-    if (!parse_unsigned(text, INT_MAX, &channel) || !set_inheritable((int)channel, false) || !write_all((int)channel, "", 1))
+    if (!parse_unsigned(text, INT_MAX, &channel) || !set_inheritable((int)channel, false) ||
+        !write_all((int)channel, "", 1))
         die("%s is no channel to the job's supervisor; see job --help", text);
     return (int)channel;
 }

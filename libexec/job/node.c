@@ -1,8 +1,8 @@
 /* From a ticket to a jail. */
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -19,8 +19,8 @@
 #include "slurm/site.h"
 
 /* The shell's that started us, and those that Slurm derived from our stand-ins for the user's own values. */
-static const char *const not_for_the_job[] = {"_", "PWD", "OLDPWD", "SHLVL", "TMPDIR", "SLURM_SUBMIT_DIR",
-                                              "SLURM_EXPORT_ENV", "SLURM_OPEN_MODE", "SLURM_UMASK"};
+static const char *const not_for_the_job[] = {
+    "_", "PWD", "OLDPWD", "SHLVL", "TMPDIR", "SLURM_SUBMIT_DIR", "SLURM_EXPORT_ENV", "SLURM_OPEN_MODE", "SLURM_UMASK"};
 
 static bool is_blocked(const Policy *policy, const char *name, bool by_admin)
 {
@@ -144,7 +144,6 @@ static _Noreturn void become_launcher(const Job *job, const char *verb, int chan
         .env = plain_environment(&job->policy->user),
         .toolchain_env = orders->toolchain_env,
         .tmp_dir = path_join(job->scratch, "tmp"),
-        .worktree_of = *orders->worktree_of ? orders->worktree_of : NULL,
     };
     strings_take(&request.command, helper_path("job"));
     strings_add(&request.command, verb);
@@ -182,7 +181,8 @@ pid_t job_launch(const Job *job, const char *verb, int *channel)
 int take_all_signals(void)
 {
     sigset_t all;
-    const int fd = sigfillset(&all) == 0 && sigprocmask(SIG_SETMASK, &all, NULL) == 0 ? signalfd(-1, &all, SFD_CLOEXEC) : -1;
+    const int fd =
+        sigfillset(&all) == 0 && sigprocmask(SIG_SETMASK, &all, NULL) == 0 ? signalfd(-1, &all, SFD_CLOEXEC) : -1;
     if (fd < 0)
         die_errno("cannot take signals");
     return fd;
@@ -192,7 +192,8 @@ int next_signal(int signals)
 {
     struct signalfd_siginfo info;
     const bool got = read(signals, &info, sizeof info) == sizeof info;
-    return got && info.ssi_signo != SIGCHLD && info.ssi_signo != SIGPIPE && info.ssi_signo < NSIG ? (int)info.ssi_signo : 0;
+    return got && info.ssi_signo != SIGCHLD && info.ssi_signo != SIGPIPE && info.ssi_signo < NSIG ? (int)info.ssi_signo
+                                                                                                  : 0;
 }
 
 pid_t channel_peer(int channel)
@@ -203,7 +204,8 @@ pid_t channel_peer(int channel)
     } control = {.bytes = {0}};
     char byte;
     struct iovec room = {&byte, 1};
-    struct msghdr message = {.msg_iov = &room, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = sizeof control};
+    struct msghdr message = {
+        .msg_iov = &room, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = sizeof control};
     struct ucred sender = {0};
     if (recvmsg(channel, &message, MSG_CMSG_CLOEXEC) == 1 && control.header.cmsg_type == SCM_CREDENTIALS)
         memcpy(&sender, control.bytes + CMSG_LEN(0), sizeof sender);

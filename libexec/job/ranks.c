@@ -47,7 +47,8 @@ static bool try_to_retire(const Watched *watched, const char *name)
     return !wait_ready(watched->items[LISTENER].fd, POLLIN, now_ms()) && unlink(name) == 0;
 }
 
-/* The last task's connection stays open until we exit, so that Slurm does not end the step before we have cleaned up. */
+/* The last task's connection stays open until we exit, so that Slurm does not end the step before we have cleaned up.
+ */
 static void keep_tasks(int listener, int channel, const char *name)
 {
     Watched watched = {0};

@@ -44,14 +44,16 @@ static char *stream_path(const char *pattern, const Strings *slurm_env)
     const char *task = env_get(slurm_env, "SLURM_PROCID");
     if (*pattern == '/')
         return pattern_expand(pattern, slurm_env);
-    return !*pattern || equal(pattern, STREAM_WITH_OUTPUT) || (task && equal(task, pattern)) ? NULL : xstrdup("/dev/null");
+    return !*pattern || equal(pattern, STREAM_WITH_OUTPUT) || (task && equal(task, pattern)) ? NULL
+                                                                                             : xstrdup("/dev/null");
 }
 
 void open_streams(const Payload *payload, const Strings *slurm_env, struct timespec submitted)
 {
     char *const *patterns = payload->label.streams;
-    const bool together = equal(patterns[STDERR_FILENO], STREAM_WITH_OUTPUT) ||
-                          (*patterns[STDERR_FILENO] ? equal(patterns[STDERR_FILENO], patterns[STDOUT_FILENO]) : payload->batch);
+    const bool together =
+        equal(patterns[STDERR_FILENO], STREAM_WITH_OUTPUT) ||
+        (*patterns[STDERR_FILENO] ? equal(patterns[STDERR_FILENO], patterns[STDOUT_FILENO]) : payload->batch);
     /* Input comes last, so that a failure there is told in the log. */
     for (int step = 1; step <= 3; step++) {
         const int stream = step % 3;

@@ -13,7 +13,7 @@ static Strings canonical(const OptionTable *table, const Strings *words)
     Error error;
     size_t at = 0;
     options_from_variables(table, words, &options);
-    if (options_parse(table, words, &at, &options, &operands, &error))
+    if (options_from_words(table, words, &at, &options, &operands, &error))
         FOR_EACH (option, &options)
             strings_take(&texts, option_text(option));
     options_free(&options);

@@ -16,7 +16,7 @@ static char *parsed(const char *line)
     Options options = {0};
     Error error;
     size_t at = 0;
-    if (!options_parse(&table, &words, &at, &options, NULL, &error))
+    if (!options_from_words(&table, &words, &at, &options, NULL, &error))
         return xstrdup(error.text);
     FOR_EACH (option, &options)
         strings_take(&result, option_text(option));
