@@ -75,6 +75,9 @@ struct Command {
     time_t started;
 };
 
+/* The caller's TZ if it is a zone's name, and not a file's; else NULL. */
+const char *caller_zone(const Call *call);
+
 /* Returns the wait status. */
 int run(Call *call, Command *command);
 int run_into(Call *call, Command *command, Buf *output);

@@ -26,10 +26,10 @@ typedef struct {
     int64_t tick_ms, tick_at, kill_at;
 } Running;
 
-/* A zone's name only: TZ can also name a file. */
-static bool is_plain_zone(const char *zone)
+const char *caller_zone(const Call *call)
 {
-    return zone && *zone != '/' && !strpbrk(zone, ":.");
+    const char *zone = env_get(&call->asked.env, "TZ");
+    return zone && *zone != '/' && !strpbrk(zone, ":.") ? zone : NULL;
 }
 
 static Strings environment_for(const Call *call, const Command *command)
@@ -39,8 +39,8 @@ static Strings environment_for(const Call *call, const Command *command)
         env_put(&env, *variable);
     FOR_EACH (variable, &call->chaperon->site.env)
         env_put(&env, *variable);
-    if (is_plain_zone(env_get(&call->asked.env, "TZ")))
-        env_set(&env, "TZ", env_get(&call->asked.env, "TZ"));
+    if (caller_zone(call))
+        env_set(&env, "TZ", caller_zone(call));
     return env;
 }
 

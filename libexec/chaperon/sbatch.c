@@ -16,8 +16,8 @@ enum { SHOWN_COMMAND_MAX = 4096 };
 
 typedef LIST(Options) Components;
 
-/* Of each of these, a stronger source's choice displaces a weaker one's. */
-static const char *const rivals[][4] = {{"mem", "mem-per-cpu", "mem-per-gpu"}, {"requeue", "no-requeue"}};
+/* Slurm takes only one of these, and lets any option displace a variable. */
+static const char *const memory_options[] = {"mem", "mem-per-cpu", "mem-per-gpu"};
 
 /* Returns where the script's name is. */
 static size_t read_command_line(Call *call, Components *components)
@@ -102,21 +102,25 @@ static void check_script(Call *call, const Buf *script)
     finish(call, run(call, &command));
 }
 
-static void displace(Options *weaker, const char *name)
-{
-    options_drop(weaker, name);
-    for (size_t i = 0; i < COUNT(rivals); i++)
-        for (const char *const *member = rivals[i]; *member; member++)
-            for (const char *const *rival = rivals[i]; *rival && equal(*member, name); rival++)
-                options_drop(weaker, *rival);
-}
-
 static void override(Options *weaker, const Options *stronger)
 {
     FOR_EACH (option, stronger)
-        displace(weaker, option->rule->name);
+        options_drop(weaker, option->rule->name);
     FOR_EACH (option, stronger)
         options_add(weaker, &(Option){option->rule, option->value, NULL});
+}
+
+static void override_by_variables(Call *call, Options *written, const Options *typed)
+{
+    Options variables = {0};
+    options_from_variables(call->table, &call->asked.env, &variables);
+    for (size_t i = 0; i < COUNT(memory_options); i++)
+        if (options_find(written, memory_options[i]) || options_find(typed, memory_options[i]))
+            for (size_t rival = 0; rival < COUNT(memory_options); rival++)
+                if (rival != i)
+                    options_drop(&variables, memory_options[rival]);
+    screen(call, &variables);
+    override(written, &variables);
 }
 
 static Options directive_options(Call *call, const Strings *words)
@@ -135,19 +139,16 @@ static Options directive_options(Call *call, const Strings *words)
 static Components merge_sources(Call *call, const Components *typed, const Buf *script)
 {
     Directives directives = {0};
-    Options variables = {0};
     Error error;
     if (!directives_read(options_find(typed->items, "wrap") ? "" : script->data, &directives, &error))
         refuse(call, "%s", error.text);
-    options_from_variables(call->table, &call->asked.env, &variables);
-    screen(call, &variables);
     Components merged = {0};
     for (size_t i = 0; i < MAX(typed->count, directives.components.count); i++) {
         Options options =
             i < directives.components.count ? directive_options(call, &directives.components.items[i]) : (Options){0};
-        override(&options, &variables);
-        if (i < typed->count)
-            override(&options, &typed->items[i]);
+        const Options *given = i < typed->count ? &typed->items[i] : &(Options){0};
+        override_by_variables(call, &options, given);
+        override(&options, given);
         screen_job(call, &options);
         PUSH(&merged, options);
     }

@@ -99,9 +99,12 @@ static int as_typed(Control *control)
 
 static int show_hostnames(Control *control)
 {
-    const char *nodes = env_get(&control->call->asked.env, "SLURM_JOB_NODELIST");
-    if (nodes && !strchr(nodes, '/'))
-        env_set(&control->command.env, "SLURM_JOB_NODELIST", nodes);
+    static const char *const variables[] = {"SLURM_JOB_NODELIST", "SLURM_NODELIST"};
+    for (size_t i = 0; i < COUNT(variables); i++) {
+        const char *nodes = env_get(&control->call->asked.env, variables[i]);
+        if (nodes && !strchr(nodes, '/'))
+            env_set(&control->command.env, variables[i], nodes);
+    }
     return as_typed(control);
 }
 

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <time.h>
 
 #include "base/environment.h"
 #include "base/system.h"
@@ -116,10 +117,31 @@ static void add_operands(const Strings *operands, Command *command)
     }
 }
 
+/* squeue takes no format beside --long, so that becomes a format and a date of ours. */
+static void replace_long(Call *call, Options *options)
+{
+    if (!options_find(options, "long") || options_find(options, "format") || options_find(options, "Format"))
+        return;
+    options_drop(options, "long");
+    if (options_find(options, "noheader") || options_find(options, "iterate") || options_find(options, "verbose"))
+        return;
+    char date[64];
+    struct tm parts;
+    const time_t now = time(NULL);
+    if (caller_zone(call))
+        setenv("TZ", caller_zone(call), 1);
+    tzset();
+    if (localtime_r(&now, &parts))
+        emit(call, date, strftime(date, sizeof date, "%a %b %d %H:%M:%S %Y\n", &parts));
+}
+
 void serve_squeue(Call *call)
 {
     Strings operands = {0};
-    const Options options = read_options(call, &operands);
+    Options options = read_options(call, &operands);
+    const Layout layout = layout_for(call, &options);
+    if (notation_of(&options) == AS_TEXT)
+        replace_long(call, &options);
     Command command = {0};
     pass_options(call, &options, &command);
     add_user(call, "user", &command);
@@ -129,7 +151,6 @@ void serve_squeue(Call *call)
         add_operands(&operands, &command);
         show_document(call, &command, notation_of(&options), &ids);
     }
-    const Layout layout = layout_for(call, &options);
     if (!layout.named_fields && strcasecmp(layout.text, "%all") == 0)
         show_all_fields(call, &options, &operands, &command);
 

@@ -134,8 +134,10 @@ static void add_component(Call *call, Component *component, const char *job, Com
     const char *given = options_value(options, "job-name");
     ticket.payload.command = component->command;
     ticket.payload.label.job_name = xstrdup(given ? given : path_name(component->command.items[0]));
-    redirect_streams(call, options, &ticket);
     add_place_and_name(options, &ticket, command);
+    if (!given && env_get(&call->asked.env, "SLURM_JOB_NAME"))
+        ticket.payload.label.job_name = xstrdup(env_get(&call->asked.env, "SLURM_JOB_NAME"));
+    redirect_streams(call, options, &ticket);
     strings_take(&command->arguments, helper_path("job"));
     strings_add(&command->arguments, "step");
     strings_take(&command->arguments, ticket_issue(call, &ticket, TICKET_OF_OTHER));

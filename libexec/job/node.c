@@ -91,6 +91,9 @@ void job_thaw(Job *job)
     job->policy = with_job_network(policy_thaw(job->ticket.orders.policy.data, job->ticket.orders.policy.size));
     job->slurm_env = slurms_variables(job->policy);
     job->nodes = fabric_nodes(job);
+    /* Slurm takes the name that we give a step for one that the user gave. */
+    if (!job->ticket.payload.batch)
+        env_set(&job->slurm_env, "SLURM_JOB_NAME", job->ticket.payload.label.job_name);
     /* The server's shared-memory store is in Slurm's spool directory, which stays hidden. */
     if (env_get(&job->slurm_env, "PMIX_NAMESPACE"))
         env_set(&job->slurm_env, "PMIX_MCA_gds", "hash");
