@@ -64,6 +64,7 @@ int main(int argc, char **argv)
         {"doctor", verb_doctor, "", "what this host supports, and how to mend the rest"},
         {"explain", verb_explain, "path|host|env|device X", "the decision and the line behind it; 0 allowed, 1 denied"},
         {"config", verb_config, "show|check|init|registries", "look at, check or start the configuration"},
+        {"accept", verb_accept, "[RUN] [PATH...]", "show, then put back, what the auto-run guard set aside"},
         {0},
     };
     if (argc == 2 && equal(argv[1], "--version")) {

@@ -22,4 +22,5 @@ const Plan *plan_to_judge(const Options *options);
 
 int verb_doctor(int argc, char **argv);
 int verb_explain(int argc, char **argv);
+int verb_accept(int argc, char **argv);
 int verb_config(int argc, char **argv);

@@ -2,7 +2,9 @@
 #include <stdlib.h>
 
 #include "base/files.h"
+#include "guard/guard.h"
 #include "launch/launch.h"
+#include "launch/worktree.h"
 #include "policy/options.h"
 
 static void describe_usage(Buf *out)
@@ -27,6 +29,10 @@ int main(int argc, char **argv)
         return EXIT_SUCCESS;
     }
 
+    if (!options.dry_run)
+        guard_sweep();
+    if (options.worktree)
+        options.input.project_dir = worktree_prepare(&options.input, options.worktree, options.dry_run);
     Request request = request_here(&options.input.command);
     request.only_looking = options.dry_run;
     const Plan *plan = plan_make(policy_load(&options.input), &request);

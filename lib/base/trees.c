@@ -9,8 +9,6 @@
 
 #define OPEN_DIR (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 
-static bool copy_tree(int from_dir, const char *from, int to_dir, const char *to);
-
 static bool copy_file(int from_dir, const char *from, int to_dir, const char *to, mode_t mode)
 {
     AUTO_CLOSE const int in = openat(from_dir, from, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
@@ -31,7 +29,7 @@ static bool copy_directory(int from_dir, const char *from, int to_dir, const cha
     return copied;
 }
 
-static bool copy_tree(int from_dir, const char *from, int to_dir, const char *to)
+bool copy_tree(int from_dir, const char *from, int to_dir, const char *to)
 {
     struct stat info;
     if (fstatat(from_dir, from, &info, AT_SYMLINK_NOFOLLOW) < 0)

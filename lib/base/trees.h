@@ -3,5 +3,8 @@
 
 #include <stdbool.h>
 
-/* Renames, or across file systems copies and then removes. Keeps files, directories and links; no setuid bit. */
+/* Copies files, directories and links, with no setuid bit. */
+bool copy_tree(int from_dir, const char *from, int to_dir, const char *to);
+
+/* Renames, or across file systems copies and then removes. */
 bool move_tree(int from_dir, const char *from, int to_dir, const char *to);

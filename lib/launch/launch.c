@@ -9,6 +9,7 @@
 #include "backend/bwrap.h"
 #include "base/files.h"
 #include "base/system.h"
+#include "guard/guard.h"
 #include "launch/steps.h"
 
 enum { ATTEMPTS = 5, ERRORS_MAX = 64 * 1024, BACKEND_END_MS = 5000 };
@@ -51,6 +52,7 @@ static Jail start_patiently(Launch *launch, const Caller *caller, const Inherite
         network_started(launch);
         if (attempt == 1) {
             record_start(launch);
+            guard_begin(launch->plan);
         }
         if (jail_await_ready(&jail, caller, interrupted))
             return jail;
@@ -101,6 +103,7 @@ int launch(const Plan *plan)
     if (bus && kill(bus, SIGKILL) == 0)
         wait_for(bus);
     close_at_exit(&bus_lifeline);
+    guard_end(state.log_fd);
     clean_up();
     record_end(&state, status);
     return status;

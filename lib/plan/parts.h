@@ -23,6 +23,7 @@ void plan_variables(Plan *plan);
 void plan_agents(Plan *plan);
 void plan_toolchains(Plan *plan);
 void plan_project_secrets(Plan *plan);
+void plan_find_repository(Plan *plan);
 void plan_git(Plan *plan);
 void plan_guard(Plan *plan);
 void plan_note(Plan *plan);

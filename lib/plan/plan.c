@@ -14,6 +14,7 @@
 #include "base/path.h"
 #include "base/system.h"
 #include "plan/claims.h"
+#include "plan/git.h"
 #include "plan/parts.h"
 #include "run/places.h"
 
@@ -200,9 +201,29 @@ static void check_project(const Plan *plan)
 const Plan *plan_make(const Policy *policy, const Request *request)
 {
     static void (*const parts[])(Plan *) = {
-        choose_places, plan_taint, plan_modules, probe_host, choose_command,  plan_variables,
-        plan_network,  plan_home,  plan_agents,  plan_seeds, plan_accounts,   plan_devices,
-        plan_mail,     plan_bus,   plan_slurm,   plan_note,  plan_filesystem, add_farm,
+        choose_places,
+        plan_taint,
+        plan_modules,
+        probe_host,
+        choose_command,
+        plan_variables,
+        plan_network,
+        plan_home,
+        plan_agents,
+        plan_find_repository,
+        plan_project_secrets,
+        plan_git,
+        plan_guard,
+        plan_toolchains,
+        plan_seeds,
+        plan_accounts,
+        plan_devices,
+        plan_mail,
+        plan_bus,
+        plan_slurm,
+        plan_note,
+        plan_filesystem,
+        add_farm,
     };
     refuse_unavailable(policy);
     Plan *plan = xmalloc(sizeof *plan);
@@ -214,6 +235,7 @@ const Plan *plan_make(const Policy *policy, const Request *request)
     view_settle(&plan->view, &plan->warnings);
     plan->memory.hidden_links = plan->view.hidden_links;
     check_project(plan);
+    plan_settle_guard(plan);
     plan_path_variables(plan);
     return plan;
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "git/repository.h"
 #include "host/host.h"
 #include "plan/view.h"
 #include "policy/policy.h"
@@ -44,6 +45,7 @@ typedef struct {
     const char *path;
     const char *kind; /* as in AUTORUN_FILES */
 } Guarded;
+typedef LIST(Guarded) GuardedList;
 
 typedef struct {
     const Policy *policy;
@@ -63,7 +65,9 @@ typedef struct {
     Strings env_set;     /* NAME=VALUE, applied after that */
     LIST(Stub) stubs;    /* the PATH farm */
     Strings login_ports; /* to publish as PUBLISH_PORTS are, but it is no error if the host's port is taken */
-    LIST(Guarded) guarded;
+    GuardedList guarded;
+    Strings unguarded; /* would be guarded, but the jail cannot write them, or a person has granted them */
+    Repository repository;
     ProjectMemory memory; /* as the launch is to store it */
     Strings writable;     /* the host directories that the jail can write */
     const char *farm_dir;

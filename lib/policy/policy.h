@@ -68,6 +68,8 @@ uint64_t policy_number(const Policy *policy, KeyId key);
 
 /* False for home, its parents and system directories. */
 bool project_is_possible(const Policy *policy);
+/* By ALLOWED_PROJECT_PARENTS. */
+bool project_is_allowed(const Policy *policy);
 
 bool entry_is_admin(const Entry *entry);
 bool entries_have(const Entries *entries, const char *text);

@@ -64,6 +64,14 @@ bool project_is_possible(const Policy *policy)
     return !holds_home(policy) && !is_system_dir(policy->project);
 }
 
+bool project_is_allowed(const Policy *policy)
+{
+    FOR_EACH (parent, policy_list(policy, KEY_ALLOWED_PROJECT_PARENTS))
+        if (parent_matches(parent->text, policy->project))
+            return true;
+    return false;
+}
+
 void project_check(const Policy *policy)
 {
     const char *project = policy->project;
@@ -71,15 +79,11 @@ void project_check(const Policy *policy)
         die("%s cannot be the project, as it holds your home and its credentials; " MEND, project);
     if (is_system_dir(project))
         die("%s cannot be the project, as it is a system directory; " MEND, project);
-    const Entries *parents = policy_list(policy, KEY_ALLOWED_PROJECT_PARENTS);
+    if (project_is_allowed(policy))
+        return;
     Strings names = {0};
-    FOR_EACH (parent, parents) {
-        if (parent_matches(parent->text, project)) {
-            strings_free(&names);
-            return;
-        }
+    FOR_EACH (parent, policy_list(policy, KEY_ALLOWED_PROJECT_PARENTS))
         strings_take(&names, format("%s (%s)", parent->text, origin_text(parent->origin)));
-    }
     die("%s is outside ALLOWED_PROJECT_PARENTS; projects may be under: %s", project,
         names.count ? strings_join(&names, ", ") : "nothing");
 }

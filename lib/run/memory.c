@@ -40,6 +40,7 @@ ProjectMemory project_recall(const char *project)
     memory.hidden_links = get_strings(&in);
     memory.secrets = get_strings(&in);
     memory.tracked = get_strings(&in);
+    memory.repositories = get_strings(&in);
     if (version != FORMAT || !reader_done(&in) || !equal(owner, project))
         die("%s is damaged or from a newer version; remove it to start this project afresh", path);
     return memory;
@@ -54,6 +55,7 @@ bool project_remember(const char *project, const ProjectMemory *memory)
     put_strings(&new, &memory->hidden_links);
     put_strings(&new, &memory->secrets);
     put_strings(&new, &memory->tracked);
+    put_strings(&new, &memory->repositories);
     AUTO_FREE char *path = memory_path(project);
     AUTO_FREE char *dir = path_parent(path);
     if (read_stored(path, &old) && old.size == new.size && memcmp(old.data, new.data, new.size) == 0)

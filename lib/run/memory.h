@@ -7,6 +7,7 @@ typedef struct {
     Strings hidden_links; /* as in View */
     Strings secrets;      /* masked before, so that a jail cannot push them past the scan's bounds */
     Strings tracked;      /* secret-like names that git tracked at the first launch */
+    Strings repositories; /* the submodules that it had then */
     bool known;           /* this is not the first launch */
 } ProjectMemory;
 

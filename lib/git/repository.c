@@ -1,0 +1,93 @@
+#include "git/repository.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "settings/settings.h"
+
+enum { SHA1_SIZE = 20, SHA256_SIZE = 32 };
+
+Strings git_config_values(const char *text, const char *key)
+{
+    AUTO_SETTINGS Settings settings = {0};
+    Strings values = {0};
+    settings_parse(SYNTAX_GIT, text ? text : "", &(Strings){0}, &settings);
+    FOR_EACH (setting, &settings)
+        if (fnmatch(key, setting->key, FNM_PATHNAME) == 0)
+            strings_add(&values, setting->value);
+    return values;
+}
+
+static char *real_from(const char *base, const char *path)
+{
+    AUTO_FREE char *whole = *path == '/' ? xstrdup(path) : path_join(base, path);
+    return realpath(whole, NULL);
+}
+
+/* The real path that the one line of DIR/NAME gives after `prefix`, or NULL. */
+static char *named_in(const char *dir, const char *name, const char *prefix)
+{
+    AUTO_FREE char *file = path_join(dir, name);
+    AUTO_FREE char *text = read_text(AT_FDCWD, file);
+    AUTO_FREE char *path =
+        text && starts_with(text, prefix) ? trimmed(text + strlen(prefix), strlen(text) - strlen(prefix)) : NULL;
+    return path ? real_from(dir, path) : NULL;
+}
+
+static char *config_of(const char *dir)
+{
+    AUTO_FREE char *path = path_join(dir, "config");
+    return read_text(AT_FDCWD, path);
+}
+
+/* A linked worktree's directory is COMMON/worktrees/NAME, and names the worktree's `.git`. */
+static char *common_dir_of_worktree(const char *git_dir, const char *dot_git)
+{
+    AUTO_FREE char *back = named_in(git_dir, "gitdir", "");
+    AUTO_FREE char *parent = path_parent(git_dir);
+    return back && equal(back, dot_git) && equal(path_name(parent), "worktrees") ? path_parent(parent) : NULL;
+}
+
+static bool is_submodule_of(const char *git_dir, const char *top)
+{
+    AUTO_FREE char *config = config_of(git_dir);
+    AUTO_STRINGS Strings trees = git_config_values(config, "core/worktree");
+    AUTO_FREE char *tree = trees.count ? real_from(git_dir, trees.items[trees.count - 1]) : NULL;
+    return tree && equal(tree, top) && strstr(git_dir, "/modules/");
+}
+
+Repository repository_at(const char *top, const char *trusted)
+{
+    AUTO_FREE char *dot_git = path_join(top, ".git");
+    struct stat info;
+    if (lstat(dot_git, &info) < 0)
+        return (Repository){0};
+    AUTO_FREE char *git_dir = S_ISREG(info.st_mode) ? named_in(top, ".git", "gitdir:") : realpath(dot_git, NULL);
+    char *common = git_dir && S_ISREG(info.st_mode) ? common_dir_of_worktree(git_dir, dot_git) : NULL;
+    if (!common && !(git_dir && (path_beneath(git_dir, trusted) || is_submodule_of(git_dir, top))))
+        return (Repository){0};
+    Repository found = {xstrdup(top), xstrdup(git_dir), common ? common : xstrdup(git_dir), SHA1_SIZE};
+    AUTO_FREE char *config = config_of(found.common_dir);
+    AUTO_STRINGS Strings formats = git_config_values(config, "extensions/objectformat");
+    found.hash_size = strings_have(&formats, "sha256") ? SHA256_SIZE : SHA1_SIZE;
+    return found;
+}
+
+Repository repository_around(const char *dir)
+{
+    AUTO_FREE char *top = xstrdup(dir);
+    while (!equal(top, "/")) {
+        AUTO_FREE char *dot_git = path_join(top, ".git");
+        struct stat info;
+        if (lstat(dot_git, &info) == 0)
+            return equal(top, dir) || info.st_uid == getuid() ? repository_at(top, top) : (Repository){0};
+        AUTO_FREE char *below = top;
+        top = path_parent(below);
+    }
+    return (Repository){0};
+}

@@ -1,0 +1,23 @@
+/* Where a work tree keeps its git data, found without running git. */
+#pragma once
+
+#include "base/text.h"
+
+typedef struct {
+    const char *top;        /* the work tree; NULL if there is no repository */
+    const char *git_dir;    /* its own HEAD and index */
+    const char *common_dir; /* objects, refs, configuration and hooks */
+    size_t hash_size;
+} Repository;
+
+/*
+ * The repository whose `.git` is in `top`. A `.git` file is the jail's to write, so its target counts only if that
+ * points back, or lies within `trusted`.
+ */
+Repository repository_at(const char *top, const char *trusted);
+
+/* The one at `dir`, or else the nearest above it if the user owns that. */
+Repository repository_around(const char *dir);
+
+/* The values of a key, such as "core/hookspath", in a configuration text. The key may be a pattern. */
+Strings git_config_values(const char *text, const char *key);

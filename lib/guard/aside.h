@@ -1,0 +1,13 @@
+/*
+ * What the guard has set aside, in STATE/runs/ID/aside-v1/N/: `project` and `path` name the file, `theirs` is the file
+ * as the run left it, and `ours`, if anything stayed in its place, is a copy of that.
+ */
+#pragma once
+
+#include "guard/snapshot.h"
+
+/* The caller frees. */
+char *aside_dir(const char *run_id);
+
+/* Moves `path` into the run's state, and puts `instead` (a file or link, or NULL) in its place. */
+bool set_aside(const Snapshot *run, const char *path, const Sample *instead);

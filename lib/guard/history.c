@@ -1,0 +1,70 @@
+/* What git did during the run, as its own files tell. A jail can forge them, so they only ever turn a move into a
+ * report. */
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "git/index.h"
+#include "guard/review.h"
+
+enum { INDEX_MAX = 1024 * 1024 * 1024 };
+
+static bool checked_out_since(const Snapshot *snapshot, const Repository *repository)
+{
+    static const char *const actions[] = {"\tcheckout:", "\tpull",   "\tmerge ",       "\trebase",
+                                          "\treset:",    "\tclone:", "\tcherry-pick:", "\trevert:"};
+    AUTO_FREE char *path = path_join(repository->git_dir, "logs/HEAD");
+    AUTO_FREE char *log = read_text(AT_FDCWD, path);
+    for (size_t i = 0; log && strlen(log) > snapshot->reflog_size && i < COUNT(actions); i++)
+        if (strstr(log + snapshot->reflog_size, actions[i]))
+            return true;
+    return false;
+}
+
+typedef struct {
+    const char *name;
+    struct stat file;
+    bool matches;
+} Search;
+
+static bool compare_entry(const IndexEntry *entry, void *state)
+{
+    Search *search = state;
+    const int order = strcmp(entry->name, search->name);
+    if (order == 0)
+        search->matches = entry->size == (uint32_t)search->file.st_size &&
+                          entry->seconds == (uint32_t)search->file.st_mtim.tv_sec &&
+                          (!entry->nanoseconds || entry->nanoseconds == (uint32_t)search->file.st_mtim.tv_nsec);
+    return order < 0;
+}
+
+/* A checkout writes the file and then the log; a file that was written after that and added is not its work. */
+bool came_with_checkout(const Snapshot *snapshot, const Repository *repository, const char *path)
+{
+    if (!repository->top || !path_beneath(path, repository->top) || strstr(path, "/.git/") ||
+        !checked_out_since(snapshot, repository))
+        return false;
+    Search search = {.name = path_relative(path, repository->top)};
+    if (lstat(path, &search.file) == 0 && change_time(path, "") <= change_time(repository->git_dir, "logs/HEAD"))
+        index_walk(repository->git_dir, repository->hash_size, INDEX_MAX, compare_entry, &search);
+    return search.matches;
+}
+
+static bool add_gitlink(const IndexEntry *entry, void *names)
+{
+    if (entry->mode == GIT_LINK_MODE)
+        strings_add(names, entry->name);
+    return true;
+}
+
+Strings changed_gitlinks(const Snapshot *snapshot, const Repository *repository)
+{
+    AUTO_STRINGS Strings names = {0};
+    Strings paths = {0};
+    if (repository->top && change_time(repository->git_dir, "index") != snapshot->index_changed)
+        index_walk(repository->git_dir, repository->hash_size, INDEX_MAX, add_gitlink, &names);
+    FOR_EACH (name, &names)
+        strings_take(&paths, path_join(repository->top, *name));
+    return paths;
+}

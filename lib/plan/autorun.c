@@ -1,0 +1,127 @@
+/* Which files the auto-run guard makes read-only, and which it compares afterwards. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "git/index.h"
+#include "plan/git.h"
+#include "plan/parts.h"
+#include "plan/resolve.h"
+
+/* Names that start with a dot come first in the index, so this much nearly always reaches them. */
+enum { INDEX_START = 256 * 1024 };
+
+typedef struct {
+    const char *name;
+    bool passed, found;
+} Search;
+
+static bool look_for(const IndexEntry *entry, void *state)
+{
+    Search *search = state;
+    search->found |= equal(entry->name, search->name);
+    search->passed = strcmp(entry->name, search->name) > 0;
+    return !search->found && !search->passed;
+}
+
+/* A tracked file stays writable, or a branch switch would stop half way. */
+static bool surely_untracked(const Plan *plan, const char *path)
+{
+    const Repository *repository = &plan->repository;
+    if (!repository->top || !path_beneath(path, repository->top))
+        return true;
+    Search search = {.name = path_relative(path, repository->top)};
+    AUTO_FREE char *index = path_join(repository->git_dir, "index");
+    struct stat info;
+    index_walk(repository->git_dir, repository->hash_size, INDEX_START, look_for, &search);
+    return !search.found && (search.passed || stat(index, &info) < 0 || info.st_size <= INDEX_START);
+}
+
+static bool is_made_read_only(const Plan *plan, const Resolved *place, const char *kind)
+{
+    if (place->problem || equal(kind, "report") || equal(kind, "git-directory"))
+        return false;
+    if (policy_choice(plan->policy, KEY_AUTORUN_GUARD) == GUARD_LOCK)
+        return true;
+    const bool in_git_dir = strstr(place->path, "/.git/") || ends_with(place->path, "/.git");
+    if (equal(kind, "fixed"))
+        return in_git_dir || !path_within(place->path, plan->policy->project);
+    return equal(kind, "file") && !in_git_dir && surely_untracked(plan, place->path);
+}
+
+static void compare_later(Plan *plan, const char *path, const char *kind)
+{
+    FOR_EACH (known, &plan->guarded)
+        if (equal(known->path, path) && equal(known->kind, kind))
+            return;
+    PUSH(&plan->guarded, (Guarded){xstrdup(path), kind});
+}
+
+void plan_guard_path(Plan *plan, const char *path, const char *kind, Origin origin)
+{
+    if (policy_choice(plan->policy, KEY_AUTORUN_GUARD) == GUARD_OFF)
+        return;
+    AUTO_RESOLVED Resolved place = resolve(path);
+    FOR_EACH (link, &place.links)
+        compare_later(plan, *link, equal(kind, "report") ? kind : "file");
+    compare_later(plan, place.path, kind);
+    /* A person's grant of that very path opts out, unless the admin asked for the guard. */
+    const RuleKind rule = plan->policy->admin_set[KEY_AUTORUN_GUARD] ? RULE_DENY : RULE_PROTECT;
+    if (is_made_read_only(plan, &place, kind))
+        view_add(&plan->view, (Rule){.kind = rule, .path = place.path, .origin = origin, .why = "AUTORUN_GUARD"});
+}
+
+static bool is_kind(const char *kind)
+{
+    static const char *const plain[] = {"file", "dir", "fixed", "report", "git"};
+    for (size_t i = 0; i < COUNT(plain); i++)
+        if (equal(kind, plain[i]))
+            return true;
+    return starts_with(kind, "json=") || starts_with(kind, "toml=");
+}
+
+static void add_entries(Plan *plan, const Entries *entries)
+{
+    FOR_EACH (entry, entries) {
+        const char *name = strchr(entry->text, ':');
+        const char *kind = xstrndup(entry->text, strcspn(entry->text, ":"));
+        if (!name || !name[1] || !is_kind(kind))
+            die("%s: '%s' is not KIND:PATH; the kinds are file, dir, fixed, report, git, json=KEYS and toml=KEYS",
+                origin_text(entry->origin), entry->text);
+        AUTO_FREE char *expanded = policy_expand(plan->policy, name + 1);
+        AUTO_FREE char *whole = !expanded          ? NULL
+                                : *expanded == '/' ? xstrdup(expanded)
+                                                   : path_join(plan->policy->project, expanded);
+        AUTO_STRINGS Strings paths = whole ? expand_glob(whole) : (Strings){0};
+        const bool reachable = whole && (within_any(whole, &plan->writable) || plan->writable.count > 1 ||
+                                         policy_choice(plan->policy, KEY_HOME_ACCESS) == HOME_WRITE);
+        FOR_EACH (path, &paths)
+            if (reachable)
+                plan_guard_path(plan, *path, kind, entry->origin);
+    }
+}
+
+/* An inactive agent's files count too: `npm install` can plant a hook for an agent that runs tomorrow. */
+void plan_guard(Plan *plan)
+{
+    add_entries(plan, policy_list(plan->policy, KEY_AUTORUN_FILES));
+    FOR_EACH (agent, &plan->policy->agents)
+        add_entries(plan, &agent->values[KEY_AGENT_AUTORUN]);
+}
+
+void plan_settle_guard(Plan *plan)
+{
+    size_t kept = 0;
+    FOR_EACH (guarded, &plan->guarded) {
+        const Verdict verdict = view_verdict(&plan->view, guarded->path);
+        /* Granting that very path is how a person opts out. */
+        const bool granted = equal(verdict.path, guarded->path) && verdict.rule && verdict.rule->kind == RULE_WRITE &&
+                             !verdict.rule->automatic && !plan->policy->admin_set[KEY_AUTORUN_GUARD];
+        if (verdict.access == ACCESS_WRITE && !granted)
+            plan->guarded.items[kept++] = *guarded;
+        else
+            strings_add(&plan->unguarded, guarded->path);
+    }
+    plan->guarded.count = kept;
+}

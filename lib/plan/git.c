@@ -1,0 +1,190 @@
+/* What git needs beyond the project directory, and what in a repository must be guarded. */
+#include "plan/git.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "plan/parts.h"
+#include "plan/resolve.h"
+
+enum { INCLUDE_DEPTH_MAX = 5, MODULE_DEPTH_MAX = 12, GIT_FILES_MAX = 20000 };
+
+static const Origin built_in = {LAYER_SHIPPED, "built in", 0};
+
+static void add_file(GuardedList *files, const char *dir, const char *name, const char *kind)
+{
+    PUSH(files, (Guarded){path_join(dir, name), kind});
+}
+
+static Strings entries_of(const char *dir)
+{
+    AUTO_CLOSE const int fd = open_no_links(AT_FDCWD, dir, O_RDONLY | O_DIRECTORY, 0);
+    AUTO_STRINGS Strings names = {0};
+    Strings paths = {0};
+    if (fd >= 0 && list_dir(fd, ".", &names))
+        FOR_EACH (name, &names)
+            strings_take(&paths, path_join(dir, *name));
+    return paths;
+}
+
+static void add_git_dir(GuardedList *files, const char *dir, int depth);
+
+/* A submodule's name may hold slashes, so its directory may lie deeper. */
+static void add_modules(GuardedList *files, const char *dir, int depth)
+{
+    AUTO_STRINGS Strings entries =
+        depth < MODULE_DEPTH_MAX && files->count < GIT_FILES_MAX ? entries_of(dir) : (Strings){0};
+    FOR_EACH (entry, &entries) {
+        AUTO_FREE char *head = path_join(*entry, "HEAD");
+        (exists(head) ? add_git_dir : add_modules)(files, *entry, depth + 1);
+    }
+}
+
+/* Git makes this file itself for each linked worktree; with any other content it leads to another configuration. */
+static void add_common_pointer(GuardedList *files, const char *worktree_dir)
+{
+    AUTO_FREE char *path = path_join(worktree_dir, "commondir");
+    AUTO_FREE char *text = read_text(AT_FDCWD, path);
+    add_file(files, worktree_dir, "commondir", text && equal(text, "../..\n") ? "usual" : "file");
+}
+
+static void add_git_dir(GuardedList *files, const char *dir, int depth)
+{
+    add_file(files, dir, "commondir", "file");
+    add_file(files, dir, "config", "git");
+    add_file(files, dir, "config.worktree", "git");
+    add_file(files, dir, "hooks", depth ? "dir" : "fixed");
+    AUTO_FREE char *worktrees = path_join(dir, "worktrees");
+    AUTO_STRINGS Strings linked = entries_of(worktrees);
+    FOR_EACH (worktree, &linked) {
+        add_common_pointer(files, *worktree);
+        add_file(files, *worktree, "config.worktree", "git");
+    }
+    AUTO_FREE char *modules = path_join(dir, "modules");
+    add_modules(files, modules, depth);
+}
+
+GuardedList git_dir_files(const char *git_dir)
+{
+    GuardedList files = {0};
+    add_git_dir(&files, git_dir, 0);
+    return files;
+}
+
+static char *from_setting(const Plan *plan, const char *base, const char *value)
+{
+    AUTO_FREE char *path = starts_with(value, "~/") ? path_join(plan->policy->user.home, value + 2)
+                           : *value == '/'          ? xstrdup(value)
+                                                    : path_join(base, value);
+    return path_tidy(path);
+}
+
+/* Only the user's own files bring anything into the view: a repository's configuration is the jail's to write. */
+static void follow_config(Plan *plan, const char *path, bool is_users, int depth)
+{
+    static const char *const includes[] = {"include/path", "includeif/*/path"};
+    static const char *const companions[] = {"core/excludesfile", "core/attributesfile", "commit/template"};
+    AUTO_FREE char *text = depth < INCLUDE_DEPTH_MAX ? plan_read_file(plan, path) : NULL;
+    AUTO_FREE char *dir = path_parent(path);
+    is_users &= text && !view_tainted(&plan->view, path);
+    for (size_t i = 0; text && i < COUNT(includes) + (is_users ? COUNT(companions) : 0); i++) {
+        AUTO_STRINGS Strings values =
+            git_config_values(text, i < COUNT(includes) ? includes[i] : companions[i - COUNT(includes)]);
+        FOR_EACH (value, &values) {
+            AUTO_FREE char *named = from_setting(plan, dir, *value);
+            if (is_users)
+                plan_seed(plan, named, built_in);
+            if (i < COUNT(includes)) {
+                plan_guard_path(plan, named, "git", built_in);
+                follow_config(plan, named, is_users, depth + 1);
+            }
+        }
+    }
+    AUTO_STRINGS Strings hooks = git_config_values(text, "core/hookspath");
+    FOR_EACH (value, &hooks) {
+        AUTO_FREE char *named =
+            from_setting(plan, plan->repository.top ? plan->repository.top : plan->policy->project, *value);
+        if (is_users && !path_within(plan->home, named))
+            view_rule(&plan->view, RULE_READ, named, "core.hooksPath");
+        plan_guard_path(plan, named, "dir", built_in);
+    }
+}
+
+static void follow_users_config(Plan *plan)
+{
+    static const char *const names[] = {".gitconfig", ".config/git/config"};
+    for (size_t i = 0; i < COUNT(names); i++) {
+        AUTO_FREE char *path = path_join(plan->policy->user.home, names[i]);
+        if (entries_have(policy_list(plan->policy, KEY_HOME_SEEDED_FILES), path))
+            follow_config(plan, path, true, 0);
+        plan_guard_path(plan, path, "git", built_in);
+    }
+}
+
+/* A repository at home or above, as for dotfiles, is not this project's. */
+static bool may_be_shown(const Plan *plan, const char *dir)
+{
+    AUTO_FREE char *top = ends_with(dir, "/.git") ? path_parent(dir) : xstrdup(dir);
+    Policy as_project = *plan->policy;
+    as_project.project = top;
+    return project_is_possible(&as_project) && project_is_allowed(&as_project);
+}
+
+/* Started in a subdirectory, the rest of the work tree shows read-only, or git would take it for deleted. */
+static void show_repository(Plan *plan)
+{
+    const Repository *repository = &plan->repository;
+    const bool writable = policy_choice(plan->policy, KEY_PROJECT_ACCESS) == PROJECT_WRITE;
+    if (!equal(repository->top, plan->policy->project))
+        view_rule(&plan->view, RULE_READ, repository->top, "the project's repository");
+    if (path_within(repository->common_dir, plan->policy->project))
+        return;
+    view_rule(&plan->view, writable ? RULE_WRITE : RULE_READ, repository->common_dir, "the project's repository");
+    if (writable) {
+        strings_add(&plan->view.tainted, repository->common_dir);
+        strings_add(&plan->writable, repository->common_dir);
+    }
+}
+
+static void guard_git_dir(Plan *plan, const char *git_dir)
+{
+    const GuardedList files = git_dir_files(git_dir);
+    plan_guard_path(plan, git_dir, "git-directory", built_in);
+    FOR_EACH (file, &files)
+        plan_guard_path(plan, file->path, file->kind, built_in);
+    AUTO_FREE char *config = path_join(git_dir, "config");
+    follow_config(plan, config, false, 0);
+}
+
+void plan_find_repository(Plan *plan)
+{
+    const Repository found = repository_around(plan->policy->project);
+    if (found.top && may_be_shown(plan, found.top) && may_be_shown(plan, found.common_dir))
+        plan->repository = found;
+}
+
+void plan_git(Plan *plan)
+{
+    AUTO_FREE char *dot_git = path_join(plan->policy->project, ".git");
+    if (plan->repository.top) {
+        show_repository(plan);
+        guard_git_dir(plan, plan->repository.common_dir);
+    } else if (exists(dot_git)) {
+        plan_warn(plan,
+                  "%s leads to a directory that does not point back, so that is not shown; if you trust it, grant it "
+                  "with --rw",
+                  dot_git);
+    }
+    plan_guard_path(plan, dot_git, exists(dot_git) && !is_dir(dot_git) ? "fixed" : "git-directory", built_in);
+    FOR_EACH (top, &plan->memory.repositories) {
+        AUTO_FREE char *nested = path_join(*top, ".git");
+        if (is_dir(nested))
+            guard_git_dir(plan, nested);
+        else
+            plan_guard_path(plan, nested, "file", built_in);
+    }
+    follow_users_config(plan);
+}

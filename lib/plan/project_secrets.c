@@ -1,0 +1,178 @@
+/* Finds PROJECT_SECRETS by a bounded scan, nearest the top first. */
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "git/index.h"
+#include "plan/parts.h"
+#include "plan/resolve.h"
+
+enum { ENTRIES_MAX = 3000, DIRECTORIES_MAX = 150, KEY_FILE_BYTES = 64 * 1024, INDEX_MAX = 1024 * 1024 * 1024 };
+
+typedef struct {
+    Plan *plan;
+    const char *top;
+    Strings queue, found;
+    size_t entries_left;
+} Scan;
+
+/* Most names fail on the first or last letter, which is much quicker to see than fnmatch. */
+static bool name_matches(const char *pattern, const char *name)
+{
+    const char last = pattern[strlen(pattern) - 1];
+    if ((!strchr("*?[\\", *pattern) && *pattern != *name) || (!strchr("*?]", last) && last != name[strlen(name) - 1]))
+        return false;
+    return fnmatch(pattern, name, 0) == 0;
+}
+
+/* The entry that makes a name secret. A user's exception does not lift an admin's entry. */
+static const Entry *secret_entry(const Policy *policy, const char *name)
+{
+    const Entries *entries = policy_list(policy, KEY_PROJECT_SECRETS);
+    const Entry *match = NULL;
+    FOR_EACH (entry, entries)
+        if (*entry->text != '!' && !(match && entry_is_admin(match)) && name_matches(entry->text, name))
+            match = entry;
+    FOR_EACH (entry, entries)
+        if (match && *entry->text == '!' && entry->text[1] && (entry_is_admin(entry) || !entry_is_admin(match)) &&
+            (entry->origin.layer != LAYER_SHIPPED || !equal(match->text, name)) && name_matches(entry->text + 1, name))
+            return NULL;
+    return match;
+}
+
+/* Certificates share these endings. One that the user cannot read just now may be readable by the time it matters. */
+static bool may_hold_key(const char *path)
+{
+    if (!ends_with(path, ".pem") && !ends_with(path, ".key"))
+        return true;
+    AUTO_CLOSE const int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    AUTO_FREE char *start = xmalloc(KEY_FILE_BYTES);
+    const ssize_t got = fd < 0 ? -1 : read(fd, start, KEY_FILE_BYTES);
+    return got < 0 || memmem(start, (size_t)got, "PRIVATE KEY", strlen("PRIVATE KEY"));
+}
+
+static void consider(Scan *scan, const char *path)
+{
+    Plan *plan = scan->plan;
+    const Entry *entry = secret_entry(plan->policy, path_name(path));
+    struct stat info;
+    if (!entry || strings_have(&scan->found, path) || stat(path, &info) < 0 || !S_ISREG(info.st_mode))
+        return;
+    /* A link is the jail's to make, and must not take a system file away from the next run. */
+    AUTO_FREE char *real = realpath(path, NULL);
+    const bool is_elsewhere = !real || (!path_within(real, scan->top) && info.st_uid != getuid());
+    if (is_elsewhere ||
+        (strings_have(&plan->memory.tracked, path_relative(path, scan->top)) && !entry_is_admin(entry)) ||
+        !may_hold_key(path))
+        return;
+    strings_add(&scan->found, path);
+    view_add(&plan->view, (Rule){.kind = RULE_SECRET,
+                                 .path = path,
+                                 .origin = entry->origin,
+                                 .why = "PROJECT_SECRETS",
+                                 .binding = entry_is_admin(entry)});
+}
+
+static bool is_skipped(const char *name)
+{
+    static const char *const installed[] = {".git",  "node_modules", "site-packages", "__pycache__",
+                                            ".venv", ".tox",         "conda-meta"};
+    for (size_t i = 0; i < COUNT(installed); i++)
+        if (equal(name, installed[i]))
+            return true;
+    return false;
+}
+
+static bool is_directory(DIR *dir, const struct dirent *entry)
+{
+    struct stat info;
+    if (entry->d_type != DT_UNKNOWN)
+        return entry->d_type == DT_DIR;
+    return fstatat(dirfd(dir), entry->d_name, &info, AT_SYMLINK_NOFOLLOW) == 0 && S_ISDIR(info.st_mode);
+}
+
+static void scan_directory(Scan *scan, const char *path)
+{
+    AUTO_CLOSEDIR DIR *dir = open_dir_stream(open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+    for (const struct dirent *entry; dir && scan->entries_left && (entry = next_entry(dir)); scan->entries_left--) {
+        if (is_directory(dir, entry)) {
+            if (!is_skipped(entry->d_name))
+                strings_take(&scan->queue, path_join(path, entry->d_name));
+        } else if (secret_entry(scan->plan->policy, entry->d_name)) {
+            AUTO_FREE char *file = path_join(path, entry->d_name);
+            consider(scan, file);
+        }
+    }
+}
+
+static bool note_tracked(const IndexEntry *entry, void *state)
+{
+    Plan *plan = state;
+    if (entry->mode == GIT_LINK_MODE)
+        strings_take(&plan->memory.repositories, path_join(plan->repository.top, entry->name));
+    else if (*path_name(entry->name) && secret_entry(plan->policy, path_name(entry->name)))
+        strings_add(&plan->memory.tracked, entry->name);
+    return true;
+}
+
+/* The index is believed only while no jail has been able to write it; after that, what was learnt then is passed on. */
+static void learn_tracked(Plan *plan)
+{
+    const Repository *repository = &plan->repository;
+    AUTO_STRINGS Strings earlier = writable_recall();
+    if (!within_any(repository->git_dir, &earlier)) {
+        index_walk(repository->git_dir, repository->hash_size, INDEX_MAX, note_tracked, plan);
+        return;
+    }
+    AUTO_FREE char *main_top = path_parent(repository->common_dir);
+    plan->memory.tracked = project_recall(main_top).tracked;
+}
+
+/* These are found whatever the bounds. */
+static void consider_known(Scan *scan)
+{
+    const Plan *plan = scan->plan;
+    FOR_EACH (entry, policy_list(plan->policy, KEY_PROJECT_SECRETS)) {
+        AUTO_FREE char *path = path_join(plan->policy->project, entry->text);
+        if (*entry->text != '!' && !path_has_glob(entry->text))
+            consider(scan, path);
+    }
+    FOR_EACH (path, &plan->memory.secrets) {
+        AUTO_RESOLVED Resolved place = resolve(*path);
+        const Entry *entry = place.problem == EACCES ? secret_entry(plan->policy, path_name(*path)) : NULL;
+        consider(scan, *path);
+        if (entry) {
+            strings_add(&scan->found, *path);
+            view_add(&scan->plan->view,
+                     (Rule){.kind = RULE_SECRET, .path = *path, .origin = entry->origin, .why = "PROJECT_SECRETS"});
+        }
+    }
+}
+
+void plan_project_secrets(Plan *plan)
+{
+    Scan scan = {.plan = plan,
+                 .top = plan->repository.top ? plan->repository.top : plan->policy->project,
+                 .entries_left = ENTRIES_MAX};
+    if (!plan->memory.known && plan->repository.top)
+        learn_tracked(plan);
+    if (!policy_list(plan->policy, KEY_PROJECT_SECRETS)->count)
+        return;
+    consider_known(&scan);
+    strings_add(&scan.queue, plan->policy->project);
+    strings_add_once(&scan.queue, scan.top);
+    size_t done = 0;
+    for (; done < scan.queue.count && done < DIRECTORIES_MAX && scan.entries_left; done++)
+        scan_directory(&scan, scan.queue.items[done]);
+    const bool cut_short = done < scan.queue.count || !scan.entries_left;
+    if (cut_short && !(plan->memory.known && policy_bool(plan->policy, KEY_SANDBOX_QUIET)))
+        plan_warn(plan, "the scan for PROJECT_SECRETS was cut short, as the project is large; hide deeper ones with "
+                        "EXTRA_BLOCKED_PATHS");
+    strings_free(&scan.queue);
+    plan->memory.secrets = scan.found;
+}

@@ -1,0 +1,232 @@
+/* FOLLOW_TOOLCHAINS: shows, read-only, the installations behind the launching shell's search paths. */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/environment.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/system.h"
+#include "plan/parts.h"
+#include "plan/resolve.h"
+
+#define INSTALLED_DIRS "bin", "sbin", "lib", "lib32", "lib64", "libexec", "share", "include", "etc", "man", "condabin"
+
+enum { LINKS_MAX = 500, FOLLOW_DEPTH = 3 };
+
+typedef struct {
+    Plan *plan;
+    Strings known; /* lines of toolchains.list, with ~ expanded */
+    Strings shown;
+} Following;
+
+static bool is_one_of(const char *name, const char *const *names)
+{
+    while (*names && !equal(*names, name))
+        names++;
+    return *names != NULL;
+}
+
+static bool has(const char *dir, const char *name)
+{
+    AUTO_FREE char *path = path_join(dir, name);
+    return exists(path);
+}
+
+static bool is_too_wide(const Plan *plan, const char *dir)
+{
+    static const char *const in_home[] = {".local", ".local/share", ".local/state", ".config", ".cache", NULL};
+    const User *user = &plan->policy->user;
+    return path_within(plan->home, dir) || path_within(user->account_home, dir) || path_within(dir, "/run") ||
+           path_within(dir, "/proc") || is_one_of(dir, (const char *const[]){"/tmp", "/var", "/var/tmp", NULL}) ||
+           (path_beneath(dir, plan->home) && is_one_of(path_relative(dir, plan->home), in_home));
+}
+
+static void show(Following *state, const char *path)
+{
+    AUTO_FREE char *real = realpath(path, NULL);
+    if (!real || is_too_wide(state->plan, real) || (equal(real, path) && within_any(real, &state->shown)))
+        return;
+    view_rule(&state->plan->view, RULE_READ, path, "FOLLOW_TOOLCHAINS");
+    strings_add(&state->shown, real);
+}
+
+static bool show_known(Following *state, const char *real)
+{
+    FOR_EACH (line, &state->known) {
+        AUTO_STRINGS Strings paths = split(*line, "\t");
+        if (!path_within(real, paths.items[0]))
+            continue;
+        FOR_EACH (path, &paths)
+            show(state, *path);
+        return true;
+    }
+    return false;
+}
+
+/* By a package manager's mark, or because it holds nothing else. A lab directory with a bin in it is not one. */
+static bool is_installation(const char *dir)
+{
+    static const char *const marks[] = {"conda-meta", "pyvenv.cfg", "Cellar",           ".spack",
+                                        "easybuild",  "pkg/tool",   "lib/node_modules", "lib/jvm.cfg"};
+    static const char *const usual[] = {INSTALLED_DIRS, "doc", "docs", "info", "modulefiles", NULL};
+    for (size_t i = 0; i < COUNT(marks); i++)
+        if (has(dir, marks[i]))
+            return true;
+    AUTO_CLOSEDIR DIR *stream = opendir(dir);
+    for (const struct dirent *entry; stream && (entry = next_entry(stream));)
+        if (!is_one_of(entry->d_name, usual) && !starts_with(entry->d_name, "LICENSE") &&
+            !starts_with(entry->d_name, "README"))
+            return false;
+    return stream != NULL;
+}
+
+/* The part of a path up to and including the first of these names, or NULL. */
+static char *up_to(const char *path, const char *const *names)
+{
+    AUTO_FREE char *ended = format("%s/", path);
+    for (; *names; names++) {
+        AUTO_FREE char *part = format("/%s/", *names);
+        const char *at = strstr(ended, part);
+        if (at)
+            return xstrndup(ended, (size_t)(at - ended) + strlen(part) - 1);
+    }
+    return NULL;
+}
+
+static void show_prefix(Following *state, const char *prefix)
+{
+    static const char *const parts[] = {"bin", "lib", "lib64", "libexec", "include", "share"};
+    if (is_too_wide(state->plan, prefix))
+        return;
+    if (is_installation(prefix))
+        show(state, prefix);
+    for (size_t i = 0; i < COUNT(parts); i++) {
+        AUTO_FREE char *part = path_join(prefix, parts[i]);
+        /* A "share" beside a script directory is as likely to hold data. */
+        if (!equal(parts[i], "share") || (has(prefix, "lib") && has(prefix, "include")) || has(part, "man"))
+            show(state, part);
+    }
+}
+
+static void show_installation(Following *state, const char *dir)
+{
+    static const char *const trees[] = {"node_modules", "apps", "software", "easybuild", "spack", NULL};
+    if (show_known(state, dir))
+        return;
+    const bool in_home = path_within(dir, state->plan->home);
+    AUTO_FREE char *tree = up_to(dir, in_home ? (const char *const[]){"node_modules", NULL} : trees);
+    AUTO_FREE char *parent = path_parent(dir);
+    AUTO_FREE char *environments = up_to(dir, (const char *const[]){"envs", NULL});
+    AUTO_FREE char *conda = environments ? path_parent(environments) : NULL;
+    if (tree || (conda && has(conda, "conda-meta")))
+        show(state, tree ? tree : conda);
+    if (is_one_of(path_name(dir), (const char *const[]){INSTALLED_DIRS, NULL}))
+        show_prefix(state, parent);
+}
+
+static void follow_dir(Following *state, const char *dir, int depth);
+
+/* Passed on unresolved as well, so that every link on the way is there, and the view refuses a planted one. */
+static void follow_program(Following *state, const char *path, int depth)
+{
+    AUTO_RESOLVED Resolved found = resolve(path);
+    if (found.problem || !S_ISREG(found.info.st_mode) || link_beneath(&found, &state->plan->view.tainted))
+        return;
+    AUTO_FREE char *dir = path_parent(found.path);
+    if (!within_any(found.path, &state->shown)) {
+        show_installation(state, dir);
+        if (equal(path_name(dir), "bin"))
+            follow_dir(state, dir, depth + 1);
+    }
+    if (found.links.count > 1 || !within_any(path, &state->shown) || !within_any(found.path, &state->shown))
+        show(state, path);
+}
+
+/* pipx, uv and npm leave links in a bin directory, and a virtualenv's python is one. */
+static void follow_dir(Following *state, const char *dir, int depth)
+{
+    AUTO_FREE char *prefix = path_parent(dir);
+    AUTO_CLOSEDIR DIR *stream =
+        depth < FOLLOW_DEPTH && !has(prefix, "conda-meta") && !has(prefix, "Cellar") ? opendir(dir) : NULL;
+    size_t left = LINKS_MAX;
+    for (const struct dirent *entry; stream && left && (entry = next_entry(stream));) {
+        if (entry->d_type != DT_LNK && entry->d_type != DT_UNKNOWN)
+            continue;
+        AUTO_FREE char *path = path_join(dir, entry->d_name);
+        follow_program(state, path, depth);
+        left--;
+    }
+}
+
+static void follow_entry(Following *state, const char *variable, const char *entry)
+{
+    AUTO_RESOLVED Resolved found = resolve(entry);
+    if (*entry != '/' || found.problem || link_beneath(&found, &state->plan->view.tainted) ||
+        path_within(found.path, state->plan->policy->project))
+        return;
+    if (!S_ISDIR(found.info.st_mode)) {
+        follow_program(state, entry, 0);
+        return;
+    }
+    const bool is_system = path_within(found.path, "/usr") && !path_within(found.path, "/usr/local");
+    if (!is_system && !is_too_wide(state->plan, found.path))
+        show_installation(state, found.path);
+    show(state, entry);
+    AUTO_FREE char *programs = equal(variable, "PATH") ? xstrdup(found.path) : path_join(found.path, "bin");
+    if (!is_system && !is_too_wide(state->plan, found.path))
+        follow_dir(state, programs, 0);
+}
+
+/* A module's software is not on any search path until it is loaded, so the modulefiles' neighbours are shown. */
+static void follow_modules(Following *state, const char *entry)
+{
+    AUTO_FREE char *real = *entry == '/' && !view_tainted(&state->plan->view, entry) ? realpath(entry, NULL) : NULL;
+    AUTO_FREE char *modules = real ? up_to(real, (const char *const[]){"modulefiles", "modules", "lmod", NULL}) : NULL;
+    AUTO_FREE char *site = modules ? path_parent(modules) : NULL;
+    if (!site || is_too_wide(state->plan, site))
+        return;
+    show(state, modules);
+    for (const char *const *name = (const char *const[]){"software", "apps", "packages", NULL}; *name; name++) {
+        AUTO_FREE char *neighbour = path_join(site, *name);
+        show(state, neighbour);
+    }
+}
+
+static Strings known_installations(const Plan *plan)
+{
+    AUTO_FREE char *text = shipped_text("profiles/toolchains.list");
+    AUTO_FREE char *tabbed = replaced(text, " ", "\t");
+    AUTO_STRINGS Strings lines = split(tabbed, "\n");
+    Strings known = {0};
+    FOR_EACH (line, &lines)
+        if (**line != '#')
+            strings_take(&known, replaced(*line, "~", plan->home));
+    return known;
+}
+
+void plan_toolchains(Plan *plan)
+{
+    static const char *const variables[] = {"CONDA_EXE",       "MAMBA_EXE",   "PATH",     "CONDA_PREFIX", "VIRTUAL_ENV",
+                                            "LD_LIBRARY_PATH", "MODULESHOME", "LMOD_CMD", "MODULEPATH"};
+    const Strings *env = plan->request.env_is_ours ? &plan->request.env : &plan->request.toolchain_env;
+    if (!policy_bool(plan->policy, KEY_FOLLOW_TOOLCHAINS))
+        return;
+    Following state = {.plan = plan, .known = known_installations(plan)};
+    FOR_EACH (entry, policy_list(plan->policy, KEY_READONLY_MOUNTS))
+        strings_add(&state.shown, entry->text);
+    for (size_t i = 0; i < COUNT(variables); i++) {
+        AUTO_STRINGS Strings entries = split(env_get(env, variables[i]), ":");
+        FOR_EACH (entry, &entries) {
+            follow_entry(&state, variables[i], *entry);
+            if (equal(variables[i], "MODULEPATH"))
+                follow_modules(&state, *entry);
+        }
+    }
+    const char *command = plan->command.items[0];
+    AUTO_FREE char *program = *command == '/' ? xstrdup(command) : path_join(plan->dir, command);
+    if (plan->request.env_is_ours && strchr(command, '/'))
+        follow_program(&state, program, 0);
+    strings_free(&state.known);
+    strings_free(&state.shown);
+}

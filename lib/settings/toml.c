@@ -1,0 +1,86 @@
+/* TOML, as far as finding where each statement starts and ends. A table's header counts as a setting with no value. */
+#include <string.h>
+
+#include "settings/settings.h"
+
+#define BARE_KEY "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-"
+
+/* What follows the string that starts at `at`, or NULL. */
+static const char *string_end(const char *at)
+{
+    const char quote = *at, triple[] = {quote, quote, quote, '\0'};
+    const bool long_form = starts_with(at, triple);
+    for (at += long_form ? 3 : 1; *at && (long_form || *at != '\n'); at++) {
+        if (quote == '"' && *at == '\\' && at[1])
+            at++;
+        else if (long_form ? starts_with(at, triple) && at[3] != quote : *at == quote)
+            return at + (long_form ? 3 : 1);
+    }
+    return NULL;
+}
+
+static const char *read_key(const char *at, Buf *key)
+{
+    for (;; at++) {
+        at += strspn(at, " \t");
+        const bool quoted = *at == '"' || *at == '\'';
+        const char *end = quoted ? string_end(at) : at + strspn(at, BARE_KEY);
+        if (!end || end == at)
+            return NULL;
+        AUTO_FREE char *part = xstrndup(at + quoted, (size_t)(end - at) - (quoted ? 2 : 0));
+        key_append(key, part);
+        at = end + strspn(end, " \t");
+        if (*at != '.')
+            return at;
+    }
+}
+
+static const char *read_value(const char *at, Buf *value)
+{
+    for (int depth = 0; at && (depth > 0 || (*at && *at != '\n'));) {
+        const char *next = !*at                        ? NULL
+                           : *at == '"' || *at == '\'' ? string_end(at)
+                           : *at == '#'                ? at + strcspn(at, "\n")
+                                                       : at + 1;
+        depth += (*at == '[' || *at == '{') - (*at == ']' || *at == '}');
+        if (next && !strchr("# \t\r\n", *at))
+            buf_add(value, at, (size_t)(next - at));
+        at = next;
+    }
+    return at;
+}
+
+static const char *read_statement(const char *at, Buf *table, Buf *key, Buf *value)
+{
+    if (*at != '[') {
+        buf_text(key, table->data);
+        at = read_key(at, key);
+        return at && *at == '=' ? read_value(at + 1, value) : NULL;
+    }
+    at = read_key(at + strspn(at, "["), key);
+    if (!at || *at != ']')
+        return NULL;
+    buf_free(table);
+    buf_text(table, key->data);
+    return at + strspn(at, "]");
+}
+
+bool parse_toml(const char *text, Settings *settings)
+{
+    AUTO_BUF Buf table = {0};
+    buf_text(&table, "");
+    for (const char *at = text + (starts_with(text, "\ufeff") ? 3 : 0); *(at += strspn(at, " \t\r\n"));) {
+        if (*at == '#') {
+            at += strcspn(at, "\n");
+            continue;
+        }
+        AUTO_BUF Buf key = {0};
+        AUTO_BUF Buf value = {0};
+        const size_t start = (size_t)(at - text);
+        if (!(at = read_statement(at, &table, &key, &value)))
+            return false;
+        const size_t end = (size_t)(at - text);
+        PUSH(settings, (Setting){buf_take(&key), buf_take(&value), start, end, start, end + (*at == '\n')});
+    }
+    return true;
+}

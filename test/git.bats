@@ -1,0 +1,139 @@
+# A day's work with git inside the jail, and the project's secrets.
+
+load lab/helpers
+load lab/checks
+load lab/git
+
+setup() {
+    lab_setup
+    make_repository
+}
+
+last_subject() {
+    as_user git log -1 --format='%an: %s' "$@"
+}
+
+@test "commit and push -u work, and the guard has nothing to say" {
+    as_user git init -q --bare $SCRATCH/remote.git
+    run -0 jail --rw $SCRATCH/remote.git sh -ec "echo more >src/file; git commit -qam second
+        git remote add origin $SCRATCH/remote.git; git push -qu origin main"
+    [[ -z $output && $(last_subject origin/main) == 'Tester: second' && $(as_user git config branch.main.remote) == origin ]]
+}
+
+@test "submodules can be added, committed in and started in" {
+    make_repository $SCRATCH/library
+    run -0 jail --ro $SCRATCH/library sh -ec "git submodule -q add $SCRATCH/library lib; git commit -qm library
+        git -C lib commit -q --allow-empty -m inner"
+    [[ -z $output ]]
+    cd lib
+    jail git commit -q --allow-empty -m 'from within'
+    [[ $(last_subject) == 'Tester: from within' ]]
+}
+
+@test "the user's included configuration arrives, less its tokens; a repository's brings nothing in" {
+    user_file $USER_HOME/dotfiles/work.inc '[user]' 'name = Included' '[github]' 'token = canary'
+    as_user git config --global include.path '~/dotfiles/work.inc'
+    [[ $(jail git config user.name) == Included && $(as_user git config github.token) == canary ]]
+    run jail git config github.token
+    never_says canary
+    canary $USER_HOME/private
+    as_user git config includeIf.gitdir:/nowhere.path $USER_HOME/private
+    is_absent $USER_HOME/private
+}
+
+@test "started in a subdirectory, git works and the rest of the tree is read-only" {
+    canary top
+    as_user sh -c 'git add top; git commit -qm top'
+    cd src
+    [[ -z $(jail git status --porcelain) ]]
+    jail sh -c 'echo more >file; git commit -qam sub'
+    [[ $(last_subject) == 'Tester: sub' ]]
+    is_read_only $PROJECT/top
+    run ! jail touch ../.git/hooks/pre-commit
+}
+
+@test "a repository at home is not the project's" {
+    rm -rf .git
+    as_user git init -q $USER_HOME
+    canary $USER_HOME/notes
+    is_absent $USER_HOME/notes
+    is_absent $USER_HOME/.git/HEAD
+}
+
+@test "a linked worktree can commit, and sees nothing of the main one" {
+    as_user git worktree add -q $SCRATCH/linked
+    cd $SCRATCH/linked
+    jail git commit -q --allow-empty -m linked
+    [[ $(last_subject) == 'Tester: linked' ]]
+    is_absent $PROJECT/src/file
+    run ! jail sh -c 'echo "gitdir: /elsewhere" >.git'
+}
+
+@test "a forged .git pointer grants nothing" {
+    make_repository $SCRATCH/victim
+    as_user git -C $SCRATCH/victim worktree add -q $SCRATCH/linked
+    rm -rf .git
+    for target in $SCRATCH/victim/.git $SCRATCH/victim/.git/worktrees/linked; do
+        user_file .git "gitdir: $target"
+        as_user git log
+        is_absent $SCRATCH/victim/.git/HEAD
+        warns 'does not point back'
+    done
+}
+
+@test "--worktree makes the worktree in a jail, and uses it again" {
+    user_script .git/hooks/post-checkout "touch $SCRATCH/escaped; true"
+    run -0 jail --worktree feature/one sh -c 'git commit -q --allow-empty -m one; pwd'
+    says $PROJECT.feature-one
+    [[ $(jail --worktree feature/one git branch --show-current) == feature/one ]]
+    [[ $(last_subject feature/one) == 'Tester: one' && $(last_subject) == 'Tester: first' && ! -e $SCRATCH/escaped ]]
+    as_user git worktree add -q $SCRATCH/control
+    [[ -e $SCRATCH/escaped ]]
+}
+
+@test "a --worktree that cannot be made leaves nothing" {
+    run -125 jail --worktree main true
+    is_rejected --worktree --orphan
+    [[ $(echo $PROJECT*) == "$PROJECT" ]]
+}
+
+@test "project secrets are masked; examples, certificates and a virtualenv's bundle are not" {
+    canary .env .env.local src/deep/id_rsa .env.example ca.pem .venv/lib/site-packages/certifi/cacert.pem
+    user_file src/server.key '-----BEGIN PRIVATE KEY-----' canary
+    for path in .env .env.local src/deep/id_rsa src/server.key; do
+        is_masked $path
+    done
+    for path in .env.example ca.pem .venv/lib/site-packages/certifi/cacert.pem; do
+        is_readable $path
+    done
+    is_readable .env --ro .env
+    warns credentials
+}
+
+@test "a secret that git tracked at the first launch stays, so git status is true" {
+    canary src/.env.test
+    as_user sh -c 'git add .; git commit -qm fixture; git update-index --index-version 4'
+    is_readable src/.env.test
+    [[ -z $(jail git status --porcelain) && -z $(jail --worktree two git status --porcelain) ]]
+    admin_config 'PROJECT_SECRETS += .env.test'
+    is_masked src/.env.test --set 'PROJECT_SECRETS=!.env.test'
+}
+
+@test "git add -f inside unmasks nothing, at the next launch or at a first one below" {
+    canary .env src/.env
+    jail git add -f .env src/.env
+    is_masked .env
+    cd src
+    is_masked .env
+}
+
+@test "the scan says when it is cut short, and a jail cannot push a secret out of it" {
+    canary a/b/c/.env
+    jail sh -c 'mkdir $(seq 400); chmod 0 a/b'
+    run -0 as_user agent-sandbox true
+    says 'cut short'
+    run jail sh -c 'chmod 755 a/b; cat a/b/c/.env'
+    never_says canary
+    as_user chmod 755 a/b
+    is_masked a/b/c/.env
+}

@@ -1,0 +1,1 @@
+tool conda from_conda conda=25.7.0
