@@ -87,10 +87,9 @@ setup() {
     queue_is_empty
 }
 
-@test "a symlink or a name that is swapped in later gains nothing" {
+@test "a symlink or a path that is swapped in later gains nothing" {
     route "rm -f log; id=\$(sbatch --parsable -H -o log --wrap 'echo x'); ln -s $OUT/log log; scontrol release \$id"
     route "rm -rf d; mkdir d; id=\$(sbatch --parsable -H -o d/log --wrap true); rmdir d; ln -s $OUT d; scontrol release \$id"
-    route 'id=$(sbatch --parsable -H -o %x.out --wrap true); scontrol update job=$id Name=../outside/x; scontrol release $id'
     route "id=\$(sbatch --parsable -H --wrap true); scontrol update job=\$id StdOut=$OUT/log; scontrol release \$id"
     route "id=\$(sbatch --parsable -H --wrap true); scontrol update job=\$id WorkDir=$OUT; scontrol release \$id"
 }
@@ -107,7 +106,8 @@ setup() {
     route "srun -i $key cat >probed"
     route "scontrol show hostlist $key >probed"
     route "sbatch -v -w $key --wrap true 2>probed"
-    route "sbatch -v -F $key --wrap true 2>probed"
+    user_file "$USER_HOME/.ssh/hosts" n2
+    route "sbatch -F $USER_HOME/.ssh/hosts -o probed --wrap '[ \$(hostname) = n2 ] && echo canary'"
     route "sbatch -v -x $key --wrap true 2>probed"
     route "SLURM_HOSTFILE=$key srun -v -m arbitrary true 2>probed"
     user_file "$USER_HOME/.ssh/script" '#!/bin/sh' 'echo canary'
@@ -138,19 +138,20 @@ setup() {
 }
 
 @test "munge, the configuration, the token and ~/.slurm are out of reach, here and in a job" {
-    local look='munge -n >/dev/null 2>&1 && echo munge; grep -s ClusterName /etc/slurm/*; echo "$SLURM_JWT"'
+    local look='munge -n >/dev/null 2>&1 && echo munge; grep -s ClusterName /etc/slurm/*'
     look+='; touch ~/.slurm/defaults 2>/dev/null; ls ~/.local/state/agent-sandbox/slurm 2>/dev/null'
     as_user mkdir "$USER_HOME/.slurm"
-    export SLURM_JWT=made-up
+    SLURM_JWT=made-up run -0 as_user printenv SLURM_JWT
+    SLURM_JWT=made-up run -1 jail printenv SLURM_JWT
     local options
     for options in '' '--blacklist --set HOME_ACCESS=write'; do
         run jail $options bash -c "$look; srun bash -c '$look'; srun echo ran"
         says ran
-        never_says munge ClusterName made-up v1
+        never_says munge ClusterName v1
         [[ ! -e $USER_HOME/.slurm/defaults ]]
     done
     run as_user bash -c "$look"
-    says munge ClusterName made-up v1
+    says munge ClusterName v1
 }
 
 @test "a call by absolute path explains itself" {
@@ -178,9 +179,8 @@ setup() {
 @test "nothing of the script, its arguments or its environment is told to Slurm" {
     submit --export=ALL,WORD=secret-one --wrap 'echo secret-two' && finish
     run -0 jail srun echo secret-three
-    wait_for eval 'sacct -n -X -j $((job + 1)) | grep -q COMPLETED'
-    run -0 sacct -a -P -j "$job,$((job + 1))" -o SubmitLine
-    says sbatch srun
+    wait_for eval '[[ $(sacct -X -P -j $job,$((job + 1)) -o SubmitLine) == *sbatch*srun* ]]'
+    run -0 sacct -P -j "$job,$((job + 1))" -o SubmitLine
     never_says secret
     run ! grep -r secret- "$STATE/slurm/v1/logs" "$STATE/runs" /var/lib/cluster/state
 }

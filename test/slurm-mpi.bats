@@ -20,9 +20,10 @@ setup() {
 ring_works() {
     require "$1"
     as_user "$1" -x c -o ring "$LAB/slurm/ring.mpi"
-    run -0 as_user sh -c "$2"
+    user_script rounds 'for ((round = 0; round < $1; round++)); do "${@:2}" || exit; done'
+    ROUNDS=1 run -0 as_user sh -c "$2"
     says 'ranks 4 sum 6 wrong 0 seeing 4'
-    run -0 jail sh -ec "for round in 1 2 3 4 5 6 7 8 9 10; do $2; done"
+    ROUNDS=10 run -0 jail sh -c "$2"
     [[ $(grep -c 'ranks 4 sum 6 wrong 0 seeing 0' <<<"$output") == 10 ]]
 }
 
@@ -67,15 +68,16 @@ no_jail_is_left() {
 }
 
 @test "Open MPI with srun and PMIx" {
-    ring_works mpicc.openmpi "srun --mpi=pmix -N2 --ntasks-per-node=2 ./ring $KEY"
+    ring_works mpicc.openmpi "./rounds \$ROUNDS srun --mpi=pmix -N2 --ntasks-per-node=2 ./ring $KEY"
 }
 
 @test "Open MPI with mpirun in a batch job" {
-    ring_works mpicc.openmpi "sbatch -Q -W -N2 --ntasks-per-node=2 -o log --wrap 'mpirun.openmpi --bind-to none ./ring $KEY'; cat log"
+    ring_works mpicc.openmpi \
+        "sbatch -Q -W -N2 --ntasks-per-node=2 -o log rounds \$ROUNDS mpirun.openmpi --bind-to none ./ring $KEY; cat log"
 }
 
 @test "MPICH with srun and PMI2" {
-    ring_works mpicc.mpich "srun --mpi=pmi2 -N2 --ntasks-per-node=2 ./ring $KEY"
+    ring_works mpicc.mpich "./rounds \$ROUNDS srun --mpi=pmi2 -N2 --ntasks-per-node=2 ./ring $KEY"
 }
 
 @test "the PMIx server deletes no file for a task" {

@@ -149,7 +149,7 @@ submit_four() {
 @test "accounting shows only the project's jobs and the user's associations" {
     submit_outside -J unjailed --wrap true && finish && unjailed=$job
     submit -J ours --wrap true && finish
-    wait_for eval "sacct -n -X -j $job | grep -q COMPLETED"
+    wait_for eval "as_user sacct -n -X | grep -q '^$job .*COMPLETED'"
     local line
     for line in sacct 'sacct -l' 'sacct --json' 'sacct --yaml' 'sacct -L -S now-1hour'; do
         run -0 as_user $line
@@ -312,9 +312,9 @@ submit_four() {
                 print c, substr($0, RSTART, RLENGTH) } { last = $0 }'
     done >"$BATS_TEST_TMPDIR/options"
     (($(wc -l <"$BATS_TEST_TMPDIR/options") > 400))
-    run jail sh -c 'while read -r command name; do $command $name 1 --end-here </dev/null; done 2>&1' <"$BATS_TEST_TMPDIR/options"
-    [[ $(grep -c -e '--end-here' -e 'is refused' <<<"$output") -gt 100 ]]
-    run ! grep -E 'ambiguous|unknown option' < <(grep -v -e --end-here <<<"$output")
+    run jail sh -c 'while read -r command name; do $command $name --end-here --end-here; done 2>&1' <"$BATS_TEST_TMPDIR/options"
+    [[ ${#lines[@]} == $(wc -l <"$BATS_TEST_TMPDIR/options") ]]
+    run ! grep -v 'unknown option --end-here' <<<"$output"
 }
 
 ## Real clients
