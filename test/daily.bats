@@ -62,7 +62,8 @@ runs_same() {
     as_user gcc -o $SCRATCH/work/program -xc - -L$SCRATCH/libraries -lanswer <<<'int answer(void); int main(void) { return answer(); }'
     run -42 as_user env LD_LIBRARY_PATH=$SCRATCH/libraries agent-sandbox -q $SCRATCH/work/program
     run ! jail $SCRATCH/work/program
-    run -1 jail $SCRATCH/work/../../../bin/cat $SCRATCH/work/private
+    user_script $SCRATCH/work/list 'ls "${0%/*}"'
+    [[ $(jail $SCRATCH/work/list) == list ]]
 }
 
 @test "module load works inside, for a site's tree" {
@@ -90,7 +91,7 @@ runs_same() {
     user_file wheel/tiny.py 'print("from pip")'
     user_file wheel/tiny-1.dist-info/METADATA 'Metadata-Version: 2.1' 'Name: tiny' 'Version: 1'
     user_file wheel/tiny-1.dist-info/WHEEL 'Wheel-Version: 1.0' 'Root-Is-Purelib: true' 'Tag: py3-none-any'
-    user_file wheel/tiny-1.dist-info/RECORD ''
+    user_file wheel/tiny-1.dist-info/RECORD 'tiny.py,,'
     user_file tiny/package.json '{"name": "tiny", "version": "1.0.0"}'
     user_file tiny/index.js 'console.log("from npm")'
     run -0 jail sh -ec 'cd wheel; python3 -m zipfile -c ../tiny-1-py3-none-any.whl *; cd ..

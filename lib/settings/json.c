@@ -58,7 +58,8 @@ static bool read_value(Json *json, const char *key, Buf *value);
 
 static bool is_entered(const Json *json, const char *key)
 {
-    return *json->at == '{' && (key_leads_to(key, json->patterns) || strings_have(json->patterns, "!"));
+    const bool is_named = setting_matches(&(Setting){.key = (char *)key, .value = (char *)""}, json->patterns);
+    return *json->at == '{' && !is_named && (key_leads_to(key, json->patterns) || strings_have(json->patterns, "!"));
 }
 
 /* `parent` is NULL inside a value that is taken whole. `comma` is the one before this member, or NULL. */

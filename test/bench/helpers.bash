@@ -26,6 +26,20 @@ median_ms() {
     jq ".results[$2].median * 1000" "/out/$1.json"
 }
 
+# compare NAME -n LABEL COMMAND...: in short turns, so that a change in the machine's load falls on all alike.
+compare() {
+    local turns=()
+    for _ in {1..20}; do
+        turns+=("${@:2}")
+    done
+    measure "$1" --warmup 2 --runs 10 "${turns[@]}"
+}
+
+# turn_ms NAME LABEL: the median of all its turns.
+turn_ms() {
+    jq --arg name "$2" '[.results[] | select(.command == $name).times[]] | sort | .[length / 2] * 1000' "/out/$1.json"
+}
+
 calculate() {
     jq -n "$1"
 }
