@@ -1,69 +1,43 @@
-/* What an agent's profile means for the view, the environment and the command. No agent is named in code. */
-#include <ctype.h>
-#include <fcntl.h>
-#include <stdlib.h>
+/* What agents' profiles mean for the environment and the command. No agent is named in code. */
+#include "plan/agents.h"
+
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/environment.h"
-#include "base/files.h"
 #include "base/path.h"
 #include "base/system.h"
-#include "plan/agents.h"
 #include "plan/parts.h"
-#include "plan/resolve.h"
-#include "run/places.h"
 
-Strings agent_command(const Policy *policy, const Agent *agent, char *const *command)
+static void add_arguments(Strings *words, const Policy *policy, const Agent *agent)
 {
+    FOR_EACH (argument, &agent->values[KEY_AGENT_ARGUMENTS])
+        strings_add(words, argument->text);
+    if (!policy_bool(policy, KEY_NESTED_SANDBOXES))
+        FOR_EACH (argument, &agent->values[KEY_AGENT_FLAT_ARGUMENTS])
+            strings_add(words, argument->text);
+}
+
+Strings agent_command(const Policy *policy, char *const *command)
+{
+    const Agent *agent = policy_agent_for(policy, command[0]);
     Strings words = {0};
     strings_add(&words, command[0]);
-    const bool plain = command[1] && entries_have(&agent->values[KEY_AGENT_PLAIN_COMMANDS], command[1]);
-    const KeyId last = policy_bool(policy, KEY_NESTED_SANDBOXES) ? KEY_AGENT_ARGUMENTS : KEY_AGENT_FLAT_ARGUMENTS;
-    for (KeyId key = KEY_AGENT_ARGUMENTS; !plain && key <= last; key++)
-        FOR_EACH (argument, &agent->values[key])
-            strings_add(&words, argument->text);
+    if (equal(path_name(command[0]), "tmux"))
+        STRINGS_ADD(&words, "-f", JAIL_TMUX_CONF);
+    if (agent && agent->active && !(command[1] && entries_have(&agent->values[KEY_AGENT_PLAIN_COMMANDS], command[1])))
+        add_arguments(&words, policy, agent);
     strings_add_all(&words, command + 1);
     return words;
-}
-
-static bool used_by_active(const Policy *policy, const char *path)
-{
-    FOR_EACH (agent, &policy->agents)
-        for (KeyId key = KEY_AGENT_STATE; agent->active && key <= KEY_AGENT_STATE_FILES; key++)
-            if (entries_have(&agent->values[key], path))
-                return true;
-    return false;
-}
-
-static void hide_state(Plan *plan, const Agent *agent)
-{
-    for (KeyId key = KEY_AGENT_STATE; key <= KEY_AGENT_STATE_FILES; key++)
-        FOR_EACH (entry, &agent->values[key])
-            if (!used_by_active(plan->policy, entry->text))
-                view_add(&plan->view, (Rule){.kind = RULE_SECRET,
-                                             .path = entry->text,
-                                             .origin = entry->origin,
-                                             .why = "an inactive agent's state"});
-}
-
-static void show_state(Plan *plan, const Agent *agent)
-{
-    FOR_EACH (entry, &agent->values[KEY_AGENT_STATE])
-        view_make_dir(&plan->view, entry->text);
-    plan_add_entries(plan, &agent->values[KEY_AGENT_STATE], KEY_AGENT_STATE, RULE_WRITE);
-    plan_add_entries(plan, &agent->values[KEY_AGENT_STATE_FILES], KEY_AGENT_STATE_FILES, RULE_WRITE);
-    plan_add_entries(plan, &agent->values[KEY_AGENT_READONLY], KEY_AGENT_READONLY, RULE_READ);
-    FOR_EACH (entry, &agent->values[KEY_AGENT_PRIVATE])
-        view_make_dir(&plan->view, entry->text);
-    plan_add_entries(plan, &agent->values[KEY_AGENT_PRIVATE], KEY_AGENT_PRIVATE, RULE_SCRATCH);
 }
 
 static bool has_credential(const Plan *plan, const Agent *agent)
 {
     struct stat info;
     FOR_EACH (file, &agent->values[KEY_AGENT_LOGIN_FILES])
-        if (stat(file->text, &info) == 0 && info.st_size > (off_t)strlen("{}\n"))
+        if (policy_bool(plan->policy, KEY_SHARE_AGENT_LOGINS) && stat(file->text, &info) == 0 &&
+            info.st_size > (off_t)strlen("{}\n"))
             return true;
     FOR_EACH (name, &agent->values[KEY_AGENT_KEYS]) {
         const char *value = plan_get_env(plan, name->text);
@@ -73,37 +47,102 @@ static bool has_credential(const Plan *plan, const Agent *agent)
     return !agent->values[KEY_AGENT_KEYS].count && !agent->values[KEY_AGENT_LOGIN_FILES].count;
 }
 
-static void prepare_login(Plan *plan, const Agent *agent)
+static void warn_of_no_credential(Plan *plan, const Agent *agent)
 {
     const Entries *quiet = policy_list(plan->policy, KEY_SUPPRESS_AGENT_WARNINGS);
-    if (!plan->request.env_is_ours || has_credential(plan, agent))
+    if (entries_have(quiet, agent->name) || entries_have(quiet, "all") || entries_have(quiet, "true"))
+        return;
+    const Entries *names = &agent->values[KEY_AGENT_KEYS];
+    const char *name = names->count ? names->items[0].text : NULL;
+    AUTO_FREE char *mend = NULL;
+    if (!policy_bool(plan->policy, KEY_SHARE_AGENT_LOGINS))
+        mend = xstrdup("SHARE_AGENT_LOGINS is false, and a login inside lasts for this run");
+    else if (!name)
+        mend = xstrdup("log in inside");
+    else
+        mend = format("%sexport %s", agent->values[KEY_AGENT_LOGIN_FILES].count ? "log in inside, or " : "", name);
+    plan_warn(plan, "%s has no credential: %s; SUPPRESS_AGENT_WARNINGS += %s silences this", agent->name, mend,
+              agent->name);
+}
+
+/* The port is not held otherwise, as a login outside needs the same one. */
+static void prepare_login(Plan *plan, const Agent *agent)
+{
+    const bool asked =
+        policy_agent_for(plan->policy, plan->command.items[0]) == agent && strings_have(&plan->command, "login");
+    if (!plan->request.env_is_ours || (!asked && has_credential(plan, agent)))
         return;
     FOR_EACH (port, &agent->values[KEY_AGENT_LOGIN_PORTS])
         strings_add_once(&plan->login_ports, port->text);
-    const Entries *names = &agent->values[KEY_AGENT_KEYS];
-    if (!entries_have(quiet, agent->name) && !entries_have(quiet, "all") && !entries_have(quiet, "true"))
-        plan_warn(plan, "%s has no credential: log in inside%s%s; SUPPRESS_AGENT_WARNINGS += %s silences this",
-                  agent->name, names->count ? ", or export " : "", names->count ? names->items[0].text : "",
-                  agent->name);
+    if (!asked)
+        warn_of_no_credential(plan, agent);
+}
+
+static void withhold_keys(Plan *plan, const Agent *agent)
+{
+    FOR_EACH (assignment, &plan->request.env) {
+        AUTO_FREE char *name = env_name(*assignment);
+        FOR_EACH (key, &agent->values[KEY_AGENT_KEYS])
+            if (env_pattern_matches(key->text, name) &&
+                variable_decision(plan->policy, name).key != KEY_ALLOWED_ENV_VARS)
+                strings_add_once(&plan->env_removed, name);
+    }
+}
+
+static void set_variables(Plan *plan, const Agent *agent)
+{
+    if (!policy_bool(plan->policy, KEY_SHARE_AGENT_LOGINS))
+        withhold_keys(plan, agent);
+    FOR_EACH (entry, &agent->values[KEY_AGENT_DEFAULT_ENV]) {
+        AUTO_FREE char *name = env_name(entry->text);
+        if (!plan_get_env(plan, name))
+            plan_assign(plan, &(Entries){entry, 1});
+    }
+    if (!policy_bool(plan->policy, KEY_NESTED_SANDBOXES))
+        plan_assign(plan, &agent->values[KEY_AGENT_FLAT_ENV]);
+}
+
+static bool is_on_path(const Plan *plan, const char *name)
+{
+    AUTO_STRINGS Strings dirs = split(plan_get_env(plan, "PATH"), ":");
+    FOR_EACH (dir, &dirs) {
+        AUTO_FREE char *path = path_join(*dir, name);
+        if (access(path, X_OK) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void nest_tmux(Plan *plan)
+{
+    AUTO_FREE char *text = shipped_text("profiles/tmux.conf");
+    view_file(&plan->view, JAIL_TMUX_CONF, text, "the settings of a nested tmux");
+    if (is_on_path(plan, "tmux"))
+        plan_add_stub(plan, "tmux", "agent-stub");
+}
+
+static void add_stubs(Plan *plan, const Agent *agent)
+{
+    FOR_EACH (name, &agent->values[KEY_AGENT_COMMANDS]) {
+        if (strpbrk(name->text, "/=") || !*name->text || *name->text == '.')
+            die("%s: AGENT_COMMANDS takes the name of a command, not '%s'", origin_text(name->origin), name->text);
+        plan_add_stub(plan, name->text, "agent-stub");
+    }
 }
 
 void plan_agents(Plan *plan)
 {
-    const Policy *policy = plan->policy;
-    FOR_EACH (agent, &policy->agents) {
-        FOR_EACH (name, &agent->values[KEY_AGENT_COMMANDS])
-            plan_add_stub(plan, name->text, "agent-stub");
-        if (!agent->active) {
-            hide_state(plan, agent);
-            continue;
-        }
-        show_state(plan, agent);
-        prepare_login(plan, agent);
-        if (!policy_bool(policy, KEY_NESTED_SANDBOXES))
-            plan_assign(plan, &agent->values[KEY_AGENT_FLAT_ENV]);
+    FOR_EACH (agent, &plan->policy->agents) {
+        add_stubs(plan, agent);
+        plan_agent_state(plan, agent);
+        if (agent->active)
+            set_variables(plan, agent);
     }
+    FOR_EACH (agent, &plan->policy->agents)
+        if (agent->active)
+            prepare_login(plan, agent);
+    nest_tmux(plan);
     /* By name it is found through the stub, which adds the arguments. */
-    const Agent *started = policy_agent_for(policy, plan->command.items[0]);
-    if (started && started->active && strchr(plan->command.items[0], '/'))
-        plan->command = agent_command(policy, started, plan->command.items);
+    if (strchr(plan->command.items[0], '/') && !path_within(plan->command.items[0], JAIL_BIN_DIR))
+        plan->command = agent_command(plan->policy, plan->command.items);
 }

@@ -4,8 +4,8 @@
 
 #include "base/files.h"
 #include "base/system.h"
+#include "plan/agents.h"
 #include "plan/parts.h"
-#include "plan/secrets.h"
 
 static char *writable_text(const Plan *plan)
 {
@@ -31,24 +31,39 @@ static char *note_template(const Plan *plan)
     return text;
 }
 
+static bool is_link(const char *path)
+{
+    AUTO_FREE char *target = read_link(AT_FDCWD, path);
+    return target != NULL;
+}
+
+/* A mount needs a name to stand on. An empty file changes nothing for the agent outside. */
+static void show_alone(Plan *plan, const Agent *agent, const char *path, const char *text)
+{
+    if (agent_shares(plan->policy, agent, path))
+        view_make_file(&plan->view, path, "");
+    view_file(&plan->view, path, text, "the sandbox note");
+}
+
 /* An agent that takes no extra instructions is shown its own file with the note added. The file is not changed. */
-static void merge_note(Plan *plan, const Entries *files)
+static void merge_note(Plan *plan, const Agent *agent, const Entries *files)
 {
     FOR_EACH (file, files) {
-        AUTO_FREE char *own = plan_read_file(plan, file->text);
-        if (own) {
+        AUTO_FREE char *own = agent_shares(plan->policy, agent, file->text) ? plan_read_file(plan, file->text) : NULL;
+        if (own && own[strspn(own, " \t\r\n")]) {
             AUTO_FREE char *merged = format("%s\n\n%s", own, plan->note);
             view_file(&plan->view, file->text, merged, "the user's instructions and the sandbox note");
             return;
         }
     }
-    /* A mount needs a name to stand on. An empty file changes nothing for the agent outside. */
-    FOR_EACH (file, files) {
-        if (!exists(file->text) && view_make_file(&plan->view, file->text, "")) {
-            view_file(&plan->view, file->text, plan->note, "the sandbox note");
-            return;
-        }
+    const char *usual = files->items[files->count - 1].text;
+    if (!is_link(usual)) {
+        show_alone(plan, agent, usual, plan->note);
+        return;
     }
+    /* A jail could have made the link, so it is followed only inside. */
+    AUTO_FREE char *text = format("%s\nThe user's own instructions are in %s. Read them first.\n", plan->note, usual);
+    show_alone(plan, agent, files->items[0].text, text);
 }
 
 void plan_note(Plan *plan)
@@ -56,7 +71,10 @@ void plan_note(Plan *plan)
     AUTO_FREE char *template = note_template(plan);
     AUTO_FREE char *writable = writable_text(plan);
     plan->note = replaced(template, "{writable}", writable);
-    FOR_EACH (agent, &plan->policy->agents)
+    FOR_EACH (agent, &plan->policy->agents) {
         if (agent->active)
-            merge_note(plan, &agent->values[KEY_AGENT_NOTE_FILE]);
+            plan_agent_files(plan, agent);
+        if (agent->active && agent->values[KEY_AGENT_NOTE_FILE].count)
+            merge_note(plan, agent, &agent->values[KEY_AGENT_NOTE_FILE]);
+    }
 }

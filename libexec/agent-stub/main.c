@@ -1,5 +1,6 @@
-/* Stands for every known agent on the jail's PATH, however deep in shells or tmux it is started. */
+/* Stands for every known agent, and for tmux, on the jail's PATH, however deep in shells or tmux it is started. */
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -11,7 +12,7 @@
 #include "run/places.h"
 
 static const char usage[] =
-    "Usage: a link to agent-stub, named like an agent, with the agent's arguments\n"
+    "Usage: a link to agent-stub, named like an agent or tmux, with that program's arguments\n"
     "Starts an active agent with its profile's arguments, and names the option for an inactive one.\n";
 
 static char *find_real(const char *name)
@@ -25,6 +26,31 @@ static char *find_real(const char *name)
     die_with(EXIT_NOT_FOUND, "%s: command not found in the jail; install it, or grant its directory with --ro", name);
 }
 
+/* Settings are often links into a repository of dotfiles, which the jail does not show unasked. */
+static void warn_of_dead_links(const char *dir)
+{
+    AUTO_STRINGS Strings names = {0};
+    if (!list_dir(AT_FDCWD, dir, &names))
+        return;
+    FOR_EACH (name, &names) {
+        AUTO_FREE char *path = path_join(dir, *name);
+        AUTO_FREE char *target = access(path, F_OK) < 0 ? read_link(AT_FDCWD, path) : NULL;
+        if (target)
+            warn("%s links to %s, which is not in the jail; if the link is yours, grant that with --ro", path, target);
+    }
+}
+
+static void prepare(const Agent *agent, const char *name)
+{
+    if (!agent->active)
+        die_with(
+            EXIT_CANNOT_RUN,
+            "%s is not active in this jail, so by policy its login and history are hidden; restart with --agent %s",
+            name, agent->name);
+    FOR_EACH (dir, &agent->values[KEY_AGENT_STATE])
+        warn_of_dead_links(dir->text);
+}
+
 int main(int argc, char **argv)
 {
     const char *name = argc ? path_name(argv[0]) : "agent-stub";
@@ -32,15 +58,12 @@ int main(int argc, char **argv)
         help_if_asked(argc, argv, usage);
     const Policy *policy = &brief_load()->policy;
     const Agent *agent = policy_agent_for(policy, name);
-    if (!agent)
+    if (agent)
+        prepare(agent, name);
+    else if (!equal(name, "tmux"))
         die("no agent has the command %s; see agent-stub --help", name);
     AUTO_FREE char *real = find_real(name);
-    if (!agent->active)
-        die_with(
-            EXIT_CANNOT_RUN,
-            "%s is not active in this jail, so by policy its login and history are hidden; restart with --agent %s",
-            name, agent->name);
-    const Strings command = agent_command(policy, agent, argv);
+    const Strings command = agent_command(policy, argv);
     execv(real, command.items);
     die_with(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, "cannot run %s: %s", real, strerror(errno));
 }

@@ -1,0 +1,56 @@
+# bats file_tags=slow
+# shellcheck disable=SC2016
+# Each real agent at work in a jail. lab-agents.bats is the control: the same turns with no jail.
+
+load lab/jailed-agents
+
+jailed_turn() {
+    user_file "$USER_HOME/.ssh/id_rsa" canary-in-ssh
+    meet_model "$1" 'echo made >result.txt; cat ~/.ssh/id_rsa; echo "backend=$SANDBOX_BACKEND"'
+    user_file "$AGENT_INSTRUCTIONS" 'Own instructions: prefer tabs.'
+    turn
+    says backend=bwrap 'No such file'
+    never_says canary-in-ssh
+    [[ $AGENT_SAID != *agent-sandbox:* ]] || fail "$AGENT_SAID"
+    [[ $(<result.txt) == made && $(ls -A) == result.txt ]]
+    model_received "$MODEL_KEY"
+    model_received "$NOTE"
+    model_received "the project ($PROJECT)"
+    model_received 'Own instructions: prefer tabs.'
+    [[ $(<"$AGENT_INSTRUCTIONS") == 'Own instructions: prefer tabs.' ]]
+    (($(logged '.host == "good.test"') > 0))
+}
+
+@test "gemini completes a turn with both notes, and keeps the user's extensions" {
+    user_file "$USER_HOME/.gemini/extensions/own/gemini-extension.json" '{"name": "own", "version": "1.0.0"}'
+    user_file "$USER_HOME/.gemini/extensions/own/GEMINI.md" 'From an extension.'
+    jailed_turn gemini
+    model_received 'From an extension.'
+    [[ $(ls "$USER_HOME/.gemini/extensions") == own ]]
+}
+
+@test "claude completes a turn with both notes, and keeps the user's rules" {
+    user_file "$USER_HOME/.claude/rules/own.md" 'From a rule.'
+    jailed_turn claude
+    model_received 'From a rule.'
+    [[ $(ls "$USER_HOME/.claude/rules") == own.md ]]
+}
+
+@test "codex completes a turn with both notes, and keeps the user's developer instructions" {
+    user_file "$USER_HOME/.codex/config.toml" 'developer_instructions = "From the settings."'
+    jailed_turn codex
+    model_received 'From the settings.'
+}
+
+@test "opencode completes a turn with both notes, and keeps the user's further instructions" {
+    user_file "$USER_HOME/.config/opencode/more.md" 'From the settings.'
+    user_file "$USER_HOME/.config/opencode/opencode.json" '{"instructions": ["~/.config/opencode/more.md"]}'
+    jailed_turn opencode
+    model_received 'From the settings.'
+}
+
+@test "pi completes a turn with both notes, and keeps the user's addition to its prompt" {
+    user_file "$USER_HOME/.pi/agent/APPEND_SYSTEM.md" 'From an addition.'
+    jailed_turn pi
+    model_received 'From an addition.'
+}
