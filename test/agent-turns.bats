@@ -54,3 +54,66 @@ jailed_turn() {
     jailed_turn pi
     model_received 'From an addition.'
 }
+
+## History
+
+# A session begun inside goes on outside, and then inside again. The model asks for nothing more once a
+# request carries a result, so the command runs once.
+resumes() {
+    for step in turn_outside turn; do
+        : >"$MODEL_RECORD"
+        $step
+        model_received first-turn
+    done
+    [[ $(<count) == first-turn ]]
+}
+
+first_turn() {
+    meet_model "$1" 'echo first-turn | tee -a count'
+    turn
+}
+
+# other_project_is_hidden AGENT: after a turn outside in a namesake of the project.
+other_project_is_hidden() {
+    as_user mkdir "$SCRATCH/project"
+    cd "$SCRATCH/project"
+    meet_model "$1" 'echo private-$((6 * 7))'
+    turn_outside
+    cd "$PROJECT"
+    run -0 as_user grep -rl private-42 "$USER_HOME"
+    run -1 jail --agent "$1" grep -rl private-42 "$USER_HOME"
+}
+
+@test "claude resumes across the jail's wall, and sees no other project" {
+    other_project_is_hidden claude
+    first_turn claude
+    AGENT_TURN+=(--continue)
+    resumes
+}
+
+@test "gemini resumes across the jail's wall, and sees no other project" {
+    other_project_is_hidden gemini
+    first_turn gemini
+    AGENT_TURN+=(--resume latest)
+    resumes
+}
+
+@test "pi resumes across the jail's wall, and sees no other project" {
+    other_project_is_hidden pi
+    first_turn pi
+    AGENT_TURN+=(--continue)
+    resumes
+}
+
+@test "opencode resumes across the jail's wall" {
+    first_turn opencode
+    AGENT_TURN+=(--continue)
+    resumes
+}
+
+@test "codex resumes across the jail's wall" {
+    first_turn codex
+    AGENT_TURN[-1]=resume
+    AGENT_TURN+=(--last go)
+    resumes
+}
