@@ -75,7 +75,7 @@ bool env_name_valid(const char *name)
 bool env_pattern_matches(const char *pattern, const char *name)
 {
     if (!ends_with(pattern, "/i"))
-        return fnmatch(pattern, name, 0) == 0;
+        return name_matches(pattern, name);
     AUTO_FREE char *bare = xstrndup(pattern, strlen(pattern) - 2);
     return fnmatch(bare, name, FNM_CASEFOLD) == 0;
 }

@@ -6,26 +6,29 @@
 
 char *path_join(const char *dir, const char *name)
 {
-    Buf out = {0};
-    buf_text(&out, dir);
-    buf_text(&out, *name && !ends_with(dir, "/") ? "/" : "");
-    buf_text(&out, name);
-    return buf_take(&out);
+    const size_t length = strlen(dir);
+    char *path = xrealloc(NULL, length + strlen(name) + 2);
+    char *end = stpcpy(path, dir);
+    if (*name && (!length || dir[length - 1] != '/'))
+        *end++ = '/';
+    stpcpy(end, name);
+    return path;
 }
 
 char *path_tidy(const char *path)
 {
-    AUTO_STRINGS Strings parts = split(path, "/");
-    Buf out = {0};
-    FOR_EACH (part, &parts) {
-        if (equal(*part, "."))
-            continue;
-        buf_text(&out, out.size || *path == '/' ? "/" : "");
-        buf_text(&out, *part);
+    char *tidy = xmalloc(strlen(path) + 2), *end = tidy;
+    for (const char *name = path; *(name += strspn(name, "/"));) {
+        const size_t length = strcspn(name, "/");
+        const bool is_dot = length == 1 && *name == '.';
+        if (!is_dot && (end > tidy || *path == '/'))
+            *end++ = '/';
+        end = mempcpy(end, name, is_dot ? 0 : length);
+        name += length;
     }
-    if (!out.size)
-        buf_text(&out, *path == '/' ? "/" : ".");
-    return buf_take(&out);
+    if (end == tidy)
+        *end = *path == '/' ? '/' : '.';
+    return tidy;
 }
 
 bool path_within(const char *path, const char *dir)

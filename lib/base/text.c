@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,6 +22,15 @@ bool ends_with(const char *text, const char *suffix)
 {
     const size_t length = strlen(text), tail = strlen(suffix);
     return length >= tail && equal(text + length - tail, suffix);
+}
+
+bool name_matches(const char *pattern, const char *name)
+{
+    if (*pattern != *name && *pattern != '*' && *pattern != '?' && *pattern != '[' && *pattern != '\\')
+        return false;
+    const char last = *pattern && *name ? pattern[strlen(pattern) - 1] : '*';
+    return (last == '*' || last == '?' || last == ']' || last == name[strlen(name) - 1]) &&
+           fnmatch(pattern, name, 0) == 0;
 }
 
 PRINTF(1, 0)

@@ -11,6 +11,8 @@
 bool equal(const char *a, const char *b);
 bool starts_with(const char *text, const char *prefix);
 bool ends_with(const char *text, const char *suffix);
+/* As fnmatch with no flags, but quick to say no. */
+bool name_matches(const char *pattern, const char *name);
 char *format(const char *pattern, ...) PRINTF(1, 2) __attribute__((returns_nonnull));
 char *trimmed(const char *text, size_t length);
 char *replaced(const char *text, const char *old, const char *new);

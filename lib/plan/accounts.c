@@ -23,16 +23,25 @@ static bool is_listed(const char *text, const char *name)
     return text && (strstr(text, line) || starts_with(text, line + 1));
 }
 
+/* On a real file, fgetpwent makes a system call for each line. */
+static FILE *as_stream(char *text)
+{
+    return text && *text ? fmemopen(text, strlen(text), "r") : NULL;
+}
+
 static char *passwd_text(const User *user, bool filter)
 {
     Buf out = {0};
-    FILE *file = fopen("/etc/passwd", "re");
+    AUTO_FREE char *text = read_text(AT_FDCWD, "/etc/passwd");
+    FILE *file = as_stream(text);
     for (const struct passwd *entry; file && (entry = fgetpwent(file));)
         if (entry->pw_uid != user->uid && (!filter || is_system(entry->pw_uid)) && !strchr("+-", *entry->pw_name))
-            buf_format(&out, "%s:x:%u:%u:%s:%s:%s\n", entry->pw_name, entry->pw_uid, entry->pw_gid, entry->pw_gecos, entry->pw_dir, entry->pw_shell);
+            buf_format(&out, "%s:x:%u:%u:%s:%s:%s\n", entry->pw_name, entry->pw_uid, entry->pw_gid, entry->pw_gecos,
+                       entry->pw_dir, entry->pw_shell);
     if (file)
         (void)fclose(file);
-    buf_format(&out, "%s:x:%u:%u:%s:%s:%s\n", user->name, user->uid, user->gid, user->full_name, user->account_home, user->shell);
+    buf_format(&out, "%s:x:%u:%u:%s:%s:%s\n", user->name, user->uid, user->gid, user->full_name, user->account_home,
+               user->shell);
     return buf_take(&out);
 }
 
@@ -62,11 +71,13 @@ static char *group_text(const User *user)
     Buf out = {0};
     const Groups own = own_groups(user);
     Groups written = {0};
-    FILE *file = fopen("/etc/group", "re");
+    AUTO_FREE char *text = read_text(AT_FDCWD, "/etc/group");
+    FILE *file = as_stream(text);
     for (const struct group *entry; file && (entry = fgetgrent(file));) {
         const bool member = has_group(&own, entry->gr_gid);
         if (member || is_system(entry->gr_gid)) {
-            buf_format(&out, "%s:x:%u:%s\n", entry->gr_name, entry->gr_gid, member && entry->gr_gid != user->gid ? user->name : "");
+            buf_format(&out, "%s:x:%u:%s\n", entry->gr_name, entry->gr_gid,
+                       member && entry->gr_gid != user->gid ? user->name : "");
             PUSH(&written, entry->gr_gid);
         }
     }
@@ -101,7 +112,9 @@ static void add_nsswitch(Plan *plan, bool filter)
         const char *start = *line + strspn(*line, " \t");
         const bool accounts = filter && (starts_with(start, "passwd:") || starts_with(start, "group:"));
         const bool hosts = plan->network.mode != NETWORK_OPEN && starts_with(start, "hosts:");
-        const bool plain = !(accounts || hosts) || (only_uses(start, (const char *const[]){"files", hosts ? "dns" : "systemd"}) && (!hosts || strstr(start, "dns")));
+        const bool plain =
+            !(accounts || hosts) || (only_uses(start, (const char *const[]){"files", hosts ? "dns" : "systemd"}) &&
+                                     (!hosts || strstr(start, "dns")));
         if (plain)
             buf_format(&out, "%s\n", *line);
         else
@@ -114,7 +127,8 @@ static void add_nsswitch(Plan *plan, bool filter)
 
 void plan_accounts(Plan *plan)
 {
-    static const char *const also_name_users[] = {"/etc/passwd-", "/etc/group-", "/etc/subuid", "/etc/subgid", "/etc/subuid-", "/etc/subgid-", "/var/lib/sss", "/var/db/nscd"};
+    static const char *const also_name_users[] = {"/etc/passwd-", "/etc/group-",  "/etc/subuid",  "/etc/subgid",
+                                                  "/etc/subuid-", "/etc/subgid-", "/var/lib/sss", "/var/db/nscd"};
     const User *user = &plan->policy->user;
     const bool filter = policy_bool(plan->policy, KEY_FILTER_PASSWD);
     AUTO_FREE char *host_passwd = filter ? NULL : read_text(AT_FDCWD, "/etc/passwd");

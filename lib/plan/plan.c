@@ -207,9 +207,9 @@ const Plan *plan_make(const Policy *policy, const Request *request)
         probe_host,
         choose_command,
         plan_variables,
+        plan_agents,
         plan_network,
         plan_home,
-        plan_agents,
         plan_find_repository,
         plan_project_secrets,
         plan_git,
@@ -226,6 +226,7 @@ const Plan *plan_make(const Policy *policy, const Request *request)
         add_farm,
     };
     refuse_unavailable(policy);
+    resolve_remember(true);
     Plan *plan = xmalloc(sizeof *plan);
     *plan = (Plan){.policy = policy, .request = *request, .memory = project_recall(policy->project)};
     strings_add_all(&plan->warnings, policy->notes.items);
@@ -237,5 +238,6 @@ const Plan *plan_make(const Policy *policy, const Request *request)
     check_project(plan);
     plan_settle_guard(plan);
     plan_path_variables(plan);
+    resolve_remember(false);
     return plan;
 }

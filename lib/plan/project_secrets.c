@@ -1,7 +1,6 @@
 /* Finds PROJECT_SECRETS by a bounded scan, nearest the top first. */
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -20,15 +19,6 @@ typedef struct {
     Strings queue, found;
     size_t entries_left;
 } Scan;
-
-/* Most names fail on the first or last letter, which is much quicker to see than fnmatch. */
-static bool name_matches(const char *pattern, const char *name)
-{
-    const char last = pattern[strlen(pattern) - 1];
-    if ((!strchr("*?[\\", *pattern) && *pattern != *name) || (!strchr("*?]", last) && last != name[strlen(name) - 1]))
-        return false;
-    return fnmatch(pattern, name, 0) == 0;
-}
 
 /* The entry that makes a name secret. A user's exception does not lift an admin's entry. */
 static const Entry *secret_entry(const Policy *policy, const char *name)

@@ -9,7 +9,39 @@
 #include "base/files.h"
 #include "base/path.h"
 
-enum { LINKS_MAX = 40 };
+enum { LINKS_MAX = 40, SLOTS = 127 };
+
+typedef struct {
+    char *path;
+    int problem;
+    struct stat info;
+} Lookup;
+
+static Lookup *remembered;
+
+void resolve_remember(bool on)
+{
+    for (size_t i = 0; remembered && i < SLOTS; i++)
+        free(remembered[i].path);
+    free(remembered);
+    remembered = on ? xmalloc(SLOTS * sizeof *remembered) : NULL;
+}
+
+/* 0 or an errno. A slot keeps the last name that fell on it. */
+static int look_up(const char *path, struct stat *info)
+{
+    Lookup *slot = remembered ? &remembered[hash_text(HASH_START, path) % SLOTS] : NULL;
+    if (slot && slot->path && equal(slot->path, path)) {
+        *info = slot->problem ? *info : slot->info;
+        return slot->problem;
+    }
+    const int problem = lstat(path, info) < 0 ? errno : 0;
+    if (slot) {
+        free(slot->path);
+        *slot = (Lookup){xstrdup(path), problem, *info};
+    }
+    return problem;
+}
 
 static void walk(Resolved *at, const char *path);
 
@@ -26,8 +58,8 @@ static void follow(Resolved *at, char *link)
 static void step(Resolved *at, const char *name)
 {
     char *next = equal(name, "..") ? path_parent(at->path) : path_join(at->path, name);
-    if (!at->problem && lstat(next, &at->info) < 0)
-        at->problem = errno;
+    if (!at->problem)
+        at->problem = look_up(next, &at->info);
     if (!at->problem && S_ISLNK(at->info.st_mode)) {
         follow(at, next);
         return;

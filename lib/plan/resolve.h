@@ -14,6 +14,8 @@ typedef struct {
 } Resolved;
 
 Resolved resolve(const char *path);
+/* While on, each name is looked up only once: a plan asks about the same few directories hundreds of times. */
+void resolve_remember(bool on);
 void resolved_free(Resolved *resolved);
 #define AUTO_RESOLVED __attribute__((cleanup(resolved_free)))
 
