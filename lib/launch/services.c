@@ -89,13 +89,12 @@ void services_tend(Launch *launch)
 
 static void ask_to_end(const Launch *launch, Service *service)
 {
-    if (!is_running(service) && is_called(service)) {
+    if (!is_running(service) && is_called(service))
         start(launch, service);
-        /* It must get as far as taking its first caller before it is told to end. */
-        for (const int64_t deadline = now_ms() + service->grace_ms;
-             is_running(service) && is_called(service) && now_ms() < deadline;)
-            usleep(200);
-    }
+    /* It must get as far as taking its first caller before it is told to end. */
+    for (const int64_t deadline = now_ms() + service->grace_ms;
+         is_running(service) && is_called(service) && now_ms() < deadline;)
+        usleep(200);
     const int64_t deadline = now_ms() + service->grace_ms;
     if (service->pid && kill(service->pid, SIGTERM) == 0)
         for (useconds_t pause = 100; is_running(service) && now_ms() < deadline; pause = MIN(2 * pause, 10000))
