@@ -8,9 +8,11 @@
 #include "base/path.h"
 #include "plan/parts.h"
 #include "plan/resolve.h"
+#include "slurm/site.h"
 
-static const Entry rdma = {"/dev/infiniband/*", {LAYER_SHIPPED, "built in, with an open network", 0}};
-static const char *const standard[] = {"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"};
+static const Entry rdma = {"/dev/infiniband/*", {LAYER_SHIPPED, "built in, with an open or fabric network", 0}};
+static const char *const standard[] = {"/dev/null",   "/dev/zero",    "/dev/full",
+                                       "/dev/random", "/dev/urandom", "/dev/tty"};
 
 static bool is_device(const struct stat *info)
 {
@@ -49,7 +51,8 @@ static bool covers(const Entry *entry, const char *path)
     AUTO_STRINGS Strings nodes = found.problem ? (Strings){0} : nodes_of(entry->text);
     struct stat info;
     FOR_EACH (node, &nodes)
-        if (stat(*node, &info) == 0 && info.st_rdev == found.info.st_rdev && (info.st_mode & S_IFMT) == (found.info.st_mode & S_IFMT))
+        if (stat(*node, &info) == 0 && info.st_rdev == found.info.st_rdev &&
+            (info.st_mode & S_IFMT) == (found.info.st_mode & S_IFMT))
             return true;
     return false;
 }
@@ -58,7 +61,8 @@ static bool covers(const Entry *entry, const char *path)
 static bool admin_names(const Policy *policy, const char *path, const Entry *block)
 {
     FOR_EACH (entry, policy_list(policy, KEY_DEVICES))
-        if (entry_is_admin(entry) && names(entry->text, path) && (equal(entry->text, path) || names(block->text, entry->text)))
+        if (entry_is_admin(entry) && names(entry->text, path) &&
+            (equal(entry->text, path) || names(block->text, entry->text)))
             return true;
     return false;
 }
@@ -73,7 +77,7 @@ static const Entry *blacklisted(const Policy *policy, const char *path)
 
 static bool has_rdma(const Plan *plan)
 {
-    return plan->network.mode == NETWORK_OPEN;
+    return plan->network.mode == NETWORK_OPEN || (slurm_job && slurm_job->hosts);
 }
 
 Decision device_decision(const Plan *plan, const char *path)
@@ -84,7 +88,8 @@ Decision device_decision(const Plan *plan, const char *path)
     if (block)
         return (Decision){false, KEY_DEVICES_BLACKLIST, block};
     if (covers(&rdma, path))
-        return has_rdma(plan) ? (Decision){true, KEY_DEVICES, &rdma} : (Decision){false, KEY_NETWORK_FILTER_MODE, &no_rdma};
+        return has_rdma(plan) ? (Decision){true, KEY_DEVICES, &rdma}
+                              : (Decision){false, KEY_NETWORK_FILTER_MODE, &no_rdma};
     for (size_t i = 0; i < COUNT(standard); i++)
         if (equal(path, standard[i]))
             return (Decision){true, KEY_DEVICES, &always};
@@ -105,9 +110,11 @@ static void add_devices(Plan *plan, const Entry *entry)
         const Decision decision = device_decision(plan, *node);
         AUTO_FREE char *rule = decision.entry ? origin_text(decision.entry->origin) : NULL;
         if (decision.allowed && !view_tainted(&plan->view, *node))
-            view_add(&plan->view, (Rule){.kind = RULE_DEVICE, .path = *node, .origin = entry->origin, .why = "DEVICES"});
+            view_add(&plan->view,
+                     (Rule){.kind = RULE_DEVICE, .path = *node, .origin = entry->origin, .why = "DEVICES"});
         else if (asked && !decision.allowed && rule)
-            plan_warn(plan, "%s is left out in spite of DEVICES (%s), because of %s (%s)", *node, origin, keys[decision.key].name, rule);
+            plan_warn(plan, "%s is left out in spite of DEVICES (%s), because of %s (%s)", *node, origin,
+                      keys[decision.key].name, rule);
     }
 }
 
@@ -121,6 +128,10 @@ void plan_devices(Plan *plan)
     FOR_EACH (entry, policy_list(plan->policy, KEY_DEVICES_BLACKLIST))
         for (size_t i = 0; entry->origin.layer > LAYER_SHIPPED && i < COUNT(standard); i++)
             if (covers(entry, standard[i]))
-                view_add(&plan->view, (Rule){.kind = RULE_FILE, .path = standard[i], .content = "", .origin = entry->origin,
-                                             .why = "DEVICES_BLACKLIST", .binding = true});
+                view_add(&plan->view, (Rule){.kind = RULE_FILE,
+                                             .path = standard[i],
+                                             .content = "",
+                                             .origin = entry->origin,
+                                             .why = "DEVICES_BLACKLIST",
+                                             .binding = true});
 }
