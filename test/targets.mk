@@ -80,7 +80,9 @@ $(BUILD)/lint/%.shellcheck: % .shellcheckrc
 	shellcheck $(if $(filter %.bats,$<),--exclude=SC2086) $<
 	@mkdir -p $(@D) && touch $@
 
-# The object stands for the headers that the source includes.
+# The object stands for the headers that the source includes. At its default depth the analyser takes minutes.
+TIDY_FLAGS := -Xclang -analyzer-config -Xclang max-nodes=10000
 $(BUILD)/lint/%.c.tidy: %.c $(BUILD)/obj/%.o .clang-tidy
-	report=$$(clang-tidy --quiet $< -- $(OUR_CPPFLAGS) $(CPPFLAGS) 2>&1) || { printf '%s\n' "$$report"; exit 1; }
+	report=$$(clang-tidy --quiet $< -- $(TIDY_FLAGS) $(OUR_CPPFLAGS) $(CPPFLAGS) 2>&1) || \
+		{ printf '%s\n' "$$report"; exit 1; }
 	@mkdir -p $(@D) && touch $@

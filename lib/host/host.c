@@ -17,8 +17,12 @@ const char *const fact_names[FACT_COUNT] = {"bwrap", "bwrap-network", "own-netwo
 static uint64_t cache_key(const char *probe, const char *bwrap)
 {
     static const char *const settings[] = {
-        "/proc/sys/kernel/random/boot_id", "/proc/sys/user/max_user_namespaces", "/proc/sys/user/max_net_namespaces",
-        "/proc/sys/kernel/unprivileged_userns_clone", "/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "/proc/self/uid_map",
+        "/proc/sys/kernel/random/boot_id",
+        "/proc/sys/user/max_user_namespaces",
+        "/proc/sys/user/max_net_namespaces",
+        "/proc/sys/kernel/unprivileged_userns_clone",
+        "/proc/sys/kernel/apparmor_restrict_unprivileged_userns",
+        "/proc/self/uid_map",
     };
     const char *const programs[] = {probe, bwrap};
     uint64_t key = HASH_START;
@@ -52,7 +56,8 @@ Host host_probe(const char *bwrap, const char *cache_dir, bool may_store)
 {
     Host host = {.bwrap = bwrap};
     AUTO_FREE char *probe = helper_path("probe");
-    AUTO_FREE char *cache = cache_dir && bwrap ? format("%s/probe-%016" PRIx64, cache_dir, cache_key(probe, bwrap)) : NULL;
+    AUTO_FREE char *cache =
+        cache_dir && bwrap ? format("%s/probe-%016" PRIx64, cache_dir, cache_key(probe, bwrap)) : NULL;
     AUTO_FREE char *cached = cache ? read_text(AT_FDCWD, cache) : NULL;
     if (cached && parse(cached, &host))
         return host;

@@ -57,8 +57,10 @@ static void add_aliases(const Mount *own, const char *in_filesystem, Strings *al
     FOR_EACH (other, mounts()) {
         if (other == own || !equal(other->device, own->device))
             continue;
-        AUTO_FREE char *alias = path_within(in_filesystem, other->root) ? path_join(other->point, path_relative(in_filesystem, other->root))
-                                : path_within(other->root, in_filesystem) ? xstrdup(other->point) : NULL;
+        AUTO_FREE char *alias = path_within(in_filesystem, other->root)
+                                    ? path_join(other->point, path_relative(in_filesystem, other->root))
+                                : path_within(other->root, in_filesystem) ? xstrdup(other->point)
+                                                                          : NULL;
         if (alias && mount_of(alias) == other)
             strings_add_once(aliases, alias);
     }

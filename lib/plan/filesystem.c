@@ -17,7 +17,10 @@ void plan_add_entries(Plan *plan, const Entries *entries, KeyId key, RuleKind ki
         const bool unasked = entry->origin.layer < LAYER_ADMIN || (keys[key].flags & IN_AGENT);
         AUTO_STRINGS Strings paths = expand_glob(entry->text);
         FOR_EACH (path, &paths)
-            view_add(&plan->view, (Rule){.kind = kind, .path = *path, .origin = entry->origin, .why = keys[key].name,
+            view_add(&plan->view, (Rule){.kind = kind,
+                                         .path = *path,
+                                         .origin = entry->origin,
+                                         .why = keys[key].name,
                                          .binding = entry_is_admin(entry) && (kind == RULE_HIDE || kind == RULE_SECRET),
                                          .automatic = grants && (unasked || !equal(*path, entry->text))});
     }
@@ -25,7 +28,10 @@ void plan_add_entries(Plan *plan, const Entries *entries, KeyId key, RuleKind ki
 
 Rule plan_rule_for(const Plan *plan, KeyId key, RuleKind kind, const char *path)
 {
-    return (Rule){.kind = kind, .path = path, .origin = policy_entry(plan->policy, key)->origin, .why = keys[key].name,
+    return (Rule){.kind = kind,
+                  .path = path,
+                  .origin = policy_entry(plan->policy, key)->origin,
+                  .why = keys[key].name,
                   .binding = plan->policy->admin_set[key]};
 }
 
@@ -36,7 +42,8 @@ static void note_writable(Plan *plan, const Entries *entries, bool now)
         FOR_EACH (path, &paths) {
             AUTO_RESOLVED Resolved found = resolve(*path);
             /* A writable home is a trust in the command; to distrust every link in it for ever would help nobody. */
-            if (path_within(plan->home, found.path) || link_beneath(&found, &plan->view.tainted) || (found.problem && !now))
+            if (path_within(plan->home, found.path) || link_beneath(&found, &plan->view.tainted) ||
+                (found.problem && !now))
                 continue;
             strings_add(&plan->view.tainted, found.path);
             if (now)
@@ -63,8 +70,10 @@ static void add_project(Plan *plan)
     const Policy *policy = plan->policy;
     const bool writable = policy_choice(policy, KEY_PROJECT_ACCESS) == PROJECT_WRITE;
     /* The project outranks a path listed in a file, but not one given as an option. */
-    view_add(&plan->view, (Rule){.kind = writable ? RULE_WRITE : RULE_READ, .path = policy->project,
-                                 .origin = {LAYER_ENVIRONMENT, writable ? "--project-dir" : "PROJECT_ACCESS", 0}, .why = "the project"});
+    view_add(&plan->view, (Rule){.kind = writable ? RULE_WRITE : RULE_READ,
+                                 .path = policy->project,
+                                 .origin = {LAYER_ENVIRONMENT, writable ? "--project-dir" : "PROJECT_ACCESS", 0},
+                                 .why = "the project"});
     if (!writable && policy->admin_set[KEY_PROJECT_ACCESS]) {
         Rule denial = plan_rule_for(plan, KEY_PROJECT_ACCESS, RULE_DENY, policy->project);
         denial.binding = false;
@@ -87,7 +96,12 @@ static void add_temporary(Plan *plan)
     var_tmp.path = "/var/tmp";
     var_tmp.automatic = !private_tmp;
     if (private_tmp && plan->request.tmp_dir)
-        tmp = (Rule){.kind = RULE_OWN, .path = "/tmp", .source = plan->request.tmp_dir, .writable = true, .binding = tmp.binding, .why = tmp.why};
+        tmp = (Rule){.kind = RULE_OWN,
+                     .path = "/tmp",
+                     .source = plan->request.tmp_dir,
+                     .writable = true,
+                     .binding = tmp.binding,
+                     .why = tmp.why};
     view_add(view, tmp);
     view_add(view, var_tmp);
     if (!policy_bool(plan->policy, KEY_PRIVATE_IPC))
@@ -104,8 +118,10 @@ static void hide_named_sockets(Plan *plan)
     static const struct {
         const char *variable, *before, *ends;
     } sockets[] = {
-        {"SSH_AUTH_SOCK", "", ""},      {"TMUX", "", ","},           {"XAUTHORITY", "", ""},   {"KRB5CCNAME", ":", ""},
-        {"KRB5CCNAME", "", ""},         {"DOCKER_HOST", "unix://", ""}, {"KUBECONFIG", "", ":"}, {"DBUS_SESSION_BUS_ADDRESS", "unix:path=", ",;"},
+        {"SSH_AUTH_SOCK", "", ""},       {"TMUX", "", ","},
+        {"XAUTHORITY", "", ""},          {"KRB5CCNAME", ":", ""},
+        {"KRB5CCNAME", "", ""},          {"DOCKER_HOST", "unix://", ""},
+        {"KUBECONFIG", "", ":"},         {"DBUS_SESSION_BUS_ADDRESS", "unix:path=", ",;"},
         {"VSCODE_IPC_HOOK_CLI", "", ""}, {"VSCODE_GIT_IPC_HANDLE", "", ""},
     };
     for (size_t i = 0; i < COUNT(sockets) && plan->request.env_is_ours; i++) {
@@ -152,7 +168,9 @@ static void protect_user_dir(Plan *plan, char *current, const char *in_home, boo
 
 static void add_installation(Plan *plan)
 {
-    static const char *const parts[] = {"libexec/agent-sandbox", "share/agent-sandbox", "share/modulefiles/agent-sandbox", "bin/agent-sandbox", "bin/agent-sandbox-ctl"};
+    static const char *const parts[] = {"libexec/agent-sandbox", "share/agent-sandbox",
+                                        "share/modulefiles/agent-sandbox", "bin/agent-sandbox",
+                                        "bin/agent-sandbox-ctl"};
     for (size_t i = 0; i < COUNT(parts); i++) {
         AUTO_FREE char *path = path_join(prefix_dir(), parts[i]);
         if (i == 0)
@@ -180,12 +198,17 @@ static void add_our_files(Plan *plan)
     }
     hide_ours(plan, usual_runtime_dir());
     hide_ours(plan, plan->run_dir);
-    view_add(view, (Rule){.kind = RULE_OWN, .path = JAIL_RUN_DIR, .source = plan->shared_dir, .why = "this run's files", .binding = true});
+    view_add(view, (Rule){.kind = RULE_OWN,
+                          .path = JAIL_RUN_DIR,
+                          .source = plan->shared_dir,
+                          .why = "this run's files",
+                          .binding = true});
 }
 
 static void add_host(Plan *plan)
 {
-    static const char *const for_debugging[] = {"/run/log/journal", "/run/systemd/system", "/run/udev/data", "/run/utmp", "/run/media"};
+    static const char *const for_debugging[] = {"/run/log/journal", "/run/systemd/system", "/run/udev/data",
+                                                "/run/utmp", "/run/media"};
     Rule host = plan_rule_for(plan, KEY_FILESYSTEM_MODE, RULE_READ, "/");
     host.binding = false;
     host.automatic = true;
@@ -202,9 +225,9 @@ void plan_filesystem(Plan *plan)
         KeyId key;
         RuleKind kind;
     } lists[] = {
-        {KEY_READONLY_MOUNTS, RULE_READ},     {KEY_HOME_READONLY, RULE_READ}, {KEY_HOME_WRITABLE, RULE_WRITE},
-        {KEY_EXTRA_WRITABLE_PATHS, RULE_WRITE}, {KEY_EXTRA_BLOCKED_PATHS, RULE_HIDE}, {KEY_BLOCKED_FILES, RULE_HIDE},
-        {KEY_SECRET_PATHS, RULE_SECRET},      {KEY_DENIED_WRITABLE_PATHS, RULE_DENY},
+        {KEY_READONLY_MOUNTS, RULE_READ},       {KEY_HOME_READONLY, RULE_READ},         {KEY_HOME_WRITABLE, RULE_WRITE},
+        {KEY_EXTRA_WRITABLE_PATHS, RULE_WRITE}, {KEY_EXTRA_BLOCKED_PATHS, RULE_HIDE},   {KEY_BLOCKED_FILES, RULE_HIDE},
+        {KEY_SECRET_PATHS, RULE_SECRET},        {KEY_DENIED_WRITABLE_PATHS, RULE_DENY},
     };
     view_add(&plan->view, (Rule){.kind = RULE_PROC, .path = "/proc", .why = "a private /proc", .binding = true});
     view_add(&plan->view, (Rule){.kind = RULE_DEV, .path = "/dev", .why = "a private /dev", .binding = true});

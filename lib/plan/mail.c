@@ -11,14 +11,16 @@
 static void cover(Plan *plan, const char *path, const char *stub)
 {
     AUTO_FREE char *real = exists(path) ? realpath(path, NULL) : NULL;
-    if (real && !equal(path_name(real), "busybox") && !equal(path_name(real), "true") && !equal(path_name(real), "false"))
+    if (real && !equal(path_name(real), "busybox") && !equal(path_name(real), "true") &&
+        !equal(path_name(real), "false"))
         view_cover(&plan->view, real, stub, "NETWORK_MAIL_BLOCK");
 }
 
 void plan_mail(Plan *plan)
 {
     static const char *const homes[] = {"/usr/bin", "/usr/sbin", "/usr/local/bin", "/usr/local/sbin", "/var/qmail/bin"};
-    static const char *const spools[] = {"/var/spool/postfix", "/var/spool/exim4", "/var/spool/exim", "/var/spool/mqueue-client", "/var/qmail/queue"};
+    static const char *const spools[] = {"/var/spool/postfix", "/var/spool/exim4", "/var/spool/exim",
+                                         "/var/spool/mqueue-client", "/var/qmail/queue"};
     const int block = policy_choice(plan->policy, KEY_NETWORK_MAIL_BLOCK);
     const bool open = plan->network.asked == NETWORK_OPEN && plan->network.mode == NETWORK_OPEN;
     plan->mail_blocked = block == MAIL_ON || (block == MAIL_AUTO && !open);

@@ -79,7 +79,7 @@ static void cap(const Clamp *clamp)
         restore(clamp, policy_entry(clamp->policy, clamp->key), how);
 }
 
-static bool within_any(const Entry *entry, const Entries *parents)
+__attribute__((nonnull)) static bool within_any(const Entry *entry, const Entries *parents)
 {
     AUTO_FREE char *real = resolve_start(entry->text);
     FOR_EACH (parent, parents)

@@ -97,7 +97,7 @@ static void read_folder(Sources *sources, const char *parent, const char *name, 
     }
 }
 
-static void read_tree(Sources *sources, const char *dir, Layer layer, Config *config)
+__attribute__((nonnull(1))) static void read_tree(Sources *sources, const char *dir, Layer layer, Config *config)
 {
     AUTO_FREE char *main_file = path_join(dir, "sandbox.ini");
     enlist(sources, dir, layer == LAYER_ADMIN);
