@@ -146,6 +146,29 @@ load lab/checks
     says 'read []'
 }
 
+@test "a name that appears under a mask cannot be carried off with its parent" {
+    canary a/b/other
+    hold_jail 'mv a/b a/moved; mv a moved; true' --hide a/b/key
+    canary a/b/key
+    release_jail
+    [[ -e a/b/key ]]
+}
+
+@test "a file that stands in for the host's comes back when that is replaced" {
+    user_file $USER_HOME/.bashrc 'export EDITOR=vi OPENAI_API_KEY=canary'
+    root_file /usr/bin/msmtp '#!/bin/sh' 'echo canary'
+    chmod 755 /usr/bin/msmtp
+    defer rm /usr/bin/msmtp
+    hold_jail 'leaks() { { /usr/bin/msmtp; cat ~/.bashrc /etc/passwd; } 2>&1 | grep -E "canary|^other"; }
+        for _ in {1..600}; do leaks >/dev/null || break; sleep 0.05; done
+        leaks; cat ~/.bashrc; id -un; /usr/bin/msmtp' --set HOME_ACCESS=read
+    sed -i '' $USER_HOME/.bashrc /etc/passwd /usr/bin/msmtp
+    release_jail
+    [[ $status == 77 ]]
+    says EDITOR=vi tester
+    never_says canary other:
+}
+
 @test "files and directories move between subdirectories of the project" {
     canary a/file a/dir/file b/keep
     jail python3 -c 'import os; os.rename("a/file", "b/file"); os.rename("a/dir", "b/dir"); os.link("b/keep", "a/x")'

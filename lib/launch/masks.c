@@ -50,8 +50,18 @@ static bool make_read_only(const char *name)
            mount(NULL, name, NULL, MS_REMOUNT | MS_BIND | MS_RDONLY | (now.f_flag & kept), NULL) == 0;
 }
 
+/* What is to be mounted on the name, as the jail sees it. */
+static char *stand_in(const View *view, const Watch *watch)
+{
+    if (watch->cover && watch->cover->kind == OP_COVER_DATA)
+        return format(JAIL_RUN_DIR "/%td", watch->cover - view->ops.items);
+    if (watch->cover)
+        return xstrdup(watch->cover->source);
+    return xstrdup(watch->access == ACCESS_MASKED ? JAIL_RUN_DIR "/empty" : path_name(watch->path));
+}
+
 /* We made the user namespace that owns the jail's mounts, and so have every right in it. */
-static bool cover_from_inside(const Jail *jail, const Watch *watch, bool is_dir)
+static bool cover_from_inside(const Jail *jail, const Watch *watch, const char *source, bool is_dir)
 {
     AUTO_FREE char *parent = path_parent(watch->path);
     const char *name = path_name(watch->path);
@@ -63,18 +73,17 @@ static bool cover_from_inside(const Jail *jail, const Watch *watch, bool is_dir)
         return false;
     if (watch->access == ACCESS_MASKED && is_dir)
         return mount("tmpfs", name, "tmpfs", MS_RDONLY | MS_NOSUID | MS_NODEV, "mode=755") == 0;
-    const char *source = watch->access == ACCESS_MASKED ? JAIL_RUN_DIR "/empty" : name;
     return mount(source, name, NULL, MS_BIND | MS_REC, NULL) == 0 && make_read_only(name);
 }
 
-static bool keep_covered(const Jail *jail, const Watch *watch)
+static bool keep_covered(const View *view, const Jail *jail, const Watch *watch)
 {
     struct stat inside;
     /* The file may be replaced again while it is being covered. */
     for (int tries = 0; is_exposed(jail, watch, &inside); tries++) {
         const pid_t pid = tries < 20 ? fork() : -1;
         if (pid == 0)
-            _exit(cover_from_inside(jail, watch, S_ISDIR(inside.st_mode)) ? 0 : 1);
+            _exit(cover_from_inside(jail, watch, stand_in(view, watch), S_ISDIR(inside.st_mode)) ? 0 : 1);
         if (pid < 0 || wait_for(pid) < 0) {
             say("%s appeared or was replaced and cannot be protected again, so the run is stopped; start it again",
                 watch->path);
@@ -123,7 +132,7 @@ bool masks_tend(MaskWatch *watch)
     watch->next_check = now_ms() + ROUND_MS;
     FOR_EACH (item, &watch->plan->view.watches) {
         watch_nearest_dir(watch->changes, item->path);
-        if (!keep_covered(watch->jail, item))
+        if (!keep_covered(&watch->plan->view, watch->jail, item))
             return false;
     }
     return true;

@@ -91,7 +91,7 @@ static void fill(const Plan *plan, int run_dir)
             die_errno("cannot make %s; check that there is room, or for a cache set CACHE_DIR", op->source);
         if (op->in_own_dir)
             fill_own_place(op);
-        AUTO_FREE char *index = op->kind == OP_COVER_DATA ? format("%td", op - plan->view.ops.items) : NULL;
+        AUTO_FREE char *index = op->kind == OP_COVER_DATA ? format("shared/%td", op - plan->view.ops.items) : NULL;
         if (index)
             make_file(run_dir, index, op->source, strlen(op->source));
     }
@@ -144,8 +144,8 @@ void rundir_make(const Plan *plan)
     make_locked(plan->run_dir);
     make_new_places(&plan->view);
     AUTO_CLOSE const int run_dir = open(plan->run_dir, DIRECTORY);
-    if (run_dir < 0)
-        die_errno("cannot open %s", plan->run_dir);
+    if (run_dir < 0 || mkdirat(run_dir, "shared", S_IRWXU) < 0)
+        die_errno("cannot make %s", plan->shared_dir);
     make_farm(plan);
     fill(plan, run_dir);
 }

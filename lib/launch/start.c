@@ -100,7 +100,7 @@ static int bwrap_file(const Plan *plan, const InheritedList *inherited, Descript
     AUTO_STRINGS Strings options = {0};
     AUTO_FREE char *empty = path_join(plan->shared_dir, "empty");
     BwrapMounts mounts = {
-        .view = &plan->view, .empty_file = empty, .data_dir = plan->run_dir, .first_fd = FIRST_FILE_FD};
+        .view = &plan->view, .empty_file = empty, .data_dir = plan->shared_dir, .first_fd = FIRST_FILE_FD};
     bwrap_namespaces((BwrapShape){policy_bool(plan->policy, KEY_PRIVATE_IPC), plan->network.bwrap_unshares,
                                   plan->network.launcher_unshares},
                      &options);
@@ -133,10 +133,10 @@ static Strings chain(const Plan *plan)
 }
 
 /* Signals stay blocked through the chain, so that one meant for the command does not end bwrap. */
-static _Noreturn void become_chain(Launch *launch, const Descriptors *fds)
+static _Noreturn void become_chain(Launch *launch, const Descriptors *fds, int errors)
 {
     const Strings argv = chain(launch->plan);
-    if (dup2(fds->items[STDERR_FILENO], STDERR_FILENO) < 0)
+    if (dup2(errors, STDERR_FILENO) < 0)
         _exit(EXIT_OUR_FAILURE);
     network_enter(launch);
     if (chdir("/") == 0 && arrange_descriptors(fds->items, fds->count))
@@ -166,7 +166,7 @@ Jail jail_start(Launch *launch, const Caller *caller, const InheritedList *inher
     if (pid < 0)
         die_errno("cannot start the jail");
     if (pid == 0)
-        become_chain(launch, &fds);
+        become_chain(launch, &fds, errors[1]);
     FOR_EACH (fd, &fds)
         close_at_exit(fd);
     free(fds.items);

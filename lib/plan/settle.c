@@ -1,4 +1,5 @@
 /* The second half of settling a view: going down the sorted claims, an operation is made wherever access changes. */
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -130,7 +131,15 @@ static bool settle_grant(Settling *state, Scope *scope, const Claim *claim)
 
 static void watch(Settling *state, const Claim *claim, Access access)
 {
-    PUSH(&state->view->watches, (Watch){claim->place.path, access, claim->rule});
+    PUSH(&state->view->watches, (Watch){.path = claim->place.path, .access = access, .rule = claim->rule});
+}
+
+/* The name may appear during the run, and its mask must not be carried off then either. */
+static void pin_present_parents(Settling *state, const Scope *scope, const Claim *claim)
+{
+    AUTO_FREE char *first_absent = xstrndup(claim->place.path, claim->place.reached + 1);
+    if (claim->place.problem == ENOENT && path_beneath(first_absent, scope->mount))
+        pin_parents(state, scope, &(Op){.path = first_absent, .rule = claim->rule});
 }
 
 static bool settle_hide(Settling *state, Scope *scope, const Claim *claim)
@@ -146,6 +155,8 @@ static bool settle_hide(Settling *state, Scope *scope, const Claim *claim)
     watch(state, claim, ACCESS_MASKED);
     if (present(claim))
         emit(state, scope, op.is_dir ? op : op_for(claim, OP_MASK_FILE, ACCESS_MASKED));
+    else if (host_writable(scope) && claim->rule->kind == RULE_HIDE)
+        pin_present_parents(state, scope, claim);
     scope->access = ACCESS_MASKED;
     scope->from_host = false;
     return true;
@@ -303,6 +314,13 @@ static void find_own_places(View *view)
     }
 }
 
+static void watch_covers(View *view)
+{
+    FOR_EACH (op, &view->ops)
+        if (op->kind == OP_COVER_DATA || (op->kind == OP_BIND_READ && op->rule->kind == RULE_COVER))
+            PUSH(&view->watches, (Watch){op->path, ACCESS_MASKED, op->rule, op});
+}
+
 void view_settle(View *view, Strings *warnings)
 {
     const Claims claims = claims_gather(view, warnings);
@@ -321,6 +339,7 @@ void view_settle(View *view, Strings *warnings)
     add_links(&state);
     qsort(view->ops.items, view->ops.count, sizeof(Op), op_order);
     find_own_places(view);
+    watch_covers(view);
     strings_free(&state.links);
     strings_free(&state.pins);
 }

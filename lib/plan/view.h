@@ -69,6 +69,7 @@ typedef struct {
     const char *path;
     Access access;
     const Rule *rule;
+    const Op *cover; /* what stands in for the file, or NULL */
 } Watch;
 
 typedef struct {
