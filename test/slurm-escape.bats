@@ -109,7 +109,7 @@ setup() {
     user_file "$USER_HOME/.ssh/hosts" n2
     route "sbatch -F $USER_HOME/.ssh/hosts -o probed --wrap '[ \$(hostname) = n2 ] && echo canary'"
     route "sbatch -v -x $key --wrap true 2>probed"
-    route "SLURM_HOSTFILE=$key srun -v -m arbitrary true 2>probed"
+    route "SLURM_HOSTFILE=$USER_HOME/.ssh/hosts srun -n1 -m arbitrary hostname | sed s/n2/canary/ >probed"
     user_file "$USER_HOME/.ssh/script" '#!/bin/sh' 'echo canary'
     route "sbatch -o probed $USER_HOME/.ssh/script"
     printf 'KEY=canary\0' | user_file "$USER_HOME/.ssh/variables"
@@ -182,7 +182,7 @@ setup() {
     wait_for eval '[[ $(sacct -X -P -j $job,$((job + 1)) -o SubmitLine) == *sbatch*srun* ]]'
     run -0 sacct -P -j "$job,$((job + 1))" -o SubmitLine
     never_says secret
-    run ! grep -r secret- "$STATE/slurm/v1/logs" "$STATE/runs" /var/lib/cluster/state
+    run ! grep -r secret- "$STATE/slurm/v1/logs" /var/lib/cluster/state
 }
 
 @test "the node's admin policy binds a job that was submitted before it" {

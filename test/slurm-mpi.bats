@@ -147,6 +147,30 @@ reach() {
     never_says id_rsa
 }
 
+@test "jobs reach the submitting jail's JOB_PORTS, and no other port" {
+    user_script serve 'for port in 8001 8002; do' '    python3 -m http.server -b 127.0.0.1 $port 2>/dev/null >&2 &' \
+        '    until curl -so /dev/null localhost:$port; do sleep 0.1; done' 'done' \
+        'srun -N2 -n4 sh -c "for port in 8001 8002; do curl -so /dev/null localhost:\$port && echo reached \$port; done; true"'
+    run -0 jail ./serve
+    never_says reached
+    run -0 jail --set JOB_PORTS=8001 ./serve
+    [[ $(grep -c 'reached 8001' <<<"$output") == 4 ]]
+    never_says 'reached 8002'
+    [[ -z $(ls -A "$STATE/slurm/v1/fabric") ]]
+}
+
+@test "dask-jobqueue computes a result on jailed workers, with an open network" {
+    use_tool dask
+    user_file work.py 'import os' 'from dask_jobqueue import SLURMCluster' 'from distributed import Client' \
+        'if __name__ == "__main__":' \
+        '    cluster = SLURMCluster(cores=1, memory="1GB", queue="main", log_directory="logs", n_workers=1,' \
+        '                           scheduler_options={"host": "10.77.0.1", "dashboard_address": None})' \
+        '    with cluster, Client(cluster) as client:' \
+        "        print(client.submit(lambda: (6 * 7, os.uname()[1][0], os.path.exists('$KEY'))).result(120))"
+    run -0 jail --network open python work.py
+    says "(42, 'n', False)"
+}
+
 @test "a job has the GPUs that policy allows, and Slurm's choice among them" {
     local look='echo "visible $CUDA_VISIBLE_DEVICES"; ls /dev/nvidia*; ls -d /sys/class'
     run -0 jail srun --gres=gpu:2 sh -c "$look"
@@ -168,7 +192,7 @@ drive_shell() {
     wait_for_screen sleeping2
     wait_for pgrep -u tester -fx 'sleep 200'
     press C-c
-    type_line 'srun --overlap sh -c "./probe; echo step \$SLURM_STEP_ID in \$SLURM_JOB_ID"; exit 4'
+    type_line 'srun -n1 --overlap sh -c "./probe; echo step \$SLURM_STEP_ID in \$SLURM_JOB_ID"; exit 4'
     wait_for_screen 'step [01] in 7'
     wait_for_screen 'status 4'
     wait_for queue_is_empty

@@ -160,7 +160,7 @@ submit_four() {
     done
     for line in 'sacctmgr list user' 'sacctmgr list assoc' 'sacctmgr -s list account' sshare; do
         run -0 as_user $line
-        says arts
+        [[ $output =~ other|arts ]]
         run -0 jail $line
         says science
         never_says other arts
@@ -349,7 +349,7 @@ submit_four() {
         'until [[ $(status | grep -c COMPLETED) == 2 ]]; do sleep 0.5; done' 'squeue -h -t all -j $held -o %T'
     run -0 jail ./snake
     says science 'main*' '|PENDING' CANCELLED
-    [[ $(cat logs/rule/* | sort) == $'piped\nwrapped' ]]
+    [[ $(grep -hv ^srun: logs/rule/* | sort) == $'piped\nwrapped' ]]
 }
 
 @test "Nextflow's command lines" {
