@@ -88,6 +88,7 @@ void slurm_prepare(Launch *launch)
     site.toolchain_env = toolchain_environment(plan);
     site.allocation = allocation_variables();
     site.writable = writable_places(&plan->view);
+    site.is_job = slurm_job;
     site.borrowed = !slurm_job && site.allocation.count;
 
     Service service = {.helper = "chaperon", .env = site.env, .grace_ms = GRACE_MS};

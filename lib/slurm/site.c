@@ -33,6 +33,7 @@ void site_encode(const Site *site, Buf *out)
     put_strings(out, &site->toolchain_env);
     put_strings(out, &site->allocation);
     put_strings(out, &site->writable);
+    put_u32(out, site->is_job);
     put_u32(out, site->borrowed);
     put_u32(out, site->appends);
 }
@@ -53,6 +54,7 @@ bool site_decode(const void *bytes, size_t size, Site *site)
     site->toolchain_env = get_strings(&in);
     site->allocation = get_strings(&in);
     site->writable = get_strings(&in);
+    site->is_job = get_u32(&in);
     site->borrowed = get_u32(&in);
     site->appends = get_u32(&in);
     return reader_done(&in);

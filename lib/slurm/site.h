@@ -13,6 +13,7 @@ typedef struct {
     Strings toolchain_env; /* as in a Request */
     Strings allocation;    /* Slurm's variables, if this jail runs in an allocation */
     Strings writable;      /* the view, parents first: "+PATH" where writes reach the host, "-PATH" where not */
+    bool is_job;           /* the jail is a job's, and not one that a person started */
     bool borrowed;         /* a person made that allocation, so it is the only one for srun, and not ours to change */
     bool appends;          /* the site's JobFileAppend */
 } Site;

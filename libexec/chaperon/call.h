@@ -159,6 +159,12 @@ void rate_check(Call *call);
 void job_room_reserve(Call *call, uint64_t more);
 void job_room_release(void);
 
+/* gateway.c */
+
+/* Starts it once, if the jail has JOB_PORTS; true if that made a child. */
+bool gateway_start(const Chaperon *chaperon, int caller);
+void gateway_stop(void);
+
 /* tidy.c */
 
 /* At most hourly, removes the tickets of jobs that are over, and old logs and ledger files. */

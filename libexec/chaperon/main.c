@@ -152,15 +152,16 @@ static int take_signals(void)
     return fd;
 }
 
-/* Each call runs in a child. */
+/* Each call runs in a child. Gives the number of new children. */
 static size_t accept_call(const Chaperon *chaperon)
 {
     AUTO_CLOSE const int socket = accept4(SERVICE_FIRST_FD, NULL, NULL, SOCK_CLOEXEC);
+    const size_t gateways = socket >= 0 && gateway_start(chaperon, socket);
     const pid_t pid = socket < 0 ? -1 : fork();
     if (pid < 0)
         poll(NULL, 0, BACK_OFF_MS);
     if (pid != 0)
-        return pid > 0;
+        return gateways + (pid > 0);
     close(SERVICE_FIRST_FD);
     serve(chaperon, socket);
 }
@@ -205,6 +206,8 @@ int main(int argc, char **argv)
             die_errno("cannot wait for calls");
         if (watched[0].revents)
             ending = hear_signal(signals, &children) || ending;
+        if (ending)
+            gateway_stop();
         if (watched[1].revents)
             children += accept_call(&chaperon);
     }

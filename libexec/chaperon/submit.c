@@ -29,11 +29,6 @@ void screen_job(Call *call, Options *options)
     screen(call, options);
     if (policy_choice(call->chaperon->policy, KEY_PROJECT_ACCESS) == PROJECT_DRAFT)
         refuse(call, "a job cannot work in a draft, which exists only in this run. The user can start without --draft");
-    if (policy_list(call->chaperon->policy, KEY_JOB_PORTS)->count &&
-        policy_choice(call->chaperon->policy, KEY_NETWORK_FILTER_MODE) != NETWORK_OPEN)
-        refuse(call,
-               "this version cannot let jobs reach JOB_PORTS in a jail with a network of its own. The user can remove "
-               "the setting, or start with --network open");
     const char *hostfile = env_get(&call->asked.env, "SLURM_HOSTFILE");
     if (options_value(options, "nodefile"))
         add_nodelist(call, options, options_value(options, "nodefile"));

@@ -3,14 +3,10 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <ifaddrs.h>
-#include <linux/nsfs.h>
 #include <net/if.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -21,13 +17,15 @@
 #include "base/system.h"
 #include "job.h"
 #include "run/places.h"
+#include "slurm/protocol.h"
 #include "slurm/site.h"
 
 enum { SETUP_MS = 60000 };
+enum { INNER, OUTER, RELAY_COUNT };
 
 static struct {
-    pid_t relays[2];
-    int lifeline;
+    pid_t relays[RELAY_COUNT];
+    int lifelines[RELAY_COUNT];
     char *card;
 } running;
 
@@ -88,15 +86,6 @@ static uint16_t pmix_port(const Job *job)
     return 0;
 }
 
-static int listen_on(in_addr_t address, uint16_t port)
-{
-    const struct sockaddr_in place = {.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(address)}};
-    const int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (fd < 0 || bind(fd, (const struct sockaddr *)&place, sizeof place) < 0 || listen(fd, SOMAXCONN) < 0)
-        die_errno("cannot listen for the job's fabric");
-    return fd;
-}
-
 /* The jail sees the node's /sys, where UCX and libfabric look up each interface, so ours borrows a real one's name. */
 static char *interface_name(void)
 {
@@ -120,102 +109,103 @@ static void raise_file_limit(void)
         warn("the fabric may run out of descriptors: %s", strerror(errno));
 }
 
-/* Hands out the listeners that must be made in the jail's network: the catcher first, if there are peers. */
-static _Noreturn void be_inner_relay(const Fabric *fabric, int network, int public, int report, int lifeline)
-{
-    AUTO_FREE char *interface = interface_name();
-    const int owner = ioctl(network, NS_GET_USERNS);
-    Error error;
-    if (owner < 0 || setns(owner, CLONE_NEWUSER) < 0 || setns(network, CLONE_NEWNET) < 0)
-        die_errno("JOB_NETWORK = fabric cannot be had on %s; the user can set JOB_NETWORK = same", host_name());
-    if (public >= 0 && !fabric_link(interface, fabric->node, &error))
-        die("JOB_NETWORK = fabric cannot be had on %s (%s); the user can set JOB_NETWORK = same", host_name(),
-            error.text);
-    int fds[2];
-    size_t count = 0;
-    if (public >= 0)
-        fds[count++] = listen_on(INADDR_LOOPBACK, FABRIC_PORT);
-    if (fabric->pmix_port)
-        fds[count++] = listen_on(INADDR_LOOPBACK, fabric->pmix_port);
-    AUTO_BUF Buf nothing = {0};
-    buf_text(&nothing, "");
-    if (!frame_send(report, &nothing, fds, count, NO_DEADLINE))
-        _exit(EXIT_OUR_FAILURE);
-    fabric_serve(fabric, (Door[]){{public, fabric_let_in}, {-1, NULL}}, lifeline);
-}
-
-static void make_secret(char *out)
-{
-    AUTO_FREE char *secret = random_hex(SECRET_SIZE / 2);
-    memcpy(out, secret, SECRET_SIZE + 1);
-}
-
 static Fabric describe(const Job *job)
 {
+    AUTO_STRINGS Strings job_ports = {0};
+    FOR_EACH (entry, policy_list(job->policy, KEY_JOB_PORTS))
+        strings_add(&job_ports, entry->text);
+    Fabric fabric = fabric_for_session(job->ticket.orders.session, &job_ports);
     AUTO_FREE char *state = slurm_state_dir();
     AUTO_FREE char *project = project_key(job->policy->project);
-    Fabric fabric = {.step = xstrdup(variable("SLURM_STEP_ID", "batch")), .pmix_port = pmix_port(job)};
+    fabric.step = xstrdup(variable("SLURM_STEP_ID", "batch"));
     fabric.registry =
         format("%s/fabric/%s.%s.%s", state, project, variable("SLURM_CLUSTER_NAME", ""), variable("SLURM_JOB_ID", ""));
     fabric.node = job->nodes.count ? own_node(job) : 0;
-    make_secret(fabric.call);
-    make_secret(fabric.reply);
     return fabric;
 }
 
-/* The directory goes with its last card, so it may have to be made more than once. */
-static void leave_card(const Fabric *fabric, int public)
+/* The ways out of the jail, as yet without listeners. */
+static Doors exits_of(const Job *job, const Fabric *fabric)
 {
-    struct sockaddr_in place = {0};
-    if (getsockname(public, (struct sockaddr *)&place, &(socklen_t){sizeof place}) < 0)
-        die_errno("cannot name the fabric's port");
-    AUTO_FREE char *text = format("%s %u %s %s\n", host_name(), ntohs(place.sin_port), fabric->call, fabric->reply);
-    running.card = format("%s/%u.%s.%d", fabric->registry, fabric->node, fabric->step, getpid());
-    for (int tries = 5;
-         !make_dirs(fabric->registry, 0700) || !replace_file(AT_FDCWD, running.card, text, strlen(text), 0600);)
-        if (--tries == 0)
-            die_errno("cannot write %s", running.card);
+    Doors exits = {0};
+    if (job->nodes.count)
+        PUSH(&exits, (Door){-1, fabric_send_out, FABRIC_PORT});
+    if (pmix_port(job))
+        PUSH(&exits, (Door){-1, fabric_to_pmix, pmix_port(job)});
+    FOR_EACH (pair, &fabric->job_ports)
+        PUSH(&exits, (Door){-1, fabric_to_gateway, pair->host});
+    return exits;
 }
 
-/* A jail that fell back to the node's network needs no fabric: -1. */
-static int network_of(pid_t inside)
+/* Makes the exits' listeners in the jail's network, hands them out, and stays to let peers in at `entrance`. */
+static _Noreturn void be_inner_relay(const Fabric *fabric, int network, const Doors *exits, Door entrance, int report)
 {
-    AUTO_FREE char *path = format("/proc/%d/ns/net", inside);
-    AUTO_CLOSE int network = open(path, O_RDONLY | O_CLOEXEC);
-    struct stat theirs, ours;
-    if (network < 0 || fstat(network, &theirs) < 0 || stat("/proc/self/ns/net", &ours) < 0)
-        die_errno("cannot find the jail's network");
-    return same_file(&theirs, &ours) ? -1 : take_fd(&network);
+    AUTO_FREE char *interface = interface_name();
+    Error error;
+    if (!network_enter_as_owner(network))
+        die_errno("JOB_NETWORK = fabric cannot be had on %s; the user can set JOB_NETWORK = same", host_name());
+    if (entrance.listener >= 0 && !fabric_link(interface, fabric->node, &error))
+        die("JOB_NETWORK = fabric cannot be had on %s (%s); the user can set JOB_NETWORK = same", host_name(),
+            error.text);
+    FOR_EACH (door, exits) {
+        AUTO_NOTE SlurmNote note = {.kind = SLURM_ANSWER, .fd = fabric_listen(INADDR_ANY, door->port)};
+        if (!slurm_note_send(report, &note, NO_DEADLINE))
+            _exit(EXIT_OUR_FAILURE);
+    }
+    fabric_serve(fabric, &(Doors){&entrance, 1}, report);
+    _exit(0);
 }
 
+static void take_listeners(const Doors *exits, int report)
+{
+    FOR_EACH (door, exits) {
+        AUTO_NOTE SlurmNote note;
+        if (!slurm_note_receive(report, &note, now_ms() + SETUP_MS))
+            die("the job's network could not be set up, so it was not run");
+        door->listener = take_fd(&note.fd);
+    }
+}
+
+static void start_relays(const Fabric *fabric, int network, const Doors *exits, int public)
+{
+    for (size_t i = 0; i < COUNT(running.relays); i++) {
+        int ends[2];
+        if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+            die_errno("cannot make a socket pair");
+        running.lifelines[i] = ends[0];
+        running.relays[i] = fork_tied();
+        if (!running.relays[i] && i == INNER)
+            be_inner_relay(fabric, network, exits, (Door){public, fabric_let_in, 0}, ends[1]);
+        if (!running.relays[i]) {
+            fabric_serve(fabric, exits, ends[1]);
+            _exit(0);
+        }
+        close(ends[1]);
+        if (i == INNER)
+            take_listeners(exits, ends[0]);
+    }
+}
+
+/* A jail that is in the node's network after all needs none of this. */
 void fabric_start(const Job *job, pid_t inside)
 {
-    if (!job->nodes.count && !pmix_port(job))
+    if (!job->nodes.count && !pmix_port(job) && !policy_list(job->policy, KEY_JOB_PORTS)->count)
         return;
-    const Fabric fabric = describe(job);
     AUTO_CLOSE const int network = network_of(inside);
     if (network < 0)
         return;
-    AUTO_CLOSE const int public = job->nodes.count ? listen_on(INADDR_ANY, 0) : -1;
-    int report[2], lifeline[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, report) < 0 ||
-        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, lifeline) < 0)
-        die_errno("cannot make a socket pair");
+    const Fabric fabric = describe(job);
+    const Doors exits = exits_of(job, &fabric);
+    AUTO_CLOSE const int public = job->nodes.count ? fabric_listen(INADDR_ANY, 0) : -1;
     raise_file_limit();
-    if ((running.relays[0] = fork_tied()) == 0)
-        be_inner_relay(&fabric, network, public, report[1], lifeline[1]);
-    close(report[1]);
-    AUTO_FRAME Frame doors = {0};
-    if (!frame_receive(report[0], &doors, 0, now_ms() + SETUP_MS) || !doors.fd_count)
-        die("the job has no fabric, and was not run");
-    const int catcher = public >= 0 ? doors.fds[0] : -1, pmix = fabric.pmix_port ? doors.fds[doors.fd_count - 1] : -1;
-    if ((running.relays[1] = fork_tied()) == 0)
-        fabric_serve(&fabric, (Door[]){{catcher, fabric_send_out}, {pmix, fabric_to_pmix}}, lifeline[1]);
-    close(report[0]);
-    close(lifeline[1]);
-    running.lifeline = lifeline[0];
-    if (public >= 0)
-        leave_card(&fabric, public);
+    start_relays(&fabric, network, &exits, public);
+    FOR_EACH (door, &exits)
+        close(door->listener);
+    free(exits.items);
+    if (public < 0)
+        return;
+    running.card = format("%s/%u.%s.%d", fabric.registry, fabric.node, fabric.step, getpid());
+    fabric_leave_card(&fabric, running.card, public);
 }
 
 void fabric_stop(void)
@@ -224,7 +214,7 @@ void fabric_stop(void)
         AUTO_FREE char *registry = path_parent(running.card);
         rmdir(registry);
     }
-    if (running.relays[0] && shutdown(running.lifeline, SHUT_RDWR) == 0)
-        for (size_t i = 0; i < COUNT(running.relays); i++)
+    for (size_t i = 0; i < COUNT(running.relays); i++)
+        if (running.relays[i] && shutdown(running.lifelines[i], SHUT_RDWR) == 0)
             wait_for(running.relays[i]);
 }

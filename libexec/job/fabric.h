@@ -7,7 +7,7 @@
 
 #include <netinet/in.h>
 
-#include "base/text.h"
+#include "net/rule.h"
 
 /* 198.18.128.0/17; the first node has .1. */
 #define FABRIC_NETWORK UINT32_C(0xc6128000)
@@ -29,22 +29,38 @@ enum { SECRET_SIZE = 32 };
 
 typedef struct {
     char *registry; /* a directory with a card for each of the job's jails */
+    char *gateway;  /* the card of the jail that a person started, if it has JOB_PORTS */
     char *step;
     uint32_t node;
     char call[SECRET_SIZE + 1], reply[SECRET_SIZE + 1]; /* what a peer must say, and what we prove ourselves with */
-    uint16_t pmix_port;
+    PortPairs job_ports;                                /* "host" is the port in a job, "jail" the one behind it */
 } Fabric;
 
-/* Each serves one accepted connection to its end. */
-typedef void Serve(const Fabric *fabric, int connection);
-Serve fabric_send_out; /* from the jail; runs in the node's network */
-Serve fabric_let_in;   /* from a peer; runs in the jail's network */
-Serve fabric_to_pmix;  /* from the jail; runs in the node's network */
+/* Each serves one accepted connection to its end. `port` is its door's. */
+typedef void Serve(const Fabric *fabric, int connection, uint16_t port);
+/* From the jail. These run in the node's network. */
+Serve fabric_send_out, fabric_to_pmix, fabric_to_gateway;
+/* From a peer, and from a job to JOB_PORTS. These run in the jail's network. */
+Serve fabric_let_in, fabric_let_job_in;
 
 typedef struct {
-    int listener; /* -1 for none */
+    int listener;
     Serve *serve;
+    uint16_t port;
 } Door;
+typedef LIST(Door) Doors;
 
-/* Serves two doors until `lifeline` closes, and then lets connections finish for a moment. */
-_Noreturn void fabric_serve(const Fabric *fabric, const Door doors[2], int lifeline);
+/* Serves the doors until `lifeline` closes, and then lets connections finish for a moment. */
+void fabric_serve(const Fabric *fabric, const Doors *doors, int lifeline);
+
+/* fabric_card.c. All die on failure. */
+
+/* With fresh secrets and these JOB_PORTS. */
+Fabric fabric_for_session(const char *session, const Strings *job_ports);
+int fabric_listen(in_addr_t address, uint16_t port);
+/* Tells the job's other jails where `listener` is, and how to prove themselves there. */
+void fabric_leave_card(const Fabric *fabric, const char *path, int listener);
+/* The network namespace of that process; -1 if it is ours. */
+int network_of(pid_t inside);
+/* False with errno. */
+bool network_enter_as_owner(int network);

@@ -17,6 +17,9 @@
 #include "base/system.h"
 #include "base/wire.h"
 
+/* JAIL_IPV4 as text. */
+#define JAIL_ADDRESS "198.18.0.1"
+
 /* SO_ORIGINAL_DST, from a kernel header that clashes with libc's. */
 enum { ORIGINAL_DESTINATION = 80 };
 enum { CONNECTIONS_MAX = 8192, STACK_BYTES = 256 * 1024, CHUNK_BYTES = 128 * 1024 };
@@ -32,7 +35,7 @@ typedef struct {
 
 typedef struct {
     const Fabric *fabric;
-    Serve *serve;
+    const Door *door;
     int connection;
 } Visit;
 
@@ -121,9 +124,8 @@ static int dial(const char *host, const char *port)
 }
 
 /* A card is "HOST PORT CALL REPLY". The peer replies only if something in its jail listens on the port. */
-static int call_on(const Fabric *fabric, const char *card_name, uint16_t port)
+static int call_on(const Fabric *fabric, const char *path, uint16_t port)
 {
-    AUTO_FREE char *path = path_join(fabric->registry, card_name);
     AUTO_FREE char *text = read_text(AT_FDCWD, path);
     AUTO_STRINGS Strings card = split(text, " \n");
     if (card.count != 4 || strlen(card.items[3]) != SECRET_SIZE)
@@ -148,23 +150,37 @@ static int find_listener(const Fabric *fabric, uint32_t node, uint16_t port)
     int peer = -1;
     list_dir(AT_FDCWD, fabric->registry, &cards);
     for (int same_step = 1; same_step >= 0; same_step--)
-        FOR_EACH (name, &cards)
+        FOR_EACH (name, &cards) {
+            AUTO_FREE char *path = path_join(fabric->registry, *name);
             if (peer < 0 && starts_with(*name, on_node) && starts_with(*name, in_step) == same_step)
-                peer = call_on(fabric, *name, port);
+                peer = call_on(fabric, path, port);
+        }
     return peer;
 }
 
-void fabric_send_out(const Fabric *fabric, int connection)
+/* Takes over `peer`. Without one, the jail's connection is reset. */
+static void join_or_reset(int connection, int peer)
 {
-    struct sockaddr_in wanted = {0};
-    if (getsockopt(connection, IPPROTO_IP, ORIGINAL_DESTINATION, &wanted, &(socklen_t){sizeof wanted}) < 0)
-        return;
-    const uint32_t node = ntohl(wanted.sin_addr.s_addr) - ntohl(fabric_address(0));
-    AUTO_CLOSE const int peer = node < FABRIC_NODES_MAX ? find_listener(fabric, node, ntohs(wanted.sin_port)) : -1;
     if (peer >= 0)
         join(connection, peer, false);
     else
         setsockopt(connection, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1}, sizeof(struct linger));
+    close_at_exit(&peer);
+}
+
+void fabric_send_out(const Fabric *fabric, int connection, uint16_t port)
+{
+    (void)port;
+    struct sockaddr_in wanted = {0};
+    if (getsockopt(connection, IPPROTO_IP, ORIGINAL_DESTINATION, &wanted, &(socklen_t){sizeof wanted}) < 0)
+        return;
+    const uint32_t node = ntohl(wanted.sin_addr.s_addr) - ntohl(fabric_address(0));
+    join_or_reset(connection, node < FABRIC_NODES_MAX ? find_listener(fabric, node, ntohs(wanted.sin_port)) : -1);
+}
+
+void fabric_to_gateway(const Fabric *fabric, int connection, uint16_t port)
+{
+    join_or_reset(connection, call_on(fabric, fabric->gateway, port));
 }
 
 /* From the caller's own stand-in address, which MPI checks. */
@@ -182,23 +198,53 @@ static int connect_inside(const Fabric *fabric, uint32_t from_node, uint16_t por
     return take_fd(&inside);
 }
 
-void fabric_let_in(const Fabric *fabric, int connection)
+static bool hear_greeting(const Fabric *fabric, int connection, uint32_t *node, uint16_t *port)
 {
     uint8_t greeting[SECRET_SIZE + 2 * sizeof(uint32_t)];
     if (!set_patience(connection, GREETING_SECONDS) || !read_exactly(connection, greeting, sizeof greeting) ||
         !is_secret(greeting, fabric->call))
-        return;
+        return false;
     Reader in = reader_of(greeting + SECRET_SIZE, sizeof greeting - SECRET_SIZE);
-    const uint32_t node = get_u32(&in) % FABRIC_NODES_MAX;
-    AUTO_CLOSE const int inside = connect_inside(fabric, node, (uint16_t)get_u32(&in));
-    if (inside >= 0 && write_all(connection, fabric->reply, SECRET_SIZE))
-        join(inside, connection, false);
+    *node = get_u32(&in) % FABRIC_NODES_MAX;
+    *port = (uint16_t)get_u32(&in);
+    return true;
 }
 
-void fabric_to_pmix(const Fabric *fabric, int connection)
+/* Takes over `inside`. */
+static void welcome(const Fabric *fabric, int connection, int inside)
 {
-    AUTO_FREE char *port = format("%u", fabric->pmix_port);
-    AUTO_CLOSE const int server = dial("127.0.0.1", port);
+    if (inside >= 0 && write_all(connection, fabric->reply, SECRET_SIZE))
+        join(inside, connection, false);
+    close_at_exit(&inside);
+}
+
+void fabric_let_in(const Fabric *fabric, int connection, uint16_t port)
+{
+    uint32_t node;
+    if (hear_greeting(fabric, connection, &node, &port))
+        welcome(fabric, connection, connect_inside(fabric, node, port));
+}
+
+void fabric_let_job_in(const Fabric *fabric, int connection, uint16_t port)
+{
+    uint32_t node;
+    if (!hear_greeting(fabric, connection, &node, &port))
+        return;
+    FOR_EACH (pair, &fabric->job_ports) {
+        if (pair->host != port)
+            continue;
+        AUTO_FREE char *inner = format("%u", pair->jail);
+        const int loopback = dial("127.0.0.1", inner);
+        welcome(fabric, connection, loopback >= 0 ? loopback : dial(JAIL_ADDRESS, inner));
+        return;
+    }
+}
+
+void fabric_to_pmix(const Fabric *fabric, int connection, uint16_t port)
+{
+    (void)fabric;
+    AUTO_FREE char *number = format("%u", port);
+    AUTO_CLOSE const int server = dial("127.0.0.1", number);
     if (server >= 0)
         join(connection, server, true);
 }
@@ -207,7 +253,7 @@ static void *visit(void *argument)
 {
     AUTO_FREE Visit *self = argument;
     pthread_detach(pthread_self());
-    self->serve(self->fabric, self->connection);
+    self->door->serve(self->fabric, self->connection, self->door->port);
     close(self->connection);
     visits--;
     return NULL;
@@ -216,7 +262,7 @@ static void *visit(void *argument)
 static void open_door(const Fabric *fabric, const Door *door)
 {
     Visit *next = xmalloc(sizeof *next);
-    *next = (Visit){fabric, door->serve, accept4(door->listener, NULL, NULL, SOCK_CLOEXEC)};
+    *next = (Visit){fabric, door, accept4(door->listener, NULL, NULL, SOCK_CLOEXEC)};
     pthread_t thread;
     if (++visits <= CONNECTIONS_MAX && next->connection >= 0 && start_thread(&thread, visit, next))
         return;
@@ -226,14 +272,20 @@ static void open_door(const Fabric *fabric, const Door *door)
     poll(NULL, 0, PAUSE_MS);
 }
 
-void fabric_serve(const Fabric *fabric, const Door doors[2], int lifeline)
+void fabric_serve(const Fabric *fabric, const Doors *doors, int lifeline)
 {
-    struct pollfd watched[] = {{doors[0].listener, POLLIN, 0}, {doors[1].listener, POLLIN, 0}, {lifeline, POLLIN, 0}};
-    while (TEMP_FAILURE_RETRY(poll(watched, COUNT(watched), -1)) > 0 && (watched[0].revents || watched[1].revents))
-        for (size_t i = 0; i < 2; i++)
+    AUTO_FREE struct pollfd *watched = xmalloc((doors->count + 1) * sizeof *watched);
+    for (size_t i = 0; i <= doors->count; i++)
+        watched[i] = (struct pollfd){i < doors->count ? doors->items[i].listener : lifeline, POLLIN, 0};
+    /* Connections that are still waiting are served before the lifeline is heeded. */
+    for (bool busy = true; busy && TEMP_FAILURE_RETRY(poll(watched, doors->count + 1, -1)) > 0;) {
+        busy = false;
+        for (size_t i = 0; i < doors->count; i++) {
             if (watched[i].revents)
-                open_door(fabric, &doors[i]);
+                open_door(fabric, &doors->items[i]);
+            busy = busy || watched[i].revents;
+        }
+    }
     for (const int64_t deadline = now_ms() + DRAIN_MS; visits > emptied && now_ms() < deadline;)
         poll(NULL, 0, PAUSE_MS);
-    _exit(0);
 }

@@ -92,6 +92,12 @@ void fabric_start(const Job *job, pid_t inside);
 /* Gives what is under way a moment to arrive. */
 void fabric_stop(void);
 
+/*
+ * fabric_card.c, on the submitting host: lets jobs reach these ports in the jail of that process. Writes a byte to its
+ * standard input, a socket, when it is ready, and ends when that closes.
+ */
+_Noreturn void run_gateway(const char *session, pid_t inside, const Strings *job_ports);
+
 /* In the jail */
 
 /* inside.c: becomes the user's script or command. A batch job sends its log back on the channel. */
