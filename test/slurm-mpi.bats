@@ -31,12 +31,26 @@ no_jail_is_left() {
     ! pgrep -u tester -x 'job|bwrap|enter'
 }
 
-@test "a step's tasks on a node share one jail, and keep their own streams, status and CPUs" {
+@test "a step's tasks on a node share one jail, and keep their own streams and status" {
     run -0 jail srun -N2 -n4 --ntasks-per-node=2 sh -c 'echo $(hostname) $(readlink /proc/self/ns/*); sleep 1'
     [[ ${#lines[@]} == 4 && $(sort -u <<<"$output" | wc -l) == 2 ]]
     run -3 jail srun -N1 -n2 -l sh -c 'echo "task $SLURM_PROCID"; exit $((SLURM_PROCID * 3))'
     says '0: task 0' '1: task 1' 'task 1: Exited with exit code 3'
     wait_for no_jail_is_left
+}
+
+# The made-up CPUs rule out Slurm's own binding, so a site's prolog does it.
+@test "each task of a shared jail keeps its CPU binding" {
+    (($(nproc) > 1)) || skip 'needs two CPUs'
+    root_file /etc/slurm/bind '#!/usr/bin/python3' 'import os' 'task = int(os.environ["SLURM_TASK_PID"])' \
+        'os.sched_setaffinity(task, [sorted(os.sched_getaffinity(task))[int(os.environ["SLURM_LOCALID"])]])'
+    chmod 755 /etc/slurm/bind
+    echo TaskProlog=/etc/slurm/bind >>/etc/slurm/slurm.conf
+    defer eval 'sed -i /^TaskProlog/d /etc/slurm/slurm.conf; scontrol reconfigure'
+    scontrol reconfigure
+    local show=(srun -w n1 -n2 -l grep Cpus_allowed_list /proc/self/status)
+    wait_for eval '[[ $(as_user "${show[@]}" | cut -f2 | sort -u | wc -l) == 2 ]]'
+    [[ $(jail "${show[@]}" | sort) == $(as_user "${show[@]}" | sort) ]]
 }
 
 @test "each task of a shared jail gets a signal once" {

@@ -34,12 +34,14 @@ chaperons() {
     [[ $(ls -A) == $'listen\nlog' ]]
 }
 
-@test "Slurm's time-limit line is in the error file" {
+@test "Slurm's time-limit line is in the error file, and a request may take as long as it needs" {
+    background as-user agent-sandbox -q sh -c 'srun sh -c "sleep 35; echo patient" >slow'
     submit_listener -e errors -t 10
     scontrol update job="$job" EndTime=now+1
     WAIT_SECONDS=150 finish
     file_has errors 'DUE TO TIME LIMIT'
     file_has log 'got TERM'
+    WAIT_SECONDS=90 wait_for file_has slow patient
 }
 
 @test "a requeued job runs again, in a jail" {

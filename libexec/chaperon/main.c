@@ -16,7 +16,7 @@
 #include "call.h"
 #include "launch/launch.h"
 
-enum { SETTINGS_MAX = 64 * 1024 * 1024, CALLS_MAX = 2048, CALL_MS = 30000, BACK_OFF_MS = 100 };
+enum { SETTINGS_MAX = 64 * 1024 * 1024, CALLS_MAX = 512, CALL_MS = 30000, BACK_OFF_MS = 100 };
 
 static const char usage[] = "Usage: chaperon\n"
                             "Runs Slurm's commands for a jail, so that every job enters a jail too. agent-sandbox\n"

@@ -109,9 +109,9 @@ static void set_last_resort(Ticket *ticket, const char *pattern, const char *rea
     const char *name = path_name(pattern);
     AUTO_FREE char *dir = path_parent(real);
     const bool numbered = strstr(name, "%j") || strstr(name, "%A") || strstr(name, "%J");
-    const bool plain = !strpbrk(name, "\\") && !strstr(name, "%%") && !strstr(name, "%x") && !equal(real, "/dev/null");
-    ticket->orders.last_resort =
-        equal(real, "/dev/null") ? xstrdup("") : pattern_within(numbered && plain ? name : "slurm-%j.out", dir);
+    const bool plain = !strchr(name, '\\') && !strstr(name, "%%") && !strstr(name, "%x");
+    const bool usable = !equal(real, "/dev/null") && !strchr(real, '\\');
+    ticket->orders.last_resort = usable ? pattern_within(numbered && plain ? name : "slurm-%j.out", dir) : xstrdup("");
 }
 
 void ticket_stream(Call *call, Ticket *ticket, int stream, const char *pattern)

@@ -25,7 +25,15 @@ static void remove_if_older(const char *dir, const char *name, time_t seconds)
 {
     AUTO_FREE char *path = path_join(dir, name);
     if (age(dir, name) > seconds)
-        unlink(path);
+        remove_tree(AT_FDCWD, path);
+}
+
+static void remove_ancient(const char *dir)
+{
+    AUTO_STRINGS Strings names = {0};
+    if (list_dir(AT_FDCWD, dir, &names))
+        FOR_EACH (name, &names)
+            remove_if_older(dir, *name, LONG_AGO);
 }
 
 bool tidy_is_due(const Chaperon *chaperon)
@@ -70,9 +78,8 @@ void tidy(const Chaperon *chaperon)
     if (!make_dirs(chaperon->ticket_dir, 0700) || !replace_file(AT_FDCWD, stamp, "", 0, 0600))
         return;
     journal_prune(chaperon);
-    AUTO_STRINGS Strings names = {0};
-    if (list_dir(AT_FDCWD, chaperon->ledger_dir, &names))
-        FOR_EACH (name, &names)
-            remove_if_older(chaperon->ledger_dir, *name, LONG_AGO);
+    AUTO_FREE char *fabric = path_join(chaperon->site.state_dir, "fabric");
+    remove_ancient(fabric);
+    remove_ancient(chaperon->ledger_dir);
     tidy_tickets(chaperon);
 }
