@@ -4,7 +4,8 @@ source /opt/lab/network.bash
 link_remote
 ulimit -n 8192
 echo '192.0.2.10 good.test' >>/etc/hosts
-ip route add default via 192.0.2.10
+# pasta needs a gateway, and takes its address to mean the host.
+ip route add default via 192.0.2.53
 ip netns exec remote iperf3 --server &>/dev/null &
 ip netns exec remote net-load serve 7002 &
 until as-user net-load connect good.test 7002 1 &>/dev/null; do sleep 0.1; done
@@ -13,36 +14,37 @@ for i in $(seq 2500); do
     echo "NETWORK_BLOCKLIST += host$i.test *.zone$i.test web*.site$i.test:443 10.$((i / 250)).$((i % 250)).0/24"
 done | as-user tee /home/tester/rules.ini >/dev/null
 
-declare -A ways=([direct]='' [pasta]='pasta --config-net --quiet --' [gate]='agent-sandbox -q'
+declare -A ways=([direct]='' [pasta]='pasta --config-net --log-file /tmp/pasta.log --' [gate]='agent-sandbox -q'
     [rules]='agent-sandbox -q --config /home/tester/rules.ini')
 
-rate() {
-    jq '.end.sum_received.bits_per_second / 1e9'
+stream() {
+    until ip netns exec remote ss -Hltn 'sport = :5201' | grep -q .; do sleep 0.05; done
+    timeout 30 "$@" --client good.test --time 1 --json | jq '.end.sum_received.bits_per_second / 1e9'
 }
 
 upload() {
-    "$@" iperf3 --client good.test --time 2 --json | rate
+    stream "$@" iperf3
 }
 
 download() {
-    "$@" iperf3 --client good.test --time 2 --json --reverse | rate
+    stream "$@" iperf3 --reverse
 }
 
 connection() {
-    "$@" net-load connect good.test 7002 1000
+    "$@" net-load connect good.test 7002 300
 }
 
-# rounds TRIAL WAY...: five of each, in turn, so that a change in the machine's load falls on all alike.
+# rounds COUNT TRIAL WAY...: each in turn, so that a change in the machine's load falls on all alike.
 rounds() {
     local way
-    for _ in 1 2 3 4 5; do
-        for way in "${@:2}"; do
+    for _ in $(seq "$1"); do
+        for way in "${@:3}"; do
             # shellcheck disable=SC2086
-            "$1" as-user ${ways[$way]} >>"/tmp/$1-$way"
+            "$2" as-user ${ways[$way]} >>"/tmp/$2-$way" 2> >(grep -v 'interface for IPv6' >&2)
         done
     done
-    for way in "${@:2}"; do
-        jq -s . "/tmp/$1-$way" >"/out/network-$1-$way.json"
+    for way in "${@:3}"; do
+        jq -s . "/tmp/$2-$way" >"/out/network-$2-$way.json"
     done
 }
 
@@ -51,14 +53,14 @@ median() {
 }
 
 for direction in upload download; do
-    rounds $direction direct pasta gate
+    rounds 7 $direction direct pasta gate
     for way in direct pasta gate; do
         report "one stream, $direction, $way" "$(median $direction $way)" Gbit/s
     done
     report '  gate / pasta' "$(calculate "$(median $direction gate) / $(median $direction pasta)")" x at-least 1.0
 done
 
-rounds connection direct pasta gate rules
+rounds 31 connection direct pasta gate rules
 for way in direct pasta gate; do
     report "a new connection, $way" "$(median connection $way)" ms
 done
