@@ -103,11 +103,13 @@ END
     says welcome 'access denied'
 }
 
-@test "a hello is judged however it is split" {
+@test "a hello is judged however it is split, by its outer name, and may have only one" {
     jail_python --deny-host bad.test <<'END'
 assert exchange("good.test", 443, hello("good.test", 7))[:1] == b"\x16"
 assert exchange("good.test", 443, hello(None))[:1] == b"\x16"
 assert exchange("good.test", 443, hello("bad.test", 1)) == ALERT
+assert exchange("good.test", 443, with_extension(hello("bad.test"), 0xFE0D, os.urandom(99))) == ALERT
+assert exchange("good.test", 443, with_extension(hello("good.test"), 0, b"\0\x0b\0\0\x08bad.test")) == b""
 assert exchange("good.test", 443, b"\x15\x03\x01\x00\x02\x01\x5a" + hello("bad.test")) == b""
 connection = dial("good.test", 443)
 connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -128,7 +130,7 @@ for first in (b"GET / HTTP/1.1\r\nHost: good.test\r\n\r\n",
               b"POST / HTTP/1.1\r\nHost: good.test\r\nTransfer-Encoding: chunked\r\n\r\n3\r\nabc\r\n0\r\n\r\n"):
     assert exchange("good.test", 80, first + first).count(b"200 OK") == 2, first
     assert b"403 Forbidden" in exchange("good.test", 80, first + bad), first
-for odd in b"\r\n" + bad, b"GET http://bad.test/smuggled HTTP/1.1\r\nHost: good.test\r\n\r\n":
+for odd in b"\r\n" + bad, b"G" * 40 + bad, b"GET http://bad.test/smuggled HTTP/1.1\r\nHost: good.test\r\n\r\n":
     assert b"403 Forbidden" in exchange("good.test", 80, odd), odd
 for odd in bad.replace(b"Host:", b"Host: good.test\r\nHost:"), bad.replace(b"Host:", b"Host :"), bad.replace(b" /", b"\t/"):
     assert b"400 Bad" in exchange("good.test", 80, odd), odd
@@ -217,6 +219,14 @@ END
     run -7 curl -sS http://127.0.0.1:8000/page
     run -125 jail --publish 9000 true
     says 'Address already in use' '--publish HOST_PORT:9000'
+}
+
+@test "an agent's login port is published, and it is no error if the host's is taken" {
+    user_file $USER_CONFIG/agents/caller.ini 'AGENT_LOGIN_PORTS = 9100' 'AGENT_LOGIN_FILES = ~/.caller/login'
+    canary page
+    background as-user agent-sandbox -q --agent caller python3 -m http.server -b 127.0.0.1 9100 &>/dev/null
+    wait_for curl -sf http://127.0.0.1:9100/page
+    jail --agent caller true
 }
 
 ## Refusals

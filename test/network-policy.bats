@@ -68,6 +68,11 @@ denied() {
     run -125 ctl explain host 'not a host'
 }
 
+@test "asking about connections is refused, not ignored" {
+    run -125 jail --set NETWORK_ASK=true true
+    says 'cannot enforce NETWORK_ASK'
+}
+
 # The user's command, where no more network namespaces may be made.
 without_network_namespaces() {
     as_user unshare --user --map-current-user --keep-caps sh -c \
@@ -83,10 +88,23 @@ without_network_namespaces() {
     says ran 'no network rule is enforced' max_net_namespaces
 }
 
+@test "where only isolation can be had, each fallback takes its own way" {
+    background as-user python3 -m http.server -b 127.0.0.1 8000 &>/dev/null
+    wait_for listening 8000
+    try=(as_user without own-netns agent-sandbox -q curl -sS -o /dev/null http://127.0.0.1:8000/)
+    run -7 "${try[@]}"
+    says 'it is isolated' 'To mend'
+    NETWORK_FILTER_FALLBACK=strict run -125 "${try[@]}"
+    NETWORK_FILTER_FALLBACK=open run -0 "${try[@]}"
+    says 'it is open'
+    admin_config 'NETWORK_BLOCKLIST += bad.test'
+    NETWORK_FILTER_FALLBACK=open run -7 "${try[@]}"
+}
+
 @test "without nftables the usual ports and those that rules name still work, and the proxy does the rest" {
     start_hosts
     network_setup
-    run -0 as_user without-netfilter agent-sandbox -q --deny-host bad.test --allow-host good.test:7000 bash -ec '
+    run -0 as_user without netfilter agent-sandbox -q --deny-host bad.test --allow-host good.test:7000 bash -ec '
         curl -sSf --noproxy "*" http://good.test/ https://six.test/
         curl -s --noproxy "*" http://bad.test/
         head -n 1 </dev/tcp/good.test/22

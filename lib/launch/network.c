@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/netlink.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -58,8 +59,10 @@ void network_prepare(Launch *launch)
         if (!publish(network, *pair))
             die("cannot publish on the host's port %u: %s; choose another with --publish HOST_PORT:%u", pair->host,
                 strerror(errno), pair->jail);
-    FOR_EACH (pair, &network->details->login_ports)
+    const PortPairs login = network_login_ports(launch->plan);
+    FOR_EACH (pair, &login)
         publish(network, *pair);
+    free(login.items);
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         die_errno("cannot make a socket pair");

@@ -101,6 +101,9 @@ static void plan_gate(Plan *plan)
 {
     NetworkDetails *details = xmalloc(sizeof *details);
     const bool filtered = plan->network.mode == NETWORK_FILTERED;
+    if (policy_bool(plan->policy, KEY_NETWORK_ASK))
+        die("%s: this version cannot enforce NETWORK_ASK = true; remove the setting, or use --profile allowlist",
+            origin_text(policy_entry(plan->policy, KEY_NETWORK_ASK)->origin));
     details->gate.proxied = !filtered;
     details->redirects = filtered && plan->host.facts[FACT_NFTABLES].works;
     add_rules(&details->gate.filter, plan->policy, KEY_NETWORK_BLOCKLIST);

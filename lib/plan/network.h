@@ -9,10 +9,12 @@ typedef struct {
     bool redirects;    /* nftables catches every TCP port */
     Ports closed;      /* no rule could let these out, so the kernel refuses them at connect */
     PortPairs published;
-    PortPairs login_ports; /* published only if the host's port is free */
 } NetworkDetails;
 
 const char *network_mode_name(NetworkMode mode);
+
+/* Of a finished plan with a gate: to publish if the host's port is free. The caller frees the items. */
+PortPairs network_login_ports(const Plan *plan);
 
 /* The parts of plan_network, for the modes that have a gate. */
 void plan_network_ports(Plan *plan, NetworkDetails *details);

@@ -1,4 +1,5 @@
 /* The network's answers for --dry-run, `explain host` and sandbox-why. No name is looked up. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "net/site_proxy.h"
@@ -39,7 +40,9 @@ void network_describe(const Plan *plan, Buf *out)
     }
     buf_format(out, "  and %zu shipped blocks\n", shipped);
     describe_pairs("published", &details->published, out);
-    describe_pairs("for login", &details->login_ports, out);
+    const PortPairs login = network_login_ports(plan);
+    describe_pairs("for login", &login, out);
+    free(login.items);
     describe_pairs("host port", &details->gate.filter.host_ports, out);
     describe_site_proxy(details->gate.https_proxy, out);
 }

@@ -14,8 +14,7 @@ static bool has_jail_port(const PortPairs *pairs, uint16_t port)
 
 static bool is_mapped(const NetworkDetails *details, uint16_t port)
 {
-    return has_jail_port(&details->gate.filter.host_ports, port) || has_jail_port(&details->published, port) ||
-           has_jail_port(&details->login_ports, port);
+    return has_jail_port(&details->gate.filter.host_ports, port) || has_jail_port(&details->published, port);
 }
 
 static const NetRule *loopback_block(const Filter *filter, uint16_t port)
@@ -56,15 +55,18 @@ static void add_pairs(const Plan *plan, const NetworkDetails *details, KeyId key
     }
 }
 
-static void add_login_ports(const Plan *plan, NetworkDetails *details)
+PortPairs network_login_ports(const Plan *plan)
 {
+    const NetworkDetails *details = plan->network.details;
+    PortPairs pairs = {0};
     FOR_EACH (text, &plan->login_ports) {
         PortPair pair;
         Error error;
         if (net_port_spec_parse(*text, &pair, &error) && check_pair(details, pair, &error) &&
             !is_mapped(details, pair.jail))
-            PUSH(&details->login_ports, pair);
+            PUSH(&pairs, pair);
     }
+    return pairs;
 }
 
 static void listen_on(NetworkDetails *details, Role role, uint16_t port, uint16_t far_port)
@@ -140,10 +142,8 @@ void plan_network_ports(Plan *plan, NetworkDetails *details)
 {
     add_pairs(plan, details, KEY_HOST_PORTS, &details->gate.filter.host_ports);
     /* A job has no browser on its node, and its ranks would contend for the port. */
-    if (plan->request.env_is_ours) {
+    if (plan->request.env_is_ours)
         add_pairs(plan, details, KEY_PUBLISH_PORTS, &details->published);
-        add_login_ports(plan, details);
-    }
     listen_on(details, ROLE_PROXY, PROXY_PORT, 0);
     FOR_EACH (pair, &details->gate.filter.host_ports)
         listen_on(details, ROLE_HOST_PORT, pair->jail, pair->host);

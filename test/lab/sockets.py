@@ -48,6 +48,15 @@ def hello(name, piece=16384):
     return b"".join(b"\x16\x03\x01" + struct.pack(">H", len(piece)) + piece for piece in pieces)
 
 
+def with_extension(record, kind, data):
+    """A hello of one record, with one more extension at its end."""
+    body, at = record[9:] + struct.pack(">HH", kind, len(data)) + data, 34
+    for width in 1, 2, 1:
+        at += width + int.from_bytes(body[at : at + width], "big")
+    body = body[:at] + struct.pack(">H", len(body) - at - 2) + body[at + 2 :]
+    return record[:3] + struct.pack(">HI", len(body) + 4, 1 << 24 | len(body)) + body
+
+
 def question(name, kind=1):
     labels = b"".join(bytes([len(label)]) + label.encode() for label in name.split("."))
     return struct.pack(">6H", 7, 0x100, 1, 0, 0, 0) + labels + struct.pack(">BHH", 0, kind, 1)

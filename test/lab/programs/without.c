@@ -1,0 +1,32 @@
+/*
+ * without netfilter COMMAND...   runs it as on a kernel that has no nftables
+ * without own-netns COMMAND...   as on a host where only bubblewrap may make a network namespace
+ */
+#include <errno.h>
+#include <linux/netlink.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+static int take_away(scmp_filter_ctx filter, const char *feature)
+{
+    if (equal(feature, "netfilter"))
+        return seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPROTONOSUPPORT), SCMP_SYS(socket), 2,
+                                SCMP_A0(SCMP_CMP_EQ, AF_NETLINK), SCMP_A2(SCMP_CMP_EQ, NETLINK_NETFILTER));
+    if (equal(feature, "own-netns"))
+        return seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(unshare), 1,
+                                SCMP_A0(SCMP_CMP_MASKED_EQ, CLONE_NEWNET, CLONE_NEWNET));
+    return -1;
+}
+
+int main(int argc, char **argv)
+{
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+    if (argc < 3 || take_away(filter, argv[1]) < 0 || seccomp_load(filter) < 0)
+        die("usage: without netfilter|own-netns COMMAND...");
+    execvp(argv[2], argv + 2);
+    die_errno("cannot run %s", argv[2]);
+}
