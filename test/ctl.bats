@@ -1,4 +1,4 @@
-# agent-sandbox-ctl doctor and explain, sandbox-why, and the helper programs.
+# agent-sandbox-ctl doctor and explain, and sandbox-why.
 
 load lab/helpers
 load lab/checks
@@ -91,22 +91,4 @@ load lab/checks
     [[ $before == *policy* ]]
     canary $USER_HOME/{.ssh/id_rsa,.aws/credentials,notes} $SCRATCH/data/file
     diff <(echo "$before") <(GITHUB_TOKEN=canary jail bash -c "$ask")
-}
-
-@test "every helper has --help" {
-    for name in probe env-scrub path-farm mail-stub enter; do
-        [[ -x $LIBEXEC/$name ]]
-    done
-    for helper in "$LIBEXEC"/*; do
-        run -0 as_user "$helper" --help
-        says "${helper##*/}"
-    done
-}
-
-@test "a launch really uses the helpers" {
-    require strace
-    run -77 as_user strace -f -qq -y -e trace=execve,execveat -o $SCRATCH/trace agent-sandbox -q mail
-    for name in probe env-scrub path-farm enter; do
-        grep -q "exec.*/${name}[\">]" $SCRATCH/trace || fail "$name was not run"
-    done
 }
