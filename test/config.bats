@@ -191,6 +191,14 @@ shown() {
     [[ $(layer) == 'one ; two # three' ]]
 }
 
+@test "a command may be quoted as a whole, and a path with a space stays one word" {
+    user_config "COMMAND = \"printf [%s] one 'two three'\""
+    [[ $(jail) == '[one][two three]' ]]
+    user_script 'my script' 'echo ran'
+    user_config 'COMMAND = "./my script"'
+    [[ $(jail) == ran ]]
+}
+
 @test "an indented key is a key, not a continuation" {
     user_config 'BLOCKED_ENV_VARS += ONE' '    HOME_ACCESS = restricted' '    BLOCKED_ENV_VARS += TWO'
     [[ $(shown HOME_ACCESS) == *restricted* ]]

@@ -40,11 +40,24 @@ static bool add_value(Assignment *assignment, const char *text, Origin origin, E
     return value != NULL;
 }
 
+/* COMMAND = "make test" is a whole line in quotes, where "./my script" is a path. */
+static bool is_quoted_command_line(const Assignment *assignment, const Strings *words)
+{
+    return assignment->key == KEY_COMMAND && !assignment->adds && !assignment->values.count && words->count == 1 &&
+           words->items[0][strcspn(words->items[0], " /")] == ' ';
+}
+
 static bool add_values(Assignment *assignment, const char *text, Origin origin, Error *error)
 {
     AUTO_STRINGS Strings words = {0};
     if (!value_split(assignment->key, text, &words, error))
         return false;
+    if (is_quoted_command_line(assignment, &words)) {
+        AUTO_FREE char *line = xstrdup(words.items[0]);
+        strings_free(&words);
+        if (!value_split(assignment->key, line, &words, error))
+            return false;
+    }
     if (!key_is_list(assignment->key)) {
         AUTO_FREE char *whole = strings_join(&words, " ");
         return add_value(assignment, whole, origin, error);
