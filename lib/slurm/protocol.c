@@ -32,7 +32,8 @@ bool slurm_call_decode(const void *bytes, size_t size, SlurmCall *call)
 {
     Reader in = reader_of(bytes, size);
     *call = (SlurmCall){0};
-    if (get_u32(&in) != SLURM_CALL || get_u32(&in) != SLURM_PROTOCOL)
+    const uint32_t kind = get_u32(&in), version = get_u32(&in);
+    if (kind != SLURM_CALL || version != SLURM_PROTOCOL)
         return false;
     call->command = get_text(&in);
     call->arguments = get_strings(&in);

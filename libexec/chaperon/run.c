@@ -122,7 +122,7 @@ static void mind_the_time(Running *running)
     }
     if (now_ms() >= running->kill_at)
         kill(command->pid, SIGKILL);
-    if (now_ms() >= running->tick_at) {
+    if (command->on_tick && now_ms() >= running->tick_at) {
         running->tick_ms *= 2;
         const bool done = command->on_tick(running->call, command) || running->tick_ms > LAST_TICK_MS;
         running->tick_at = done ? NO_DEADLINE : now_ms() + running->tick_ms;

@@ -28,7 +28,8 @@ static Strings login_environment(const Strings *plain)
     AUTO_STRINGS Strings argv = {0};
     AUTO_BUF Buf output = {0};
     const char *shell = env_get(plain, "SHELL");
-    STRINGS_ADD(&argv, shell ? shell : "/bin/sh", "-l", "-c", "echo " LOGIN_MARK "; env -0");
+    static const char script[] = "echo " LOGIN_MARK "; env -0";
+    STRINGS_ADD(&argv, shell ? shell : "/bin/sh", "-l", "-c", script);
     Strings env = {0};
     strings_add_all(&env, plain->items);
     if (run_captured(&(Spawn){.argv = argv.items, .env = plain->items}, now_ms() + LOGIN_MS, &output) != 0)

@@ -43,8 +43,10 @@ static void admit(Watched *watched)
 
 static bool try_to_retire(const Watched *watched, const char *name)
 {
-    AUTO_CLOSE const int lock = lock_meeting();
-    return !wait_ready(watched->items[LISTENER].fd, POLLIN, now_ms()) && unlink(name) == 0;
+    const int lock = lock_meeting();
+    const bool retired = !wait_ready(watched->items[LISTENER].fd, POLLIN, now_ms()) && unlink(name) == 0;
+    close(lock);
+    return retired;
 }
 
 /* The last task's connection stays open until we exit, so that Slurm does not end the step before we have cleaned up.

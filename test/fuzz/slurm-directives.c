@@ -1,4 +1,6 @@
 /* A batch script, and the same bytes as a file name pattern. */
+#include <stdlib.h>
+
 #include "slurm/options.h"
 #include "slurm/pattern.h"
 
@@ -12,6 +14,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     directives_read(text, &directives, &error);
     directives_free(&directives);
     AUTO_STRINGS Strings env = split(text, "\n");
-    AUTO_FREE char *expanded = pattern_expand(text, &env);
+    free(pattern_expand(text, &env));
     return 0;
 }

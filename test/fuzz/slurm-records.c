@@ -1,4 +1,6 @@
 /* Slurm's listings, in which a jail chooses names and comments, and the formats that it asks for. */
+#include <stdlib.h>
+
 #include "slurm/records.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -10,8 +12,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     AUTO_BUF Buf out = {0};
     records_filter_json(text, &ids, &out);
     records_filter_yaml(text, &ids, &out);
-    AUTO_FREE char *letters = queue_mark_format("@", text);
-    AUTO_FREE char *fields = queue_mark_fields("@", text, false);
+    free(queue_mark_format("@", text));
+    free(queue_mark_fields("@", text, false));
     QueueFilter filter = {.mark = "@", .ids = &ids, .translate = xstrdup};
     AUTO_STRINGS Strings lines = split(text, "\n");
     FOR_EACH (line, &lines)
