@@ -12,7 +12,7 @@ compare() {
     as_user slurm-lines "$lines" "$2" >"$BATS_TEST_TMPDIR/outside"
     jail slurm-lines "$lines" "$2" >"$BATS_TEST_TMPDIR/inside"
     diff -U 2 -F '^\$ ' "$BATS_TEST_TMPDIR"/{outside,inside}
-    [[ $(grep -c '^status ' "$BATS_TEST_TMPDIR/inside") == $(grep -c '^[^#]' "$lines") ]]
+    [[ $(grep -c 'status [0-9]*$' "$BATS_TEST_TMPDIR/inside") == $(grep -c '^[^#]' "$lines") ]]
 }
 
 accounted() {
