@@ -43,13 +43,6 @@ load lab/jailed-agents
     [[ $(stat -c %a "$USER_HOME/.claude.json") == 600 ]]
 }
 
-@test "a damaged settings file is left as it is" {
-    user_file "$USER_HOME/.claude/settings.json" '{"hooks": '
-    meet_model claude true
-    turn
-    [[ $(<"$USER_HOME/.claude/settings.json") == '{"hooks": ' ]]
-}
-
 ## Inner sandboxes. $SCRATCH is writable in our jail, and not in theirs.
 
 PROBE='echo made >result.txt; touch /scratch/tester/probe; echo done'

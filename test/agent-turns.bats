@@ -91,8 +91,11 @@ other_project_is_hidden() {
     resumes
 }
 
-@test "gemini resumes across the jail's wall, and sees no other project" {
+@test "gemini sees no other project" {
     other_project_is_hidden gemini
+}
+
+@test "gemini resumes across the jail's wall" {
     first_turn gemini
     AGENT_TURN+=(--resume latest)
     resumes

@@ -133,14 +133,50 @@ log_everyone_in() {
 @test "a broken profile names its file and line" {
     for line in 'AGENT_STAET = ~/.x' 'AGENT_LOGIN_PORTS = many' 'AGENT_KEYS = "OPEN' 'just words' \
         'AGENT_FILES = ../x=y' 'AGENT_FILES = no-text' 'AGENT_COMMANDS = bin/helper' \
-        'AGENT_PER_PROJECT = ~/.helper/{dashs}' 'AGENT_DEFAULT_ENV = NO_VALUE' 'AGENT_PRIVATE = ~/elsewhere'; do
+        'AGENT_PER_PROJECT = ~/.helper/{dashs}' 'AGENT_DEFAULT_ENV = NO_VALUE' 'AGENT_PRIVATE = ~/elsewhere' \
+        'AGENT_AUTORUN = hook:~/.helper/hooks'; do
         user_file "$USER_CONFIG/agents/helper.ini" 'AGENT_STATE = ~/.helper' "$line"
         run -125 jail --agent helper true
         says "$USER_CONFIG/agents/helper.ini:2:"
     done
 }
 
+@test "a damaged settings file is reported and left untouched" {
+    user_file "$USER_HOME/.claude/settings.json" '{"hooks": '
+    user_file "$USER_HOME/.codex/config.toml" 'model = "open'
+    user_file "$PROJECT/.mcp.json" '{"mcpServers": {}}'
+    run -0 with_agent claude --agent codex true
+    says 'settings.json is damaged' 'config.toml is damaged'
+    never_says .mcp.json
+    [[ $(<"$USER_HOME/.claude/settings.json") == '{"hooks": ' ]]
+    [[ $(<"$USER_HOME/.codex/config.toml") == 'model = "open' ]]
+}
+
 ## State
+
+@test "a project's memory is shared, and a change to it is reported" {
+    for memory in .claude/projects/-home-tester-project/memory .gemini/tmp/project/memory; do
+        run -0 with_agent claude --agent gemini "mkdir ~/$memory; echo remember >~/$memory/MEMORY.md"
+        says "$memory/MEMORY.md changed"
+        [[ $(<"$USER_HOME/$memory/MEMORY.md") == remember ]]
+    done
+}
+
+@test "a project whose path has spaces and accents shares its transcripts" {
+    as_user mkdir "$SCRATCH/Café b.c"
+    run -0 with_agent claude --agent pi --agent gemini --project-dir "$SCRATCH/Café b.c" true
+    [[ -d $USER_HOME/.claude/projects/-scratch-tester-Caf--b-c && -d $USER_HOME/.gemini/tmp/caf-b-c ]]
+    [[ -d "$USER_HOME/.pi/agent/sessions/--scratch-tester-Café b.c--" ]]
+}
+
+@test "the note is in place in every mode of home and of the guard" {
+    for setting in HOME_ACCESS={write,read,restricted} AUTORUN_GUARD={lock,off} FILESYSTEM_MODE=blacklist \
+        SHARE_AGENT_LOGINS=false; do
+        run -0 with_agent aider --agent={claude,codex,gemini,opencode,pi} --set "$setting" \
+            'cd; grep -l sandbox-why .claude/rules/* .codex/AGENTS.md .gemini/extensions/*/GEMINI.md'
+        [[ ${#lines[@]} == 3 ]]
+    done
+}
 
 @test "a first login survives the jail" {
     for agent in "${AGENTS[@]}"; do

@@ -1,7 +1,10 @@
 /* Which of an agent's files the jail sees. */
+#include <string.h>
+
 #include "base/path.h"
 #include "plan/agents.h"
 #include "plan/parts.h"
+#include "settings/settings.h"
 
 static bool in_state(const Agent *agent, const char *path)
 {
@@ -55,6 +58,22 @@ static void replace_state(Plan *plan, const Agent *agent)
             hide(plan, file, "SHARE_AGENT_LOGINS");
 }
 
+/* An agent may ignore such a file in silence. */
+static void report_damage(Plan *plan, const Entry *entry)
+{
+    const char *name = strchr(entry->text, ':');
+    const bool is_json = starts_with(entry->text, "json=");
+    AUTO_FREE char *expanded =
+        name && (is_json || starts_with(entry->text, "toml=")) ? policy_expand(plan->policy, name + 1) : NULL;
+    if (!expanded)
+        return;
+    AUTO_FREE char *path = *expanded == '/' ? xstrdup(expanded) : path_join(plan->policy->project, expanded);
+    AUTO_FREE char *text = plan_read_file(plan, path);
+    AUTO_SETTINGS Settings settings = {0};
+    if (text && *text && !settings_parse(is_json ? SYNTAX_JSON : SYNTAX_TOML, text, &(Strings){0}, &settings))
+        plan_warn(plan, "%s is damaged, and is left as it is; mend its %s", path, is_json ? "JSON" : "TOML");
+}
+
 static void share_state(Plan *plan, const Agent *agent)
 {
     const Entries *values = agent->values;
@@ -74,6 +93,8 @@ static void share_state(Plan *plan, const Agent *agent)
     FOR_EACH (entry, &values[KEY_AGENT_PER_PROJECT])
         if (in_state(agent, entry->text))
             plan_per_project(plan, agent, entry);
+    FOR_EACH (entry, &values[KEY_AGENT_AUTORUN])
+        report_damage(plan, entry);
 }
 
 /* With no state at all, the admin has locked it away, and has been heard from. */

@@ -11,6 +11,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "plan/agents.h"
+#include "plan/git.h"
 #include "plan/parts.h"
 
 #define WHY "an agent's data for this project"
@@ -50,20 +51,35 @@ static char *slug_of(const char *dir)
     return words.count ? strings_join(&words, "-") : xstrdup("project");
 }
 
+/* The entries of AGENT_AUTORUN that use the placeholder, such as a project's memory. */
+static void report_changes(Plan *plan, const Agent *agent, const char *placeholder, const char *name)
+{
+    FOR_EACH (entry, &agent->values[KEY_AGENT_AUTORUN]) {
+        if (!starts_with(entry->text, "report:") || !strstr(entry->text, placeholder))
+            continue;
+        AUTO_FREE char *pattern = policy_expand(plan->policy, entry->text + strlen("report:"));
+        AUTO_FREE char *path = pattern && *pattern == '/' ? replaced(pattern, placeholder, name) : NULL;
+        if (path)
+            plan_guard_path(plan, path, "report", entry->origin);
+    }
+}
+
 static void share(Plan *plan, const char *dir)
 {
     view_make_dir(&plan->view, dir);
     view_rule(&plan->view, RULE_WRITE, dir, WHY);
 }
 
-static void share_named(Plan *plan, const char *pattern, const char *dir)
+static void share_named(Plan *plan, const Agent *agent, const char *pattern, const char *dir)
 {
-    AUTO_FREE char *dashes = with_dashes(dir);
-    AUTO_FREE char *flat = with_flat_separators(dir);
-    AUTO_FREE char *path =
-        strstr(pattern, "{dashes}") ? replaced(pattern, "{dashes}", dashes) : replaced(pattern, "{flat}", flat);
-    if (strlen(path_name(path)) <= NAME_LENGTH_MAX)
-        share(plan, path);
+    const bool dashes = strstr(pattern, "{dashes}");
+    const char *placeholder = dashes ? "{dashes}" : "{flat}";
+    AUTO_FREE char *name = dashes ? with_dashes(dir) : with_flat_separators(dir);
+    AUTO_FREE char *path = replaced(pattern, placeholder, name);
+    if (strlen(name) > NAME_LENGTH_MAX)
+        return;
+    share(plan, path);
+    report_changes(plan, agent, placeholder, name);
 }
 
 static bool names_owner(const Plan *plan, const char *marker, const char *dir)
@@ -108,6 +124,7 @@ static void share_marked(Plan *plan, const Agent *agent, const char *pattern, co
         share(plan, holder);
         view_make_file(&plan->view, marker, dir);
         view_rule(&plan->view, RULE_PROTECT, marker, WHY);
+        report_changes(plan, agent, "{slug}", slug);
         return;
     }
 }
@@ -143,6 +160,6 @@ void plan_per_project(Plan *plan, const Agent *agent, const Entry *entry)
         if (marked)
             share_marked(plan, agent, pattern, *dir);
         else if (named)
-            share_named(plan, pattern, *dir);
+            share_named(plan, agent, pattern, *dir);
     }
 }
