@@ -218,3 +218,31 @@ every_route() {
     admin_config "EXTRA_BLOCKED_PATHS += $SECRET"
     SYSCONFDIR=$SCRATCH XDG_CONFIG_DIRS=$SCRATCH XDG_CONFIG_HOME=$SCRATCH is_masked $SECRET --ro /data
 }
+
+@test "a block by pattern holds after the jail has closed a directory on the way" {
+    admin_config 'EXTRA_BLOCKED_PATHS += /data/*/secret'
+    for closing in '300 /data' '0 /data/study'; do
+        jail --rw /data sh -c "chmod $closing"
+        run jail --rw /data sh -c "chmod 755 /data /data/study; cat $SECRET/file"
+        never_says canary
+        chmod 755 /data /data/study
+    done
+}
+
+@test "another HOME, a grant of / and the cache keys are no way round" {
+    as_user mkdir $SCRATCH/home
+    as_user env HOME=$SCRATCH/home agent-sandbox -q --rw $USER_HOME touch $USER_HOME/control
+    is_readable $SECRET/file --ro /
+    is_readable $SECRET/file --set "SHARED_CACHES+=$SECRET"
+    admin_config 'HOME_ACCESS = restricted' 'FILESYSTEM_MODE = whitelist'
+    run ! as_user env HOME=$SCRATCH/home agent-sandbox -q --rw $USER_HOME touch $USER_HOME/written
+    is_rejected --ro /
+    admin_config 'LOCKED = READONLY_MOUNTS'
+    is_absent $SECRET/file --set "SHARED_CACHES+=$SECRET" --set "HOME_SEEDED_FILES+=$SECRET/file"
+}
+
+@test "a denied name that appears is reported" {
+    admin_config "DENIED_WRITABLE_PATHS += $PROJECT/out"
+    run -0 jail ln -s elsewhere out
+    says "$PROJECT/out" 'may not be written'
+}

@@ -169,3 +169,24 @@ runs_same() {
         says 'cannot enforce'
     done
 }
+
+@test "a virtualenv in the project finds its Python in a listed place" {
+    user_script $USER_HOME/.local/share/uv/python/cpython/bin/python3 'echo managed'
+    as_user mkdir -p .venv/bin
+    as_user ln -s $USER_HOME/.local/share/uv/python/cpython/bin/python3 .venv/bin/python
+    runs_same .venv/bin/python
+}
+
+@test "a write beside a project in /tmp is refused too" {
+    as_user mkdir -p /tmp/area/work
+    run ! jail --project-dir /tmp/area/work touch ../beside
+    says Read-only
+}
+
+@test "a blocked name inside quotes does not damage the shell's settings" {
+    user_file $USER_HOME/.bashrc 'alias k="env | grep ^AWS_PROFILE="' 'eval "export MY_TOKEN=canary"' \
+        "# don't: export OLD_TOKEN=canary's" 'LAST=reached'
+    run -0 jail bash -c '. ~/.bashrc; cat ~/.bashrc; echo "[$LAST]"'
+    says '[reached]'
+    never_says canary
+}

@@ -122,9 +122,9 @@ last_subject() {
 @test "git add -f inside unmasks nothing, at the next launch or at a first one below" {
     canary .env src/.env
     jail git add -f .env src/.env
-    is_masked .env
+    is_unreadable .env
     cd src
-    is_masked .env
+    is_unreadable .env
 }
 
 @test "the scan says when it is cut short, and a jail cannot push a secret out of it" {
@@ -136,4 +136,40 @@ last_subject() {
     never_says canary
     as_user chmod 755 a/b
     is_masked a/b/c/.env
+}
+
+@test "a secret that is tracked later, or linked to a tracked file, is never committed as empty" {
+    jail ln -s src/file .env.link
+    canary .env.test
+    as_user sh -c 'git add .env.test; git commit -qm fixture'
+    run jail git commit -qam inside
+    says 'git tracks' .env.test src/file
+    [[ $(as_user git show HEAD:.env.test HEAD:src/file) == *canary*content* ]]
+}
+
+@test "a directory that happens to be called worktrees is not taken for a repository's" {
+    canary $SCRATCH/code/{other/file,worktrees/p/src/file}
+    jail --project-dir $SCRATCH/code/worktrees/p sh -c 'echo gitdir: .. >src/.git; echo src/.git >gitdir' || true
+    user_file $SCRATCH/code/worktrees/p/src/.git 'gitdir: ..'
+    is_absent $SCRATCH/code/other/file --project-dir $SCRATCH/code/worktrees/p/src
+}
+
+@test "git worktree prune inside leaves the worktrees that it cannot see" {
+    as_user git worktree add -q $SCRATCH/linked
+    run jail git worktree prune
+    as_user git -C $SCRATCH/linked status
+}
+
+@test "a branch switch from a subdirectory is warned of" {
+    as_user sh -c 'git switch -qc two; touch top; git add top; git commit -qm two'
+    cd src
+    run jail git switch -q main
+    says 'may be behind' "start in $PROJECT"
+}
+
+@test "a dotfiles project keeps its own files, and is told that they show" {
+    user_file bashrc 'export GH_TOKEN=$(pass gh)'
+    as_user ln -s $PROJECT/bashrc $USER_HOME/.bashrc
+    run -0 jail cat bashrc
+    says 'pass gh' 'leads into the project'
 }

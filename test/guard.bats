@@ -210,3 +210,33 @@ planted() {
     run -0 jail true
     [[ -z $output && $(find . | sort) == "$before" ]]
 }
+
+@test "closing the project itself hides nothing" {
+    planted "git config core.fsmonitor 'touch $MARK'; chmod 0 ." "chmod 755 $PROJECT; git status"
+}
+
+@test "the project cannot be turned into a git directory" {
+    planted "cp -r .git/objects .git/refs .git/HEAD .; rm .git/HEAD
+        printf '[core]\nrepositoryformatversion=0\nbare=false\nworktree=.\nfsmonitor=touch $MARK\n' >config" 'git status'
+}
+
+@test "a nested clone is guarded, old or new, and keeps the user's own keys" {
+    make_repository $PROJECT/old
+    as_user git -C old config alias.mine status
+    planted "git -C old config core.fsmonitor 'touch $MARK'" 'git -C old status'
+    as_user git -C old mine
+    planted "git clone -q old deep/new; git -C deep/new config core.fsmonitor 'touch $MARK'" 'git -C deep/new status'
+}
+
+@test "a submodule that came after the first launch cannot be led elsewhere" {
+    jail true
+    make_repository $SCRATCH/library
+    as_user git submodule -q add $SCRATCH/library lib
+    planted "cp -r .git/modules/lib lib/g; git config -f lib/g/config core.worktree ..
+        git config -f lib/g/config core.fsmonitor 'touch $MARK'; echo gitdir: g >lib/.git" 'git status'
+}
+
+@test "a reset that moves nothing is no checkout" {
+    run -0 jail sh -c 'echo evil >.envrc; git add .envrc; git commit -qm x; git reset -q'
+    [[ ! -e .envrc ]]
+}

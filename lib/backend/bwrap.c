@@ -25,12 +25,19 @@ void bwrap_namespaces(BwrapShape shape, Strings *arguments)
 
 static void add_op(BwrapMounts *mounts, const Op *op, Strings *arguments)
 {
-    static const char *const options[] = {
-        [OP_BIND_READ] = "--ro-bind", [OP_BIND_WRITE] = "--bind",   [OP_DEVICE] = "--dev-bind",    [OP_SCRATCH] = "--tmpfs",
-        [OP_MASK_DIR] = "--tmpfs",    [OP_MASK_FILE] = "--ro-bind", [OP_FILE] = "--file",          [OP_COVER_DATA] = "--ro-bind",
-        [OP_SYMLINK] = "--symlink",   [OP_PROC] = "--proc",         [OP_DEV] = "--dev"};
+    static const char *const options[] = {[OP_BIND_READ] = "--ro-bind",
+                                          [OP_BIND_WRITE] = "--bind",
+                                          [OP_DEVICE] = "--dev-bind",
+                                          [OP_SCRATCH] = "--tmpfs",
+                                          [OP_MASK_DIR] = "--tmpfs",
+                                          [OP_MASK_FILE] = "--ro-bind",
+                                          [OP_FILE] = "--file",
+                                          [OP_COVER_DATA] = "--ro-bind",
+                                          [OP_SYMLINK] = "--symlink",
+                                          [OP_PROC] = "--proc",
+                                          [OP_DEV] = "--dev"};
     strings_add(arguments, options[op->kind]);
-    if (op->kind == OP_MASK_FILE) {
+    if (op->kind == OP_MASK_FILE && !op->source) {
         strings_add(arguments, mounts->empty_file);
     } else if (op->kind == OP_COVER_DATA) {
         strings_take(arguments, format("%s/%td", mounts->data_dir, op - mounts->view->ops.items));
@@ -60,12 +67,15 @@ const char *bwrap_mend(const char *output)
     static const struct {
         const char *symptom, *mend;
     } mends[] = {
-        {"RTM_NEWADDR", "AppArmor restricts user namespaces here; ask your admin for a profile that grants bwrap 'userns'"},
+        {"RTM_NEWADDR",
+         "AppArmor restricts user namespaces here; ask your admin for a profile that grants bwrap 'userns'"},
         {"uid map", "AppArmor restricts user namespaces here; ask your admin for a profile that grants bwrap 'userns'"},
         {"mount proc", "part of /proc is covered, as in a container; start the container with an unmasked /proc"},
         {"ENOSPC", "ask your admin to raise the sysctls user.max_user_namespaces and user.max_net_namespaces above 0"},
-        {"No space left", "ask your admin to raise the sysctls user.max_user_namespaces and user.max_net_namespaces above 0"},
-        {"new namespace", "user namespaces are refused; ask your admin to allow them, or in a jail set NESTED_SANDBOXES"},
+        {"No space left",
+         "ask your admin to raise the sysctls user.max_user_namespaces and user.max_net_namespaces above 0"},
+        {"new namespace",
+         "user namespaces are refused; ask your admin to allow them, or in a jail set NESTED_SANDBOXES"},
         {"Unknown option", "install bubblewrap 0.4.0 or newer"},
     };
     for (size_t i = 0; i < COUNT(mends); i++)

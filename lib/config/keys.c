@@ -14,12 +14,12 @@ bool key_find(const char *name, KeyId *id, Error *error)
     AUTO_FREE char *plain = xstrdup(name);
     for (char *letter = plain; *letter; letter++)
         *letter = (char)(*letter == '-' ? '_' : toupper((unsigned char)*letter));
-    const char *names[KEY_COUNT + 1] = {NULL};
-    for (*id = 0; *id < KEY_COUNT; (*id)++) {
-        names[*id] = keys[*id].name;
-        if (equal(plain, keys[*id].name))
+    for (*id = 0; *id < KEY_COUNT; (*id)++)
+        if (*plain == *keys[*id].name && equal(plain, keys[*id].name))
             return true;
-    }
+    const char *names[KEY_COUNT + 1] = {NULL};
+    for (KeyId key = 0; key < KEY_COUNT; key++)
+        names[key] = keys[key].name;
     return fail(error, "unknown key '%.100s'; did you mean %s?", name, nearest_word(plain, names));
 }
 

@@ -195,9 +195,10 @@ static char *next_line(char *out, int room, void *state)
     Parser *parser = state;
     if (parser->failed || parser->next == parser->end)
         return NULL;
-    const char *start = parser->next, *stop = start;
-    while (stop < parser->end && *stop != '\n' && *stop != '\r')
-        stop++;
+    const char *start = parser->next;
+    const char *feed = memchr(start, '\n', (size_t)(parser->end - start));
+    const char *end = feed ? feed : parser->end, *carriage = memchr(start, '\r', (size_t)(end - start));
+    const char *stop = carriage ? carriage : end;
     const bool crlf = parser->end - stop > 1 && stop[0] == '\r' && stop[1] == '\n';
     parser->next = stop + (stop < parser->end) + crlf;
     parser->origin.line++;

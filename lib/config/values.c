@@ -30,12 +30,15 @@ static bool typographic(const char *at)
 static const char *read_quoted(const char *text, Buf *word)
 {
     const char quote = *text++;
-    for (; *text && *text != quote; text++) {
-        if (quote == '"' && text[0] == '\\' && (text[1] == '"' || text[1] == '\\'))
-            text++;
-        buf_add(word, text, 1);
+    for (;;) {
+        const size_t plain = strcspn(text, quote == '"' ? "\"\\" : "'");
+        buf_add(word, text, plain);
+        text += plain;
+        if (*text != '\\')
+            return *text ? text + 1 : NULL;
+        text += text[1] == '"' || text[1] == '\\';
+        buf_add(word, text++, 1);
     }
-    return *text ? text + 1 : NULL;
 }
 
 bool value_split(KeyId key, const char *text, Strings *words, Error *error)
@@ -49,9 +52,14 @@ bool value_split(KeyId key, const char *text, Strings *words, Error *error)
         while (*text && !separates(key, text)) {
             if (typographic(text))
                 return fail(error, "a typographic quote or space; retype it plainly, or put the value in \"...\"");
-            if (*text != '"' && *text != '\'')
-                buf_add(&word, text++, 1);
-            else if (!(text = read_quoted(text, &word)))
+            size_t plain = 0;
+            while (isalnum((unsigned char)text[plain]) || text[plain] == '/' || text[plain] == '.' ||
+                   text[plain] == '_')
+                plain++;
+            if (*text != '"' && *text != '\'') {
+                buf_add(&word, text, plain + !plain);
+                text += plain + !plain;
+            } else if (!(text = read_quoted(text, &word)))
                 return fail(error, "a quote is not closed; close it on the same line");
         }
         if (keys[key].type != TYPE_ARGUMENTS && word.size && text[-1] == ';')

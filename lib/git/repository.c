@@ -8,9 +8,10 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "git/index.h"
 #include "settings/settings.h"
 
-enum { SHA1_SIZE = 20, SHA256_SIZE = 32 };
+enum { SHA1_SIZE = 20, SHA256_SIZE = 32, INDEX_START = 256 * 1024 };
 
 Strings git_config_values(const char *text, const char *key)
 {
@@ -53,6 +54,13 @@ static char *common_dir_of_worktree(const char *git_dir, const char *dot_git)
     return back && equal(back, dot_git) && equal(path_name(parent), "worktrees") ? path_parent(parent) : NULL;
 }
 
+static bool holds_objects(const char *dir)
+{
+    AUTO_FREE char *objects = path_join(dir, "objects");
+    AUTO_FREE char *head = path_join(dir, "HEAD");
+    return is_dir(objects) && exists(head);
+}
+
 static bool is_submodule_of(const char *git_dir, const char *top)
 {
     AUTO_FREE char *config = config_of(git_dir);
@@ -71,6 +79,11 @@ Repository repository_at(const char *top, const char *trusted)
     char *common = git_dir && S_ISREG(info.st_mode) ? common_dir_of_worktree(git_dir, dot_git) : NULL;
     if (!common && !(git_dir && (path_beneath(git_dir, trusted) || is_submodule_of(git_dir, top))))
         return (Repository){0};
+    /* Any directory may be called "worktrees". */
+    if (path_within(top, git_dir) || (!path_beneath(git_dir, top) && !holds_objects(common ? common : git_dir))) {
+        free(common);
+        return (Repository){0};
+    }
     Repository found = {xstrdup(top), xstrdup(git_dir), common ? common : xstrdup(git_dir), SHA1_SIZE};
     AUTO_FREE char *config = config_of(found.common_dir);
     AUTO_STRINGS Strings formats = git_config_values(config, "extensions/objectformat");
@@ -90,4 +103,29 @@ Repository repository_around(const char *dir)
         top = path_parent(below);
     }
     return (Repository){0};
+}
+
+typedef struct {
+    const char *name;
+    Tracking answer;
+} Search;
+
+static bool look_for(const IndexEntry *entry, void *state)
+{
+    Search *search = state;
+    const int order = strcmp(entry->name, search->name);
+    search->answer = order < 0 ? TRACKING_UNKNOWN : order == 0 ? TRACKED : UNTRACKED;
+    return order < 0;
+}
+
+Tracking repository_tracks(const Repository *repository, const char *path)
+{
+    if (!repository->top || !path_beneath(path, repository->top))
+        return UNTRACKED;
+    Search search = {path_relative(path, repository->top), UNTRACKED};
+    AUTO_FREE char *index = path_join(repository->git_dir, "index");
+    struct stat info;
+    index_walk(repository->git_dir, repository->hash_size, INDEX_START, look_for, &search);
+    return search.answer == TRACKING_UNKNOWN && stat(index, &info) == 0 && info.st_size <= INDEX_START ? UNTRACKED
+                                                                                                       : search.answer;
 }

@@ -19,5 +19,10 @@ Repository repository_at(const char *top, const char *trusted);
 /* The one at `dir`, or else the nearest above it if the user owns that. */
 Repository repository_around(const char *dir);
 
+typedef enum { UNTRACKED, TRACKED, TRACKING_UNKNOWN } Tracking;
+
+/* Reads only the start of a large index, where the names that begin with a dot are. */
+Tracking repository_tracks(const Repository *repository, const char *path);
+
 /* The values of a key, such as "core/hookspath", in a configuration text. The key may be a pattern. */
 Strings git_config_values(const char *text, const char *key);

@@ -10,14 +10,27 @@
 
 enum { INDEX_MAX = 1024 * 1024 * 1024 };
 
-static bool checked_out_since(const Snapshot *snapshot, const Repository *repository)
+/* Each line is "OLD NEW WHO WHEN", a tab, and what was done. */
+static bool is_checkout(const char *line)
 {
     static const char *const actions[] = {"\tcheckout:", "\tpull",   "\tmerge ",       "\trebase",
                                           "\treset:",    "\tclone:", "\tcherry-pick:", "\trevert:"};
+    const size_t id_length = strcspn(line, " ");
+    const char *action = strchr(line, '\t');
+    for (size_t i = 0; action && line[id_length] && i < COUNT(actions); i++)
+        if (starts_with(action, actions[i]))
+            return strncmp(line, line + id_length + 1, id_length) != 0;
+    return false;
+}
+
+bool checked_out_since(const Snapshot *snapshot, const Repository *repository)
+{
     AUTO_FREE char *path = path_join(repository->git_dir, "logs/HEAD");
     AUTO_FREE char *log = read_text(AT_FDCWD, path);
-    for (size_t i = 0; log && strlen(log) > snapshot->reflog_size && i < COUNT(actions); i++)
-        if (strstr(log + snapshot->reflog_size, actions[i]))
+    AUTO_STRINGS Strings lines =
+        split(log && strlen(log) > snapshot->reflog_size ? log + snapshot->reflog_size : NULL, "\n");
+    FOR_EACH (line, &lines)
+        if (is_checkout(*line))
             return true;
     return false;
 }

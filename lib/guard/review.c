@@ -148,7 +148,7 @@ static void review_change(Review *state, const Sample *before, const Sample *now
 {
     const bool has_keys = equal(before->kind, "git") || strchr(before->kind, '=');
     if (equal(before->kind, "report"))
-        tell(state, now->path, "reported", "changed; agents read it as instructions");
+        tell(state, now->path, "reported", "changed; check it, as programs outside take instructions from it");
     else if (came_with_checkout(state->snapshot, &state->repository, now->path))
         tell(state, now->path, "reported", "changed with a git checkout and is left as it is; it can run programs");
     else if (has_keys && now->found == FOUND_FILE && now->whole && strlen(now->content.data) == now->content.size)
@@ -175,7 +175,7 @@ static void review_path(Review *state, const char *path, const char *kind)
     if (now.found == FOUND_DIRECTORY && !equal(kind, "git-directory"))
         review_directory(state, &before);
     else if (now.found == FOUND_NOTHING && before.found == FOUND_FILE && equal(kind, "report"))
-        tell(state, path, "reported", "was removed; agents read it as instructions");
+        tell(state, path, "reported", "was removed; programs outside took instructions from it");
     else if (now.found != FOUND_NOTHING && !samples_equal(&before, &now) &&
              (now.found != FOUND_DIRECTORY || before.found != FOUND_NOTHING))
         review_change(state, &before, &now);
@@ -190,44 +190,80 @@ static void review_git_dir(Review *state, const char *git_dir)
             review_path(state, file->path, file->kind);
 }
 
-/* Git looks into every submodule that the index names, so a repository that the run added there is checked too. */
-static void review_gitlinks(Review *state, const Repository *outer, int depth)
+static void review_gitlinks(Review *state, const Repository *outer, int depth);
+
+/* A repository that was there before has been reviewed with its own baseline. */
+static void review_new_repository(Review *state, const char *top, int depth)
 {
     const Snapshot *snapshot = state->snapshot;
-    AUTO_STRINGS Strings tops = changed_gitlinks(depth ? &(Snapshot){0} : snapshot, outer);
-    FOR_EACH (top, &tops) {
-        AUTO_FREE char *dot_git = path_join(*top, ".git");
-        AUTO_CLOSE const int reachable = open_no_links(AT_FDCWD, dot_git, O_PATH, 0);
-        if (reachable < 0 || !path_beneath(*top, snapshot->project) ||
-            strings_have(&snapshot->known_repositories, *top))
-            continue;
-        const Repository inner = repository_at(*top, state->repository.top);
-        const bool is_ours = inner.top && (path_beneath(inner.common_dir, snapshot->project) ||
-                                           path_within(inner.common_dir, state->repository.common_dir));
-        if (is_ours)
-            review_git_dir(state, inner.common_dir);
-        else
-            review_path(state, dot_git, "file");
-        if (is_ours && depth < NESTING_MAX)
-            review_gitlinks(state, &inner, depth + 1);
+    AUTO_FREE char *dot_git = path_join(top, ".git");
+    AUTO_CLOSE const int reachable = open_no_links(AT_FDCWD, dot_git, O_PATH, 0);
+    if (reachable < 0 || !path_beneath(top, snapshot->project) || snapshot_find(snapshot, dot_git) ||
+        strings_have(&snapshot->unguarded, dot_git))
+        return;
+    const Repository inner = repository_at(top, snapshot->project);
+    const char *outer = state->repository.common_dir;
+    if (!inner.top ||
+        !(path_beneath(inner.common_dir, snapshot->project) || (outer && path_within(inner.common_dir, outer)))) {
+        review_path(state, dot_git, "file");
+        return;
     }
+    review_git_dir(state, inner.common_dir);
+    if (depth < NESTING_MAX)
+        review_gitlinks(state, &inner, depth + 1);
+}
+
+/* Git looks into every submodule that the index names. */
+static void review_gitlinks(Review *state, const Repository *outer, int depth)
+{
+    AUTO_STRINGS Strings tops = changed_gitlinks(depth ? &(Snapshot){0} : state->snapshot, outer);
+    FOR_EACH (top, &tops)
+        review_new_repository(state, *top, depth);
+}
+
+static void review_repositories(Review *state)
+{
+    const Snapshot *snapshot = state->snapshot;
+    AUTO_STRINGS Strings dirs = changed_dirs(snapshot);
+    FOR_EACH (dir, &dirs)
+        review_new_repository(state, *dir, 1);
+    review_gitlinks(state, &state->repository, 0);
+    if (state->repository.top && !equal(state->repository.top, snapshot->project) &&
+        checked_out_since(snapshot, &state->repository))
+        warn("git changed commits while only %s was writable, so the rest of the work tree may be behind; check git "
+             "status, and for such work start in %s",
+             snapshot->project, state->repository.top);
+}
+
+/* The jail may have closed the project itself. */
+static void open_the_way(const char *dir)
+{
+    AUTO_FREE char *parent = path_parent(dir);
+    if (access(dir, R_OK | X_OK) == 0 || equal(dir, "/"))
+        return;
+    open_the_way(parent);
+    open_up(dir, S_IRUSR | S_IXUSR);
 }
 
 void review(const Snapshot *snapshot, int log_fd)
 {
     Review state = {.snapshot = snapshot, .log_fd = log_fd};
+    open_the_way(snapshot->project);
     /* First, so that what git is asked about next is the repository that was there. */
     FOR_EACH (sample, &snapshot->samples)
         if (equal(sample->kind, "git-directory"))
             review_path(&state, sample->path, sample->kind);
     state.repository = repository_around(snapshot->project);
     FOR_EACH (sample, &snapshot->samples) {
-        if (!equal(sample->kind, "part"))
+        if (equal(sample->kind, "denied") && exists(sample->path))
+            tell(&state, sample->path, "reported",
+                 "may not be written, but appeared during the run; unless you made it, remove it");
+        if (!equal(sample->kind, "part") && !equal(sample->kind, "denied"))
             review_path(&state, sample->path, sample->kind);
         if (equal(sample->kind, "git-directory") && sample_take(sample->path, sample->kind).found == FOUND_DIRECTORY)
             review_git_dir(&state, sample->path);
     }
-    review_gitlinks(&state, &state.repository, 0);
+    review_repositories(&state);
     if (state.moved)
         warn("to see what was set aside and put it back: agent-sandbox-ctl accept %s", snapshot->run_id);
     strings_free(&state.done);

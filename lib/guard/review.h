@@ -10,3 +10,5 @@ bool came_with_checkout(const Snapshot *snapshot, const Repository *repository, 
 
 /* history.c: the work trees that the index names as submodules, if it changed during the run. */
 Strings changed_gitlinks(const Snapshot *snapshot, const Repository *repository);
+
+bool checked_out_since(const Snapshot *snapshot, const Repository *repository);

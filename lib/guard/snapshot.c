@@ -10,7 +10,16 @@
 #include "base/path.h"
 #include "plan/git.h"
 
-enum { FORMAT = 1, CONTENT_MAX = 32 * 1024 * 1024, FILES_MAX = 2000, BYTES_BENEATH_MAX = 4 * 1024 * 1024 };
+enum {
+    FORMAT = 1,
+    CONTENT_MAX = 32 * 1024 * 1024,
+    FILES_MAX = 2000,
+    NEW_DIRS_MAX = 1000,
+    BYTES_BENEATH_MAX = 4 * 1024 * 1024
+};
+
+/* A file server stamps files by its own clock, and may round to a second. */
+static const uint64_t CLOCK_SLACK_NS = 1000000000;
 
 static uint64_t nanoseconds(struct timespec time)
 {
@@ -104,7 +113,8 @@ Snapshot snapshot_take(const Plan *plan)
 {
     Snapshot snapshot = {.run_id = plan->run_id,
                          .project = plan->policy->project,
-                         .known_repositories = plan->memory.repositories,
+                         .known_dirs = plan->known_dirs,
+                         .listed_dirs = plan->listed_dirs,
                          .unguarded = plan->unguarded};
     struct timespec now;
     struct stat reflog;
@@ -137,7 +147,8 @@ void snapshot_encode(const Snapshot *snapshot, Buf *out)
     put_u64(out, snapshot->began);
     put_u64(out, snapshot->reflog_size);
     put_u64(out, snapshot->index_changed);
-    put_strings(out, &snapshot->known_repositories);
+    put_strings(out, &snapshot->known_dirs);
+    put_u64(out, snapshot->listed_dirs);
     put_strings(out, &snapshot->unguarded);
     put_u32(out, (uint32_t)snapshot->samples.count);
     FOR_EACH (sample, &snapshot->samples) {
@@ -175,9 +186,29 @@ bool snapshot_decode(const Buf *bytes, Snapshot *snapshot)
     snapshot->began = get_u64(&in);
     snapshot->reflog_size = get_u64(&in);
     snapshot->index_changed = get_u64(&in);
-    snapshot->known_repositories = get_strings(&in);
+    snapshot->known_dirs = get_strings(&in);
+    snapshot->listed_dirs = get_u64(&in);
     snapshot->unguarded = get_strings(&in);
     for (uint32_t left = get_u32(&in); left && !in.failed; left--)
         PUSH(&snapshot->samples, get_sample(&in));
-    return reader_done(&in);
+    return reader_done(&in) && snapshot->listed_dirs <= snapshot->known_dirs.count;
+}
+
+Strings changed_dirs(const Snapshot *snapshot)
+{
+    Strings dirs = {0};
+    for (size_t i = 0; i < snapshot->listed_dirs; i++)
+        if (change_time(snapshot->known_dirs.items[i], "") + CLOCK_SLACK_NS >= snapshot->began)
+            strings_add(&dirs, snapshot->known_dirs.items[i]);
+    for (size_t i = 0; i < dirs.count && i < NEW_DIRS_MAX; i++) {
+        AUTO_CLOSEDIR DIR *stream = open_dir_stream(open_no_links(AT_FDCWD, dirs.items[i], O_RDONLY | O_DIRECTORY, 0));
+        for (const struct dirent *entry; stream && dirs.count < NEW_DIRS_MAX && (entry = next_entry(stream));) {
+            const bool may_be_dir = entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN;
+            AUTO_FREE char *path =
+                may_be_dir && !is_not_scanned(entry->d_name) ? path_join(dirs.items[i], entry->d_name) : NULL;
+            if (path && !strings_have(&snapshot->known_dirs, path) && is_dir(path))
+                strings_add(&dirs, path);
+        }
+    }
+    return dirs;
 }

@@ -20,8 +20,9 @@ typedef struct {
     uint64_t began;
     uint64_t reflog_size;
     uint64_t index_changed;
-    Strings known_repositories; /* nested ones, whose configuration is the user's */
-    Strings unguarded;          /* out of the jail's reach, or granted by name */
+    Strings known_dirs; /* as in the Plan */
+    uint64_t listed_dirs;
+    Strings unguarded; /* out of the jail's reach, or granted by name */
     LIST(Sample) samples;
 } Snapshot;
 
@@ -39,3 +40,6 @@ bool snapshot_decode(const Buf *bytes, Snapshot *snapshot);
 
 /* 0 if it is absent. */
 uint64_t change_time(const char *dir, const char *name);
+
+/* Those of the scanned directories that changed during the run, and new ones beneath them, up to a bound. */
+Strings changed_dirs(const Snapshot *snapshot);

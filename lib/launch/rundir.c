@@ -100,6 +100,9 @@ static void fill(const Plan *plan, int run_dir)
     make_file(run_dir, "shared/brief", brief.data, brief.size);
     make_file(run_dir, "shared/note.md", plan->note, strlen(plan->note));
     make_file(run_dir, "shared/empty", "", 0);
+    FOR_EACH (op, &plan->view.ops)
+        if (op->kind == OP_MASK_FILE && op->source && mknod(op->source, S_IFREG, 0) < 0 && errno != EEXIST)
+            die_errno("cannot make %s", op->source);
 }
 
 /* Counted each time, as /tmp is cleaned of old files. */

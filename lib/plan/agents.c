@@ -78,21 +78,8 @@ static void prepare_login(Plan *plan, const Agent *agent)
         warn_of_no_credential(plan, agent);
 }
 
-static void withhold_keys(Plan *plan, const Agent *agent)
-{
-    FOR_EACH (assignment, &plan->request.env) {
-        AUTO_FREE char *name = env_name(*assignment);
-        FOR_EACH (key, &agent->values[KEY_AGENT_KEYS])
-            if (env_pattern_matches(key->text, name) &&
-                variable_decision(plan->policy, name).key != KEY_ALLOWED_ENV_VARS)
-                strings_add_once(&plan->env_removed, name);
-    }
-}
-
 static void set_variables(Plan *plan, const Agent *agent)
 {
-    if (!policy_bool(plan->policy, KEY_SHARE_AGENT_LOGINS))
-        withhold_keys(plan, agent);
     FOR_EACH (entry, &agent->values[KEY_AGENT_DEFAULT_ENV]) {
         AUTO_FREE char *name = env_name(entry->text);
         if (!plan_get_env(plan, name))

@@ -4,39 +4,10 @@
 
 #include "base/files.h"
 #include "base/path.h"
-#include "git/index.h"
+
 #include "plan/git.h"
 #include "plan/parts.h"
 #include "plan/resolve.h"
-
-/* Names that start with a dot come first in the index, so this much nearly always reaches them. */
-enum { INDEX_START = 256 * 1024 };
-
-typedef struct {
-    const char *name;
-    bool passed, found;
-} Search;
-
-static bool look_for(const IndexEntry *entry, void *state)
-{
-    Search *search = state;
-    search->found |= equal(entry->name, search->name);
-    search->passed = strcmp(entry->name, search->name) > 0;
-    return !search->found && !search->passed;
-}
-
-/* A tracked file stays writable, or a branch switch would stop half way. */
-static bool surely_untracked(const Plan *plan, const char *path)
-{
-    const Repository *repository = &plan->repository;
-    if (!repository->top || !path_beneath(path, repository->top))
-        return true;
-    Search search = {.name = path_relative(path, repository->top)};
-    AUTO_FREE char *index = path_join(repository->git_dir, "index");
-    struct stat info;
-    index_walk(repository->git_dir, repository->hash_size, INDEX_START, look_for, &search);
-    return !search.found && (search.passed || stat(index, &info) < 0 || info.st_size <= INDEX_START);
-}
 
 static bool is_made_read_only(const Plan *plan, const Resolved *place, const char *kind)
 {
@@ -47,7 +18,8 @@ static bool is_made_read_only(const Plan *plan, const Resolved *place, const cha
     const bool in_git_dir = strstr(place->path, "/.git/") || ends_with(place->path, "/.git");
     if (equal(kind, "fixed"))
         return in_git_dir || !path_within(place->path, plan->policy->project);
-    return equal(kind, "file") && !in_git_dir && surely_untracked(plan, place->path);
+    /* A tracked file stays writable, or a branch switch would stop half way. */
+    return equal(kind, "file") && !in_git_dir && repository_tracks(&plan->repository, place->path) == UNTRACKED;
 }
 
 static void compare_later(Plan *plan, const char *path, const char *kind)
@@ -124,4 +96,8 @@ void plan_settle_guard(Plan *plan)
             strings_add(&plan->unguarded, guarded->path);
     }
     plan->guarded.count = kept;
+    /* A denied name that is absent has no mount, so the jail may get there first. */
+    FOR_EACH (watch, &plan->view.watches)
+        if (watch->rule->kind == RULE_DENY && !exists(watch->path) && !within_any(watch->path, &plan->view.new_dirs))
+            PUSH(&plan->guarded, (Guarded){watch->path, "denied"});
 }

@@ -6,16 +6,31 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/system.h"
+#include "plan/claims.h"
 #include "plan/parts.h"
 #include "plan/resolve.h"
 #include "run/places.h"
+
+/* A login node's /tmp is too large to list for nothing. */
+static bool shows_host_tmp(const Plan *plan)
+{
+    FOR_EACH (rule, &plan->view.rules) {
+        AUTO_RESOLVED Resolved found = rule_grants(rule) && !rule->automatic ? resolve(rule->path) : (Resolved){0};
+        if (found.path && path_within(found.path, "/tmp"))
+            return true;
+    }
+    return !policy_bool(plan->policy, KEY_PRIVATE_TMP);
+}
 
 void plan_add_entries(Plan *plan, const Entries *entries, KeyId key, RuleKind kind)
 {
     FOR_EACH (entry, entries) {
         const bool grants = kind == RULE_READ || kind == RULE_WRITE;
         const bool unasked = entry->origin.layer < LAYER_ADMIN || (keys[key].flags & IN_AGENT);
-        AUTO_STRINGS Strings paths = expand_glob(entry->text);
+        if (kind == RULE_SECRET && starts_with(entry->text, "/tmp/") && path_has_glob(entry->text) &&
+            !entry_is_admin(entry) && !shows_host_tmp(plan))
+            continue;
+        AUTO_STRINGS Strings paths = grants ? expand_glob(entry->text) : expand_block(entry->text);
         FOR_EACH (path, &paths)
             view_add(&plan->view, (Rule){.kind = kind,
                                          .path = *path,
@@ -84,6 +99,29 @@ static void add_project(Plan *plan)
     AUTO_FREE char *real = known_as && *known_as == '/' ? realpath(known_as, NULL) : NULL;
     if (real && path_within(real, policy->project) && !equal(real, known_as))
         view_rule(&plan->view, RULE_READ, known_as, "the project");
+}
+
+/* What is saved beside a project in a private /tmp would vanish unnoticed, so it is refused. */
+static void close_surroundings(Plan *plan)
+{
+    AUTO_FREE char *parent = path_parent(plan->repository.top ? plan->repository.top : plan->policy->project);
+    const bool in_scratch = path_beneath(parent, "/tmp") || path_beneath(parent, "/var/tmp");
+    if (in_scratch && policy_bool(plan->policy, KEY_PRIVATE_TMP) && !path_within(parent, plan->home))
+        view_rule(&plan->view, RULE_EMPTY, parent, "beside the project");
+}
+
+static void refuse_whole_host(const Plan *plan)
+{
+    if (!plan->policy->admin_set[KEY_FILESYSTEM_MODE] ||
+        policy_choice(plan->policy, KEY_FILESYSTEM_MODE) == FILESYSTEM_BLACKLIST)
+        return;
+    FOR_EACH (rule, &plan->view.rules) {
+        AUTO_RESOLVED Resolved found =
+            rule_grants(rule) && rule->origin.layer != LAYER_ADMIN ? resolve(rule->path) : (Resolved){0};
+        if (found.path && equal(found.path, "/"))
+            die("%s grants all of /, and the admin's FILESYSTEM_MODE is whitelist; grant the paths that you need",
+                rule_text(rule));
+    }
 }
 
 static void add_temporary(Plan *plan)
@@ -236,7 +274,9 @@ void plan_filesystem(Plan *plan)
     for (size_t i = 0; i < COUNT(lists); i++)
         plan_add_entries(plan, policy_list(plan->policy, lists[i].key), lists[i].key, lists[i].kind);
     add_project(plan);
+    refuse_whole_host(plan);
     add_temporary(plan);
+    close_surroundings(plan);
     hide_named_sockets(plan);
     add_our_files(plan);
 }

@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "plan/parts.h"
 #include "plan/resolve.h"
+#include "plan/secrets.h"
 
 enum { INCLUDE_DEPTH_MAX = 5, MODULE_DEPTH_MAX = 12, GIT_FILES_MAX = 20000 };
 
@@ -51,8 +52,24 @@ static void add_common_pointer(GuardedList *files, const char *worktree_dir)
     add_file(files, worktree_dir, "commondir", text && equal(text, "../..\n") ? "usual" : "file");
 }
 
+/* A stopped rebase runs its exec lines when the user goes on with it. */
+static void add_rebase_steps(GuardedList *files, const char *dir)
+{
+    AUTO_FREE char *path = path_join(dir, "rebase-merge/git-rebase-todo");
+    AUTO_FREE char *text = read_text(AT_FDCWD, path);
+    AUTO_STRINGS Strings lines = split(text, "\n");
+    FOR_EACH (line, &lines) {
+        AUTO_STRINGS Strings words = split(*line, " \t");
+        if (words.count && (equal(words.items[0], "exec") || equal(words.items[0], "x"))) {
+            PUSH(files, (Guarded){take_pointer(&path), "report"});
+            return;
+        }
+    }
+}
+
 static void add_git_dir(GuardedList *files, const char *dir, int depth)
 {
+    add_rebase_steps(files, dir);
     add_file(files, dir, "commondir", "file");
     add_file(files, dir, "config", "git");
     add_file(files, dir, "config.worktree", "git");
@@ -61,6 +78,7 @@ static void add_git_dir(GuardedList *files, const char *dir, int depth)
     AUTO_STRINGS Strings linked = entries_of(worktrees);
     FOR_EACH (worktree, &linked) {
         add_common_pointer(files, *worktree);
+        add_rebase_steps(files, *worktree);
         add_file(files, *worktree, "config.worktree", "git");
     }
     AUTO_FREE char *modules = path_join(dir, "modules");
@@ -80,6 +98,16 @@ static char *from_setting(const Plan *plan, const char *base, const char *value)
                            : *value == '/'          ? xstrdup(value)
                                                     : path_join(base, value);
     return path_tidy(path);
+}
+
+static void warn_about_config(Plan *plan, const char *path, const char *text, bool is_users)
+{
+    AUTO_STRINGS Strings signs = strcasestr(text, "gpgsign") ? git_config_values(text, "commit/gpgsign") : (Strings){0};
+    if (strings_have(&signs, "true") && plan->repository.top && !plan->memory.known)
+        plan_warn(plan, "%s signs commits, and signing keys are hidden; commit inside with --no-gpg-sign", path);
+    AUTO_FREE char *clean = !is_users && strchr(text, '@') ? without_secrets(plan->policy, text) : NULL;
+    if (clean && !equal(clean, text))
+        plan_warn(plan, "%s seems to hold a credential, which the jail can read; move it to a credential helper", path);
 }
 
 /* Only the user's own files bring anything into the view: a repository's configuration is the jail's to write. */
@@ -103,6 +131,8 @@ static void follow_config(Plan *plan, const char *path, bool is_users, int depth
             }
         }
     }
+    if (text)
+        warn_about_config(plan, path, text, is_users);
     AUTO_STRINGS Strings hooks = git_config_values(text, "core/hookspath");
     FOR_EACH (value, &hooks) {
         AUTO_FREE char *named =
@@ -149,14 +179,53 @@ static void show_repository(Plan *plan)
     }
 }
 
-static void guard_git_dir(Plan *plan, const char *git_dir)
+/* A nested repository gets no mount, which would keep it from being moved or removed. */
+static void guard_git_dir(Plan *plan, const char *git_dir, bool nested)
 {
     const GuardedList files = git_dir_files(git_dir);
     plan_guard_path(plan, git_dir, "git-directory", built_in);
     FOR_EACH (file, &files)
-        plan_guard_path(plan, file->path, file->kind, built_in);
+        plan_guard_path(plan, file->path, nested && equal(file->kind, "fixed") ? "dir" : file->kind, built_in);
     AUTO_FREE char *config = path_join(git_dir, "config");
     follow_config(plan, config, false, 0);
+}
+
+/* Git inside cannot see the other worktrees, and `git worktree prune` would take them for deleted. */
+static void protect_other_worktrees(Plan *plan)
+{
+    AUTO_FREE char *worktrees = path_join(plan->repository.common_dir, "worktrees");
+    AUTO_STRINGS Strings dirs = entries_of(worktrees);
+    FOR_EACH (dir, &dirs) {
+        AUTO_FREE char *pointer = path_join(*dir, "gitdir");
+        AUTO_FREE char *text = read_text(AT_FDCWD, pointer);
+        if (text && !equal(*dir, plan->repository.git_dir) && !within_any(text, &plan->writable))
+            view_rule(&plan->view, RULE_PROTECT, *dir, "another worktree's state");
+    }
+}
+
+static void guard_nested(Plan *plan)
+{
+    const char *top = plan->repository.top ? plan->repository.top : plan->policy->project;
+    AUTO_FREE char *list = path_join(top, ".gitmodules");
+    AUTO_FREE char *text = plan_read_file(plan, list);
+    AUTO_STRINGS Strings names = git_config_values(text, "submodule/*/path");
+    FOR_EACH (name, &names) {
+        AUTO_FREE char *path = from_setting(plan, top, *name);
+        AUTO_FREE char *dot_git = path_join(path, ".git");
+        if (exists(dot_git))
+            strings_add_once(&plan->nested_repositories, path);
+    }
+    FOR_EACH (path, &plan->memory.repositories)
+        strings_add_once(&plan->nested_repositories, *path);
+    FOR_EACH (path, &plan->nested_repositories) {
+        AUTO_FREE char *dot_git = path_join(*path, ".git");
+        if (equal(*path, top) || equal(*path, plan->policy->project) || !exists(dot_git))
+            continue;
+        if (is_dir(dot_git))
+            guard_git_dir(plan, dot_git, true);
+        else
+            plan_guard_path(plan, dot_git, "file", built_in);
+    }
 }
 
 void plan_find_repository(Plan *plan)
@@ -171,7 +240,8 @@ void plan_git(Plan *plan)
     AUTO_FREE char *dot_git = path_join(plan->policy->project, ".git");
     if (plan->repository.top) {
         show_repository(plan);
-        guard_git_dir(plan, plan->repository.common_dir);
+        guard_git_dir(plan, plan->repository.common_dir, false);
+        protect_other_worktrees(plan);
     } else if (exists(dot_git)) {
         plan_warn(plan,
                   "%s leads to a directory that does not point back, so that is not shown; if you trust it, grant it "
@@ -179,12 +249,6 @@ void plan_git(Plan *plan)
                   dot_git);
     }
     plan_guard_path(plan, dot_git, exists(dot_git) && !is_dir(dot_git) ? "fixed" : "git-directory", built_in);
-    FOR_EACH (top, &plan->memory.repositories) {
-        AUTO_FREE char *nested = path_join(*top, ".git");
-        if (is_dir(nested))
-            guard_git_dir(plan, nested);
-        else
-            plan_guard_path(plan, nested, "file", built_in);
-    }
+    guard_nested(plan);
     follow_users_config(plan);
 }

@@ -18,9 +18,20 @@ static void hide_account_secrets(Plan *plan)
         for (KeyId key = KEY_AGENT_STATE; key <= KEY_AGENT_STATE_FILES; key++)
             FOR_EACH (entry, &agent->values[key])
                 if (!agent->active && path_beneath(entry->text, user->home))
-                    PUSH(&twins, (Entry){path_join(user->account_home, path_relative(entry->text, user->home)), entry->origin});
+                    PUSH(&twins,
+                         (Entry){path_join(user->account_home, path_relative(entry->text, user->home)), entry->origin});
     plan_add_entries(plan, &twins, KEY_SECRET_PATHS, RULE_SECRET);
     free(twins.items);
+}
+
+/* Nor does another HOME free the real one from the admin's HOME_ACCESS. */
+static void bind_account_home(Plan *plan, Rule home)
+{
+    AUTO_RESOLVED Resolved real = resolve(plan->policy->user.account_home);
+    home.path = real.path;
+    home.kind = home.kind == RULE_OWN ? RULE_EMPTY : home.kind;
+    if (home.binding && !equal(real.path, plan->home))
+        view_add(&plan->view, home);
 }
 
 static void add_caches(Plan *plan)
@@ -35,9 +46,15 @@ static void add_caches(Plan *plan)
     if (link)
         die("the caches would be reached through the link %s, which a jail could have made; set CACHE_DIR", link);
     FOR_EACH (entry, policy_list(policy, KEY_PRIVATE_CACHES)) {
-        AUTO_FREE char *name = replaced(path_within(entry->text, policy->user.home) ? path_relative(entry->text, policy->user.home) : entry->text, "/", "%");
-        view_add(&plan->view, (Rule){.kind = RULE_OWN, .path = entry->text, .source = path_join(plan->cache_dir, name), .writable = true,
-                                     .origin = entry->origin, .why = "PRIVATE_CACHES"});
+        AUTO_FREE char *name = replaced(
+            path_within(entry->text, policy->user.home) ? path_relative(entry->text, policy->user.home) : entry->text,
+            "/", "%");
+        view_add(&plan->view, (Rule){.kind = RULE_OWN,
+                                     .path = entry->text,
+                                     .source = path_join(plan->cache_dir, name),
+                                     .writable = true,
+                                     .origin = entry->origin,
+                                     .why = "PRIVATE_CACHES"});
     }
     plan_add_entries(plan, policy_list(policy, KEY_SHARED_CACHES), KEY_SHARED_CACHES, RULE_READ);
 }
@@ -46,7 +63,11 @@ void plan_home(Plan *plan)
 {
     const Policy *policy = plan->policy;
     const int access = policy_choice(policy, KEY_HOME_ACCESS);
-    Rule home = plan_rule_for(plan, KEY_HOME_ACCESS, access == HOME_WRITE ? RULE_WRITE : access == HOME_READ ? RULE_READ : RULE_OWN, policy->user.home);
+    Rule home = plan_rule_for(plan, KEY_HOME_ACCESS,
+                              access == HOME_WRITE  ? RULE_WRITE
+                              : access == HOME_READ ? RULE_READ
+                                                    : RULE_OWN,
+                              policy->user.home);
     home.binding &= access != HOME_WRITE;
     if (equal(plan->home, "/"))
         die("HOME is /, which cannot be replaced; set HOME to your own directory");
@@ -55,6 +76,7 @@ void plan_home(Plan *plan)
         home.writable = access == HOME_TMPWRITE;
     }
     view_add(&plan->view, home);
+    bind_account_home(plan, home);
     if (access == HOME_TMPWRITE || access == HOME_READ)
         add_caches(plan);
     if (!equal(policy->user.home, policy->user.account_home))

@@ -68,8 +68,11 @@ typedef struct {
     GuardedList guarded;
     Strings unguarded; /* would be guarded, but the jail cannot write them, or a person has granted them */
     Repository repository;
-    ProjectMemory memory; /* as the launch is to store it */
-    Strings writable;     /* the host directories that the jail can write */
+    Strings nested_repositories; /* the work trees that the scan for secrets came across */
+    Strings known_dirs;          /* the directories that it came across, */
+    size_t listed_dirs;          /* and how many of the first it read to the end */
+    ProjectMemory memory;        /* as the launch is to store it */
+    Strings writable;            /* the host directories that the jail can write */
     const char *farm_dir;
     const char *note;
     NetworkPlan network;

@@ -8,10 +8,17 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "git/index.h"
+#include "plan/git.h"
 #include "plan/parts.h"
 #include "plan/resolve.h"
 
-enum { ENTRIES_MAX = 3000, DIRECTORIES_MAX = 150, KEY_FILE_BYTES = 64 * 1024, INDEX_MAX = 1024 * 1024 * 1024 };
+enum {
+    ENTRIES_MAX = 3000,
+    DIRECTORIES_MAX = 150,
+    SUBMODULES_MAX = 1000,
+    KEY_FILE_BYTES = 64 * 1024,
+    INDEX_MAX = 1024 * 1024 * 1024
+};
 
 typedef struct {
     Plan *plan;
@@ -46,29 +53,57 @@ static bool may_hold_key(const char *path)
     return got < 0 || memmem(start, (size_t)got, "PRIVATE KEY", strlen("PRIVATE KEY"));
 }
 
-static void consider(Scan *scan, const char *path)
+/* A link is the jail's to make, and must not take a system file or an example away from the next run. */
+static bool is_harmless_target(const Scan *scan, const char *path, const struct stat *info)
 {
-    Plan *plan = scan->plan;
-    const Entry *entry = secret_entry(plan->policy, path_name(path));
-    struct stat info;
-    if (!entry || strings_have(&scan->found, path) || stat(path, &info) < 0 || !S_ISREG(info.st_mode))
-        return;
-    /* A link is the jail's to make, and must not take a system file away from the next run. */
     AUTO_FREE char *real = realpath(path, NULL);
-    const bool is_elsewhere = !real || (!path_within(real, scan->top) && info.st_uid != getuid());
-    if (is_elsewhere ||
-        (strings_have(&plan->memory.tracked, path_relative(path, scan->top)) && !entry_is_admin(entry)) ||
-        !may_hold_key(path))
-        return;
-    strings_add(&scan->found, path);
-    view_add(&plan->view, (Rule){.kind = RULE_SECRET,
-                                 .path = path,
-                                 .origin = entry->origin,
-                                 .why = "PROJECT_SECRETS",
-                                 .binding = entry_is_admin(entry)});
+    if (!real || !path_within(real, scan->top))
+        return !real || info->st_uid != getuid();
+    FOR_EACH (entry, policy_list(scan->plan->policy, KEY_PROJECT_SECRETS))
+        if (*entry->text == '!' && name_matches(entry->text + 1, path_name(real)))
+            return !secret_entry(scan->plan->policy, path_name(real));
+    return false;
 }
 
-static bool is_skipped(const char *name)
+/* Git would commit an empty mask as the file's new content, so a tracked file gets one that cannot be read. */
+static const char *mask_for(Plan *plan, const char *path)
+{
+    AUTO_RESOLVED Resolved place = resolve(path);
+    if (repository_tracks(&plan->repository, place.path) != TRACKED)
+        return NULL;
+    plan_warn(
+        plan,
+        "git tracks %s, which PROJECT_SECRETS hides, so git cannot add it; if it is no secret, grant it with --rw",
+        place.path);
+    return path_join(plan->shared_dir, "closed");
+}
+
+static void add_mask(Scan *scan, const char *path, const Entry *entry)
+{
+    strings_add(&scan->found, path);
+    view_add(&scan->plan->view, (Rule){.kind = RULE_SECRET,
+                                       .path = path,
+                                       .origin = entry->origin,
+                                       .why = "PROJECT_SECRETS",
+                                       .source = mask_for(scan->plan, path),
+                                       .binding = entry_is_admin(entry)});
+}
+
+static void consider(Scan *scan, const char *path)
+{
+    const Plan *plan = scan->plan;
+    const Entry *entry = secret_entry(plan->policy, path_name(path));
+    struct stat info;
+    if (!entry || strings_have(&scan->found, path) ||
+        (strings_have(&plan->memory.tracked, path_relative(path, scan->top)) && !entry_is_admin(entry)))
+        return;
+    /* Behind a directory that the jail has closed, it is taken to be still there. */
+    if (stat(path, &info) < 0 ? errno == EACCES
+                              : S_ISREG(info.st_mode) && !is_harmless_target(scan, path, &info) && may_hold_key(path))
+        add_mask(scan, path, entry);
+}
+
+bool is_not_scanned(const char *name)
 {
     static const char *const installed[] = {".git",  "node_modules", "site-packages", "__pycache__",
                                             ".venv", ".tox",         "conda-meta"};
@@ -90,8 +125,10 @@ static void scan_directory(Scan *scan, const char *path)
 {
     AUTO_CLOSEDIR DIR *dir = open_dir_stream(open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
     for (const struct dirent *entry; dir && scan->entries_left && (entry = next_entry(dir)); scan->entries_left--) {
-        if (is_directory(dir, entry)) {
-            if (!is_skipped(entry->d_name))
+        if (equal(entry->d_name, ".git")) {
+            strings_add(&scan->plan->nested_repositories, path);
+        } else if (is_directory(dir, entry)) {
+            if (!is_not_scanned(entry->d_name))
                 strings_take(&scan->queue, path_join(path, entry->d_name));
         } else if (secret_entry(scan->plan->policy, entry->d_name)) {
             AUTO_FREE char *file = path_join(path, entry->d_name);
@@ -100,13 +137,21 @@ static void scan_directory(Scan *scan, const char *path)
     }
 }
 
+typedef struct {
+    Plan *plan;
+    const char *top;
+} Learning;
+
 static bool note_tracked(const IndexEntry *entry, void *state)
 {
-    Plan *plan = state;
-    if (entry->mode == GIT_LINK_MODE)
-        strings_take(&plan->memory.repositories, path_join(plan->repository.top, entry->name));
-    else if (*path_name(entry->name) && secret_entry(plan->policy, path_name(entry->name)))
-        strings_add(&plan->memory.tracked, entry->name);
+    const Learning *learning = state;
+    Plan *plan = learning->plan;
+    const bool is_submodule = entry->mode == GIT_LINK_MODE;
+    if (!is_submodule && !(*path_name(entry->name) && secret_entry(plan->policy, path_name(entry->name))))
+        return true;
+    AUTO_FREE char *path = path_join(learning->top, entry->name);
+    strings_add(is_submodule ? &plan->memory.repositories : &plan->memory.tracked,
+                is_submodule ? path : path_relative(path, plan->repository.top));
     return true;
 }
 
@@ -116,7 +161,13 @@ static void learn_tracked(Plan *plan)
     const Repository *repository = &plan->repository;
     AUTO_STRINGS Strings earlier = writable_recall();
     if (!within_any(repository->git_dir, &earlier)) {
-        index_walk(repository->git_dir, repository->hash_size, INDEX_MAX, note_tracked, plan);
+        index_walk(repository->git_dir, repository->hash_size, INDEX_MAX, note_tracked,
+                   &(Learning){plan, repository->top});
+        for (size_t i = 0; i < plan->memory.repositories.count && i < SUBMODULES_MAX; i++) {
+            const Repository inner = repository_at(plan->memory.repositories.items[i], repository->top);
+            if (inner.top && !within_any(inner.git_dir, &earlier))
+                index_walk(inner.git_dir, inner.hash_size, INDEX_MAX, note_tracked, &(Learning){plan, inner.top});
+        }
         return;
     }
     AUTO_FREE char *main_top = path_parent(repository->common_dir);
@@ -132,16 +183,9 @@ static void consider_known(Scan *scan)
         if (*entry->text != '!' && !path_has_glob(entry->text))
             consider(scan, path);
     }
-    FOR_EACH (path, &plan->memory.secrets) {
-        AUTO_RESOLVED Resolved place = resolve(*path);
-        const Entry *entry = place.problem == EACCES ? secret_entry(plan->policy, path_name(*path)) : NULL;
-        consider(scan, *path);
-        if (entry) {
-            strings_add(&scan->found, *path);
-            view_add(&scan->plan->view,
-                     (Rule){.kind = RULE_SECRET, .path = *path, .origin = entry->origin, .why = "PROJECT_SECRETS"});
-        }
-    }
+    FOR_EACH (path, &plan->memory.secrets)
+        if (path_beneath(*path, scan->top))
+            consider(scan, *path);
 }
 
 void plan_project_secrets(Plan *plan)
@@ -151,8 +195,7 @@ void plan_project_secrets(Plan *plan)
                  .entries_left = ENTRIES_MAX};
     if (!plan->memory.known && plan->repository.top)
         learn_tracked(plan);
-    if (!policy_list(plan->policy, KEY_PROJECT_SECRETS)->count)
-        return;
+
     consider_known(&scan);
     strings_add(&scan.queue, plan->policy->project);
     strings_add_once(&scan.queue, scan.top);
@@ -160,9 +203,11 @@ void plan_project_secrets(Plan *plan)
     for (; done < scan.queue.count && done < DIRECTORIES_MAX && scan.entries_left; done++)
         scan_directory(&scan, scan.queue.items[done]);
     const bool cut_short = done < scan.queue.count || !scan.entries_left;
-    if (cut_short && !(plan->memory.known && policy_bool(plan->policy, KEY_SANDBOX_QUIET)))
+    if (cut_short && policy_list(plan->policy, KEY_PROJECT_SECRETS)->count &&
+        !(plan->memory.known && policy_bool(plan->policy, KEY_SANDBOX_QUIET)))
         plan_warn(plan, "the scan for PROJECT_SECRETS was cut short, as the project is large; hide deeper ones with "
                         "EXTRA_BLOCKED_PATHS");
-    strings_free(&scan.queue);
+    plan->known_dirs = scan.queue;
+    plan->listed_dirs = scan.entries_left ? done : done - 1;
     plan->memory.secrets = scan.found;
 }

@@ -2,9 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/files.h"
 #include "base/path.h"
@@ -116,21 +116,51 @@ const char *link_beneath(const Resolved *resolved, const Strings *dirs)
     return NULL;
 }
 
-Strings expand_glob(const char *pattern)
+static bool is_closed_to_owner(const char *dir)
+{
+    struct stat info;
+    return errno == EACCES && stat(dir, &info) == 0 && info.st_uid == getuid();
+}
+
+static void expand_below(const char *dir, char *const *parts, bool for_block, Strings *paths)
+{
+    if (!*parts) {
+        if (exists(dir) || (for_block && errno == EACCES))
+            strings_add(paths, dir);
+        return;
+    }
+    AUTO_STRINGS Strings names = {0};
+    const bool is_pattern = path_has_glob(*parts);
+    if (!is_pattern)
+        strings_add(&names, *parts);
+    else if (!list_dir(AT_FDCWD, dir, &names) && for_block &&
+             (is_closed_to_owner(dir) || (errno == EACCES && !exists(dir))))
+        strings_add(paths, dir);
+    FOR_EACH (name, &names) {
+        AUTO_FREE char *path = !is_pattern || name_matches(*parts, *name) ? path_join(dir, *name) : NULL;
+        if (path)
+            expand_below(path, parts + 1, for_block, paths);
+    }
+}
+
+static Strings expand(const char *pattern, bool for_block)
 {
     Strings paths = {0};
-    glob_t found = {0};
-    if (!path_has_glob(pattern) || exists(pattern)) {
+    AUTO_STRINGS Strings parts = split(pattern, "/");
+    if (!path_has_glob(pattern) || exists(pattern))
         strings_add(&paths, pattern);
-        return paths;
-    }
-    if (glob(pattern, GLOB_PERIOD, NULL, &found) == GLOB_NOSPACE)
-        die("out of memory");
-    for (size_t i = 0; i < found.gl_pathc; i++) {
-        AUTO_FREE char *ended = format("%s/", found.gl_pathv[i]);
-        if (!strstr(ended, "/./") && (!strstr(ended, "/../") || strstr(pattern, "/../")))
-            strings_add(&paths, found.gl_pathv[i]);
-    }
-    globfree(&found);
+    /* A jail can make a file that is named like the pattern, so a block goes on to the matches. */
+    if (path_has_glob(pattern) && (for_block || !paths.count))
+        expand_below("/", parts.items, for_block, &paths);
     return paths;
+}
+
+Strings expand_glob(const char *pattern)
+{
+    return expand(pattern, false);
+}
+
+Strings expand_block(const char *pattern)
+{
+    return expand(pattern, true);
 }

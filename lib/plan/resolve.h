@@ -25,6 +25,8 @@ bool within_any(const char *path, const Strings *dirs);
 
 /* The path itself if it exists or is no pattern; else what the pattern matches. */
 Strings expand_glob(const char *pattern);
+/* The same, and each directory on the way that a jail could have closed to keep a match from being found. */
+Strings expand_block(const char *pattern);
 
 /* The other names that bind mounts give to a path without symlinks, or to parts of it. */
 Strings mount_aliases(const char *path);

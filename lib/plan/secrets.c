@@ -6,17 +6,29 @@
 #include "base/environment.h"
 #include "plan/parts.h"
 
-#define WORD_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 #define REMOVED "removed-by-agent-sandbox"
 
 /* Shorter values, such as "1" or "true", would match all over. */
 enum { SHORTEST_SECRET = 6 };
 
-/* The end of a shell word, which quotes, brackets and backslashes may carry over several lines. */
-static const char *word_end(const char *text)
+/* The quote that is open at `at`, as in: echo "NAME=value", or 0. */
+static char open_quote(const char *line, const char *at)
 {
     char quote = 0;
-    for (int depth = 0; *text && (quote || depth || !strchr(" \t\n;&|)", *text)); text++) {
+    for (; line < at; line++) {
+        if (*line == '\\' && quote != '\'')
+            line++;
+        else if (quote ? *line == quote : *line == '\'' || *line == '"')
+            quote = (char)(quote ? 0 : *line);
+    }
+    return quote;
+}
+
+/* The end of a shell word, which quotes, brackets and backslashes may carry over several lines. */
+static const char *word_end(const char *text, char outer)
+{
+    char quote = 0;
+    for (int depth = 0; *text && *text != outer && (quote || depth || !strchr(" \t\n;&|)", *text)); text++) {
         if (*text == '\\' && quote != '\'' && text[1])
             text++;
         else if (quote ? *text == quote : strchr("'\"`", *text) != NULL)
@@ -27,11 +39,28 @@ static const char *word_end(const char *text)
     return text;
 }
 
+/* An empty value keeps the shell's syntax whole, and reads as "not set" to most programs. */
+static const char *drop_value(const char *line, const char *value, Buf *out)
+{
+    const char outer = open_quote(line, value);
+    const bool in_comment = line[strspn(line, " \t")] == '#';
+    buf_text(out, outer ? "" : "''");
+    return in_comment ? value + strcspn(value, "\n") : word_end(value, outer);
+}
+
+static size_t name_length(const char *text, bool with_dashes)
+{
+    size_t length = 0;
+    while (isalnum((unsigned char)text[length]) || text[length] == '_' || (with_dashes && text[length] == '-'))
+        length++;
+    return length;
+}
+
 /* "setenv NAME VALUE" in csh, "set -gx NAME VALUE" in fish. */
 static bool follows_setter(const char *line, const char *name)
 {
-    AUTO_FREE char *before = xstrndup(line, (size_t)(name - line));
-    return strstr(before, "setenv ") || strstr(before, "setenv\t") || strstr(before, "set -");
+    const size_t length = (size_t)(name - line);
+    return memmem(line, length, "setenv", strlen("setenv")) || memmem(line, length, "set -", strlen("set -"));
 }
 
 static bool secret_setting(const char *line, const char *name, const char *key)
@@ -49,23 +78,23 @@ static bool secret_setting(const char *line, const char *name, const char *key)
 /* Copies the name at `text`, and drops its value if that is secret. Returns where to go on. */
 static const char *copy_name(const Policy *policy, const char *line, const char *text, Buf *out)
 {
-    AUTO_FREE char *name = xstrndup(text, strspn(text, WORD_LETTERS));
-    const char *after = text + strlen(name), *sign = after + strspn(after, " \t");
-    const bool in_shell = *after == '=' || starts_with(after, ":=") || (sign > after && follows_setter(line, text));
-    buf_text(out, name);
+    const char *after = text + name_length(text, false), *sign = after + strspn(after, " \t");
+    const bool is_default = after[0] == ':' && after[1] == '=';
+    const bool in_shell = *after == '=' || is_default || (sign > after && follows_setter(line, text));
+    buf_add(out, text, (size_t)(after - text));
+    AUTO_FREE char *name = in_shell || *sign == '=' || *sign == ':' ? xstrndup(text, (size_t)(after - text)) : NULL;
     if (in_shell && !variable_decision_by_name(policy, name).allowed) {
-        /* An empty value keeps the shell's syntax whole, and reads as "not set" to most programs. */
-        const char *value = sign > after ? sign : strchr(after, '=') + 1;
+        const char *value = sign > after ? sign : after + 1 + is_default;
         buf_add(out, after, (size_t)(value - after));
-        buf_text(out, "''");
-        return *after == ':' ? value + strcspn(value, "}\n") : word_end(value);
+        return is_default ? value + strcspn(value, "}\n") : drop_value(line, value, out);
     }
-    if ((*sign == '=' || *sign == ':') && secret_setting(line, text, name)) {
-        buf_add(out, after, (size_t)(sign + 1 - after));
-        buf_text(out, sign == after && *sign == '=' ? "''" : " \"\"");
-        return sign == after && *sign == '=' ? word_end(sign + 1) : sign + strcspn(sign, "\n");
-    }
-    return after;
+    if ((*sign != '=' && *sign != ':') || !secret_setting(line, text, name))
+        return after;
+    buf_add(out, after, (size_t)(sign + 1 - after));
+    if (*after == '=')
+        return drop_value(line, after + 1, out);
+    buf_text(out, " \"\"");
+    return sign + strcspn(sign, "\n");
 }
 
 static bool looks_like_token(const char *text, size_t length)
@@ -95,13 +124,13 @@ char *without_secrets(const Policy *policy, const char *text)
 {
     Buf out = {0};
     for (const char *line = text; *text;) {
-        const size_t token_length = strspn(text, WORD_LETTERS "-");
+        const size_t token_length = name_length(text, true);
         if (looks_like_token(text, token_length)) {
             buf_text(&out, REMOVED);
             text += token_length;
         } else if (isalnum((unsigned char)*text) || *text == '_') {
             text = copy_name(policy, line, text, &out);
-        } else if (starts_with(text, "://")) {
+        } else if (*text == ':' && starts_with(text, "://")) {
             text = copy_address(text, out.size && ends_with(out.data + (out.size > 3 ? out.size - 3 : 0), "ssh"), &out);
         } else {
             line = *text == '\n' ? text + 1 : line;

@@ -2,6 +2,8 @@
 #include <fcntl.h>
 
 #include "base/files.h"
+#include "base/path.h"
+#include "plan/git.h"
 #include "plan/parts.h"
 #include "plan/resolve.h"
 #include "plan/secrets.h"
@@ -24,6 +26,16 @@ void plan_seed(Plan *plan, const char *path, Origin origin)
     if (!text)
         return;
     const char *clean = without_secrets(plan->policy, text);
+    AUTO_RESOLVED Resolved found = resolve(path);
+    /* A cleaned copy over the project's own file would be committed in its place. */
+    if (path_within(found.path, plan->policy->project)) {
+        if (!equal(clean, text))
+            plan_warn(plan,
+                      "%s leads into the project, so the secrets that it sets are visible; move them to another file",
+                      path);
+        plan_guard_path(plan, found.path, "report", origin);
+        clean = xstrdup(text);
+    }
     view_add(&plan->view, (Rule){.kind = RULE_FILE,
                                  .path = path,
                                  .content = clean,

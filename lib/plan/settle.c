@@ -151,10 +151,11 @@ static bool settle_hide(Settling *state, Scope *scope, const Claim *claim)
         scope->access = scope->access == ACCESS_MASKED ? ACCESS_MASKED : ACCESS_ABSENT;
         return true;
     }
-    const Op op = op_for(claim, OP_MASK_DIR, ACCESS_MASKED);
+    Op op = op_for(claim, S_ISDIR(claim->place.info.st_mode) ? OP_MASK_DIR : OP_MASK_FILE, ACCESS_MASKED);
+    op.source = op.is_dir ? NULL : claim->rule->source;
     watch(state, claim, ACCESS_MASKED);
     if (present(claim))
-        emit(state, scope, op.is_dir ? op : op_for(claim, OP_MASK_FILE, ACCESS_MASKED));
+        emit(state, scope, op);
     else if (host_writable(scope) && claim->rule->kind == RULE_HIDE)
         pin_present_parents(state, scope, claim);
     scope->access = ACCESS_MASKED;

@@ -127,12 +127,29 @@ static void show_installation(Following *state, const char *dir)
 
 static void follow_dir(Following *state, const char *dir, int depth);
 
+/* A link that a jail could have made may lead to a listed installation, or to what that jail had anyway. */
+static void follow_planted(Following *state, const Resolved *found)
+{
+    const Strings *tainted = &state->plan->view.tainted;
+    const char *link = link_beneath(found, tainted);
+    if (show_known(state, found->path))
+        return;
+    FOR_EACH (dir, tainted)
+        if (path_beneath(link, *dir) && path_beneath(found->path, *dir) &&
+            !path_within(state->plan->policy->project, *dir) && !path_within(link, state->plan->policy->project))
+            show(state, found->path);
+}
+
 /* Passed on unresolved as well, so that every link on the way is there, and the view refuses a planted one. */
 static void follow_program(Following *state, const char *path, int depth)
 {
     AUTO_RESOLVED Resolved found = resolve(path);
-    if (found.problem || !S_ISREG(found.info.st_mode) || link_beneath(&found, &state->plan->view.tainted))
+    if (found.problem || !S_ISREG(found.info.st_mode))
         return;
+    if (link_beneath(&found, &state->plan->view.tainted)) {
+        follow_planted(state, &found);
+        return;
+    }
     AUTO_FREE char *dir = path_parent(found.path);
     if (!within_any(found.path, &state->shown)) {
         show_installation(state, dir);
@@ -223,6 +240,11 @@ void plan_toolchains(Plan *plan)
                 follow_modules(&state, *entry);
         }
     }
+    AUTO_FREE char *python =
+        path_join(env_get(env, "VIRTUAL_ENV") ? env_get(env, "VIRTUAL_ENV") : plan->policy->project,
+                  env_get(env, "VIRTUAL_ENV") ? "bin/python" : ".venv/bin/python");
+    if (*python == '/')
+        follow_program(&state, python, 0);
     const char *command = plan->command.items[0];
     AUTO_FREE char *program = *command == '/' ? xstrdup(command) : path_join(plan->dir, command);
     if (plan->request.env_is_ours && strchr(command, '/'))

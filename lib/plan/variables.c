@@ -47,7 +47,7 @@ Decision variable_decision_by_name(const Policy *policy, const char *name)
         return block;
     for (KeyId key = KEY_AGENT_ENV; key <= KEY_AGENT_KEYS; key++)
         if ((entry = agent_match(policy, key, name, true)))
-            return (Decision){true, key, entry};
+            return (Decision){key == KEY_AGENT_ENV || policy_bool(policy, KEY_SHARE_AGENT_LOGINS), key, entry};
     entry = block.allowed ? agent_match(policy, KEY_AGENT_KEYS, name, false) : NULL;
     return entry ? (Decision){false, KEY_AGENT_KEYS, entry} : block;
 }

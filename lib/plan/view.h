@@ -30,8 +30,8 @@ typedef struct {
     RuleKind kind;
     const char *path; /* absolute; symlinks are resolved by view_settle */
     Origin origin;
-    const char *why; /* the key, or a few words */
-    const char *source;
+    const char *why;    /* the key, or a few words */
+    const char *source; /* also of a hiding rule: a file to make, with no rights, as the mask */
     const char *content;
     bool writable;  /* of RULE_OWN */
     bool binding;   /* it wins at its path, and if it hides, at every depth */

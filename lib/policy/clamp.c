@@ -112,7 +112,8 @@ static void lock_agent_keys(const Clamp *lock)
         {KEY_READONLY_MOUNTS, KEY_AGENT_STATE},      {KEY_READONLY_MOUNTS, KEY_AGENT_STATE_FILES},
         {KEY_READONLY_MOUNTS, KEY_AGENT_READONLY},   {KEY_HOME_READONLY, KEY_AGENT_READONLY},
         {KEY_ALLOWED_ENV_VARS, KEY_AGENT_ENV},       {KEY_ALLOWED_ENV_VARS, KEY_AGENT_KEYS},
-        {KEY_SANDBOX_ENV, KEY_AGENT_FLAT_ENV},       {KEY_PUBLISH_PORTS, KEY_AGENT_LOGIN_PORTS},
+        {KEY_SANDBOX_ENV, KEY_AGENT_FLAT_ENV},       {KEY_SANDBOX_ENV, KEY_AGENT_DEFAULT_ENV},
+        {KEY_PUBLISH_PORTS, KEY_AGENT_LOGIN_PORTS},
     };
     for (size_t i = 0; i < COUNT(twins); i++) {
         FOR_EACH (agent, &lock->policy->agents) {
@@ -135,8 +136,11 @@ static const Entry *lock_on(const Entries *locked, KeyId key)
 {
     KeyId named;
     Error ignored;
+    /* These show any path too. */
+    const bool follows_mounts = key == KEY_SHARED_CACHES || key == KEY_HOME_SEEDED_FILES;
     FOR_EACH (entry, locked)
-        if (key_find(entry->text, &named, &ignored) && named == key)
+        if (key_find(entry->text, &named, &ignored) &&
+            (named == key || (follows_mounts && named == KEY_READONLY_MOUNTS)))
             return entry;
     return NULL;
 }
@@ -158,7 +162,10 @@ void clamp(Policy *policy, const Sources *sources, const Strings *profiles)
         [ADMIN_FLOOR] = keep_floor, [ADMIN_HARDEN] = harden, [ADMIN_NARROW] = narrow,
         [ADMIN_CAP] = cap,          [ADMIN_PINS] = pin,      [ADMIN_ONLY] = pin};
     Entries *bound = xmalloc(KEY_COUNT * sizeof *bound);
-    merge_section(policy, bound, &sources->shipped, SECTION_NONE, NULL);
+    /* With no admin file, only the admin-only keys are compared. */
+    FOR_EACH (line, &sources->shipped.assignments)
+        if (line->section == SECTION_NONE && (sources->admin.assignments.count || keys[line->key].admin == ADMIN_ONLY))
+            merge_assignment(policy, bound, line);
     merge_section(policy, bound, &sources->admin, SECTION_NONE, NULL);
     merge_section(policy, bound, &sources->admin, SECTION_PROJECT, NULL);
     FOR_EACH (profile, profiles)
