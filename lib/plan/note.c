@@ -25,7 +25,9 @@ static char *writable_text(const Plan *plan)
 static char *note_template(const Plan *plan)
 {
     const Entry *own = policy_entry(plan->policy, KEY_SANDBOX_NOTE);
-    char *text = own ? plan_read_file(plan, own->text) : shipped_text("profiles/note.md");
+    if (!own)
+        return shipped_text("profiles/note.md");
+    char *text = plan_read_file(plan, own->text);
     if (!text)
         die("%s: cannot read the note %s; mend SANDBOX_NOTE", origin_text(own->origin), own->text);
     return text;
