@@ -195,6 +195,23 @@ reach() {
     [[ $(sort <<<"$output") == $'0\n1' ]]
 }
 
+@test "RDMA devices go only to a job with the fabric" {
+    require_real_root
+    mkdir /dev/infiniband
+    defer rm -r /dev/infiniband
+    mknod -m 666 /dev/infiniband/uverbs0 c 231 192
+    run -0 jail srun -N2 ls /dev/infiniband/uverbs0
+    run ! jail srun -N1 ls /dev/infiniband/uverbs0
+    run ! jail --set JOB_NETWORK=same srun -N2 ls /dev/infiniband/uverbs0
+}
+
+@test "MPI works in an allocation from salloc" {
+    require mpicc.openmpi
+    as_user mpicc.openmpi -x c -o ring "$LAB/slurm/ring.mpi"
+    run -0 jail salloc -N2 --ntasks-per-node=2 srun --mpi=pmix ./ring $KEY
+    says 'ranks 4 sum 6 wrong 0 seeing 0'
+}
+
 # A shell on a node: jailed, resized, interrupted, and ended with a status.
 drive_shell() {
     wait_for_screen 'tester@n[12]|bash-[0-9.]+\$'
