@@ -17,7 +17,8 @@
 
 enum { FILTER_SIZE_MAX = 1024 * 1024 };
 
-#define NEW_NAMESPACE (CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET)
+#define NEW_NAMESPACE                                                                                                  \
+    (CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET)
 #define NEW_TIME_NAMESPACE 0x80
 
 typedef enum { LIST_STRICT, LIST_TIGHT, LIST_HPC, LIST_NESTING, LIST_REFUSED, LIST_COUNT } ListId;
@@ -52,11 +53,14 @@ static void export_filter(scmp_filter_ctx filter, Buf *out)
 static void add_exceptions(FilterShape shape, Buf *out)
 {
     scmp_filter_ctx filter = new_filter(SCMP_ACT_ALLOW, true);
-    check(seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(ioctl), 1, SCMP_A1(SCMP_CMP_MASKED_EQ, UINT32_MAX, TIOCSTI)));
-    check(seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(ioctl), 1, SCMP_A1(SCMP_CMP_MASKED_EQ, UINT32_MAX, TIOCLINUX)));
+    check(seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(ioctl), 1,
+                           SCMP_A1(SCMP_CMP_MASKED_EQ, UINT32_MAX, TIOCSTI)));
+    check(seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(ioctl), 1,
+                           SCMP_A1(SCMP_CMP_MASKED_EQ, UINT32_MAX, TIOCLINUX)));
     /* A virtual machine's sockets to its host belong to no network namespace. */
     if (!shape.open_network)
-        check(seccomp_rule_add(filter, SCMP_ACT_ERRNO(EAFNOSUPPORT), SCMP_SYS(socket), 1, SCMP_A0(SCMP_CMP_MASKED_EQ, UINT32_MAX, AF_VSOCK)));
+        check(seccomp_rule_add(filter, SCMP_ACT_ERRNO(EAFNOSUPPORT), SCMP_SYS(socket), 1,
+                               SCMP_A0(SCMP_CMP_MASKED_EQ, UINT32_MAX, AF_VSOCK)));
     export_filter(filter, out);
 }
 
@@ -86,17 +90,21 @@ static void add_cloning(scmp_filter_ctx filter, bool nesting)
         uint64_t refused;
     } calls[] = {{SCMP_SYS(clone), NEW_NAMESPACE}, {SCMP_SYS(unshare), NEW_NAMESPACE | NEW_TIME_NAMESPACE}};
     for (size_t i = 0; i < COUNT(calls); i++) {
-        check(seccomp_rule_add(filter, SCMP_ACT_ALLOW, calls[i].call, 1, SCMP_A0(SCMP_CMP_MASKED_EQ, calls[i].refused, 0)));
+        check(seccomp_rule_add(filter, SCMP_ACT_ALLOW, calls[i].call, 1,
+                               SCMP_A0(SCMP_CMP_MASKED_EQ, calls[i].refused, 0)));
         for (uint64_t flag = 1; flag <= calls[i].refused; flag <<= 1)
             if (flag & calls[i].refused)
-                check(seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), calls[i].call, 1, SCMP_A0(SCMP_CMP_MASKED_EQ, flag, flag)));
+                check(seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), calls[i].call, 1,
+                                       SCMP_A0(SCMP_CMP_MASKED_EQ, flag, flag)));
     }
 }
 
 static void add_allowlist(FilterShape shape, const Strings *lists, Buf *out)
 {
-    const bool allowed[LIST_COUNT] = {[LIST_STRICT] = true, [LIST_TIGHT] = shape.level <= SECCOMP_LEVEL_TIGHT,
-                                      [LIST_HPC] = shape.level == SECCOMP_LEVEL_HPC, [LIST_NESTING] = shape.nesting};
+    const bool allowed[LIST_COUNT] = {[LIST_STRICT] = true,
+                                      [LIST_TIGHT] = shape.level <= SECCOMP_LEVEL_TIGHT,
+                                      [LIST_HPC] = shape.level == SECCOMP_LEVEL_HPC,
+                                      [LIST_NESTING] = shape.nesting};
     scmp_filter_ctx filter = new_filter(SCMP_ACT_ERRNO(ENOSYS), allowed[LIST_HPC]);
 #if SCMP_VER_MAJOR > 2 || SCMP_VER_MINOR >= 5
     check(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2));
@@ -127,7 +135,9 @@ void seccomp_filters(FilterShape shape, const char *cache_dir, Buf *out)
     uint64_t key = hash_bytes(hash_text(HASH_START, VERSION), seccomp_version(), sizeof *seccomp_version());
     FOR_EACH (list, &lists)
         key = hash_text(key, *list);
-    AUTO_FREE char *cache = cache_dir ? format("%s/seccomp-%d%d%d-%016" PRIx64, cache_dir, shape.level, shape.nesting, shape.open_network, key) : NULL;
+    AUTO_FREE char *cache = cache_dir ? format("%s/seccomp-%d%d%d-%016" PRIx64, cache_dir, shape.level, shape.nesting,
+                                               shape.open_network, key)
+                                      : NULL;
     if (cache && read_file(AT_FDCWD, cache, FILTER_SIZE_MAX, out) && out->size)
         return;
     buf_free(out);

@@ -9,5 +9,6 @@ typedef struct {
     bool open_network;
 } FilterShape;
 
-/* Fills an empty `out` with the programs, each as put_bytes writes it. Compiling is slow, so they are kept in `cache_dir` unless NULL. */
+/* Fills an empty `out` with the programs, each as put_bytes writes it. Compiling is slow, so they are kept in
+ * `cache_dir` unless NULL. */
 void seccomp_filters(FilterShape shape, const char *cache_dir, Buf *out);

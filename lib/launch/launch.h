@@ -17,7 +17,8 @@ typedef struct {
     Descriptors listeners; /* from SERVICE_FIRST_FD on, in this order */
     Descriptors extras;    /* follow the listeners; never polled */
     bool eager;            /* start at once */
-    int grace_ms;          /* if not 0: at the end it is started if a listener is waiting, gets SIGTERM, and has this long to exit before SIGKILL */
+    int grace_ms; /* if not 0: at the end it is started if a listener is waiting, gets SIGTERM, and has this long to
+                     exit before SIGKILL */
     pid_t pid;
     int64_t not_before;
 } Service;
