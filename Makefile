@@ -22,13 +22,27 @@ OUR_LDFLAGS := -pie -pthread -Wl,-z,relro,-z,now,--as-needed,--gc-sections \
 LIBS := $(if $(PACKAGES),$(shell $(PKG_CONFIG) --libs-only-L $(PACKAGES))) -linih -lseccomp -lmnl -lresolv
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$(1))))
+COMPILE = $(CC) $(OUR_CPPFLAGS) $(CPPFLAGS) $(OUR_CFLAGS) $(CFLAGS)
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) $(OUR_LDFLAGS) -o $@ $(filter %.o,$^) $(LIBRARY) $(LIBS) $(LDLIBS)
+
+# A program's folder may hold a file named packages, with lines "required: NAME..." and "optional: NAME...".
+listed = $(if $(wildcard $(2)/packages),$(shell sed -n 's/^$(1)://p' $(2)/packages))
+packages_of = $(strip $(foreach folder,$(1),$(call listed,required,$(folder)) $(call listed,optional,$(folder))))
+missing = $(strip $(foreach package,$(1),$(shell $(PKG_CONFIG) --exists $(package) || echo $(package))))
+package_flags = $(if $(strip $(2)),$(shell $(PKG_CONFIG) --$(1) $(2) 2>/dev/null))
+source_flags = $(patsubst -I%,-isystem %,$(filter-out -I/usr/include,$(call package_flags,cflags,$(call source_packages,$(1)))))
+source_packages = $(if $(filter test/%,$(1)),$(call test_packages,$(1)),$(call packages_of,$(dir $(1))))
+package_stamp = $(patsubst %,$(BUILD)/obj/%.found,$(wildcard $(1)/packages))
+
+# Without an optional package, a stand-in that names it is built in the program's place.
+program_parts = $(call package_stamp,$(1)) \
+	$(if $(call missing,$(call listed,optional,$(1))),$(BUILD)/obj/$(1)/stand-in.o,$(call objects,$(1)))
 
 # A program is a folder with a main.c. --as-needed leaves each with only the libraries that it calls.
 LIBRARY := $(BUILD)/obj/libsandbox.a
 COMMANDS := $(patsubst bin/%/main.c,$(BUILD)/bin/%,$(wildcard bin/*/main.c))
 HELPERS := $(patsubst libexec/%/main.c,$(BUILD)/libexec/agent-sandbox/%,$(wildcard libexec/*/main.c))
-DATA := $(patsubst share/%,$(BUILD)/share/agent-sandbox/%,$(shell find share/profiles share/stubs -type f 2>/dev/null))
+DATA := $(patsubst share/%,$(BUILD)/share/agent-sandbox/%,$(shell find share -type f))
 MODULEFILES := $(patsubst modulefiles/%.lua,$(BUILD)/share/modulefiles/%/$(VERSION).lua,$(wildcard modulefiles/*.lua))
 PRODUCT := $(COMMANDS) $(HELPERS) $(DATA) $(MODULEFILES)
 
@@ -46,22 +60,35 @@ $(BUILD)/obj/flags: FORCE
 	@mkdir -p $(@D)
 	@printf '%s\n' "$$NEW_FLAGS" | cmp -s - $@ || printf '%s\n' "$$NEW_FLAGS" >$@
 
-$(BUILD)/obj/%.o: %.c $(BUILD)/obj/flags
+# Likewise for the packages of one program.
+$(BUILD)/obj/%/packages.found: FORCE
+	@for package in $(call missing,$(call listed,required,$*)); do \
+		echo "$* needs $$package, which $(PKG_CONFIG) cannot find: see docs/install.md" >&2; exit 1; \
+	done
 	@mkdir -p $(@D)
-	$(CC) $(OUR_CPPFLAGS) $(CPPFLAGS) $(OUR_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	@found='$(call missing,$(call packages_of,$*)): $(call package_flags,cflags --libs,$(call packages_of,$*))'; \
+		echo "$$found" | cmp -s - $@ || echo "$$found" >$@
+
+$(BUILD)/obj/%.o: %.c $(BUILD)/obj/flags $$(call package_stamp,$$(*D))
+	@mkdir -p $(@D)
+	$(COMPILE) $(call source_flags,$<) -MMD -MP -c -o $@ $<
+
+$(BUILD)/obj/%/stand-in.o: libexec/stand-in.c $(BUILD)/obj/flags $(BUILD)/obj/%/packages.found
+	@echo "Leaving out $(notdir $*), which needs $(call missing,$(call packages_of,$*))" >&2
+	$(COMPILE) -DPROGRAM='"$(notdir $*)"' -DMISSING='"$(call missing,$(call packages_of,$*))"' -c -o $@ $<
 
 $(LIBRARY): $(call objects,lib/*)
 	@mkdir -p $(@D)
 	@rm -f $@
 	$(AR) qcs $@ $^
 
-$(BUILD)/bin/%: $$(call objects,bin/$$*) $(LIBRARY)
+$(BUILD)/bin/%: $$(call program_parts,bin/$$*) $(LIBRARY)
 	@mkdir -p $(@D)
-	$(LINK)
+	$(LINK) $(call package_flags,libs,$(call packages_of,bin/$*))
 
-$(BUILD)/libexec/agent-sandbox/%: $$(call objects,libexec/$$*) $(LIBRARY)
+$(BUILD)/libexec/agent-sandbox/%: $$(call program_parts,libexec/$$*) $(LIBRARY)
 	@mkdir -p $(@D)
-	$(LINK)
+	$(LINK) $(call package_flags,libs,$(call packages_of,libexec/$*))
 
 $(BUILD)/share/agent-sandbox/%: share/%
 	install -D -m 644 $< $@

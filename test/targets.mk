@@ -7,15 +7,17 @@ FUZZERS := $(call test_programs,test/fuzz)
 FUZZ_SECONDS ?= 60
 PARALLEL = $(MAKE) -s --no-print-directory $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(shell nproc))
 
-# A test's source may hold the lines "// sources: FILE.c..." and "// libs: -lNAME...".
+# A test's source may hold the lines "// sources: FILE.c...", "// packages: NAME..." and "// libs: -lNAME...".
 declared = $(shell sed -n 's|^// $(1): ||p' $(2))
+test_packages = $(call declared,packages,$(1)) $(call packages_of,$(sort $(dir $(call declared,sources,$(1)))))
 
 .PHONY: check test try lint lint-format bench fuzz fuzzers test-programs install-lab strict-builds
 
 $(BUILD)/test/%.bin: $(BUILD)/obj/test/%.o $$(addprefix $(BUILD)/obj/,$$(addsuffix .o,$$(basename \
 		$$(wildcard $$(call declared,sources,test/$$*.c))))) $(LIBRARY)
 	@mkdir -p $(@D)
-	$(LINK) $(if $(filter fuzz/%,$*),-fsanitize=fuzzer) $(call declared,libs,test/$*.c)
+	$(LINK) $(if $(filter fuzz/%,$*),-fsanitize=fuzzer) $(call declared,libs,test/$*.c) \
+		$(call package_flags,libs,$(call test_packages,test/$*.c))
 
 test-programs: $(LAB_PROGRAMS) $(UNIT_TESTS)
 
@@ -83,6 +85,6 @@ $(BUILD)/lint/%.shellcheck: % .shellcheckrc
 # The object stands for the headers that the source includes. At its default depth the analyser takes minutes.
 TIDY_FLAGS := -Xclang -analyzer-config -Xclang max-nodes=10000
 $(BUILD)/lint/%.c.tidy: %.c $(BUILD)/obj/%.o .clang-tidy
-	report=$$(clang-tidy --quiet $< -- $(TIDY_FLAGS) $(OUR_CPPFLAGS) $(CPPFLAGS) 2>&1) || \
+	report=$$(clang-tidy --quiet $< -- $(TIDY_FLAGS) $(OUR_CPPFLAGS) $(CPPFLAGS) $(call source_flags,$<) 2>&1) || \
 		{ printf '%s\n' "$$report"; exit 1; }
 	@mkdir -p $(@D) && touch $@
