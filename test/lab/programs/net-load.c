@@ -64,8 +64,9 @@ static void time_connections(const struct addrinfo *to, size_t count)
     AUTO_FREE double *times = xmalloc(count * sizeof *times);
     for (size_t i = 0; i < count; i++) {
         const double start = precise_ms();
-        AUTO_CLOSE int fd = echo_once(to);
+        const int fd = echo_once(to);
         times[i] = precise_ms() - start;
+        close(fd);
     }
     qsort(times, count, sizeof *times, by_value);
     printf("%.4f\n", times[count / 2]);
