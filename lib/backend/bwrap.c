@@ -1,9 +1,18 @@
 #include "backend/bwrap.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "backend/backend.h"
 #include "base/files.h"
+#include "base/path.h"
+
+static bool may_have_uts(void)
+{
+    AUTO_FREE char *most = read_text(AT_FDCWD, "/proc/sys/user/max_uts_namespaces");
+    return !most || *most != '0';
+}
 
 /*
  * Not --new-session, which would lose resizes and job control: seccomp stops terminal injection. Not --die-with-parent,
@@ -12,6 +21,8 @@
 void bwrap_namespaces(BwrapShape shape, Strings *arguments)
 {
     STRINGS_ADD(arguments, "--unshare-pid", "--as-pid-1", "--unshare-cgroup-try", "--chdir", "/");
+    if (may_have_uts())
+        strings_add(arguments, "--unshare-uts");
     if (shape.private_ipc)
         strings_add(arguments, "--unshare-ipc");
     if (shape.private_network)
@@ -83,3 +94,51 @@ const char *bwrap_mend(const char *output)
             return mends[i].mend;
     return "run agent-sandbox-ctl doctor, or name another bubblewrap with BWRAP";
 }
+
+static void expect_all(const Plan *plan, JailSpec *spec)
+{
+    spec->pids = PIDS_AS_INIT;
+    backend_expect_namespace(spec, "mnt");
+    if (policy_bool(plan->policy, KEY_PRIVATE_IPC))
+        backend_expect_namespace(spec, "ipc");
+    FOR_EACH (op, &plan->view.ops)
+        backend_expect_mount(spec, op);
+}
+
+static Strings all_options(BackendStart *start)
+{
+    const Plan *plan = start->plan;
+    Strings options = {0};
+    AUTO_FREE char *empty = path_join(plan->shared_dir, "empty");
+    BwrapMounts mounts = {
+        .view = &plan->view, .empty_file = empty, .data_dir = plan->shared_dir, .first_fd = start->first_fd};
+    bwrap_namespaces((BwrapShape){policy_bool(plan->policy, KEY_PRIVATE_IPC), plan->network.bwrap_unshares,
+                                  plan->network.launcher_unshares},
+                     &options);
+    bwrap_mounts(&mounts, &options);
+    /* The jail has its own ptys, so the caller's needs a name there for ttyname() to find. */
+    if (start->terminal)
+        STRINGS_ADD(&options, "--dev-bind", start->terminal, "/dev/console");
+    FOR_EACH (item, &start->inherited)
+        STRINGS_ADD(&options, "--ro-bind", item->file, item->mount);
+    start->files = mounts.files;
+    return options;
+}
+
+static void start_bwrap(BackendStart *start)
+{
+    expect_all(start->plan, start->spec);
+    AUTO_STRINGS Strings options = all_options(start);
+    AUTO_BUF Buf bytes = {0};
+    buf_add_strings(&bytes, &options);
+    AUTO_FREE char *number = format("%zu", (size_t)start->first_fd + start->files.count);
+    PUSH(&start->files, memory_file(bytes.data, bytes.size));
+    STRINGS_ADD(&start->argv, start->plan->host.bwrap, "--args", number, "--");
+}
+
+const Backend bwrap_backend = {.name = "bwrap",
+                               .mounts = true,
+                               .in_our_netns = true,
+                               .isolates = FACT_BWRAP_NET,
+                               .start = start_bwrap,
+                               .mend = bwrap_mend};

@@ -35,6 +35,7 @@ void jail_received_free(JailReceived *received)
 
 void spec_encode(const JailSpec *spec, Buf *out)
 {
+    put_u32(out, spec->pids);
     put_strings(out, &spec->command);
     put_text(out, spec->dir);
     put_u64(out, spec->blocked);
@@ -55,6 +56,7 @@ void spec_encode(const JailSpec *spec, Buf *out)
 bool spec_decode(const Buf *bytes, JailSpec *spec)
 {
     Reader in = reader_of(bytes->data, bytes->size);
+    spec->pids = (PidSpace)get_u32(&in);
     spec->command = get_strings(&in);
     spec->dir = get_text(&in);
     spec->blocked = get_u64(&in);

@@ -4,7 +4,7 @@
 #include "base/wire.h"
 
 /* The descriptors that the back end passes through to `enter`. */
-enum { JAIL_CONTROL_FD = 3, JAIL_SPEC_FD, JAIL_ENV_FD, JAIL_FIRST_FREE_FD };
+enum { JAIL_CONTROL_FD = 3, JAIL_SPEC_FD, JAIL_ENV_FD, JAIL_BROKER_FD, JAIL_FIRST_FREE_FD };
 
 /* Each frame on the control socket is a type, a number and a text. */
 typedef enum {
@@ -41,7 +41,14 @@ typedef struct {
     bool read_only;
 } MountCheck;
 
+typedef enum {
+    PIDS_AS_INIT,    /* enter is the first process of a PID namespace */
+    PIDS_BELOW_INIT, /* the back end's own process is, and ends with enter; "pid" is among outer_namespaces */
+    PIDS_SHARED,     /* there is no such namespace: the jail is all that descends from enter */
+} PidSpace;
+
 typedef struct {
+    PidSpace pids;
     Strings command;
     const char *dir;
     uint64_t blocked, ignored; /* the caller's signals, bit N-1 for signal N */

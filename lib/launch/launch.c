@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "backend/bwrap.h"
+#include "backend/backend.h"
 #include "base/files.h"
 #include "base/system.h"
 #include "guard/guard.h"
@@ -62,7 +62,8 @@ static Jail start_patiently(Launch *launch, const Caller *caller, const Inherite
             return jail;
         if (attempt == ATTEMPTS) {
             record_end(launch, W_EXITCODE(EXIT_OUR_FAILURE, 0));
-            die("cannot build the jail: %s; %s", *errors ? errors : "bwrap ended without a word", bwrap_mend(errors));
+            die("cannot build the jail: %s; %s", *errors ? errors : "the back end ended without a word",
+                launch->plan->backend->mend(errors));
         }
     }
 }

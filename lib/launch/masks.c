@@ -14,6 +14,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "backend/backend.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "base/system.h"
@@ -76,14 +77,14 @@ static bool cover_from_inside(const Jail *jail, const Watch *watch, const char *
     return mount(source, name, NULL, MS_BIND | MS_REC, NULL) == 0 && make_read_only(name);
 }
 
-static bool keep_covered(const View *view, const Jail *jail, const Watch *watch)
+static bool keep_covered(const Plan *plan, const Jail *jail, const Watch *watch)
 {
     struct stat inside;
     /* The file may be replaced again while it is being covered. */
     for (int tries = 0; is_exposed(jail, watch, &inside); tries++) {
-        const pid_t pid = tries < 20 ? fork() : -1;
+        const pid_t pid = tries < 20 && plan->backend->mounts ? fork() : -1;
         if (pid == 0)
-            _exit(cover_from_inside(jail, watch, stand_in(view, watch), S_ISDIR(inside.st_mode)) ? 0 : 1);
+            _exit(cover_from_inside(jail, watch, stand_in(&plan->view, watch), S_ISDIR(inside.st_mode)) ? 0 : 1);
         if (pid < 0 || wait_for(pid) < 0) {
             say("%s appeared or was replaced and cannot be protected again, so the run is stopped; start it again",
                 watch->path);
@@ -132,7 +133,7 @@ bool masks_tend(MaskWatch *watch)
     watch->next_check = now_ms() + ROUND_MS;
     FOR_EACH (item, &watch->plan->view.watches) {
         watch_nearest_dir(watch->changes, item->path);
-        if (!keep_covered(&watch->plan->view, watch->jail, item))
+        if (!keep_covered(watch->plan, watch->jail, item))
             return false;
     }
     return true;

@@ -9,6 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "backend/backend.h"
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/path.h"
@@ -143,6 +144,7 @@ const char *plan_find_bwrap(const Policy *policy)
 static void probe_host(Plan *plan)
 {
     plan->host = host_probe(choose_bwrap(plan), runtime_dir(false), !plan->request.only_looking);
+    plan->backend = &bwrap_backend;
     const Fact *fact = &plan->host.facts[FACT_BWRAP];
     if (!fact->works && !plan->request.only_looking)
         die("cannot build a jail: %s; %s", fact->detail, fact->mend);
@@ -234,10 +236,14 @@ const Plan *plan_make(const Policy *policy, const Request *request)
     for (size_t i = 0; i < COUNT(parts); i++)
         parts[i](plan);
     view_settle(&plan->view, &plan->warnings);
+    if (plan->backend->settle)
+        plan->backend->settle(plan);
     plan->memory.hidden_links = plan->view.hidden_links;
     check_project(plan);
     plan_settle_guard(plan);
     plan_path_variables(plan);
+    if (plan->backend->finish)
+        plan->backend->finish(plan);
     resolve_remember(false);
     return plan;
 }

@@ -51,6 +51,9 @@ typedef struct {
     const Policy *policy;
     Request request;
     Host host;
+    const struct Backend *backend;
+    const void *backend_details; /* its own */
+    Strings weaker;              /* see backend_weaker */
     const char *run_id;
     const char *run_dir;    /* node-local and private to the launcher; made by the launch */
     const char *shared_dir; /* in run_dir; the jail sees it at JAIL_RUN_DIR, so sockets for the jail go here */

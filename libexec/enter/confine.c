@@ -19,7 +19,10 @@
 
 static void check_namespaces(const JailSpec *spec)
 {
-    if (getpid() != 1)
+    bool has_pids = spec->pids == PIDS_AS_INIT && getpid() == 1;
+    FOR_EACH (outer, &spec->outer_namespaces)
+        has_pids |= spec->pids == PIDS_BELOW_INIT && starts_with(*outer, "pid:");
+    if (!has_pids)
         die(NOT_CONFINED "it has no PID namespace of its own");
     FOR_EACH (outer, &spec->outer_namespaces) {
         AUTO_FREE char *link = format("/proc/self/ns/%.*s", (int)strcspn(*outer, ":"), *outer);
