@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/path.h"
@@ -108,7 +109,15 @@ int memory_file(const void *bytes, size_t size)
     return fd;
 }
 
-int open_no_links(int dir_fd, const char *path, int flags, mode_t mode)
+/* Linux 5.6's openat2, which older headers lack. */
+static int open_in_one_call(int dir_fd, const char *path, int flags, mode_t mode)
+{
+    enum { OPENAT2 = 437, NO_SYMLINKS = 4 };
+    const uint64_t how[] = {(unsigned)(flags | O_NOFOLLOW | O_CLOEXEC), flags & O_CREAT ? mode : 0, NO_SYMLINKS};
+    return (int)syscall(OPENAT2, dir_fd, path, how, sizeof how);
+}
+
+static int open_name_by_name(int dir_fd, const char *path, int flags, mode_t mode)
 {
     AUTO_STRINGS Strings parts = split(path, "/");
     if (strings_have(&parts, "..")) {
@@ -124,6 +133,16 @@ int open_no_links(int dir_fd, const char *path, int flags, mode_t mode)
     if (dir < 0)
         return -1;
     return openat(dir, parts.count ? parts.items[parts.count - 1] : ".", flags | O_NOFOLLOW | O_CLOEXEC, mode);
+}
+
+int open_no_links(int dir_fd, const char *path, int flags, mode_t mode)
+{
+    if (*path && !strstr(path, "..")) {
+        const int fd = open_in_one_call(dir_fd, path, flags, mode);
+        if (fd >= 0 || errno == ENOENT)
+            return fd;
+    }
+    return open_name_by_name(dir_fd, path, flags, mode);
 }
 
 bool make_dirs(const char *path, mode_t mode)

@@ -48,7 +48,7 @@ static bool may_run_outside(const Plan *plan, const char *path)
 {
     if (*path != '/' || access(path, X_OK) < 0 || is_dir(path))
         return false;
-    AUTO_FREE char *real = realpath(path, NULL);
+    AUTO_FREE char *real = resolve_real(path);
     const bool home_open = policy_choice(plan->policy, KEY_HOME_ACCESS) == HOME_WRITE;
     const bool tmp_open = !policy_bool(plan->policy, KEY_PRIVATE_TMP);
     return real && !view_tainted(&plan->view, path) && !(home_open && path_within(real, plan->home)) &&

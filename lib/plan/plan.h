@@ -16,11 +16,10 @@ typedef struct {
     const char *dir;  /* where it starts; NULL for the current directory if that is in the project, else the project */
     Strings env;      /* before scrubbing */
     bool env_is_ours; /* it is the launching person's own, so toolchains may be followed from it */
-    Strings toolchain_env;   /* if not, a trusted environment to follow them from; may be empty */
-    const char *tmp_dir;     /* a host directory to show as /tmp, or NULL for one in memory */
-    bool relay_no_signals;   /* the caller passes signals on by itself; the launcher ignores them */
-    const char *worktree_of; /* a repository whose git directory the jail may write, or NULL */
-    bool only_looking;       /* for --dry-run and explain: not even a cache is written */
+    Strings toolchain_env; /* if not, a trusted environment to follow them from; may be empty */
+    const char *tmp_dir;   /* a host directory to show as /tmp, or NULL for one in memory */
+    bool relay_no_signals; /* the caller passes signals on by itself; the launcher ignores them */
+    bool only_looking;     /* for --dry-run and explain: not even a cache is written */
 } Request;
 
 typedef struct {

@@ -9,36 +9,51 @@
 #include "base/files.h"
 #include "base/path.h"
 
-enum { LINKS_MAX = 40, SLOTS = 127 };
+enum { LINKS_MAX = 40, SLOTS = 1021 };
 
 typedef struct {
-    char *path;
     int problem;
     struct stat info;
+    char path[]; /* no link lies on the way to it */
 } Lookup;
 
-static Lookup *remembered;
+/* A slot keeps the last name that fell on it. */
+static Lookup **remembered;
 
 void resolve_remember(bool on)
 {
     for (size_t i = 0; remembered && i < SLOTS; i++)
-        free(remembered[i].path);
-    free(remembered);
-    remembered = on ? xmalloc(SLOTS * sizeof *remembered) : NULL;
+        free(remembered[i]);
+    free((void *)remembered);
+    remembered = on ? xmalloc(SLOTS * sizeof(Lookup *)) : NULL;
 }
 
-/* 0 or an errno. A slot keeps the last name that fell on it. */
+static Lookup **slot_for(const char *path, size_t length)
+{
+    return &remembered[hash_bytes(HASH_START, path, length) % SLOTS];
+}
+
+static const Lookup *recall(const char *path, size_t length)
+{
+    const Lookup *known = remembered ? *slot_for(path, length) : NULL;
+    return known && strncmp(known->path, path, length) == 0 && !known->path[length] ? known : NULL;
+}
+
+/* 0 or an errno. */
 static int look_up(const char *path, struct stat *info)
 {
-    Lookup *slot = remembered ? &remembered[hash_text(HASH_START, path) % SLOTS] : NULL;
-    if (slot && slot->path && equal(slot->path, path)) {
-        *info = slot->problem ? *info : slot->info;
-        return slot->problem;
+    const size_t length = strlen(path);
+    const Lookup *known = recall(path, length);
+    if (known) {
+        *info = known->problem ? *info : known->info;
+        return known->problem;
     }
     const int problem = lstat(path, info) < 0 ? errno : 0;
-    if (slot) {
-        free(slot->path);
-        *slot = (Lookup){xstrdup(path), problem, *info};
+    if (remembered) {
+        Lookup **slot = slot_for(path, length);
+        *slot = xrealloc(*slot, sizeof **slot + length + 1);
+        **slot = (Lookup){problem, *info};
+        memcpy((*slot)->path, path, length + 1);
     }
     return problem;
 }
@@ -83,14 +98,35 @@ static void walk(Resolved *at, const char *path)
             step(at, *name);
 }
 
+/* The deepest directory on the way that is already known, else the root. */
+static Resolved known_start(const char *path, const char **rest)
+{
+    *rest = path;
+    for (const char *end = path + strlen(path); (end = memrchr(path, '/', (size_t)(end - path))) && end > path;) {
+        const Lookup *known = recall(path, (size_t)(end - path));
+        if (known && !known->problem && S_ISDIR(known->info.st_mode)) {
+            *rest = end + strspn(end, "/");
+            return (Resolved){.path = xstrdup(known->path), .reached = (size_t)(end - path), .info = known->info};
+        }
+    }
+    return (Resolved){.path = xstrdup("/"), .reached = 1};
+}
+
 Resolved resolve(const char *path)
 {
-    Resolved at = {.path = xstrdup("/"), .reached = 1};
-    walk(&at, path);
+    const char *rest;
+    Resolved at = known_start(path, &rest);
+    walk(&at, rest);
     /* After a link to "." or "/", what was last looked at is the link. */
     if (!at.problem && (S_ISLNK(at.info.st_mode) || !at.info.st_mode) && lstat(at.path, &at.info) < 0)
         at.problem = errno;
     return at;
+}
+
+char *resolve_real(const char *path)
+{
+    AUTO_RESOLVED Resolved found = resolve(path);
+    return found.problem ? NULL : take_pointer(&found.path);
 }
 
 void resolved_free(Resolved *resolved)
@@ -146,11 +182,12 @@ static void expand_below(const char *dir, char *const *parts, bool for_block, St
 static Strings expand(const char *pattern, bool for_block)
 {
     Strings paths = {0};
-    AUTO_STRINGS Strings parts = split(pattern, "/");
-    if (!path_has_glob(pattern) || exists(pattern))
+    const bool is_pattern = path_has_glob(pattern);
+    AUTO_STRINGS Strings parts = split(is_pattern ? pattern : NULL, "/");
+    if (!is_pattern || exists(pattern))
         strings_add(&paths, pattern);
     /* A jail can make a file that is named like the pattern, so a block goes on to the matches. */
-    if (path_has_glob(pattern) && (for_block || !paths.count))
+    if (is_pattern && (for_block || !paths.count))
         expand_below("/", parts.items, for_block, &paths);
     return paths;
 }

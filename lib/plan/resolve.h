@@ -16,6 +16,8 @@ typedef struct {
 Resolved resolve(const char *path);
 /* While on, each name is looked up only once: a plan asks about the same few directories hundreds of times. */
 void resolve_remember(bool on);
+/* As realpath, for an absolute path. */
+char *resolve_real(const char *path);
 void resolved_free(Resolved *resolved);
 #define AUTO_RESOLVED __attribute__((cleanup(resolved_free)))
 

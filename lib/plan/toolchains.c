@@ -44,7 +44,7 @@ static bool is_too_wide(const Plan *plan, const char *dir)
 
 static void show(Following *state, const char *path)
 {
-    AUTO_FREE char *real = realpath(path, NULL);
+    AUTO_FREE char *real = resolve_real(path);
     if (!real || is_too_wide(state->plan, real) || (equal(real, path) && within_any(real, &state->shown)))
         return;
     view_rule(&state->plan->view, RULE_READ, path, "FOLLOW_TOOLCHAINS");
@@ -99,7 +99,7 @@ static void show_prefix(Following *state, const char *prefix)
     static const char *const parts[] = {"bin", "lib", "lib64", "libexec", "include", "share"};
     if (is_too_wide(state->plan, prefix))
         return;
-    if (is_installation(prefix))
+    if (!within_any(prefix, &state->shown) && is_installation(prefix))
         show(state, prefix);
     for (size_t i = 0; i < COUNT(parts); i++) {
         AUTO_FREE char *part = path_join(prefix, parts[i]);
@@ -198,7 +198,7 @@ static void follow_entry(Following *state, const char *variable, const char *ent
 /* A module's software is not on any search path until it is loaded, so the modulefiles' neighbours are shown. */
 static void follow_modules(Following *state, const char *entry)
 {
-    AUTO_FREE char *real = *entry == '/' && !view_tainted(&state->plan->view, entry) ? realpath(entry, NULL) : NULL;
+    AUTO_FREE char *real = *entry == '/' && !view_tainted(&state->plan->view, entry) ? resolve_real(entry) : NULL;
     AUTO_FREE char *modules = real ? up_to(real, (const char *const[]){"modulefiles", "modules", "lmod", NULL}) : NULL;
     AUTO_FREE char *site = modules ? path_parent(modules) : NULL;
     if (!site || is_too_wide(state->plan, site))

@@ -60,6 +60,13 @@ static const char *expand_tilde(Expansion *how, const char *text, Buf *out)
     return text + 1 + strlen(name);
 }
 
+static const char *copy_plain(const char *text, Buf *out)
+{
+    const char *end = strchrnul(text + 1, '$');
+    buf_add(out, text, (size_t)(end - text));
+    return end;
+}
+
 static bool expand_into(Expansion *how, const char *text, Buf *out)
 {
     if (*text == '~')
@@ -68,7 +75,7 @@ static bool expand_into(Expansion *how, const char *text, Buf *out)
         if (text[0] == '$' && (text[1] == '{' || text[1] == '_' || isalpha((unsigned char)text[1])))
             text = expand_variable(how, text, out);
         else
-            buf_add(out, text++, 1);
+            text = copy_plain(text, out);
     }
     buf_text(out, "");
     return text != NULL;
