@@ -213,3 +213,13 @@ setup() {
     [[ ! -e probed ]]
     file_has "slurm-$job.out" NO_SUCH_KEY
 }
+
+@test "Slurm's PMI2 server starts no program for a task" {
+    run -0 as_user cp "$LAB/slurm/pmi-spawn" .
+    local how
+    for how in 'whole -n1' 'pieces -n2'; do
+        route "timeout 20 srun --mpi=pmi2 -N1 --overlap ${how#* } ./pmi-spawn ${how% *} $PROJECT/probe"
+        says 'MPI_Comm_spawn is refused'
+        [[ ! -e probed ]]
+    done
+}

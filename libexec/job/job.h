@@ -54,6 +54,13 @@ void scratch_close(const char *dir);
 int run_alone(const Job *job);    /* supervise.c: in a jail of its own */
 int run_together(const Job *job); /* ranks.c: in one jail with the step's other tasks on this node */
 
+/* pmi.c */
+
+/* The number of the task's PMI2 socket, or -1. */
+int pmi_descriptor(void);
+/* Puts a socket there that passes on everything but requests to start programs. */
+void pmi_interpose(void);
+
 /* relay.c */
 
 /*

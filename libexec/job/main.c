@@ -70,6 +70,7 @@ static _Noreturn void run_task(const char *ticket_path)
         spool_open(&job);
     else if (atexit(end_step_if_stranded) != 0)
         die("out of memory");
+    pmi_interpose();
     job_thaw(&job);
     job.scratch = scratch_open(job.ticket.orders.session);
     const int status = shares_its_jail(&job) ? run_together(&job) : run_alone(&job);

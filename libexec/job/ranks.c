@@ -12,7 +12,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/environment.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "base/process.h"
@@ -119,17 +118,16 @@ static int meet(const Job *job)
 
 static bool hand_over(const Job *job, int connection)
 {
-    uint64_t pmi = 0;
-    const bool has_pmi = env_nonempty("PMI_FD") && parse_unsigned(env_nonempty("PMI_FD"), INT32_MAX, &pmi);
+    const int pmi = pmi_descriptor();
     AUTO_FREE cpu_set_t *affinity = xmalloc(AFFINITY_BYTES);
     if (sched_getaffinity(0, AFFINITY_BYTES, affinity) < 0)
         die_errno("cannot read the task's CPU binding");
     AUTO_BUF Buf body = {0};
-    put_u32(&body, (uint32_t)pmi);
+    put_u32(&body, pmi < 0 ? 0 : (uint32_t)pmi);
     buf_add(&body, affinity, AFFINITY_BYTES);
     AUTO_CLOSE const int brief = job_brief(job);
-    const int fds[RANK_FDS_MAX] = {brief, STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, (int)pmi};
-    return frame_send(connection, &body, fds, has_pmi ? RANK_FDS_MAX : RANK_PMI, now_ms() + NOTE_MS);
+    const int fds[RANK_FDS_MAX] = {brief, STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, pmi};
+    return frame_send(connection, &body, fds, pmi >= 0 ? RANK_FDS_MAX : RANK_PMI, now_ms() + NOTE_MS);
 }
 
 /* The jail says when the command has started, and how it ended. It can lie about nothing else. */
