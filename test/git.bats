@@ -116,7 +116,8 @@ last_subject() {
     is_readable src/.env.test
     [[ -z $(jail git status --porcelain) && -z $(jail --worktree two git status --porcelain) ]]
     admin_config 'PROJECT_SECRETS += .env.test'
-    is_masked src/.env.test --set 'PROJECT_SECRETS=!.env.test'
+    is_unreadable src/.env.test --set 'PROJECT_SECRETS=!.env.test'
+    warns 'git tracks' src/.env.test
 }
 
 @test "git add -f inside unmasks nothing, at the next launch or at a first one below" {
