@@ -160,7 +160,8 @@ submit_four() {
         says "$job"
         never_says "$unjailed"
     done
-    for line in 'sacctmgr list user' 'sacctmgr list assoc' 'sacctmgr -s list account' sshare; do
+    for line in 'sacctmgr list user' 'sacctmgr list assoc' 'sacctmgr -s list account' \
+        'sacctmgr list account arts,science' sshare; do
         run -0 as_user $line
         [[ $output =~ other|arts ]]
         run -0 jail $line

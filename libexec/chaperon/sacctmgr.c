@@ -4,6 +4,9 @@
 
 #include "call.h"
 
+/* An empty list would stand for all. */
+#define NO_ACCOUNT "no-such-account"
+
 typedef struct {
     const char *word;
     size_t shortest;
@@ -58,6 +61,32 @@ static char *personal_word(Call *call, const Entity *entity, const char *word)
     return NULL;
 }
 
+/* Slurm lists every account whatever user is named, so they are chosen by name. Takes the caller's own choice out. */
+static void choose_own_accounts(Call *call, Strings *arguments)
+{
+    AUTO_STRINGS Strings wanted = {0};
+    Strings others = {0};
+    FOR_EACH (word, arguments) {
+        const bool names = starts_with(*word, "Names=") || starts_with(*word, "Accounts=");
+        AUTO_STRINGS Strings listed = split(names ? strchr(*word, '=') + 1 : NULL, ",");
+        strings_add_all(&wanted, listed.items);
+        if (!names)
+            strings_add(&others, *word);
+    }
+    Command query = {.input = -1};
+    STRINGS_ADD(&query.arguments, "--readonly", "--noheader", "--parsable2", "list", "associations", "Format=Account");
+    strings_take(&query.arguments, format("Users=%s", user_name(call)));
+    AUTO_STRINGS Strings own = run_for_lines(call, &query);
+    Buf choice = {0};
+    buf_text(&choice, "Names=" NO_ACCOUNT);
+    FOR_EACH (name, &own)
+        if (!wanted.count || strings_have(&wanted, *name))
+            buf_format(&choice, ",%s", *name);
+    strings_take(&others, buf_take(&choice));
+    strings_free(arguments);
+    *arguments = others;
+}
+
 void serve_sacctmgr(Call *call)
 {
     Strings words = {0};
@@ -70,12 +99,15 @@ void serve_sacctmgr(Call *call)
     const Entity *entity = find_entity(call, words.items[1]);
     Command command = {.input = -1};
     pass_options(call, &options, &command);
-    STRINGS_ADD(&command.arguments, "--readonly", "--", "list", entity->word);
+    /* Without --immediate it asks about some conditions, and for ever when it has no input. */
+    STRINGS_ADD(&command.arguments, "--readonly", "--immediate", "--", "list", entity->word);
     for (size_t i = 2; i < words.count; i++) {
         char *word = entity->personal ? personal_word(call, entity, words.items[i]) : xstrdup(words.items[i]);
         if (word)
             strings_take(&command.arguments, word);
     }
+    if (equal(entity->word, "accounts"))
+        choose_own_accounts(call, &command.arguments);
     if (entity->personal)
         strings_take(&command.arguments, format("Users=%s", user_name(call)));
     finish(call, run(call, &command));
