@@ -79,26 +79,60 @@ without_network_namespaces() {
         'echo 0 >/proc/sys/user/max_net_namespaces && exec setpriv --inh-caps=-all --ambient-caps=-all "$@"' - "$@"
 }
 
-@test "without network namespaces, only the open fallback goes on, and says so" {
-    for fallback in strict stricter; do
-        NETWORK_FILTER_FALLBACK=$fallback run -125 without_network_namespaces agent-sandbox -q echo ran
-        says 'filtered network cannot be had' max_net_namespaces "= $fallback "
-    done
-    NETWORK_FILTER_FALLBACK=open run -0 without_network_namespaces agent-sandbox -q echo ran
-    says ran 'no network rule is enforced' max_net_namespaces
-}
-
-@test "where only isolation can be had, each fallback takes its own way" {
+@test "without network namespaces, each fallback takes its own way and says so" {
     background as-user python3 -m http.server -b 127.0.0.1 8000 &>/dev/null
     wait_for listening 8000
-    try=(as_user without own-netns agent-sandbox -q curl -sS -o /dev/null http://127.0.0.1:8000/)
-    run -7 "${try[@]}"
-    says 'it is isolated' 'To mend'
-    NETWORK_FILTER_FALLBACK=strict run -125 "${try[@]}"
-    NETWORK_FILTER_FALLBACK=open run -0 "${try[@]}"
-    says 'it is open'
+    try=(agent-sandbox -q curl -sS -o /dev/null http://127.0.0.1:8000/)
+    run -7 without_network_namespaces "${try[@]}"
+    says 'filtered network cannot be had' max_net_namespaces 'it is proxied' 'To mend'
+    rm $RUNTIME/probe-*
+    run -7 without_network_namespaces without broker "${try[@]}"
+    says 'it is isolated'
+    NETWORK_FILTER_FALLBACK=strict run -125 without_network_namespaces "${try[@]}"
+    says 'filtered network cannot be had' max_net_namespaces '= strict '
+    NETWORK_FILTER_FALLBACK=open run -0 without_network_namespaces "${try[@]}"
+    says 'it is open' 'no network rule is enforced'
     admin_config 'NETWORK_BLOCKLIST += bad.test'
-    NETWORK_FILTER_FALLBACK=open run -7 "${try[@]}"
+    NETWORK_FILTER_FALLBACK=open run -7 without_network_namespaces "${try[@]}"
+}
+
+# proxied_holds LAUNCHER...
+proxied_holds() {
+    run -0 "$@" -q --network proxied --deny-host bad.test --host-port 9000:9001 bash -c '
+        curl -sSf https://good.test/
+        curl -sS -o /dev/null -w "%{http_code}\n" http://bad.test/
+        curl -sS -m 5 --noproxy "*" http://192.0.2.10/ || echo no way round
+        curl -sSf -o /dev/null http://127.0.0.1:9001/ && echo host port
+        curl -sS -o /dev/null http://127.0.0.1:9000/ || echo not its own
+        python3 -c "import socket; socket.socket(2, 2).sendto(b\"\", (\"192.0.2.53\", 53))" || echo no datagram'
+    says welcome 403 'no way round' 'host port' 'not its own' 'no datagram'
+}
+
+@test "proxied holds in a back end's namespace, and with none" {
+    start_hosts
+    network_setup
+    background as-user python3 -m http.server -b 127.0.0.1 9000 &>/dev/null
+    wait_for listening 9000
+    as_user curl -sSf http://bad.test/ http://192.0.2.10/
+    proxied_holds as_user without own-netns agent-sandbox
+    rm $RUNTIME/probe-*
+    proxied_holds without_network_namespaces agent-sandbox
+    proxied_holds as_user agent-sandbox --backend firejail
+    proxied_holds as_user agent-sandbox --backend landlock
+}
+
+@test "on the host's loopback, the gate serves no other user and the jail's servers no other host" {
+    start_hosts
+    network_setup
+    background as-user agent-sandbox -q --backend landlock --network proxied python3 -m http.server 9000 &>/dev/null
+    wait_for listening 9000
+    gate=$(ss -Hltn 'src 127.0.0.1' | awk '{ print $4 }')
+    as_user curl -sSf -x "$gate" http://good.test/
+    run ! as_other curl -sSf -x "$gate" http://good.test/
+    as_user curl -sSf http://127.0.0.1:9000/
+    run -7 ip netns exec remote curl -sS http://192.0.2.1:9000/
+    background as-user python3 -m http.server 9001 &>/dev/null
+    wait_for ip netns exec remote curl -sf http://192.0.2.1:9001/
 }
 
 @test "without nftables the usual ports and those that rules name still work, and the proxy does the rest" {

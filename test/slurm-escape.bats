@@ -5,6 +5,7 @@
 
 load lab/helpers
 load lab/slurm
+load lab/backends
 
 setup() {
     lab_setup
@@ -221,5 +222,28 @@ setup() {
         route "timeout 20 srun --mpi=pmi2 -N1 --overlap ${how#* } ./pmi-spawn ${how% *} $PROJECT/probe"
         says 'MPI_Comm_spawn is refused'
         [[ ! -e probed ]]
+    done
+}
+
+no_way_round_the_chaperon() {
+    [[ -d $OUT ]] || plant_canaries
+    is_jailed 'sbatch probe'
+    is_jailed 'sbatch -n2 --wrap "srun ./probe"'
+    is_jailed 'salloc srun ./probe'
+    cp /etc/slurm/slurm.conf .
+    is_refused 'SLURM_CONF=$PWD/slurm.conf /usr/bin/sbatch probe' munge
+    is_refused 'munge -n && ./probe' munge
+}
+
+@test "no back end has a way round the chaperon" {
+    on_each no_way_round_the_chaperon
+}
+
+@test "a job that needs the fabric is refused where it cannot be had" {
+    for backend in firejail landlock; do
+        run ! jail --backend $backend srun -N2 hostname
+        says 'JOB_NETWORK = same'
+        run -0 jail --backend $backend --set JOB_NETWORK=same srun -N2 hostname
+        says n1 n2
     done
 }

@@ -4,12 +4,14 @@
 
 static void add_line(Buf *out, FactId id, const Fact *fact)
 {
-    static const char *const purposes[FACT_COUNT] = {[FACT_BWRAP] = "the jail",
+    static const char *const purposes[FACT_COUNT] = {[FACT_BWRAP] = "the strongest back end",
                                                      [FACT_BWRAP_NET] = "the isolated network",
                                                      [FACT_OWN_NETNS] = "the filtered and proxied networks",
                                                      [FACT_NFTABLES] = "filtering on every port",
                                                      [FACT_SECCOMP] = "system call filters",
-                                                     [FACT_LANDLOCK] = "signal and abstract socket scopes"};
+                                                     [FACT_FIREJAIL] = "the second back end",
+                                                     [FACT_LANDLOCK] = "the third back end, and socket scopes",
+                                                     [FACT_BROKER] = "sockets and the proxy without namespaces"};
     buf_format(out, "%-8s%-15s%s%s%s\n", fact->works ? "ok" : "missing", fact_names[id], purposes[id],
                *fact->detail ? ": " : "", fact->detail);
     if (!fact->works)
@@ -30,12 +32,14 @@ int verb_doctor(int argc, char **argv)
 {
     Options options = verb_options(argc, argv, 0, NULL, "doctor");
     options.input.any_project = true;
-    const Host host = host_probe(plan_find_bwrap(policy_load(&options.input)), NULL, false);
+    const Host host = plan_survey(policy_load(&options.input));
     AUTO_BUF Buf out = {0};
     buf_text(&out, options.json ? "[" : "");
     for (FactId id = 0; id < FACT_COUNT; id++)
         (options.json ? add_object : add_line)(&out, id, &host.facts[id]);
     buf_text(&out, options.json ? "]\n" : "");
     print_out(&out);
-    return !(host.facts[FACT_BWRAP].works && host.facts[FACT_SECCOMP].works);
+    const bool has_backend =
+        host.facts[FACT_BWRAP].works || host.facts[FACT_FIREJAIL].works || host.facts[FACT_LANDLOCK].works;
+    return !(has_backend && host.facts[FACT_SECCOMP].works);
 }

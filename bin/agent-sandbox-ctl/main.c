@@ -62,6 +62,7 @@ int main(int argc, char **argv)
 {
     static const Verb verbs[] = {
         {"doctor", verb_doctor, "", "what this host supports, and how to mend the rest"},
+        {"verify", verb_verify, "", "try each promise in real jails; 1 if one is broken"},
         {"explain", verb_explain, "path|host|env|device X", "the decision and the line behind it; 0 allowed, 1 denied"},
         {"config", verb_config, "show|check|init|registries", "look at, check or start the configuration"},
         {"accept", verb_accept, "[RUN] [PATH...]", "show, then put back, what the auto-run guard set aside"},

@@ -21,6 +21,7 @@ Options verb_options(int argc, char **argv, size_t count, Strings *operands, con
 const Plan *plan_to_judge(const Options *options);
 
 int verb_doctor(int argc, char **argv);
+int verb_verify(int argc, char **argv);
 int verb_explain(int argc, char **argv);
 int verb_accept(int argc, char **argv);
 int verb_config(int argc, char **argv);

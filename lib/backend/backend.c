@@ -6,16 +6,6 @@
 #include "base/path.h"
 #include "plan/claims.h"
 
-const Backend *const backends[] = {&bwrap_backend, NULL};
-
-const Backend *backend_named(const char *name)
-{
-    const Backend *const *each = backends;
-    while (*each && !equal((*each)->name, name))
-        each++;
-    return *each;
-}
-
 static void report(Plan *plan, const char *asked, bool binds, const char *outcome)
 {
     if (binds)
@@ -27,22 +17,22 @@ static void report(Plan *plan, const char *asked, bool binds, const char *outcom
 void backend_cannot(Plan *plan, const Rule *rule, const char *outcome)
 {
     AUTO_FREE char *asked = rule_text(rule);
-    report(plan, asked, rule->binding || rule->origin.layer == LAYER_ADMIN, outcome);
+    report(plan, asked, !rule_grants(rule) && (rule->binding || rule->origin.layer == LAYER_ADMIN), outcome);
 }
 
-void backend_cannot_set(Plan *plan, KeyId key, const char *outcome)
+void backend_lacks(Plan *plan, PromiseId promise)
+{
+    plan->lacks[promise] = true;
+}
+
+void backend_cannot_set(Plan *plan, KeyId key, PromiseId promise)
 {
     const Entry *entry = policy_entry(plan->policy, key);
     AUTO_FREE char *origin = origin_text(entry->origin);
     AUTO_FREE char *asked = format("%s (%s)", keys[key].name, origin);
     if (entry->origin.layer >= LAYER_ADMIN || plan->policy->admin_set[key])
-        report(plan, asked, plan->policy->admin_set[key], outcome);
-    backend_weaker(plan, outcome);
-}
-
-void backend_weaker(Plan *plan, const char *clause)
-{
-    strings_add_once(&plan->weaker, clause);
+        report(plan, asked, plan->policy->admin_set[key], promises[promise].lack);
+    backend_lacks(plan, promise);
 }
 
 void backend_expect_namespace(JailSpec *spec, const char *kind)
@@ -55,17 +45,11 @@ void backend_expect_namespace(JailSpec *spec, const char *kind)
 }
 
 /* The plan's paths hold no symlink, so one that has appeared since is refused. Opening also triggers an automount. */
-void backend_expect_mount(JailSpec *spec, const Op *op)
+void backend_expect_file(JailSpec *spec, const char *path, bool same, bool is_dir, bool read_only)
 {
-    const bool covers =
-        op->kind == OP_MASK_DIR || op->kind == OP_MASK_FILE || op->kind == OP_COVER_DATA || op->kind == OP_BIND_READ;
-    if (!op->from_host && !covers && op->kind != OP_DEVICE)
-        return;
-    const bool same = op->from_host || op->kind == OP_DEVICE;
-    AUTO_CLOSE const int fd = open_no_links(AT_FDCWD, op->path, O_PATH | (same && op->is_dir ? O_DIRECTORY : 0), 0);
+    AUTO_CLOSE const int fd = open_no_links(AT_FDCWD, path, O_PATH | (same && is_dir ? O_DIRECTORY : 0), 0);
     struct stat info = {0};
     if ((fd < 0 || fstat(fd, &info) < 0 || S_ISLNK(info.st_mode)) && same)
-        die("%s has gone or become a link during the launch; try again", op->path);
-    PUSH(&spec->checks, (MountCheck){op->path, info.st_dev, info.st_ino, same,
-                                     op->access == ACCESS_READ || op->access == ACCESS_MASKED});
+        die("%s has gone or become a link during the launch; try again", path);
+    PUSH(&spec->checks, (MountCheck){xstrdup(path), info.st_dev, info.st_ino, same, read_only});
 }

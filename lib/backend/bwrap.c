@@ -73,14 +73,29 @@ void bwrap_mounts(BwrapMounts *mounts, Strings *arguments)
     STRINGS_ADD(arguments, "--remount-ro", "/");
 }
 
+/* The first of them that is 0. Net comes last, as only the network's namespace needs it. */
+static const char *sysctl_mend(void)
+{
+    static const char *const sysctls[] = {"kernel.unprivileged_userns_clone", "user.max_user_namespaces",
+                                          "user.max_mnt_namespaces",          "user.max_pid_namespaces",
+                                          "user.max_ipc_namespaces",          "user.max_net_namespaces"};
+    for (size_t i = 0; i < COUNT(sysctls); i++) {
+        AUTO_FREE char *relative = replaced(sysctls[i], ".", "/");
+        AUTO_FREE char *path = path_join("/proc/sys", relative);
+        AUTO_FREE char *value = read_text(AT_FDCWD, path);
+        if (value && *value == '0')
+            return format("ask your admin to raise the sysctl %s above 0", sysctls[i]);
+    }
+    return NULL;
+}
+
 const char *bwrap_mend(const char *output)
 {
     static const struct {
         const char *symptom, *mend;
     } mends[] = {
-        {"RTM_NEWADDR",
-         "AppArmor restricts user namespaces here; ask your admin for a profile that grants bwrap 'userns'"},
-        {"uid map", "AppArmor restricts user namespaces here; ask your admin for a profile that grants bwrap 'userns'"},
+        {"RTM_NEWADDR", APPARMOR_MEND},
+        {"uid map", APPARMOR_MEND},
         {"mount proc", "part of /proc is covered, as in a container; start the container with an unmasked /proc"},
         {"ENOSPC", "ask your admin to raise the sysctls user.max_user_namespaces and user.max_net_namespaces above 0"},
         {"No space left",
@@ -89,20 +104,30 @@ const char *bwrap_mend(const char *output)
          "user namespaces are refused; ask your admin to allow them, or in a jail set NESTED_SANDBOXES"},
         {"Unknown option", "install bubblewrap 0.4.0 or newer"},
     };
+    const char *sysctl = strstr(output, "namespace") ? sysctl_mend() : NULL;
+    if (sysctl)
+        return sysctl;
     for (size_t i = 0; i < COUNT(mends); i++)
         if (strstr(output, mends[i].symptom))
             return mends[i].mend;
     return "run agent-sandbox-ctl doctor, or name another bubblewrap with BWRAP";
 }
 
+static void expect_mount(JailSpec *spec, const Op *op)
+{
+    const bool same = op->from_host || op->kind == OP_DEVICE;
+    if (same || op->kind == OP_MASK_DIR || op->kind == OP_MASK_FILE || op->kind == OP_COVER_DATA ||
+        op->kind == OP_BIND_READ)
+        backend_expect_file(spec, op->path, same, op->is_dir, op->access == ACCESS_READ || op->access == ACCESS_MASKED);
+}
+
 static void expect_all(const Plan *plan, JailSpec *spec)
 {
-    spec->pids = PIDS_AS_INIT;
     backend_expect_namespace(spec, "mnt");
     if (policy_bool(plan->policy, KEY_PRIVATE_IPC))
         backend_expect_namespace(spec, "ipc");
     FOR_EACH (op, &plan->view.ops)
-        backend_expect_mount(spec, op);
+        expect_mount(spec, op);
 }
 
 static Strings all_options(BackendStart *start)
@@ -112,8 +137,8 @@ static Strings all_options(BackendStart *start)
     AUTO_FREE char *empty = path_join(plan->shared_dir, "empty");
     BwrapMounts mounts = {
         .view = &plan->view, .empty_file = empty, .data_dir = plan->shared_dir, .first_fd = start->first_fd};
-    bwrap_namespaces((BwrapShape){policy_bool(plan->policy, KEY_PRIVATE_IPC), plan->network.bwrap_unshares,
-                                  plan->network.launcher_unshares},
+    bwrap_namespaces((BwrapShape){policy_bool(plan->policy, KEY_PRIVATE_IPC), plan->network.means == NETWORK_BY_BACKEND,
+                                  plan->network.means == NETWORK_BY_LAUNCHER},
                      &options);
     bwrap_mounts(&mounts, &options);
     /* The jail has its own ptys, so the caller's needs a name there for ttyname() to find. */
@@ -136,9 +161,15 @@ static void start_bwrap(BackendStart *start)
     STRINGS_ADD(&start->argv, start->plan->host.bwrap, "--args", number, "--");
 }
 
+static void settle_bwrap(Plan *plan)
+{
+    view_settle(&plan->view, &plan->warnings);
+}
+
 const Backend bwrap_backend = {.name = "bwrap",
-                               .mounts = true,
-                               .in_our_netns = true,
+                               .works = FACT_BWRAP,
                                .isolates = FACT_BWRAP_NET,
+                               .pids = PIDS_AS_INIT,
+                               .settle = settle_bwrap,
                                .start = start_bwrap,
                                .mend = bwrap_mend};

@@ -23,5 +23,8 @@ typedef struct {
 /* Operations with in_own_dir that need no mount are left to the caller. */
 void bwrap_mounts(BwrapMounts *mounts, Strings *arguments);
 
+#define APPARMOR_MEND                                                                                                  \
+    "AppArmor restricts user namespaces here; ask your admin to install the profile in share/agent-sandbox/apparmor"
+
 /* What to do about a failure, from what bwrap printed. */
 const char *bwrap_mend(const char *output);

@@ -10,6 +10,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "backend/duties.h"
 #include "base/files.h"
 #include "base/system.h"
 #include "base/wire.h"
@@ -61,6 +62,14 @@ static void add_exceptions(FilterShape shape, Buf *out)
     if (!shape.open_network)
         check(seccomp_rule_add(filter, SCMP_ACT_ERRNO(EAFNOSUPPORT), SCMP_SYS(socket), 1,
                                SCMP_A0(SCMP_CMP_MASKED_EQ, UINT32_MAX, AF_VSOCK)));
+    export_filter(filter, out);
+}
+
+/* 32-bit calls lay their arguments out differently, and are refused. */
+static void add_duties(unsigned duties, Buf *out)
+{
+    scmp_filter_ctx filter = new_filter(SCMP_ACT_ALLOW, false);
+    check(duties_add_rules(filter, duties));
     export_filter(filter, out);
 }
 
@@ -135,12 +144,14 @@ void seccomp_filters(FilterShape shape, const char *cache_dir, Buf *out)
     uint64_t key = hash_bytes(hash_text(HASH_START, VERSION), seccomp_version(), sizeof *seccomp_version());
     FOR_EACH (list, &lists)
         key = hash_text(key, *list);
-    AUTO_FREE char *cache = cache_dir ? format("%s/seccomp-%d%d%d-%016" PRIx64, cache_dir, shape.level, shape.nesting,
-                                               shape.open_network, key)
+    AUTO_FREE char *cache = cache_dir ? format("%s/seccomp-%d%d%d-%x-%016" PRIx64, cache_dir, shape.level,
+                                               shape.nesting, shape.open_network, shape.duties, key)
                                       : NULL;
     if (cache && read_file(AT_FDCWD, cache, FILTER_SIZE_MAX, out) && out->size)
         return;
     buf_free(out);
+    if (shape.duties)
+        add_duties(shape.duties, out);
     add_exceptions(shape, out);
     if (shape.level != SECCOMP_LEVEL_OFF)
         add_allowlist(shape, &lists, out);

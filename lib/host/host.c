@@ -4,17 +4,19 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "base/files.h"
 #include "base/process.h"
 #include "base/system.h"
 
-enum { PROBE_MS = 20000 };
+enum { PROBE_MS = 20000, FAULT_KEPT_S = 60 };
 
-const char *const fact_names[FACT_COUNT] = {"bwrap", "bwrap-network", "own-network", "nftables", "seccomp", "landlock"};
+const char *const fact_names[FACT_COUNT] = {"bwrap",    "bwrap-network", "own-network", "nftables",
+                                            "firejail", "seccomp",       "landlock",    "broker"};
 
 /* Everything that would change the answer: the two programs, the boot, our namespaces and the sysctls. */
-static uint64_t cache_key(const char *probe, const char *bwrap)
+static uint64_t cache_key(const char *probe, const char *program)
 {
     static const char *const settings[] = {
         "/proc/sys/kernel/random/boot_id",
@@ -22,9 +24,10 @@ static uint64_t cache_key(const char *probe, const char *bwrap)
         "/proc/sys/user/max_net_namespaces",
         "/proc/sys/kernel/unprivileged_userns_clone",
         "/proc/sys/kernel/apparmor_restrict_unprivileged_userns",
+        "/proc/sys/kernel/yama/ptrace_scope",
         "/proc/self/uid_map",
     };
-    const char *const programs[] = {probe, bwrap};
+    const char *const programs[] = {probe, program ? program : ""};
     uint64_t key = HASH_START;
     for (size_t i = 0; i < COUNT(programs); i++) {
         struct stat info = {0};
@@ -49,24 +52,46 @@ static bool parse(const char *text, Host *host)
             return false;
         host->facts[id] = (Fact){equal(works, "yes"), detail, line};
     }
+    const Fact *landlock = &host->facts[FACT_LANDLOCK];
+    host->landlock_abi = landlock->works ? (int)strtol(landlock->detail + strlen("ABI"), NULL, 10) : 0;
     return true;
 }
 
-Host host_probe(const char *bwrap, const char *cache_dir, bool may_store)
+static bool is_sound(const Host *host, const char *backend)
 {
-    Host host = {.bwrap = bwrap};
+    for (FactId id = 0; id < FACT_COUNT; id++)
+        if (equal(fact_names[id], backend))
+            return host->facts[id].works;
+    return false;
+}
+
+static bool is_recent(const char *cache)
+{
+    struct stat info;
+    return stat(cache, &info) == 0 && labs(time(NULL) - info.st_mtime) < FAULT_KEPT_S;
+}
+
+/* A fault is soon looked into afresh, so that its mend takes effect. A cache may fail. */
+Host host_probe(const char *backend, const char *program, Probing probing)
+{
+    Host host = {.bwrap = equal(backend, "bwrap") ? program : NULL,
+                 .firejail = equal(backend, "firejail") ? program : NULL};
     AUTO_FREE char *probe = helper_path("probe");
     AUTO_FREE char *cache =
-        cache_dir && bwrap ? format("%s/probe-%016" PRIx64, cache_dir, cache_key(probe, bwrap)) : NULL;
+        probing.cache_dir ? format("%s/probe-%s-%016" PRIx64, probing.cache_dir, backend, cache_key(probe, program))
+                          : NULL;
     AUTO_FREE char *cached = cache ? read_text(AT_FDCWD, cache) : NULL;
-    if (cached && parse(cached, &host))
+    if (cached && parse(cached, &host) && (is_sound(&host, backend) || (probing.has_fallback && is_recent(cache))))
         return host;
     AUTO_BUF Buf output = {0};
-    char *const argv[] = {probe, (char *)bwrap, NULL};
-    if (run_captured(&(Spawn){.argv = argv}, now_ms() + PROBE_MS, &output) != 0 || !parse(output.data, &host))
+    AUTO_STRINGS Strings argv = {0};
+    strings_add(&argv, probe);
+    if (probing.hurries)
+        strings_add(&argv, "--hurry");
+    STRINGS_ADD(&argv, backend, program);
+    if (run_captured(&(Spawn){.argv = argv.items}, now_ms() + PROBE_MS, &output) != 0 || !parse(output.data, &host))
         die("%s gave no answer; run it by hand to see why", probe);
-    /* A fault is looked into afresh each time, so that its mend takes effect at once. A cache may fail. */
-    if (cache && may_store && host.facts[FACT_BWRAP].works)
+    if (cache && probing.may_store && (is_sound(&host, backend) || probing.has_fallback))
         (void)replace_file(AT_FDCWD, cache, output.data, output.size, S_IRUSR | S_IWUSR);
     return host;
 }

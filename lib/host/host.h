@@ -14,18 +14,28 @@ typedef enum {
     FACT_BWRAP_NET, /* and can give it a network namespace (--unshare-net) */
     FACT_OWN_NETNS, /* we can make user and network namespaces ourselves, and bubblewrap works inside them */
     FACT_NFTABLES,  /* in those, nftables can redirect */
+    FACT_FIREJAIL,
     FACT_SECCOMP,
-    FACT_LANDLOCK, /* detail is the ABI */
+    FACT_LANDLOCK, /* detail is "ABI N" */
+    FACT_BROKER,   /* seccomp can hand a call to us, and we can look into the caller */
     FACT_COUNT
 } FactId;
 
 typedef struct {
-    const char *bwrap; /* its path, or NULL */
+    const char *bwrap, *firejail; /* their paths, or NULL */
+    int landlock_abi;
     Fact facts[FACT_COUNT];
 } Host;
 
 /* As `probe` prints them. */
 extern const char *const fact_names[FACT_COUNT];
 
-/* From the cache in `cache_dir` (NULL for none), else from `probe`. Stores the answer only if `may_store`. */
-Host host_probe(const char *bwrap, const char *cache_dir, bool may_store);
+typedef struct {
+    const char *cache_dir; /* NULL for none */
+    bool may_store;
+    bool has_fallback; /* so a fault is worth remembering for a minute */
+    bool hurries;      /* another back end has used up some of the user's patience */
+} Probing;
+
+/* The kernel's facts and that back end's. `program` is NULL if it has none, or none was found. */
+Host host_probe(const char *backend, const char *program, Probing probing);

@@ -44,6 +44,15 @@ void spec_encode(const JailSpec *spec, Buf *out)
     put_u64(out, spec->max_processes);
     put_strings(out, &spec->outer_namespaces);
     put_bytes(out, spec->filters.data, spec->filters.size);
+    put_u32(out, spec->handled);
+    put_u32(out, spec->scopes);
+    put_u32(out, spec->duties);
+    listeners_put(out, &spec->doors);
+    put_u32(out, (uint32_t)spec->grants.count);
+    FOR_EACH (grant, &spec->grants) {
+        put_text(out, grant->path);
+        put_u32(out, grant->rights);
+    }
     FOR_EACH (check, &spec->checks) {
         put_text(out, check->path);
         put_u64(out, check->device);
@@ -66,6 +75,14 @@ bool spec_decode(const Buf *bytes, JailSpec *spec)
     spec->outer_namespaces = get_strings(&in);
     const Reader filters = get_bytes(&in);
     buf_add(&spec->filters, filters.next, filters.left);
+    spec->handled = get_u32(&in);
+    spec->scopes = get_u32(&in);
+    spec->duties = get_u32(&in);
+    spec->doors = listeners_get(&in);
+    for (uint32_t left = get_u32(&in); left && !in.failed; left--) {
+        const char *path = get_text(&in);
+        PUSH(&spec->grants, (Grant){path, get_u32(&in)});
+    }
     while (in.left && !in.failed) {
         MountCheck check = {.path = get_text(&in)};
         check.device = get_u64(&in);

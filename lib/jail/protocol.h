@@ -2,9 +2,11 @@
 #pragma once
 
 #include "base/wire.h"
+#include "jail/duties.h"
+#include "net/listener.h"
 
 /* The descriptors that the back end passes through to `enter`. */
-enum { JAIL_CONTROL_FD = 3, JAIL_SPEC_FD, JAIL_ENV_FD, JAIL_BROKER_FD, JAIL_FIRST_FREE_FD };
+enum { JAIL_CONTROL_FD = 3, JAIL_SPEC_FD, JAIL_ENV_FD, JAIL_NETWORK_FD, JAIL_FIRST_FREE_FD };
 
 /* Each frame on the control socket is a type, a number and a text. */
 typedef enum {
@@ -47,6 +49,13 @@ typedef enum {
     PIDS_SHARED,     /* there is no such namespace: the jail is all that descends from enter */
 } PidSpace;
 
+/* The deepest one decides. One with MAY_LIST alone grants nothing, but lets the directories above it be listed. */
+typedef struct {
+    const char *path;
+    uint32_t rights; /* of host/landlock.h */
+} Grant;
+typedef LIST(Grant) Grants;
+
 typedef struct {
     PidSpace pids;
     Strings command;
@@ -56,7 +65,15 @@ typedef struct {
     uint64_t max_processes;
     Strings outer_namespaces; /* "mnt:[4026531841]" for each that must differ inside */
     LIST(MountCheck) checks;
-    Buf filters; /* seccomp programs, each as put_bytes writes it */
+    uint32_t handled, scopes; /* what Landlock is to govern */
+    Grants grants;            /* parents first */
+    uint32_t duties;
+    /*
+     * With DUTY_PROXY, `port` on the loopback leads to the gate's `far_port`. Without, the back end has made the
+     * network namespace, and a socket for each of these is to be sent on JAIL_NETWORK_FD.
+     */
+    Listeners doors;
+    Buf filters; /* seccomp programs, each as put_bytes writes it; that of the duties comes first */
 } JailSpec;
 
 void spec_encode(const JailSpec *spec, Buf *out);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "backend/backend.h"
 #include "base/files.h"
 #include "launch/steps.h"
 #include "run/places.h"
@@ -74,7 +75,7 @@ static void narrow(const Plan *plan, const InheritedList *list, Inherited *item)
     const bool grants_more = name && view_verdict(&plan->view, name).access == ACCESS_WRITE;
     if (grants_more || (name && item->is_input && info.st_uid != getuid() && access(name, W_OK) < 0))
         return;
-    if (!name || !item->is_input) {
+    if (!name || !item->is_input || plan->backend->in_place) {
         stand_in_pipe(list, item, &info);
         return;
     }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,7 +13,7 @@
 #include "guard/guard.h"
 #include "launch/steps.h"
 
-enum { ATTEMPTS = 5, ERRORS_MAX = 64 * 1024, BACKEND_END_MS = 5000 };
+enum { ATTEMPTS = 5, ERRORS_MAX = 64 * 1024, BACKEND_END_MS = 2000 };
 
 static const Plan *unfinished;
 static pid_t launcher;
@@ -24,12 +25,25 @@ static void clean_up(void)
         rundir_remove(take_pointer(&unfinished));
 }
 
-/* `enter` ends when the socket closes, and bwrap once every process in the jail has. Returns what they printed. */
+/* Where `enter` is not a namespace's init, the jail could outlive it, so we adopt what it leaves. */
+static void prepare_to_adopt(Launch *launch)
+{
+    if (launch->plan->backend->pids == PIDS_AS_INIT)
+        return;
+    launch->inherited_children = descendants(NULL);
+    if (prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
+        die_errno("cannot adopt the jail's orphans");
+}
+
+/* `enter` ends when the socket closes, and the back end once every process in the jail has. Returns what they printed.
+ */
 static char *end_jail(Launch *launch, Jail *jail, bool never_started)
 {
     AUTO_BUF Buf errors = {0};
+    const bool is_init = launch->plan->backend->pids == PIDS_AS_INIT;
     close(jail->control);
-    if (never_started && !wait_ready(jail->errors, 0, now_ms() + BACKEND_END_MS) && kill(jail->pid, SIGKILL) < 0)
+    if ((never_started || !is_init) && !wait_ready(jail->errors, 0, now_ms() + BACKEND_END_MS) &&
+        kill(jail->pid, SIGKILL) < 0)
         warn("cannot end the back end: %s", strerror(errno));
     wait_for(jail->pid);
     (void)read_all(jail->errors, ERRORS_MAX, &errors);
@@ -37,6 +51,8 @@ static char *end_jail(Launch *launch, Jail *jail, bool never_started)
     close_at_exit(&jail->mounts);
     close_at_exit(&jail->root);
     services_stop(launch);
+    if (!is_init)
+        descendants_end(&launch->inherited_children);
     buf_text(&errors, "");
     AUTO_FREE char *line = trimmed(errors.data, strcspn(errors.data, "\n"));
     return replaced(line, "agent-sandbox: ", "");
@@ -88,6 +104,7 @@ int launch(const Plan *plan)
     InheritedList inherited = inherit_list();
     const Caller caller = caller_take_over();
     Launch state = {.plan = plan, .log_fd = -1};
+    prepare_to_adopt(&state);
     rundir_sweep();
     unfinished = plan;
     launcher = getpid();

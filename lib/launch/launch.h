@@ -1,6 +1,7 @@
 /* Carries out a Plan: makes the run's directories, starts the jail and its helpers, waits, and cleans up. */
 #pragma once
 
+#include "base/descendants.h"
 #include "base/process.h"
 #include "plan/plan.h"
 
@@ -29,7 +30,10 @@ typedef struct {
     const char *log_path;  /* NULL likewise */
     const char *state_dir; /* the run's lasting directory, or NULL if it could not be made */
     LIST(Service) services;
-    void *network; /* lib/launch/network.c's own */
+    void *network;           /* lib/launch/network.c's own */
+    Listeners doors;         /* for the JailSpec, */
+    int doors_channel;       /* and its JAIL_NETWORK_FD, which jail_start closes */
+    Pids inherited_children; /* ours before the launch, and so not the jail's */
 } Launch;
 
 /*

@@ -82,7 +82,7 @@ static bool keep_covered(const Plan *plan, const Jail *jail, const Watch *watch)
     struct stat inside;
     /* The file may be replaced again while it is being covered. */
     for (int tries = 0; is_exposed(jail, watch, &inside); tries++) {
-        const pid_t pid = tries < 20 && plan->backend->mounts ? fork() : -1;
+        const pid_t pid = tries < 20 && !plan->backend->in_place ? fork() : -1;
         if (pid == 0)
             _exit(cover_from_inside(jail, watch, stand_in(&plan->view, watch), S_ISDIR(inside.st_mode)) ? 0 : 1);
         if (pid < 0 || wait_for(pid) < 0) {

@@ -1,6 +1,7 @@
 /*
- * The child makes the namespaces and some bare sockets in them, and goes on to build the jail. Meanwhile the parent,
- * which owns the user namespace and so has every right in it, sets the network up through those sockets.
+ * Makes the gate's listeners. As a rule the child makes the namespaces and some bare sockets in them, and goes on to
+ * build the jail. Meanwhile the parent, which owns the user namespace and so has every right in it, sets the network up
+ * through those sockets. In a back end's namespace `enter` makes the sockets, and with none they are on the host.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -16,7 +17,7 @@
 #include "net/namespace.h"
 #include "plan/network.h"
 
-enum { HANDOVER_MS = 30000, GATE_GRACE_MS = 3000 };
+enum { GATE_GRACE_MS = 3000 };
 
 typedef struct {
     const NetworkDetails *details;
@@ -48,9 +49,29 @@ static bool publish(Network *network, PortPair pair)
     return publish_on(network, pair, false) && (publish_on(network, pair, true) || errno != EADDRINUSE);
 }
 
+/* The kernel chooses each port, and the broker sends the jail there. */
+static void listen_on_host(Network *network, Listeners *doors)
+{
+    FOR_EACH (wanted, &network->details->gate.listeners) {
+        const Listener anywhere = {wanted->role, wanted->ipv6, 0, wanted->far_port};
+        AUTO_CLOSE int socket = listener_socket(&anywhere);
+        SocketAddress bound = {0};
+        if (socket >= 0 && listener_open(&anywhere, socket) &&
+            getsockname(socket, &bound.any, &(socklen_t){sizeof bound}) == 0) {
+            PUSH(doors, (Listener){wanted->role, wanted->ipv6, wanted->port, socket_address_port(&bound)});
+            keep(network, *wanted, take_fd(&socket));
+        } else if (!wanted->ipv6) {
+            die_errno("cannot listen on the host's loopback for the gate");
+        }
+    }
+}
+
 void network_prepare(Launch *launch)
 {
-    if (!launch->plan->network.launcher_unshares)
+    const NetworkMeans means = launch->plan->network.means;
+    launch->doors = (Listeners){0};
+    launch->doors_channel = -1;
+    if (!launch->plan->network.details)
         return;
     Network *network = launch->network = xmalloc(sizeof *network);
     network->details = launch->plan->network.details;
@@ -68,34 +89,26 @@ void network_prepare(Launch *launch)
         die_errno("cannot make a socket pair");
     network->parent_end = ends[0];
     network->child_end = ends[1];
+    if (means == NETWORK_BY_FILTER)
+        listen_on_host(network, &launch->doors);
+    if (means == NETWORK_BY_BACKEND) {
+        launch->doors = network->details->gate.listeners;
+        launch->doors_channel = take_fd(&network->child_end);
+    }
 }
 
-/* Takes over `socket`. For -1 it sends errno, and the parent decides whether it can do without. */
+/* For a socket that could not be made, the parent decides whether it can do without. */
 static void hand_over(const Network *network, int socket)
 {
-    const uint32_t problem = socket < 0 ? (uint32_t)errno : 0;
-    AUTO_BUF Buf body = {0};
-    put_u32(&body, problem);
-    if (!frame_send(network->child_end, &body, &socket, socket >= 0, now_ms() + HANDOVER_MS))
+    if (!socket_hand_over(network->child_end, socket))
         die_errno("cannot hand over the jail's sockets");
-    close_at_exit(&socket);
-}
-
-static int take_over(const Network *network)
-{
-    AUTO_FRAME Frame frame = {0};
-    if (!frame_receive(network->parent_end, &frame, sizeof(uint32_t), now_ms() + HANDOVER_MS))
-        die_errno("the jail's network was not set up");
-    Reader in = reader_of(frame.body.data, frame.body.size);
-    errno = (int)get_u32(&in);
-    return frame.fd_count ? take_fd(&frame.fds[0]) : -1;
 }
 
 void network_enter(Launch *launch)
 {
     const Network *network = launch->network;
     Error error;
-    if (!network)
+    if (launch->plan->network.means != NETWORK_BY_LAUNCHER)
         return;
     close(network->parent_end);
     if (!net_namespace_enter(&error))
@@ -109,8 +122,8 @@ void network_enter(Launch *launch)
 
 static int take_netlink(const Network *network)
 {
-    const int socket = take_over(network);
-    if (socket < 0)
+    int socket;
+    if (!socket_take_over(network->parent_end, &socket) || socket < 0)
         die_errno("cannot open a netlink socket in the jail's network");
     return socket;
 }
@@ -135,10 +148,13 @@ static void set_up_routes(const Network *network)
         warn("IPv6 does not work in the jail: %s", error.text);
 }
 
+/* A jail that sends nothing has failed, and will be heard from. */
 static void open_listeners(Network *network)
 {
     FOR_EACH (listener, &network->details->gate.listeners) {
-        AUTO_CLOSE int socket = take_over(network);
+        AUTO_CLOSE int socket = -1;
+        if (!socket_take_over(network->parent_end, &socket))
+            return;
         if (socket >= 0 && listener_open(listener, socket))
             keep(network, *listener, take_fd(&socket));
         else if (!listener->ipv6 && listener->role != ROLE_WITNESS)
@@ -169,9 +185,11 @@ void network_started(Launch *launch)
     Network *network = launch->network;
     if (!network)
         return;
-    close(network->child_end);
-    set_up_routes(network);
-    open_listeners(network);
+    close_at_exit(&network->child_end);
+    if (launch->plan->network.means == NETWORK_BY_LAUNCHER)
+        set_up_routes(network);
+    if (launch->plan->network.means != NETWORK_BY_FILTER)
+        open_listeners(network);
     close(network->parent_end);
     add_gate(launch, network);
 }

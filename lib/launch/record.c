@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "backend/backend.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "base/system.h"
@@ -40,7 +41,9 @@ static bool log_start(const Launch *launch)
     json_text(&record, "host", host_name());
     json_text(&record, "project", plan->policy->project);
     json_strings(&record, "command", &command);
-    json_text(&record, "backend", "bwrap");
+    json_text(&record, "backend", plan->backend->name);
+    AUTO_FREE char *weakness = plan_weakness(plan);
+    json_text(&record, "weaker", weakness);
     json_strings(&record, "scrubbed", &plan->env_removed);
     json_strings(&record, "warnings", &plan->warnings);
     log_policy(plan->policy, &record);

@@ -68,9 +68,20 @@ void make_mount_point(const char *own_dir, const char *place, bool is_dir)
         die_errno("cannot make %s in %s", place, own_dir);
 }
 
+/* What an earlier jail put there, in a lasting directory of ours, is kept. */
+static void make_link(int dir, const char *name, const char *target)
+{
+    if (unlinkat(dir, name, 0) < 0 && errno == EISDIR)
+        (void)unlinkat(dir, name, AT_REMOVEDIR);
+    if (symlinkat(target, dir, name) == 0)
+        mark_as_ours(dir, name);
+    else if (errno != EEXIST)
+        die_errno("cannot make the link %s for the jail", name);
+}
+
 static void fill_own_place(const Op *op)
 {
-    if (op->kind != OP_FILE && op->kind != OP_SYMLINK) {
+    if (op->kind != OP_FILE && op->kind != OP_SYMLINK && !op->is_link) {
         make_mount_point(op->in_own_dir, op->own_place, op->is_dir);
         return;
     }
@@ -78,10 +89,8 @@ static void fill_own_place(const Op *op)
     const char *name = path_name(op->own_place);
     if (op->kind == OP_FILE)
         make_file(dir, name, op->source, strlen(op->source));
-    else if (remove_tree(dir, name) && symlinkat(op->source, dir, name) == 0)
-        mark_as_ours(dir, name);
     else
-        die_errno("cannot make the link %s", op->path);
+        make_link(dir, name, op->source);
 }
 
 static void fill(const Plan *plan, int run_dir)

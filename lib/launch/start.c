@@ -22,19 +22,27 @@ static int list_file(const Strings *list)
     return memory_file(bytes.data, bytes.size);
 }
 
-static JailSpec common_spec(const Plan *plan, const Caller *caller)
+static JailSpec common_spec(const Launch *launch, const Caller *caller)
 {
+    const Plan *plan = launch->plan;
     const Policy *policy = plan->policy;
-    JailSpec spec = {.command = plan->command,
+    JailSpec spec = {.pids = plan->backend->pids,
+                     .handled = plan->confinement.handled,
+                     .scopes = plan->confinement.scopes,
+                     .duties = plan->confinement.duties,
+                     .doors = launch->doors,
+                     .command = plan->command,
                      .dir = plan->dir,
                      .blocked = caller->blocked,
                      .ignored = caller->ignored,
                      .own_group = caller->terminal < 0,
                      .max_processes = policy_number(policy, KEY_SANDBOX_NPROC_LIMIT)};
-    if (plan->network.bwrap_unshares || plan->network.launcher_unshares)
+    FOR_EACH (grant, &plan->confinement.grants)
+        PUSH(&spec.grants, *grant);
+    if (plan->network.means >= NETWORK_BY_BACKEND)
         backend_expect_namespace(&spec, "net");
     const FilterShape filter = {policy_choice(policy, KEY_SECCOMP), policy_bool(policy, KEY_NESTED_SANDBOXES),
-                                plan->network.mode == NETWORK_OPEN};
+                                plan->network.mode == NETWORK_OPEN, spec.duties};
     seccomp_filters(filter, runtime_dir(false), &spec.filters);
     return spec;
 }
@@ -46,6 +54,7 @@ static int spec_file(JailSpec *spec)
     spec_encode(spec, &bytes);
     strings_free(&spec->outer_namespaces);
     free(spec->checks.items);
+    free(spec->grants.items);
     buf_free(&spec->filters);
     return memory_file(bytes.data, bytes.size);
 }
@@ -111,7 +120,7 @@ Jail jail_start(Launch *launch, const Caller *caller, const InheritedList *inher
     int control[2], errors[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, control) < 0 || pipe2(errors, O_CLOEXEC | O_NONBLOCK) < 0)
         die_errno("cannot make the jail's control socket");
-    JailSpec spec = common_spec(plan, caller);
+    JailSpec spec = common_spec(launch, caller);
     BackendStart start = ask_backend(plan, inherited, &spec);
     const Descriptors files = start.files;
     Descriptors fds = {0};
@@ -120,7 +129,7 @@ Jail jail_start(Launch *launch, const Caller *caller, const InheritedList *inher
                                       errors[1],
                                       [JAIL_CONTROL_FD] = control[1],
                                       [JAIL_SPEC_FD] = spec_file(&spec),
-                                      [JAIL_BROKER_FD] = -1,
+                                      [JAIL_NETWORK_FD] = launch->doors_channel,
                                       [JAIL_ENV_FD] = memory_file("", 0),
                                       [VARIABLES_FD] = list_file(&plan->request.env),
                                       [SCRUB_FD] = scrub_file(plan)};

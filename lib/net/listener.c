@@ -1,8 +1,10 @@
 #include "net/listener.h"
 
+#include <errno.h>
 #include <linux/filter.h>
 #include <netinet/tcp.h>
 
+#include "base/system.h"
 #include "net/namespace.h"
 
 typedef enum { AT_LOOPBACK, AT_EVERY_ADDRESS, AT_JAIL_ADDRESS } Place;
@@ -19,6 +21,49 @@ static const struct {
 };
 
 enum { BACKLOG = 4096, TCP_SEQUENCE = 4, TCP_FLAGS = 13, IPV4_SOURCE = 12, IPV6_SOURCE = 8 };
+enum { HANDOVER_MS = 30000 };
+
+void listeners_put(Buf *out, const Listeners *listeners)
+{
+    put_u32(out, (uint32_t)listeners->count);
+    FOR_EACH (listener, listeners) {
+        put_u32(out, listener->role);
+        put_u32(out, listener->ipv6);
+        put_u32(out, listener->port);
+        put_u32(out, listener->far_port);
+    }
+}
+
+Listeners listeners_get(Reader *in)
+{
+    Listeners listeners = {0};
+    for (uint32_t left = get_u32(in); left && !in->failed; left--) {
+        const uint32_t role = get_u32(in), ipv6 = get_u32(in), port = get_u32(in), far_port = get_u32(in);
+        in->failed |= role >= ROLE_COUNT;
+        PUSH(&listeners, (Listener){(Role)role, ipv6, (uint16_t)port, (uint16_t)far_port});
+    }
+    return listeners;
+}
+
+bool socket_hand_over(int channel, int socket)
+{
+    const uint32_t problem = socket < 0 ? (uint32_t)errno : 0;
+    AUTO_CLOSE const int owned = socket;
+    AUTO_BUF Buf body = {0};
+    put_u32(&body, problem);
+    return frame_send(channel, &body, &owned, owned >= 0, now_ms() + HANDOVER_MS);
+}
+
+bool socket_take_over(int channel, int *socket)
+{
+    AUTO_FRAME Frame frame = {0};
+    if (!frame_receive(channel, &frame, sizeof(uint32_t), now_ms() + HANDOVER_MS))
+        return false;
+    Reader in = reader_of(frame.body.data, frame.body.size);
+    *socket = frame.fd_count ? take_fd(&frame.fds[0]) : -1;
+    errno = (int)get_u32(&in);
+    return true;
+}
 
 bool set_socket_option(int socket, int level, int name, int value)
 {

@@ -1,6 +1,7 @@
 /* The sockets on which the gate waits. The launcher makes them, and keeps them while the gate comes and goes. */
 #pragma once
 
+#include "base/wire.h"
 #include "net/address.h"
 
 typedef enum {
@@ -22,6 +23,16 @@ typedef struct {
     uint16_t port, far_port;
 } Listener;
 typedef LIST(Listener) Listeners;
+
+void listeners_put(Buf *out, const Listeners *listeners);
+Listeners listeners_get(Reader *in);
+
+/*
+ * From whoever is in the jail's network to the launcher. The first takes over `socket`, and for -1 sends errno. The
+ * second gives false if nothing came, and otherwise the socket, or -1 with that errno.
+ */
+bool socket_hand_over(int channel, int socket);
+bool socket_take_over(int channel, int *socket);
 
 /* Non-blocking, in the caller's network namespace; -1 with errno. */
 int listener_socket(const Listener *listener);

@@ -10,20 +10,8 @@ void gate_settings_put(Buf *out, const GateSettings *settings)
     put_text(out, settings->https_proxy);
     put_text(out, settings->http_proxy);
     put_strings(out, &settings->no_proxy);
-    put_u32(out, (uint32_t)settings->listeners.count);
-    FOR_EACH (listener, &settings->listeners) {
-        put_u32(out, listener->role);
-        put_u32(out, listener->ipv6);
-        put_u32(out, listener->port);
-        put_u32(out, listener->far_port);
-    }
-}
-
-static Listener get_listener(Reader *in)
-{
-    const uint32_t role = get_u32(in), ipv6 = get_u32(in), port = get_u32(in), far_port = get_u32(in);
-    in->failed |= role >= ROLE_COUNT;
-    return (Listener){(Role)role, ipv6, (uint16_t)port, (uint16_t)far_port};
+    put_u32(out, settings->shares_loopback);
+    listeners_put(out, &settings->listeners);
 }
 
 bool gate_settings_get(const void *bytes, size_t size, GateSettings *settings)
@@ -37,7 +25,7 @@ bool gate_settings_get(const void *bytes, size_t size, GateSettings *settings)
     settings->https_proxy = get_text(&in);
     settings->http_proxy = get_text(&in);
     settings->no_proxy = get_strings(&in);
-    for (uint32_t left = get_u32(&in); left && !in.failed; left--)
-        PUSH(&settings->listeners, get_listener(&in));
+    settings->shares_loopback = get_u32(&in);
+    settings->listeners = listeners_get(&in);
     return reader_done(&in);
 }

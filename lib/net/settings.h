@@ -9,7 +9,8 @@ typedef struct {
     Filter filter;
     const char *https_proxy, *http_proxy; /* URLs, perhaps with a password; empty for none */
     Strings no_proxy;
-    Listeners listeners; /* in the order of their descriptors, which the ledger's follows */
+    bool shares_loopback; /* its listeners are on the host, where other users could call */
+    Listeners listeners;  /* in the order of their descriptors, which the ledger's follows */
 } GateSettings;
 
 void gate_settings_put(Buf *out, const GateSettings *settings);

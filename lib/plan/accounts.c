@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "backend/backend.h"
 #include "base/files.h"
 #include "plan/parts.h"
 
@@ -125,6 +126,18 @@ static void add_nsswitch(Plan *plan, bool filter)
         view_file(&plan->view, "/etc/nsswitch.conf", out.data, "name services");
 }
 
+/* Where passwd cannot be replaced, a user who is not in it has no name without sssd. */
+static void show_directory_service(Plan *plan)
+{
+    static const char socket[] = "/var/lib/sss/pipes/nss";
+    AUTO_FREE char *passwd = exists(socket) ? read_text(AT_FDCWD, "/etc/passwd") : NULL;
+    if (!passwd || is_listed(passwd, plan->policy->user.name))
+        return;
+    view_add(&plan->view, (Rule){.kind = RULE_READ, .path = socket, .why = keys[KEY_READONLY_MOUNTS].name});
+    if (policy_bool(plan->policy, KEY_FILTER_PASSWD))
+        backend_cannot_set(plan, KEY_FILTER_PASSWD, PROMISE_ACCOUNTS);
+}
+
 void plan_accounts(Plan *plan)
 {
     static const char *const also_name_users[] = {"/etc/passwd-", "/etc/group-",  "/etc/subuid",  "/etc/subgid",
@@ -138,10 +151,14 @@ void plan_accounts(Plan *plan)
         view_file(&plan->view, "/etc/passwd", passwd, "FILTER_PASSWD");
         view_file(&plan->view, "/etc/group", group, "FILTER_PASSWD");
     }
+    const size_t first = plan->view.rules.count;
     for (size_t i = 0; filter && i < COUNT(also_name_users); i++) {
         struct stat info;
         if (stat(also_name_users[i], &info) == 0 && info.st_size && access(also_name_users[i], R_OK) == 0)
             view_rule(&plan->view, RULE_HIDE, also_name_users[i], "FILTER_PASSWD");
     }
+    view_mark(&plan->view, first, PROMISE_ACCOUNTS);
     add_nsswitch(plan, filter);
+    if (plan->backend->in_place)
+        show_directory_service(plan);
 }

@@ -84,6 +84,7 @@ static void share_state(Plan *plan, const Agent *agent)
             view_make_file(&plan->view, file->text, "{}\n");
     plan_add_entries(plan, &values[KEY_AGENT_STATE], KEY_AGENT_STATE, RULE_WRITE);
     plan_add_entries(plan, &values[KEY_AGENT_STATE_FILES], KEY_AGENT_STATE_FILES, RULE_WRITE);
+    const size_t first_inner = plan->view.rules.count;
     FOR_EACH (dir, &values[KEY_AGENT_PRIVATE]) {
         if (!in_state(agent, dir->text))
             continue;
@@ -93,6 +94,7 @@ static void share_state(Plan *plan, const Agent *agent)
     FOR_EACH (entry, &values[KEY_AGENT_PER_PROJECT])
         if (in_state(agent, entry->text))
             plan_per_project(plan, agent, entry);
+    view_mark(&plan->view, first_inner, PROMISE_AGENT_STATE);
     FOR_EACH (entry, &values[KEY_AGENT_AUTORUN])
         report_damage(plan, entry);
 }

@@ -41,7 +41,10 @@ void plan_guard_path(Plan *plan, const char *path, const char *kind, Origin orig
     /* A person's grant of that very path opts out, unless the admin asked for the guard. */
     const RuleKind rule = plan->policy->admin_set[KEY_AUTORUN_GUARD] ? RULE_DENY : RULE_PROTECT;
     if (is_made_read_only(plan, &place, kind))
-        view_add(&plan->view, (Rule){.kind = rule, .path = place.path, .origin = origin, .why = "AUTORUN_GUARD"});
+        view_add(
+            &plan->view,
+            (Rule){
+                .kind = rule, .path = place.path, .origin = origin, .why = "AUTORUN_GUARD", .promise = PROMISE_HOOKS});
 }
 
 static bool is_kind(const char *kind)

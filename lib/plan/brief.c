@@ -74,7 +74,8 @@ static void get_paths(Reader *in, Brief *brief)
 const Brief *brief_load(void)
 {
     AUTO_BUF Buf bytes = {0};
-    if (!read_file(AT_FDCWD, JAIL_BRIEF, BRIEF_MAX, &bytes))
+    AUTO_FREE char *path = jail_file("brief");
+    if (!read_file(AT_FDCWD, path, BRIEF_MAX, &bytes))
         die("this works only inside a jail; outside, use agent-sandbox-ctl explain");
     Reader in = reader_of(bytes.data, bytes.size);
     Brief *brief = xmalloc(sizeof *brief);

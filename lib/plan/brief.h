@@ -21,5 +21,5 @@ typedef struct {
 
 void brief_encode(const Plan *plan, Buf *out);
 
-/* Reads JAIL_BRIEF. Dies outside a jail. */
+/* Reads the jail's copy. Dies outside a jail. */
 const Brief *brief_load(void);

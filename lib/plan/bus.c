@@ -1,4 +1,5 @@
 /* In blacklist mode systemctl's queries work, through a proxy that lets nothing else of the system bus through. */
+#include "backend/backend.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "plan/parts.h"
@@ -6,7 +7,8 @@
 
 void plan_bus(Plan *plan)
 {
-    if (policy_choice(plan->policy, KEY_FILESYSTEM_MODE) != FILESYSTEM_BLACKLIST || !exists(SYSTEM_BUS))
+    if (policy_choice(plan->policy, KEY_FILESYSTEM_MODE) != FILESYSTEM_BLACKLIST || plan->backend->in_place ||
+        !exists(SYSTEM_BUS))
         return;
     plan->bus_proxy = plan_find_program(plan, "xdg-dbus-proxy");
     if (!plan->bus_proxy) {

@@ -1,4 +1,6 @@
 /* A plan in words, for --dry-run and the banner. */
+#include "backend/backend.h"
+#include "backend/in_place.h"
 #include "base/environment.h"
 #include "config/values.h"
 #include "plan/claims.h"
@@ -36,6 +38,26 @@ static void describe_view(const View *view, Buf *out)
     }
 }
 
+static void describe_places(const View *view, Buf *out)
+{
+    FOR_EACH (verdict, &view->verdicts) {
+        const Verdict above = verdict_above(view, verdict->path);
+        AUTO_FREE char *why = rule_text(verdict->rule);
+        const char *label = verdict_is_shown(verdict) ? access_text(verdict->access) : "hidden";
+        if (verdict_is_shown(verdict) || verdict_is_shown(&above))
+            add_row(out, verdict->access == ACCESS_PRIVATE ? "private" : label, verdict->path, why);
+    }
+}
+
+char *plan_weakness(const Plan *plan)
+{
+    AUTO_STRINGS Strings clauses = {0};
+    for (PromiseId id = 0; id < PROMISE_COUNT; id++)
+        if (plan->lacks[id])
+            strings_add(&clauses, promises[id].lack);
+    return clauses.count ? strings_join(&clauses, "; ") : NULL;
+}
+
 void plan_describe(const Plan *plan, Buf *out)
 {
     AUTO_STRINGS Strings words = command_without_secrets(plan);
@@ -46,13 +68,16 @@ void plan_describe(const Plan *plan, Buf *out)
     AUTO_FREE char *command = strings_join(&words, " ");
     add_row(out, "command", command, NULL);
     add_row(out, "directory", plan->dir, NULL);
-    add_row(out, "backend", "bwrap", plan->host.bwrap);
+    add_row(out, "backend", plan->backend->name, plan->backend->in_place ? NULL : plan->host.bwrap);
+    for (PromiseId id = 0; id < PROMISE_COUNT; id++)
+        if (plan->lacks[id])
+            add_row(out, "lacks", promises[id].name, promises[id].lack);
     add_row(out, "seccomp", policy_text(plan->policy, KEY_SECCOMP),
             policy_bool(plan->policy, KEY_NESTED_SANDBOXES) ? "with nesting" : NULL);
     add_row(out, "mail", plan->mail_blocked ? "blocked" : "allowed", NULL);
     add_row(out, "slurm", plan->slurm.offered ? "through the chaperon" : "none", NULL);
     network_describe(plan, out);
-    describe_view(&plan->view, out);
+    (plan->backend->in_place ? describe_places : describe_view)(&plan->view, out);
     FOR_EACH (file, &plan->guarded)
         add_row(out, "guarded", file->path, file->kind);
     FOR_EACH (name, &plan->env_removed)
@@ -67,11 +92,16 @@ void plan_announce(const Plan *plan, bool with_banner)
 {
     const Policy *policy = plan->policy;
     AUTO_STRINGS Strings modes = split(keys[KEY_NETWORK_FILTER_MODE].choices, " ");
-    if (with_banner && !policy_bool(policy, KEY_SANDBOX_QUIET))
-        say("jailed with bwrap in %s (%s); home %s, network %s, %zu variable%s removed", policy->project,
+    AUTO_FREE char *weakness = plan_weakness(plan);
+    with_banner &= !policy_bool(policy, KEY_SANDBOX_QUIET);
+    if (with_banner)
+        say("jailed with %s in %s (%s); home %s, network %s, %zu variable%s removed", plan->backend->name,
+            policy->project,
             view_verdict(&plan->view, policy->project).access == ACCESS_WRITE ? "writable" : "read-only",
             policy_text(policy, KEY_HOME_ACCESS), modes.items[plan->network.mode], plan->env_removed.count,
             plan->env_removed.count == 1 ? "" : "s");
     FOR_EACH (warning, &plan->warnings)
         warn("%s", *warning);
+    if (weakness && (with_banner || plan->fell_back))
+        warn("in this jail %s; `agent-sandbox-ctl verify` shows what holds", weakness);
 }

@@ -199,7 +199,10 @@ static void protect_other_worktrees(Plan *plan)
         AUTO_FREE char *pointer = path_join(*dir, "gitdir");
         AUTO_FREE char *text = read_text(AT_FDCWD, pointer);
         if (text && !equal(*dir, plan->repository.git_dir) && !within_any(text, &plan->writable))
-            view_rule(&plan->view, RULE_PROTECT, *dir, "another worktree's state");
+            view_add(&plan->view, (Rule){.kind = RULE_PROTECT,
+                                         .path = *dir,
+                                         .why = "another worktree's state",
+                                         .promise = PROMISE_HOOKS});
     }
 }
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/backend.h"
 #include "base/system.h"
 
 const char *network_mode_name(NetworkMode mode)
@@ -12,14 +13,32 @@ const char *network_mode_name(NetworkMode mode)
     return names[mode <= NETWORK_ISOLATED ? mode : NETWORK_ISOLATED];
 }
 
+/* The strongest that this host and back end have for a mode. */
+static NetworkMeans means_for(const Plan *plan, NetworkMode mode)
+{
+    const Fact *facts = plan->host.facts;
+    if (mode == NETWORK_OPEN)
+        return NETWORK_BY_NOTHING;
+    if (mode != NETWORK_ISOLATED && !plan->backend->in_place && facts[FACT_OWN_NETNS].works)
+        return NETWORK_BY_LAUNCHER;
+    if (mode == NETWORK_FILTERED)
+        return NETWORK_BY_NOTHING;
+    if (plan->backend->isolates != FACT_COUNT && facts[plan->backend->isolates].works)
+        return NETWORK_BY_BACKEND;
+    return facts[mode == NETWORK_PROXIED ? FACT_BROKER : FACT_SECCOMP].works ? NETWORK_BY_FILTER : NETWORK_BY_NOTHING;
+}
+
 static const Fact *need_of(const Plan *plan, NetworkMode mode)
 {
-    return &plan->host.facts[mode == NETWORK_ISOLATED ? FACT_BWRAP_NET : FACT_OWN_NETNS];
+    static const Fact bwrap = {false, "it needs the bwrap back end", "use that, or set NETWORK_FILTER_MODE = proxied"};
+    if (mode == NETWORK_FILTERED)
+        return plan->backend->in_place ? &bwrap : &plan->host.facts[FACT_OWN_NETNS];
+    return &plan->host.facts[mode == NETWORK_PROXIED ? FACT_BROKER : FACT_SECCOMP];
 }
 
 static bool is_available(const Plan *plan, NetworkMode mode)
 {
-    return mode == NETWORK_OPEN || need_of(plan, mode)->works;
+    return mode == NETWORK_OPEN || means_for(plan, mode) != NETWORK_BY_NOTHING;
 }
 
 /* The nearest mode that the fallback allows and the host has, or -1. */
@@ -45,13 +64,11 @@ static int allowed_fallback(const Policy *policy)
 
 static NetworkMode choose_mode(Plan *plan, NetworkMode asked)
 {
-    if (is_available(plan, asked))
+    if (is_available(plan, asked) || !plan->host.facts[plan->backend->works].works)
         return asked;
     const Fact *need = need_of(plan, asked);
     const int fallback = allowed_fallback(plan->policy);
     const int mode = fallback_mode(plan, asked, fallback);
-    if (mode < 0 && plan->request.only_looking && !plan->host.facts[FACT_BWRAP].works)
-        return asked;
     if (mode < 0)
         die("the %s network cannot be had here (%s), and NETWORK_FILTER_FALLBACK = %s allows no other. To mend: %s. "
             "Or run without network rules: --network open",
@@ -105,6 +122,7 @@ static void plan_gate(Plan *plan)
         die("%s: this version cannot enforce NETWORK_ASK = true; remove the setting, or use --profile allowlist",
             origin_text(policy_entry(plan->policy, KEY_NETWORK_ASK)->origin));
     details->gate.proxied = !filtered;
+    details->gate.shares_loopback = plan->network.means == NETWORK_BY_FILTER;
     details->redirects = filtered && plan->host.facts[FACT_NFTABLES].works;
     add_rules(&details->gate.filter, plan->policy, KEY_NETWORK_BLOCKLIST);
     add_rules(&details->gate.filter, plan->policy, KEY_NETWORK_BLOCKLIST_EXCEPT);
@@ -113,7 +131,6 @@ static void plan_gate(Plan *plan)
     plan_proxy_variables(plan, !details->redirects);
     if (filtered)
         plan_name_service(plan);
-    plan->network.launcher_unshares = true;
     plan->network.details = details;
 }
 
@@ -135,12 +152,12 @@ void plan_network(Plan *plan)
         plan_warn(plan, "the admin's NETWORK_BLOCKLIST cannot be enforced in the open network, so it is filtered");
         network->mode = choose_mode(plan, NETWORK_FILTERED);
     }
+    network->means = means_for(plan, network->mode);
     if (network->mode == NETWORK_OPEN) {
         plan_host_resolver(plan);
         if (network->asked == NETWORK_OPEN)
             warn_if_unused(plan, KEY_NETWORK_BLOCKLIST);
     } else if (network->mode == NETWORK_ISOLATED) {
-        network->bwrap_unshares = true;
         plan_proxy_variables(plan, false);
         warn_if_unused(plan, KEY_PUBLISH_PORTS);
         warn_if_unused(plan, KEY_HOST_PORTS);

@@ -59,6 +59,8 @@ PortPairs network_login_ports(const Plan *plan)
 {
     const NetworkDetails *details = plan->network.details;
     PortPairs pairs = {0};
+    if (plan->network.means != NETWORK_BY_LAUNCHER)
+        return pairs;
     FOR_EACH (text, &plan->login_ports) {
         PortPair pair;
         Error error;
@@ -138,12 +140,26 @@ static void listen_for_filtered(Plan *plan, NetworkDetails *details)
     free(named.udp.items);
 }
 
+/* In the host's namespace, a server inside is on the host's loopback already. */
+static void do_without_publishing(Plan *plan, PortPairs *published)
+{
+    FOR_EACH (pair, published)
+        if (plan->network.means == NETWORK_BY_BACKEND || pair->host != pair->jail)
+            plan_warn(plan,
+                      "port %u cannot be published as %u without a network namespace of our own; see "
+                      "agent-sandbox-ctl doctor",
+                      pair->jail, pair->host);
+    published->count = 0;
+}
+
 void plan_network_ports(Plan *plan, NetworkDetails *details)
 {
     add_pairs(plan, details, KEY_HOST_PORTS, &details->gate.filter.host_ports);
     /* A job has no browser on its node, and its ranks would contend for the port. */
     if (plan->request.env_is_ours)
         add_pairs(plan, details, KEY_PUBLISH_PORTS, &details->published);
+    if (plan->network.means == NETWORK_BY_FILTER || plan->network.means == NETWORK_BY_BACKEND)
+        do_without_publishing(plan, &details->published);
     listen_on(details, ROLE_PROXY, PROXY_PORT, 0);
     FOR_EACH (pair, &details->gate.filter.host_ports)
         listen_on(details, ROLE_HOST_PORT, pair->jail, pair->host);

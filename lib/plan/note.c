@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "backend/backend.h"
 #include "base/files.h"
 #include "base/system.h"
 #include "plan/agents.h"
@@ -18,7 +19,7 @@ static char *writable_text(const Plan *plan)
     for (KeyId key = KEY_HOME_WRITABLE; key <= KEY_EXTRA_WRITABLE_PATHS; key++)
         FOR_EACH (entry, policy_list(policy, key))
             strings_add(&places, entry->text);
-    strings_add(&places, "/tmp, for scratch work");
+    strings_add(&places, plan->backend->in_place ? "$TMPDIR, for scratch work" : "/tmp, for scratch work");
     return strings_join(&places, "; ");
 }
 
@@ -73,10 +74,12 @@ void plan_note(Plan *plan)
     AUTO_FREE char *template = note_template(plan);
     AUTO_FREE char *writable = writable_text(plan);
     plan->note = replaced(template, "{writable}", writable);
+    const size_t first = plan->view.rules.count;
     FOR_EACH (agent, &plan->policy->agents) {
         if (agent->active)
             plan_agent_files(plan, agent);
         if (agent->active && agent->values[KEY_AGENT_NOTE_FILE].count)
             merge_note(plan, agent, &agent->values[KEY_AGENT_NOTE_FILE]);
     }
+    view_mark(&plan->view, first, PROMISE_AGENT_STATE);
 }

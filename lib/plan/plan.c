@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "backend/backend.h"
+#include "backend/in_place.h"
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/path.h"
@@ -44,7 +45,7 @@ Strings stub_names(const char *helper)
     return split(text, "\n");
 }
 
-static bool may_run_outside(const Plan *plan, const char *path)
+bool plan_may_run_outside(const Plan *plan, const char *path)
 {
     if (*path != '/' || access(path, X_OK) < 0 || is_dir(path))
         return false;
@@ -62,7 +63,7 @@ char *plan_find_program(const Plan *plan, const char *name)
     AUTO_STRINGS Strings dirs = split(all, ":");
     FOR_EACH (dir, &dirs) {
         AUTO_FREE char *path = path_join(*dir, name);
-        if (may_run_outside(plan, path))
+        if (plan_may_run_outside(plan, path))
             return take_pointer(&path);
     }
     return NULL;
@@ -80,15 +81,8 @@ static void refuse_unavailable(const Policy *policy)
         KeyId key;
         const char *value; /* NULL for any */
     } lacking[] = {
-        {KEY_SANDBOX_BACKEND, "firejail"},
-        {KEY_SANDBOX_BACKEND, "landlock"},
-        {KEY_PROJECT_ACCESS, "draft"},
-        {KEY_MEMORY_LIMIT, NULL},
-        {KEY_CPU_LIMIT, NULL},
-        {KEY_DISK_LIMIT, NULL},
-        {KEY_KEY_BROKER, "required"},
-        {KEY_AUDIT_SYSLOG, "true"},
-        {KEY_AUDIT_EXEC, "true"},
+        {KEY_PROJECT_ACCESS, "draft"}, {KEY_MEMORY_LIMIT, NULL},   {KEY_CPU_LIMIT, NULL},    {KEY_DISK_LIMIT, NULL},
+        {KEY_KEY_BROKER, "required"},  {KEY_AUDIT_SYSLOG, "true"}, {KEY_AUDIT_EXEC, "true"},
     };
     for (size_t i = 0; i < COUNT(lacking); i++) {
         const Entry *entry = policy_entry(policy, lacking[i].key);
@@ -122,34 +116,14 @@ static void choose_places(Plan *plan)
     plan->home = take_pointer(&home.path);
 }
 
-static const char *choose_bwrap(const Plan *plan)
-{
-    const Entry *named = policy_entry(plan->policy, KEY_BWRAP);
-    if (named && !may_run_outside(plan, named->text))
-        die("%s: BWRAP names %s, which is not a program, or is where a jail could have written it; name another",
-            origin_text(named->origin), named->text);
-    return named ? named->text : plan_find_program(plan, "bwrap");
-}
-
-const char *plan_find_bwrap(const Policy *policy)
+Host plan_survey(const Policy *policy)
 {
     Plan plan = {.policy = policy, .request = request_here(&(Strings){0}), .home = policy->user.home};
     plan.view.tainted = writable_recall();
     if (project_is_possible(policy))
         plan_taint(&plan);
     plan_modules(&plan);
-    return choose_bwrap(&plan);
-}
-
-static void probe_host(Plan *plan)
-{
-    plan->host = host_probe(choose_bwrap(plan), runtime_dir(false), !plan->request.only_looking);
-    plan->backend = &bwrap_backend;
-    const Fact *fact = &plan->host.facts[FACT_BWRAP];
-    if (!fact->works && !plan->request.only_looking)
-        die("cannot build a jail: %s; %s", fact->detail, fact->mend);
-    if (!fact->works)
-        plan_warn(plan, "no jail can be built here: %s; %s", fact->detail, fact->mend);
+    return backend_survey(&plan);
 }
 
 static void choose_command(Plan *plan)
@@ -206,7 +180,7 @@ const Plan *plan_make(const Policy *policy, const Request *request)
         choose_places,
         plan_taint,
         plan_modules,
-        probe_host,
+        backend_choose,
         choose_command,
         plan_variables,
         plan_agents,
@@ -235,15 +209,14 @@ const Plan *plan_make(const Policy *policy, const Request *request)
     plan->view.hidden_links = plan->memory.hidden_links;
     for (size_t i = 0; i < COUNT(parts); i++)
         parts[i](plan);
-    view_settle(&plan->view, &plan->warnings);
-    if (plan->backend->settle)
-        plan->backend->settle(plan);
+    plan->backend->settle(plan);
     plan->memory.hidden_links = plan->view.hidden_links;
     check_project(plan);
     plan_settle_guard(plan);
     plan_path_variables(plan);
-    if (plan->backend->finish)
-        plan->backend->finish(plan);
+    if (plan->backend->in_place)
+        in_place_variables(plan);
+    backend_confine(plan);
     resolve_remember(false);
     return plan;
 }

@@ -6,6 +6,7 @@
 
 #include "git/repository.h"
 #include "host/host.h"
+#include "jail/protocol.h"
 #include "plan/view.h"
 #include "policy/policy.h"
 #include "run/memory.h"
@@ -22,12 +23,18 @@ typedef struct {
     bool only_looking;     /* for --dry-run and explain: not even a cache is written */
 } Request;
 
+/* What enforces the mode. With the first two the jail is in the host's network namespace. */
+typedef enum {
+    NETWORK_BY_NOTHING,
+    NETWORK_BY_FILTER,   /* seccomp, and for the gate the broker */
+    NETWORK_BY_BACKEND,  /* it makes a namespace, and `enter` the gate's sockets in that */
+    NETWORK_BY_LAUNCHER, /* network_enter makes user and network namespaces, so the back end must restore the ids */
+} NetworkMeans;
+
 typedef struct {
     NetworkMode asked, mode;
-    bool
-        bwrap_unshares; /* the back end is to make the network namespace; false if there is none or the launcher does */
-    bool launcher_unshares; /* network_enter makes user and network namespaces, so the back end must restore the ids */
-    const void *details;    /* lib/plan/network.c's own */
+    NetworkMeans means;
+    const void *details; /* lib/plan/network.c's own; NULL without a gate */
 } NetworkPlan;
 
 typedef struct {
@@ -38,6 +45,12 @@ typedef struct {
 typedef struct {
     const char *name, *helper;
 } Stub;
+
+/* As in the JailSpec. */
+typedef struct {
+    uint32_t handled, scopes, duties;
+    Grants grants;
+} Confinement;
 
 /* A file that the guard compares before and after the run. */
 typedef struct {
@@ -52,12 +65,15 @@ typedef struct {
     Host host;
     const struct Backend *backend;
     const void *backend_details; /* its own */
-    Strings weaker;              /* see backend_weaker */
+    bool fell_back;              /* a stronger one was tried first */
+    bool lacks[PROMISE_COUNT];
+    Confinement confinement;
     const char *run_id;
     const char *run_dir;    /* node-local and private to the launcher; made by the launch */
     const char *shared_dir; /* in run_dir; the jail sees it at JAIL_RUN_DIR, so sockets for the jail go here */
     const char *home;       /* the user's, without symlinks */
     const char *home_dir;   /* the throw-away home in run_dir, or NULL */
+    const char *tmp_dir;    /* scratch space on the host, where the back end can mount none; or NULL */
     const char *cache_dir;  /* the project's private caches, or NULL */
     const char *bus_proxy;  /* xdg-dbus-proxy, if the system bus is offered */
     View view;
@@ -91,8 +107,11 @@ Request request_here(const Strings *command);
 /* Prints the warnings, after the banner unless policy is quiet. */
 void plan_announce(const Plan *plan, bool with_banner);
 
-/* The bubblewrap that a launch would use, or NULL. */
-const char *plan_find_bwrap(const Policy *policy);
+/* What `doctor` shows: every fact, about the programs that a launch would use. */
+Host plan_survey(const Policy *policy);
+
+/* The promises that it lacks, in words; NULL if none. The caller frees. */
+char *plan_weakness(const Plan *plan);
 
 /* What --dry-run shows. */
 void plan_describe(const Plan *plan, Buf *out);
@@ -105,6 +124,7 @@ Strings plan_environment(const Plan *plan);
  * could have written or linked to. NULL if there is none. The caller frees.
  */
 char *plan_find_program(const Plan *plan, const char *name);
+bool plan_may_run_outside(const Plan *plan, const char *path);
 
 /* For the parts of the plan. */
 void plan_warn(Plan *plan, const char *pattern, ...) PRINTF(2, 3);

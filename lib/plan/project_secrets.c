@@ -86,7 +86,8 @@ static void add_mask(Scan *scan, const char *path, const Entry *entry)
                                        .origin = entry->origin,
                                        .why = "PROJECT_SECRETS",
                                        .source = mask_for(scan->plan, path),
-                                       .binding = entry_is_admin(entry)});
+                                       .binding = entry_is_admin(entry),
+                                       .promise = entry_is_admin(entry) ? PROMISE_NONE : PROMISE_PROJECT_SECRETS});
 }
 
 static void consider(Scan *scan, const char *path)

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "backend/backend.h"
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/path.h"
@@ -97,14 +98,15 @@ static void hide_named_places(Plan *plan, const char *conf)
  */
 static void replace_conf(Plan *plan, const char *conf)
 {
-    const bool usual = conf && equal(conf, USUAL_CONF_DIR "/slurm.conf");
+    const bool usual = !plan->backend->in_place && conf && equal(conf, USUAL_CONF_DIR "/slurm.conf");
     view_add(&plan->view, (Rule){.kind = RULE_OWN,
                                  .path = usual ? USUAL_CONF_DIR : JAIL_CONF_DIR,
                                  .source = share_path("stubs/slurm-conf"),
                                  .why = WHY});
     if (usual)
         return;
-    plan_set_env(plan, "SLURM_CONF", JAIL_CONF_DIR "/slurm.conf");
+    AUTO_FREE char *shipped = share_path("stubs/slurm-conf/slurm.conf");
+    plan_set_env(plan, "SLURM_CONF", plan->backend->in_place ? shipped : JAIL_CONF_DIR "/slurm.conf");
     view_rule(&plan->view, RULE_HIDE, USUAL_CONF_DIR, WHY);
     if (conf && *conf == '/')
         view_rule(&plan->view, RULE_HIDE, conf, WHY);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/backend.h"
 #include "base/environment.h"
 #include "plan/parts.h"
 #include "run/places.h"
@@ -106,7 +107,8 @@ void plan_variables(Plan *plan)
         admin_forbids(plan, entry->text, entry);
     plan_assign(plan, policy_list(policy, KEY_SANDBOX_ENV));
     plan_set_env(plan, "SANDBOX_ACTIVE", "1");
-    plan_set_env(plan, "SANDBOX_BACKEND", "bwrap");
+    plan_set_env(plan, "SANDBOX_BACKEND", plan->backend->name);
+    plan_remove_env(plan, JAIL_RUN_VARIABLE);
     plan_set_env(plan, "SANDBOX_PROJECT_DIR", policy->project);
     plan_set_env(plan, "SANDBOX_RUN_ID", plan->run_id);
 }

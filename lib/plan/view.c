@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/path.h"
-#include "plan/resolve.h"
+#include "plan/claims.h"
 
 static const Origin built_in = {LAYER_SHIPPED, "built in", 0};
 
@@ -31,6 +31,13 @@ void view_cover(View *view, const char *path, const char *source, const char *wh
 void view_file(View *view, const char *path, const char *content, const char *why)
 {
     view_add(view, (Rule){.kind = RULE_FILE, .path = path, .content = xstrdup(content), .why = why});
+}
+
+void view_mark(View *view, size_t first, PromiseId promise)
+{
+    for (Rule *rule = view->rules.items + first; rule < view->rules.items + view->rules.count; rule++)
+        if (!rule_grants(rule) && !(rule->binding && rule_hides(rule)))
+            rule->promise = promise;
 }
 
 void view_make_dir(View *view, const char *path)

@@ -6,6 +6,7 @@
 
 #include "base/wire.h"
 #include "config/reader.h"
+#include "plan/promises.h"
 
 typedef enum { ACCESS_ABSENT, ACCESS_MASKED, ACCESS_READ, ACCESS_PRIVATE, ACCESS_WRITE } Access;
 
@@ -33,9 +34,10 @@ typedef struct {
     const char *why;    /* the key, or a few words */
     const char *source; /* also of a hiding rule: a file to make, with no rights, as the mask */
     const char *content;
-    bool writable;  /* of RULE_OWN */
-    bool binding;   /* it wins at its path, and if it hides, at every depth */
-    bool automatic; /* a grant that nobody asked for by name: it yields to every block, and is skipped in silence */
+    bool writable;     /* of RULE_OWN */
+    bool binding;      /* it wins at its path, and if it hides, at every depth */
+    bool automatic;    /* a grant that nobody asked for by name: it yields to every block, and is skipped in silence */
+    PromiseId promise; /* if set, a back end may leave the rule out, and then lacks that promise */
 } Rule;
 
 typedef enum {
@@ -61,6 +63,7 @@ typedef struct {
     bool is_dir;
     const char *in_own_dir; /* if it lies in a directory of ours, that directory on the host */
     const char *own_place;  /* and its path below that */
+    bool is_link;           /* there it is a link to `source`, as the back end cannot mount */
     const Rule *rule;
 } Op;
 
@@ -98,6 +101,9 @@ void view_add(View *view, Rule rule);
 void view_rule(View *view, RuleKind kind, const char *path, const char *why);
 void view_cover(View *view, const char *path, const char *source, const char *why);
 void view_file(View *view, const char *path, const char *content, const char *why);
+
+/* Gives that promise to the rules from number `first` on, but for grants and those that bind a block. */
+void view_mark(View *view, size_t first, PromiseId promise);
 
 /* Dies if a grant that a person asked for is unsafe or missing. */
 void view_settle(View *view, Strings *warnings);

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/environment.h"
 #include "base/path.h"
 #include "policy/policy.h"
 
@@ -29,6 +30,12 @@ const char *runtime_dir(bool create)
     const bool ours = lstat(dir, &info) == 0 && S_ISDIR(info.st_mode) && info.st_uid == getuid() &&
                       !(info.st_mode & (S_IRWXG | S_IRWXO));
     return ours ? dir : NULL;
+}
+
+char *jail_file(const char *name)
+{
+    const char *dir = env_nonempty(JAIL_RUN_VARIABLE);
+    return path_join(dir ? dir : JAIL_RUN_DIR, name);
 }
 
 char *project_key(const char *project)

@@ -3,15 +3,17 @@
 
 #include <stdbool.h>
 
-/* The run's shared directory as the jail sees it, read-only. */
+/* The run's shared directory as the jail sees it, read-only. A back end that cannot mount names another in a variable.
+ */
 #define JAIL_RUN_DIR "/run/agent-sandbox"
+#define JAIL_RUN_VARIABLE "SANDBOX_RUN_DIR"
 /* The PATH farm as the jail sees it. */
 #define JAIL_BIN_DIR JAIL_RUN_DIR "/bin"
-/* The decisions that sandbox-why and the agent stub read. */
-#define JAIL_BRIEF JAIL_RUN_DIR "/brief"
-#define JAIL_NOTE JAIL_RUN_DIR "/note.md"
 #define SYSTEM_BUS "/run/dbus/system_bus_socket"
 #define JAIL_MAIL_TEXT JAIL_RUN_DIR "/mail.txt"
+
+/* For programs inside: where a file of that directory is. The caller frees. */
+char *jail_file(const char *name);
 
 /* The usual place of this user's node-local directory, whoever owns it now. */
 const char *usual_runtime_dir(void);

@@ -15,7 +15,6 @@
 #include "run/places.h"
 
 #define SLURM_SOCKET_NAME "slurm"
-#define SLURM_SOCKET JAIL_RUN_DIR "/" SLURM_SOCKET_NAME
 
 enum {
     SLURM_PROTOCOL = 1,

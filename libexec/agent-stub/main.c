@@ -18,9 +18,10 @@ static const char usage[] =
 static char *find_real(const char *name)
 {
     AUTO_STRINGS Strings dirs = split(env_nonempty("PATH"), ":");
+    AUTO_FREE char *stubs = jail_file("bin");
     FOR_EACH (dir, &dirs) {
         AUTO_FREE char *path = path_join(*dir, name);
-        if (!equal(*dir, JAIL_BIN_DIR) && access(path, X_OK) == 0 && !is_dir(path))
+        if (!equal(*dir, stubs) && access(path, X_OK) == 0 && !is_dir(path))
             return take_pointer(&path);
     }
     die_with(EXIT_NOT_FOUND, "%s: command not found in the jail; install it, or grant its directory with --ro", name);
@@ -64,6 +65,10 @@ int main(int argc, char **argv)
         die("no agent has the command %s; see agent-stub --help", name);
     AUTO_FREE char *real = find_real(name);
     const Strings command = agent_command(policy, argv);
+    AUTO_FREE char *run_dir = jail_file(".");
+    run_dir[strlen(run_dir) - 1] = '\0';
+    FOR_EACH (word, &command)
+        *word = replaced(*word, JAIL_RUN_DIR "/", run_dir);
     execv(real, command.items);
     die_with(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, "cannot run %s: %s", real, strerror(errno));
 }

@@ -23,7 +23,9 @@ static Strings default_command(const Call *call)
 {
     const char *shell = env_get(&call->asked.env, "SHELL");
     Strings command = {0};
-    STRINGS_ADD(&command, JAIL_BIN_DIR "/srun", "--interactive", "--preserve-env");
+    const char *moved = env_get(&call->asked.env, JAIL_RUN_VARIABLE);
+    strings_take(&command, format("%s/bin/srun", moved ? moved : JAIL_RUN_DIR));
+    STRINGS_ADD(&command, "--interactive", "--preserve-env");
     if (isatty(call->fds[STDIN_FILENO]))
         strings_add(&command, "--pty");
     strings_add(&command, shell && *shell ? shell : call->chaperon->policy->user.shell);

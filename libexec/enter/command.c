@@ -3,10 +3,14 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "base/process.h"
 #include "enter.h"
+#include "host/notify.h"
 
 static bool is_target(const PassedList *passed, int fd)
 {
@@ -44,13 +48,29 @@ static void restore_signals(const JailSpec *spec)
         die_errno("cannot restore the signal mask");
 }
 
-pid_t start_command(const JailSpec *spec, const Strings *env, const PassedList *passed)
+/* The listener cannot be sent, since sending waits for the broker. So its number is, and the parent takes it. */
+static void confine_and_report(const JailSpec *spec, int ruleset, int parent)
 {
-    const pid_t pid = fork();
-    if (pid < 0)
-        die_errno("cannot start the command");
-    if (pid > 0)
-        return pid;
+    if (prctl(PR_SET_DUMPABLE, 1) < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
+        die_errno("cannot tie the command to the jail's first process");
+    AUTO_CLOSE const int listener = confine_command(spec, ruleset);
+    char taken;
+    if (!write_all(parent, &listener, sizeof listener) || (listener >= 0 && read(parent, &taken, 1) != 1))
+        _exit(EXIT_OUR_FAILURE);
+}
+
+static void await_confinement(const JailSpec *spec, pid_t command, int child)
+{
+    int number;
+    if (read(child, &number, sizeof number) != sizeof number)
+        _exit(EXIT_OUR_FAILURE);
+    const int listener = number < 0 ? -1 : copy_descriptor_of(command, number);
+    if (number >= 0 && (listener < 0 || !broker_start(spec, listener) || !write_all(child, "", 1)))
+        die_errno("cannot start the broker, so the command was not run; see agent-sandbox-ctl doctor");
+}
+
+static _Noreturn void become_command(const JailSpec *spec, const Strings *env, const PassedList *passed)
+{
     place_descriptors(passed);
     if (spec->own_group && setpgid(0, 0) < 0)
         die_errno("cannot make a process group");
@@ -65,4 +85,20 @@ pid_t start_command(const JailSpec *spec, const Strings *env, const PassedList *
                  name);
     die_with(EXIT_CANNOT_RUN, "%s: cannot run it: %s; check that it is a program with execute permission", name,
              strerror(errno));
+}
+
+pid_t start_command(const JailSpec *spec, int ruleset, const Strings *env, const PassedList *passed)
+{
+    int ends[2];
+    const pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0 ? -1 : fork();
+    if (pid < 0)
+        die_errno("cannot start the command");
+    close(ends[pid > 0]);
+    if (pid == 0) {
+        confine_and_report(spec, ruleset, ends[1]);
+        become_command(spec, env, passed);
+    }
+    await_confinement(spec, pid, ends[0]);
+    close(ends[0]);
+    return pid;
 }

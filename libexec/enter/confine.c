@@ -2,9 +2,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/statvfs.h>
@@ -14,12 +14,13 @@
 #include "base/files.h"
 #include "enter.h"
 #include "host/landlock.h"
+#include "host/notify.h"
 
 #define NOT_CONFINED "the back end did not confine the command as planned, so it was not run: "
 
 static void check_namespaces(const JailSpec *spec)
 {
-    bool has_pids = spec->pids == PIDS_AS_INIT && getpid() == 1;
+    bool has_pids = spec->pids == PIDS_AS_INIT ? getpid() == 1 : spec->pids == PIDS_SHARED && spec->handled;
     FOR_EACH (outer, &spec->outer_namespaces)
         has_pids |= spec->pids == PIDS_BELOW_INIT && starts_with(*outer, "pid:");
     if (!has_pids)
@@ -38,7 +39,7 @@ static void check_mount(const MountCheck *check)
     struct stat info;
     struct statvfs mount;
     /* What the user cannot reach was mounted by name all the same, and the command cannot reach it either. */
-    if (fd < 0 && errno == EACCES)
+    if (fd < 0 && (errno == EACCES || (errno == ENOENT && !check->same)))
         return;
     if (fd < 0 || fstat(fd, &info) < 0)
         die_errno(NOT_CONFINED "%s", check->path);
@@ -53,41 +54,65 @@ void check_confinement(const JailSpec *spec)
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct held[2] = {{0}};
     check_namespaces(spec);
+    /* With no back end before us, root still has its own. */
+    if (spec->pids == PIDS_SHARED && syscall(SYS_capset, &header, held) < 0)
+        die_errno("cannot drop capabilities");
     if (syscall(SYS_capget, &header, held) < 0 || held[0].permitted || held[1].permitted)
         die(NOT_CONFINED "it holds capabilities");
     FOR_EACH (check, &spec->checks)
         check_mount(check);
 }
 
-static void load_filters(const Buf *filters)
+/* Then kill(-1) reaches all of the jail at once, and nothing else. */
+static void scope_own_signals(void)
 {
-    Reader in = reader_of(filters->data, filters->size);
-    do {
-        const Reader bytes = get_bytes(&in);
-        AUTO_FREE struct sock_filter *code = xmalloc(bytes.left);
-        memcpy(code, bytes.next, bytes.left);
-        const struct sock_fprog program = {(unsigned short)(bytes.left / sizeof *code), code};
-        /* Without SPEC_ALLOW, kernels before 5.16 turn on a slow mitigation that does nothing for the host. */
-        if (syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 1UL << 2, &program) < 0 &&
-            prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) < 0)
-            die_errno("cannot load the seccomp filter");
-    } while (in.left);
+    AUTO_CLOSE const int ruleset = landlock_ruleset(0, SCOPE_SIGNALS);
+    if (ruleset < 0 || !landlock_restrict(ruleset) || kill(getppid(), 0) == 0)
+        die(NOT_CONFINED "its signals reach the host");
 }
 
-void finish_confinement(const JailSpec *spec)
+void give_up_privileges(const JailSpec *spec)
 {
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
         die_errno("cannot give up setuid programs");
-    if (landlock_abi() >= LANDLOCK_ABI_SCOPES && !landlock_scope_self())
-        die_errno("cannot keep signals and abstract sockets inside the jail");
+    if (spec->pids != PIDS_AS_INIT && prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
+        die_errno("cannot adopt the jail's orphans");
+    if (spec->pids == PIDS_SHARED && spec->scopes & SCOPE_SIGNALS)
+        scope_own_signals();
+}
+
+static void limit_processes(rlim_t most)
+{
     struct rlimit processes;
-    if (spec->max_processes) {
-        if (getrlimit(RLIMIT_NPROC, &processes) < 0)
-            die_errno("cannot read the process limit");
-        processes.rlim_max = processes.rlim_max < spec->max_processes ? processes.rlim_max : spec->max_processes;
-        processes.rlim_cur = processes.rlim_cur < processes.rlim_max ? processes.rlim_cur : processes.rlim_max;
-        if (setrlimit(RLIMIT_NPROC, &processes) < 0)
-            die_errno("cannot limit the number of processes");
-    }
-    load_filters(&spec->filters);
+    if (getrlimit(RLIMIT_NPROC, &processes) < 0)
+        die_errno("cannot read the process limit");
+    processes.rlim_max = MIN(processes.rlim_max, most);
+    processes.rlim_cur = MIN(processes.rlim_cur, processes.rlim_max);
+    if (setrlimit(RLIMIT_NPROC, &processes) < 0)
+        die_errno("cannot limit the number of processes");
+}
+
+/* The duties' filter goes first, as another may forbid loading it. Nothing that follows here is held up by it. */
+static int load_filters(const JailSpec *spec)
+{
+    Reader in = reader_of(spec->filters.data, spec->filters.size);
+    int listener = -1;
+    do {
+        const Reader program = get_bytes(&in);
+        const bool listens = spec->duties & DUTY_BROKER && listener < 0;
+        const int result = filter_load(program.next, program.left, listens);
+        if (result < 0)
+            die_errno("cannot load the seccomp filter");
+        listener = listens ? result : listener;
+    } while (in.left);
+    return listener;
+}
+
+int confine_command(const JailSpec *spec, int ruleset)
+{
+    if (ruleset >= 0 && !landlock_restrict(ruleset))
+        die_errno("cannot apply the Landlock rules");
+    if (spec->max_processes)
+        limit_processes(spec->max_processes);
+    return load_filters(spec);
 }

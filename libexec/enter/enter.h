@@ -4,7 +4,14 @@
 #include "jail/protocol.h"
 
 void check_confinement(const JailSpec *spec);
-void finish_confinement(const JailSpec *spec);
+/* For `enter` itself, and all that it starts. */
+void give_up_privileges(const JailSpec *spec);
+/* -1 if Landlock has nothing to do. */
+int make_ruleset(const JailSpec *spec);
+/* For the command alone. Returns the descriptor on which the broker hears of its calls, or -1. */
+int confine_command(const JailSpec *spec, int ruleset);
+
+bool broker_start(const JailSpec *spec, int listener);
 
 typedef struct {
     int number; /* in the command */
@@ -13,10 +20,13 @@ typedef struct {
 } Passed;
 typedef LIST(Passed) PassedList;
 
-pid_t start_command(const JailSpec *spec, const Strings *env, const PassedList *passed);
+pid_t start_command(const JailSpec *spec, int ruleset, const Strings *env, const PassedList *passed);
 
 /* Reaps, and passes on signals and stops, until the command ends. Returns its wait status. */
 int act_as_init(const JailSpec *spec, pid_t command);
+
+/* Where the kernel will not do that when we end. */
+void end_the_others(const JailSpec *spec);
 
 /* Forgets signals that came before there was a command to get them. */
 void drop_pending_signals(void);

@@ -10,8 +10,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/descendants.h"
 #include "base/system.h"
 #include "enter.h"
+#include "host/landlock.h"
 
 typedef struct {
     const JailSpec *spec;
@@ -32,9 +34,11 @@ void drop_pending_signals(void)
 static void read_signals(Init *init)
 {
     struct signalfd_siginfo info;
-    while (read(init->signals, &info, sizeof info) == sizeof info)
-        if (info.ssi_pid == 0 && info.ssi_signo < NSIG && (info.ssi_code != SI_KERNEL || info.ssi_signo == SIGHUP))
+    while (read(init->signals, &info, sizeof info) == sizeof info) {
+        const bool from_outside = info.ssi_pid == 0 || (init->spec->pids == PIDS_SHARED && info.ssi_signo != SIGCHLD);
+        if (from_outside && info.ssi_signo < NSIG && (info.ssi_code != SI_KERNEL || info.ssi_signo == SIGHUP))
             init->sent_to_group[info.ssi_signo] = true;
+    }
 }
 
 /* A target that has just ended is no fault, and init cannot be refused. */
@@ -44,6 +48,28 @@ static void send_signal(pid_t target, int number)
         warn("cannot pass on signal %d", number);
 }
 
+static void signal_all(const JailSpec *spec, int number)
+{
+    if (spec->pids != PIDS_SHARED || spec->scopes & SCOPE_SIGNALS)
+        send_signal(-1, number);
+    else
+        descendants_signal(number, NULL);
+}
+
+void end_the_others(const JailSpec *spec)
+{
+    if (spec->pids == PIDS_AS_INIT)
+        return;
+    signal_all(spec, SIGKILL);
+    descendants_end(NULL);
+}
+
+static _Noreturn void give_up(const JailSpec *spec)
+{
+    end_the_others(spec);
+    _exit(EXIT_OUR_FAILURE);
+}
+
 static void pass_on(Init *init, int number)
 {
     if (number <= 0 || number >= NSIG)
@@ -51,11 +77,10 @@ static void pass_on(Init *init, int number)
     read_signals(init);
     const bool to_group = init->sent_to_group[number];
     init->sent_to_group[number] = false;
-    /* The launcher's group has no number in here. */
     const pid_t group = getpgid(init->command);
     if (!to_group)
         send_signal(init->command, number);
-    else if (group > 0)
+    else if (group > 0 && group != getpgrp())
         send_signal(-group, number);
 }
 
@@ -63,21 +88,21 @@ static void obey(Init *init)
 {
     AUTO_RECEIVED JailReceived order = {0};
     if (!jail_receive(JAIL_CONTROL_FD, &order, NO_DEADLINE))
-        _exit(EXIT_OUR_FAILURE);
+        give_up(init->spec);
     if (order.type == JAIL_SIGNAL)
         pass_on(init, order.number);
     if (order.type == JAIL_TERMINATE)
-        send_signal(-1, SIGTERM);
+        signal_all(init->spec, SIGTERM);
     if (order.type == JAIL_CONTINUE || order.type == JAIL_TERMINATE)
-        send_signal(-1, SIGCONT);
+        signal_all(init->spec, SIGCONT);
 }
 
 /* Before the user's shell gets the terminal back, everything in here is stopped, so that nothing reads along. */
-static void suspend(int number)
+static void suspend(const JailSpec *spec, int number)
 {
-    send_signal(-1, SIGSTOP);
+    signal_all(spec, SIGSTOP);
     if (!jail_send(JAIL_CONTROL_FD, JAIL_STOPPED, number, NULL, NULL, 0))
-        _exit(EXIT_OUR_FAILURE);
+        give_up(spec);
 }
 
 static bool reap(const Init *init, int *status)
@@ -86,7 +111,7 @@ static bool reap(const Init *init, int *status)
         if (pid == init->command && !WIFSTOPPED(*status))
             return true;
         if (pid == init->command && !init->spec->own_group)
-            suspend(WSTOPSIG(*status));
+            suspend(init->spec, WSTOPSIG(*status));
     }
     return false;
 }

@@ -11,7 +11,7 @@
 static const char usage[] =
     "Usage: enter\n"
     "The first process in an agent-sandbox jail. It checks that confinement holds, finishes it, runs\n"
-    "the command and acts as its init. The launcher gives its orders on descriptors 3 to 5.\n";
+    "the command and acts as its init. The launcher gives its orders on descriptors 3 to 6.\n";
 
 enum { ORDERS_MAX = 256 * 1024 * 1024 };
 
@@ -21,6 +21,13 @@ static Buf read_orders(int fd)
     if (lseek(fd, 0, SEEK_SET) < 0 || !read_all(fd, ORDERS_MAX, &bytes))
         die_errno("enter is started by agent-sandbox, and found no orders on descriptor %d", fd);
     return bytes;
+}
+
+static void hand_over_doors(const JailSpec *spec)
+{
+    FOR_EACH (door, &spec->doors)
+        if (!(spec->duties & DUTY_PROXY) && !socket_hand_over(JAIL_NETWORK_FD, listener_socket(door)))
+            die_errno("cannot hand over the jail's sockets");
 }
 
 static void report_ready(void)
@@ -73,21 +80,23 @@ int main(int argc, char **argv)
         die("the launcher's orders are damaged; reinstall agent-sandbox");
     AUTO_BUF Buf variables = read_orders(JAIL_ENV_FD);
     const Strings env = strings_from(&variables);
-    close_from(JAIL_SPEC_FD);
     check_confinement(&spec);
-    finish_confinement(&spec);
+    hand_over_doors(&spec);
+    close_from(JAIL_SPEC_FD);
+    give_up_privileges(&spec);
+    const int ruleset = make_ruleset(&spec);
     report_ready();
 
     const PassedList passed = receive_descriptors();
     drop_pending_signals();
-    const pid_t command = start_command(&spec, &env, &passed);
+    const pid_t command = start_command(&spec, ruleset, &env, &passed);
     FOR_EACH (item, &passed)
         if (item->original < 0)
             close(item->fd);
     const int status = act_as_init(&spec, command);
+    end_the_others(&spec);
     FOR_EACH (item, &passed)
         if (item->original >= 0 && lseek(item->original, lseek(item->fd, 0, SEEK_CUR), SEEK_SET) < 0)
             warn("the place in the file on descriptor %d is lost", item->number);
-    /* When this process ends, the kernel ends every other one in the jail. */
     _exit(jail_send(JAIL_CONTROL_FD, JAIL_ENDED, status, NULL, NULL, 0) ? EXIT_SUCCESS : EXIT_OUR_FAILURE);
 }

@@ -8,6 +8,7 @@
 #include "fiber.h"
 #include "journal.h"
 #include "judge.h"
+#include "net/diag.h"
 #include "net/namespace.h"
 #include "session.h"
 
@@ -38,7 +39,8 @@ static void serve(void *argument)
 {
     Flow *flow = argument;
     const Role role = flow->door->listener.role;
-    if (!fiber_watch(flow->client))
+    const bool is_stranger = gate.settings.shares_loopback && !peer_is_this_user(flow->client);
+    if (is_stranger || !fiber_watch(flow->client))
         reset_on_close(flow->client);
     else if (role == ROLE_PROXY)
         serve_proxy(flow);

@@ -40,8 +40,9 @@ static Strings login_environment(const Strings *plain)
         if (strchr(item, '='))
             env_put(&env, item);
     const char *path = env_get(&env, "PATH");
-    if (!starts_with(path, JAIL_BIN_DIR ":")) {
-        AUTO_FREE char *with_stubs = format(JAIL_BIN_DIR ":%s", path);
+    AUTO_FREE char *stubs = jail_file("bin:");
+    if (!starts_with(path, stubs)) {
+        AUTO_FREE char *with_stubs = format("%s%s", stubs, path);
         env_set(&env, "PATH", with_stubs);
     }
     return env;
@@ -56,12 +57,48 @@ static bool is_about_the_jail(const char *variable)
     return false;
 }
 
+static void replace_in_values(Strings *env, const char *old_dir, const char *new_dir)
+{
+    AUTO_FREE char *old = format("%s/", old_dir);
+    AUTO_FREE char *new = format("%s/", new_dir);
+    FOR_EACH (variable, env) {
+        AUTO_FREE char *before = *variable;
+        *variable = replaced(before, old, new);
+    }
+}
+
+/* A back end that cannot mount gives each jail its own names for these places. */
+static void move_to_this_jail(Strings *env, const Strings *plain)
+{
+    static const char *const places[] = {"HOME",           "TMPDIR", "TMP", "TEMP", "TMUX_TMPDIR", "XDG_RUNTIME_DIR",
+                                         JAIL_RUN_VARIABLE};
+    const char *theirs = env_get(env, JAIL_RUN_VARIABLE), *ours = env_get(plain, JAIL_RUN_VARIABLE);
+    if (!theirs && !ours)
+        return;
+    if (theirs && env_get(env, "HOME"))
+        replace_in_values(env, env_get(env, "HOME"), env_get(plain, "HOME"));
+    theirs = env_get(env, JAIL_RUN_VARIABLE);
+    replace_in_values(env, theirs ? theirs : JAIL_RUN_DIR, ours ? ours : JAIL_RUN_DIR);
+    for (size_t i = 0; i < COUNT(places); i++) {
+        if (env_get(plain, places[i]))
+            env_set(env, places[i], env_get(plain, places[i]));
+        else
+            env_unset(env, places[i]);
+    }
+}
+
+static const char *scratch_dir(void)
+{
+    return env_nonempty("TMPDIR") ? env_nonempty("TMPDIR") : "/tmp";
+}
+
 static Strings job_environment(const Payload *payload, const Strings *slurm_env)
 {
     AUTO_STRINGS Strings plain = env_current();
     Strings env = payload->login ? login_environment(&plain) : (Strings){0};
     FOR_EACH (variable, &payload->env)
         env_put(&env, *variable);
+    move_to_this_jail(&env, &plain);
     FOR_EACH (variable, slurm_env)
         env_put(&env, *variable);
     FOR_EACH (variable, &plain)
@@ -69,13 +106,13 @@ static Strings job_environment(const Payload *payload, const Strings *slurm_env)
             env_put(&env, *variable);
     const char *tmp = env_get(&env, "TMPDIR");
     if (!tmp || (mkdir(tmp, 0700) < 0 && access(tmp, W_OK | X_OK) < 0))
-        env_set(&env, "TMPDIR", "/tmp");
+        env_set(&env, "TMPDIR", scratch_dir());
     return env;
 }
 
 static char *write_script(const Buf *script)
 {
-    char dir[] = "/tmp/.slurm-XXXXXX";
+    AUTO_FREE char *dir = format("%s/.slurm-XXXXXX", scratch_dir());
     char *path = mkdtemp(dir) ? format("%s/slurm_script", dir) : NULL;
     if (!path || !replace_file(AT_FDCWD, path, script->data, script->size, 0700))
         die_errno("cannot write the job's script in /tmp");
@@ -137,7 +174,7 @@ void job_inside(int brief, int channel)
     close_at_exit(&channel);
     if (chdir(payload.dir) < 0) {
         warn("couldn't chdir to %s in the job's jail: %s: going to /tmp instead", payload.dir, strerror(errno));
-        if (chdir("/tmp") < 0)
+        if (chdir(scratch_dir()) < 0)
             die_errno("cannot enter /tmp");
     }
     const Strings env = job_environment(&payload, &slurm_env);

@@ -8,6 +8,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "backend/backend.h"
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/path.h"
@@ -152,6 +153,11 @@ static _Noreturn void become_launcher(const Job *job, const char *verb, int chan
     strings_add(&request.command, verb);
     strings_take(&request.command, format("%d", channel));
     const Plan *plan = plan_make(job->policy, &request);
+    if (job->nodes.count && plan->network.mode != NETWORK_OPEN &&
+        (plan->backend->in_place || plan->network.means == NETWORK_BY_FILTER))
+        die("JOB_NETWORK = fabric cannot be had on %s, as it needs bwrap and a network namespace; the user can set "
+            "JOB_NETWORK = same",
+            host_name());
     FOR_EACH (warning, &plan->warnings)
         warn("%s", *warning);
     exit_like(launch(plan));

@@ -14,7 +14,8 @@ int main(int argc, char **argv)
 {
     if (argc && equal(path_name(argv[0]), "mail-stub"))
         help_if_asked(argc, argv, usage);
-    AUTO_FREE char *text = read_text(AT_FDCWD, JAIL_MAIL_TEXT);
+    AUTO_FREE char *path = jail_file(path_name(JAIL_MAIL_TEXT));
+    AUTO_FREE char *text = read_text(AT_FDCWD, path);
     if (!text)
         die_with(EXIT_MAIL_REFUSED, "mail is refused by policy; do not retry, and tell the user");
     (void)write_all(STDERR_FILENO, text, strlen(text));

@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/seccomp.h>
 #include <stdio.h>
 #include <string.h>
@@ -6,21 +7,26 @@
 #include <unistd.h>
 
 #include "backend/bwrap.h"
+#include "backend/firejail.h"
 #include "base/files.h"
 #include "base/system.h"
 #include "host/host.h"
 #include "host/landlock.h"
 #include "net/namespace.h"
 #include "net/probe.h"
+#include "probe.h"
 
-static const char usage[] = "Usage: probe [BWRAP]\n"
-                            "Tries that bubblewrap binary and the kernel's features for real, each with a time limit.\n"
-                            "Prints a line for each: name, yes or no, detail and mend, between tabs.\n";
+static const char usage[] =
+    "Usage: probe [--hurry] [bwrap|firejail|landlock [PROGRAM]]\n"
+    "Tries that back end's program and the kernel's features for real, each with a time limit.\n"
+    "Prints a line for each: name, yes or no, detail and mend, between tabs.\n";
 
 #define INSIDE "--inside"
 #define NETWORK_MEND "ask your admin to allow unprivileged network namespaces (the sysctl user.max_net_namespaces)"
 
-enum { TRIAL_MS = 4000 };
+/* Two back ends that hang must still give an answer in five seconds. */
+enum { TRIAL_MS = 3000, HURRIED_MS = 1500 };
+static int trial_ms = TRIAL_MS;
 
 static void report(FactId id, bool works, const char *detail, const char *mend)
 {
@@ -31,11 +37,42 @@ static void report(FactId id, bool works, const char *detail, const char *mend)
         die_errno("probe: cannot write");
 }
 
+/* Has `argv` run this program, which looks whether it is in another PID namespace. */
+static bool confines(const char *program, Strings *argv, Buf *output)
+{
+    strings_take(argv, helper_path("probe"));
+    strings_add(argv, INSIDE);
+    AUTO_FREE char *ours = read_link(AT_FDCWD, "/proc/self/ns/pid");
+    strings_add(argv, ours ? ours : "");
+    const int status = run_captured(&(Spawn){.argv = argv->items}, now_ms() + trial_ms, output);
+    if (status == 0 && ends_with(output->data, "confined"))
+        return true;
+    if (status < 0)
+        buf_format(output, "%s: %s", program, errno == ETIMEDOUT ? "it did not answer in time" : strerror(errno));
+    else if (!output->size)
+        buf_format(output, "%s did not confine its command", program);
+    return false;
+}
+
+static int look_from_inside(const char *outer)
+{
+    AUTO_FREE char *inner = read_link(AT_FDCWD, "/proc/self/ns/pid");
+    return inner && *outer && !equal(inner, outer) && fputs("confined", stdout) >= 0 ? 0 : 1;
+}
+
+static void report_working(FactId id, const char *program)
+{
+    AUTO_BUF Buf version = {0};
+    (void)run_captured(&(Spawn){.argv = (char *const[]){(char *)program, (char *)"--version", NULL}},
+                       now_ms() + trial_ms, &version);
+    version.data[strcspn(version.data, "\n")] = '\0';
+    report(id, true, version.data, "");
+}
+
 /* Only what this program needs is bound: binding / would wait on every stalled mount. */
 static bool try_bwrap(const char *bwrap, BwrapShape shape, Buf *output)
 {
     static const char *const needed[] = {"/usr", "/lib", "/lib64", "/etc", "/opt", "/home/linuxbrew", "/nix"};
-    AUTO_FREE char *self = helper_path("probe");
     AUTO_STRINGS Strings argv = {0};
     strings_add(&argv, bwrap);
     bwrap_namespaces(shape, &argv);
@@ -43,31 +80,23 @@ static bool try_bwrap(const char *bwrap, BwrapShape shape, Buf *output)
         if (exists(needed[i]))
             STRINGS_ADD(&argv, "--ro-bind", needed[i], needed[i]);
     STRINGS_ADD(&argv, "--ro-bind", prefix_dir(), prefix_dir(), "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/run",
-                "--remount-ro", "/", "--", self, INSIDE);
-    const int status = run_captured(&(Spawn){.argv = argv.items}, now_ms() + TRIAL_MS, output);
-    if (status == 0 && ends_with(output->data, "confined"))
-        return true;
-    if (status < 0)
-        buf_format(output, "%s: %s", bwrap, errno == ETIMEDOUT ? "it did not answer in time" : strerror(errno));
-    else if (!output->size)
-        buf_format(output, "%s did not confine its command", bwrap);
-    return false;
+                "--remount-ro", "/", "--");
+    return confines(bwrap, &argv, output);
 }
 
 static bool probe_bwrap(const char *bwrap)
 {
     AUTO_BUF Buf output = {0};
-    AUTO_BUF Buf version = {0};
     if (!bwrap) {
         report(FACT_BWRAP, false, "bwrap was not found, or only where a jail could have written it",
                "install the bubblewrap package (apt, dnf or conda-forge), or name the binary with BWRAP");
         return false;
     }
     const bool works = try_bwrap(bwrap, (BwrapShape){.private_ipc = true}, &output);
-    if (works && run_captured(&(Spawn){.argv = (char *const[]){(char *)bwrap, (char *)"--version", NULL}},
-                              now_ms() + TRIAL_MS, &version) != 0)
-        buf_text(&version, " (no version)");
-    report(FACT_BWRAP, works, works ? version.data : output.data, bwrap_mend(output.data));
+    if (works)
+        report_working(FACT_BWRAP, bwrap);
+    else
+        report(FACT_BWRAP, false, output.data, bwrap_mend(output.data));
     return works;
 }
 
@@ -82,20 +111,39 @@ static void probe_bwrap_network(const char *bwrap)
            bwrap ? bwrap_mend(output.data) : "mend bwrap first");
 }
 
-/* Last, as this process cannot leave the namespaces again. */
+/* This process cannot leave the namespaces again. */
 static void probe_own_network(const char *bwrap)
 {
     Error error = {"it needs bwrap"};
     AUTO_BUF Buf output = {0};
     const bool entered = bwrap && net_namespace_enter(&error);
     const bool works = entered && try_bwrap(bwrap, (BwrapShape){.restore_ids = true}, &output);
-    report(FACT_OWN_NETNS, works, works ? "" : entered ? output.data : error.text, NETWORK_MEND);
+    report(FACT_OWN_NETNS, works,
+           works     ? ""
+           : entered ? output.data
+                     : error.text,
+           strstr(error.text, "/proc/self/") ? APPARMOR_MEND : NETWORK_MEND);
     const bool redirects = works && net_probe_nftables(&error);
     report(FACT_NFTABLES, redirects,
            redirects ? ""
            : works   ? error.text
                      : "it needs own-network",
            "ask your admin to load the modules nf_tables, nft_chain_nat and nft_redir");
+}
+
+static void probe_firejail(const char *firejail)
+{
+    AUTO_BUF Buf output = {0};
+    AUTO_STRINGS Strings argv = {0};
+    if (firejail) {
+        firejail_command(firejail, &argv);
+        STRINGS_ADD(&argv, "--noprofile", "--net=none");
+    }
+    if (firejail && confines(firejail, &argv, &output))
+        report_working(FACT_FIREJAIL, firejail);
+    else
+        report(FACT_FIREJAIL, false, firejail ? output.data : "firejail was not found",
+               firejail_mend(firejail ? output.data : ""));
 }
 
 static void probe_kernel(void)
@@ -105,19 +153,29 @@ static void probe_kernel(void)
     report(FACT_SECCOMP, filters, filters ? "" : "the kernel has no seccomp filters",
            "use a kernel built with CONFIG_SECCOMP_FILTER");
     AUTO_FREE char *abi = format("ABI %d", landlock_abi());
-    report(
-        FACT_LANDLOCK, landlock_abi() >= LANDLOCK_ABI_SCOPES, abi,
-        "before Linux 6.12, the jail can signal its caller's process group, and in open mode reach abstract sockets");
+    report(FACT_LANDLOCK, landlock_abi() > 0, landlock_abi() ? abi : "the kernel has no Landlock",
+           "use Linux 5.13 or newer, with landlock in its lsm= list");
+    Error error;
+    const bool brokers = try_broker(&error);
+    report(FACT_BROKER, brokers, brokers ? "" : error.text,
+           "use Linux 5.9 or newer, with the sysctl kernel.yama.ptrace_scope at 0 or 1");
 }
 
 int main(int argc, char **argv)
 {
     help_if_asked(argc, argv, usage);
-    if (argc == 2 && equal(argv[1], INSIDE))
-        return getpid() == 1 && fputs("confined", stdout) >= 0 ? 0 : 1;
-    const char *bwrap = probe_bwrap(argv[1]) ? argv[1] : NULL;
+    if (argc == 3 && equal(argv[1], INSIDE))
+        return look_from_inside(argv[2]);
+    char **words = argv + 1;
+    if (*words && equal(*words, "--hurry")) {
+        trial_ms = HURRIED_MS;
+        words++;
+    }
+    const char *backend = *words ? *words : "", *program = *words ? words[1] : NULL;
+    const char *bwrap = probe_bwrap(equal(backend, "bwrap") ? program : NULL) ? program : NULL;
     probe_bwrap_network(bwrap);
     probe_own_network(bwrap);
+    probe_firejail(equal(backend, "firejail") ? program : NULL);
     probe_kernel();
     return 0;
 }

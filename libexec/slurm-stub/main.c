@@ -182,14 +182,15 @@ int main(int argc, char **argv)
         die("slurm-stub answers to the name of a Slurm command; see --help");
     }
     fill_standard_descriptors();
-    const int socket = unix_connect(SLURM_SOCKET);
+    AUTO_FREE char *path = jail_file(SLURM_SOCKET_NAME);
+    const int socket = unix_connect(path);
     if (socket < 0 && errno == ENOENT)
         die_with(1,
                  "%s: Slurm is not offered in this jail. This is policy, not a passing fault; the user can set "
                  "SLURM_SCOPE = project",
                  command);
     if (socket < 0)
-        die_errno("%s: cannot reach the chaperon at %s", command, SLURM_SOCKET);
+        die_errno("%s: cannot reach the chaperon at %s", command, path);
     if (send_call(socket, command, argv + 1))
         converse(socket);
     die("%s: the chaperon ended before it answered. It starts again with the next command; check with squeue whether "

@@ -1,0 +1,137 @@
+#include "backend/duties.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/fs.h>
+#include <linux/sockios.h>
+#include <netinet/in.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+
+#include "base/text.h"
+#include "jail/duties.h"
+
+enum { TO_BROKER = -1, ACTION_NOTIFY = 0x7fc00000, TYPE_MASK = 0xf, EVERY_DUTY = -1 };
+enum { FCHMODAT2 = 452, SETXATTRAT = 463, REMOVEXATTRAT = 466, FILE_SETATTR = 469 };
+#define ENABLE_VERITY 0x40806685
+
+/* The kernel reads only the low half of an int, so that is all that may be compared for equality. */
+#define IS(index, value)                                                                                               \
+    {                                                                                                                  \
+        index, SCMP_CMP_MASKED_EQ, UINT32_MAX, value                                                                   \
+    }
+#define BITS(index, mask, value)                                                                                       \
+    {                                                                                                                  \
+        index, SCMP_CMP_MASKED_EQ, mask, value                                                                         \
+    }
+#define ABOVE(index, value)                                                                                            \
+    {                                                                                                                  \
+        index, SCMP_CMP_GT, value, 0                                                                                   \
+    }
+
+static const struct {
+    unsigned duties;
+    const char *calls;
+    int error; /* 0 makes the call do nothing */
+    struct scmp_arg_cmp when;
+} rules[] = {
+    {EVERY_DUTY, "io_uring_setup", EPERM, {0}},
+    /* The broker could not look into such a process. */
+    {DUTY_BROKER, "prctl", 0, IS(0, PR_SET_DUMPABLE)},
+    {DUTY_NO_INTERNET | DUTY_PROXY, "socket", EAFNOSUPPORT, ABOVE(0, AF_NETLINK)},
+    {DUTY_NO_INTERNET | DUTY_PROXY, "socketpair", EAFNOSUPPORT, ABOVE(0, AF_UNIX)},
+    {DUTY_NO_UNIX_SOCKETS, "socket", EACCES, IS(0, AF_UNIX)},
+    {DUTY_NO_UNIX_SOCKETS, "socketpair", EACCES, BITS(1, TYPE_MASK, SOCK_DGRAM)},
+    {DUTY_NO_UNIX_SOCKETS, "socketpair", EACCES, BITS(1, TYPE_MASK, SOCK_RAW)},
+    {DUTY_NO_IPC,
+     "shmget shmat shmctl semget semop semtimedop semctl msgget msgsnd msgrcv msgctl mq_open mq_unlink",
+     ENOSYS,
+     {0}},
+    {DUTY_SOCKETS, "connect sendmsg sendmmsg", TO_BROKER, {0}},
+    {DUTY_SOCKETS, "sendto", TO_BROKER, ABOVE(4, 0)},
+    {DUTY_PROXY, "listen", TO_BROKER, {0}},
+    {DUTY_METADATA,
+     "chmod fchmod fchmodat chown lchown fchown fchownat utime utimes futimesat utimensat",
+     TO_BROKER,
+     {0}},
+    {DUTY_METADATA, "setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr", TO_BROKER, {0}},
+    {DUTY_METADATA, "ioctl", EPERM, IS(1, FS_IOC_SETFLAGS)},
+    {DUTY_METADATA, "ioctl", EPERM, IS(1, FS_IOC_SETVERSION)},
+    {DUTY_METADATA, "ioctl", EPERM, IS(1, FS_IOC_FSSETXATTR)},
+    {DUTY_METADATA, "ioctl", EPERM, IS(1, FS_IOC_SET_ENCRYPTION_POLICY)},
+    {DUTY_METADATA, "ioctl", EPERM, IS(1, ENABLE_VERITY)},
+    /* /dev/pts holds the user's other terminals, so the jail gets the far end of a new one from the broker. */
+    {DUTY_METADATA, "ioctl", TO_BROKER, IS(1, TIOCGPTPEER)},
+    {DUTY_TRUNCATE, "truncate", TO_BROKER, {0}},
+    {DUTY_TRUNCATE, "openat2", ENOSYS, {0}},
+    {DUTY_TRUNCATE, "open", EACCES, BITS(1, O_ACCMODE | O_TRUNC, O_RDONLY | O_TRUNC)},
+    {DUTY_TRUNCATE, "open", EACCES, BITS(1, O_ACCMODE | O_TRUNC, O_ACCMODE | O_TRUNC)},
+    {DUTY_TRUNCATE, "openat", EACCES, BITS(2, O_ACCMODE | O_TRUNC, O_RDONLY | O_TRUNC)},
+    {DUTY_TRUNCATE, "openat", EACCES, BITS(2, O_ACCMODE | O_TRUNC, O_ACCMODE | O_TRUNC)},
+    {DUTY_SCHEDULING, "prlimit64 sched_setaffinity sched_setparam sched_setscheduler sched_setattr", TO_BROKER,
+     ABOVE(0, 0)},
+    {DUTY_SCHEDULING, "setpriority ioprio_set", TO_BROKER, {0}},
+    {DUTY_SIGNALS, "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo", TO_BROKER, {0}},
+    {DUTY_SIGNALS, "fcntl", TO_BROKER, IS(1, F_SETOWN)},
+    {DUTY_SIGNALS, "fcntl", EPERM, IS(1, F_SETOWN_EX)},
+    {DUTY_SIGNALS, "ioctl", EPERM, IS(1, FIOSETOWN)},
+    {DUTY_SIGNALS, "ioctl", EPERM, IS(1, SIOCSPGRP)},
+    {DUTY_SIGNALS, "pidfd_send_signal", ENOSYS, {0}},
+};
+
+typedef struct {
+    scmp_filter_ctx filter;
+    int problem;
+} Builder;
+
+static void add(Builder *builder, uint32_t action, int call, unsigned count, const struct scmp_arg_cmp *when)
+{
+    if (call >= 0 && !builder->problem)
+        builder->problem = seccomp_rule_add_array(builder->filter, action, call, count, when);
+}
+
+static void refuse_socket(Builder *builder, int family, struct scmp_arg_cmp when)
+{
+    add(builder, SCMP_ACT_ERRNO(EAFNOSUPPORT), SCMP_SYS(socket), when.op ? 2 : 1,
+        (struct scmp_arg_cmp[]){IS(0, family), when});
+}
+
+static void allow_only_tcp(Builder *builder, int family)
+{
+    for (int type = 0; type <= TYPE_MASK; type++)
+        if (type != SOCK_STREAM)
+            refuse_socket(builder, family, (struct scmp_arg_cmp)BITS(1, TYPE_MASK, type));
+    for (int protocol = 1; protocol < IPPROTO_TCP; protocol++)
+        refuse_socket(builder, family, (struct scmp_arg_cmp)IS(2, protocol));
+    refuse_socket(builder, family, (struct scmp_arg_cmp)ABOVE(2, IPPROTO_TCP));
+}
+
+/* Routing netlink stays, as programs list the interfaces with it. */
+static void narrow_families(Builder *builder, bool with_tcp)
+{
+    for (int family = AF_INET; family < AF_NETLINK; family++) {
+        if (with_tcp && (family == AF_INET || family == AF_INET6))
+            allow_only_tcp(builder, family);
+        else
+            refuse_socket(builder, family, (struct scmp_arg_cmp){0});
+    }
+    refuse_socket(builder, AF_NETLINK, (struct scmp_arg_cmp)ABOVE(2, 0));
+}
+
+int duties_add_rules(scmp_filter_ctx filter, unsigned duties)
+{
+    static const int newer_metadata_calls[] = {FCHMODAT2, SETXATTRAT, REMOVEXATTRAT, FILE_SETATTR};
+    const uint32_t to_broker = duties & DUTY_BROKER ? ACTION_NOTIFY : SCMP_ACT_ERRNO(EPERM);
+    Builder builder = {filter, 0};
+    for (size_t i = 0; i < COUNT(rules); i++) {
+        AUTO_STRINGS Strings calls = split(rules[i].duties & duties ? rules[i].calls : NULL, " ");
+        FOR_EACH (call, &calls)
+            add(&builder, rules[i].error == TO_BROKER ? to_broker : SCMP_ACT_ERRNO(rules[i].error),
+                seccomp_syscall_resolve_name(*call), rules[i].when.op ? 1 : 0, &rules[i].when);
+    }
+    for (size_t i = 0; duties & DUTY_METADATA && i < COUNT(newer_metadata_calls); i++)
+        add(&builder, SCMP_ACT_ERRNO(ENOSYS), newer_metadata_calls[i], 0, NULL);
+    if (duties & (DUTY_NO_INTERNET | DUTY_PROXY))
+        narrow_families(&builder, duties & DUTY_PROXY);
+    return builder.problem;
+}

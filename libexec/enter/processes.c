@@ -1,0 +1,55 @@
+/* Calls that act on another process. Its id is in a register, which nothing can change, so the kernel may go ahead. */
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/descendants.h"
+#include "broker.h"
+
+enum { IO_PRIORITY_OF_PROCESS = 1 };
+
+static long allow_if_inside(const Held *call, pid_t pid)
+{
+    if (pid == 0 || pid == call->thread || is_descendant(pid))
+        return GO_AHEAD;
+    return kill(pid, 0) < 0 && errno == ESRCH ? -ESRCH : -EPERM;
+}
+
+long broker_process_call(const Held *call)
+{
+    const pid_t pid = (pid_t)call->arguments[0];
+    return pid < 0 ? -EINVAL : allow_if_inside(call, pid);
+}
+
+/* A group may hold the caller's shell too, so its members inside are signalled one by one. */
+long broker_kill(const Held *call)
+{
+    const pid_t target = (pid_t)call->arguments[0];
+    if (target > 0)
+        return allow_if_inside(call, target);
+    const pid_t group = target ? -(target == INT_MIN ? -1 : target) : getpgid(call->thread);
+    const pid_t sender = process_of(call->thread);
+    const Pids jail = descendants(NULL);
+    long result = -ESRCH;
+    FOR_EACH (pid, &jail)
+        if ((target == -1 ? *pid != sender : getpgid(*pid) == group) && kill(*pid, (int)call->arguments[1]) == 0)
+            result = 0;
+    free(jail.items);
+    return result;
+}
+
+long broker_priority(const Held *call)
+{
+    const int of_process = call->number == SYS_setpriority ? PRIO_PROCESS : IO_PRIORITY_OF_PROCESS;
+    const pid_t pid = (pid_t)call->arguments[1];
+    return (int)call->arguments[0] == of_process && pid >= 0 ? allow_if_inside(call, pid) : -EPERM;
+}
+
+/* The owner of a file gets SIGIO. */
+long broker_set_owner(const Held *call)
+{
+    const pid_t pid = (pid_t)call->arguments[2];
+    return pid < 0 ? -EPERM : allow_if_inside(call, pid);
+}

@@ -1,0 +1,139 @@
+/* Where the jail's sockets may lead. */
+#include <fcntl.h>
+#include <net/if.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "base/descendants.h"
+#include "base/files.h"
+#include "broker.h"
+#include "host/landlock.h"
+#include "net/diag.h"
+
+static void strike_held(pid_t pid, Inodes *wanted)
+{
+    AUTO_FREE char *path = format("/proc/%d/fd", pid);
+    AUTO_CLOSEDIR DIR *dir = opendir(path);
+    for (const struct dirent *entry; dir && wanted->count && (entry = next_entry(dir));) {
+        AUTO_FREE char *target = read_link(dirfd(dir), entry->d_name);
+        const unsigned long inode =
+            target && starts_with(target, "socket:[") ? strtoul(target + strlen("socket:["), NULL, 10) : 0;
+        for (size_t i = wanted->count; inode && i--;)
+            if (wanted->items[i] == inode)
+                wanted->items[i] = wanted->items[--wanted->count];
+    }
+}
+
+/* 0 if the jail's processes hold all of them. Frees the list. */
+static long require_own(bool listed, Inodes *servers, int otherwise)
+{
+    const bool any = servers->count;
+    const Pids jail = listed && any ? descendants(NULL) : (Pids){0};
+    FOR_EACH (pid, &jail)
+        strike_held(*pid, servers);
+    free(jail.items);
+    free(servers->items);
+    return !listed || servers->count ? -otherwise : any ? 0 : -ECONNREFUSED;
+}
+
+static long vet_file(const Held *call, const char *path, Destination *to)
+{
+    struct stat info;
+    Inodes servers = {0};
+    if ((to->file = caller_open(call, AT_FDCWD, path, true)) < 0 || fstat(to->file, &info) < 0)
+        return -errno;
+    struct sockaddr_un *address = (struct sockaddr_un *)&to->address;
+    AUTO_FREE char *pinned = format("/proc/self/fd/%d", to->file);
+    memcpy(address->sun_path, pinned, strlen(pinned) + 1);
+    to->size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + strlen(pinned) + 1);
+    if (rights_to(call, to->file) & MAY_CONNECT)
+        return 0;
+    return require_own(diag_servers_at_file(&info, &servers), &servers, EACCES);
+}
+
+static long vet_unix(const Held *call, Destination *to)
+{
+    const struct sockaddr_un *address = (const struct sockaddr_un *)&to->address;
+    const size_t start = offsetof(struct sockaddr_un, sun_path);
+    Inodes servers = {0};
+    if (to->size <= start || to->size > sizeof *address || address->sun_family != AF_UNIX)
+        return -EINVAL;
+    if (!*address->sun_path)
+        return require_own(diag_servers_at_name(address->sun_path, to->size - start, &servers), &servers, EPERM);
+    AUTO_FREE char *path = xstrndup(address->sun_path, to->size - start);
+    return vet_file(call, path, to);
+}
+
+/* Only privilege can undo this, so no route or option leads the socket off the host afterwards. */
+static bool tie_to_loopback(int socket)
+{
+    char device[IF_NAMESIZE] = "";
+    return (getsockopt(socket, SOL_SOCKET, SO_BINDTODEVICE, device, &(socklen_t){sizeof device}) == 0 &&
+            equal(device, "lo")) ||
+           setsockopt(socket, SOL_SOCKET, SO_BINDTODEVICE, "lo", sizeof "lo") == 0;
+}
+
+static long vet_internet(const Held *call, int socket, Destination *to)
+{
+    SocketAddress *address = (SocketAddress *)&to->address;
+    Inodes servers = {0};
+    if ((address->any.sa_family != AF_INET && address->any.sa_family != AF_INET6) ||
+        !address_is_loopback(socket_address_host(address)))
+        return -ENETUNREACH;
+    if (!tie_to_loopback(socket))
+        return -errno;
+    FOR_EACH (door, &call->spec->doors) {
+        if (door->port == socket_address_port(address) &&
+            address_equal(socket_address_host(address), door->ipv6 ? IPV6_LOOPBACK : IPV4_LOOPBACK)) {
+            address->v4.sin_port = htons(door->far_port);
+            return 0;
+        }
+    }
+    return require_own(diag_servers_at_port(socket_address_port(address), &servers), &servers, ECONNREFUSED);
+}
+
+static int family_of(int socket)
+{
+    int family;
+    return getsockopt(socket, SOL_SOCKET, SO_DOMAIN, &family, &(socklen_t){sizeof family}) < 0 ? -1 : family;
+}
+
+static bool is_narrowed(const Held *call, int family)
+{
+    return (family == AF_INET || family == AF_INET6) && call->spec->duties & DUTY_PROXY;
+}
+
+long vet_destination(const Held *call, int socket, uint64_t address, uint64_t size, Destination *to)
+{
+    *to = (Destination){.size = (socklen_t)size, .file = -1};
+    if (to->size > sizeof to->address)
+        return -EINVAL;
+    const int family = family_of(socket);
+    if (family < 0 || !caller_read(call, address, &to->address, to->size))
+        return -errno;
+    /* This is how a socket is disconnected. */
+    if (call->number == SYS_connect && to->address.ss_family == AF_UNSPEC)
+        return 0;
+    return family == AF_UNIX ? vet_unix(call, to) : is_narrowed(call, family) ? vet_internet(call, socket, to) : 0;
+}
+
+long broker_connect(const Held *call)
+{
+    AUTO_CLOSE const int socket = caller_descriptor(call, call->arguments[0]);
+    Destination to = {.file = -1};
+    const long refusal =
+        socket < 0 ? -errno : vet_destination(call, socket, call->arguments[1], call->arguments[2], &to);
+    AUTO_CLOSE const int file = to.file;
+    return refusal ? refusal : or_errno(connect(socket, (const struct sockaddr *)&to.address, to.size));
+}
+
+long broker_listen(const Held *call)
+{
+    AUTO_CLOSE const int socket = caller_descriptor(call, call->arguments[0]);
+    if (socket < 0 || (is_narrowed(call, family_of(socket)) && !tie_to_loopback(socket)))
+        return -errno;
+    return or_errno(listen(socket, (int)call->arguments[1]));
+}

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "base/message.h"
+
+bool try_broker(Error *error);

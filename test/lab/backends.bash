@@ -1,0 +1,46 @@
+# For suites that try several back ends or kernels: `load lab/backends`.
+
+# on_each FUNCTION [BACKEND...]: runs it on each back end, or on those, from a fresh start. landlock-N is that ABI.
+on_each() {
+    local each backends=("${@:2}")
+    ((${#backends[@]})) || backends=(bwrap firejail landlock landlock-2)
+    for each in "${backends[@]}"; do
+        echo "on $each"
+        export SANDBOX_BACKEND=${each%-*}
+        [[ $each != *-* ]] || pretend_abi "${each#*-}"
+        "$1"
+        lab_teardown
+        lab_setup
+    done
+}
+
+# pretend_abi N: until the end of the test the probe reports that Landlock ABI, so launches use no more than it has.
+pretend_abi() {
+    mv "$LIBEXEC/probe" "$LIBEXEC/real-probe"
+    defer mv "$LIBEXEC/real-probe" "$LIBEXEC/probe"
+    root_file "$LIBEXEC/probe" '#!/usr/bin/bash' 'set -o pipefail' "$LIBEXEC/real-probe \"\$@\" | sed 's/ABI [0-9]*/ABI $1/'"
+    chmod 755 "$LIBEXEC/probe"
+}
+
+# stand_in_for PROGRAM LINE...: a script in its place, until the end of the test. The real one is PROGRAM.real.
+stand_in_for() {
+    if [[ ! -e $1.real ]]; then
+        mv "$1" "$1.real"
+        defer mv "$1.real" "$1"
+    fi
+    root_file "$1" '#!/bin/bash' "${@:2}"
+    chmod 755 "$1"
+}
+
+# verified [OPTION...]: "NAME RESULT" for each promise.
+verified() {
+    ctl verify --json "$@" | jq -r '.[] | "\(.name) \(.result)"'
+}
+
+# documented BACKEND: the same from the table in the manual.
+documented() {
+    awk -F ' *[|] *' -v backend="$1" '
+        $2 == "Promise" { for (i = 3; i < NF; i++) if ($i == backend) column = i; next }
+        column && $2 ~ /^`/ { gsub(/`/, "", $2); print $2, $column == "yes" ? "held" : "not available"; next }
+        column && !/^[|]/ { exit }' /src/docs/backends.md
+}
