@@ -231,7 +231,7 @@ no_way_round_the_chaperon() {
     is_jailed 'sbatch -n2 --wrap "srun ./probe"'
     is_jailed 'salloc srun ./probe'
     cp /etc/slurm/slurm.conf .
-    is_refused 'SLURM_CONF=$PWD/slurm.conf /usr/bin/sbatch probe' munge
+    NETWORK_FILTER_MODE=open is_refused 'SLURM_CONF=$PWD/slurm.conf /usr/bin/sbatch probe' munge
     is_refused 'munge -n && ./probe' munge
 }
 
