@@ -34,6 +34,7 @@ typedef struct Backend {
     void (*settle)(Plan *plan); /* settles the view, so that it tells what the jail will really get */
     /* The run's directory has been made. May be called again after a failed start. */
     void (*start)(BackendStart *start);
+    void (*prepare)(const Plan *plan); /* in the child that becomes the chain; may be NULL */
     /* What to do about a failed start, from what it printed. */
     const char *(*mend)(const char *output);
 } Backend;

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "backend/backend.h"
+#include "backend/stage.h"
 #include "base/files.h"
 #include "base/path.h"
 
@@ -34,7 +35,7 @@ void bwrap_namespaces(BwrapShape shape, Strings *arguments)
     }
 }
 
-static void add_op(BwrapMounts *mounts, const Op *op, Strings *arguments)
+static void add_op(BackendStart *start, const Op *op, Strings *arguments)
 {
     static const char *const options[] = {[OP_BIND_READ] = "--ro-bind",
                                           [OP_BIND_WRITE] = "--bind",
@@ -48,29 +49,35 @@ static void add_op(BwrapMounts *mounts, const Op *op, Strings *arguments)
                                           [OP_PROC] = "--proc",
                                           [OP_DEV] = "--dev"};
     strings_add(arguments, options[op->kind]);
-    if (op->kind == OP_MASK_FILE && !op->source) {
-        strings_add(arguments, mounts->empty_file);
-    } else if (op->kind == OP_COVER_DATA) {
-        strings_take(arguments, format("%s/%td", mounts->data_dir, op - mounts->view->ops.items));
+    char *bound = op_bind_source(start->plan, op);
+    if (bound) {
+        strings_take(arguments, bound);
     } else if (op->kind == OP_FILE) {
-        strings_take(arguments, format("%zu", (size_t)mounts->first_fd + mounts->files.count));
-        PUSH(&mounts->files, memory_file(op->source, strlen(op->source)));
+        strings_take(arguments, format("%zu", (size_t)start->first_fd + start->files.count));
+        PUSH(&start->files, memory_file(op->source, strlen(op->source)));
     } else if (op->source) {
         strings_add(arguments, op->source);
     }
     strings_add(arguments, op->path);
 }
 
-void bwrap_mounts(BwrapMounts *mounts, Strings *arguments)
+/* Files and links in a directory of ours have been made there already. */
+static void add_mounts(BackendStart *start, Strings *arguments)
 {
-    FOR_EACH (op, &mounts->view->ops)
-        if (!op->in_own_dir || (op->kind != OP_FILE && op->kind != OP_SYMLINK))
-            add_op(mounts, op, arguments);
+    const Plan *plan = start->plan;
+    const bool stages = plan->host.facts[FACT_OWN_MOUNTS].works;
+    AUTO_FREE char *staged = stage_dir(plan);
+    if (stages)
+        STRINGS_ADD(arguments, "--bind", staged, "/");
+    FOR_EACH (op, &plan->view.ops)
+        if (!is_staged(plan, op) && (!op->in_own_dir || (op->kind != OP_FILE && op->kind != OP_SYMLINK)))
+            add_op(start, op, arguments);
     /* Only now, as deeper mount points had to be made in them. A read-only root refuses writes that would be lost. */
-    FOR_EACH (op, &mounts->view->ops)
-        if (op->kind == OP_MASK_DIR)
+    FOR_EACH (op, &plan->view.ops)
+        if (op->kind == OP_MASK_DIR && !is_staged(plan, op))
             STRINGS_ADD(arguments, "--remount-ro", op->path);
-    STRINGS_ADD(arguments, "--remount-ro", "/");
+    if (!stages)
+        STRINGS_ADD(arguments, "--remount-ro", "/");
 }
 
 /* The first of them that is 0. Net comes last, as only the network's namespace needs it. */
@@ -134,19 +141,16 @@ static Strings all_options(BackendStart *start)
 {
     const Plan *plan = start->plan;
     Strings options = {0};
-    AUTO_FREE char *empty = path_join(plan->shared_dir, "empty");
-    BwrapMounts mounts = {
-        .view = &plan->view, .empty_file = empty, .data_dir = plan->shared_dir, .first_fd = start->first_fd};
-    bwrap_namespaces((BwrapShape){policy_bool(plan->policy, KEY_PRIVATE_IPC), plan->network.means == NETWORK_BY_BACKEND,
-                                  plan->network.means == NETWORK_BY_LAUNCHER},
-                     &options);
-    bwrap_mounts(&mounts, &options);
+    bwrap_namespaces(
+        (BwrapShape){policy_bool(plan->policy, KEY_PRIVATE_IPC), plan->network.means == NETWORK_BY_BACKEND,
+                     plan->network.means == NETWORK_BY_LAUNCHER || plan->host.facts[FACT_OWN_MOUNTS].works},
+        &options);
+    add_mounts(start, &options);
     /* The jail has its own ptys, so the caller's needs a name there for ttyname() to find. */
     if (start->terminal)
         STRINGS_ADD(&options, "--dev-bind", start->terminal, "/dev/console");
     FOR_EACH (item, &start->inherited)
         STRINGS_ADD(&options, "--ro-bind", item->file, item->mount);
-    start->files = mounts.files;
     return options;
 }
 
@@ -161,6 +165,12 @@ static void start_bwrap(BackendStart *start)
     STRINGS_ADD(&start->argv, start->plan->host.bwrap, "--args", number, "--");
 }
 
+static void prepare_bwrap(const Plan *plan)
+{
+    if (plan->host.facts[FACT_OWN_MOUNTS].works)
+        stage_view(plan);
+}
+
 static void settle_bwrap(Plan *plan)
 {
     view_settle(&plan->view, &plan->warnings);
@@ -172,4 +182,5 @@ const Backend bwrap_backend = {.name = "bwrap",
                                .pids = PIDS_AS_INIT,
                                .settle = settle_bwrap,
                                .start = start_bwrap,
+                               .prepare = prepare_bwrap,
                                .mend = bwrap_mend};

@@ -157,8 +157,18 @@ static void review_change(Review *state, const Sample *before, const Sample *now
         restore(state, before);
 }
 
+/* As most guarded names are. Neither a link nor a closed directory is on the way. */
+static bool is_plainly_absent(const char *path)
+{
+    AUTO_CLOSE const int fd = open_no_links(AT_FDCWD, path, O_PATH, 0);
+    return fd < 0 && errno == ENOENT;
+}
+
 static void review_path(Review *state, const char *path, const char *kind)
 {
+    const Sample *known = snapshot_find(state->snapshot, path);
+    if (known && known->found == FOUND_NOTHING && is_plainly_absent(path))
+        return;
     AUTO_FREE char *task = format("%s\n%s", kind, path);
     if (strings_have(&state->done, task))
         return;

@@ -12,8 +12,8 @@
 
 enum { PROBE_MS = 20000, FAULT_KEPT_S = 60 };
 
-const char *const fact_names[FACT_COUNT] = {"bwrap",    "bwrap-network", "own-network", "nftables",
-                                            "firejail", "seccomp",       "landlock",    "broker"};
+const char *const fact_names[FACT_COUNT] = {"bwrap",    "bwrap-network", "own-mounts", "own-network", "nftables",
+                                            "firejail", "seccomp",       "landlock",   "broker"};
 
 /* Everything that would change the answer: the two programs, the boot, our namespaces and the sysctls. */
 static uint64_t cache_key(const char *probe, const char *program)

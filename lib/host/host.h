@@ -10,10 +10,11 @@ typedef struct {
 } Fact;
 
 typedef enum {
-    FACT_BWRAP,     /* bubblewrap builds a jail with our flags */
-    FACT_BWRAP_NET, /* and can give it a network namespace (--unshare-net) */
-    FACT_OWN_NETNS, /* we can make user and network namespaces ourselves, and bubblewrap works inside them */
-    FACT_NFTABLES,  /* in those, nftables can redirect */
+    FACT_BWRAP,      /* bubblewrap builds a jail with our flags */
+    FACT_BWRAP_NET,  /* and can give it a network namespace (--unshare-net) */
+    FACT_OWN_MOUNTS, /* we can make user and mount namespaces ourselves, and bubblewrap works inside them */
+    FACT_OWN_NETNS,  /* we can make user and network namespaces ourselves, and bubblewrap works inside them */
+    FACT_NFTABLES,   /* in those, nftables can redirect */
     FACT_FIREJAIL,
     FACT_SECCOMP,
     FACT_LANDLOCK, /* detail is "ABI N" */

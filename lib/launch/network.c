@@ -6,12 +6,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/netlink.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/environment.h"
 #include "base/system.h"
+#include "host/namespaces.h"
 #include "launch/launch.h"
 #include "net/ledger.h"
 #include "net/namespace.h"
@@ -111,7 +113,7 @@ void network_enter(Launch *launch)
     if (launch->plan->network.means != NETWORK_BY_LAUNCHER)
         return;
     close(network->parent_end);
-    if (!net_namespace_enter(&error))
+    if (!user_namespace_enter(CLONE_NEWNET, &error))
         die("%s; `agent-sandbox-ctl doctor` tells what this host supports", error.text);
     hand_over(network, socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE));
     if (network->details->redirects)

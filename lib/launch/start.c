@@ -109,6 +109,8 @@ static _Noreturn void become_chain(Launch *launch, const BackendStart *start, co
     if (dup2(errors, STDERR_FILENO) < 0)
         _exit(EXIT_OUR_FAILURE);
     network_enter(launch);
+    if (launch->plan->backend->prepare)
+        launch->plan->backend->prepare(launch->plan);
     if (chdir("/") == 0 && arrange_descriptors(fds->items, fds->count))
         execve(argv.items[0], argv.items, (char *const[]){NULL});
     die_errno("cannot run %s", argv.items[0]);

@@ -1,14 +1,11 @@
 #include "net/namespace.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <linux/rtnetlink.h>
 #include <net/if.h>
-#include <sched.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "base/files.h"
 #include "net/netlink.h"
 
 enum { LOOPBACK_INDEX = 1 };
@@ -21,24 +18,6 @@ bool is_web_port(uint16_t port)
         if (WEB_PORTS[i] == port)
             return true;
     return false;
-}
-
-static bool write_setting(const char *path, const char *text, Error *error)
-{
-    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CLOEXEC);
-    return (fd >= 0 && write_all(fd, text, strlen(text))) || fail(error, "cannot write %s: %s", path, strerror(errno));
-}
-
-bool net_namespace_enter(Error *error)
-{
-    AUTO_FREE char *users = format("%u %u 1", geteuid(), geteuid());
-    AUTO_FREE char *groups = format("%u %u 1", getegid(), getegid());
-    if (unshare(CLONE_NEWUSER | CLONE_NEWNET) < 0)
-        return fail(error, "cannot make a network namespace: %s",
-                    errno == ENOSPC ? "user.max_net_namespaces or user.max_user_namespaces is used up"
-                                    : strerror(errno));
-    return write_setting("/proc/self/setgroups", "deny", error) && write_setting("/proc/self/uid_map", users, error) &&
-           write_setting("/proc/self/gid_map", groups, error);
 }
 
 bool net_raise_loopback(int route, Error *error)

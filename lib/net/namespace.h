@@ -22,9 +22,6 @@ enum { WEB_PORT_COUNT = 3 };
 extern const uint16_t WEB_PORTS[WEB_PORT_COUNT];
 bool is_web_port(uint16_t port);
 
-/* Moves this process into a new user and network namespace, where it keeps its ids. */
-bool net_namespace_enter(Error *error);
-
 /*
  * These work on the namespace that their netlink socket was made in, so that its owner can set it up from outside
  * while the jail is being built. `route` is NETLINK_ROUTE and `netfilter` is NETLINK_NETFILTER.

@@ -1,4 +1,5 @@
 /* The mail block: a stub on PATH for every mailer, and over every one that is installed. */
+#include <fcntl.h>
 #include <stdlib.h>
 
 #include "base/files.h"
@@ -14,6 +15,17 @@ static void cover(Plan *plan, const char *path, const char *stub)
     if (real && !equal(path_name(real), "busybox") && !equal(path_name(real), "true") &&
         !equal(path_name(real), "false"))
         view_cover(&plan->view, real, stub, "NETWORK_MAIL_BLOCK");
+}
+
+static void cover_in(Plan *plan, const char *dir, const Strings *names, const char *stub)
+{
+    AUTO_CLOSE const int fd = open(dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    struct stat info;
+    FOR_EACH (name, names) {
+        AUTO_FREE char *path = fd >= 0 && fstatat(fd, *name, &info, 0) == 0 ? path_join(dir, *name) : NULL;
+        if (path)
+            cover(plan, path, stub);
+    }
 }
 
 void plan_mail(Plan *plan)
@@ -32,12 +44,8 @@ void plan_mail(Plan *plan)
     AUTO_STRINGS Strings names = stub_names("mail-stub");
     FOR_EACH (name, &names)
         plan_add_stub(plan, *name, "mail-stub");
-    for (size_t i = 0; i < COUNT(homes); i++) {
-        FOR_EACH (name, &names) {
-            AUTO_FREE char *path = path_join(homes[i], *name);
-            cover(plan, path, stub);
-        }
-    }
+    for (size_t i = 0; i < COUNT(homes); i++)
+        cover_in(plan, homes[i], &names, stub);
     cover(plan, "/usr/lib/sendmail", stub);
     for (size_t i = 0; i < COUNT(spools); i++)
         if (exists(spools[i]))

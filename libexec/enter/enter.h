@@ -25,7 +25,7 @@ pid_t start_command(const JailSpec *spec, int ruleset, const Strings *env, const
 /* Reaps, and passes on signals and stops, until the command ends. Returns its wait status. */
 int act_as_init(const JailSpec *spec, pid_t command);
 
-/* Where the kernel will not do that when we end. */
+/* Returns when they have gone. */
 void end_the_others(const JailSpec *spec);
 
 /* Forgets signals that came before there was a command to get them. */

@@ -58,10 +58,11 @@ static void signal_all(const JailSpec *spec, int number)
 
 void end_the_others(const JailSpec *spec)
 {
-    if (spec->pids == PIDS_AS_INIT)
-        return;
     signal_all(spec, SIGKILL);
-    descendants_end(NULL);
+    if (spec->pids != PIDS_AS_INIT)
+        descendants_end(NULL);
+    while (spec->pids == PIDS_AS_INIT && waitpid(-1, NULL, __WALL) > 0)
+        continue;
 }
 
 static _Noreturn void give_up(const JailSpec *spec)

@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/seccomp.h>
+#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -9,9 +10,11 @@
 #include "backend/bwrap.h"
 #include "backend/firejail.h"
 #include "base/files.h"
+#include "base/process.h"
 #include "base/system.h"
 #include "host/host.h"
 #include "host/landlock.h"
+#include "host/namespaces.h"
 #include "net/namespace.h"
 #include "net/probe.h"
 #include "probe.h"
@@ -111,12 +114,37 @@ static void probe_bwrap_network(const char *bwrap)
            bwrap ? bwrap_mend(output.data) : "mend bwrap first");
 }
 
+static bool try_own_mounts(const char *bwrap, Error *error)
+{
+    AUTO_BUF Buf output = {0};
+    if (!user_namespace_enter(CLONE_NEWNS, error))
+        return false;
+    AUTO_CLOSE const int target = open("/dev", O_PATH | O_CLOEXEC);
+    if (!try_bwrap(bwrap, (BwrapShape){.restore_ids = true}, &output))
+        return fail(error, "%s", output.data);
+    return mount_bind(prefix_dir(), target, true) || fail(error, "cannot bind a directory: %s", strerror(errno));
+}
+
+/* In a child, which cannot leave the namespaces again. */
+static void probe_own_mounts(const char *bwrap)
+{
+    const pid_t pid = fork();
+    if (pid > 0 && wait_for(pid) == 0)
+        return;
+    Error error = {"it needs bwrap"};
+    const bool works = pid == 0 && bwrap && try_own_mounts(bwrap, &error);
+    report(FACT_OWN_MOUNTS, works, works ? "" : error.text,
+           "use Linux 5.12 or newer, where any program may make user namespaces");
+    if (pid == 0)
+        _exit(0);
+}
+
 /* This process cannot leave the namespaces again. */
 static void probe_own_network(const char *bwrap)
 {
     Error error = {"it needs bwrap"};
     AUTO_BUF Buf output = {0};
-    const bool entered = bwrap && net_namespace_enter(&error);
+    const bool entered = bwrap && user_namespace_enter(CLONE_NEWNET, &error);
     const bool works = entered && try_bwrap(bwrap, (BwrapShape){.restore_ids = true}, &output);
     report(FACT_OWN_NETNS, works,
            works     ? ""
@@ -174,6 +202,7 @@ int main(int argc, char **argv)
     const char *backend = *words ? *words : "", *program = *words ? words[1] : NULL;
     const char *bwrap = probe_bwrap(equal(backend, "bwrap") ? program : NULL) ? program : NULL;
     probe_bwrap_network(bwrap);
+    probe_own_mounts(bwrap);
     probe_own_network(bwrap);
     probe_firejail(equal(backend, "firejail") ? program : NULL);
     probe_kernel();

@@ -29,7 +29,7 @@ median_ms() {
 # compare NAME -n LABEL COMMAND...: in short turns, so that a change in the machine's load falls on all alike.
 compare() {
     local turns=()
-    for _ in {1..20}; do
+    for _ in $(seq "${LAB_TURNS:-20}"); do
         turns+=("${@:2}")
     done
     measure "$1" --warmup 2 --runs 10 "${turns[@]}"

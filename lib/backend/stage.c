@@ -1,0 +1,121 @@
+#include "backend/stage.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "host/namespaces.h"
+
+enum { DIR_MODE = 0755, FILE_MODE = 0644 };
+
+char *stage_dir(const Plan *plan)
+{
+    return path_join(plan->run_dir, "root");
+}
+
+bool is_staged(const Plan *plan, const Op *op)
+{
+    return plan->host.facts[FACT_OWN_MOUNTS].works && !path_within(op->path, "/dev") &&
+           !path_within(op->path, "/proc") && op->kind != OP_DEVICE;
+}
+
+char *op_bind_source(const Plan *plan, const Op *op)
+{
+    if (op->kind == OP_COVER_DATA)
+        return format("%s/%td", plan->shared_dir, op - plan->view.ops.items);
+    if (op->kind == OP_MASK_FILE && !op->source)
+        return path_join(plan->shared_dir, "empty");
+    return op->kind == OP_BIND_READ || op->kind == OP_BIND_WRITE || op->kind == OP_MASK_FILE || op->kind == OP_DEVICE
+               ? xstrdup(op->source)
+               : NULL;
+}
+
+static int open_place(int root, const char *path, bool is_dir);
+
+static int open_parent(int root, const char *path)
+{
+    AUTO_FREE char *parent = path_parent(path);
+    return open_place(root, parent, true);
+}
+
+/* Makes it if it is absent. */
+static int open_place(int root, const char *path, bool is_dir)
+{
+    const int found = open_no_links(root, path[1] ? path + 1 : ".", O_PATH, 0);
+    if (found >= 0 || errno != ENOENT)
+        return found;
+    AUTO_CLOSE const int parent = open_parent(root, path);
+    const char *name = path_name(path);
+    if (parent < 0 || (is_dir ? mkdirat(parent, name, DIR_MODE) : mknodat(parent, name, S_IFREG | FILE_MODE, 0)) < 0)
+        return -1;
+    return open_no_links(parent, name, O_PATH, 0);
+}
+
+static bool make_entry(int root, const Op *op)
+{
+    AUTO_CLOSE const int parent = open_parent(root, op->path);
+    if (parent < 0 || op->kind == OP_SYMLINK)
+        return parent >= 0 && symlinkat(op->source, parent, path_name(op->path)) == 0;
+    AUTO_CLOSE const int file = openat(parent, path_name(op->path), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, FILE_MODE);
+    return file >= 0 && write_all(file, op->source, strlen(op->source));
+}
+
+static bool mount_memory(const char *place)
+{
+    return mount("tmpfs", place, "tmpfs", MS_NOSUID | MS_NODEV, "mode=755") == 0;
+}
+
+static bool stage_op(const Plan *plan, int root, const Op *op)
+{
+    if (op->kind == OP_FILE || op->kind == OP_SYMLINK)
+        return op->in_own_dir || make_entry(root, op);
+    AUTO_FREE char *source = op_bind_source(plan, op);
+    AUTO_CLOSE const int target = open_place(root, op->path, op->is_dir);
+    AUTO_FREE char *place = format("/proc/self/fd/%d", target);
+    if (target < 0 || !is_staged(plan, op))
+        return target >= 0;
+    return source ? mount_bind(source, target, op->kind != OP_BIND_WRITE) : mount_memory(place);
+}
+
+static void seal(int root, const char *path)
+{
+    AUTO_CLOSE const int mount = open_place(root, path, true);
+    if (mount < 0 || !mount_make_read_only(mount))
+        die_errno("cannot make %s read-only", path);
+}
+
+static void enter_namespaces(const Plan *plan)
+{
+    Error error;
+    if (plan->network.means != NETWORK_BY_LAUNCHER && !user_namespace_enter(CLONE_NEWNS, &error))
+        die("%s", error.text);
+    if (plan->network.means == NETWORK_BY_LAUNCHER && unshare(CLONE_NEWNS) < 0)
+        die_errno("cannot make a mount namespace");
+}
+
+/* It is unbindable meanwhile, or a grant of /tmp would take a copy of it along. */
+void stage_view(const Plan *plan)
+{
+    AUTO_FREE char *dir = stage_dir(plan);
+    enter_namespaces(plan);
+    const bool made = make_dirs(dir, S_IRWXU) && mount_memory(dir) && mount(NULL, dir, NULL, MS_UNBINDABLE, NULL) == 0;
+    AUTO_CLOSE const int root = made ? open(dir, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (root < 0)
+        die_errno("cannot mount %s", dir);
+    const mode_t callers_mask = umask(0);
+    FOR_EACH (op, &plan->view.ops)
+        if (!path_beneath(op->path, "/dev") && !path_beneath(op->path, "/proc") && !stage_op(plan, root, op))
+            die_errno("cannot put %s in the jail", op->path);
+    umask(callers_mask);
+    FOR_EACH (op, &plan->view.ops)
+        if (op->kind == OP_MASK_DIR && is_staged(plan, op))
+            seal(root, op->path);
+    seal(root, "/");
+    if (mount(NULL, dir, NULL, MS_PRIVATE, NULL) < 0)
+        die_errno("cannot finish %s", dir);
+}

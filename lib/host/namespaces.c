@@ -1,0 +1,50 @@
+#include "host/namespaces.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/files.h"
+
+enum { OPEN_TREE = 428, MOVE_MOUNT = 429, MOUNT_SETATTR = 442 };
+enum { CLONE_TREE = 1, WHOLE_TREE = 0x8000, FROM_DESCRIPTOR = 0x04, TO_DESCRIPTOR = 0x40 };
+enum { READ_ONLY = 1, NO_SETUID = 2, NO_DEVICES = 4 };
+
+static bool write_setting(const char *path, const char *text, Error *error)
+{
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CLOEXEC);
+    return (fd >= 0 && write_all(fd, text, strlen(text))) || fail(error, "cannot write %s: %s", path, strerror(errno));
+}
+
+bool user_namespace_enter(int others, Error *error)
+{
+    const char *kind = others & CLONE_NEWNET ? "net" : "mnt";
+    AUTO_FREE char *users = format("%u %u 1", geteuid(), geteuid());
+    AUTO_FREE char *groups = format("%u %u 1", getegid(), getegid());
+    AUTO_FREE char *used_up = format("user.max_%s_namespaces or user.max_user_namespaces is used up", kind);
+    if (unshare(CLONE_NEWUSER | others) < 0)
+        return fail(error, "cannot make a %s namespace: %s", others & CLONE_NEWNET ? "network" : "mount",
+                    errno == ENOSPC ? used_up : strerror(errno));
+    return write_setting("/proc/self/setgroups", "deny", error) && write_setting("/proc/self/uid_map", users, error) &&
+           write_setting("/proc/self/gid_map", groups, error);
+}
+
+static bool set_flags(int mount, unsigned reach, uint64_t flags)
+{
+    const uint64_t change[4] = {flags};
+    return syscall(MOUNT_SETATTR, mount, "", AT_EMPTY_PATH | reach, change, sizeof change) == 0;
+}
+
+bool mount_bind(const char *source, int target, bool read_only)
+{
+    AUTO_CLOSE const int tree = (int)syscall(OPEN_TREE, AT_FDCWD, source, CLONE_TREE | WHOLE_TREE | O_CLOEXEC);
+    return tree >= 0 && set_flags(tree, WHOLE_TREE, NO_SETUID | NO_DEVICES | (read_only ? READ_ONLY : 0)) &&
+           syscall(MOVE_MOUNT, tree, "", target, "", FROM_DESCRIPTOR | TO_DESCRIPTOR) == 0;
+}
+
+bool mount_make_read_only(int mount)
+{
+    return set_flags(mount, 0, READ_ONLY);
+}

@@ -1,0 +1,12 @@
+/* Namespaces and mounts of our own. The mount calls are Linux 5.12's, written out because older headers lack them. */
+#pragma once
+
+#include "base/message.h"
+
+/* Moves this process into a new user namespace, where it keeps its ids, and into `others` (CLONE_NEW...) in that. */
+bool user_namespace_enter(int others, Error *error);
+
+/* Mounts `source` with all beneath it on the open `target`, with no setuid and no devices. False with errno. */
+bool mount_bind(const char *source, int target, bool read_only);
+/* That one mount alone. */
+bool mount_make_read_only(int mount);
