@@ -126,6 +126,18 @@ proxied() {
         curl -s -x 192.0.2.30:3128 http://bad.test/
     says 'bad.test:80 is denied'
     (($(logged '.via == "proxy"') == 1))
+    run -0 jail --set NETWORK_UPSTREAM_PROXY=a.wild.test:3128 --deny-host '*' curl -s -x a.wild.test:3128 http://bad.test/
+    says 'bad.test:80 is denied'
+    (($(logged '.via == "proxy"') == 1))
+}
+
+@test "a private host is reached directly, also by a name that has a stand-in" {
+    echo '10.9.0.10 alias.test' >>/etc/hosts
+    defer sed -i /alias.test/d /etc/hosts
+    background ip netns exec remote python3 -m http.server 5432 &>/dev/null
+    wait_for curl -sf -o /dev/null http://private.test:5432/
+    run -0 jail --set NETWORK_UPSTREAM_PROXY=127.0.0.1:9 --allow-host private.test:5432 \
+        curl -sSf -o /dev/null http://private.test:5432/ -o /dev/null http://alias.test:5432/
 }
 
 @test "a site proxy that is down, refuses or is misspelled is reported" {

@@ -122,3 +122,10 @@ blocks_and_excepts() {
     run -0 model_tool_output
     says welcome 'bad.test:80 is denied'
 }
+
+@test "under *, an address's exception does not carry a name" {
+    local only=(--deny-host '*' --allow-host 192.0.2.0/24)
+    as_user curl -sSf --resolve good.test:443:192.0.2.10 https://good.test/
+    run -0 jail "${only[@]}" curl -sSf https://192.0.2.10/
+    run ! jail "${only[@]}" curl -sSf --resolve good.test:443:192.0.2.10 https://good.test/
+}

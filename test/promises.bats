@@ -58,7 +58,7 @@ a_days_work() {
     run -0 jail bash -ec '
         cat ~/.bashrc
         cd ~/project
-        git init -q; mkdir a b; echo "int main(void) { return 0; }" >a/x.c; mv a/x.c b; cc b/x.c -o x; ./x
+        git init -q; mkdir a b; echo "int main(void) { return 0; }" >a/x.c; ln a/x.c b; git mv -k a/x.c y.c; cc b/x.c -o x; ./x
         chmod 700 x; touch -d 2001-02-03 x; cp -a x "$(mktemp)"; ln -s x link; touch -h link; tar cf t x; tar xf t
         git add .; git -c user.name=T -c user.email=t@example.org commit -qm first
         sleep 30 & kill $!; nice -n 1 true
@@ -121,6 +121,17 @@ own_sockets() {
     serve_socket $SCRATCH/forbidden
     [[ $(as_user try-sockets race $SCRATCH/{allowed,forbidden}) == *forbidden ]]
     [[ $(jail --backend landlock --network open --ro $SCRATCH/allowed try-sockets race $SCRATCH/{allowed,forbidden}) == "$SCRATCH/allowed" ]]
+}
+
+@test "a signal interrupts a call that the broker is making" {
+    pretend_abi 2
+    run -0 jail --backend landlock python3 -c '
+import signal, socket, sys
+signal.signal(signal.SIGALRM, lambda *_: sys.exit(print("interrupted")))
+signal.setitimer(signal.ITIMER_REAL, 0.3)
+full, _ = socket.socketpair()
+while True: full.sendmsg([bytes(100000)])'
+    says interrupted
 }
 
 nothing_is_left() {

@@ -68,7 +68,7 @@ static void add_mounts(BackendStart *start, Strings *arguments)
     const bool stages = plan->host.facts[FACT_OWN_MOUNTS].works;
     AUTO_FREE char *staged = stage_dir(plan);
     if (stages)
-        STRINGS_ADD(arguments, "--bind", staged, "/");
+        STRINGS_ADD(arguments, "--dev-bind", staged, "/");
     FOR_EACH (op, &plan->view.ops)
         if (!is_staged(plan, op) && (!op->in_own_dir || (op->kind != OP_FILE && op->kind != OP_SYMLINK)))
             add_op(start, op, arguments);

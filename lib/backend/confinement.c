@@ -37,6 +37,9 @@ static void confine_sockets(Plan *plan, bool can_broker)
     const bool names_open = plan->network.means <= NETWORK_BY_FILTER && abi < ABI_SCOPES;
     if (!no_mounts)
         grant_sockets(plan, by_path);
+    /* Or a program inside that adds file rules of its own would lose renames across directories. */
+    if (confinement->scopes && !policy_bool(plan->policy, KEY_NESTED_SANDBOXES))
+        confinement->handled |= MAY_REFER;
     if (by_path && !paths_open)
         confinement->handled |= MAY_CONNECT | MAY_REFER;
     if (!paths_open && !names_open && !(confinement->duties & DUTY_PROXY))

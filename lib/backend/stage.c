@@ -20,8 +20,7 @@ char *stage_dir(const Plan *plan)
 
 bool is_staged(const Plan *plan, const Op *op)
 {
-    return plan->host.facts[FACT_OWN_MOUNTS].works && !path_within(op->path, "/dev") &&
-           !path_within(op->path, "/proc") && op->kind != OP_DEVICE;
+    return plan->host.facts[FACT_OWN_MOUNTS].works && !path_within(op->path, "/proc");
 }
 
 char *op_bind_source(const Plan *plan, const Op *op)
@@ -70,6 +69,43 @@ static bool mount_memory(const char *place)
     return mount("tmpfs", place, "tmpfs", MS_NOSUID | MS_NODEV, "mode=755") == 0;
 }
 
+static bool stage_op(const Plan *plan, int root, const Op *op);
+
+/* As bubblewrap's --dev. */
+static bool fill_dev(const Plan *plan, int root)
+{
+    static const Op parts[] = {
+#define NODE(name) {.kind = OP_DEVICE, .path = "/dev/" name, .source = "/dev/" name}
+#define LINK(name, target)                                                                                             \
+    {                                                                                                                  \
+        .kind = OP_SYMLINK, .path = "/dev/" name, .source = target                                                     \
+    }
+        NODE("null"),
+        NODE("zero"),
+        NODE("full"),
+        NODE("random"),
+        NODE("urandom"),
+        NODE("tty"),
+        LINK("stdin", "/proc/self/fd/0"),
+        LINK("stdout", "/proc/self/fd/1"),
+        LINK("stderr", "/proc/self/fd/2"),
+        LINK("fd", "/proc/self/fd"),
+        LINK("ptmx", "pts/ptmx"),
+    };
+    for (size_t i = 0; i < COUNT(parts); i++)
+        if (!stage_op(plan, root, &parts[i]))
+            return false;
+    AUTO_CLOSE const int shm = open_place(root, "/dev/shm", true), pts = open_place(root, "/dev/pts", true);
+    AUTO_FREE char *place = format("/proc/self/fd/%d", pts);
+    return shm >= 0 &&
+           mount("devpts", place, "devpts", MS_NOSUID | MS_NOEXEC, "newinstance,ptmxmode=0666,mode=620") == 0;
+}
+
+static unsigned bind_flags(OpKind kind)
+{
+    return kind == OP_DEVICE ? 0 : BIND_NO_DEVICES | (kind == OP_BIND_WRITE ? 0 : BIND_READ_ONLY);
+}
+
 static bool stage_op(const Plan *plan, int root, const Op *op)
 {
     if (op->kind == OP_FILE || op->kind == OP_SYMLINK)
@@ -79,7 +115,9 @@ static bool stage_op(const Plan *plan, int root, const Op *op)
     AUTO_FREE char *place = format("/proc/self/fd/%d", target);
     if (target < 0 || !is_staged(plan, op))
         return target >= 0;
-    return source ? mount_bind(source, target, op->kind != OP_BIND_WRITE) : mount_memory(place);
+    if (source)
+        return mount_bind(source, target, bind_flags(op->kind));
+    return mount_memory(place) && (op->kind != OP_DEV || fill_dev(plan, root));
 }
 
 static void seal(int root, const char *path)
@@ -109,7 +147,7 @@ void stage_view(const Plan *plan)
         die_errno("cannot mount %s", dir);
     const mode_t callers_mask = umask(0);
     FOR_EACH (op, &plan->view.ops)
-        if (!path_beneath(op->path, "/dev") && !path_beneath(op->path, "/proc") && !stage_op(plan, root, op))
+        if (!path_beneath(op->path, "/proc") && !stage_op(plan, root, op))
             die_errno("cannot put %s in the jail", op->path);
     umask(callers_mask);
     FOR_EACH (op, &plan->view.ops)

@@ -1,6 +1,6 @@
 /*
  * bubblewrap reads the whole mount table again for each bind, which is most of a launch. So where the host lets us have
- * a mount namespace, the view is put together there first, and bubblewrap binds it whole and adds /proc and /dev.
+ * a mount namespace, the view is put together there first, and bubblewrap binds it whole and adds /proc.
  */
 #pragma once
 

@@ -17,6 +17,8 @@ bool key_find(const char *name, KeyId *id, Error *error)
     for (*id = 0; *id < KEY_COUNT; (*id)++)
         if (*plain == *keys[*id].name && equal(plain, keys[*id].name))
             return true;
+    if (!error)
+        return false;
     const char *names[KEY_COUNT + 1] = {NULL};
     for (KeyId key = 0; key < KEY_COUNT; key++)
         names[key] = keys[key].name;

@@ -54,7 +54,7 @@ typedef struct {
 
 extern const Key keys[KEY_COUNT];
 
-/* Ignores case, and takes '-' for '_'. The error names the nearest key. */
+/* Ignores case, and takes '-' for '_'. The error, unless NULL, names the nearest key. */
 bool key_find(const char *name, KeyId *id, Error *error);
 bool key_is_list(KeyId id);
 /* The place of a canonical value among the key's choices, or -1. */

@@ -165,9 +165,8 @@ static bool continues_assignments(const Parser *parser, const char *line)
 {
     AUTO_FREE char *name = xstrndup(line, strspn(line, NAME_LETTERS));
     KeyId key;
-    Error ignored;
     return keys[last_assignment(parser->config)->key].type == TYPE_ASSIGNMENTS && line[strlen(name)] == '=' &&
-           !key_find(name, &key, &ignored);
+           !key_find(name, &key, NULL);
 }
 
 static bool stand_in_for(Parser *parser, const char *line, bool indented, char *out, size_t room)

@@ -132,4 +132,5 @@ void guard_end(int log_fd)
     review(&own, log_fd);
     if (unlink(own_file) < 0 && errno != ENOENT)
         warn("cannot remove %s: %s", own_file, strerror(errno));
+    own_file = NULL;
 }

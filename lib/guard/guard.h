@@ -12,5 +12,5 @@ void guard_sweep(void);
 /* Before the command starts. Dies if the snapshot cannot be stored and the admin requires the guard. */
 void guard_begin(const Plan *plan);
 
-/* After every process in the jail has ended. */
+/* After every process in the jail has ended. A second call does nothing. */
 void guard_end(int log_fd);

@@ -10,7 +10,7 @@
 
 enum { OPEN_TREE = 428, MOVE_MOUNT = 429, MOUNT_SETATTR = 442 };
 enum { CLONE_TREE = 1, WHOLE_TREE = 0x8000, FROM_DESCRIPTOR = 0x04, TO_DESCRIPTOR = 0x40 };
-enum { READ_ONLY = 1, NO_SETUID = 2, NO_DEVICES = 4 };
+enum { NO_SETUID = 2 };
 
 static bool write_setting(const char *path, const char *text, Error *error)
 {
@@ -37,14 +37,14 @@ static bool set_flags(int mount, unsigned reach, uint64_t flags)
     return syscall(MOUNT_SETATTR, mount, "", AT_EMPTY_PATH | reach, change, sizeof change) == 0;
 }
 
-bool mount_bind(const char *source, int target, bool read_only)
+bool mount_bind(const char *source, int target, unsigned flags)
 {
     AUTO_CLOSE const int tree = (int)syscall(OPEN_TREE, AT_FDCWD, source, CLONE_TREE | WHOLE_TREE | O_CLOEXEC);
-    return tree >= 0 && set_flags(tree, WHOLE_TREE, NO_SETUID | NO_DEVICES | (read_only ? READ_ONLY : 0)) &&
+    return tree >= 0 && set_flags(tree, WHOLE_TREE, NO_SETUID | flags) &&
            syscall(MOVE_MOUNT, tree, "", target, "", FROM_DESCRIPTOR | TO_DESCRIPTOR) == 0;
 }
 
 bool mount_make_read_only(int mount)
 {
-    return set_flags(mount, 0, READ_ONLY);
+    return set_flags(mount, 0, BIND_READ_ONLY);
 }

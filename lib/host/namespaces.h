@@ -6,7 +6,8 @@
 /* Moves this process into a new user namespace, where it keeps its ids, and into `others` (CLONE_NEW...) in that. */
 bool user_namespace_enter(int others, Error *error);
 
-/* Mounts `source` with all beneath it on the open `target`, with no setuid and no devices. False with errno. */
-bool mount_bind(const char *source, int target, bool read_only);
+enum { BIND_READ_ONLY = 1, BIND_NO_DEVICES = 4 };
+/* Mounts `source` with all beneath it on the open `target`, never with setuid. False with errno. */
+bool mount_bind(const char *source, int target, unsigned flags);
 /* That one mount alone. */
 bool mount_make_read_only(int mount);

@@ -89,6 +89,9 @@ static int run(Launch *launch, Jail *jail, const Caller *caller, InheritedList *
     const bool went = inherit_send(inherited, jail->control) && jail_send(jail->control, JAIL_GO, 0, NULL, NULL, 0);
     inherit_hand_over(inherited);
     int status = went ? jail_supervise(launch, jail, caller) : -1;
+    /* The guard can work while the kernel takes the namespaces apart. */
+    if (jail->is_empty)
+        guard_end(launch->log_fd);
     AUTO_FREE char *errors = end_jail(launch, jail, false);
     terminal_take_back(caller);
     if (!relays_finish() && status == 0)

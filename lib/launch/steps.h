@@ -68,6 +68,7 @@ typedef struct {
     int control;
     int errors;       /* what the back end and `enter` print */
     int mounts, root; /* its mount namespace and root directory, once it is ready */
+    bool is_empty;    /* `enter` has said that all else in it has ended */
 } Jail;
 
 Jail jail_start(Launch *launch, const Caller *caller, const InheritedList *inherited);
@@ -77,7 +78,7 @@ Caller caller_take_over(void);
 /* False if the jail ended first. A deadly signal meanwhile is stored in `interrupted`. */
 bool jail_await_ready(Jail *jail, const Caller *caller, int *interrupted);
 /* The command's wait status, or -1 if the jail ended without one. */
-int jail_supervise(Launch *launch, const Jail *jail, const Caller *caller);
+int jail_supervise(Launch *launch, Jail *jail, const Caller *caller);
 void terminal_take_back(const Caller *caller);
 
 /* masks.c: puts back a mask that a change from outside has dropped. */

@@ -137,7 +137,7 @@ static bool await_event(const Launch *launch, const MaskWatch *masks, const Call
     return items[0].revents != 0;
 }
 
-int jail_supervise(Launch *launch, const Jail *jail, const Caller *caller)
+int jail_supervise(Launch *launch, Jail *jail, const Caller *caller)
 {
     const uint64_t allowed_ms = policy_number(launch->plan->policy, KEY_TIME_LIMIT);
     TimeLimit limit = {allowed_ms ? now_ms() + (int64_t)allowed_ms : NO_DEADLINE, false};
@@ -151,7 +151,7 @@ int jail_supervise(Launch *launch, const Jail *jail, const Caller *caller)
             break;
         if (spoke && news.type == JAIL_STOPPED)
             stop_with_command(jail, caller, news.number);
-        if (spoke && news.type == JAIL_ENDED)
+        if ((jail->is_empty = spoke && news.type == JAIL_ENDED))
             status = news.number;
         else if (!masks_tend(&masks))
             status = W_EXITCODE(EXIT_OUR_FAILURE, 0);

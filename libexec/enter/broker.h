@@ -34,6 +34,12 @@ int caller_open(const Held *call, int dir, const char *path, bool follow);
 /* By the spec's grants; none for a file that we cannot reach by its name. */
 uint32_t rights_to(const Held *call, int fd);
 
+/* patience.c: while it ticks, a wait on that socket ends with EINTR, to be resumed if the caller would still wait. */
+bool ticks_start(int socket);
+void ticks_stop(const bool *started);
+#define TICKING __attribute__((cleanup(ticks_stop)))
+bool caller_would_wait(const Held *call);
+
 /* sockets.c */
 typedef struct {
     struct sockaddr_storage address;

@@ -63,11 +63,12 @@ void check_confinement(const JailSpec *spec)
         check_mount(check);
 }
 
-/* Then kill(-1) reaches all of the jail at once, and nothing else. */
+/* Then kill(-1) reaches all of the jail at once, and nothing else. A layer that is silent on renames forbids them. */
 static void scope_own_signals(void)
 {
-    AUTO_CLOSE const int ruleset = landlock_ruleset(0, SCOPE_SIGNALS);
-    if (ruleset < 0 || !landlock_restrict(ruleset) || kill(getppid(), 0) == 0)
+    AUTO_CLOSE const int ruleset = landlock_ruleset(MAY_REFER, SCOPE_SIGNALS), root = open("/", O_PATH | O_CLOEXEC);
+    if (ruleset < 0 || !landlock_allow(ruleset, root, MAY_REFER) || !landlock_restrict(ruleset) ||
+        kill(getppid(), 0) == 0)
         die(NOT_CONFINED "its signals reach the host");
 }
 

@@ -75,8 +75,28 @@ static bool copy_control(const Held *call, const struct msghdr *theirs, Message 
     return true;
 }
 
+static long send_whole(const Held *call, int socket, Message *message, int flags)
+{
+    struct iovec rest = {message->data, message->size};
+    struct msghdr ours = {.msg_name = message->to.size ? &message->to.address : NULL,
+                          .msg_namelen = message->to.size,
+                          .msg_iov = &rest,
+                          .msg_iovlen = 1,
+                          .msg_control = message->control,
+                          .msg_controllen = message->control_size};
+    TICKING const bool ticks = !(flags & MSG_DONTWAIT) && ticks_start(socket);
+    long sent;
+    do {
+        if ((sent = or_errno(sendmsg(socket, &ours, (flags & ~ZERO_COPY) | MSG_NOSIGNAL))) > 0) {
+            rest = (struct iovec){(char *)rest.iov_base + sent, rest.iov_len - (size_t)sent};
+            ours.msg_controllen = 0;
+        }
+    } while (ticks && (sent == -EINTR || (sent > 0 && rest.iov_len)) && caller_would_wait(call));
+    return rest.iov_len < message->size ? (long)(message->size - rest.iov_len) : sent;
+}
+
 /* Only `theirs->msg_iov` is in our memory; the other pointers are the caller's. */
-static long send_for(const Held *call, const struct msghdr *theirs, int flags)
+static long send_for(const Held *call, const struct msghdr *theirs, int flags, bool *is_short)
 {
     __attribute__((cleanup(message_free))) Message message = {.to.file = -1};
     AUTO_CLOSE const int socket = caller_descriptor(call, call->arguments[0]);
@@ -89,13 +109,8 @@ static long send_for(const Held *call, const struct msghdr *theirs, int flags)
             : 0;
     if (refusal)
         return refusal;
-    const struct msghdr ours = {.msg_name = message.to.size ? &message.to.address : NULL,
-                                .msg_namelen = message.to.size,
-                                .msg_iov = &(struct iovec){message.data, message.size},
-                                .msg_iovlen = 1,
-                                .msg_control = message.control,
-                                .msg_controllen = message.control_size};
-    const long sent = or_errno(sendmsg(socket, &ours, (flags & ~ZERO_COPY) | MSG_NOSIGNAL));
+    const long sent = send_whole(call, socket, &message, flags);
+    *is_short = sent >= 0 && ((size_t)sent < message.size || message.size == DATA_MAX);
     if (sent == -EPIPE && !(flags & MSG_NOSIGNAL) && notify_is_pending(call->listener, call->id))
         (void)syscall(SYS_tkill, call->thread, SIGPIPE);
     return sent;
@@ -108,10 +123,10 @@ long broker_sendto(const Held *call)
                                    .msg_namelen = (socklen_t)argument[5],
                                    .msg_iov = &(struct iovec){(void *)(uintptr_t)argument[1], argument[2]},
                                    .msg_iovlen = 1};
-    return send_for(call, &message, (int)argument[3]);
+    return send_for(call, &message, (int)argument[3], &(bool){false});
 }
 
-static long send_header(const Held *call, uint64_t address, int flags)
+static long send_header(const Held *call, uint64_t address, int flags, bool *is_short)
 {
     struct msghdr message;
     if (!caller_read(call, address, &message, sizeof message))
@@ -122,20 +137,20 @@ static long send_header(const Held *call, uint64_t address, int flags)
     if (!caller_read(call, (uintptr_t)message.msg_iov, pieces, message.msg_iovlen * sizeof *pieces))
         return -errno;
     message.msg_iov = pieces;
-    return send_for(call, &message, flags);
+    return send_for(call, &message, flags, is_short);
 }
 
 long broker_sendmsg(const Held *call)
 {
-    return send_header(call, call->arguments[1], (int)call->arguments[2]);
+    return send_header(call, call->arguments[1], (int)call->arguments[2], &(bool){false});
 }
 
 long broker_sendmmsg(const Held *call)
 {
     unsigned done = 0;
-    for (; done < MIN((unsigned)call->arguments[2], UIO_MAXIOV); done++) {
+    for (bool is_short = false; !is_short && done < MIN((unsigned)call->arguments[2], UIO_MAXIOV); done++) {
         const uint64_t address = call->arguments[1] + done * sizeof(struct mmsghdr);
-        const long sent = send_header(call, address, (int)call->arguments[3]);
+        const long sent = send_header(call, address, (int)call->arguments[3], &is_short);
         if (sent < 0)
             return done ? (long)done : sent;
         if (!caller_write(call, address + offsetof(struct mmsghdr, msg_len), &(unsigned){(unsigned)sent},

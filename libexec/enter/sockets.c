@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -39,6 +40,22 @@ static long require_own(bool listed, Inodes *servers, int otherwise)
     return !listed || servers->count ? -otherwise : any ? 0 : -ECONNREFUSED;
 }
 
+/* On btrfs, stat gives each subvolume a number of its own, which sock_diag does not know. */
+static dev_t device_of_mount(int fd, dev_t otherwise)
+{
+    AUTO_FREE char *path = format("/proc/self/fdinfo/%d", fd);
+    AUTO_FREE char *details = read_text(AT_FDCWD, path);
+    const char *id = details ? strstr(details, "mnt_id:") : NULL;
+    AUTO_FREE char *table = id ? read_text(AT_FDCWD, "/proc/self/mountinfo") : NULL;
+    AUTO_STRINGS Strings lines = split(table, "\n");
+    FOR_EACH (line, &lines) {
+        AUTO_STRINGS Strings fields = split(*line, " :");
+        if (id && fields.count > 3 && strtol(fields.items[0], NULL, 10) == strtol(id + strlen("mnt_id:"), NULL, 10))
+            return makedev(strtoul(fields.items[2], NULL, 10), strtoul(fields.items[3], NULL, 10));
+    }
+    return otherwise;
+}
+
 static long vet_file(const Held *call, const char *path, Destination *to)
 {
     struct stat info;
@@ -51,6 +68,7 @@ static long vet_file(const Held *call, const char *path, Destination *to)
     to->size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + strlen(pinned) + 1);
     if (rights_to(call, to->file) & MAY_CONNECT)
         return 0;
+    info.st_dev = device_of_mount(to->file, info.st_dev);
     return require_own(diag_servers_at_file(&info, &servers), &servers, EACCES);
 }
 
@@ -127,7 +145,14 @@ long broker_connect(const Held *call)
     const long refusal =
         socket < 0 ? -errno : vet_destination(call, socket, call->arguments[1], call->arguments[2], &to);
     AUTO_CLOSE const int file = to.file;
-    return refusal ? refusal : or_errno(connect(socket, (const struct sockaddr *)&to.address, to.size));
+    if (refusal)
+        return refusal;
+    TICKING const bool ticks = ticks_start(socket);
+    long result;
+    do
+        result = or_errno(connect(socket, (const struct sockaddr *)&to.address, to.size));
+    while (result == -EINTR && caller_would_wait(call));
+    return result;
 }
 
 long broker_listen(const Held *call)

@@ -174,7 +174,7 @@ static void choose_for_dialled(const Target *target, Addresses *choices)
 static Dial try_dial(Flow *flow, bool plain_http, Buf *why)
 {
     Target *target = &flow->target;
-    Addresses choices;
+    Addresses choices = {0};
     flow->decision = judge(target);
     if (!flow->decision.allowed)
         return DIAL_REFUSED;
@@ -182,6 +182,12 @@ static Dial try_dial(Flow *flow, bool plain_http, Buf *why)
     if (*target->name && (proxy || !target->has_address)) {
         /* A proxy picks the address by itself, so then all must be good. */
         const NetDecision vetting = vet_addresses(target, lookup_deadline(proxy), &choices);
+        Target resolved = *target;
+        resolved.address = choices.items[0];
+        resolved.has_address = true;
+        /* Only now is it known whether a name that was dialled by its stand-in is nearby. */
+        if (choices.count && !target->has_address && !site_proxy_for(&resolved))
+            proxy = NULL;
         if (!vetting.allowed && (proxy || !choices.count)) {
             flow->decision = vetting;
             return DIAL_REFUSED;

@@ -40,6 +40,11 @@ NetDecision judge_dialled(Target *target)
 NetDecision judge_claim(Target *claim, const Target *reached)
 {
     claim->port = reached->port;
+    /* Under "*" a name needs an exception of its own, whatever its address has. */
+    const NetDecision by_name = judge(claim);
+    if (*claim->name && !by_name.allowed && by_name.rule && by_name.rule->pattern.kind == MATCH_ANY &&
+        !by_name.rule->pattern.port)
+        return by_name;
     if (*claim->name) {
         claim->address = reached->address;
         claim->has_address = reached->has_address;
@@ -161,4 +166,9 @@ static bool is_at(const SiteProxy *proxy, const Target *target)
 bool is_site_proxy(const Target *target)
 {
     return is_at(&gate.https_proxy, target) || is_at(&gate.http_proxy, target);
+}
+
+bool names_site_proxy(const char *name)
+{
+    return *name && (equal(name, gate.https_proxy.where.name) || equal(name, gate.http_proxy.where.name));
 }

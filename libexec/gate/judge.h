@@ -25,5 +25,6 @@ NetDecision addresses_for_jail(const char *name, Addresses *answer);
 /* The site proxy that leads there, or NULL to go direct. */
 const SiteProxy *site_proxy_for(const Target *target);
 bool is_site_proxy(const Target *target);
+bool names_site_proxy(const char *name);
 /* Its addresses, which no rule governs. */
 void resolve_site_proxy(const SiteProxy *proxy, Addresses *resolved);

@@ -33,6 +33,8 @@ static void answer(const DnsQuery *query, Buf *out)
     }
     Addresses resolved = {0};
     NetDecision decision = filter_decide_lookup(&gate.settings.filter, query->name);
+    /* Whoever dials the site proxy is served by ours. */
+    decision.allowed |= (query->type == DNS_A || query->type == DNS_AAAA) && names_site_proxy(query->name);
     if (decision.allowed && (query->type == DNS_A || query->type == DNS_AAAA))
         decision = addresses_for_jail(query->name, &resolved);
     if (!decision.allowed) {

@@ -40,6 +40,8 @@ static void serve(void *argument)
     Flow *flow = argument;
     const Role role = flow->door->listener.role;
     const bool is_stranger = gate.settings.shares_loopback && !peer_is_this_user(flow->client);
+    if (is_stranger)
+        journal_problem("tcp", &(Target){0}, "the caller is another user, or left before it could be told");
     if (is_stranger || !fiber_watch(flow->client))
         reset_on_close(flow->client);
     else if (role == ROLE_PROXY)

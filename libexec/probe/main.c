@@ -122,7 +122,8 @@ static bool try_own_mounts(const char *bwrap, Error *error)
     AUTO_CLOSE const int target = open("/dev", O_PATH | O_CLOEXEC);
     if (!try_bwrap(bwrap, (BwrapShape){.restore_ids = true}, &output))
         return fail(error, "%s", output.data);
-    return mount_bind(prefix_dir(), target, true) || fail(error, "cannot bind a directory: %s", strerror(errno));
+    return mount_bind(prefix_dir(), target, BIND_READ_ONLY) ||
+           fail(error, "cannot bind a directory: %s", strerror(errno));
 }
 
 /* In a child, which cannot leave the namespaces again. */
