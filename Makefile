@@ -90,6 +90,13 @@ $(BUILD)/libexec/agent-sandbox/%: $$(call program_parts,libexec/$$*) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK) $(call package_flags,libs,$(call packages_of,libexec/$*))
 
+# Every launch starts these two, and they need only libc: linked statically, where that can be done, they save 1 ms.
+can_link = $(shell echo 'int main(void) { return 0; }' | $(CC) $(CFLAGS) $(LDFLAGS) $(1) -x c -o /dev/null - 2>/dev/null && echo $(1))
+STATIC ?= $(if $(findstring sanitize,$(CFLAGS)),,$(call can_link,-static-pie))
+STARTERS := $(addprefix $(BUILD)/libexec/agent-sandbox/,enter env-scrub)
+$(STARTERS): private LIBS :=
+$(STARTERS): private OUR_LDFLAGS = $(or $(STATIC),-pie) -pthread -Wl,-z,relro,-z,now,--gc-sections
+
 $(BUILD)/share/agent-sandbox/%: share/%
 	install -D -m 644 $< $@
 

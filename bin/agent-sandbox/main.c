@@ -7,6 +7,9 @@
 #include "launch/worktree.h"
 #include "policy/options.h"
 
+/* About what a usual plan takes. */
+enum { PLAN_HEAP = 640 * 1024 };
+
 static void describe_usage(Buf *out)
 {
     buf_text(out, "Usage: agent-sandbox [OPTION...] [--] [COMMAND [ARG...]]\n"
@@ -18,6 +21,7 @@ static void describe_usage(Buf *out)
 
 int main(int argc, char **argv)
 {
+    heap_prepare(PLAN_HEAP);
     Options options = options_parse(argc, argv, true);
     AUTO_BUF Buf text = {0};
     if (options.help)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/filter.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <string.h>
@@ -43,14 +44,12 @@ static scmp_filter_ctx new_filter(uint32_t otherwise, bool with_32_bits)
 static void export_filter(scmp_filter_ctx filter, Buf *out)
 {
     AUTO_CLOSE const int file = memory_file("", 0);
-    AUTO_BUF Buf program = {0};
     check(seccomp_export_bpf(filter, file));
     seccomp_release(filter);
-    check(lseek(file, 0, SEEK_SET) == 0 && read_all(file, FILTER_SIZE_MAX, &program) ? 0 : -errno);
-    put_bytes(out, program.data, program.size);
+    check(lseek(file, 0, SEEK_SET) == 0 && read_all(file, FILTER_SIZE_MAX, out) ? 0 : -errno);
 }
 
-/* A filter of its own, as libseccomp cannot say "all but these arguments". The kernel reads only their low halves. */
+/* Built by itself, as libseccomp cannot say "all but these arguments". The kernel reads only their low halves. */
 static void add_exceptions(FilterShape shape, Buf *out)
 {
     scmp_filter_ctx filter = new_filter(SCMP_ACT_ALLOW, true);
@@ -70,7 +69,9 @@ static void add_duties(unsigned duties, Buf *out)
 {
     scmp_filter_ctx filter = new_filter(SCMP_ACT_ALLOW, false);
     check(duties_add_rules(filter, duties));
-    export_filter(filter, out);
+    AUTO_BUF Buf program = {0};
+    export_filter(filter, &program);
+    put_bytes(out, program.data, program.size);
 }
 
 /* A name that this libseccomp does not know gets ENOSYS, like any unknown call. */
@@ -127,6 +128,16 @@ static void add_allowlist(FilterShape shape, const Strings *lists, Buf *out)
     export_filter(filter, out);
 }
 
+/* Each program is slow to load, so where this one would allow a call it goes on to the one that is appended next. */
+static void fall_through(Buf *program)
+{
+    struct sock_filter *steps = (struct sock_filter *)program->data;
+    const uint32_t count = (uint32_t)(program->size / sizeof *steps);
+    for (uint32_t i = 0; i < count; i++)
+        if (steps[i].code == (BPF_RET | BPF_K) && steps[i].k == SCMP_ACT_ALLOW)
+            steps[i] = (struct sock_filter)BPF_STMT(BPF_JMP | BPF_JA, count - i - 1);
+}
+
 static Strings read_lists(void)
 {
     Strings lists = {0};
@@ -152,9 +163,13 @@ void seccomp_filters(FilterShape shape, const char *cache_dir, Buf *out)
     buf_free(out);
     if (shape.duties)
         add_duties(shape.duties, out);
-    add_exceptions(shape, out);
-    if (shape.level != SECCOMP_LEVEL_OFF)
-        add_allowlist(shape, &lists, out);
+    AUTO_BUF Buf program = {0};
+    add_exceptions(shape, &program);
+    if (shape.level != SECCOMP_LEVEL_OFF) {
+        fall_through(&program);
+        add_allowlist(shape, &lists, &program);
+    }
+    put_bytes(out, program.data, program.size);
     if (cache)
         (void)replace_file(AT_FDCWD, cache, out->data, out->size, S_IRUSR | S_IWUSR);
 }

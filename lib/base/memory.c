@@ -1,8 +1,11 @@
 #include "base/memory.h"
 
 #include <errno.h>
+#include <malloc.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/message.h"
@@ -76,4 +79,14 @@ void *list_grow(void *items, size_t count, size_t item_size)
         items = xrealloc(items, (count ? 2 * count + 1 : 2) * item_size);
     memset((char *)items + (count + 1) * item_size, 0, item_size);
     return items;
+}
+
+/* Before Linux 5.14 this does nothing. */
+void heap_prepare(size_t size)
+{
+    enum { POPULATE_WRITE = 23 };
+    const uintptr_t page = (uintptr_t)getpagesize();
+    (void)mallopt(M_TOP_PAD, (int)size);
+    AUTO_FREE char *first = xmalloc(1);
+    (void)madvise(first - (uintptr_t)first % page, size, POPULATE_WRITE);
 }

@@ -155,9 +155,15 @@ void rundir_make(const Plan *plan)
 {
     make_locked(plan->run_dir);
     make_new_places(&plan->view);
-    AUTO_CLOSE const int run_dir = open(plan->run_dir, DIRECTORY);
-    if (run_dir < 0 || mkdirat(run_dir, "shared", S_IRWXU) < 0)
+    if (mkdir(plan->shared_dir, S_IRWXU) < 0)
         die_errno("cannot make %s", plan->shared_dir);
+}
+
+void rundir_fill(const Plan *plan)
+{
+    AUTO_CLOSE const int run_dir = open(plan->run_dir, DIRECTORY);
+    if (run_dir < 0)
+        die_errno("cannot open %s", plan->run_dir);
     make_farm(plan);
     fill(plan, run_dir);
 }

@@ -109,6 +109,9 @@ static _Noreturn void become_chain(Launch *launch, const BackendStart *start, co
     if (dup2(errors, STDERR_FILENO) < 0)
         _exit(EXIT_OUR_FAILURE);
     network_enter(launch);
+    char filled;
+    if (read(fds->items[JAIL_CONTROL_FD], &filled, 1) != 1)
+        _exit(EXIT_OUR_FAILURE);
     if (launch->plan->backend->prepare)
         launch->plan->backend->prepare(launch->plan);
     if (chdir("/") == 0 && arrange_descriptors(fds->items, fds->count))
@@ -122,6 +125,9 @@ Jail jail_start(Launch *launch, const Caller *caller, const InheritedList *inher
     int control[2], errors[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, control) < 0 || pipe2(errors, O_CLOEXEC | O_NONBLOCK) < 0)
         die_errno("cannot make the jail's control socket");
+    /* The run's directory is filled while the child makes its namespaces, unless the back end must see it first. */
+    if (plan->backend->in_place)
+        rundir_fill(plan);
     JailSpec spec = common_spec(launch, caller);
     BackendStart start = ask_backend(plan, inherited, &spec);
     const Descriptors files = start.files;
@@ -140,8 +146,13 @@ Jail jail_start(Launch *launch, const Caller *caller, const InheritedList *inher
     const pid_t pid = fork();
     if (pid < 0)
         die_errno("cannot start the jail");
-    if (pid == 0)
+    if (pid == 0) {
+        close(control[0]);
         become_chain(launch, &start, &fds, errors[1]);
+    }
+    if (!plan->backend->in_place)
+        rundir_fill(plan);
+    (void)send(control[0], "", 1, MSG_NOSIGNAL); /* a child that has failed will be heard from */
     FOR_EACH (fd, &fds)
         close_at_exit(fd);
     free(fds.items);

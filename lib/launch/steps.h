@@ -9,6 +9,7 @@
 
 /* rundir.c: the node-local directory, locked for as long as we live, and what the view needs on the host. */
 void rundir_make(const Plan *plan);
+void rundir_fill(const Plan *plan);
 void rundir_remove(const Plan *plan);
 void rundir_sweep(void);
 /* A mount point, below a directory of ours, that is known not to be work of the user's. */

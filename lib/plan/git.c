@@ -206,7 +206,7 @@ static void protect_other_worktrees(Plan *plan)
     }
 }
 
-static void guard_nested(Plan *plan)
+void plan_nested_repositories(Plan *plan)
 {
     const char *top = plan->repository.top ? plan->repository.top : plan->policy->project;
     AUTO_FREE char *list = path_join(top, ".gitmodules");
@@ -252,6 +252,5 @@ void plan_git(Plan *plan)
                   dot_git);
     }
     plan_guard_path(plan, dot_git, exists(dot_git) && !is_dir(dot_git) ? "fixed" : "git-directory", built_in);
-    guard_nested(plan);
     follow_users_config(plan);
 }

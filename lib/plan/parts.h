@@ -22,9 +22,13 @@ void plan_bus(Plan *plan);
 void plan_variables(Plan *plan);
 void plan_agents(Plan *plan);
 void plan_toolchains(Plan *plan);
+/* The project is listed in a thread while the parts between these two are made. */
+void plan_begin_scan(Plan *plan);
 void plan_project_secrets(Plan *plan);
 void plan_find_repository(Plan *plan);
 void plan_git(Plan *plan);
+/* After plan_project_secrets, which finds them. */
+void plan_nested_repositories(Plan *plan);
 void plan_guard(Plan *plan);
 void plan_note(Plan *plan);
 /* After the view has settled. */

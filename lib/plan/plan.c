@@ -178,6 +178,8 @@ const Plan *plan_make(const Policy *policy, const Request *request)
 {
     static void (*const parts[])(Plan *) = {
         choose_places,
+        plan_find_repository,
+        plan_begin_scan,
         plan_taint,
         plan_modules,
         backend_choose,
@@ -186,8 +188,6 @@ const Plan *plan_make(const Policy *policy, const Request *request)
         plan_agents,
         plan_network,
         plan_home,
-        plan_find_repository,
-        plan_project_secrets,
         plan_git,
         plan_guard,
         plan_toolchains,
@@ -199,6 +199,8 @@ const Plan *plan_make(const Policy *policy, const Request *request)
         plan_slurm,
         plan_note,
         plan_filesystem,
+        plan_project_secrets,
+        plan_nested_repositories,
         add_farm,
     };
     refuse_unavailable(policy);

@@ -86,6 +86,7 @@ typedef struct {
     GuardedList guarded;
     Strings unguarded; /* would be guarded, but the jail cannot write them, or a person has granted them */
     Repository repository;
+    struct Scan *scan;           /* project_secrets.c's own */
     Strings nested_repositories; /* the work trees that the scan for secrets came across */
     Strings known_dirs;          /* the directories that it came across, */
     size_t listed_dirs;          /* and how many of the first it read to the end */

@@ -1,6 +1,7 @@
 /* Finds PROJECT_SECRETS by a bounded scan, nearest the top first. */
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -20,11 +21,16 @@ enum {
     INDEX_MAX = 1024 * 1024 * 1024
 };
 
-typedef struct {
+/* The listing thread reads the policy, and writes only from `queue` on. */
+typedef struct Scan {
     Plan *plan;
+    const Policy *policy;
     const char *top;
-    Strings queue, found;
-    size_t entries_left;
+    Strings found;
+    pthread_t thread;
+    bool has_thread;
+    Strings queue, candidates, repositories;
+    size_t entries_left, done;
 } Scan;
 
 /* The entry that makes a name secret. A user's exception does not lift an admin's entry. */
@@ -127,13 +133,12 @@ static void scan_directory(Scan *scan, const char *path)
     AUTO_CLOSEDIR DIR *dir = open_dir_stream(open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
     for (const struct dirent *entry; dir && scan->entries_left && (entry = next_entry(dir)); scan->entries_left--) {
         if (equal(entry->d_name, ".git")) {
-            strings_add(&scan->plan->nested_repositories, path);
+            strings_add(&scan->repositories, path);
         } else if (is_directory(dir, entry)) {
             if (!is_not_scanned(entry->d_name))
                 strings_take(&scan->queue, path_join(path, entry->d_name));
-        } else if (secret_entry(scan->plan->policy, entry->d_name)) {
-            AUTO_FREE char *file = path_join(path, entry->d_name);
-            consider(scan, file);
+        } else if (secret_entry(scan->policy, entry->d_name)) {
+            strings_take(&scan->candidates, path_join(path, entry->d_name));
         }
     }
 }
@@ -189,26 +194,45 @@ static void consider_known(Scan *scan)
             consider(scan, *path);
 }
 
+static void *list_project(void *argument)
+{
+    Scan *scan = argument;
+    for (; scan->done < scan->queue.count && scan->done < DIRECTORIES_MAX && scan->entries_left; scan->done++)
+        scan_directory(scan, scan->queue.items[scan->done]);
+    return NULL;
+}
+
+void plan_begin_scan(Plan *plan)
+{
+    Scan *scan = plan->scan = xmalloc(sizeof *scan);
+    *scan = (Scan){.plan = plan,
+                   .policy = plan->policy,
+                   .top = plan->repository.top ? plan->repository.top : plan->policy->project,
+                   .entries_left = ENTRIES_MAX};
+    strings_add(&scan->queue, plan->policy->project);
+    strings_add_once(&scan->queue, scan->top);
+    scan->has_thread = pthread_create(&scan->thread, NULL, list_project, scan) == 0;
+}
+
 void plan_project_secrets(Plan *plan)
 {
-    Scan scan = {.plan = plan,
-                 .top = plan->repository.top ? plan->repository.top : plan->policy->project,
-                 .entries_left = ENTRIES_MAX};
+    Scan *scan = plan->scan;
     if (!plan->memory.known && plan->repository.top)
         learn_tracked(plan);
-
-    consider_known(&scan);
-    strings_add(&scan.queue, plan->policy->project);
-    strings_add_once(&scan.queue, scan.top);
-    size_t done = 0;
-    for (; done < scan.queue.count && done < DIRECTORIES_MAX && scan.entries_left; done++)
-        scan_directory(&scan, scan.queue.items[done]);
-    const bool cut_short = done < scan.queue.count || !scan.entries_left;
+    consider_known(scan);
+    if (!scan->has_thread)
+        list_project(scan);
+    else if ((errno = pthread_join(scan->thread, NULL)) != 0)
+        die_errno("cannot finish the scan for PROJECT_SECRETS");
+    FOR_EACH (path, &scan->candidates)
+        consider(scan, *path);
+    plan->nested_repositories = scan->repositories;
+    const bool cut_short = scan->done < scan->queue.count || !scan->entries_left;
     if (cut_short && policy_list(plan->policy, KEY_PROJECT_SECRETS)->count &&
         !(plan->memory.known && policy_bool(plan->policy, KEY_SANDBOX_QUIET)))
         plan_warn(plan, "the scan for PROJECT_SECRETS was cut short, as the project is large; hide deeper ones with "
                         "EXTRA_BLOCKED_PATHS");
-    plan->known_dirs = scan.queue;
-    plan->listed_dirs = scan.entries_left ? done : done - 1;
-    plan->memory.secrets = scan.found;
+    plan->known_dirs = scan->queue;
+    plan->listed_dirs = scan->entries_left ? scan->done : scan->done - 1;
+    plan->memory.secrets = scan->found;
 }
