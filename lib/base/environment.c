@@ -77,5 +77,11 @@ bool env_pattern_matches(const char *pattern, const char *name)
     if (!ends_with(pattern, "/i"))
         return name_matches(pattern, name);
     AUTO_FREE char *bare = xstrndup(pattern, strlen(pattern) - 2);
+    /* The usual shape, *WORD*, is tried on every assignment in a user's settings, and fnmatch is slow at it. */
+    const size_t inner = *bare == '*' ? strcspn(bare + 1, "*?[\\") : 0;
+    if (inner && equal(bare + 1 + inner, "*")) {
+        bare[1 + inner] = '\0';
+        return strcasestr(name, bare + 1);
+    }
     return fnmatch(bare, name, FNM_CASEFOLD) == 0;
 }
