@@ -38,8 +38,8 @@ load lab/checks
 }
 
 @test "probe tells a working bwrap from a program that only succeeds" {
-    as_user $LIBEXEC/probe "$(command -v bwrap)" | grep -P '^bwrap\tyes\tbubblewrap'
-    as_user $LIBEXEC/probe /usr/bin/true | grep -P '^bwrap\tno\t.+\t.+'
+    as_user $LIBEXEC/probe bwrap "$(command -v bwrap)" | grep -P '^bwrap\tyes\tbubblewrap'
+    as_user $LIBEXEC/probe bwrap /usr/bin/true | grep -P '^bwrap\tno\t.+\t.+'
 }
 
 @test "enter runs nothing outside a jail" {

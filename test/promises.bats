@@ -7,7 +7,7 @@ load lab/backends
 
 the_table_is_true() {
     diff <(documented "$SANDBOX_BACKEND") <(verified)
-    [[ -z $(ls "$USER_HOME" | grep -v project) ]]
+    [[ $(ls $USER_HOME) == project ]]
 }
 
 @test "verify finds what the manual's table says" {
@@ -22,9 +22,9 @@ the_table_is_true() {
 @test "verify reports a protection that has been taken away" {
     run -1 ctl verify --no-seccomp --set PROJECT_SECRETS=
     [[ $(awk '/^broken/ { print $2 }' <<<"$output" | xargs) == 'project-secrets system-calls' ]]
-    stand_in_for /usr/bin/bwrap 'exec /usr/bin/bwrap.real --ro-bind /home /home "$@"'
+    stand_in_for $LIBEXEC/mail-stub 'exit 0'
     run -1 ctl verify
-    [[ $output =~ broken\ +files ]]
+    [[ $(awk '/^broken/ { print $2 }' <<<"$output") == mail ]]
 }
 
 the_view() {
@@ -76,7 +76,7 @@ a_days_work() {
 large_environments() {
     local variables
     mapfile -t variables < <(seq -f 'V%g=value' 400)
-    run -0 as_user env "${variables[@]}" LONG="$(printf %8192s)" GITHUB_TOKEN=canary agent-sandbox -q \
+    run -0 as_user env "${variables[@]}" LONG="$(printf %8192s '')" GITHUB_TOKEN=canary agent-sandbox -q \
         bash -c 'echo "$# $V400 ${#LONG} ${GITHUB_TOKEN-gone} $SANDBOX_BACKEND $(cat)"; exit 0' - $(seq 1000) <<<input
     says "1000 value 8192 gone $SANDBOX_BACKEND input"
     run -7 jail sh -c 'exit 7'

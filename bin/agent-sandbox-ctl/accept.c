@@ -117,10 +117,9 @@ int verb_accept(int argc, char **argv)
 {
     Strings words;
     Options options = verb_options(argc, argv, SIZE_MAX, &words, "accept [RUN] [PATH...]");
-    options.input.any_project = true;
     guard_sweep();
     AUTO_FREE char *named = words.count && **words.items ? find_run(words.items[0], NULL) : NULL;
-    AUTO_FREE char *run_id = named ? xstrdup(named) : find_run(NULL, policy_load(&options.input)->project);
+    AUTO_FREE char *run_id = named ? xstrdup(named) : find_run(NULL, policy_anywhere(&options)->project);
     AUTO_STRINGS Strings slots = run_id ? slots_of(run_id) : (Strings){0};
     size_t chosen = 0, accepted = 0;
     FOR_EACH (slot, &slots) {

@@ -14,15 +14,14 @@
 
 static bool is_top_level(KeyId key)
 {
-    return !(keys[key].flags & (IN_AGENT | IN_GROUP));
+    return !(keys[key].flags & (IN_AGENT | IN_GROUP | IN_CREDENTIAL));
 }
 
 static const Policy *load(int argc, char **argv, const char *usage, bool *json)
 {
     Options options = verb_options(argc, argv, 0, NULL, usage);
-    options.input.any_project = true;
     *json = options.json;
-    const Policy *policy = policy_load(&options.input);
+    const Policy *policy = policy_anywhere(&options);
     FOR_EACH (note, &policy->notes)
         warn("%s", *note);
     return policy;

@@ -32,8 +32,7 @@ static void add_object(Buf *out, FactId id, const Fact *fact)
 int verb_doctor(int argc, char **argv)
 {
     Options options = verb_options(argc, argv, 0, NULL, "doctor");
-    options.input.any_project = true;
-    const Host host = plan_survey(policy_load(&options.input));
+    const Host host = plan_survey(policy_anywhere(&options));
     AUTO_BUF Buf out = {0};
     buf_text(&out, options.json ? "[" : "");
     for (FactId id = 0; id < FACT_COUNT; id++)

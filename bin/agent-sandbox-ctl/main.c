@@ -1,5 +1,6 @@
 /* Every verb that is not "run". */
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/files.h"
 #include "verbs.h"
@@ -51,6 +52,40 @@ Options verb_options(int argc, char **argv, size_t count, Strings *operands, con
     return options;
 }
 
+static const char *take_words(int *argc, char **argv, const char *name, bool has_value)
+{
+    const size_t length = strlen(name);
+    for (int i = 1; i < *argc && !equal(argv[i], "--"); i++) {
+        const bool attached = has_value && starts_with(argv[i], name) && argv[i][length] == '=';
+        if (!attached && !equal(argv[i], name))
+            continue;
+        const int count = has_value && !attached ? 2 : 1;
+        const char *value = attached ? argv[i] + length + 1 : argv[i + count - 1];
+        if (!value)
+            die("%s needs a value", name);
+        *argc -= count;
+        memmove(argv + i, argv + i + count, (size_t)(*argc - i + 1) * sizeof *argv);
+        return value;
+    }
+    return NULL;
+}
+
+const char *take_value(int *argc, char **argv, const char *name)
+{
+    return take_words(argc, argv, name, true);
+}
+
+bool take_flag(int *argc, char **argv, const char *name)
+{
+    return take_words(argc, argv, name, false);
+}
+
+const Policy *policy_anywhere(Options *options)
+{
+    options->input.any_project = true;
+    return policy_load(&options->input);
+}
+
 const Plan *plan_to_judge(const Options *options)
 {
     Request request = request_here(&options->input.command);
@@ -65,6 +100,14 @@ int main(int argc, char **argv)
         {"verify", verb_verify, "", "try each promise in real jails; 1 if one is broken"},
         {"explain", verb_explain, "path|host|env|device X", "the decision and the line behind it; 0 allowed, 1 denied"},
         {"config", verb_config, "show|check|init|registries", "look at, check or start the configuration"},
+        {"runs", verb_runs, "[--all]", "this project's runs, or all"},
+        {"log", verb_log, "[RUN] [--follow]", "a run's audit trail"},
+        {"report", verb_report, "[RUN] [--html]", "what it contacted, submitted, changed and was refused"},
+        {"stop", verb_stop, "[RUN]", "end a running jail"},
+        {"gc", verb_gc, "", "remove old logs, and what killed runs left"},
+        {"allow", verb_allow, "RULE [--run RUN] [--for TIME]", "let a running jail reach a host"},
+        {"deny", verb_deny, "RULE [--run RUN] [--for TIME]", "refuse it, and cut its connections"},
+        {"watch", verb_watch, "[RUN]", "answer the questions of jails with NETWORK_ASK"},
         {"accept", verb_accept, "[RUN] [PATH...]", "show, then put back, what the auto-run guard set aside"},
         {0},
     };

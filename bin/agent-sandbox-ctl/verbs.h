@@ -17,6 +17,13 @@ int dispatch(const char *command, const Verb *verbs, int argc, char **argv);
  */
 Options verb_options(int argc, char **argv, size_t count, Strings *operands, const char *usage);
 
+/* Takes an option of the verb's own out of the words, before verb_options sees them. NULL or false if it is absent. */
+const char *take_value(int *argc, char **argv, const char *name);
+bool take_flag(int *argc, char **argv, const char *name);
+
+/* The project that the options name. Any directory will do. */
+const Policy *policy_anywhere(Options *options);
+
 /* The plan that a launch with those options would run. */
 const Plan *plan_to_judge(const Options *options);
 
@@ -25,3 +32,11 @@ int verb_verify(int argc, char **argv);
 int verb_explain(int argc, char **argv);
 int verb_accept(int argc, char **argv);
 int verb_config(int argc, char **argv);
+int verb_runs(int argc, char **argv);
+int verb_log(int argc, char **argv);
+int verb_report(int argc, char **argv);
+int verb_stop(int argc, char **argv);
+int verb_gc(int argc, char **argv);
+int verb_allow(int argc, char **argv);
+int verb_deny(int argc, char **argv);
+int verb_watch(int argc, char **argv);

@@ -175,8 +175,7 @@ static void add_object(Buf *out, PromiseId id, Result result)
 /* Home, unless a directory is named or the admin keeps projects elsewhere. */
 static const char *place_for_canaries(Options *options)
 {
-    options->input.any_project = true;
-    const Policy *policy = policy_load(&options->input);
+    const Policy *policy = policy_anywhere(options);
     Policy in_home = *policy;
     in_home.project = path_join(policy->user.home, "verify");
     return !options->input.project_dir && project_is_allowed(&in_home) ? policy->user.home : policy->project;

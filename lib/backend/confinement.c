@@ -69,13 +69,26 @@ static void confine_without_namespaces(Plan *plan, bool can_broker)
                   plan->host.facts[FACT_BROKER].mend);
 }
 
+static void watch_programs(Plan *plan, const Fact *broker)
+{
+    if (broker->works)
+        plan->confinement.duties |= DUTY_EXEC | DUTY_BROKER;
+    else if (plan->policy->admin_set[KEY_AUDIT_EXEC])
+        die("AUDIT_EXEC is required, and cannot be had here (%s); ask your admin to %s", broker->detail, broker->mend);
+    else
+        plan_warn(plan, "AUDIT_EXEC cannot be had here (%s). To mend: %s", broker->detail, broker->mend);
+}
+
 void backend_confine(Plan *plan)
 {
     const bool can_broker = plan->host.facts[FACT_BROKER].works;
     plan->confinement.scopes = plan->host.landlock_abi >= ABI_SCOPES ? SCOPE_ABSTRACT_SOCKETS | SCOPE_SIGNALS : 0;
     if (plan->network.means == NETWORK_BY_FILTER)
-        plan->confinement.duties |= plan->network.mode == NETWORK_PROXIED ? DUTY_PROXY : DUTY_NO_INTERNET;
+        plan->confinement.duties |=
+            plan->network.mode == NETWORK_PROXIED || plan->routes.count ? DUTY_PROXY : DUTY_NO_INTERNET;
     if (plan->backend->pids == PIDS_SHARED)
         confine_without_namespaces(plan, can_broker);
     confine_sockets(plan, can_broker);
+    if (policy_bool(plan->policy, KEY_AUDIT_EXEC))
+        watch_programs(plan, &plan->host.facts[FACT_BROKER]);
 }

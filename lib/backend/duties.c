@@ -49,6 +49,7 @@ static const struct {
      {0}},
     {DUTY_SOCKETS, "connect sendmsg sendmmsg", TO_BROKER, {0}},
     {DUTY_SOCKETS, "sendto", TO_BROKER, ABOVE(4, 0)},
+    {DUTY_EXEC, "execve execveat", TO_BROKER, {0}},
     {DUTY_PROXY, "listen", TO_BROKER, {0}},
     {DUTY_METADATA,
      "chmod fchmod fchmodat chown lchown fchown fchownat utime utimes futimesat utimensat",

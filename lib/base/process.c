@@ -144,6 +144,18 @@ static bool wait_until(pid_t pid, int64_t deadline, int *status)
     }
 }
 
+int wait_or_kill(pid_t pid, int64_t deadline)
+{
+    int status;
+    if (deadline && wait_until(pid, deadline, &status))
+        return status;
+    /* One stuck on a dead file server may not even die, so the wait for it is bounded too. */
+    if (kill(-pid, SIGKILL) == 0)
+        wait_until(pid, now_ms() + 200, &status);
+    errno = ETIMEDOUT;
+    return -1;
+}
+
 int run_captured(const Spawn *what, int64_t deadline, Buf *output)
 {
     int ends[2];
@@ -157,16 +169,7 @@ int run_captured(const Spawn *what, int64_t deadline, Buf *output)
     child.own_session = true;
     const pid_t pid = spawn(&child);
     close_at_exit(&ends[1]);
-    int status;
-    if (pid < 0)
-        return -1;
-    if (collect(reads, deadline, output) && wait_until(pid, deadline, &status))
-        return status;
-    /* One stuck on a dead file server may not even die, so the wait for it is bounded too. */
-    if (kill(-pid, SIGKILL) == 0)
-        wait_until(pid, now_ms() + 200, &status);
-    errno = ETIMEDOUT;
-    return -1;
+    return pid < 0 ? -1 : wait_or_kill(pid, collect(reads, deadline, output) ? deadline : 0);
 }
 
 int shell_status(int wait_status)

@@ -21,6 +21,9 @@ pid_t spawn(const Spawn *what);
 /* The wait status, or -1. */
 int wait_for(pid_t pid);
 
+/* The same for a child with its own session, which is killed at the deadline: -1, ETIMEDOUT. */
+int wait_or_kill(pid_t pid, int64_t deadline);
+
 /* Runs it with stdout and stderr appended to `output`; `fds` is not used. Killed at the deadline: -1, ETIMEDOUT. */
 int run_captured(const Spawn *what, int64_t deadline, Buf *output);
 

@@ -281,3 +281,18 @@ Strings strings_from(const Buf *buf)
         strings_add(&list, buf->data + at);
     return list;
 }
+
+char *base64(const char *bytes, size_t size)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    Buf out = {0};
+    for (size_t at = 0; at < size; at += 3) {
+        const size_t left = size - at;
+        uint32_t group = 0;
+        for (size_t i = 0; i < 3; i++)
+            group = group << 8 | (i < left ? (uint8_t)bytes[at + i] : 0);
+        for (size_t i = 0; i < 4; i++)
+            buf_add(&out, i <= left ? &digits[group >> (18 - 6 * i) & 63] : "=", 1);
+    }
+    return buf_take(&out);
+}

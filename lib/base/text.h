@@ -17,6 +17,8 @@ char *format(const char *pattern, ...) PRINTF(1, 2) __attribute__((returns_nonnu
 char *trimmed(const char *text, size_t length);
 char *replaced(const char *text, const char *old, const char *new);
 
+char *base64(const char *bytes, size_t size);
+
 /* Digits only, at most `max`. */
 bool parse_unsigned(const char *text, uint64_t max, uint64_t *value);
 

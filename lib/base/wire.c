@@ -249,3 +249,13 @@ int unix_connect(const char *path)
         return -1;
     return take_fd(&fd);
 }
+
+int unix_datagram(const char *path, bool listens)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    memcpy(address.sun_path, path, MIN(strlen(path), sizeof address.sun_path - 1));
+    const struct sockaddr *any = (const struct sockaddr *)&address;
+    return fd >= 0 && (listens ? bind(fd, any, sizeof address) : connect(fd, any, sizeof address)) == 0 ? take_fd(&fd)
+                                                                                                        : -1;
+}

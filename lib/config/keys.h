@@ -28,11 +28,12 @@ typedef enum {
 typedef enum { ADMIN_FREE, ADMIN_FLOOR, ADMIN_HARDEN, ADMIN_NARROW, ADMIN_CAP, ADMIN_PINS, ADMIN_ONLY } AdminRule;
 
 enum {
-    FROM_ENV = 1,      /* also read from the environment */
-    KEEPS_SHIPPED = 2, /* the shipped entries survive "=" */
-    IN_AGENT = 4,      /* belongs in an agent's profile and nowhere else */
-    IN_GROUP = 8,      /* belongs in a [group NAME] section */
-    SENSITIVE = 16,    /* may hold a secret, so logs leave the value out */
+    FROM_ENV = 1,       /* also read from the environment */
+    KEEPS_SHIPPED = 2,  /* the shipped entries survive "=" */
+    IN_AGENT = 4,       /* belongs in an agent's profile and nowhere else */
+    IN_GROUP = 8,       /* belongs in a [group NAME] section */
+    IN_CREDENTIAL = 32, /* belongs in a [credential NAME] section */
+    SENSITIVE = 16,     /* may hold a secret, so logs leave the value out */
 };
 
 typedef enum {

@@ -82,6 +82,9 @@ static bool check_place(const Parser *parser, KeyId key)
         return fail(parser->error, "%s belongs at the top of an agent's profile, agents/NAME.ini", name);
     if (((keys[key].flags & IN_GROUP) != 0) != (parser->section == SECTION_GROUP))
         return fail(parser->error, "a [group NAME] section holds HOSTS and nothing else; move %s", name);
+    if (((keys[key].flags & IN_CREDENTIAL) != 0) != (parser->section == SECTION_CREDENTIAL))
+        return fail(parser->error, "%s belongs %s a [credential NAME] section", name,
+                    parser->section == SECTION_CREDENTIAL ? "outside" : "in");
     return true;
 }
 
@@ -126,7 +129,7 @@ static const char *header_end(const char *line)
 
 static bool open_section(Parser *parser, const char *line)
 {
-    static const char *const kinds[] = {[SECTION_PROJECT] = "project", "profile", "group", NULL};
+    static const char *const kinds[] = {[SECTION_PROJECT] = "project", "profile", "group", "credential", NULL};
     const char *end = header_end(line);
     if (!end)
         return fail(parser->error, "the section header is not closed; end it with ]");

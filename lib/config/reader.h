@@ -27,7 +27,7 @@ typedef struct {
 } Entry;
 typedef LIST(Entry) Entries;
 
-typedef enum { SECTION_NONE, SECTION_PROJECT, SECTION_PROFILE, SECTION_GROUP } SectionKind;
+typedef enum { SECTION_NONE, SECTION_PROJECT, SECTION_PROFILE, SECTION_GROUP, SECTION_CREDENTIAL } SectionKind;
 
 typedef struct {
     KeyId key;

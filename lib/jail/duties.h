@@ -9,6 +9,7 @@ enum {
     /* These hand calls to the broker in `enter`. */
     DUTY_SOCKETS = 1 << 3, /* only the jail's own Unix sockets, and granted ones */
     DUTY_PROXY = 1 << 4,   /* TCP only to the gate and to the jail's own servers; needs DUTY_SOCKETS */
+    DUTY_EXEC = 1 << 9,    /* only to be logged */
     /* These do too, and without DUTY_BROKER refuse them. */
     DUTY_METADATA = 1 << 5,
     DUTY_TRUNCATE = 1 << 6,

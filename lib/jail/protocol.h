@@ -12,7 +12,8 @@ enum { JAIL_CONTROL_FD = 3, JAIL_SPEC_FD, JAIL_ENV_FD, JAIL_NETWORK_FD, JAIL_FIR
 typedef enum {
     JAIL_READY,      /* from inside, with the mount namespace and the root directory: confinement holds */
     JAIL_STOPPED,    /* from inside: the command stopped by that signal, and everything else has been stopped too */
-    JAIL_ENDED,      /* from inside: the command's wait status; every other process has ended too */
+    JAIL_ENDED,      /* from inside: the command's wait status, and "CPU_MS PEAK_BYTES"; all else has ended too */
+    JAIL_EXECUTED,   /* from inside: the path of a program */
     JAIL_DESCRIPTOR, /* with the descriptor for that number; a text names a read-only mount to open instead */
     JAIL_GO,
     JAIL_SIGNAL,

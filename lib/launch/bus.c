@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "base/path.h"
 #include "base/system.h"
 #include "launch/steps.h"
@@ -28,7 +29,8 @@ pid_t bus_start(const Plan *plan, int *lifeline)
         return 0;
     AUTO_STRINGS Strings argv = relay_command(plan);
     AUTO_FREE char *socket = path_join(plan->run_dir, "bus/system_bus_socket");
-    AUTO_CLOSE const int listener = unix_listen(socket);
+    AUTO_FREE char *dir = path_parent(socket);
+    AUTO_CLOSE const int listener = make_dirs(dir, S_IRWXU) ? unix_listen(socket) : -1;
     int ends[2];
     if (listener < 0 || pipe2(ends, O_CLOEXEC) < 0)
         die_errno("cannot start %s", plan->bus_proxy);

@@ -68,6 +68,7 @@ static Jail start_patiently(Launch *launch, const Caller *caller, const Inherite
         network_started(launch);
         if (attempt == 1) {
             record_start(launch);
+            audit_start(launch);
             guard_begin(launch->plan);
         }
         if (jail_await_ready(&jail, caller, interrupted))

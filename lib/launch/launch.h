@@ -3,13 +3,13 @@
 
 #include "base/descendants.h"
 #include "base/process.h"
+#include "launch/service.h"
 #include "plan/plan.h"
 
 /*
  * A helper that starts when one of its listeners is first readable, and again after it dies. It runs outside the jail
- * in its own session, in "/", and is killed when the run ends. It finds on its descriptors:
+ * in its own session, in "/", and is killed when the run ends. service.h says what it finds on its descriptors.
  */
-enum { SERVICE_SETTINGS_FD = 3, SERVICE_LOG_FD = 4, SERVICE_FIRST_FD = 5 };
 typedef struct {
     const char *helper; /* its name in libexec */
     Strings arguments;  /* other users can read these */
@@ -24,8 +24,14 @@ typedef struct {
     int64_t not_before;
 } Service;
 
+/* CPU time in all, and the peaks of the others. */
+typedef struct {
+    uint64_t cpu_ms, memory, processes;
+} Usage;
+
 typedef struct {
     const Plan *plan;
+    Usage usage;
     int log_fd;            /* -1 when there is no log; a service then gets /dev/null */
     const char *log_path;  /* NULL likewise */
     const char *state_dir; /* the run's lasting directory, or NULL if it could not be made */
@@ -41,6 +47,9 @@ typedef struct {
  * wait status. Dies if the jail cannot be built. Call it once, before starting any thread.
  */
 int launch(const Plan *plan);
+
+/* Clears what killed runs left on this node. */
+void rundir_sweep(void);
 
 /* The launch takes over the descriptors. */
 void launch_add_service(Launch *launch, Service service);

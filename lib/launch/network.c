@@ -12,12 +12,16 @@
 #include <unistd.h>
 
 #include "base/environment.h"
+#include "base/files.h"
+#include "base/path.h"
 #include "base/system.h"
 #include "host/namespaces.h"
-#include "launch/launch.h"
+#include "launch/steps.h"
+#include "net/control.h"
 #include "net/ledger.h"
 #include "net/namespace.h"
 #include "plan/network.h"
+#include "run/places.h"
 
 enum { GATE_GRACE_MS = 3000 };
 
@@ -25,12 +29,18 @@ typedef struct {
     const NetworkDetails *details;
     int parent_end, child_end;
     int ledger;
-    Listeners listeners;
+    Listeners wanted; /* in the jail */
+    int key_broker;
+    Listeners listeners; /* the gate's */
     Descriptors sockets;
 } Network;
 
 static void keep(Network *network, Listener listener, int socket)
 {
+    if (listener.role == ROLE_KEY_BROKER) {
+        network->key_broker = socket;
+        return;
+    }
     PUSH(&network->listeners, listener);
     PUSH(&network->sockets, socket);
 }
@@ -54,7 +64,7 @@ static bool publish(Network *network, PortPair pair)
 /* The kernel chooses each port, and the broker sends the jail there. */
 static void listen_on_host(Network *network, Listeners *doors)
 {
-    FOR_EACH (wanted, &network->details->gate.listeners) {
+    FOR_EACH (wanted, &network->wanted) {
         const Listener anywhere = {wanted->role, wanted->ipv6, 0, wanted->far_port};
         AUTO_CLOSE int socket = listener_socket(&anywhere);
         SocketAddress bound = {0};
@@ -68,33 +78,55 @@ static void listen_on_host(Network *network, Listeners *doors)
     }
 }
 
-void network_prepare(Launch *launch)
+/* Where the run's directory is not among those that every jail has hidden, another jail might reach the socket. */
+static void listen_for_control(const Plan *plan, Network *network)
 {
-    const NetworkMeans means = launch->plan->network.means;
-    launch->doors = (Listeners){0};
-    launch->doors_channel = -1;
-    if (!launch->plan->network.details)
+    AUTO_FREE char *path = path_join(plan->run_dir, CONTROL_SOCKET_NAME);
+    if (!path_beneath(path, usual_runtime_dir()))
         return;
-    Network *network = launch->network = xmalloc(sizeof *network);
-    network->details = launch->plan->network.details;
-    network->ledger = -1;
+    const int socket = remove_tree(AT_FDCWD, path) ? unix_listen(path) : -1;
+    if (socket < 0 || fcntl(socket, F_SETFL, O_NONBLOCK) < 0)
+        die_errno("cannot listen on %s", path);
+    keep(network, (Listener){.role = ROLE_CONTROL}, socket);
+}
+
+static void prepare_gate(const Plan *plan, Network *network)
+{
+    FOR_EACH (listener, &network->details->gate.listeners)
+        PUSH(&network->wanted, *listener);
     FOR_EACH (pair, &network->details->published)
         if (!publish(network, *pair))
             die("cannot publish on the host's port %u: %s; choose another with --publish HOST_PORT:%u", pair->host,
                 strerror(errno), pair->jail);
-    const PortPairs login = network_login_ports(launch->plan);
+    const PortPairs login = network_login_ports(plan);
     FOR_EACH (pair, &login)
         publish(network, *pair);
     free(login.items);
+}
+
+void network_prepare(Launch *launch)
+{
+    const Plan *plan = launch->plan;
+    const NetworkMeans means = plan->network.means;
+    launch->doors = (Listeners){0};
+    launch->doors_channel = -1;
+    if (!plan->network.details && !plan->routes.count)
+        return;
+    Network *network = launch->network = xmalloc(sizeof *network);
+    *network = (Network){.details = plan->network.details, .ledger = -1, .key_broker = -1};
+    if (network->details)
+        prepare_gate(plan, network);
+    if (plan->routes.count)
+        PUSH(&network->wanted, (Listener){.role = ROLE_KEY_BROKER, .port = KEY_BROKER_PORT});
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         die_errno("cannot make a socket pair");
     network->parent_end = ends[0];
     network->child_end = ends[1];
-    if (means == NETWORK_BY_FILTER)
+    if (means <= NETWORK_BY_FILTER)
         listen_on_host(network, &launch->doors);
     if (means == NETWORK_BY_BACKEND) {
-        launch->doors = network->details->gate.listeners;
+        launch->doors = network->wanted;
         launch->doors_channel = take_fd(&network->child_end);
     }
 }
@@ -118,7 +150,7 @@ void network_enter(Launch *launch)
     hand_over(network, socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE));
     if (network->details->redirects)
         hand_over(network, socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_NETFILTER));
-    FOR_EACH (listener, &network->details->gate.listeners)
+    FOR_EACH (listener, &network->wanted)
         hand_over(network, listener_socket(listener));
 }
 
@@ -153,7 +185,7 @@ static void set_up_routes(const Network *network)
 /* A jail that sends nothing has failed, and will be heard from. */
 static void open_listeners(Network *network)
 {
-    FOR_EACH (listener, &network->details->gate.listeners) {
+    FOR_EACH (listener, &network->wanted) {
         AUTO_CLOSE int socket = -1;
         if (!socket_take_over(network->parent_end, &socket))
             return;
@@ -167,6 +199,7 @@ static void open_listeners(Network *network)
 static void add_gate(Launch *launch, Network *network)
 {
     static const char *const resolver_variables[] = {"RES_OPTIONS", "LOCALDOMAIN"};
+    listen_for_control(launch->plan, network);
     Service gate = {.helper = "gate", .listeners = network->sockets, .grace_ms = GATE_GRACE_MS};
     GateSettings settings = network->details->gate;
     settings.listeners = network->listeners;
@@ -190,16 +223,19 @@ void network_started(Launch *launch)
     close_at_exit(&network->child_end);
     if (launch->plan->network.means == NETWORK_BY_LAUNCHER)
         set_up_routes(network);
-    if (launch->plan->network.means != NETWORK_BY_FILTER)
+    if (launch->plan->network.means >= NETWORK_BY_BACKEND)
         open_listeners(network);
     close(network->parent_end);
-    add_gate(launch, network);
+    if (network->details)
+        add_gate(launch, network);
+    if (network->key_broker >= 0)
+        key_broker_add(launch, network->key_broker);
 }
 
 void network_finish(Launch *launch)
 {
     const Network *network = launch->network;
-    AUTO_FREE char *refused = network ? ledger_summary(network->ledger) : NULL;
+    AUTO_FREE char *refused = network && network->details ? ledger_summary(network->ledger) : NULL;
     if (refused)
         say("the network policy refused %s; `agent-sandbox-ctl explain host HOST` tells why", refused);
 }

@@ -9,9 +9,11 @@
 #include "base/path.h"
 #include "base/system.h"
 #include "launch/steps.h"
+#include "plan/network.h"
 #include "plan/secrets.h"
 #include "run/log.h"
 #include "run/places.h"
+#include "run/prune.h"
 
 static void log_policy(const Policy *policy, Buf *record)
 {
@@ -44,10 +46,18 @@ static bool log_start(const Launch *launch)
     json_text(&record, "backend", plan->backend->name);
     AUTO_FREE char *weakness = plan_weakness(plan);
     json_text(&record, "weaker", weakness);
+    json_text(&record, "network", network_mode_name(plan->network.mode));
     json_strings(&record, "scrubbed", &plan->env_removed);
     json_strings(&record, "warnings", &plan->warnings);
     log_policy(plan->policy, &record);
     return log_end(launch->log_fd, &record);
+}
+
+/* Should this fail, the notice is only given again. */
+static void remember(const char *path)
+{
+    AUTO_FREE char *dir = path_parent(path);
+    (void)(make_dirs(dir, S_IRWXU) && replace_file(AT_FDCWD, path, "", 0, S_IRUSR | S_IWUSR));
 }
 
 void record_start(Launch *launch)
@@ -58,8 +68,12 @@ void record_start(Launch *launch)
         warn("cannot record this launch in %s (%s), so the next one cannot tell what this jail could write; make room, "
              "or set XDG_STATE_HOME",
              user_state_dir(), strerror(errno));
-    if (audit == AUDIT_OFF)
+    FOR_EACH (path, &plan->to_remember)
+        remember(*path);
+    if (audit == AUDIT_OFF && !policy_bool(plan->policy, KEY_AUDIT_SYSLOG) &&
+        !policy_bool(plan->policy, KEY_AUDIT_EXEC))
         return;
+    logs_prune_if_due(policy_number(plan->policy, KEY_AUDIT_RETAIN_DAYS));
     char *dir = run_state_dir(plan->run_id);
     char *path = path_join(dir, "log.jsonl");
     launch->log_fd = make_dirs(dir, S_IRWXU)
@@ -76,10 +90,15 @@ void record_start(Launch *launch)
 
 void record_end(const Launch *launch, int wait_status)
 {
+    audit_finish(launch);
     Buf record = log_begin("exit");
     json_number(&record, "status", shell_status(wait_status));
     if (WIFSIGNALED(wait_status))
         json_number(&record, "signal", WTERMSIG(wait_status));
-    if (!log_end(launch->log_fd, &record))
+    json_number(&record, "cpu_ms", (int64_t)launch->usage.cpu_ms);
+    json_number(&record, "peak_memory", (int64_t)launch->usage.memory);
+    json_number(&record, "peak_processes", (int64_t)launch->usage.processes);
+    if (!log_end_last(launch->log_fd, &record))
         warn("the end of the run is missing from %s", launch->log_path);
+    (void)audit_copy(launch);
 }

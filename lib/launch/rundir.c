@@ -10,6 +10,7 @@
 #include "base/system.h"
 #include "launch/steps.h"
 #include "plan/brief.h"
+#include "run/live.h"
 #include "run/places.h"
 
 #define DIRECTORY (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
@@ -24,7 +25,7 @@ static void make_locked(const char *dir)
     if (no_sweep >= 0 && TEMP_FAILURE_RETRY(flock(no_sweep, LOCK_SH)) < 0)
         die_errno("cannot lock %s", parent);
     const int lock = mkdir(dir, S_IRWXU) < 0 ? -1 : open(dir, DIRECTORY);
-    if (lock < 0 || flock(lock, LOCK_EX | LOCK_NB) < 0)
+    if (lock < 0 || TEMP_FAILURE_RETRY(flock(lock, LOCK_EX)) < 0)
         die_errno("cannot make the run's directory %s; check that /tmp has room", dir);
 }
 
@@ -109,6 +110,8 @@ static void fill(const Plan *plan, int run_dir)
     make_file(run_dir, "shared/brief", brief.data, brief.size);
     make_file(run_dir, "shared/note.md", plan->note, strlen(plan->note));
     make_file(run_dir, "shared/empty", "", 0);
+    AUTO_FREE char *launcher = format("%d\n%s", getpid(), plan->policy->project);
+    make_file(run_dir, LAUNCHER_FILE, launcher, strlen(launcher));
     FOR_EACH (op, &plan->view.ops)
         if (op->kind == OP_MASK_FILE && op->source && mknod(op->source, S_IFREG, 0) < 0 && errno != EEXIST)
             die_errno("cannot make %s", op->source);

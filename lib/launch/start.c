@@ -30,13 +30,15 @@ static JailSpec common_spec(const Launch *launch, const Caller *caller)
                      .handled = plan->confinement.handled,
                      .scopes = plan->confinement.scopes,
                      .duties = plan->confinement.duties,
-                     .doors = launch->doors,
-                     .command = plan->command,
+                     .doors = plan->network.means == NETWORK_BY_NOTHING ? (Listeners){0} : launch->doors,
+
                      .dir = plan->dir,
                      .blocked = caller->blocked,
                      .ignored = caller->ignored,
                      .own_group = caller->terminal < 0,
                      .max_processes = policy_number(policy, KEY_SANDBOX_NPROC_LIMIT)};
+    FOR_EACH (word, &plan->command)
+        strings_take(&spec.command, with_key_broker_port(launch, *word));
     FOR_EACH (grant, &plan->confinement.grants)
         PUSH(&spec.grants, *grant);
     if (plan->network.means >= NETWORK_BY_BACKEND)
@@ -55,17 +57,21 @@ static int spec_file(JailSpec *spec)
     strings_free(&spec->outer_namespaces);
     free(spec->checks.items);
     free(spec->grants.items);
+    strings_free(&spec->command);
     buf_free(&spec->filters);
     return memory_file(bytes.data, bytes.size);
 }
 
-static int scrub_file(const Plan *plan)
+static int scrub_file(const Launch *launch)
 {
+    const Plan *plan = launch->plan;
     AUTO_STRINGS Strings options = {0};
     FOR_EACH (name, &plan->env_removed)
         STRINGS_ADD(&options, "--unset", *name);
-    FOR_EACH (assignment, &plan->env_set)
-        STRINGS_ADD(&options, "--set", *assignment);
+    FOR_EACH (assignment, &plan->env_set) {
+        strings_add(&options, "--set");
+        strings_take(&options, with_key_broker_port(launch, *assignment));
+    }
     return list_file(&options);
 }
 
@@ -103,14 +109,15 @@ static Strings chain(const BackendStart *start)
 }
 
 /* Signals stay blocked through the chain, so that one meant for the command does not end the back end. */
-static _Noreturn void become_chain(Launch *launch, const BackendStart *start, const Descriptors *fds, int errors)
+static _Noreturn void become_chain(Launch *launch, const BackendStart *start, const Descriptors *fds, int errors,
+                                   int control)
 {
     const Strings argv = chain(start);
     if (dup2(errors, STDERR_FILENO) < 0)
         _exit(EXIT_OUR_FAILURE);
     network_enter(launch);
     char filled;
-    if (read(fds->items[JAIL_CONTROL_FD], &filled, 1) != 1)
+    if (read(control, &filled, 1) != 1)
         _exit(EXIT_OUR_FAILURE);
     if (launch->plan->backend->prepare)
         launch->plan->backend->prepare(launch->plan);
@@ -140,7 +147,7 @@ Jail jail_start(Launch *launch, const Caller *caller, const InheritedList *inher
                                       [JAIL_NETWORK_FD] = launch->doors_channel,
                                       [JAIL_ENV_FD] = memory_file("", 0),
                                       [VARIABLES_FD] = list_file(&plan->request.env),
-                                      [SCRUB_FD] = scrub_file(plan)};
+                                      [SCRUB_FD] = scrub_file(launch)};
     for (size_t i = 0; i < COUNT(fixed) + files.count; i++)
         PUSH(&fds, i < COUNT(fixed) ? fixed[i] : files.items[i - COUNT(fixed)]);
     const pid_t pid = fork();
@@ -148,7 +155,7 @@ Jail jail_start(Launch *launch, const Caller *caller, const InheritedList *inher
         die_errno("cannot start the jail");
     if (pid == 0) {
         close(control[0]);
-        become_chain(launch, &start, &fds, errors[1]);
+        become_chain(launch, &start, &fds, errors[1], control[1]);
     }
     if (!plan->backend->in_place)
         rundir_fill(plan);

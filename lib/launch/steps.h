@@ -11,7 +11,6 @@
 void rundir_make(const Plan *plan);
 void rundir_fill(const Plan *plan);
 void rundir_remove(const Plan *plan);
-void rundir_sweep(void);
 /* A mount point, below a directory of ours, that is known not to be work of the user's. */
 void make_mount_point(const char *own_dir, const char *place, bool is_dir);
 
@@ -53,6 +52,19 @@ typedef LIST(struct pollfd) PollList;
 int64_t services_poll_list(const Launch *launch, PollList *list);
 void services_tend(Launch *launch);
 void services_stop(Launch *launch);
+
+/* audit.c. The two that give a result give false if the run must stop. */
+void audit_start(const Launch *launch);
+int64_t audit_poll_list(PollList *list);
+bool audit_tend(const Launch *launch);
+void audit_exec(const Launch *launch, const char *path);
+void audit_finish(const Launch *launch);
+bool audit_copy(const Launch *launch);
+
+/* keys.c */
+void key_broker_add(Launch *launch, int listener);
+/* In the open network the kernel chooses its port. The caller frees. */
+char *with_key_broker_port(const Launch *launch, const char *text);
 
 /* bus.c: the pid of the system bus's proxy, or 0. */
 pid_t bus_start(const Plan *plan, int *lifeline);

@@ -129,12 +129,20 @@ static bool await_event(const Launch *launch, const MaskWatch *masks, const Call
     PUSH(&watched, (struct pollfd){masks->jail->control, POLLIN, 0});
     PUSH(&watched, (struct pollfd){caller->signals, POLLIN, 0});
     PUSH(&watched, (struct pollfd){masks->changes, POLLIN, 0});
-    const int64_t service_due = services_poll_list(launch, &watched);
+    const int64_t audit_due = audit_poll_list(&watched), services_due = services_poll_list(launch, &watched);
     AUTO_FREE struct pollfd *items = watched.items;
-    if (TEMP_FAILURE_RETRY(
-            poll(items, watched.count, poll_timeout(MIN(MIN(deadline, service_due), masks->next_check)))) < 0)
+    if (TEMP_FAILURE_RETRY(poll(items, watched.count,
+                                poll_timeout(MIN(MIN(deadline, services_due), MIN(audit_due, masks->next_check))))) < 0)
         die_errno("cannot wait for the jail");
     return items[0].revents != 0;
+}
+
+static void note_usage(Launch *launch, const char *text)
+{
+    char *rest;
+    launch->usage.cpu_ms = MAX(launch->usage.cpu_ms, strtoull(text, &rest, 10));
+    launch->usage.memory = MAX(launch->usage.memory, strtoull(rest, NULL, 10));
+    launch->usage.processes = MAX(launch->usage.processes, 1);
 }
 
 int jail_supervise(Launch *launch, Jail *jail, const Caller *caller)
@@ -151,9 +159,13 @@ int jail_supervise(Launch *launch, Jail *jail, const Caller *caller)
             break;
         if (spoke && news.type == JAIL_STOPPED)
             stop_with_command(jail, caller, news.number);
+        if (spoke && news.type == JAIL_EXECUTED)
+            audit_exec(launch, news.text);
+        if (spoke && news.type == JAIL_ENDED)
+            note_usage(launch, news.text);
         if ((jail->is_empty = spoke && news.type == JAIL_ENDED))
             status = news.number;
-        else if (!masks_tend(&masks))
+        else if (!masks_tend(&masks) || !audit_tend(launch))
             status = W_EXITCODE(EXIT_OUR_FAILURE, 0);
         services_tend(launch);
     }

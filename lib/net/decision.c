@@ -32,6 +32,8 @@ static unsigned specificity(const NetPattern *pattern)
 /* A tie blocks, but a person's exception lifts the very rule that we ship. */
 static unsigned strength(const NetRule *rule)
 {
+    if (rule->live)
+        return rule->exception ? specificity(&rule->pattern) * 8 + 7 : UINT32_MAX;
     return specificity(&rule->pattern) * 8 + (rule->rank != RANK_SHIPPED) * 4 + !rule->exception * 2 + rule->binding;
 }
 

@@ -15,10 +15,9 @@ static bool cannot_be_outdone(const NetRule *block, const Target *target)
     return one_host && block->rank != RANK_SHIPPED && (block->pattern.port || !target->port);
 }
 
-static void explain_mend(const NetRule *block, const Target *target, Buf *out)
+void decision_mend(const NetRule *block, const Target *target, Buf *out)
 {
     char text[TARGET_TEXT_SIZE];
-    buf_text(out, "This is the sandbox's policy, not a passing fault. ");
     if (block && block->this_host && target->port && !target->udp)
         buf_format(out, "To reach a service on the host, the user can add: HOST_PORTS += %u\n", target->port);
     else if (block && block->this_host)
@@ -44,6 +43,8 @@ void decision_explain(NetDecision decision, const Target *target, Buf *out)
     else
         buf_format(out, " by the %srule %s in NETWORK_BLOCKLIST%s (%s).\n", rule->rank == RANK_ADMIN ? "admin's " : "",
                    rule->text, rule->exception ? "_EXCEPT" : "", rule->origin);
-    if (!decision.allowed)
-        explain_mend(rule, target, out);
+    if (decision.allowed)
+        return;
+    buf_text(out, "This is the sandbox's policy, not a passing fault. ");
+    decision_mend(rule, target, out);
 }

@@ -115,6 +115,9 @@ static void search_bucket(const Search *search, MatchKind kind, uint64_t key)
 void filter_visit(const Filter *filter, const Target *target, void (*visit)(const NetRule *, void *), void *context)
 {
     const Search search = {filter, target, visit, context};
+    FOR_EACH (rule, &filter->live)
+        if (net_pattern_covers(&(*rule)->pattern, target))
+            visit(*rule, context);
     if (!filter->buckets)
         return;
     search_bucket(&search, MATCH_ANY, port_key(0));

@@ -14,6 +14,7 @@ typedef struct NetRule {
     Rank rank;
     bool exception;
     bool built_in;
+    bool live;      /* given to a running jail: an exception wins a tie, and a block beats every exception */
     bool binding;   /* a block that only an admin's exception lifts */
     bool this_host; /* a built-in block that HOST_PORTS lifts */
     struct NetRule *next;
@@ -22,6 +23,7 @@ typedef struct NetRule {
 /* All zero is empty, and allows everything. Rules never move. */
 typedef struct {
     LIST(NetRule *) rules;
+    LIST(NetRule *) live; /* few, and not in the buckets */
     NetRule **buckets;
     size_t bucket_count;
     bool prefix_used[ADDRESS_BITS + 1];
@@ -58,3 +60,5 @@ const NetRule *filter_port_block(const Filter *filter, const Target *target);
 
 /* Sentences for people: the decision, the rule and its origin, and for a refusal the line that would lift it. */
 void decision_explain(NetDecision decision, const Target *target, Buf *out);
+/* The last of those alone. */
+void decision_mend(const NetRule *block, const Target *target, Buf *out);

@@ -1,12 +1,13 @@
 /*
- * What the gate must not forget when it is restarted: which names led to which addresses, and what was refused.
+ * What the gate must not forget when it is restarted: which names led to which addresses, what was refused, and
+ * the rules that it was given meanwhile.
  * It is a file in memory that the launcher holds, and reads at the end for its summary.
  */
 #pragma once
 
 #include "net/address.h"
 
-enum { LEDGER_FORMAT = 1, LEDGER_NAMES = 16384, LEDGER_REFUSALS = 64 };
+enum { LEDGER_FORMAT = 1, LEDGER_NAMES = 16384, LEDGER_REFUSALS = 64, LEDGER_GRANTS = 256 };
 
 typedef struct {
     char target[TARGET_TEXT_SIZE];
@@ -21,7 +22,14 @@ typedef struct {
 } Tally;
 
 typedef struct {
+    char rule[TARGET_TEXT_SIZE]; /* empty in a free slot */
+    bool allows;
+    int64_t until;
+} LiveRule;
+
+typedef struct {
     Tally tally;
+    LiveRule live[LEDGER_GRANTS];
     uint64_t records_logged;
     uint64_t remembered; /* the next pair goes in at this, modulo LEDGER_NAMES */
     uint16_t stand_ins;

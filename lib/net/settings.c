@@ -11,6 +11,7 @@ void gate_settings_put(Buf *out, const GateSettings *settings)
     put_text(out, settings->http_proxy);
     put_strings(out, &settings->no_proxy);
     put_u32(out, settings->shares_loopback);
+    put_u64(out, settings->ask_ms);
     listeners_put(out, &settings->listeners);
 }
 
@@ -26,6 +27,7 @@ bool gate_settings_get(const void *bytes, size_t size, GateSettings *settings)
     settings->http_proxy = get_text(&in);
     settings->no_proxy = get_strings(&in);
     settings->shares_loopback = get_u32(&in);
+    settings->ask_ms = get_u64(&in);
     settings->listeners = listeners_get(&in);
     return reader_done(&in);
 }

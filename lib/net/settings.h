@@ -10,6 +10,7 @@ typedef struct {
     const char *https_proxy, *http_proxy; /* URLs, perhaps with a password; empty for none */
     Strings no_proxy;
     bool shares_loopback; /* its listeners are on the host, where other users could call */
+    uint64_t ask_ms;      /* how long a connection that no rule settles waits for a person; 0 not to ask */
     Listeners listeners;  /* in the order of their descriptors, which the ledger's follows */
 } GateSettings;
 

@@ -20,21 +20,6 @@ static Buf percent_decoded(const char *text, size_t length)
     return out;
 }
 
-static char *base64(const Buf *bytes)
-{
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    Buf out = {0};
-    for (size_t at = 0; at < bytes->size; at += 3) {
-        const size_t left = bytes->size - at;
-        uint32_t group = 0;
-        for (size_t i = 0; i < 3; i++)
-            group = group << 8 | (i < left ? (uint8_t)bytes->data[at + i] : 0);
-        for (size_t i = 0; i < 4; i++)
-            buf_add(&out, i <= left ? &digits[group >> (18 - 6 * i) & 63] : "=", 1);
-    }
-    return buf_take(&out);
-}
-
 bool site_proxy_parse(const char *url, SiteProxy *proxy, Error *error)
 {
     *proxy = (SiteProxy){0};
@@ -54,7 +39,7 @@ bool site_proxy_parse(const char *url, SiteProxy *proxy, Error *error)
         AUTO_BUF Buf login = percent_decoded(url, at - url);
         if (!memchr(url, ':', at - url))
             buf_text(&login, ":");
-        proxy->credentials = base64(&login);
+        proxy->credentials = base64(login.data, login.size);
     }
     return true;
 }

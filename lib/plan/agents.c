@@ -10,8 +10,25 @@
 #include "base/system.h"
 #include "plan/parts.h"
 
-static void add_arguments(Strings *words, const Policy *policy, const Agent *agent)
+/* All of them, or none if a variable is not set. */
+static void add_url_arguments(Strings *words, const Agent *agent, const Strings *env)
 {
+    AUTO_STRINGS Strings filled = {0};
+    FOR_EACH (argument, &agent->values[KEY_AGENT_URL_ARGUMENTS]) {
+        const char *open = strchr(argument->text, '{');
+        AUTO_FREE char *name = open ? xstrndup(open + 1, strcspn(open + 1, "}")) : NULL;
+        AUTO_FREE char *place = format("{%s}", name ? name : "");
+        const char *url = name ? env_get(env, name) : "";
+        if (!url || (name && !*url))
+            return;
+        strings_take(&filled, replaced(argument->text, place, url));
+    }
+    strings_add_all(words, filled.items);
+}
+
+static void add_arguments(Strings *words, const Policy *policy, const Agent *agent, const Strings *env)
+{
+    add_url_arguments(words, agent, env);
     FOR_EACH (argument, &agent->values[KEY_AGENT_ARGUMENTS])
         strings_add(words, argument->text);
     if (!policy_bool(policy, KEY_NESTED_SANDBOXES))
@@ -19,7 +36,7 @@ static void add_arguments(Strings *words, const Policy *policy, const Agent *age
             strings_add(words, argument->text);
 }
 
-Strings agent_command(const Policy *policy, char *const *command)
+Strings agent_command(const Policy *policy, char *const *command, const Strings *env)
 {
     const Agent *agent = policy_agent_for(policy, command[0]);
     Strings words = {0};
@@ -27,17 +44,22 @@ Strings agent_command(const Policy *policy, char *const *command)
     if (equal(path_name(command[0]), "tmux"))
         STRINGS_ADD(&words, "-f", JAIL_TMUX_CONF);
     if (agent && agent->active && !(command[1] && entries_have(&agent->values[KEY_AGENT_PLAIN_COMMANDS], command[1])))
-        add_arguments(&words, policy, agent);
+        add_arguments(&words, policy, agent, env);
     strings_add_all(&words, command + 1);
     return words;
 }
 
-static bool has_credential(const Plan *plan, const Agent *agent)
+bool agent_login_exists(const Plan *plan, const Entry *file)
 {
     struct stat info;
+    return policy_bool(plan->policy, KEY_SHARE_AGENT_LOGINS) && stat(file->text, &info) == 0 &&
+           info.st_size > (off_t)strlen("{}\n");
+}
+
+static bool has_credential(const Plan *plan, const Agent *agent)
+{
     FOR_EACH (file, &agent->values[KEY_AGENT_LOGIN_FILES])
-        if (policy_bool(plan->policy, KEY_SHARE_AGENT_LOGINS) && stat(file->text, &info) == 0 &&
-            info.st_size > (off_t)strlen("{}\n"))
+        if (agent_login_exists(plan, file))
             return true;
     FOR_EACH (name, &agent->values[KEY_AGENT_KEYS]) {
         const char *value = plan_get_env(plan, name->text);
@@ -129,7 +151,13 @@ void plan_agents(Plan *plan)
         if (agent->active)
             prepare_login(plan, agent);
     nest_tmux(plan);
-    /* By name it is found through the stub, which adds the arguments. */
-    if (strchr(plan->command.items[0], '/') && !path_within(plan->command.items[0], JAIL_BIN_DIR))
-        plan->command = agent_command(plan->policy, plan->command.items);
+}
+
+/* By name it is found through the stub, which adds the arguments. */
+void plan_agent_command(Plan *plan)
+{
+    if (!strchr(plan->command.items[0], '/') || path_within(plan->command.items[0], JAIL_BIN_DIR))
+        return;
+    AUTO_STRINGS Strings env = plan_environment(plan);
+    plan->command = agent_command(plan->policy, plan->command.items, &env);
 }

@@ -7,7 +7,7 @@
 #define JAIL_TMUX_CONF JAIL_RUN_DIR "/tmux.conf"
 
 /* The command with what its agent's profile, or a nested tmux, needs put in. */
-Strings agent_command(const Policy *policy, char *const *command);
+Strings agent_command(const Policy *policy, char *const *command, const Strings *env);
 
 /* Whether `path` lies in the state that the agent shares with the host. A profile's finer rules apply only there. */
 bool agent_shares(const Policy *policy, const Agent *agent, const char *path);

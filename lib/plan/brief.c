@@ -9,9 +9,9 @@ enum { BRIEF_MAX = 64 * 1024 * 1024 };
 
 static const KeyId told_keys[] = {KEY_BLOCKED_ENV_VARS, KEY_BLOCKED_ENV_PATTERNS, KEY_ALLOWED_ENV_VARS,  KEY_CLEAR_ENV,
                                   KEY_BASIC_ENV_VARS,   KEY_NESTED_SANDBOXES,     KEY_SHARE_AGENT_LOGINS};
-static const KeyId told_agent_keys[] = {KEY_AGENT_COMMANDS,      KEY_AGENT_STATE,     KEY_AGENT_ENV,
-                                        KEY_AGENT_KEYS,          KEY_AGENT_ARGUMENTS, KEY_AGENT_FLAT_ARGUMENTS,
-                                        KEY_AGENT_PLAIN_COMMANDS};
+static const KeyId told_agent_keys[] = {KEY_AGENT_COMMANDS,       KEY_AGENT_STATE,        KEY_AGENT_ENV,
+                                        KEY_AGENT_KEYS,           KEY_AGENT_ARGUMENTS,    KEY_AGENT_FLAT_ARGUMENTS,
+                                        KEY_AGENT_PLAIN_COMMANDS, KEY_AGENT_URL_ARGUMENTS};
 
 static void put_keys(Buf *out, const Entries *values, const KeyId *told, size_t count)
 {

@@ -76,6 +76,8 @@ void plan_describe(const Plan *plan, Buf *out)
             policy_bool(plan->policy, KEY_NESTED_SANDBOXES) ? "with nesting" : NULL);
     add_row(out, "mail", plan->mail_blocked ? "blocked" : "allowed", NULL);
     add_row(out, "slurm", plan->slurm.offered ? "through the chaperon" : "none", NULL);
+    FOR_EACH (route, &plan->routes)
+        add_row(out, "brokered", route->name, route->origin);
     network_describe(plan, out);
     (plan->backend->in_place ? describe_places : describe_view)(&plan->view, out);
     FOR_EACH (file, &plan->guarded)

@@ -95,6 +95,17 @@ static void add_rules(Filter *filter, const Policy *policy, KeyId key)
     }
 }
 
+NetDecision network_rule_for(const Plan *plan, const Target *target)
+{
+    const NetworkDetails *details = plan->network.details;
+    Filter own = {0};
+    if (plan->network.mode == NETWORK_ISOLATED) {
+        add_rules(&own, plan->policy, KEY_NETWORK_BLOCKLIST);
+        add_rules(&own, plan->policy, KEY_NETWORK_BLOCKLIST_EXCEPT);
+    }
+    return filter_decide(details ? &details->gate.filter : &own, target);
+}
+
 /* The host's /etc/hosts is the gate's to read: a name that the jail resolved by itself could not be judged. */
 static void plan_name_service(Plan *plan)
 {
@@ -118,9 +129,8 @@ static void plan_gate(Plan *plan)
 {
     NetworkDetails *details = xmalloc(sizeof *details);
     const bool filtered = plan->network.mode == NETWORK_FILTERED;
-    if (policy_bool(plan->policy, KEY_NETWORK_ASK))
-        die("%s: this version cannot enforce NETWORK_ASK = true; remove the setting, or use --profile allowlist",
-            origin_text(policy_entry(plan->policy, KEY_NETWORK_ASK)->origin));
+    if (policy_bool(plan->policy, KEY_NETWORK_ASK) && plan->request.env_is_ours)
+        details->gate.ask_ms = policy_number(plan->policy, KEY_NETWORK_ASK_TIME);
     details->gate.proxied = !filtered;
     details->gate.shares_loopback = plan->network.means == NETWORK_BY_FILTER;
     details->redirects = filtered && plan->host.facts[FACT_NFTABLES].works;
@@ -129,6 +139,10 @@ static void plan_gate(Plan *plan)
     plan_network_ports(plan, details);
     plan_site_proxy(plan, &details->gate);
     plan_proxy_variables(plan, !details->redirects);
+    /* A job has nobody to ask. */
+    Error error;
+    if (policy_bool(plan->policy, KEY_NETWORK_ASK) && !details->gate.ask_ms)
+        filter_add(&details->gate.filter, "*", false, RANK_USER, "NETWORK_ASK", &error);
     if (filtered)
         plan_name_service(plan);
     plan->network.details = details;

@@ -13,6 +13,9 @@ typedef struct {
 
 const char *network_mode_name(NetworkMode mode);
 
+/* By the lists alone, whatever the mode, and without the built-in rules for addresses. */
+NetDecision network_rule_for(const Plan *plan, const Target *target);
+
 /* Of a finished plan with a gate: to publish if the host's port is free. The caller frees the items. */
 PortPairs network_login_ports(const Plan *plan);
 

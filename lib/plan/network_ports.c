@@ -28,7 +28,7 @@ static bool check_pair(const NetworkDetails *details, PortPair pair, Error *erro
     const NetRule *block = loopback_block(&details->gate.filter, pair.host);
     if (block)
         return fail(error, "port %u is blocked by NETWORK_BLOCKLIST (%s)", pair.host, block->origin);
-    if (pair.jail == PROXY_PORT || pair.jail == REDIRECT_PORT || pair.jail == DNS_PORT)
+    if (pair.jail == PROXY_PORT || pair.jail == REDIRECT_PORT || pair.jail == DNS_PORT || pair.jail == KEY_BROKER_PORT)
         return fail(error, "the gate uses port %u in the jail; choose another, as HOST_PORT:PORT", pair.jail);
     return true;
 }

@@ -21,6 +21,9 @@ void plan_mail(Plan *plan);
 void plan_bus(Plan *plan);
 void plan_variables(Plan *plan);
 void plan_agents(Plan *plan);
+void plan_agent_command(Plan *plan);
+/* After plan_network. */
+void plan_credentials(Plan *plan);
 void plan_toolchains(Plan *plan);
 /* The project is listed in a thread while the parts between these two are made. */
 void plan_begin_scan(Plan *plan);
@@ -47,6 +50,8 @@ Decision device_decision(const Plan *plan, const char *path);
 
 /* The text of a file that no planted link leads to, or NULL. The caller frees. */
 char *plan_read_file(const Plan *plan, const char *path);
+
+bool agent_login_exists(const Plan *plan, const Entry *file);
 
 /* Sets each NAME=VALUE that the admin does not forbid. */
 void plan_assign(Plan *plan, const Entries *assignments);

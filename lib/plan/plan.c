@@ -81,8 +81,10 @@ static void refuse_unavailable(const Policy *policy)
         KeyId key;
         const char *value; /* NULL for any */
     } lacking[] = {
-        {KEY_PROJECT_ACCESS, "draft"}, {KEY_MEMORY_LIMIT, NULL},   {KEY_CPU_LIMIT, NULL},    {KEY_DISK_LIMIT, NULL},
-        {KEY_KEY_BROKER, "required"},  {KEY_AUDIT_SYSLOG, "true"}, {KEY_AUDIT_EXEC, "true"},
+        {KEY_PROJECT_ACCESS, "draft"},
+        {KEY_MEMORY_LIMIT, NULL},
+        {KEY_CPU_LIMIT, NULL},
+        {KEY_DISK_LIMIT, NULL},
     };
     for (size_t i = 0; i < COUNT(lacking); i++) {
         const Entry *entry = policy_entry(policy, lacking[i].key);
@@ -187,6 +189,8 @@ const Plan *plan_make(const Policy *policy, const Request *request)
         plan_variables,
         plan_agents,
         plan_network,
+        plan_credentials,
+        plan_agent_command,
         plan_home,
         plan_git,
         plan_guard,

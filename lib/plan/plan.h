@@ -7,6 +7,7 @@
 #include "git/repository.h"
 #include "host/host.h"
 #include "jail/protocol.h"
+#include "keys/route.h"
 #include "plan/view.h"
 #include "policy/policy.h"
 #include "run/memory.h"
@@ -79,10 +80,13 @@ typedef struct {
     View view;
     Strings command;
     const char *dir;
-    Strings env_removed; /* names */
-    Strings env_set;     /* NAME=VALUE, applied after that */
-    LIST(Stub) stubs;    /* the PATH farm */
-    Strings login_ports; /* to publish as PUBLISH_PORTS are, but it is no error if the host's port is taken */
+    Strings env_removed;    /* names */
+    Strings env_set;        /* NAME=VALUE, applied after that */
+    LIST(Stub) stubs;       /* the PATH farm */
+    Strings login_ports;    /* to publish as PUBLISH_PORTS are, but it is no error if the host's port is taken */
+    Routes routes;          /* of the key broker */
+    Strings brokered_names; /* variables whose values in the user's shell settings would undo its work */
+    Strings to_remember;    /* files to make, so that a notice is given only once */
     GuardedList guarded;
     Strings unguarded; /* would be guarded, but the jail cannot write them, or a person has granted them */
     Repository repository;

@@ -39,12 +39,16 @@ static const char *word_end(const char *text, char outer)
     return text;
 }
 
-/* An empty value keeps the shell's syntax whole, and reads as "not set" to most programs. */
-static const char *drop_value(const char *line, const char *value, Buf *out)
+/* An empty value keeps the shell's syntax whole, and reads as "not set" to most programs. A `kept` variable is set to
+ * itself. */
+static const char *drop_value(const char *line, const char *value, const char *kept, Buf *out)
 {
     const char outer = open_quote(line, value);
     const bool in_comment = line[strspn(line, " \t")] == '#';
-    buf_text(out, outer ? "" : "''");
+    if (kept && !outer)
+        buf_format(out, "\"$%s\"", kept);
+    else
+        buf_text(out, outer ? "" : "''");
     return in_comment ? value + strcspn(value, "\n") : word_end(value, outer);
 }
 
@@ -76,23 +80,24 @@ static bool secret_setting(const char *line, const char *name, const char *key)
 }
 
 /* Copies the name at `text`, and drops its value if that is secret. Returns where to go on. */
-static const char *copy_name(const Policy *policy, const char *line, const char *text, Buf *out)
+static const char *copy_name(const Policy *policy, const Strings *kept, const char *line, const char *text, Buf *out)
 {
     const char *after = text + name_length(text, false), *sign = after + strspn(after, " \t");
     const bool is_default = after[0] == ':' && after[1] == '=';
     const bool in_shell = *after == '=' || is_default || (sign > after && follows_setter(line, text));
     buf_add(out, text, (size_t)(after - text));
     AUTO_FREE char *name = in_shell || *sign == '=' || *sign == ':' ? xstrndup(text, (size_t)(after - text)) : NULL;
-    if (in_shell && !variable_decision_by_name(policy, name).allowed) {
+    const bool is_kept = in_shell && strings_have(kept, name);
+    if (is_kept || (in_shell && !variable_decision_by_name(policy, name).allowed)) {
         const char *value = sign > after ? sign : after + 1 + is_default;
         buf_add(out, after, (size_t)(value - after));
-        return is_default ? value + strcspn(value, "}\n") : drop_value(line, value, out);
+        return is_default ? value + strcspn(value, "}\n") : drop_value(line, value, is_kept ? name : NULL, out);
     }
     if ((*sign != '=' && *sign != ':') || !secret_setting(line, text, name))
         return after;
     buf_add(out, after, (size_t)(sign + 1 - after));
     if (*after == '=')
-        return drop_value(line, after + 1, out);
+        return drop_value(line, after + 1, NULL, out);
     buf_text(out, " \"\"");
     return sign + strcspn(sign, "\n");
 }
@@ -120,7 +125,7 @@ static const char *copy_address(const char *scheme_end, bool is_ssh, Buf *out)
     return starts_with(end, "/t/") ? end + 3 + strcspn(end + 3, "/ \t\n\"'") : end;
 }
 
-char *without_secrets(const Policy *policy, const char *text)
+char *without_secrets_keeping(const Policy *policy, const Strings *kept, const char *text)
 {
     Buf out = {0};
     for (const char *line = text; *text;) {
@@ -129,7 +134,7 @@ char *without_secrets(const Policy *policy, const char *text)
             buf_text(&out, REMOVED);
             text += token_length;
         } else if (isalnum((unsigned char)*text) || *text == '_') {
-            text = copy_name(policy, line, text, &out);
+            text = copy_name(policy, kept, line, text, &out);
         } else if (*text == ':' && starts_with(text, "://")) {
             text = copy_address(text, out.size && ends_with(out.data + (out.size > 3 ? out.size - 3 : 0), "ssh"), &out);
         } else {
@@ -138,6 +143,11 @@ char *without_secrets(const Policy *policy, const char *text)
         }
     }
     return buf_take(&out);
+}
+
+char *without_secrets(const Policy *policy, const char *text)
+{
+    return without_secrets_keeping(policy, &(Strings){0}, text);
 }
 
 Strings command_without_secrets(const Plan *plan)

@@ -5,6 +5,8 @@
 
 /* A settings file less its blocked assignments and embedded tokens; the caller frees. */
 char *without_secrets(const Policy *policy, const char *text);
+/* The same, and where it sets one of those variables, that keeps the value which the jail was given. */
+char *without_secrets_keeping(const Policy *policy, const Strings *kept, const char *text);
 
 /* The command, likewise, and with no value of a removed variable in it. */
 Strings command_without_secrets(const Plan *plan);

@@ -25,7 +25,7 @@ void plan_seed(Plan *plan, const char *path, Origin origin)
     AUTO_FREE char *text = plan_read_file(plan, path);
     if (!text)
         return;
-    const char *clean = without_secrets(plan->policy, text);
+    const char *clean = without_secrets_keeping(plan->policy, &plan->brokered_names, text);
     AUTO_RESOLVED Resolved found = resolve(path);
     /* A cleaned copy over the project's own file would be committed in its place. */
     if (path_within(found.path, plan->policy->project)) {

@@ -91,7 +91,8 @@ char *policy_expand(const Policy *policy, const char *path)
 static char *relative_base(const Policy *policy, KeyId key, const Entry *entry)
 {
     const bool in_home = starts_with(keys[key].name, "HOME_") || (keys[key].flags & IN_AGENT) ||
-                         key == KEY_SECRET_PATHS || key == KEY_PRIVATE_CACHES || key == KEY_SHARED_CACHES;
+                         key == KEY_SOURCE_FILE || key == KEY_SECRET_PATHS || key == KEY_PRIVATE_CACHES ||
+                         key == KEY_SHARED_CACHES;
     if (in_home)
         return xstrdup(entry_is_admin(entry) ? policy->user.account_home : policy->user.home);
     char *here = entry->origin.layer >= LAYER_ENVIRONMENT ? getcwd(NULL, 0) : NULL;

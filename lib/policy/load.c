@@ -55,6 +55,25 @@ static void list_agents(Policy *policy, const Sources *sources)
     }
 }
 
+static Credential *credential_named(Policy *policy, const char *name)
+{
+    FOR_EACH (credential, &policy->credentials)
+        if (equal(credential->name, name))
+            return credential;
+    PUSH(&policy->credentials, (Credential){.name = name});
+    return &policy->credentials.items[policy->credentials.count - 1];
+}
+
+/* The admin's come last, so that a site's upstream, methods and paths hold. */
+static void list_credentials(Policy *policy, const Sources *sources)
+{
+    const Config *const configs[] = {&sources->shipped, &sources->user, &sources->admin};
+    for (size_t i = 0; i < COUNT(configs); i++)
+        FOR_EACH (assignment, &configs[i]->assignments)
+            if (assignment->section == SECTION_CREDENTIAL)
+                merge_assignment(policy, credential_named(policy, assignment->section_name)->values, assignment);
+}
+
 static bool activate(Policy *policy, const char *name)
 {
     FOR_EACH (agent, &policy->agents)
@@ -137,6 +156,7 @@ const Policy *policy_load(const PolicyInput *input)
     policy->config_paths = sources.paths;
     policy->project = project_find(input->project_dir);
     list_agents(policy, &sources);
+    list_credentials(policy, &sources);
 
     /* Which agents are active is itself policy, and their profiles are an early layer: hence the second round. */
     settle(policy, &sources, input);

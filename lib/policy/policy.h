@@ -26,13 +26,19 @@ typedef struct {
 } Agent;
 
 typedef struct {
+    const char *name;
+    Entries values[KEY_COUNT]; /* the keys of its section */
+} Credential;
+
+typedef struct {
     User user;
     const char *project; /* absolute, without symlinks */
     Entries values[KEY_COUNT];
-    bool admin_set[KEY_COUNT]; /* an admin file sets or locks the key */
-    LIST(Agent) agents;        /* every known one */
-    Strings config_paths;      /* the files and directories that policy came from, or could have */
-    Strings notes;             /* warnings, such as what the clamp undid; not yet printed */
+    bool admin_set[KEY_COUNT];    /* an admin file sets or locks the key */
+    LIST(Agent) agents;           /* every known one */
+    LIST(Credential) credentials; /* every known one; a frozen policy has none */
+    Strings config_paths;         /* the files and directories that policy came from, or could have */
+    Strings notes;                /* warnings, such as what the clamp undid; not yet printed */
 } Policy;
 
 /* What the command line says. */

@@ -23,9 +23,16 @@ Buf log_begin(const char *event)
 bool log_end(int log_fd, Buf *record)
 {
     struct stat info;
+    if (log_fd < 0 || (fstat(log_fd, &info) == 0 && info.st_size < LOG_SIZE_MAX))
+        return log_end_last(log_fd, record);
+    buf_free(record);
+    return false;
+}
+
+bool log_end_last(int log_fd, Buf *record)
+{
     buf_text(record, "}\n");
-    const bool written = log_fd < 0 || (fstat(log_fd, &info) == 0 && info.st_size < LOG_SIZE_MAX &&
-                                        write_all(log_fd, record->data, record->size));
+    const bool written = log_fd < 0 || write_all(log_fd, record->data, record->size);
     buf_free(record);
     return written;
 }

@@ -9,6 +9,8 @@
 #define JAIL_RUN_VARIABLE "SANDBOX_RUN_DIR"
 /* The PATH farm as the jail sees it. */
 #define JAIL_BIN_DIR JAIL_RUN_DIR "/bin"
+/* In it, where the mail stub gives its name for the log. */
+#define MAIL_SOCKET_NAME "mail"
 #define SYSTEM_BUS "/run/dbus/system_bus_socket"
 #define JAIL_MAIL_TEXT JAIL_RUN_DIR "/mail.txt"
 

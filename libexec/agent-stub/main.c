@@ -64,7 +64,7 @@ int main(int argc, char **argv)
     else if (!equal(name, "tmux"))
         die("no agent has the command %s; see agent-stub --help", name);
     AUTO_FREE char *real = find_real(name);
-    const Strings command = agent_command(policy, argv);
+    const Strings env = env_current(), command = agent_command(policy, argv, &env);
     AUTO_FREE char *run_dir = jail_file(".");
     run_dir[strlen(run_dir) - 1] = '\0';
     FOR_EACH (word, &command)

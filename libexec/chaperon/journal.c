@@ -9,7 +9,7 @@
 #include "base/path.h"
 #include "base/system.h"
 #include "call.h"
-#include "launch/launch.h"
+#include "launch/service.h"
 #include "run/log.h"
 
 /* Pruning leaves room for the file in use, so that the total stays under 50 MiB. */

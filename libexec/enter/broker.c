@@ -34,6 +34,8 @@ static const struct {
     {SYS_setpriority, broker_priority},
     {SYS_ioprio_set, broker_priority},
     {SYS_fcntl, broker_set_owner},
+    {SYS_execve, broker_note_program},
+    {SYS_execveat, broker_note_program},
 };
 
 static struct {

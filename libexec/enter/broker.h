@@ -66,3 +66,4 @@ long broker_kill(const Held *call);
 long broker_process_call(const Held *call);
 long broker_priority(const Held *call);
 long broker_set_owner(const Held *call);
+long broker_note_program(const Held *call);

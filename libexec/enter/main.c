@@ -1,6 +1,8 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -71,6 +73,15 @@ static PassedList receive_descriptors(void)
     }
 }
 
+static char *usage_text(void)
+{
+    struct rusage used = {0};
+    struct timeval cpu;
+    (void)getrusage(RUSAGE_CHILDREN, &used);
+    timeradd(&used.ru_utime, &used.ru_stime, &cpu);
+    return format("%lld %lld", cpu.tv_sec * 1000LL + cpu.tv_usec / 1000, used.ru_maxrss * 1024LL);
+}
+
 int main(int argc, char **argv)
 {
     help_if_asked(argc, argv, usage);
@@ -98,5 +109,6 @@ int main(int argc, char **argv)
     FOR_EACH (item, &passed)
         if (item->original >= 0 && lseek(item->original, lseek(item->fd, 0, SEEK_CUR), SEEK_SET) < 0)
             warn("the place in the file on descriptor %d is lost", item->number);
-    _exit(jail_send(JAIL_CONTROL_FD, JAIL_ENDED, status, NULL, NULL, 0) ? EXIT_SUCCESS : EXIT_OUR_FAILURE);
+    AUTO_FREE char *used = usage_text();
+    _exit(jail_send(JAIL_CONTROL_FD, JAIL_ENDED, status, used, NULL, 0) ? EXIT_SUCCESS : EXIT_OUR_FAILURE);
 }

@@ -1,4 +1,5 @@
 /* Calls that act on another process. Its id is in a register, which nothing can change, so the kernel may go ahead. */
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -6,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/descendants.h"
+#include "base/files.h"
 #include "broker.h"
 
 enum { IO_PRIORITY_OF_PROCESS = 1 };
@@ -52,4 +54,17 @@ long broker_set_owner(const Held *call)
 {
     const pid_t pid = (pid_t)call->arguments[2];
     return pid < 0 ? -EPERM : allow_if_inside(call, pid);
+}
+
+/* A search of PATH tries many names, so only those that exist are noted. Arguments may hold secrets, and are not. */
+long broker_note_program(const Held *call)
+{
+    const bool relative = call->number == SYS_execveat;
+    AUTO_FREE char *name = caller_text(call, call->arguments[relative]);
+    AUTO_CLOSE const int file = !name ? -1
+                                : !*name
+                                    ? caller_descriptor(call, call->arguments[0])
+                                    : caller_open(call, relative ? (int)call->arguments[0] : AT_FDCWD, name, false);
+    AUTO_FREE char *path = file >= 0 ? fd_path(file) : name ? NULL : xstrdup("(unreadable)");
+    return path && !jail_send(JAIL_CONTROL_FD, JAIL_EXECUTED, 0, path, NULL, 0) ? -EIO : GO_AHEAD;
 }

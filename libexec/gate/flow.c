@@ -12,6 +12,7 @@
 
 #include "fiber.h"
 #include "journal.h"
+#include "judge.h"
 
 enum { READ_SIZE = 16384, READS_PER_TURN = 32, FAREWELL_MS = 1000, KEEPALIVE_S = 60 };
 
@@ -60,6 +61,7 @@ void flow_close(Flow *flow)
         flow->next->link = flow->link;
     flow_count--;
     buf_free(&flow->input);
+    strings_free(&flow->approved);
     free(flow);
 }
 
@@ -221,6 +223,28 @@ bool flows_have_unsent_bytes(void)
             queued(flow->server, SIOCINQ) || queued(flow->server, SIOCOUTQ) > 1)
             return true;
     return false;
+}
+
+static bool may_go_on(const Flow *flow, const Target *target)
+{
+    char text[TARGET_TEXT_SIZE];
+    const NetDecision decision = judge(target);
+    return !has_host(target) || (decision.allowed && (!is_unsettled(decision, target) ||
+                                                      strings_have(&flow->approved, target_text(target, text))));
+}
+
+/* Its fiber then finds both ends closed. */
+void flows_judge_again(void)
+{
+    for (const Flow *flow = flows; flow; flow = flow->next) {
+        if (flow->server < 0 || flow->door->listener.role == ROLE_PUBLISHED ||
+            (may_go_on(flow, &flow->target) && may_go_on(flow, &flow->claim)))
+            continue;
+        journal_problem(flow->via, &flow->target, "cut, as it is no longer allowed");
+        reset_on_close(flow->client);
+        (void)shutdown(flow->server, SHUT_RDWR);
+        (void)shutdown(flow->client, SHUT_RDWR);
+    }
 }
 
 void flows_hang_up(void)

@@ -14,6 +14,8 @@ typedef struct Flow {
     int client, server; /* the server is -1 until it is dialled */
     Target target;
     NetDecision decision;
+    Target claim;                 /* the TLS server name, if any */
+    Strings approved;             /* see settle */
     const SiteProxy *plain_proxy; /* the server is this site proxy, which takes requests and is no tunnel */
     Buf input;                    /* read from the client, and not yet dealt with */
     size_t passed;                /* this much of it has gone to the server already */
@@ -51,6 +53,9 @@ void flow_hang_up(Flow *flow);
 void flow_farewell(Flow *flow, const void *bytes, size_t size);
 /* Closing will reset the connection, which a client cannot take for a normal end. */
 void reset_on_close(int socket);
+
+/* Cuts those that the rules no longer allow. */
+void flows_judge_again(void);
 
 /* For the gate's end. Whether any client's bytes are still on their way; and the records of all that are open. */
 bool flows_have_unsent_bytes(void);

@@ -27,6 +27,11 @@ bool take_connection(const Door *door);
 bool take_witnessed_refusal(const Door *door);
 bool take_dns_datagram(const Door *door);
 bool take_udp_datagram(const Door *door);
+bool take_control(const Door *door);
+
+/* Takes up the live rules from the ledger. The fiber ends them on time. */
+void live_rules_restore(void);
+void tend_live_rules(void *unused);
 
 void log_udp_exchanges(void);
 

@@ -81,7 +81,9 @@ static void relay_tls(Flow *flow)
         reset_on_close(flow->client);
         return;
     }
-    const NetDecision decision = has_host(&claim) ? judge_claim(&claim, &flow->target) : flow->decision;
+    const NetDecision decision =
+        has_host(&claim) ? settle(judge_claim(&claim, &flow->target), &claim, &flow->approved) : flow->decision;
+    flow->claim = claim;
     if (!decision.allowed) {
         journal_refusal(flow->via, &claim, decision);
         flow_farewell(flow, TLS_REFUSAL, sizeof TLS_REFUSAL - 1);

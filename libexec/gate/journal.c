@@ -2,7 +2,7 @@
 
 #include "base/system.h"
 #include "gate.h"
-#include "launch/launch.h"
+#include "launch/service.h"
 #include "run/log.h"
 
 /* Allowed traffic stops being recorded first, so that a flood of it cannot hide a refusal. */
@@ -69,7 +69,11 @@ void journal_refusal(const char *via, const Target *target, NetDecision decision
         return;
     ledger_count_refusal(gate.ledger, text);
     Buf record = begin("denied", via, target);
+    AUTO_BUF Buf mend = {0};
     add_rule(&record, decision);
+    decision_mend(decision.rule, target, &mend);
+    mend.data[mend.size - 1] = '\0';
+    json_text(&record, "mend", mend.data);
     end(&record, RECORDS_MAX);
 }
 

@@ -15,7 +15,17 @@ NetDecision judge(const Target *target)
             die_errno("cannot list this host's addresses");
         stale_at = now_ms() + OWN_ADDRESSES_FRESH_MS;
     }
-    return filter_decide(&gate.settings.filter, target);
+    const NetDecision decision = filter_decide(&gate.settings.filter, target);
+    return is_unsettled(decision, target) ? (NetDecision){.allowed = true, .rule = decision.rule} : decision;
+}
+
+bool is_unsettled(NetDecision decision, const Target *target)
+{
+    const NetRule *rule = decision.rule;
+    if (!gate.settings.ask_ms || target->udp || (target->has_address && address_is_loopback(target->address)))
+        return false;
+    return !rule || (rule->pattern.kind == MATCH_ANY && !rule->pattern.port && !rule->exception && !rule->binding &&
+                     !rule->live);
 }
 
 NetDecision judge_dialled(Target *target)

@@ -4,7 +4,16 @@
 #include "gate.h"
 #include "resolver.h"
 
+/* With NETWORK_ASK it allows what is unsettled, and `settle` must have its say before anything leaves. */
 NetDecision judge(const Target *target);
+bool is_unsettled(NetDecision decision, const Target *target);
+
+/* ask.c: waits for a person's answer if that is needed. `approved` holds what they allowed this connection. */
+NetDecision settle(NetDecision decision, const Target *target, Strings *approved);
+/* "ID TARGET" for each that waits. */
+void questions_list(Buf *out);
+bool question_answer(uint64_t id, bool allows);
+void questions_wake(void);
 
 /* For an address that the jail dialled. Fills in the name that led to it; a stand-in is replaced by its name. */
 NetDecision judge_dialled(Target *target);

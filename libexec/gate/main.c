@@ -10,7 +10,7 @@
 #include "base/files.h"
 #include "fiber.h"
 #include "flow.h"
-#include "launch/launch.h"
+#include "launch/service.h"
 #include "resolver.h"
 
 static const char usage[] =
@@ -32,6 +32,8 @@ static bool take_from(const Door *door)
         return take_dns_datagram(door);
     case ROLE_UDP:
         return take_udp_datagram(door);
+    case ROLE_CONTROL:
+        return take_control(door);
     case ROLE_WITNESS:
         return take_witnessed_refusal(door);
     default:
@@ -147,6 +149,8 @@ int main(int argc, char **argv)
     watch_signals();
     read_settings();
     gate.connection_limit = raise_connection_limit();
+    live_rules_restore();
+    start(tend_live_rules, NULL);
     open_doors();
     resolver_start();
     confine();

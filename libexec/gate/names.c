@@ -33,12 +33,18 @@ static void answer(const DnsQuery *query, Buf *out)
     }
     Addresses resolved = {0};
     NetDecision decision = filter_decide_lookup(&gate.settings.filter, query->name);
+    const Target target = target_named(query->name, 0);
+    /* Even a look-up would tell the name's server something, so that waits for the answer too. */
+    if (is_unsettled(decision, &target)) {
+        const Address stand_in = ledger_stand_in(gate.ledger, query->name);
+        dns_answer(query, DNS_NO_ERROR, &stand_in, 1, out);
+        return;
+    }
     /* Whoever dials the site proxy is served by ours. */
     decision.allowed |= (query->type == DNS_A || query->type == DNS_AAAA) && names_site_proxy(query->name);
     if (decision.allowed && (query->type == DNS_A || query->type == DNS_AAAA))
         decision = addresses_for_jail(query->name, &resolved);
     if (!decision.allowed) {
-        const Target target = target_named(query->name, 0);
         journal_refusal("dns", &target, decision);
         dns_answer(query, DNS_NO_ERROR, &REFUSAL_ADDRESS, 1, out);
     } else if (is_passed_on(query->type)) {

@@ -67,7 +67,8 @@ static bool claim_is_allowed(Flow *flow, Target claim, bool has_own_port)
     if (!has_host(&claim))
         return true;
     map_host_port(&claim);
-    const NetDecision decision = has_own_port ? judge(&claim) : judge_claim(&claim, &flow->target);
+    const NetDecision decision =
+        settle(has_own_port ? judge(&claim) : judge_claim(&claim, &flow->target), &claim, &flow->approved);
     if (decision.allowed)
         return true;
     journal_refusal(flow->via, &claim, decision);

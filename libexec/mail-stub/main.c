@@ -5,15 +5,25 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "base/wire.h"
 #include "run/places.h"
 
 static const char usage[] = "Usage: mail-stub\n"
                             "Answers for every mailer in an agent-sandbox jail: explains the refusal and exits 77.\n";
 
+/* There is no socket if the run has no log. */
+static void report(const char *name)
+{
+    AUTO_FREE char *path = jail_file(MAIL_SOCKET_NAME);
+    AUTO_CLOSE const int launcher = unix_datagram(path, false);
+    (void)write_all(launcher, name, strlen(name));
+}
+
 int main(int argc, char **argv)
 {
     if (argc && equal(path_name(argv[0]), "mail-stub"))
         help_if_asked(argc, argv, usage);
+    report(argc ? path_name(argv[0]) : "");
     AUTO_FREE char *path = jail_file(path_name(JAIL_MAIL_TEXT));
     AUTO_FREE char *text = read_text(AT_FDCWD, path);
     if (!text)

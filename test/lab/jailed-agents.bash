@@ -28,6 +28,6 @@ turn() {
 }
 
 turn_outside() {
-    run -0 as_user "${AGENT_TURN[@]}"
+    run -0 as_user "${UNJAILED_TURN[@]}"
     says "$MODEL_FINISHED"
 }

@@ -10,7 +10,7 @@ unpack_debs() {
         dpkg-deb --fsys-tarfile "$deb" | tar -x --keep-directory-symlink --no-same-owner -C "$dir" \
             --exclude=./usr/share/{doc,man} --exclude='*/kernel/sound' --exclude='*/kernel/drivers/[!cv]*'
     done
-    rm -r "$dir"/{debs,bin,lib,sbin}
+    rm -r "${dir:?}"/{debs,bin,lib,sbin}
 }
 
 # Uncompressed, it boots seconds sooner under emulation.
@@ -31,7 +31,7 @@ from_debian_kernel() {
     ln -s "$dir/root/usr/bin/kmod" "$dir/depmod"
     "$dir/depmod" -b "$dir/root" "${image#linux-image-}"
     extract_kernel "$dir"/root/boot/vmlinuz-* "$dir/vmlinux"
-    rm -r "$dir"/{depmod,root/{boot,lib}}
+    rm -r "${dir:?}"/{depmod,root/{boot,lib}}
 }
 
 tool vm from_debian_kernel 6.1 kmod autofs nfs-common nfs-kernel-server libnfsidmap1 libevent-core-2.1-7 libwrap0 \

@@ -1,0 +1,206 @@
+#include "report.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/json.h"
+#include "base/path.h"
+#include "run/live.h"
+
+enum { ROWS_SHOWN = 40, WALKED_MAX = 500000, DEPTH_MAX = 64, CLOCK_TICK_MS = 10 };
+
+const char *const section_titles[SECTION_COUNT] = {"Run", "Refused", "Contacted", "Submitted", "Changed", "Executed"};
+
+SectionId section_of(const json_t *record)
+{
+    if (equal(field(record, "decision"), "denied") || is_event(record, "mail") || is_event(record, "limit"))
+        return REFUSED;
+    if (is_event(record, "network") || is_event(record, "credential"))
+        return CONTACTED;
+    if (is_event(record, "slurm"))
+        return SUBMITTED;
+    return is_event(record, "guard") ? CHANGED : is_event(record, "exec") ? EXECUTED : SECTION_COUNT;
+}
+
+/* For a refusal, what would allow it. */
+static char *remark_on(const Report *report, const json_t *record)
+{
+    if (is_event(record, "mail"))
+        return xstrdup("To allow it, the user can set: NETWORK_MAIL_BLOCK = off");
+    if (is_event(record, "guard") && equal(field(record, "action"), "set-aside"))
+        return format("%s. To put it back: agent-sandbox-ctl accept %s", field(record, "detail"), report->id);
+    if (is_event(record, "credential") && section_of(record) == REFUSED && *field(record, "credential"))
+        return format("To allow it, the user can add, in [credential %s]: METHODS += %s, PATHS += %s",
+                      field(record, "credential"), field(record, "method"), field(record, "path"));
+    if (number_field(record, "job"))
+        return format("job %" PRId64, number_field(record, "job"));
+    for (const char *const *name = (const char *const[]){"mend", "reason", "detail", NULL}; *name; name++)
+        if (*field(record, *name))
+            return xstrdup(field(record, *name));
+    return xstrdup("");
+}
+
+/* `places` remembers each row's index. */
+static void add_record(Report *report, const json_t *record, json_t *places)
+{
+    const SectionId id = section_of(record);
+    if (id == SECTION_COUNT)
+        return;
+    AUTO_FREE char *subject = record_subject(record);
+    AUTO_FREE char *remark = remark_on(report, record);
+    AUTO_FREE char *key = format("%d\n%s\n%s", id, subject, remark);
+    if (!json_object_get(places, key)) {
+        json_object_set_new_nocheck(places, key, json_integer((json_int_t)report->sections[id].count));
+        PUSH(&report->sections[id], (Row){.subject = take_pointer(&subject), .remark = take_pointer(&remark)});
+    }
+    Row *row = &report->sections[id].items[number_field(places, key)];
+    row->count++;
+    row->sent += number_field(record, "sent");
+    row->received += number_field(record, "received");
+}
+
+static void add_fact(Report *report, const char *name, const char *text)
+{
+    if (*text)
+        PUSH(&report->sections[ABOUT], (Row){.subject = name, .remark = text});
+}
+
+static void add_facts(Report *report, const json_t *start, const json_t *end)
+{
+    add_fact(report, "command", list_field(start, "command", " "));
+    add_fact(report, "project", field(start, "project"));
+    add_fact(report, "started", format("%s on %s", field(start, "time"), field(start, "host")));
+    add_fact(report, "jail", format("%s, network %s", field(start, "backend"), field(start, "network")));
+    add_fact(report, "weaker", field(start, "weaker"));
+    add_fact(report, "warnings", list_field(start, "warnings", "; "));
+    add_fact(report, "scrubbed", list_field(start, "scrubbed", " "));
+    add_fact(report, "ended",
+             end                       ? format("status %" PRId64 " after %.1f s", number_field(end, "status"),
+                                                (double)(report->ended - report->began) / 1000)
+             : run_is_live(report->id) ? "still running"
+                                       : "the log has no end: it was killed, or runs on another node");
+    if (end)
+        add_fact(report, "used",
+                 format("%.1f s of CPU; at most %s of memory and %" PRId64 " processes",
+                        (double)number_field(end, "cpu_ms") / 1000, size_text(number_field(end, "peak_memory")),
+                        number_field(end, "peak_processes")));
+}
+
+/* The log does not see writes, so this goes by the files' own times, whoever changed them. */
+static void add_changed_files(Report *report, int parent, const char *path, int depth, size_t *budget)
+{
+    AUTO_CLOSEDIR DIR *dir =
+        open_dir_stream(openat(parent, depth ? path_name(path) : ".", O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+    for (const struct dirent *entry; dir && *budget && (entry = next_entry(dir)); *budget -= *budget > 0) {
+        AUTO_FREE char *child = depth ? path_join(path, entry->d_name) : xstrdup(entry->d_name);
+        struct stat info;
+        if (equal(entry->d_name, ".git") || fstatat(dirfd(dir), entry->d_name, &info, AT_SYMLINK_NOFOLLOW) < 0)
+            continue;
+        const int64_t changed = info.st_ctim.tv_sec * 1000 + info.st_ctim.tv_nsec / 1000000;
+        if (S_ISDIR(info.st_mode) && depth < DEPTH_MAX)
+            add_changed_files(report, dirfd(dir), child, depth + 1, budget);
+        else if (changed + CLOCK_TICK_MS >= report->began && changed <= report->ended)
+            PUSH(&report->sections[CHANGED], (Row){.subject = take_pointer(&child), .remark = ""});
+    }
+}
+
+static Report make_report(const char *id)
+{
+    AUTO_CLOSE const int log = log_open(id);
+    Report report = {.id = id, .records = records_read(log)};
+    const json_t *start = json_array_get(report.records, 0), *end = NULL;
+    json_t *places = json_object();
+    for (size_t i = 0; i < json_array_size(report.records); i++) {
+        const json_t *record = json_array_get(report.records, i);
+        add_record(&report, record, places);
+        end = is_event(record, "exit") ? record : end;
+        report.ended = end ? record_time(end) : record_time(record);
+    }
+    json_decref(places);
+    report.began = record_time(start);
+    report.ended = run_is_live(id) ? (time(NULL) + 1) * 1000 : report.ended;
+    add_facts(&report, start, end);
+    AUTO_CLOSE const int project = open(field(start, "project"), O_PATH | O_DIRECTORY | O_CLOEXEC);
+    add_changed_files(&report, project, "", 0, &(size_t){WALKED_MAX});
+    return report;
+}
+
+char *row_figures(const Row *row)
+{
+    AUTO_FREE char *sent = size_text(row->sent);
+    AUTO_FREE char *received = size_text(row->received);
+    Buf text = {0};
+    if (row->count > 1)
+        buf_format(&text, "%" PRId64 " times", row->count);
+    if (row->sent || row->received)
+        buf_format(&text, "%s%s sent, %s received", text.size ? "; " : "", sent, received);
+    return buf_take(&text);
+}
+
+static void add_row_text(SectionId id, const Row *row, Buf *out)
+{
+    AUTO_FREE char *subject = escaped(row->subject);
+    AUTO_FREE char *remark = escaped(row->remark);
+    AUTO_FREE char *figures = row_figures(row);
+    if (id == ABOUT)
+        buf_format(out, "  %-10s%s\n", subject, remark);
+    else
+        buf_format(out, "  %s%s%s%s%s\n", subject, *figures ? "  " : "", figures, *remark ? "\n      " : "", remark);
+}
+
+static void as_text(const Report *report, Buf *out)
+{
+    const bool colour = wants_colour(STDOUT_FILENO);
+    for (SectionId id = 0; id < SECTION_COUNT; id++) {
+        const size_t count = report->sections[id].count;
+        if (!count && id == EXECUTED)
+            continue;
+        buf_format(out, "%s%s%s%s %s\n", id ? "\n" : "", colour ? "\033[1m" : "", section_titles[id],
+                   colour ? "\033[0m" : "",
+                   id == ABOUT ? report->id
+                   : count     ? ""
+                               : "nothing");
+        for (size_t i = 0; i < count && i < ROWS_SHOWN; i++)
+            add_row_text(id, &report->sections[id].items[i], out);
+        if (count > ROWS_SHOWN)
+            buf_format(out, "  and %zu more, which --html and --json show\n", count - ROWS_SHOWN);
+    }
+}
+
+static void as_json(const Report *report, Buf *out)
+{
+    static const char *const names[SECTION_COUNT] = {"about",     "refused", "contacted",
+                                                     "submitted", "changed", "executed"};
+    json_open(out, NULL, '{');
+    json_text(out, "run", report->id);
+    for (SectionId id = 0; id < SECTION_COUNT; id++) {
+        json_open(out, names[id], '[');
+        FOR_EACH (row, &report->sections[id]) {
+            json_open(out, NULL, '{');
+            json_text(out, "subject", row->subject);
+            json_text(out, "remark", row->remark);
+            json_number(out, "count", row->count);
+            json_number(out, "sent", row->sent);
+            json_number(out, "received", row->received);
+            json_close(out, '}');
+        }
+        json_close(out, ']');
+    }
+    buf_text(out, "}\n");
+}
+
+int verb_report(int argc, char **argv)
+{
+    const bool html = take_flag(&argc, argv, "--html");
+    Strings operands;
+    Options options = verb_options(argc, argv, SIZE_MAX, &operands, "report [RUN] [--html]");
+    const Report report = make_report(chosen_run(&options, &operands));
+    AUTO_BUF Buf out = {0};
+    (html ? report_as_html : options.json ? as_json : as_text)(&report, &out);
+    print_out(&out);
+    return 0;
+}

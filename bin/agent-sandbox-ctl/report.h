@@ -1,0 +1,27 @@
+/* A run's log, summed up. Its texts are not escaped yet. */
+#pragma once
+
+#include "records.h"
+
+typedef enum { ABOUT, REFUSED, CONTACTED, SUBMITTED, CHANGED, EXECUTED, SECTION_COUNT } SectionId;
+extern const char *const section_titles[SECTION_COUNT];
+
+typedef struct {
+    const char *subject, *remark;
+    int64_t count, sent, received;
+} Row;
+
+typedef struct {
+    const char *id;
+    const json_t *records;
+    int64_t began, ended;
+    LIST(Row) sections[SECTION_COUNT];
+} Report;
+
+/* Its count and bytes, in words. The caller frees. */
+char *row_figures(const Row *row);
+/* The section that a record belongs in; SECTION_COUNT for none. */
+SectionId section_of(const json_t *record);
+
+/* report_page.c */
+void report_as_html(const Report *report, Buf *out);

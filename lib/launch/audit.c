@@ -1,0 +1,139 @@
+/* What the launcher itself adds to the log while the jail runs, and the log's copy in syslog. */
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+#include <syslog.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "base/system.h"
+#include "launch/steps.h"
+#include "run/log.h"
+#include "run/places.h"
+
+enum { MAIL_RECORDS_MAX = 100, EXEC_RECORDS_MAX = 50000, MAIL_PER_TURN = 64, COPY_EVERY_MS = 500 };
+enum { SYSLOG_PART_MAX = 6000, SYSLOG_WAIT_S = 2 };
+
+static struct {
+    int mail, syslog, log;
+    Buf uncopied;
+    int64_t mails, programs;
+} audit = {.mail = -1, .syslog = -1, .log = -1};
+
+static void start_syslog(const Launch *launch)
+{
+    audit.log = launch->log_path ? open(launch->log_path, O_RDONLY | O_CLOEXEC) : -1;
+    audit.syslog = audit.log < 0 ? -1 : unix_datagram(_PATH_LOG, false);
+    if (audit.syslog >= 0 && setsockopt(audit.syslog, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){SYSLOG_WAIT_S, 0},
+                                        sizeof(struct timeval)) == 0)
+        return;
+    if (launch->plan->policy->admin_set[KEY_AUDIT_SYSLOG])
+        die_errno("AUDIT_SYSLOG is required; tell your admin that the log cannot be copied to " _PATH_LOG);
+    warn("the log cannot be copied to " _PATH_LOG ": %s", strerror(errno));
+}
+
+void audit_start(const Launch *launch)
+{
+    AUTO_FREE char *path = path_join(launch->plan->shared_dir, MAIL_SOCKET_NAME);
+    if (launch->log_fd >= 0 && launch->plan->mail_blocked && (audit.mail = unix_datagram(path, true)) < 0)
+        warn("attempts to send mail will not be logged: %s", strerror(errno));
+    if (policy_bool(launch->plan->policy, KEY_AUDIT_SYSLOG))
+        start_syslog(launch);
+}
+
+static void log_program(const Launch *launch, const char *event, const char *program)
+{
+    Buf record = log_begin(event);
+    json_text(&record, "program", program);
+    log_end(launch->log_fd, &record);
+}
+
+void audit_exec(const Launch *launch, const char *path)
+{
+    if (++audit.programs <= EXEC_RECORDS_MAX)
+        log_program(launch, "exec", path);
+}
+
+/* The jail can send anything, so only a stub's name is believed. */
+static void hear_mail(const Launch *launch)
+{
+    char name[64] = "";
+    for (int turn = 0; turn < MAIL_PER_TURN && audit.mail >= 0; turn++) {
+        const ssize_t size = recv(audit.mail, name, sizeof name - 1, MSG_DONTWAIT);
+        const char *known = "another mailer";
+        if (size < 0)
+            return;
+        name[size] = '\0';
+        FOR_EACH (stub, &launch->plan->stubs)
+            known = equal(stub->name, name) ? stub->name : known;
+        if (++audit.mails <= MAIL_RECORDS_MAX)
+            log_program(launch, "mail", known);
+    }
+}
+
+/* A long record goes in several parts, as syslog daemons cut their messages. */
+static bool send_record(const Plan *plan, const char *text, size_t size)
+{
+    for (size_t at = 0; at < size; at += SYSLOG_PART_MAX) {
+        AUTO_FREE char *message = format("<%d>agent-sandbox[%d]: user=%s run=%s %s%.*s", LOG_AUTHPRIV | LOG_INFO,
+                                         getpid(), plan->policy->user.name, plan->run_id, at ? "continued " : "",
+                                         (int)MIN(size - at, SYSLOG_PART_MAX), text + at);
+        if (send(audit.syslog, message, strlen(message), MSG_NOSIGNAL) < 0) {
+            close(audit.syslog);
+            audit.syslog = unix_datagram(_PATH_LOG, false);
+            if (send(audit.syslog, message, strlen(message), MSG_NOSIGNAL | MSG_DONTWAIT) < 0)
+                return false;
+        }
+    }
+    return true;
+}
+
+bool audit_copy(const Launch *launch)
+{
+    if (audit.syslog < 0 || !read_all(audit.log, LOG_SIZE_MAX, &audit.uncopied))
+        return true;
+    char *next = audit.uncopied.data;
+    for (char *end; (end = strchr(next, '\n')); next = end + 1) {
+        if (!send_record(launch->plan, next, (size_t)(end - next))) {
+            warn("syslog no longer takes the log's copy: %s", strerror(errno));
+            close_at_exit(&audit.syslog);
+            audit.syslog = -1;
+            return !launch->plan->policy->admin_set[KEY_AUDIT_SYSLOG];
+        }
+    }
+    audit.uncopied.size = strlen(next);
+    memmove(audit.uncopied.data, next, audit.uncopied.size + 1);
+    return true;
+}
+
+int64_t audit_poll_list(PollList *list)
+{
+    PUSH(list, (struct pollfd){audit.mail, POLLIN, 0});
+    return audit.syslog < 0 ? NO_DEADLINE : now_ms() + COPY_EVERY_MS;
+}
+
+bool audit_tend(const Launch *launch)
+{
+    hear_mail(launch);
+    return audit_copy(launch);
+}
+
+static void log_flood(const Launch *launch, const char *kind, int64_t left_out)
+{
+    if (left_out <= 0)
+        return;
+    Buf record = log_begin("flood");
+    json_text(&record, "of", kind);
+    json_number(&record, "left_out", left_out);
+    log_end(launch->log_fd, &record);
+}
+
+void audit_finish(const Launch *launch)
+{
+    hear_mail(launch);
+    log_flood(launch, "mail", audit.mails - MAIL_RECORDS_MAX);
+    log_flood(launch, "exec", audit.programs - EXEC_RECORDS_MAX);
+}
