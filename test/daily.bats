@@ -164,7 +164,7 @@ runs_same() {
 }
 
 @test "a protection that this version lacks stops the launch" {
-    for option in --draft --memory=1G --cpus=1 --disk=1G --backend=landlock --set=KEY_BROKER=required; do
+    for option in --draft --memory=1G --cpus=1 --disk=1G; do
         is_rejected $option
         says 'cannot enforce'
     done

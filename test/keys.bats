@@ -10,13 +10,18 @@ URL=https://good.test:9443
 
 setup() {
     network_setup
-    UPSTREAM=$BATS_TEST_TMPDIR/upstream
+    UPSTREAM=/var/tmp/upstream-$BATS_TEST_NUMBER
     PEM=$BATS_TEST_TMPDIR/pem
     mkdir -m 777 $UPSTREAM
     cat $HOSTS_DIR/{cert,key}.pem >$PEM
+    start_upstream
+    export ANTHROPIC_API_KEY=$KEY ANTHROPIC_BASE_URL=$URL
+}
+
+start_upstream() {
+    rm -f $UPSTREAM/requests
     background ip netns exec remote mock-upstream 192.0.2.10 9443 $KEY $UPSTREAM $PEM
     wait_for test -e $UPSTREAM/requests
-    export ANTHROPIC_API_KEY=$KEY ANTHROPIC_BASE_URL=$URL
 }
 
 # call PATH [OPTION...]: as an agent would, with $CURL's further arguments.
@@ -44,8 +49,8 @@ searched_turn() {
 }
 
 @test "five agents complete a turn over TLS, and the key is nowhere in the jail" {
-    unset ANTHROPIC_API_KEY ANTHROPIC_BASE_URL
     for agent in claude codex gemini opencode pi; do
+        unset {ANTHROPIC,GEMINI,CODEX,OPENAI}_API_KEY {ANTHROPIC,GOOGLE_GEMINI,OPENAI}_BASE_URL
         searched_turn $agent
         [[ $output == searched ]] || fail "with $agent"
         grep -q '"event":"credential".*"status":200' "$(run_log)"
@@ -59,6 +64,7 @@ searched_turn() {
 }
 
 reaches_upstream() {
+    [[ $SANDBOX_BACKEND == bwrap ]] || start_upstream
     for mode in filtered proxied open; do
         ANTHROPIC_API_KEY=$KEY CURL='-d hello' call /v1/messages --network $mode
         says 'served 5 bytes'

@@ -247,3 +247,23 @@ no_way_round_the_chaperon() {
         says n1 n2
     done
 }
+
+@test "a brokered key reaches neither a job nor its spool" {
+    export ANTHROPIC_API_KEY=made-up-real-key
+    for broker in off auto; do
+        job=$(jail --agent claude --set KEY_BROKER=$broker sbatch --parsable --hold -o seen --wrap env)
+        spool=$(scontrol show config | awk '$1 == "StateSaveLocation" { print $3 }')
+        found=$(grep -rl made-up-real-key "$spool"/hash.*/job.$job $STATE || true)
+        scontrol release $job
+        finish
+        if [[ $broker == off ]]; then
+            [[ $found ]]
+            file_has seen made-up-real-key
+            rm -r $STATE/runs
+        else
+            [[ ! $found ]]
+            file_has seen ANTHROPIC_API_KEY=agent-sandbox-stand-in-
+            run ! grep made-up-real-key seen
+        fi
+    done
+}

@@ -52,7 +52,8 @@ static Entries rules_of(const Options *options, ControlVerb verb, const char *ru
     Error error;
     if (!config_add_value(key, rule, origin, &with_rule.input.settings, &error))
         die("%s", error.text);
-    FOR_EACH (entry, policy_list(policy_anywhere(&with_rule), key))
+    const Policy *policy = policy_anywhere(&with_rule);
+    FOR_EACH (entry, policy_list(policy, key))
         if (entry->origin.file == origin.file)
             PUSH(&rules, *entry);
     if (!rules.count)

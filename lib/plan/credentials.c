@@ -75,8 +75,7 @@ static Target split_upstream(const char *url, Route *route)
     Target target;
     if (!authority || !target_parse(authority, &target) || strpbrk(url, "?# "))
         die("the credential %s needs an UPSTREAM, or a base URL, of the form https://HOST[:PORT][/PATH]; mend it, or "
-            "set "
-            "KEY_BROKER = off",
+            "set KEY_BROKER = off",
             route->name);
     route->origin = xstrndup(url, scheme + strlen(authority));
     route->prefix = url + strlen(route->origin);
@@ -215,7 +214,8 @@ static void tell_of_own_endpoint(Plan *plan, const Agent *agent)
         AUTO_FREE char *path = policy_expand(plan->policy, entry->text + strlen(word) + 1);
         AUTO_FREE char *text = path ? plan_read_file(plan, path) : NULL;
         AUTO_FREE char *command = strings_join(&plan->command, " ");
-        if ((text && strstr(text, word)) || strstr(command, word))
+        AUTO_FREE char *assigned = format("%s=", word);
+        if ((text && strstr(text, word)) || strstr(command, assigned))
             plan_warn(plan,
                       "%s is set in %s, and that endpoint gets only a stand-in for the key; export it as the base URL "
                       "instead, or set KEY_BROKER = off",

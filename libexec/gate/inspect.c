@@ -174,7 +174,9 @@ void serve_caught(Flow *flow)
         journal_refusal(flow->via, &flow->target, flow->decision);
         refuse(flow, false);
     } else {
-        flow_read(flow, is_web_port(port) || port == HTTPS_PORT ? now_ms() + FIRST_BYTES_MS : 0);
+        /* A site proxy must be asked in the client's own protocol: many allow no tunnel for plain HTTP. */
+        const bool awaits_client = is_web_port(port) || port == HTTPS_PORT || site_proxy_for(&flow->target);
+        flow_read(flow, awaits_client ? now_ms() + FIRST_BYTES_MS : 0);
         inspect_and_relay(flow);
     }
 }

@@ -48,7 +48,7 @@ nfs_home() {
     cp -a /home/{tester,other} /srv/homes
     root_file /etc/auto.home '* -fstype=nfs4,nosharecache 127.0.0.1:/&'
     root_file /etc/auto.master '/home file:/etc/auto.home'
-    automount --foreground --dont-check-daemon /etc/auto.master &>/tmp/automount.log 3>&- 4>&- &
+    automount --debug --foreground --dont-check-daemon /etc/auto.master &>/tmp/automount.log 3>&- 4>&- &
     defer stop_automounter $!
     wait_for grep -q ' /home autofs ' /proc/mounts
 }
