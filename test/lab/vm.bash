@@ -48,7 +48,8 @@ nfs_home() {
     cp -a /home/{tester,other} /srv/homes
     root_file /etc/auto.home '* -fstype=nfs4,nosharecache 127.0.0.1:/&'
     root_file /etc/auto.master '/home file:/etc/auto.home'
-    automount --debug --foreground --dont-check-daemon /etc/auto.master &>/tmp/automount.log 3>&- 4>&- &
+    # The kernel mounts nothing for the automounter's own process group.
+    setsid automount --foreground --dont-check-daemon /etc/auto.master &>/tmp/automount.log 3>&- 4>&- &
     defer stop_automounter $!
     wait_for grep -q ' /home autofs ' /proc/mounts
 }
