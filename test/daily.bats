@@ -164,7 +164,7 @@ runs_same() {
 }
 
 @test "a protection that this version lacks stops the launch" {
-    for option in --draft --memory=1G --cpus=1 --disk=1G; do
+    for option in --draft; do
         is_rejected $option
         says 'cannot enforce'
     done

@@ -47,6 +47,10 @@ static const struct {
      "shmget shmat shmctl semget semop semtimedop semctl msgget msgsnd msgrcv msgctl mq_open mq_unlink",
      ENOSYS,
      {0}},
+    /* MPI and OpenMP give up if they cannot bind, so it only seems to work. */
+    {DUTY_KEEP_AFFINITY, "sched_setaffinity", 0, {0}},
+    /* It can start a child in another cgroup. The C library falls back to clone. */
+    {DUTY_KEEP_CGROUP, "clone3", ENOSYS, {0}},
     {DUTY_SOCKETS, "connect sendmsg sendmmsg", TO_BROKER, {0}},
     {DUTY_SOCKETS, "sendto", TO_BROKER, ABOVE(4, 0)},
     {DUTY_EXEC, "execve execveat", TO_BROKER, {0}},

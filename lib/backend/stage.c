@@ -2,16 +2,18 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sched.h>
 #include <string.h>
 #include <sys/mount.h>
 #include <unistd.h>
 
+#include "backend/backend.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "host/namespaces.h"
 
-enum { DIR_MODE = 0755, FILE_MODE = 0644 };
+enum { DIR_MODE = 0755, FILE_MODE = 0644, BYTES_PER_INODE = 2048, OWN_INODES = 1024 };
 
 char *stage_dir(const Plan *plan)
 {
@@ -69,6 +71,24 @@ static bool mount_memory(const char *place)
     return mount("tmpfs", place, "tmpfs", MS_NOSUID | MS_NODEV, "mode=755") == 0;
 }
 
+bool stage_sizes_scratch(const Plan *plan)
+{
+    return plan_limit(plan, KEY_DISK_LIMIT) && !plan->backend->in_place && plan->host.facts[FACT_OWN_MOUNTS].works;
+}
+
+/* Each scratch directory is a part of one file system, so that the limit is on their sum. */
+static bool mount_sized(const Plan *plan, const Op *op, int target)
+{
+    const uint64_t size = plan_limit(plan, KEY_DISK_LIMIT);
+    AUTO_FREE char *whole = path_join(plan->run_dir, "scratch");
+    AUTO_FREE char *part = format("%s/%td", whole, op - plan->view.ops.items);
+    AUTO_FREE char *options = format("size=%" PRIu64 ",nr_inodes=%" PRIu64, size, size / BYTES_PER_INODE + OWN_INODES);
+    static bool is_mounted;
+    is_mounted =
+        is_mounted || (make_dirs(whole, S_IRWXU) && mount("tmpfs", whole, "tmpfs", MS_NOSUID | MS_NODEV, options) == 0);
+    return is_mounted && mkdir(part, DIR_MODE) == 0 && mount_bind(part, target, BIND_NO_DEVICES);
+}
+
 static bool stage_op(const Plan *plan, int root, const Op *op);
 
 /* As bubblewrap's --dev. */
@@ -117,7 +137,9 @@ static bool stage_op(const Plan *plan, int root, const Op *op)
         return target >= 0;
     if (source)
         return mount_bind(source, target, bind_flags(op->kind));
-    return mount_memory(place) && (op->kind != OP_DEV || fill_dev(plan, root));
+    const bool is_sized = op->kind != OP_MASK_DIR && stage_sizes_scratch(plan);
+    return (is_sized ? mount_sized(plan, op, target) : mount_memory(place)) &&
+           (op->kind != OP_DEV || fill_dev(plan, root));
 }
 
 static void seal(int root, const char *path)

@@ -16,3 +16,6 @@ void stage_view(const Plan *plan);
 
 /* The host's path that an operation binds, or NULL if it is no bind. The caller frees. */
 char *op_bind_source(const Plan *plan, const Op *op);
+
+/* Whether the scratch directories in memory are together no larger than DISK_LIMIT. */
+bool stage_sizes_scratch(const Plan *plan);

@@ -296,3 +296,13 @@ char *base64(const char *bytes, size_t size)
     }
     return buf_take(&out);
 }
+
+uint64_t number_after(const char *text, const char *label)
+{
+    for (const char *line = text; line; line = strchr(line, '\n')) {
+        line += *line == '\n';
+        if (starts_with(line, label))
+            return strtoull(line + strlen(label), NULL, 10);
+    }
+    return 0;
+}

@@ -22,6 +22,9 @@ char *base64(const char *bytes, size_t size);
 /* Digits only, at most `max`. */
 bool parse_unsigned(const char *text, uint64_t max, uint64_t *value);
 
+/* The number after `label` on the first line that starts with it; 0 if there is none, or `text` is NULL. */
+uint64_t number_after(const char *text, const char *label);
+
 /* Not cryptographic. Start with HASH_START and pass the result back in to hash more. */
 #define HASH_START UINT64_C(0xcbf29ce484222325)
 uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size);

@@ -9,6 +9,8 @@
 
 #define OPEN_DIR (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 
+enum { DEPTH_MAX = 512 };
+
 static bool copy_file(int from_dir, const char *from, int to_dir, const char *to, mode_t mode)
 {
     AUTO_CLOSE const int in = openat(from_dir, from, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
@@ -48,4 +50,22 @@ bool move_tree(int from_dir, const char *from, int to_dir, const char *to)
         return true;
     return (errno == EXDEV || errno == ENOTEMPTY) && copy_tree(from_dir, from, to_dir, to) &&
            remove_tree(from_dir, from);
+}
+
+static uint64_t size_below(int dir, const char *name, int depth)
+{
+    struct stat info;
+    if (fstatat(dir, name, &info, AT_SYMLINK_NOFOLLOW) < 0)
+        return 0;
+    uint64_t size = (uint64_t)info.st_blocks * S_BLKSIZE;
+    AUTO_CLOSEDIR DIR *stream =
+        S_ISDIR(info.st_mode) && depth < DEPTH_MAX ? open_dir_stream(openat(dir, name, OPEN_DIR)) : NULL;
+    for (const struct dirent *entry; stream && (entry = next_entry(stream));)
+        size += size_below(dirfd(stream), entry->d_name, depth + 1);
+    return size;
+}
+
+uint64_t tree_size(int dir, const char *name)
+{
+    return size_below(dir, name, 0);
 }

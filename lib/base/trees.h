@@ -2,9 +2,13 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* Copies files, directories and links, with no setuid bit. */
 bool copy_tree(int from_dir, const char *from, int to_dir, const char *to);
 
 /* Renames, or across file systems copies and then removes. */
 bool move_tree(int from_dir, const char *from, int to_dir, const char *to);
+
+/* The space that it takes, as du counts. What cannot be read is left out. */
+uint64_t tree_size(int dir, const char *name);

@@ -6,6 +6,8 @@ enum {
     DUTY_NO_INTERNET = 1 << 0,
     DUTY_NO_UNIX_SOCKETS = 1 << 1, /* but for connected pairs */
     DUTY_NO_IPC = 1 << 2,
+    DUTY_KEEP_AFFINITY = 1 << 10,
+    DUTY_KEEP_CGROUP = 1 << 11,
     /* These hand calls to the broker in `enter`. */
     DUTY_SOCKETS = 1 << 3, /* only the jail's own Unix sockets, and granted ones */
     DUTY_PROXY = 1 << 4,   /* TCP only to the gate and to the jail's own servers; needs DUTY_SOCKETS */

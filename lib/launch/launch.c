@@ -69,6 +69,7 @@ static Jail start_patiently(Launch *launch, const Caller *caller, const Inherite
         if (attempt == 1) {
             record_start(launch);
             audit_start(launch);
+            limits_announce(launch);
             guard_begin(launch->plan);
         }
         if (jail_await_ready(&jail, caller, interrupted))
@@ -87,6 +88,7 @@ static Jail start_patiently(Launch *launch, const Caller *caller, const Inherite
 
 static int run(Launch *launch, Jail *jail, const Caller *caller, InheritedList *inherited)
 {
+    limits_start(launch);
     const bool went = inherit_send(inherited, jail->control) && jail_send(jail->control, JAIL_GO, 0, NULL, NULL, 0);
     inherit_hand_over(inherited);
     int status = went ? jail_supervise(launch, jail, caller) : -1;
@@ -115,6 +117,7 @@ int launch(const Plan *plan)
     if (atexit(clean_up) != 0)
         die("out of memory");
     rundir_make(plan);
+    limits_prepare(plan);
     inherit_narrow(plan, &inherited);
     int bus_lifeline = -1, interrupted = 0;
     const pid_t bus = bus_start(plan, &bus_lifeline);
@@ -125,6 +128,7 @@ int launch(const Plan *plan)
     if (bus && kill(bus, SIGKILL) == 0)
         wait_for(bus);
     close_at_exit(&bus_lifeline);
+    limits_finish(&state);
     guard_end(state.log_fd);
     clean_up();
     record_end(&state, status);

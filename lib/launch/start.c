@@ -31,12 +31,11 @@ static JailSpec common_spec(const Launch *launch, const Caller *caller)
                      .scopes = plan->confinement.scopes,
                      .duties = plan->confinement.duties,
                      .doors = plan->network.means == NETWORK_BY_NOTHING ? (Listeners){0} : launch->doors,
-
                      .dir = plan->dir,
                      .blocked = caller->blocked,
                      .ignored = caller->ignored,
-                     .own_group = caller->terminal < 0,
-                     .max_processes = policy_number(policy, KEY_SANDBOX_NPROC_LIMIT)};
+                     .own_group = caller->terminal < 0};
+    limits_complete_spec(plan, &spec);
     FOR_EACH (word, &plan->command)
         strings_take(&spec.command, with_key_broker_port(launch, *word));
     FOR_EACH (grant, &plan->confinement.grants)
@@ -115,6 +114,7 @@ static _Noreturn void become_chain(Launch *launch, const BackendStart *start, co
     const Strings argv = chain(start);
     if (dup2(errors, STDERR_FILENO) < 0)
         _exit(EXIT_OUR_FAILURE);
+    limits_enter();
     network_enter(launch);
     char filled;
     if (read(control, &filled, 1) != 1)

@@ -94,6 +94,21 @@ bool jail_await_ready(Jail *jail, const Caller *caller, int *interrupted);
 int jail_supervise(Launch *launch, Jail *jail, const Caller *caller);
 void terminal_take_back(const Caller *caller);
 
+/* usage.c. Unless `exactly`, memory that processes share is counted for each. */
+Usage usage_now(const Launch *launch, const Jail *jail, bool exactly);
+uint64_t scratch_in_memory(const Plan *plan, const Jail *jail);
+uint64_t scratch_on_disk(const Plan *plan);
+
+/* limits.c, in the order of calling. */
+void limits_prepare(const Plan *plan);
+void limits_complete_spec(const Plan *plan, JailSpec *spec);
+void limits_enter(void); /* in the child that becomes the chain */
+void limits_announce(const Launch *launch);
+void limits_start(const Launch *launch);
+int64_t limits_due(void);
+bool limits_tend(Launch *launch, const Jail *jail); /* false if the run must stop */
+void limits_finish(Launch *launch);
+
 /* masks.c: puts back a mask that a change from outside has dropped. */
 typedef struct {
     const Plan *plan;

@@ -147,12 +147,12 @@ static void note_usage(Launch *launch, const char *text)
 
 int jail_supervise(Launch *launch, Jail *jail, const Caller *caller)
 {
-    const uint64_t allowed_ms = policy_number(launch->plan->policy, KEY_TIME_LIMIT);
+    const uint64_t allowed_ms = plan_limit(launch->plan, KEY_TIME_LIMIT);
     TimeLimit limit = {allowed_ms ? now_ms() + (int64_t)allowed_ms : NO_DEADLINE, false};
     MaskWatch masks = masks_watch(launch->plan, jail);
     int status = -1;
     while (status < 0 && tend_time_limit(launch, jail, &limit)) {
-        const bool spoke = await_event(launch, &masks, caller, limit.deadline);
+        const bool spoke = await_event(launch, &masks, caller, MIN(limit.deadline, limits_due()));
         AUTO_RECEIVED JailReceived news = {0};
         pass_signals(launch, jail, caller);
         if (spoke && !jail_receive(jail->control, &news, now_ms() + FRAME_MS))
@@ -167,6 +167,8 @@ int jail_supervise(Launch *launch, Jail *jail, const Caller *caller)
             status = news.number;
         else if (!masks_tend(&masks) || !audit_tend(launch))
             status = W_EXITCODE(EXIT_OUR_FAILURE, 0);
+        else if (!limits_tend(launch, jail))
+            status = W_EXITCODE(128 + SIGKILL, 0);
         services_tend(launch);
     }
     return limit.passed ? W_EXITCODE(EXIT_TIME_LIMIT, 0) : status;

@@ -74,6 +74,11 @@ Request request_here(const Strings *command)
     return (Request){.command = *command, .env = env_current(), .env_is_ours = true};
 }
 
+uint64_t plan_limit(const Plan *plan, KeyId key)
+{
+    return plan->request.is_scheduled ? 0 : policy_number(plan->policy, key);
+}
+
 /* A protection that was asked for is enforced or stops the launch. */
 static void refuse_unavailable(const Policy *policy)
 {
@@ -82,9 +87,6 @@ static void refuse_unavailable(const Policy *policy)
         const char *value; /* NULL for any */
     } lacking[] = {
         {KEY_PROJECT_ACCESS, "draft"},
-        {KEY_MEMORY_LIMIT, NULL},
-        {KEY_CPU_LIMIT, NULL},
-        {KEY_DISK_LIMIT, NULL},
     };
     for (size_t i = 0; i < COUNT(lacking); i++) {
         const Entry *entry = policy_entry(policy, lacking[i].key);

@@ -21,6 +21,7 @@ typedef struct {
     Strings toolchain_env; /* if not, a trusted environment to follow them from; may be empty */
     const char *tmp_dir;   /* a host directory to show as /tmp, or NULL for one in memory */
     bool relay_no_signals; /* the caller passes signals on by itself; the launcher ignores them */
+    bool is_scheduled;     /* a job: Slurm sets its limits */
     bool only_looking;     /* for --dry-run and explain: not even a cache is written */
 } Request;
 
@@ -46,6 +47,10 @@ typedef struct {
 typedef struct {
     const char *name, *helper;
 } Stub;
+
+typedef struct {
+    const char *changes; /* where the jail's writes to the project go; NULL without a draft */
+} DraftPlan;
 
 /* As in the JailSpec. */
 typedef struct {
@@ -77,6 +82,7 @@ typedef struct {
     const char *tmp_dir;    /* scratch space on the host, where the back end can mount none; or NULL */
     const char *cache_dir;  /* the project's private caches, or NULL */
     const char *bus_proxy;  /* xdg-dbus-proxy, if the system bus is offered */
+    DraftPlan draft;
     View view;
     Strings command;
     const char *dir;
@@ -120,6 +126,9 @@ char *plan_weakness(const Plan *plan);
 
 /* What --dry-run shows. */
 void plan_describe(const Plan *plan, Buf *out);
+
+/* The value of that limit's key, or 0 if none applies. */
+uint64_t plan_limit(const Plan *plan, KeyId key);
 
 /* The command's environment, as env-scrub will make it. */
 Strings plan_environment(const Plan *plan);

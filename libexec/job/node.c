@@ -143,6 +143,7 @@ static _Noreturn void become_launcher(const Job *job, const char *verb, int chan
     const SlurmJob context = {.session = orders->session, .hosts = fabric_hosts(job)};
     slurm_job = &context;
     Request request = {
+        .is_scheduled = true,
         .dir = "/",
         .relay_no_signals = true,
         .env = plain_environment(&job->policy->user),

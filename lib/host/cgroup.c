@@ -1,0 +1,177 @@
+#include "host/cgroup.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "run/live.h"
+
+#define ROOT "/sys/fs/cgroup"
+#define PREFIX "agent-sandbox-"
+/* The processes live one level below the limits, so a jail that mounts its own cgroup does not find those there. */
+#define LEAF "jail"
+
+enum { PERIOD_US = 100000, SHORTEST_QUOTA_US = 1000, TASKS_MAX = 4 * 1024 * 1024, REMOVE_TRIES = 200 };
+
+static const char *const names[CGROUP_COUNT] = {"memory", "cpu", "pids"};
+
+/* By version, then controller. */
+static const struct {
+    const char *limit, *swap, *peak, *events, *refusal;
+} files[][CGROUP_COUNT] = {
+    [1] = {{"memory.limit_in_bytes", "memory.memsw.limit_in_bytes", "memory.max_usage_in_bytes", "memory.oom_control",
+            "oom_kill "},
+           {"cpu.cfs_quota_us"},
+           {"pids.max", NULL, "pids.peak", "pids.events", "max "}},
+    [2] = {{"memory.max", "memory.swap.max", "memory.peak", "memory.events", "oom_kill "},
+           {"cpu.max"},
+           {"pids.max", NULL, "pids.peak", "pids.events", "max "}},
+};
+
+static bool put(const char *dir, const char *name, const char *text)
+{
+    AUTO_FREE char *path = path_join(dir, name);
+    AUTO_CLOSE const int fd = open(path, O_WRONLY | O_CLOEXEC);
+    return fd >= 0 && write_all(fd, text, strlen(text));
+}
+
+static char *get(const char *dir, const char *name)
+{
+    AUTO_FREE char *path = path_join(dir, name);
+    return read_text(AT_FDCWD, path);
+}
+
+static void remove_group(const char *dir)
+{
+    AUTO_FREE char *leaf = path_join(dir, LEAF);
+    /* The kernel may still be taking the last process apart. What stays is swept later. */
+    for (int tries = 0; rmdir(leaf) < 0 && errno == EBUSY && tries < REMOVE_TRIES; tries++)
+        usleep(1000);
+    (void)rmdir(dir);
+}
+
+static void sweep(const char *parent)
+{
+    AUTO_STRINGS Strings entries = {0};
+    (void)list_dir(AT_FDCWD, parent, &entries);
+    FOR_EACH (name, &entries) {
+        AUTO_FREE char *dir = path_join(parent, *name);
+        if (starts_with(*name, PREFIX) && !strchr(*name, '.') && !run_is_live(*name + strlen(PREFIX)))
+            remove_group(dir);
+    }
+}
+
+/* A kernel that does not account for swap has no such file. */
+static bool set_limit(Cgroup group, Controller which, uint64_t limit)
+{
+    const uint64_t value = which == CGROUP_CPU    ? MAX(limit * (PERIOD_US / 1000), SHORTEST_QUOTA_US)
+                           : which == CGROUP_PIDS ? MIN(limit, TASKS_MAX)
+                                                  : limit;
+    AUTO_FREE char *text = format("%" PRIu64, value);
+    const char *swap = files[group.version][which].swap;
+    return put(group.dir, files[group.version][which].limit, text) &&
+           (!swap || put(group.dir, swap, group.version == 1 ? text : "0") || errno == ENOENT) &&
+           (!swap || group.version == 2 || put(group.dir, "memory.swappiness", "0"));
+}
+
+static Cgroup make_group(const char *parent, const char *run_id, int version, Controller which, uint64_t limit)
+{
+    AUTO_FREE char *dir = format("%s/" PREFIX "%s", parent, run_id);
+    AUTO_FREE char *leaf = path_join(dir, LEAF);
+    const bool is_new = mkdir(dir, ACCESSPERMS) == 0;
+    if (is_new && version == 1 && which == CGROUP_MEMORY)
+        (void)put(dir, "memory.use_hierarchy", "1"); /* as it is by itself since Linux 5.11 */
+    if (set_limit((Cgroup){dir, version}, which, limit) && (mkdir(leaf, ACCESSPERMS) == 0 || errno == EEXIST)) {
+        sweep(parent);
+        return (Cgroup){take_pointer(&dir), version};
+    }
+    if (is_new)
+        remove_group(dir);
+    return (Cgroup){0};
+}
+
+static bool is_delegated(const char *dir)
+{
+    AUTO_FREE char *procs = path_join(dir, "cgroup.procs");
+    return access(dir, W_OK) == 0 && access(procs, W_OK) == 0;
+}
+
+/* A cgroup with processes in it cannot hand controllers down, so ours will do only if we can step out of it. */
+static char *parent_in_version_2(void)
+{
+    AUTO_FREE char *own = own_cgroup("");
+    AUTO_FREE char *dir = format(ROOT "%s", own ? own : "/absent");
+    AUTO_FREE char *procs = get(dir, "cgroup.procs");
+    AUTO_FREE char *only_us = format("%d\n", getpid());
+    AUTO_FREE char *aside = path_join(dir, "launcher");
+    if (procs && equal(procs, only_us) && mkdir(aside, ACCESSPERMS) == 0 && put(aside, "cgroup.procs", "0"))
+        return take_pointer(&dir);
+    /* Root could write any parent, and would shed the limits of the service or job that it runs in. */
+    AUTO_FREE char *parent = path_parent(dir);
+    return procs && getuid() != 0 && is_delegated(parent) ? take_pointer(&parent) : NULL;
+}
+
+static char *parent_in_version_1(Controller which)
+{
+    AUTO_FREE char *own = own_cgroup(names[which]);
+    AUTO_FREE char *dir = own ? format(ROOT "/%s%s", names[which], own) : NULL;
+    return dir && access(dir, W_OK) == 0 ? take_pointer(&dir) : NULL;
+}
+
+Cgroups cgroups_make(const char *run_id, const uint64_t limits[CGROUP_COUNT], const char *busctl)
+{
+    Cgroups groups = {0};
+    const bool is_unified = exists(ROOT "/cgroup.controllers");
+    if (is_unified)
+        scope_enter(run_id, busctl);
+    AUTO_FREE char *shared = is_unified ? parent_in_version_2() : NULL;
+    for (Controller which = 0; which < CGROUP_COUNT; which++) {
+        AUTO_FREE char *separate = is_unified ? NULL : parent_in_version_1(which);
+        AUTO_FREE char *enable = format("+%s", names[which]);
+        if (limits[which] && (separate || (shared && put(shared, "cgroup.subtree_control", enable))))
+            groups.of[which] = make_group(separate ? separate : shared, run_id, separate ? 1 : 2, which, limits[which]);
+    }
+    return groups;
+}
+
+bool cgroups_join(const Cgroups *groups)
+{
+    for (Controller which = 0; which < CGROUP_COUNT; which++)
+        if (groups->of[which].dir && !put(groups->of[which].dir, LEAF "/cgroup.procs", "0"))
+            return false;
+    return true;
+}
+
+void cgroups_remove(Cgroups *groups)
+{
+    for (Controller which = 0; which < CGROUP_COUNT; which++) {
+        AUTO_FREE char *dir = take_pointer(&groups->of[which].dir);
+        if (dir)
+            remove_group(dir);
+    }
+}
+
+static uint64_t number_in(const char *dir, const char *name, const char *label)
+{
+    AUTO_FREE char *text = dir && name ? get(dir, name) : NULL;
+    return number_after(text, label);
+}
+
+/* Version 1 counts where the process is, and version 2 where the limit is. */
+uint64_t cgroup_refusals(const Cgroups *groups, Controller which)
+{
+    const Cgroup *group = &groups->of[which];
+    AUTO_FREE char *leaf = group->dir ? path_join(group->dir, LEAF) : NULL;
+    return number_in(group->version == 1 ? leaf : group->dir, files[group->version][which].events,
+                     files[group->version][which].refusal);
+}
+
+uint64_t cgroup_peak(const Cgroups *groups, Controller which)
+{
+    return number_in(groups->of[which].dir, files[groups->of[which].version][which].peak, "");
+}

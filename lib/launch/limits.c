@@ -1,0 +1,231 @@
+/* Chooses what enforces each limit, says so, and watches the jail: for its peaks, and where the kernel cannot act. */
+#include <fcntl.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "backend/backend.h"
+#include "backend/stage.h"
+#include "base/files.h"
+#include "base/system.h"
+#include "host/cgroup.h"
+#include "launch/steps.h"
+#include "run/log.h"
+
+typedef enum { MEMORY = CGROUP_MEMORY, CPU = CGROUP_CPU, PROCESSES = CGROUP_PIDS, DISK, LIMIT_COUNT } LimitId;
+
+enum { WATCH_MS = 50, FIRST_GLANCE_MS = 250, GLANCE_MS = 1000, REST_PER_WORK = 100, CPUS_MAX = 8192 };
+/* The back end and `enter` count as the jail's. */
+enum { OWN_TASKS = 3 };
+
+static const struct {
+    KeyId key;
+    const char *name;
+} limits[LIMIT_COUNT] = {
+    [MEMORY] = {KEY_MEMORY_LIMIT, "memory"},
+    [CPU] = {KEY_CPU_LIMIT, "CPU"},
+    [PROCESSES] = {KEY_SANDBOX_NPROC_LIMIT, "process"},
+    [DISK] = {KEY_DISK_LIMIT, "disk"},
+};
+
+static struct {
+    uint64_t most[LIMIT_COUNT];
+    Cgroups groups;
+    bool is_told[LIMIT_COUNT];
+    uint64_t disk_before;
+    int64_t next_look;
+} state;
+
+static bool lacks_cgroup(LimitId id)
+{
+    return state.most[id] && !state.groups.of[id].dir;
+}
+
+/* Since Linux 5.14 each user namespace has its own count. */
+static bool counts_only_the_jail(const Plan *plan)
+{
+    struct utsname host;
+    char *rest;
+    if (plan->backend->in_place || uname(&host) < 0)
+        return false;
+    const long major = strtol(host.release, &rest, 10);
+    return major > 5 || (major == 5 && strtol(rest + 1, NULL, 10) >= 14);
+}
+
+static const char *means_of(const Plan *plan, LimitId id, bool *is_hard)
+{
+    *is_hard = true;
+    if (id != DISK && !lacks_cgroup(id))
+        return state.groups.of[id].version == 1 ? "cgroup v1" : "cgroup v2";
+    if (id == CPU)
+        return state.most[CPU] % 1000 ? "CPU affinity, rounded up to whole CPUs" : "CPU affinity";
+    if (id == PROCESSES && getuid() != 0)
+        return counts_only_the_jail(plan) ? "RLIMIT_NPROC" : "RLIMIT_NPROC, above your other processes";
+    *is_hard = false;
+    return id == DISK && stage_sizes_scratch(plan) ? "a watchdog, but for /tmp and /dev/shm, where it is hard"
+                                                   : "a watchdog";
+}
+
+void limits_announce(const Launch *launch)
+{
+    for (LimitId id = 0; id < LIMIT_COUNT; id++) {
+        if (!state.most[id])
+            continue;
+        bool is_hard;
+        const char *means = means_of(launch->plan, id, &is_hard);
+        const char *value = policy_text(launch->plan->policy, limits[id].key);
+        if (!is_hard || !policy_bool(launch->plan->policy, KEY_SANDBOX_QUIET))
+            say("the %s limit of %s is %s, by %s", limits[id].name, value, is_hard ? "hard" : "soft", means);
+        Buf record = log_begin("limit-set");
+        json_text(&record, "limit", keys[limits[id].key].name);
+        json_text(&record, "value", value);
+        json_text(&record, "detail", means);
+        json_bool(&record, "hard", is_hard);
+        log_end(launch->log_fd, &record);
+    }
+}
+
+void limits_prepare(const Plan *plan)
+{
+    for (LimitId id = 0; id < LIMIT_COUNT; id++)
+        state.most[id] = plan_limit(plan, limits[id].key);
+    const uint64_t wanted[CGROUP_COUNT] = {state.most[MEMORY], state.most[CPU],
+                                           state.most[PROCESSES] ? state.most[PROCESSES] + OWN_TASKS : 0};
+    if (!wanted[MEMORY] && !wanted[CPU] && !wanted[PROCESSES])
+        return;
+    AUTO_FREE char *busctl = plan_find_program(plan, "busctl");
+    state.groups = cgroups_make(plan->run_id, wanted, busctl);
+}
+
+static uint64_t tasks_of_user(void)
+{
+    AUTO_STRINGS Strings names = {0};
+    uint64_t count = 0;
+    (void)list_dir(AT_FDCWD, "/proc", &names);
+    FOR_EACH (name, &names) {
+        AUTO_FREE char *path = format("/proc/%s/status", *name);
+        AUTO_FREE char *status = **name >= '1' && **name <= '9' ? read_text(AT_FDCWD, path) : NULL;
+        count += number_after(status, "Uid:") == getuid() ? number_after(status, "Threads:") : 0;
+    }
+    return count;
+}
+
+void limits_complete_spec(const Plan *plan, JailSpec *spec)
+{
+    if (lacks_cgroup(PROCESSES))
+        spec->max_processes = state.most[PROCESSES] + (counts_only_the_jail(plan) ? 0 : tasks_of_user() + OWN_TASKS);
+    if (lacks_cgroup(CPU))
+        spec->duties |= DUTY_KEEP_AFFINITY;
+    for (Controller which = 0; which < CGROUP_COUNT; which++)
+        spec->duties |= state.groups.of[which].dir ? DUTY_KEEP_CGROUP : 0;
+}
+
+/* From a random CPU on, or every jail on the node would crowd the first. */
+static bool narrow_affinity(uint64_t count)
+{
+    cpu_set_t sets[CPUS_MAX / CPU_SETSIZE];
+    uint32_t first;
+    random_bytes(&first, sizeof first);
+    if (sched_getaffinity(0, sizeof sets, sets) < 0)
+        return false;
+    const uint32_t allowed = (uint32_t)CPU_COUNT_S(sizeof sets, sets);
+    for (uint32_t cpu = 0, place = first % MAX(allowed, 1); cpu < CPUS_MAX; cpu++)
+        if (CPU_ISSET_S(cpu, sizeof sets, sets) && place++ % MAX(allowed, 1) >= count)
+            CPU_CLR_S(cpu, sizeof sets, sets);
+    return sched_setaffinity(0, sizeof sets, sets) == 0;
+}
+
+void limits_enter(void)
+{
+    if (!cgroups_join(&state.groups))
+        die_errno("cannot enter the run's cgroup");
+    if (lacks_cgroup(CPU) && !narrow_affinity(howmany(state.most[CPU], 1000)))
+        die_errno("cannot limit the CPUs");
+}
+
+static void tell_once(const Launch *launch, LimitId id, const char *outcome)
+{
+    if (state.is_told[id])
+        return;
+    state.is_told[id] = true;
+    const char *key = keys[limits[id].key].name;
+    say("the %s limit of %s (%s) %s", limits[id].name, policy_text(launch->plan->policy, limits[id].key), key, outcome);
+    Buf record = log_begin("limit");
+    json_text(&record, "limit", key);
+    json_text(&record, "detail", outcome);
+    log_end(launch->log_fd, &record);
+}
+
+static void hear_cgroups(const Launch *launch)
+{
+    if (cgroup_refusals(&state.groups, CGROUP_MEMORY))
+        tell_once(launch, MEMORY, "has killed a process");
+    if (cgroup_refusals(&state.groups, CGROUP_PIDS))
+        tell_once(launch, PROCESSES, "has refused a new process");
+}
+
+/* The limit that only we can enforce and that is passed, or LIMIT_COUNT. */
+static LimitId find_excess(Launch *launch, const Jail *jail)
+{
+    const Plan *plan = launch->plan;
+    const uint64_t files = lacks_cgroup(MEMORY) || state.most[DISK] ? scratch_in_memory(plan, jail) : 0;
+    Usage now = usage_now(launch, jail, false);
+    /* The quick sum counts a page once for each process that shares it. */
+    if (lacks_cgroup(MEMORY) && now.memory + files > state.most[MEMORY])
+        now = usage_now(launch, jail, true);
+    launch->usage.memory = MAX(launch->usage.memory, now.memory);
+    launch->usage.processes = MAX(launch->usage.processes, now.processes);
+    if (lacks_cgroup(MEMORY) && now.memory + files > state.most[MEMORY])
+        return MEMORY;
+    if (lacks_cgroup(PROCESSES) && now.processes > state.most[PROCESSES] + 2 * (uint64_t)OWN_TASKS)
+        return PROCESSES;
+    if (lacks_cgroup(PROCESSES) && now.processes >= state.most[PROCESSES])
+        tell_once(launch, PROCESSES, "is reached");
+    if (state.most[DISK] && stage_sizes_scratch(plan) && files >= state.most[DISK])
+        tell_once(launch, DISK, "is reached");
+    const uint64_t watched = state.most[DISK] ? scratch_on_disk(plan) + (stage_sizes_scratch(plan) ? 0 : files) : 0;
+    return watched > state.disk_before + state.most[DISK] ? DISK : LIMIT_COUNT;
+}
+
+static bool is_watchdog(void)
+{
+    return lacks_cgroup(MEMORY) || lacks_cgroup(PROCESSES) || state.most[DISK];
+}
+
+void limits_start(const Launch *launch)
+{
+    state.disk_before = state.most[DISK] ? scratch_on_disk(launch->plan) : 0;
+    state.next_look = now_ms() + (is_watchdog() ? WATCH_MS : FIRST_GLANCE_MS);
+}
+
+int64_t limits_due(void)
+{
+    return state.next_look;
+}
+
+bool limits_tend(Launch *launch, const Jail *jail)
+{
+    const int64_t began = now_ms();
+    if (began < state.next_look)
+        return true;
+    hear_cgroups(launch);
+    const LimitId passed = find_excess(launch, jail);
+    const int64_t work = now_ms() - began;
+    state.next_look = now_ms() + (is_watchdog() ? MAX(WATCH_MS, work) : MAX(GLANCE_MS, work * REST_PER_WORK));
+    if (passed == LIMIT_COUNT)
+        return true;
+    state.is_told[passed] = false;
+    tell_once(launch, passed, "has ended the run");
+    return false;
+}
+
+void limits_finish(Launch *launch)
+{
+    hear_cgroups(launch);
+    if (cgroup_peak(&state.groups, CGROUP_MEMORY))
+        launch->usage.memory = cgroup_peak(&state.groups, CGROUP_MEMORY);
+    launch->usage.processes = MAX(launch->usage.processes, cgroup_peak(&state.groups, CGROUP_PIDS));
+    cgroups_remove(&state.groups);
+}
