@@ -163,13 +163,6 @@ runs_same() {
     jail --timeout 1h30m true
 }
 
-@test "a protection that this version lacks stops the launch" {
-    for option in --draft; do
-        is_rejected $option
-        says 'cannot enforce'
-    done
-}
-
 @test "a virtualenv in the project finds its Python in a listed place" {
     user_script $USER_HOME/.local/share/uv/python/cpython/bin/python3 'echo managed'
     as_user mkdir -p .venv/bin

@@ -4,6 +4,7 @@
 load lab/helpers
 load lab/backends
 load lab/vm
+load lab/hogs
 
 BATS_TEST_TIMEOUT=600
 
@@ -34,4 +35,26 @@ BATS_TEST_TIMEOUT=600
         never_says canary
         [[ -x /srv/homes/tester/project/$backend ]]
     done
+}
+
+@test "a draft works where the project and the state are on NFS" {
+    nfs_home
+    user_file "$PROJECT/old" old
+    run -0 jail --project-dir "$PROJECT" --draft sh -c 'mv old new'
+    says 'is a copy' NFS
+    as_user test -e "$PROJECT/old"
+    ctl apply --project-dir "$PROJECT"
+    [[ $(ls /srv/homes/tester/project) == new ]]
+}
+
+@test "cgroup v2 stops each hog where it is delegated" {
+    delegate_cgroup
+    cgroup_stops_hogs v2
+    [[ -z $(find $CGROUP -name 'agent-sandbox-*') ]]
+}
+
+@test "cgroup v2 is had through the user's systemd" {
+    start_user_systemd
+    run -0 as_user agent-sandbox --backend landlock --pids 20 --memory 100M cat /proc/self/cgroup
+    says 'memory limit of 100M is hard, by cgroup v2' '.scope/agent-sandbox-'
 }

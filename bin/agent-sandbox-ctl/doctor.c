@@ -6,7 +6,8 @@ static void add_line(Buf *out, FactId id, const Fact *fact)
 {
     static const char *const purposes[FACT_COUNT] = {[FACT_BWRAP] = "the strongest back end",
                                                      [FACT_BWRAP_NET] = "the isolated network",
-                                                     [FACT_OWN_MOUNTS] = "faster launches, and drafts without a copy",
+                                                     [FACT_OWN_MOUNTS] =
+                                                         "faster launches, and a hard limit on scratch space",
                                                      [FACT_OWN_NETNS] = "the filtered and proxied networks",
                                                      [FACT_NFTABLES] = "filtering on every port",
                                                      [FACT_SECCOMP] = "system call filters",

@@ -108,6 +108,9 @@ int main(int argc, char **argv)
         {"allow", verb_allow, "RULE [--run RUN] [--for TIME]", "let a running jail reach a host"},
         {"deny", verb_deny, "RULE [--run RUN] [--for TIME]", "refuse it, and cut its connections"},
         {"watch", verb_watch, "[RUN]", "answer the questions of jails with NETWORK_ASK"},
+        {"diff", verb_diff, "[RUN] [PATH...] [--stat]", "what a draft changes: a summary and a patch"},
+        {"apply", verb_apply, "[RUN] [PATH...]", "bring it into the project; 1 if there are conflicts"},
+        {"discard", verb_discard, "[RUN]", "throw it away"},
         {"accept", verb_accept, "[RUN] [PATH...]", "show, then put back, what the auto-run guard set aside"},
         {0},
     };

@@ -1,5 +1,6 @@
 /* The verbs runs, log, stop and gc. */
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -9,6 +10,7 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "base/system.h"
+#include "draft/draft.h"
 #include "guard/guard.h"
 #include "launch/launch.h"
 #include "records.h"
@@ -18,7 +20,7 @@
 
 enum { FOLLOW_US = 100000, STOP_MS = 5000 };
 
-static void add_run(Buf *out, const char *id, bool as_json)
+static void add_run(Buf *out, const char *id, bool has_draft, bool as_json)
 {
     json_t *first, *last;
     records_ends(id, &first, &last);
@@ -30,7 +32,8 @@ static void add_run(Buf *out, const char *id, bool as_json)
                                           : "no log";
     AUTO_FREE char *command = list_field(first, "command", " ");
     AUTO_FREE char *outcome = last ? format("exit %" PRId64, number_field(last, "status")) : xstrdup(state);
-    AUTO_FREE char *line = format("%-26s%-12s%s: %.100s", id, outcome, field(first, "project"), command);
+    AUTO_FREE char *line =
+        format("%-26s%-12s%s%s: %.100s", id, outcome, field(first, "project"), has_draft ? " (draft)" : "", command);
     AUTO_FREE char *safe = escaped(line);
     if (as_json) {
         json_open(out, NULL, '{');
@@ -39,6 +42,7 @@ static void add_run(Buf *out, const char *id, bool as_json)
         for (const char *const *name = (const char *const[]){"time", "host", "project", "backend", NULL}; *name; name++)
             json_text(out, *name, first ? field(first, *name) : NULL);
         json_text(out, "command", command);
+        json_bool(out, "draft", has_draft);
         if (last)
             json_number(out, "status", number_field(last, "status"));
         json_close(out, '}');
@@ -53,13 +57,18 @@ int verb_runs(int argc, char **argv)
 {
     const bool all = take_flag(&argc, argv, "--all");
     Options options = verb_options(argc, argv, 0, NULL, "runs [--all]");
-    const char *project = policy_anywhere(&options)->project;
+    const Policy *policy = policy_anywhere(&options);
+    AUTO_FREE char *all_drafts = drafts_dir(policy);
+    AUTO_STRINGS Strings drafts = {0};
+    (void)list_dir(AT_FDCWD, all_drafts, &drafts);
     AUTO_STRINGS Strings ids = run_ids();
+    FOR_EACH (id, &drafts)
+        strings_add_once(&ids, *id);
     AUTO_BUF Buf out = {0};
     buf_text(&out, options.json ? "[" : "");
     FOR_EACH (id, &ids)
-        if (all || run_is_of_project(*id, project))
-            add_run(&out, *id, options.json);
+        if (all || run_is_of_project(*id, policy->project))
+            add_run(&out, *id, strings_have(&drafts, *id), options.json);
     buf_text(&out, options.json ? "]\n" : "");
     print_out(&out);
     return 0;

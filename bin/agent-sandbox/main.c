@@ -2,10 +2,12 @@
 #include <stdlib.h>
 
 #include "base/files.h"
+#include "draft/draft.h"
 #include "guard/guard.h"
 #include "launch/launch.h"
 #include "launch/worktree.h"
 #include "policy/options.h"
+#include "run/find.h"
 
 /* About what a usual plan takes. */
 enum { PLAN_HEAP = 640 * 1024 };
@@ -39,11 +41,19 @@ int main(int argc, char **argv)
         options.input.project_dir = worktree_prepare(&options.input, options.worktree, options.dry_run);
     Request request = request_here(&options.input.command);
     request.only_looking = options.dry_run;
-    const Plan *plan = plan_make(policy_load(&options.input), &request);
+    const Policy *policy = policy_load(&options.input);
+    if (policy_choice(policy, KEY_PROJECT_ACCESS) == PROJECT_DRAFT && !options.dry_run) {
+        request.run_id = new_run_id();
+        request.draft_tree = draft_enter(policy, options.draft, request.run_id)->tree;
+    }
+    const Plan *plan = plan_make(policy, &request);
     plan_announce(plan, !options.dry_run);
-    if (!options.dry_run)
-        exit_like(launch(plan));
-    plan_describe(plan, &text);
-    print_out(&text);
-    return EXIT_SUCCESS;
+    if (options.dry_run) {
+        plan_describe(plan, &text);
+        print_out(&text);
+        return EXIT_SUCCESS;
+    }
+    const int status = launch(plan);
+    draft_leave();
+    exit_like(status);
 }

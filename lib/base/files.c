@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -99,6 +100,17 @@ bool copy_bytes(int from, int to)
         if (!write_all(to, chunk, (size_t)got))
             return false;
     }
+}
+
+bool clone_bytes(int from, int to)
+{
+    const unsigned long ficlone = _IOW(0x94, 9, int); /* its header clashes with <sys/mount.h> */
+    return ioctl(to, ficlone, from) == 0;
+}
+
+bool is_special(mode_t mode)
+{
+    return mode && !S_ISREG(mode) && !S_ISDIR(mode) && !S_ISLNK(mode);
 }
 
 int memory_file(const void *bytes, size_t size)

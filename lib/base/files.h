@@ -24,6 +24,9 @@ bool replace_file(int dir_fd, const char *path, const void *bytes, size_t size, 
 /* Copies from the current offset to the end. */
 bool copy_bytes(int from, int to);
 
+/* Makes `to` share all the blocks of `from`, where the file system can. */
+bool clone_bytes(int from, int to);
+
 /* A nameless file holding these bytes, at offset 0. Dies on failure. */
 int memory_file(const void *bytes, size_t size);
 
@@ -50,4 +53,6 @@ char *read_link(int dir_fd, const char *path);
 char *fd_path(int fd);
 bool exists(const char *path);
 bool is_dir(const char *path);
+/* Neither a file, a directory, a link nor absent. */
+bool is_special(mode_t mode);
 bool same_file(const struct stat *a, const struct stat *b);

@@ -11,13 +11,13 @@
 
 enum { DEPTH_MAX = 512 };
 
-static bool copy_file(int from_dir, const char *from, int to_dir, const char *to, mode_t mode)
+static bool copy_file(int from_dir, const char *from, int to_dir, const char *to, mode_t mode, bool lasts)
 {
     AUTO_CLOSE const int in = openat(from_dir, from, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     AUTO_CLOSE const int out = in < 0 ? -1
                                       : openat(to_dir, to, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC,
-                                               (mode & ACCESSPERMS) | S_IWUSR);
-    return out >= 0 && copy_bytes(in, out) && fsync(out) == 0;
+                                               (mode & ACCESSPERMS) | S_IRUSR | S_IWUSR);
+    return out >= 0 && (clone_bytes(in, out) || copy_bytes(in, out)) && (!lasts || fsync(out) == 0);
 }
 
 static bool copy_directory(int from_dir, const char *from, int to_dir, const char *to)
@@ -31,7 +31,7 @@ static bool copy_directory(int from_dir, const char *from, int to_dir, const cha
     return copied;
 }
 
-bool copy_tree(int from_dir, const char *from, int to_dir, const char *to)
+static bool copy_any(int from_dir, const char *from, int to_dir, const char *to, bool lasts)
 {
     struct stat info;
     if (fstatat(from_dir, from, &info, AT_SYMLINK_NOFOLLOW) < 0)
@@ -39,9 +39,19 @@ bool copy_tree(int from_dir, const char *from, int to_dir, const char *to)
     if (S_ISDIR(info.st_mode))
         return copy_directory(from_dir, from, to_dir, to);
     if (S_ISREG(info.st_mode))
-        return copy_file(from_dir, from, to_dir, to, info.st_mode);
+        return copy_file(from_dir, from, to_dir, to, info.st_mode, lasts);
     AUTO_FREE char *target = S_ISLNK(info.st_mode) ? read_link(from_dir, from) : NULL;
     return !S_ISLNK(info.st_mode) || (target && (symlinkat(target, to_dir, to) == 0 || errno == EEXIST));
+}
+
+bool copy_tree(int from_dir, const char *from, int to_dir, const char *to)
+{
+    return copy_any(from_dir, from, to_dir, to, true);
+}
+
+bool copy_loosely(int from_dir, const char *from, int to_dir, const char *to)
+{
+    return copy_any(from_dir, from, to_dir, to, false);
 }
 
 bool move_tree(int from_dir, const char *from, int to_dir, const char *to)

@@ -7,6 +7,9 @@
 /* Copies files, directories and links, with no setuid bit. */
 bool copy_tree(int from_dir, const char *from, int to_dir, const char *to);
 
+/* The same for one file or link, without waiting for the disk. */
+bool copy_loosely(int from_dir, const char *from, int to_dir, const char *to);
+
 /* Renames, or across file systems copies and then removes. */
 bool move_tree(int from_dir, const char *from, int to_dir, const char *to);
 

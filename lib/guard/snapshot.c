@@ -118,6 +118,9 @@ Snapshot snapshot_take(const Plan *plan)
                          .unguarded = plan->unguarded};
     struct timespec now;
     struct stat reflog;
+    /* After a kill, the review would find the real project where the draft was. */
+    if (plan->request.draft_tree)
+        snapshot = (Snapshot){.run_id = plan->run_id, .project = plan->run_dir};
     if (clock_gettime(CLOCK_REALTIME_COARSE, &now) < 0)
         die_errno("cannot read the clock");
     snapshot.began = nanoseconds(now);

@@ -86,7 +86,7 @@ uint64_t scratch_in_memory(const Plan *plan, const Jail *jail)
 
 uint64_t scratch_on_disk(const Plan *plan)
 {
-    const char *const dirs[] = {plan->home_dir, plan->tmp_dir, plan->draft.changes};
+    const char *const dirs[] = {plan->home_dir, plan->tmp_dir, plan->request.draft_tree};
     uint64_t total = 0;
     for (size_t i = 0; i < COUNT(dirs); i++)
         total += dirs[i] ? tree_size(AT_FDCWD, dirs[i]) : 0;

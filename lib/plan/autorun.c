@@ -85,6 +85,12 @@ void plan_guard(Plan *plan)
         add_entries(plan, &agent->values[KEY_AGENT_AUTORUN]);
 }
 
+/* Those are compared when the draft is applied. */
+static bool is_in_draft(const Plan *plan, const char *path)
+{
+    return plan->request.draft_tree && path_within(path, plan->policy->project);
+}
+
 void plan_settle_guard(Plan *plan)
 {
     size_t kept = 0;
@@ -93,7 +99,7 @@ void plan_settle_guard(Plan *plan)
         /* Granting that very path is how a person opts out. */
         const bool granted = equal(verdict.path, guarded->path) && verdict.rule && verdict.rule->kind == RULE_WRITE &&
                              !verdict.rule->automatic && !plan->policy->admin_set[KEY_AUTORUN_GUARD];
-        if (verdict.access == ACCESS_WRITE && !granted)
+        if (verdict.access == ACCESS_WRITE && !granted && !is_in_draft(plan, guarded->path))
             plan->guarded.items[kept++] = *guarded;
         else
             strings_add(&plan->unguarded, guarded->path);
@@ -101,6 +107,7 @@ void plan_settle_guard(Plan *plan)
     plan->guarded.count = kept;
     /* A denied name that is absent has no mount, so the jail may get there first. */
     FOR_EACH (watch, &plan->view.watches)
-        if (watch->rule->kind == RULE_DENY && !exists(watch->path) && !within_any(watch->path, &plan->view.new_dirs))
+        if (watch->rule->kind == RULE_DENY && !exists(watch->path) && !is_in_draft(plan, watch->path) &&
+            !within_any(watch->path, &plan->view.new_dirs))
             PUSH(&plan->guarded, (Guarded){watch->path, "denied"});
 }

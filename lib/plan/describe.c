@@ -58,6 +58,13 @@ char *plan_weakness(const Plan *plan)
     return clauses.count ? strings_join(&clauses, "; ") : NULL;
 }
 
+static const char *project_access_text(const Plan *plan)
+{
+    if (view_verdict(&plan->view, plan->policy->project).access != ACCESS_WRITE)
+        return "read-only";
+    return policy_choice(plan->policy, KEY_PROJECT_ACCESS) == PROJECT_DRAFT ? "a draft" : "writable";
+}
+
 void plan_describe(const Plan *plan, Buf *out)
 {
     AUTO_STRINGS Strings words = command_without_secrets(plan);
@@ -68,6 +75,11 @@ void plan_describe(const Plan *plan, Buf *out)
     AUTO_FREE char *command = strings_join(&words, " ");
     add_row(out, "command", command, NULL);
     add_row(out, "directory", plan->dir, NULL);
+    if (policy_choice(plan->policy, KEY_PROJECT_ACCESS) == PROJECT_DRAFT)
+        add_row(out, "draft", plan->policy->project, "what is writable there is so only in the draft");
+    for (KeyId key = KEY_SANDBOX_NPROC_LIMIT; key <= KEY_TIME_LIMIT; key++)
+        if (plan_limit(plan, key))
+            add_row(out, "limit", policy_text(plan->policy, key), keys[key].name);
     add_row(out, "backend", plan->backend->name, plan->backend->in_place ? NULL : plan->host.bwrap);
     for (PromiseId id = 0; id < PROMISE_COUNT; id++)
         if (plan->lacks[id])
@@ -98,10 +110,8 @@ void plan_announce(const Plan *plan, bool with_banner)
     with_banner &= !policy_bool(policy, KEY_SANDBOX_QUIET);
     if (with_banner)
         say("jailed with %s in %s (%s); home %s, network %s, %zu variable%s removed", plan->backend->name,
-            policy->project,
-            view_verdict(&plan->view, policy->project).access == ACCESS_WRITE ? "writable" : "read-only",
-            policy_text(policy, KEY_HOME_ACCESS), modes.items[plan->network.mode], plan->env_removed.count,
-            plan->env_removed.count == 1 ? "" : "s");
+            policy->project, project_access_text(plan), policy_text(policy, KEY_HOME_ACCESS),
+            modes.items[plan->network.mode], plan->env_removed.count, plan->env_removed.count == 1 ? "" : "s");
     FOR_EACH (warning, &plan->warnings)
         warn("%s", *warning);
     if (weakness && (with_banner || plan->fell_back))

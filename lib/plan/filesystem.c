@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/system.h"
+#include "draft/draft.h"
 #include "plan/claims.h"
 #include "plan/parts.h"
 #include "plan/resolve.h"
@@ -83,7 +84,7 @@ void plan_taint(Plan *plan)
 static void add_project(Plan *plan)
 {
     const Policy *policy = plan->policy;
-    const bool writable = policy_choice(policy, KEY_PROJECT_ACCESS) == PROJECT_WRITE;
+    const bool writable = policy_choice(policy, KEY_PROJECT_ACCESS) != PROJECT_READ;
     /* The project outranks a path listed in a file, but not one given as an option. */
     view_add(&plan->view, (Rule){.kind = writable ? RULE_WRITE : RULE_READ,
                                  .path = policy->project,
@@ -233,6 +234,11 @@ static void add_our_files(Plan *plan)
         AUTO_FREE char *all_projects = path_parent(plan->cache_dir);
         view_make_dir(view, all_projects);
         hide_ours(plan, all_projects);
+    }
+    if (policy_text(plan->policy, KEY_DRAFT_DIR)) {
+        AUTO_FREE char *drafts = drafts_dir(plan->policy);
+        view_make_dir(view, drafts);
+        hide_ours(plan, drafts);
     }
     hide_ours(plan, usual_runtime_dir());
     hide_ours(plan, plan->run_dir);

@@ -14,6 +14,8 @@ static char *writable_text(const Plan *plan)
     AUTO_STRINGS Strings places = {0};
     if (policy_choice(policy, KEY_PROJECT_ACCESS) == PROJECT_WRITE)
         strings_take(&places, format("the project (%s)", policy->project));
+    if (policy_choice(policy, KEY_PROJECT_ACCESS) == PROJECT_DRAFT)
+        strings_take(&places, format("the project (%s), as a draft that the user will review", policy->project));
     if (policy_choice(policy, KEY_HOME_ACCESS) == HOME_WRITE)
         strings_add(&places, "the home directory");
     for (KeyId key = KEY_HOME_WRITABLE; key <= KEY_EXTRA_WRITABLE_PATHS; key++)

@@ -6,7 +6,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "backend/backend.h"
@@ -18,6 +17,7 @@
 #include "plan/claims.h"
 #include "plan/git.h"
 #include "plan/parts.h"
+#include "run/find.h"
 #include "run/places.h"
 
 void plan_warn(Plan *plan, const char *pattern, ...)
@@ -79,39 +79,10 @@ uint64_t plan_limit(const Plan *plan, KeyId key)
     return plan->request.is_scheduled ? 0 : policy_number(plan->policy, key);
 }
 
-/* A protection that was asked for is enforced or stops the launch. */
-static void refuse_unavailable(const Policy *policy)
-{
-    static const struct {
-        KeyId key;
-        const char *value; /* NULL for any */
-    } lacking[] = {
-        {KEY_PROJECT_ACCESS, "draft"},
-    };
-    for (size_t i = 0; i < COUNT(lacking); i++) {
-        const Entry *entry = policy_entry(policy, lacking[i].key);
-        if (entry && (!lacking[i].value || equal(entry->text, lacking[i].value)))
-            die("%s: this version cannot enforce %s = %s; remove the setting to run without it",
-                origin_text(entry->origin), keys[lacking[i].key].name, entry->text);
-    }
-}
-
-/* Sorts by time, and is unique among the nodes that share a home. */
-static char *new_run_id(void)
-{
-    const time_t now = time(NULL);
-    struct tm parts;
-    char stamp[32] = "";
-    if (gmtime_r(&now, &parts))
-        (void)strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", &parts);
-    AUTO_FREE char *tag = random_hex(4);
-    return format("%s-%s", stamp, tag);
-}
-
 static void choose_places(Plan *plan)
 {
     const char *runtime = runtime_dir(!plan->request.only_looking);
-    plan->run_id = new_run_id();
+    plan->run_id = plan->request.run_id ? plan->request.run_id : new_run_id();
     /* Where another user took our directory's name, the run has one of its own and goes without caches. */
     plan->run_dir =
         format(runtime || !exists(usual_runtime_dir()) ? "%s/%s" : "%s-%s", usual_runtime_dir(), plan->run_id);
@@ -209,7 +180,8 @@ const Plan *plan_make(const Policy *policy, const Request *request)
         plan_nested_repositories,
         add_farm,
     };
-    refuse_unavailable(policy);
+    if (policy_choice(policy, KEY_PROJECT_ACCESS) == PROJECT_DRAFT && !request->draft_tree && !request->only_looking)
+        die("PROJECT_ACCESS is draft, which only agent-sandbox itself can start");
     resolve_remember(true);
     Plan *plan = xmalloc(sizeof *plan);
     *plan = (Plan){.policy = policy, .request = *request, .memory = project_recall(policy->project)};

@@ -18,11 +18,13 @@ typedef struct {
     const char *dir;  /* where it starts; NULL for the current directory if that is in the project, else the project */
     Strings env;      /* before scrubbing */
     bool env_is_ours; /* it is the launching person's own, so toolchains may be followed from it */
-    Strings toolchain_env; /* if not, a trusted environment to follow them from; may be empty */
-    const char *tmp_dir;   /* a host directory to show as /tmp, or NULL for one in memory */
-    bool relay_no_signals; /* the caller passes signals on by itself; the launcher ignores them */
-    bool is_scheduled;     /* a job: Slurm sets its limits */
-    bool only_looking;     /* for --dry-run and explain: not even a cache is written */
+    Strings toolchain_env;  /* if not, a trusted environment to follow them from; may be empty */
+    const char *tmp_dir;    /* a host directory to show as /tmp, or NULL for one in memory */
+    bool relay_no_signals;  /* the caller passes signals on by itself; the launcher ignores them */
+    const char *run_id;     /* NULL for a new one */
+    const char *draft_tree; /* where writes to the project go, if draft_enter has mounted a draft on it */
+    bool is_scheduled;      /* a job: Slurm sets its limits */
+    bool only_looking;      /* for --dry-run and explain: not even a cache is written */
 } Request;
 
 /* What enforces the mode. With the first two the jail is in the host's network namespace. */
@@ -47,10 +49,6 @@ typedef struct {
 typedef struct {
     const char *name, *helper;
 } Stub;
-
-typedef struct {
-    const char *changes; /* where the jail's writes to the project go; NULL without a draft */
-} DraftPlan;
 
 /* As in the JailSpec. */
 typedef struct {
@@ -82,7 +80,6 @@ typedef struct {
     const char *tmp_dir;    /* scratch space on the host, where the back end can mount none; or NULL */
     const char *cache_dir;  /* the project's private caches, or NULL */
     const char *bus_proxy;  /* xdg-dbus-proxy, if the system bus is offered */
-    DraftPlan draft;
     View view;
     Strings command;
     const char *dir;

@@ -11,6 +11,7 @@ typedef enum {
     CONFIG,
     NO_CONFIG,
     WORKTREE,
+    DRAFT,
     DRY_RUN,
     JSON,
     HELP,
@@ -41,7 +42,7 @@ static const Option table[] = {
     {"--whitelist", NULL, "whitelist", SETS_KEY, KEY_FILESYSTEM_MODE, "show only what is granted (the default)"},
     {"--blacklist", NULL, "blacklist", SETS_KEY, KEY_FILESYSTEM_MODE, "show the host read-only, less its secrets"},
     {"--read-only", NULL, "read", SETS_KEY, KEY_PROJECT_ACCESS, "make the project read-only"},
-    {"--draft", NULL, "draft", SETS_KEY, KEY_PROJECT_ACCESS, NULL},
+    {"--draft", "RUN", "", DRAFT, KEY_PROJECT_ACCESS, "work in a copy-on-write project; with RUN, resume that one"},
     {"--worktree", "BRANCH", NULL, WORKTREE, 0, "work in a git worktree of that branch, made if need be"},
     {"--network", "MODE", NULL, SETS_KEY, KEY_NETWORK_FILTER_MODE, "open, filtered (the default), proxied or isolated"},
     {"--unshare-net", NULL, "isolated", SETS_KEY, KEY_NETWORK_FILTER_MODE, "the same as --network isolated"},
@@ -54,10 +55,10 @@ static const Option table[] = {
     {"--clear-env", NULL, "true", SETS_KEY, KEY_CLEAR_ENV, "pass only basic and allowed variables"},
     {"--seccomp", "LEVEL", "hpc", SETS_KEY, KEY_SECCOMP, "hpc (the default), tight or strict"},
     {"--no-seccomp", NULL, "off", SETS_KEY, KEY_SECCOMP, "allow all system calls but terminal injection"},
-    {"--memory", "SIZE", NULL, SETS_KEY, KEY_MEMORY_LIMIT, NULL},
-    {"--cpus", "N", NULL, SETS_KEY, KEY_CPU_LIMIT, NULL},
+    {"--memory", "SIZE", NULL, SETS_KEY, KEY_MEMORY_LIMIT, "limit memory, with no swap"},
+    {"--cpus", "N", NULL, SETS_KEY, KEY_CPU_LIMIT, "limit CPU time to that of N CPUs"},
     {"--pids", "N", NULL, SETS_KEY, KEY_SANDBOX_NPROC_LIMIT, "limit the number of processes"},
-    {"--disk", "SIZE", NULL, SETS_KEY, KEY_DISK_LIMIT, NULL},
+    {"--disk", "SIZE", NULL, SETS_KEY, KEY_DISK_LIMIT, "limit scratch space and a draft's growth"},
     {"--timeout", "TIME", NULL, SETS_KEY, KEY_TIME_LIMIT, "end the run after this long, with status 124"},
     {"--dry-run", NULL, NULL, DRY_RUN, 0, "print the plan and change nothing"},
     {"--quiet", NULL, "true", SETS_KEY, KEY_SANDBOX_QUIET, "no banner (also -q)"},
@@ -105,7 +106,10 @@ static void apply(Options *options, const Option *option, const char *value)
                               [HELP] = &options->help,
                               [SHOW_VERSION] = &options->version,
                               [ACCEPTED] = NULL};
-    if (option->action <= SETS_ENV)
+    if (option->action == DRAFT) {
+        set_key(options, option, "draft");
+        options->draft = *value ? value : NULL;
+    } else if (option->action <= SETS_ENV)
         set_key(options, option, value);
     else if (option->action == PROFILE)
         strings_add(&options->input.profiles, value);
@@ -125,7 +129,7 @@ static int take_option(Options *options, char *const *words, bool with_json)
         die("%s takes no value; leave out the '='", name);
     const bool takes_next = !attached && option->argument && !option->implied;
     const char *value = attached ? attached + 1 : takes_next ? words[1] : option->implied;
-    if (option->argument && (!value || !*value))
+    if (option->argument && (!value || (!*value && value != option->implied)))
         die("%s needs a value: %s %s", name, name, option->argument);
     apply(options, option, value ? value : "");
     return 1 + takes_next;

@@ -6,6 +6,7 @@
 typedef struct {
     PolicyInput input; /* the operands are input.command */
     const char *worktree;
+    const char *draft; /* the one to resume */
     bool dry_run, json, help, version;
 } Options;
 

@@ -3,13 +3,26 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/files.h"
 #include "base/json.h"
 #include "base/path.h"
+#include "base/system.h"
 #include "policy/policy.h"
 #include "run/places.h"
+
+char *new_run_id(void)
+{
+    const time_t now = time(NULL);
+    struct tm parts;
+    char stamp[32] = "";
+    if (gmtime_r(&now, &parts))
+        (void)strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", &parts);
+    AUTO_FREE char *tag = random_hex(4);
+    return format("%s-%s", stamp, tag);
+}
 
 Strings run_ids(void)
 {

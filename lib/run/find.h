@@ -3,6 +3,9 @@
 
 #include "base/text.h"
 
+/* Sorts by time, and is unique among the nodes that share a home. */
+char *new_run_id(void);
+
 /* Oldest first. */
 Strings run_ids(void);
 

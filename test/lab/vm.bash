@@ -60,14 +60,30 @@ remove_cgroup() {
     find "$1" -depth -type d -delete
 }
 
-# Gives the user the cgroup $CGROUP with every controller, as Delegate=yes does, and moves the test to $CGROUP/shell.
+# delegate_cgroup [PATH]: gives the user $CGROUP with every controller, as Delegate=yes does, and moves the test to
+# $CGROUP/shell.
 delegate_cgroup() {
-    CGROUP=/sys/fs/cgroup/tester
-    echo '+cpu +memory +pids' >/sys/fs/cgroup/cgroup.subtree_control
-    mkdir -p $CGROUP/shell
-    chown -R tester: $CGROUP/{shell,cgroup.{procs,subtree_control,threads}}
-    chown tester: $CGROUP
-    defer remove_cgroup $CGROUP
+    local path=${1:-/tester} name
+    CGROUP=/sys/fs/cgroup
+    for name in ${path//\// }; do
+        echo '+cpu +memory +pids' >"$CGROUP/cgroup.subtree_control"
+        CGROUP+=/$name
+        mkdir -p "$CGROUP"
+    done
+    mkdir -p "$CGROUP"/shell
+    chown -R tester: "$CGROUP"/{shell,cgroup.{procs,subtree_control,threads}}
+    chown tester: "$CGROUP"
+    defer remove_cgroup "$CGROUP"
     defer root_file /sys/fs/cgroup/cgroup.procs $BASHPID
-    echo $BASHPID >$CGROUP/shell/cgroup.procs
+    echo $BASHPID >"$CGROUP"/shell/cgroup.procs
+}
+
+# The user's own systemd and its bus, where logind would put them, and the test beside them.
+start_user_systemd() {
+    delegate_cgroup /user.slice/user-$USER_ID.slice/user@$USER_ID.service
+    mkdir -p /run/systemd/system
+    install -d -m 700 -o tester -g tester "/run/user/$USER_ID"
+    echo $BASHPID >"$CGROUP/cgroup.procs"
+    background as-user env XDG_RUNTIME_DIR="/run/user/$USER_ID" /usr/lib/systemd/systemd --user --unit=basic.target
+    WAIT_SECONDS=120 wait_for test -S "/run/user/$USER_ID/bus"
 }

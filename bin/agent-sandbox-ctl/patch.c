@@ -1,0 +1,107 @@
+/* A draft's changes as a patch. Git makes it, from copies of both sides in a directory where it finds no repository. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "base/process.h"
+#include "base/trees.h"
+#include "patch.h"
+
+size_t git_dir_length(const char *path)
+{
+    for (const char *name = path; name; name = strchr(name, '/') ? strchr(name, '/') + 1 : NULL)
+        if (starts_with(name, ".git/") || equal(name, ".git"))
+            return (size_t)(name - path) + strlen(".git");
+    return 0;
+}
+
+static bool copy_side(int root, const char *path, const struct stat *info, const char *side)
+{
+    if (!S_ISREG(info->st_mode) && !S_ISLNK(info->st_mode))
+        return true;
+    AUTO_FREE char *parent = xstrndup(path, (size_t)(path_name(path) - path));
+    AUTO_FREE char *target = path_join(side, parent);
+    AUTO_CLOSE const int from = open_no_links(root, *parent ? parent : ".", O_PATH | O_DIRECTORY, 0);
+    AUTO_CLOSE const int to = from < 0 ? -1 : make_dirs_no_links(target);
+    return to >= 0 && copy_loosely(from, path_name(path), to, path_name(path));
+}
+
+static bool copy_sides(const Draft *draft, int real, const Changes *changes, const char *dir)
+{
+    AUTO_FREE char *before = path_join(dir, "a");
+    AUTO_FREE char *after = path_join(dir, "b");
+    AUTO_CLOSE const int tree = open(draft->tree, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    bool copied = make_dirs(before, S_IRWXU) && make_dirs(after, S_IRWXU);
+    FOR_EACH (change, changes)
+        copied = copied && (git_dir_length(change->path) || (copy_side(real, change->path, &change->real, before) &&
+                                                             copy_side(tree, change->path, &change->drafted, after)));
+    return copied;
+}
+
+static bool run_git(const char *git, const char *dir, int output)
+{
+    AUTO_STRINGS Strings argv = {0};
+    AUTO_STRINGS Strings env = {0};
+    STRINGS_ADD(&argv, git, "diff", "--no-index", "--no-prefix", "--no-renames", "--no-ext-diff", "--no-textconv",
+                "--binary", "a", "b");
+    STRINGS_ADD(&env, "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "GIT_DIR=/dev/null");
+    const pid_t pid =
+        spawn(&(Spawn){argv.items, env.items, dir, (const int[]){-1, output, STDERR_FILENO}, 3, false, false});
+    const int status = pid < 0 ? -1 : wait_for(pid);
+    if (status < 0 || !WIFEXITED(status) || WEXITSTATUS(status) > 1)
+        die("%s could not make the patch; --stat lists the changes without it", git);
+    return true;
+}
+
+static void print_line(const char *line, bool coloured)
+{
+    static const struct {
+        const char *start, *colour;
+    } looks[] = {{"diff ", "1"}, {"+++ ", "1"}, {"--- ", "1"}, {"@@", "36"}, {"+", "32"}, {"-", "31"}, {"", "0"}};
+    size_t look = 0;
+    while (!starts_with(line, looks[look].start))
+        look++;
+    AUTO_FREE char *spaced = replaced(line, "\t", "        ");
+    AUTO_FREE char *safe = escaped(spaced);
+    AUTO_BUF Buf out = {0};
+    if (coloured)
+        buf_format(&out, "\033[%sm%s\033[m\n", looks[look].colour, safe);
+    else
+        buf_format(&out, "%s\n", safe);
+    print_out(&out);
+}
+
+/* A terminal gets the jail's text escaped, and a file or pipe gets it exactly. */
+static void print_for_terminal(int patch)
+{
+    AUTO_BUF Buf text = {0};
+    if (lseek(patch, 0, SEEK_SET) < 0 || !read_all(patch, INT32_MAX, &text))
+        die_errno("cannot show the patch; send it to a file instead");
+    for (size_t at = 0; at < text.size; at++)
+        if (!text.data[at])
+            text.data[at] = '\1';
+    AUTO_STRINGS Strings lines = split(text.data, "\n");
+    FOR_EACH (line, &lines)
+        print_line(*line, wants_colour(STDOUT_FILENO));
+}
+
+bool print_patch(const Draft *draft, int real, const Changes *changes, const char *git, Error *error)
+{
+    AUTO_FREE char *home = realpath(draft->dir, NULL);
+    AUTO_FREE char *dir = format("%s/patch-%d", home ? home : draft->dir, getpid());
+    AUTO_CLOSE const int shown = isatty(STDOUT_FILENO) ? memory_file("", 0) : -1;
+    const bool made = copy_sides(draft, real, changes, dir) && run_git(git, dir, shown < 0 ? STDOUT_FILENO : shown);
+    const int cause = made ? 0 : errno;
+    (void)remove_tree(AT_FDCWD, dir);
+    if (made && shown >= 0)
+        print_for_terminal(shown);
+    if (!made)
+        fail(error, "cannot copy the changed files to %s: %s", dir, strerror(cause));
+    errno = cause;
+    return made;
+}

@@ -1,0 +1,63 @@
+/* A copy-on-write project: where it is kept, how it differs from the real one, and bringing that over. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "policy/policy.h"
+
+/* A path as it was when it was copied or last applied. */
+typedef struct {
+    const char *path;
+    uint64_t real, drafted; /* stamps */
+} Known;
+
+typedef struct {
+    const char *id, *dir, *project;
+    const char *tree; /* an overlay's upper layer, or the whole copy */
+    bool is_copy;
+    uint64_t began; /* in nanoseconds since 1970 */
+    Strings runs;
+    LIST(Known) known; /* sorted */
+} Draft;
+
+/* store.c. All die on failure. */
+char *drafts_dir(const Policy *policy);
+/* Locked and empty; no other command finds it until it is saved. */
+Draft draft_new(const Policy *policy, const char *run_id);
+void draft_save(Draft *draft);
+/* The one that has had that run, or for NULL the project's latest. */
+Draft draft_find(const Policy *policy, const char *word);
+bool draft_exists(const Policy *policy, const char *word);
+void draft_lock(const Draft *draft);
+void draft_remove(const Draft *draft);
+/* Differs whenever the file has; of a directory it holds only the mode. */
+uint64_t stamp_of(const struct stat *info);
+void draft_sort(Draft *draft);
+Known *draft_known(const Draft *draft, const char *path);
+
+/* copy.c: fills the tree and `known`. `why` is the reason that there is no overlay. */
+bool draft_copy(Draft *draft, int real, const char *why, Error *error);
+
+/* changes.c */
+typedef struct {
+    const char *path;          /* relative */
+    struct stat real, drafted; /* st_mode is 0 where there is nothing */
+    bool conflicts;            /* the real one has changed too */
+    bool is_in_the_way;        /* of a file that replaces a directory above it */
+} Change;
+typedef LIST(Change) Changes;
+
+/* Parents first. `real` is the open project. False with errno too. */
+bool draft_changes(const Draft *draft, int real, Changes *changes, Error *error);
+/* Of two files or links. False if either cannot be read. */
+bool same_content(int dir_a, const char *a, int dir_b, const char *b);
+/* The name under which apply writes a file before it is whole. */
+#define UNFINISHED_NAME ".agent-sandbox-unfinished"
+
+/* apply.c: every step can be taken again. Counts the conflicts. False with errno too. */
+bool draft_apply(Draft *draft, int real, const Changes *changes, size_t *conflicts, Error *error);
+
+/* session.c: from here on, this process and its children see the draft at the project's path. Needs a single thread. */
+const Draft *draft_enter(const Policy *policy, const char *resumed, const char *run_id);
+/* Says how to review it, or removes it if nothing has changed. */
+void draft_leave(void);

@@ -1,0 +1,174 @@
+/*
+ * The launcher mounts the draft on the project in namespaces of its own, before it plans. Masks, pins and checks then
+ * work on a draft just as on a real project.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <linux/magic.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/statfs.h>
+#include <sys/syscall.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "draft/draft.h"
+#include "host/namespaces.h"
+
+enum { SAMPLED_MAX = 200 };
+
+static struct {
+    Draft draft;
+    int real;
+    pid_t launcher;
+    bool is_ready;
+} session;
+
+static bool is_foreign(int dir, const char *name, bool *is_directory)
+{
+    struct stat info;
+    const bool found = fstatat(dir, name, &info, AT_SYMLINK_NOFOLLOW) == 0;
+    *is_directory = found && S_ISDIR(info.st_mode);
+    return found && (info.st_uid != getuid() || info.st_gid != getgid());
+}
+
+/* An overlay cannot copy those up. Only the top of the project is looked at, so that a large one starts as fast. */
+static bool has_foreign_files(int real)
+{
+    AUTO_STRINGS Strings queue = {0};
+    bool is_directory, found = is_foreign(real, ".", &is_directory);
+    strings_add(&queue, ".");
+    for (size_t next = 0, seen = 0; next < queue.count && seen < SAMPLED_MAX && !found; next++) {
+        AUTO_CLOSEDIR DIR *dir = open_dir_stream(open_no_links(real, queue.items[next], O_RDONLY | O_DIRECTORY, 0));
+        for (const struct dirent *entry; dir && !found && seen++ < SAMPLED_MAX && (entry = next_entry(dir));) {
+            found = is_foreign(dirfd(dir), entry->d_name, &is_directory);
+            if (is_directory)
+                strings_take(&queue, path_join(queue.items[next], entry->d_name));
+        }
+    }
+    return found;
+}
+
+static bool is_on_nfs(const char *path)
+{
+    struct statfs info;
+    return statfs(path, &info) == 0 && info.f_type == NFS_SUPER_MAGIC;
+}
+
+/* NULL if an overlay is worth trying. */
+static const char *overlay_obstacle(const Policy *policy, const Draft *draft)
+{
+    if (equal(policy_text(policy, KEY_DRAFT_METHOD), "copy"))
+        return "DRAFT_METHOD says so";
+    if (is_on_nfs(draft->project))
+        return "the project is on NFS";
+    if (is_on_nfs(draft->dir) || setxattr(draft->dir, "user.agent-sandbox", "", 0, 0) < 0)
+        return "the file system of DRAFT_DIR cannot hold an overlay";
+    return has_foreign_files(session.real) ? "an overlay cannot change files of another user or a secondary group"
+                                           : NULL;
+}
+
+/* By descriptors, as the options have no room for odd names. */
+static bool mount_overlay(const Draft *draft)
+{
+    AUTO_FREE char *work_dir = path_join(draft->dir, "work");
+    struct stat top;
+    if (stat(draft->project, &top) < 0 || !make_dirs(work_dir, S_IRWXU) || !make_dirs(draft->tree, S_IRWXU) ||
+        chmod(draft->tree, top.st_mode & ACCESSPERMS) < 0)
+        return false;
+    AUTO_CLOSE const int lower = open(draft->project, O_PATH | O_CLOEXEC);
+    AUTO_CLOSE const int upper = open(draft->tree, O_PATH | O_CLOEXEC);
+    AUTO_CLOSE const int work = open(work_dir, O_PATH | O_CLOEXEC);
+    AUTO_FREE char *options =
+        format("userxattr,index=off,lowerdir=/proc/self/fd/%d,upperdir=/proc/self/fd/%d,workdir=/proc/self/fd/%d",
+               lower, upper, work);
+    return mount("draft", draft->project, "overlay", MS_NOSUID | MS_NODEV, options) == 0;
+}
+
+static bool mount_draft(const Draft *draft)
+{
+    return draft->is_copy ? mount(draft->tree, draft->project, NULL, MS_BIND, NULL) == 0 : mount_overlay(draft);
+}
+
+static void enter_namespaces(void)
+{
+    Error error;
+    if (!user_namespace_enter(CLONE_NEWNS, &error) || !(mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) == 0 ||
+                                                        fail(&error, "cannot mount in it: %s", strerror(errno))))
+        die("a draft needs a user namespace (%s); see agent-sandbox-ctl doctor, or use --worktree", error.text);
+}
+
+static void start_new(const Policy *policy, const char *run_id)
+{
+    Draft *draft = &session.draft;
+    *draft = draft_new(policy, run_id);
+    const char *obstacle = overlay_obstacle(policy, draft);
+    Error error;
+    enter_namespaces();
+    if (!obstacle && mount_draft(draft))
+        return;
+    if (!draft_copy(draft, session.real, obstacle ? obstacle : "this kernel mounts no overlay here", &error))
+        die("%s; make room, set DRAFT_DIR, or use --worktree", error.text);
+    if (!mount_draft(draft))
+        die_errno("cannot mount the draft on %s", draft->project);
+}
+
+static void resume(const Policy *policy, const char *word)
+{
+    const Draft found = draft_find(policy, word);
+    if (!equal(found.project, policy->project))
+        die("the draft %s is of %s; start there, or give --project-dir", found.id, found.project);
+    draft_lock(&found);
+    enter_namespaces();
+    if (!mount_draft(&found))
+        die_errno("cannot mount the draft %s on this node; diff and apply still work", found.id);
+    session.draft = found;
+    session.is_ready = true;
+}
+
+const Draft *draft_enter(const Policy *policy, const char *resumed, const char *run_id)
+{
+    AUTO_FREE char *here = getcwd(NULL, 0);
+    if (equal(policy_text(policy, KEY_SANDBOX_BACKEND), "firejail"))
+        die("a draft needs a user namespace, in which firejail cannot start; use another back end, or --worktree");
+    session.launcher = getpid();
+    session.real = open(policy->project, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (session.real < 0 || atexit(draft_leave) != 0)
+        die_errno("cannot open %s", policy->project);
+    if (resumed)
+        resume(policy, resumed);
+    else
+        start_new(policy, run_id);
+    strings_add(&session.draft.runs, run_id);
+    draft_save(&session.draft);
+    session.is_ready = true;
+    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
+    if (getuid() != 0 &&
+        syscall(SYS_capset, &(struct __user_cap_header_struct){_LINUX_CAPABILITY_VERSION_3, 0}, none) < 0)
+        die_errno("cannot give up the namespace's rights");
+    /* The working directory is still the real one. */
+    if (here && path_within(here, policy->project) && chdir(here) < 0 && chdir(policy->project) < 0)
+        die_errno("cannot enter the draft");
+    return &session.draft;
+}
+
+void draft_leave(void)
+{
+    const Draft *draft = &session.draft;
+    Changes changes = {0};
+    Error error;
+    if (!draft->dir || session.launcher != getpid())
+        return;
+    session.launcher = 0;
+    if (!session.is_ready || (draft_changes(draft, session.real, &changes, &error) && !changes.count))
+        draft_remove(draft);
+    else
+        say("the changes are in the draft %s. Next: agent-sandbox-ctl diff, apply or discard; or go on with --draft=%s",
+            draft->id, strrchr(draft->id, '-') + 1);
+    free(changes.items);
+}
