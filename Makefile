@@ -63,7 +63,7 @@ $(BUILD)/obj/flags: FORCE
 # Likewise for the packages of one program.
 $(BUILD)/obj/%/packages.found: FORCE
 	@for package in $(call missing,$(call listed,required,$*)); do \
-		echo "$* needs $$package, which $(PKG_CONFIG) cannot find: see docs/install.md" >&2; exit 1; \
+		echo "$* needs $$package, which $(PKG_CONFIG) cannot find: install its development package" >&2; exit 1; \
 	done
 	@mkdir -p $(@D)
 	@found='$(call missing,$(call packages_of,$*)): $(call package_flags,cflags --libs,$(call packages_of,$*))'; \

@@ -242,3 +242,18 @@ guard_holds() {
     is_rejected --draft --backend firejail
     says 'user namespace'
 }
+
+blocks_hold_under_aliases() {
+    user_file blocked/f canary
+    as_user mkdir $SCRATCH/alias
+    mount --bind $PROJECT $SCRATCH/alias
+    defer umount $SCRATCH/alias
+    is_readable $SCRATCH/alias/blocked/f --draft --ro $SCRATCH/alias
+    admin_config "EXTRA_BLOCKED_PATHS += $PROJECT/blocked"
+    is_unreadable $SCRATCH/alias/blocked/f --draft --ro $SCRATCH/alias
+    is_unreadable $PROJECT/blocked/f --draft
+}
+
+@test "a block in a drafted project holds under the project's other names" {
+    both blocks_hold_under_aliases
+}

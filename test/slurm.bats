@@ -367,3 +367,16 @@ submit_four() {
     [[ $output == "$job R" ]]
     jail scancel "$job" && finish
 }
+
+@test "a draft cannot submit, and says why" {
+    submit --wrap true
+    run ! jail --draft sbatch --wrap true
+    says 'cannot work in a draft'
+    jail --draft squeue
+}
+
+@test "a job has Slurm's limits, not its submitter's" {
+    job=$(jail --timeout 20s --memory 50M sbatch --parsable -o seen --wrap 'hog memory 100')
+    finish
+    file_has seen 'got 100'
+}

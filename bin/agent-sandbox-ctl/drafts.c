@@ -230,12 +230,15 @@ int verb_apply(int argc, char **argv)
         die_errno("the draft is kept, as %s may not have been written", task.draft.project);
     if (is_done)
         draft_remove(&task.draft);
-    else
-        draft_save(&task.draft);
+    else if (!draft_save(&task.draft))
+        warn("cannot update %s (%s), so what was applied may later show as a conflict", task.draft.dir,
+             strerror(errno));
     if (task.held_back)
-        say("applied all but %zu changes; the draft %s is kept until you discard it", task.held_back, task.draft.id);
+        say("applied all but %zu of the changes; the draft %s is kept until you discard it", task.held_back,
+            task.draft.id);
     else
-        say("applied %zu changes; the draft %s is %s", task.changes.count, task.draft.id, is_done ? "removed" : "kept");
+        say("applied %zu change%s; the draft %s is %s", task.changes.count, task.changes.count == 1 ? "" : "s",
+            task.draft.id, is_done ? "removed" : "kept");
     return task.held_back ? 1 : 0;
 }
 

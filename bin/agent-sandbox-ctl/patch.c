@@ -24,7 +24,7 @@ static bool copy_side(int root, const char *path, const struct stat *info, const
 {
     if (!S_ISREG(info->st_mode) && !S_ISLNK(info->st_mode))
         return true;
-    AUTO_FREE char *parent = xstrndup(path, (size_t)(path_name(path) - path));
+    AUTO_FREE char *parent = xstrndup(path, strchr(path, '/') ? (size_t)(strrchr(path, '/') - path) : 0);
     AUTO_FREE char *target = path_join(side, parent);
     AUTO_CLOSE const int from = open_no_links(root, *parent ? parent : ".", O_PATH | O_DIRECTORY, 0);
     AUTO_CLOSE const int to = from < 0 ? -1 : make_dirs_no_links(target);

@@ -252,6 +252,7 @@ bool draft_apply(Draft *draft, int real, const Changes *changes, size_t *conflic
     AUTO_CLOSE const int tree = open(draft->tree, O_PATH | O_DIRECTORY | O_CLOEXEC);
     Applying state = {.draft = draft, .real = real, .tree = tree};
     int cause = 0;
+    draft_remember(draft, changes);
     for (size_t phase = 0; phase < COUNT(phases) && !cause; phase++) {
         for (size_t i = 0; i < changes->count && !cause; i++) {
             const Change *change = &changes->items[phases[phase].deepest_first ? changes->count - 1 - i : i];

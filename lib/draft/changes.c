@@ -58,12 +58,13 @@ static uint64_t nanoseconds(struct timespec time)
     return (uint64_t)time.tv_sec * NANOSECONDS + (uint64_t)time.tv_nsec;
 }
 
-/* An overlay has no list of how things were, so it goes by time. A directory's own entries do not count. */
+/* An overlay starts with no list of how things were, so there it goes by time. A directory's own entries do not count.
+ */
 static bool real_has_changed(const Draft *draft, const Known *known, const struct stat *real)
 {
     if (!real->st_mode || (known && known->real == stamp_of(real)))
         return false;
-    if (draft->is_copy)
+    if (draft->is_copy || known)
         return known || !S_ISDIR(real->st_mode);
     return nanoseconds(real->st_ctim) >= draft->began &&
            !(S_ISDIR(real->st_mode) && nanoseconds(real->st_ctim) == nanoseconds(real->st_mtim));
@@ -166,4 +167,16 @@ bool draft_changes(const Draft *draft, int real, Changes *changes, Error *error)
     if (tree < 0)
         return cannot_read(&walk, draft->tree);
     return walk_level(&walk, &(Level){.path = "", .real = real, .drafted = tree, .hides_real = draft->is_copy});
+}
+
+void draft_remember(Draft *draft, const Changes *changes)
+{
+    LIST(Known) fresh = {0};
+    FOR_EACH (change, changes)
+        if (change->real.st_mode && !S_ISDIR(change->real.st_mode) && !draft_known(draft, change->path))
+            PUSH(&fresh, (Known){change->path, change->conflicts ? 0 : stamp_of(&change->real), 0});
+    FOR_EACH (item, &fresh)
+        PUSH(&draft->known, *item);
+    free(fresh.items);
+    draft_sort(draft);
 }

@@ -20,11 +20,11 @@ typedef struct {
     LIST(Known) known; /* sorted */
 } Draft;
 
-/* store.c. All die on failure. */
+/* store.c. Those with no result for it die on failure. */
 char *drafts_dir(const Policy *policy);
 /* Locked and empty; no other command finds it until it is saved. */
 Draft draft_new(const Policy *policy, const char *run_id);
-void draft_save(Draft *draft);
+bool draft_save(Draft *draft); /* false with errno */
 /* The one that has had that run, or for NULL the project's latest. */
 Draft draft_find(const Policy *policy, const char *word);
 bool draft_exists(const Policy *policy, const char *word);
@@ -49,6 +49,8 @@ typedef LIST(Change) Changes;
 
 /* Parents first. `real` is the open project. False with errno too. */
 bool draft_changes(const Draft *draft, int real, Changes *changes, Error *error);
+/* Notes the real files behind these changes, so that any later change to them is seen, whatever their times. */
+void draft_remember(Draft *draft, const Changes *changes);
 /* Of two files or links. False if either cannot be read. */
 bool same_content(int dir_a, const char *a, int dir_b, const char *b);
 /* The name under which apply writes a file before it is whole. */

@@ -145,7 +145,8 @@ const Draft *draft_enter(const Policy *policy, const char *resumed, const char *
     else
         start_new(policy, run_id);
     strings_add(&session.draft.runs, run_id);
-    draft_save(&session.draft);
+    if (!draft_save(&session.draft))
+        die_errno("cannot write the draft in %s; make room, or set DRAFT_DIR", session.draft.dir);
     session.is_ready = true;
     struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
     if (getuid() != 0 &&
@@ -159,16 +160,20 @@ const Draft *draft_enter(const Policy *policy, const char *resumed, const char *
 
 void draft_leave(void)
 {
-    const Draft *draft = &session.draft;
+    Draft *draft = &session.draft;
     Changes changes = {0};
     Error error;
     if (!draft->dir || session.launcher != getpid())
         return;
     session.launcher = 0;
-    if (!session.is_ready || (draft_changes(draft, session.real, &changes, &error) && !changes.count))
+    if (!session.is_ready || (draft_changes(draft, session.real, &changes, &error) && !changes.count)) {
         draft_remove(draft);
-    else
-        say("the changes are in the draft %s. Next: agent-sandbox-ctl diff, apply or discard; or go on with --draft=%s",
-            draft->id, strrchr(draft->id, '-') + 1);
+        return;
+    }
+    say("the changes are in the draft %s. Next: agent-sandbox-ctl diff, apply or discard; or go on with --draft=%s",
+        draft->id, strrchr(draft->id, '-') + 1);
+    draft_remember(draft, &changes);
+    if (!draft->is_copy && !draft_save(draft))
+        warn("cannot update %s (%s), so conflicts will be found by times alone", draft->dir, strerror(errno));
     free(changes.items);
 }

@@ -108,14 +108,13 @@ uint64_t stamp_of(const struct stat *info)
                                   : hash_bytes(HASH_START, parts, sizeof parts);
 }
 
-static void save_part(const Draft *draft, const char *name, const Buf *bytes)
+static bool save_part(const Draft *draft, const char *name, const Buf *bytes)
 {
     AUTO_FREE char *path = path_join(draft->dir, name);
-    if (!replace_file(AT_FDCWD, path, bytes->data, bytes->size, S_IRUSR | S_IWUSR))
-        die_errno("cannot write %s; make room, and try again", path);
+    return replace_file(AT_FDCWD, path, bytes->data, bytes->size, S_IRUSR | S_IWUSR);
 }
 
-void draft_save(Draft *draft)
+bool draft_save(Draft *draft)
 {
     AUTO_BUF Buf known = {0};
     AUTO_BUF Buf head = {0};
@@ -130,8 +129,7 @@ void draft_save(Draft *draft)
     put_u32(&head, draft->is_copy);
     put_u64(&head, draft->began);
     put_strings(&head, &draft->runs);
-    save_part(draft, "known", &known);
-    save_part(draft, "draft", &head);
+    return save_part(draft, "known", &known) && save_part(draft, "draft", &head);
 }
 
 static bool load_head(const char *all, const char *id, Draft *draft)

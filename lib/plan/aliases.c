@@ -24,6 +24,22 @@ static char *unescape(char *field)
     return field;
 }
 
+static const char *drafted;
+
+void mount_aliases_see_through(const char *project)
+{
+    drafted = project;
+}
+
+static void drop_draft(Mounts *all)
+{
+    size_t at = all->count;
+    while (drafted && at && !equal(all->items[at - 1].point, drafted))
+        at--;
+    if (drafted && at)
+        memmove(all->items + at - 1, all->items + at, (all->count-- - at) * sizeof *all->items);
+}
+
 static const Mounts *mounts(void)
 {
     static Mounts all;
@@ -40,6 +56,7 @@ static const Mounts *mounts(void)
         if (line && *fields[3] == '/')
             PUSH(&all, (Mount){fields[2], unescape(fields[3]), unescape(fields[4])});
     }
+    drop_draft(&all);
     return &all;
 }
 

@@ -182,6 +182,7 @@ const Plan *plan_make(const Policy *policy, const Request *request)
     };
     if (policy_choice(policy, KEY_PROJECT_ACCESS) == PROJECT_DRAFT && !request->draft_tree && !request->only_looking)
         die("PROJECT_ACCESS is draft, which only agent-sandbox itself can start");
+    mount_aliases_see_through(request->draft_tree ? policy->project : NULL);
     resolve_remember(true);
     Plan *plan = xmalloc(sizeof *plan);
     *plan = (Plan){.policy = policy, .request = *request, .memory = project_recall(policy->project)};

@@ -13,15 +13,18 @@
 #include "policy/policy.h"
 #include "run/places.h"
 
+/* Leaves 16 bits of the nanoseconds, so that runs within one second are in order too. */
+enum { FRACTION_SHIFT = 14 };
+
 char *new_run_id(void)
 {
-    const time_t now = time(NULL);
+    struct timespec now = {0};
     struct tm parts;
     char stamp[32] = "";
-    if (gmtime_r(&now, &parts))
+    if (clock_gettime(CLOCK_REALTIME, &now) == 0 && gmtime_r(&now.tv_sec, &parts))
         (void)strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", &parts);
-    AUTO_FREE char *tag = random_hex(4);
-    return format("%s-%s", stamp, tag);
+    AUTO_FREE char *tag = random_hex(2);
+    return format("%s-%04lx%s", stamp, (unsigned long)now.tv_nsec >> FRACTION_SHIFT, tag);
 }
 
 Strings run_ids(void)
