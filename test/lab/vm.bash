@@ -46,7 +46,8 @@ nfs_home() {
     start_nfs_server
     rm -rf /srv/homes/*
     cp -a /home/{tester,other} /srv/homes
-    root_file /etc/auto.home '* -fstype=nfs4,nosharecache 127.0.0.1:/&'
+    # Without a port, the automounter would bind a local export.
+    root_file /etc/auto.home '* -fstype=nfs4,nosharecache,port=2049 127.0.0.1:/&'
     root_file /etc/auto.master '/home file:/etc/auto.home'
     # The kernel mounts nothing for the automounter's own process group.
     setsid automount --foreground --dont-check-daemon /etc/auto.master &>/tmp/automount.log 3>&- 4>&- &
