@@ -1,8 +1,9 @@
 /* Every verb that is not "run". */
 #include <stdlib.h>
-#include <string.h>
+#include <unistd.h>
 
 #include "base/files.h"
+#include "base/system.h"
 #include "verbs.h"
 
 static int print_help(const char *command, const Verb *verbs)
@@ -52,34 +53,6 @@ Options verb_options(int argc, char **argv, size_t count, Strings *operands, con
     return options;
 }
 
-static const char *take_words(int *argc, char **argv, const char *name, bool has_value)
-{
-    const size_t length = strlen(name);
-    for (int i = 1; i < *argc && !equal(argv[i], "--"); i++) {
-        const bool attached = has_value && starts_with(argv[i], name) && argv[i][length] == '=';
-        if (!attached && !equal(argv[i], name))
-            continue;
-        const int count = has_value && !attached ? 2 : 1;
-        const char *value = attached ? argv[i] + length + 1 : argv[i + count - 1];
-        if (!value)
-            die("%s needs a value", name);
-        *argc -= count;
-        memmove(argv + i, argv + i + count, (size_t)(*argc - i + 1) * sizeof *argv);
-        return value;
-    }
-    return NULL;
-}
-
-const char *take_value(int *argc, char **argv, const char *name)
-{
-    return take_words(argc, argv, name, true);
-}
-
-bool take_flag(int *argc, char **argv, const char *name)
-{
-    return take_words(argc, argv, name, false);
-}
-
 const Policy *policy_anywhere(Options *options)
 {
     options->input.any_project = true;
@@ -91,6 +64,14 @@ const Plan *plan_to_judge(const Options *options)
     Request request = request_here(&options->input.command);
     request.only_looking = true;
     return plan_make(policy_load(&options->input), &request);
+}
+
+static int verb_serve(int argc, char **argv)
+{
+    (void)argc;
+    argv[0] = helper_path("serve");
+    execv(argv[0], argv);
+    die_errno("cannot run %s", argv[0]);
 }
 
 int main(int argc, char **argv)
@@ -112,6 +93,7 @@ int main(int argc, char **argv)
         {"apply", verb_apply, "[RUN] [PATH...]", "bring it into the project; 1 if there are conflicts"},
         {"discard", verb_discard, "[RUN]", "throw it away"},
         {"accept", verb_accept, "[RUN] [PATH...]", "show, then put back, what the auto-run guard set aside"},
+        {"serve", verb_serve, "", "run code that is posted over HTTP, each request in a fresh jail"},
         {0},
     };
     if (argc == 2 && equal(argv[1], "--version")) {

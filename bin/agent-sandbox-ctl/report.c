@@ -53,7 +53,7 @@ static void add_record(Report *report, const json_t *record, json_t *places)
     AUTO_FREE char *subject = record_subject(record);
     AUTO_FREE char *remark = remark_on(report, record);
     AUTO_FREE char *key = format("%d\n%s\n%s", id, subject, remark);
-    if (!json_object_get(places, key)) {
+    if (!report->sections[id].items || !json_object_get(places, key)) {
         json_object_set_new_nocheck(places, key, json_integer((json_int_t)report->sections[id].count));
         PUSH(&report->sections[id], (Row){.subject = take_pointer(&subject), .remark = take_pointer(&remark)});
     }

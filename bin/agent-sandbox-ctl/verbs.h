@@ -17,10 +17,6 @@ int dispatch(const char *command, const Verb *verbs, int argc, char **argv);
  */
 Options verb_options(int argc, char **argv, size_t count, Strings *operands, const char *usage);
 
-/* Takes an option of the verb's own out of the words, before verb_options sees them. NULL or false if it is absent. */
-const char *take_value(int *argc, char **argv, const char *name);
-bool take_flag(int *argc, char **argv, const char *name);
-
 /* The project that the options name. Any directory will do. */
 const Policy *policy_anywhere(Options *options);
 

@@ -1,6 +1,10 @@
 /* The front end: parses, plans, and launches. */
+#include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "base/environment.h"
 #include "base/files.h"
 #include "draft/draft.h"
 #include "guard/guard.h"
@@ -8,6 +12,7 @@
 #include "launch/worktree.h"
 #include "policy/options.h"
 #include "run/find.h"
+#include "run/log.h"
 
 /* About what a usual plan takes. */
 enum { PLAN_HEAP = 640 * 1024 };
@@ -19,6 +24,46 @@ static void describe_usage(Buf *out)
     options_describe(out);
     buf_text(out, "\nThe exit status is the command's; 124 is the time limit and 125 a failure of ours.\n"
                   "For everything other than running a command, see agent-sandbox-ctl --help.\n");
+}
+
+static int take_status_fd(const char *text)
+{
+    uint64_t fd = 0;
+    if (text && (!parse_unsigned(text, INT_MAX, &fd) || fd <= STDERR_FILENO || !set_inheritable((int)fd, false)))
+        die("--status-fd needs the number of an open descriptor above 2, not '%s'", text);
+    if (text) {
+        messages_to((int)fd);
+        log_copy_to((int)fd);
+    }
+    return (int)fd;
+}
+
+static Entries read_env_file(const char *path)
+{
+    AUTO_FREE char *text = path ? read_text(AT_FDCWD, path) : NULL;
+    if (path && !text)
+        die_errno("--env-file: cannot read %s", path);
+    AUTO_STRINGS Strings lines = split(text, "\r\n");
+    Entries assignments = {0};
+    FOR_EACH (line, &lines) {
+        if (**line != '#' && !is_assignment(*line))
+            die("--env-file: %s has a line that is not NAME=VALUE or a # comment; mend it", path);
+        if (**line != '#')
+            PUSH(&assignments, (Entry){xstrdup(*line), {LAYER_OPTION, "--env-file", 0}});
+    }
+    return assignments;
+}
+
+static Request request_from(const Options *options, int status_fd)
+{
+    Request request = request_here(&options->input.command);
+    if (options->start_dir && *options->start_dir != '/')
+        die("--chdir needs an absolute path, not '%s'", options->start_dir);
+    request.dir = options->start_dir;
+    request.inside_env = read_env_file(options->env_file);
+    request.status_fd = status_fd;
+    request.only_looking = options->dry_run;
+    return request;
 }
 
 int main(int argc, char **argv)
@@ -35,12 +80,12 @@ int main(int argc, char **argv)
         return EXIT_SUCCESS;
     }
 
+    const int status_fd = take_status_fd(options.status_fd);
     if (!options.dry_run)
         guard_sweep();
     if (options.worktree)
         options.input.project_dir = worktree_prepare(&options.input, options.worktree, options.dry_run);
-    Request request = request_here(&options.input.command);
-    request.only_looking = options.dry_run;
+    Request request = request_from(&options, status_fd);
     const Policy *policy = policy_load(&options.input);
     if (policy_choice(policy, KEY_PROJECT_ACCESS) == PROJECT_DRAFT && !options.dry_run) {
         request.run_id = new_run_id();

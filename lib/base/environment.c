@@ -85,3 +85,9 @@ bool env_pattern_matches(const char *pattern, const char *name)
     }
     return fnmatch(bare, name, FNM_CASEFOLD) == 0;
 }
+
+bool is_assignment(const char *text)
+{
+    const size_t length = strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_0123456789");
+    return length && text[length] == '=' && (*text < '0' || *text > '9');
+}

@@ -16,3 +16,6 @@ char *env_name(const char *assignment);
 bool env_name_valid(const char *name);
 /* A shell pattern; one that ends in "/i" ignores case. */
 bool env_pattern_matches(const char *pattern, const char *name);
+
+/* Whether the text is NAME=VALUE, with a name that a shell would take. */
+bool is_assignment(const char *text);

@@ -12,6 +12,13 @@
 
 enum { MESSAGE_MAX = 4096 };
 
+static int destination = STDERR_FILENO;
+
+void messages_to(int fd)
+{
+    destination = fd;
+}
+
 /* Uses no heap, as it also reports that memory ran out. */
 PRINTF(4, 0)
 static void emit(const char *colour, const char *label, int cause, const char *format, va_list arguments)
@@ -20,10 +27,10 @@ static void emit(const char *colour, const char *label, int cause, const char *f
     char raw[MESSAGE_MAX], safe[MESSAGE_MAX * ESCAPE_GROWTH], line[sizeof safe + 256];
     vsnprintf(raw, sizeof raw, format, arguments);
     escape_into(safe, raw);
-    const bool paint = wants_colour(STDERR_FILENO);
+    const bool paint = wants_colour(destination);
     snprintf(line, sizeof line, "%sagent-sandbox:%s%s %s%s%s\n", paint ? colour : "", label, paint ? "\033[0m" : "",
              safe, cause ? ": " : "", cause ? strerror(cause) : "");
-    write_all(STDERR_FILENO, line, strlen(line));
+    write_all(destination, line, strlen(line));
     errno = saved;
 }
 

@@ -13,6 +13,9 @@ enum {
     EXIT_NOT_FOUND = 127,
 };
 
+/* In place of stderr. */
+void messages_to(int fd);
+
 void say(const char *format, ...) PRINTF(1, 2);
 void warn(const char *format, ...) PRINTF(1, 2);
 

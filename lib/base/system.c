@@ -100,3 +100,13 @@ char *shipped_text(const char *name)
         die_errno("the installation is incomplete; reinstall it: %s", path);
     return text;
 }
+
+char *time_text(void)
+{
+    struct timespec now = {0};
+    struct tm parts;
+    char seconds[32] = "";
+    if (clock_gettime(CLOCK_REALTIME, &now) == 0 && gmtime_r(&now.tv_sec, &parts))
+        (void)strftime(seconds, sizeof seconds, "%Y-%m-%dT%H:%M:%S", &parts);
+    return format("%s.%03ldZ", seconds, now.tv_nsec / 1000000);
+}

@@ -15,6 +15,9 @@ int poll_timeout(int64_t deadline);
 /* False with ETIMEDOUT once the deadline has passed. */
 bool wait_ready(int fd, short events, int64_t deadline);
 
+/* Now, in UTC, as 2026-01-31T12:00:00.000Z. The caller frees. */
+char *time_text(void);
+
 void random_bytes(void *out, size_t size);
 char *random_hex(size_t bytes);
 

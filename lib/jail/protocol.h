@@ -18,7 +18,7 @@ typedef enum {
     JAIL_GO,
     JAIL_SIGNAL,
     JAIL_CONTINUE,
-    JAIL_TERMINATE, /* SIGTERM for every process */
+    JAIL_TERMINATE, /* that signal for every process */
 } JailMessage;
 
 enum { JAIL_FRAME_MAX = 8192 };

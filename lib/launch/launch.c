@@ -90,6 +90,7 @@ static int run(Launch *launch, Jail *jail, const Caller *caller, InheritedList *
 {
     limits_start(launch);
     const bool went = inherit_send(inherited, jail->control) && jail_send(jail->control, JAIL_GO, 0, NULL, NULL, 0);
+    launch->has_started = went;
     inherit_hand_over(inherited);
     int status = went ? jail_supervise(launch, jail, caller) : -1;
     /* The guard can work while the kernel takes the namespaces apart. */

@@ -95,6 +95,7 @@ void record_end(const Launch *launch, int wait_status)
     json_number(&record, "status", shell_status(wait_status));
     if (WIFSIGNALED(wait_status))
         json_number(&record, "signal", WTERMSIG(wait_status));
+    json_bool(&record, "started", launch->has_started);
     json_number(&record, "cpu_ms", (int64_t)launch->usage.cpu_ms);
     json_number(&record, "peak_memory", (int64_t)launch->usage.memory);
     json_number(&record, "peak_processes", (int64_t)launch->usage.processes);

@@ -114,6 +114,7 @@ static _Noreturn void become_chain(Launch *launch, const BackendStart *start, co
     const Strings argv = chain(start);
     if (dup2(errors, STDERR_FILENO) < 0)
         _exit(EXIT_OUR_FAILURE);
+    messages_to(STDERR_FILENO);
     limits_enter();
     network_enter(launch);
     char filled;

@@ -102,33 +102,58 @@ void terminal_take_back(const Caller *caller)
         warn("cannot take the terminal back");
 }
 
+/* How we end a run ourselves: at each deadline with a stronger signal. */
 typedef struct {
     int64_t deadline;
-    bool passed;
-} TimeLimit;
+    int signal; /* the last that was sent, or 0 */
+    int status;
+} Ending;
 
-/* False once the command has had its time to end by itself. */
-static bool tend_time_limit(const Launch *launch, const Jail *jail, TimeLimit *limit)
+static void end_with(const Jail *jail, Ending *ending, int number, int status)
 {
-    if (now_ms() < limit->deadline)
+    *ending = (Ending){now_ms() + KILL_AFTER_MS, number, ending->signal ? ending->status : status};
+    tell(jail, JAIL_TERMINATE, number);
+}
+
+/* False if even SIGKILL has not ended it. */
+static bool tend_ending(const Launch *launch, const Jail *jail, Ending *ending)
+{
+    if (now_ms() < ending->deadline)
         return true;
-    if (limit->passed)
+    if (ending->signal == SIGKILL)
         return false;
-    *limit = (TimeLimit){now_ms() + KILL_AFTER_MS, true};
-    say("the time limit of %s (TIME_LIMIT) has ended the run", policy_text(launch->plan->policy, KEY_TIME_LIMIT));
-    Buf record = log_begin("time-limit");
-    log_end(launch->log_fd, &record);
-    tell(jail, JAIL_TERMINATE, 0);
+    if (!ending->signal) {
+        say("the time limit of %s (TIME_LIMIT) has ended the run", policy_text(launch->plan->policy, KEY_TIME_LIMIT));
+        Buf record = log_begin("time-limit");
+        log_end(launch->log_fd, &record);
+    }
+    end_with(jail, ending, ending->signal ? SIGKILL : SIGTERM, EXIT_TIME_LIMIT);
     return true;
 }
 
-/* Waits for anything to happen, and says whether the jail has spoken. */
-static bool await_event(const Launch *launch, const MaskWatch *masks, const Caller *caller, int64_t deadline)
+static struct pollfd status_watch(const Launch *launch)
 {
+    const int fd = launch->plan->request.status_fd;
+    return (struct pollfd){fd ? fd : -1, POLLRDHUP, 0};
+}
+
+static bool is_abandoned(const Launch *launch)
+{
+    struct pollfd watch = status_watch(launch);
+    return watch.fd >= 0 && poll(&watch, 1, 0) > 0;
+}
+
+/* Waits for anything to happen, and says whether the jail has spoken. */
+static bool await_event(const Launch *launch, const MaskWatch *masks, const Caller *caller, const Ending *ending)
+{
+    const bool is_killed = ending->signal == SIGKILL;
+    const int64_t deadline = is_killed ? ending->deadline : MIN(ending->deadline, limits_due());
     PollList watched = {0};
     PUSH(&watched, (struct pollfd){masks->jail->control, POLLIN, 0});
     PUSH(&watched, (struct pollfd){caller->signals, POLLIN, 0});
     PUSH(&watched, (struct pollfd){masks->changes, POLLIN, 0});
+    if (!is_killed)
+        PUSH(&watched, status_watch(launch));
     const int64_t audit_due = audit_poll_list(&watched), services_due = services_poll_list(launch, &watched);
     AUTO_FREE struct pollfd *items = watched.items;
     if (TEMP_FAILURE_RETRY(poll(items, watched.count,
@@ -148,11 +173,11 @@ static void note_usage(Launch *launch, const char *text)
 int jail_supervise(Launch *launch, Jail *jail, const Caller *caller)
 {
     const uint64_t allowed_ms = plan_limit(launch->plan, KEY_TIME_LIMIT);
-    TimeLimit limit = {allowed_ms ? now_ms() + (int64_t)allowed_ms : NO_DEADLINE, false};
+    Ending ending = {.deadline = allowed_ms ? now_ms() + (int64_t)allowed_ms : NO_DEADLINE};
     MaskWatch masks = masks_watch(launch->plan, jail);
     int status = -1;
-    while (status < 0 && tend_time_limit(launch, jail, &limit)) {
-        const bool spoke = await_event(launch, &masks, caller, MIN(limit.deadline, limits_due()));
+    while (status < 0 && tend_ending(launch, jail, &ending)) {
+        const bool spoke = await_event(launch, &masks, caller, &ending);
         AUTO_RECEIVED JailReceived news = {0};
         pass_signals(launch, jail, caller);
         if (spoke && !jail_receive(jail->control, &news, now_ms() + FRAME_MS))
@@ -167,9 +192,9 @@ int jail_supervise(Launch *launch, Jail *jail, const Caller *caller)
             status = news.number;
         else if (!masks_tend(&masks) || !audit_tend(launch))
             status = W_EXITCODE(EXIT_OUR_FAILURE, 0);
-        else if (!limits_tend(launch, jail))
-            status = W_EXITCODE(128 + SIGKILL, 0);
+        else if (ending.signal != SIGKILL && (is_abandoned(launch) || !limits_tend(launch, jail)))
+            end_with(jail, &ending, SIGKILL, shell_status(SIGKILL));
         services_tend(launch);
     }
-    return limit.passed ? W_EXITCODE(EXIT_TIME_LIMIT, 0) : status;
+    return ending.signal ? W_EXITCODE(ending.status, 0) : status;
 }

@@ -114,8 +114,10 @@ static bool find_key(Plan *plan, const Credential *credential, const Entry *vari
     if (!found)
         die("the credential %s cannot run %s, which is missing or where a jail could have written it; name another",
             route->name, program);
-    route->command = texts_of(&credential->values[KEY_SOURCE_COMMAND]);
-    route->command.items[0] = found;
+    const Entries *words = &credential->values[KEY_SOURCE_COMMAND];
+    strings_take(&route->command, found);
+    for (size_t i = 1; i < words->count; i++)
+        strings_add(&route->command, words->items[i].text);
     return true;
 }
 

@@ -197,6 +197,7 @@ const Plan *plan_make(const Policy *policy, const Request *request)
     plan_path_variables(plan);
     if (plan->backend->in_place)
         in_place_variables(plan);
+    plan_assign(plan, &request->inside_env);
     backend_confine(plan);
     resolve_remember(false);
     return plan;

@@ -14,15 +14,17 @@
 
 /* All of it is data for the inside of the jail, and may be hostile unless `env_is_ours`. */
 typedef struct {
-    Strings command;  /* empty for COMMAND, else the user's shell */
-    const char *dir;  /* where it starts; NULL for the current directory if that is in the project, else the project */
-    Strings env;      /* before scrubbing */
-    bool env_is_ours; /* it is the launching person's own, so toolchains may be followed from it */
+    Strings command; /* empty for COMMAND, else the user's shell */
+    const char *dir; /* where it starts; NULL for the current directory if that is in the project, else the project */
+    Strings env;     /* before scrubbing */
+    Entries inside_env;     /* NAME=VALUE, set last, so that nothing outside goes by them */
+    bool env_is_ours;       /* it is the launching person's own, so toolchains may be followed from it */
     Strings toolchain_env;  /* if not, a trusted environment to follow them from; may be empty */
     const char *tmp_dir;    /* a host directory to show as /tmp, or NULL for one in memory */
     bool relay_no_signals;  /* the caller passes signals on by itself; the launcher ignores them */
     const char *run_id;     /* NULL for a new one */
     const char *draft_tree; /* where writes to the project go, if draft_enter has mounted a draft on it */
+    int status_fd;          /* if not 0, the run is ended when its other end closes */
     bool is_scheduled;      /* a job: Slurm sets its limits */
     bool only_looking;      /* for --dry-run and explain: not even a cache is written */
 } Request;

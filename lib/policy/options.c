@@ -12,6 +12,9 @@ typedef enum {
     NO_CONFIG,
     WORKTREE,
     DRAFT,
+    START_DIR,
+    ENV_FILE,
+    STATUS_FD,
     DRY_RUN,
     JSON,
     HELP,
@@ -30,6 +33,7 @@ typedef struct {
 
 static const Option table[] = {
     {"--project-dir", "DIR", NULL, PROJECT_DIR, 0, "the writable directory; default the current one"},
+    {"--chdir", "DIR", NULL, START_DIR, 0, "start the command there, as the jail sees it"},
     {"--backend", "NAME", NULL, SETS_KEY, KEY_SANDBOX_BACKEND, "what builds the jail"},
     {"--agent", "NAME", NULL, SETS_KEY, KEY_ENABLED_AGENTS, "give this agent its state and keys"},
     {"--profile", "NAME", NULL, PROFILE, 0, "a [profile] section, or review, offline, allowlist, untrusted"},
@@ -52,6 +56,7 @@ static const Option table[] = {
      "offer a port of the jail on the host's loopback"},
     {"--host-port", "PORT", NULL, SETS_KEY, KEY_HOST_PORTS, "offer a port of the host's loopback in the jail"},
     {"--env", "NAME[=VALUE]", NULL, SETS_ENV, 0, "pass a blocked variable, or set one"},
+    {"--env-file", "FILE", NULL, ENV_FILE, 0, "set the variables in its NAME=VALUE lines, inside only"},
     {"--clear-env", NULL, "true", SETS_KEY, KEY_CLEAR_ENV, "pass only basic and allowed variables"},
     {"--seccomp", "LEVEL", "hpc", SETS_KEY, KEY_SECCOMP, "hpc (the default), tight or strict"},
     {"--no-seccomp", NULL, "off", SETS_KEY, KEY_SECCOMP, "allow all system calls but terminal injection"},
@@ -60,6 +65,7 @@ static const Option table[] = {
     {"--pids", "N", NULL, SETS_KEY, KEY_SANDBOX_NPROC_LIMIT, "limit the number of processes"},
     {"--disk", "SIZE", NULL, SETS_KEY, KEY_DISK_LIMIT, "limit scratch space and a draft's growth"},
     {"--timeout", "TIME", NULL, SETS_KEY, KEY_TIME_LIMIT, "end the run after this long, with status 124"},
+    {"--status-fd", "N", NULL, STATUS_FD, 0, "send our messages and records there; closing it ends the run"},
     {"--dry-run", NULL, NULL, DRY_RUN, 0, "print the plan and change nothing"},
     {"--quiet", NULL, "true", SETS_KEY, KEY_SANDBOX_QUIET, "no banner (also -q)"},
     {"--cleanup-materialized", NULL, NULL, ACCEPTED, 0, "accepted; every run cleans up"},
@@ -99,6 +105,9 @@ static void apply(Options *options, const Option *option, const char *value)
     const char **const texts[] = {[PROJECT_DIR] = &options->input.project_dir,
                                   [CONFIG] = &options->input.config_file,
                                   [WORKTREE] = &options->worktree,
+                                  [START_DIR] = &options->start_dir,
+                                  [ENV_FILE] = &options->env_file,
+                                  [STATUS_FD] = &options->status_fd,
                                   [ACCEPTED] = NULL};
     bool *const switches[] = {[NO_CONFIG] = &options->input.no_config,
                               [DRY_RUN] = &options->dry_run,
@@ -162,4 +171,32 @@ void options_describe(Buf *out)
         if (option->help)
             buf_format(out, "  %-28s%s\n", usage, option->help);
     }
+}
+
+static const char *take_words(int *argc, char **argv, const char *name, bool has_value)
+{
+    const size_t length = strlen(name);
+    for (int i = 1; i < *argc && !equal(argv[i], "--"); i++) {
+        const bool attached = has_value && starts_with(argv[i], name) && argv[i][length] == '=';
+        if (!attached && !equal(argv[i], name))
+            continue;
+        const int count = has_value && !attached ? 2 : 1;
+        const char *value = attached ? argv[i] + length + 1 : argv[i + count - 1];
+        if (!value)
+            die("%s needs a value", name);
+        *argc -= count;
+        memmove(argv + i, argv + i + count, (size_t)(*argc - i + 1) * sizeof *argv);
+        return value;
+    }
+    return NULL;
+}
+
+const char *take_value(int *argc, char **argv, const char *name)
+{
+    return take_words(argc, argv, name, true);
+}
+
+bool take_flag(int *argc, char **argv, const char *name)
+{
+    return take_words(argc, argv, name, false);
 }

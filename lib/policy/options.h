@@ -5,7 +5,7 @@
 
 typedef struct {
     PolicyInput input; /* the operands are input.command */
-    const char *worktree;
+    const char *worktree, *start_dir, *env_file, *status_fd;
     const char *draft; /* the one to resume */
     bool dry_run, json, help, version;
 } Options;
@@ -15,3 +15,7 @@ Options options_parse(int argc, char *const *argv, bool command_ends);
 
 /* One line for each. */
 void options_describe(Buf *out);
+
+/* Takes an option of a verb's own out of the words, before they are parsed. NULL or false if it is absent. */
+const char *take_value(int *argc, char **argv, const char *name);
+bool take_flag(int *argc, char **argv, const char *name);

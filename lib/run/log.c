@@ -1,17 +1,18 @@
 #include "run/log.h"
 
-#include <time.h>
-
 #include "base/files.h"
+#include "base/system.h"
+
+static int copy_fd = -1;
+
+void log_copy_to(int fd)
+{
+    copy_fd = fd;
+}
 
 Buf log_begin(const char *event)
 {
-    struct timespec now = {0};
-    struct tm parts;
-    char seconds[32] = "";
-    if (clock_gettime(CLOCK_REALTIME, &now) == 0 && gmtime_r(&now.tv_sec, &parts))
-        (void)strftime(seconds, sizeof seconds, "%Y-%m-%dT%H:%M:%S", &parts);
-    AUTO_FREE char *time = format("%s.%03ldZ", seconds, now.tv_nsec / 1000000);
+    AUTO_FREE char *time = time_text();
     Buf record = {0};
     json_open(&record, NULL, '{');
     json_number(&record, "v", LOG_FORMAT);
@@ -32,6 +33,8 @@ bool log_end(int log_fd, Buf *record)
 bool log_end_last(int log_fd, Buf *record)
 {
     buf_text(record, "}\n");
+    if (copy_fd >= 0)
+        (void)write_all(copy_fd, record->data, record->size);
     const bool written = log_fd < 0 || write_all(log_fd, record->data, record->size);
     buf_free(record);
     return written;

@@ -12,6 +12,9 @@
 
 enum { LOG_FORMAT = 1, LOG_SIZE_MAX = 64 * 1024 * 1024 };
 
+/* From now on, this process's records also go there. */
+void log_copy_to(int fd);
+
 Buf log_begin(const char *event);
 
 /* Writes and frees the record. Does nothing for a negative descriptor. False if it could not be written. */

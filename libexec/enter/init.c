@@ -93,7 +93,7 @@ static void obey(Init *init)
     if (order.type == JAIL_SIGNAL)
         pass_on(init, order.number);
     if (order.type == JAIL_TERMINATE)
-        signal_all(init->spec, SIGTERM);
+        signal_all(init->spec, order.number);
     if (order.type == JAIL_CONTINUE || order.type == JAIL_TERMINATE)
         signal_all(init->spec, SIGCONT);
 }

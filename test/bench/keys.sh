@@ -5,7 +5,7 @@ umount /opt/lab/cache
 source /src/test/lab/network.bash
 link_remote
 make_remote_files
-cat $HOSTS_DIR/{cert,key}.pem >/tmp/pem
+cat "$HOSTS_DIR"/{cert,key}.pem >/tmp/pem
 export SSL_CERT_FILE=$HOSTS_DIR/cert.pem ANTHROPIC_API_KEY=made-up-key ANTHROPIC_BASE_URL=https://192.0.2.10:9443
 ip netns exec remote mock-upstream 192.0.2.10 9443 $ANTHROPIC_API_KEY /tmp /tmp/pem &
 until [[ -e /tmp/requests ]]; do sleep 0.1; done

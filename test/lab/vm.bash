@@ -81,7 +81,7 @@ delegate_cgroup() {
 
 # The user's own systemd and its bus, where logind would put them, and the test beside them.
 start_user_systemd() {
-    delegate_cgroup /user.slice/user-$USER_ID.slice/user@$USER_ID.service
+    delegate_cgroup "/user.slice/user-$USER_ID.slice/user@$USER_ID.service"
     mkdir -p /run/systemd/system
     install -d -m 700 -o tester -g tester "/run/user/$USER_ID"
     echo $BASHPID >"$CGROUP/cgroup.procs"

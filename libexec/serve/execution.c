@@ -1,0 +1,198 @@
+#include "execution.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "base/process.h"
+#include "base/system.h"
+#include "history.h"
+
+enum { STDOUT_MAX = 1024 * 1024, STDERR_MAX = 256 * 1024, STATUS_MAX = 1024 * 1024, CHUNK = 64 * 1024 };
+/* The launcher's own time limit comes first; ours spares the wait for a program that ignores TERM. */
+enum { LOOK_MS = 100, AFTER_TIMEOUT_MS = 1000 };
+
+static char *new_id(void)
+{
+    AUTO_FREE char *hex = random_hex(16);
+    return format("%.8s-%.4s-4%.3s-8%.3s-%.12s", hex, hex + 8, hex + 12, hex + 15, hex + 18);
+}
+
+static json_t *new_record(const Order *order, const Client *client, const char *address)
+{
+    AUTO_FREE char *id = new_id();
+    char hash[HASH_TEXT_SIZE];
+    sha256_text(order->code, hash);
+    json_t *record =
+        json_pack("{s:s, s:s, s:s, s:i, s:s, s:s, s:i, s:i, s:i, s:[], s:s, s:s, s:s, s:n}", "id", id, "language",
+                  order->language_name, "code_hash", hash, "exit_code", -1, "output", "", "stderr", "", "duration_ms",
+                  0, "cpu_time_ms", 0, "memory_peak_mb", 0, "security_events", "status", "running", "request_ip",
+                  address, "api_key_hash", client->hash, "completed_at");
+    set_time(record, "created_at");
+    return record;
+}
+
+static bool write_in(const char *dir, const char *name, const char *text)
+{
+    AUTO_FREE char *path = path_join(dir, name);
+    AUTO_CLOSE const int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR);
+    return fd >= 0 && write_all(fd, text, strlen(text));
+}
+
+/* Neither the code nor the variables are on a command line, where other users could read them. */
+static bool prepare(const Execution *execution, Strings *argv)
+{
+    const Order *order = &execution->order;
+    const char *name = text_at(order->language, "file");
+    AUTO_FREE char *code_dir = path_join(execution->dir, "code");
+    AUTO_FREE char *file = path_join(code_dir, name);
+    AUTO_FREE char *env_file = path_join(execution->dir, "environment");
+    AUTO_FREE char *variables = strings_join(&order->environment, "\n");
+    AUTO_STRINGS Strings command = {0};
+    strings_take(argv, path_join(prefix_dir(), "bin/agent-sandbox"));
+    strings_add_all(argv, settings.jail_options.items + 1);
+    strings_add_all(argv, order->options.items);
+    STRINGS_ADD(argv, "--status-fd", "3", "--env-file", env_file, "--ro", code_dir, "--");
+    strings_add_json(&command, json_object_get(order->language, "command"));
+    FOR_EACH (word, &command)
+        strings_take(argv, replaced(*word, "{file}", file));
+    return mkdir(execution->dir, S_IRWXU) == 0 && mkdir(code_dir, S_IRWXU) == 0 &&
+           write_in(execution->dir, "environment", variables) &&
+           write_in(code_dir, *name ? name : "prompt", order->code);
+}
+
+/* If we die, the status socket closes, and the launcher ends its jail and cleans up. */
+static bool start_launcher(Execution *execution)
+{
+    AUTO_STRINGS Strings argv = {0};
+    AUTO_FREE char *prompt = path_join(execution->dir, "code/prompt");
+    int theirs[] = {-1, -1, -1, -1};
+    bool is_ready = prepare(execution, &argv) && (*text_at(execution->order.language, "file") ||
+                                                  (theirs[0] = open(prompt, O_RDONLY | O_CLOEXEC)) >= 0);
+    for (int source = 0; source < SOURCE_COUNT && is_ready; source++) {
+        int ends[2] = {-1, -1};
+        is_ready = (source == FROM_LAUNCHER ? socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends)
+                                            : pipe2(ends, O_CLOEXEC)) == 0;
+        execution->sources[source] = ends[0];
+        theirs[source + 1] = ends[1];
+    }
+    const Spawn launcher = {argv.items, environ, ".", theirs, COUNT(theirs), .own_session = true, .outlives_us = true};
+    execution->launcher = is_ready ? spawn(&launcher) : -1;
+    const int cause = errno;
+    for (size_t i = 0; i < COUNT(theirs); i++)
+        close_at_exit(&theirs[i]);
+    errno = cause;
+    return execution->launcher > 0;
+}
+
+static void conclude(Execution *execution, const char *status)
+{
+    if (status)
+        json_object_set_new(execution->record, "status", json_string(status));
+    set_time(execution->record, "completed_at");
+    history_add(execution->record);
+    metrics_note(execution->record, strlen(execution->order.code));
+    if (execution->dir && !remove_tree(AT_FDCWD, execution->dir))
+        warn("cannot remove %s: %s", execution->dir, strerror(errno));
+    queue_leave(execution);
+}
+
+static bool begin(Execution *execution, Refusal *refusal)
+{
+    const char *critical = detect(execution->order.code, json_object_get(execution->record, "security_events"));
+    if (critical) {
+        conclude(execution, "security");
+        return REFUSE(refusal, 403, "SECURITY_BLOCKED", "the code is refused, as it looks like %s", critical);
+    }
+    execution->summary = json_deep_copy(execution->record);
+    if (!queue_admit(execution, refusal))
+        return false;
+    if (!history_add(execution->record))
+        return REFUSE(refusal, 503, "DB_UNAVAILABLE", "the audit record cannot be written");
+    execution->dir = path_join(settings.scratch_dir, text_at(execution->record, "id"));
+    execution->began = now_ms();
+    execution->deadline = execution->began + (int64_t)execution->order.timeout_ms + AFTER_TIMEOUT_MS;
+    if (start_launcher(execution))
+        return true;
+    REFUSE(refusal, 500, "EXECUTION_FAILED", "cannot start the jail: %s", strerror(errno));
+    conclude(execution, "error");
+    return false;
+}
+
+Execution *execution_start(Order *order, const Client *client, const char *address, int socket, Refusal *refusal)
+{
+    Execution *execution = xmalloc(sizeof *execution);
+    *execution = (Execution){.order = *order,
+                             .record = new_record(order, client, address),
+                             .client = socket,
+                             .sources = {-1, -1, -1},
+                             .outputs = {{.most = STDOUT_MAX}, {.most = STDERR_MAX}}};
+    *order = (Order){0};
+    if (begin(execution, refusal))
+        return execution;
+    execution_free(execution);
+    return NULL;
+}
+
+static void read_source(Execution *execution, int source)
+{
+    char chunk[CHUNK];
+    const ssize_t got = TEMP_FAILURE_RETRY(read(execution->sources[source], chunk, sizeof chunk));
+    const size_t size = (size_t)MAX(got, 0);
+    if (source != FROM_LAUNCHER)
+        output_add(&execution->outputs[source], chunk, size, !size);
+    else if (execution->status.size < STATUS_MAX)
+        buf_add(&execution->status, chunk, size);
+    if (!size)
+        close(take_fd(&execution->sources[source]));
+}
+
+bool execution_advance(Execution *execution)
+{
+    const int *sources = execution->sources;
+    struct pollfd watched[] = {{sources[0], POLLIN, 0},
+                               {sources[1], POLLIN, 0},
+                               {sources[2], POLLIN, 0},
+                               {execution->is_cancelled ? -1 : execution->client, POLLRDHUP, 0}};
+    if (execution->launcher <= 0)
+        return false;
+    if (!execution->is_killed && (execution->is_cancelled || now_ms() >= execution->deadline))
+        execution->is_killed = shutdown(sources[FROM_LAUNCHER], SHUT_WR) == 0;
+    (void)poll(watched, COUNT(watched), LOOK_MS);
+    execution->is_cancelled |= watched[SOURCE_COUNT].revents != 0;
+    for (int source = 0; source < SOURCE_COUNT; source++)
+        if (watched[source].revents)
+            read_source(execution, source);
+    if (sources[0] >= 0 || sources[1] >= 0 || sources[2] >= 0)
+        return true;
+    wait_for(execution->launcher);
+    execution->launcher = 0;
+    outcome_record(execution);
+    conclude(execution, NULL);
+    return false;
+}
+
+void execution_free(Execution *execution)
+{
+    execution->is_cancelled = true;
+    while (execution_advance(execution))
+        continue;
+    queue_leave(execution);
+    for (int source = 0; source < SOURCE_COUNT; source++)
+        close_at_exit(&execution->sources[source]);
+    output_free(&execution->outputs[FROM_STDOUT]);
+    output_free(&execution->outputs[FROM_STDERR]);
+    buf_free(&execution->status);
+    order_free(&execution->order);
+    json_decref(execution->record);
+    json_decref(execution->summary);
+    free(execution->dir);
+    free(execution);
+}

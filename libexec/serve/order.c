@@ -1,0 +1,241 @@
+/* Turns a request into options for the launcher. It can only narrow what the service's own options give. */
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "backend/backend.h"
+#include "base/environment.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "config/values.h"
+#include "serve.h"
+
+#define INVALID(...) REFUSE(refusal, 400, "VALIDATION_ERROR", __VA_ARGS__)
+#define BLOCKED(...) REFUSE(refusal, 403, "SECURITY_BLOCKED", __VA_ARGS__)
+
+enum { MIB = 1024 * 1024, SHARES_PER_CPU = 1024, LIST_MAX = 256, VARIABLE_MAX = 32 * 1024 };
+enum { USUAL_MS = 10000, LONGEST_MS = 60000, AGENT_MS = 30 * 60000 };
+
+static const struct {
+    const char *name, *option;
+    KeyId key;
+    json_int_t least, usual, most;
+} limits[] = {
+    {"cpu_shares", "--cpus", KEY_CPU_LIMIT, 2, 512, 8192},
+    {"memory_mb", "--memory", KEY_MEMORY_LIMIT, 16, 256, 16384},
+    {"pids_limit", "--pids", KEY_SANDBOX_NPROC_LIMIT, 5, 50, 2000},
+    {"disk_mb", "--disk", KEY_DISK_LIMIT, 1, 100, 10240},
+};
+
+/* Each field's type; null stands for absent. */
+static const struct {
+    const char *path;
+    json_type type;
+} fields[] = {
+    {"code", JSON_STRING},
+    {"language", JSON_STRING},
+    {"timeout", JSON_STRING},
+    {"work_dir", JSON_STRING},
+    {"limits", JSON_OBJECT},
+    {"limits.cpu_shares", JSON_INTEGER},
+    {"limits.memory_mb", JSON_INTEGER},
+    {"limits.pids_limit", JSON_INTEGER},
+    {"limits.disk_mb", JSON_INTEGER},
+    {"permissions", JSON_OBJECT},
+    {"permissions.network", JSON_OBJECT},
+    {"permissions.network.enabled", JSON_TRUE},
+    {"permissions.filesystem", JSON_OBJECT},
+    {"permissions.filesystem.read_only", JSON_TRUE},
+    {"permissions.filesystem.writable_dirs", JSON_ARRAY},
+    {"permissions.environment", JSON_ARRAY},
+};
+
+const char *text_at(const json_t *object, const char *name)
+{
+    const char *text = json_string_value(json_object_get(object, name));
+    return text ? text : "";
+}
+
+void strings_add_json(Strings *list, const json_t *array)
+{
+    for (size_t i = 0; i < json_array_size(array); i++)
+        if (json_is_string(json_array_get(array, i)))
+            strings_add(list, json_string_value(json_array_get(array, i)));
+}
+
+static const json_t *value_at(const json_t *value, const char *path)
+{
+    AUTO_STRINGS Strings names = split(path, ".");
+    FOR_EACH (name, &names)
+        value = json_object_get(value, *name);
+    return json_is_null(value) ? NULL : value;
+}
+
+static bool check_types(const json_t *body, Refusal *refusal)
+{
+    for (size_t i = 0; i < COUNT(fields); i++) {
+        const json_t *value = value_at(body, fields[i].path);
+        AUTO_STRINGS Strings texts = {0};
+        strings_add_json(&texts, value);
+        if (value && ((json_is_boolean(value) ? JSON_TRUE : json_typeof(value)) != fields[i].type ||
+                      texts.count != json_array_size(value) || texts.count > LIST_MAX))
+            return REFUSE(refusal, 400, "INVALID_REQUEST", "%s has the wrong type, or too many entries",
+                          fields[i].path);
+    }
+    return true;
+}
+
+/* The policy's own limit, in the request's unit. */
+static json_int_t policy_cap(KeyId key)
+{
+    const uint64_t value = policy_number(settings.plan->policy, key);
+    const uint64_t cap = key == KEY_CPU_LIMIT             ? value * SHARES_PER_CPU / 1000
+                         : key == KEY_SANDBOX_NPROC_LIMIT ? value
+                                                          : value / MIB;
+    return value ? (json_int_t)MIN(MAX(cap, 1), INT_MAX) : INT_MAX;
+}
+
+static bool add_limit(Order *order, size_t index, Refusal *refusal)
+{
+    AUTO_FREE char *path = format("limits.%s", limits[index].name);
+    const KeyId key = limits[index].key;
+    const json_int_t most = MIN(limits[index].most, policy_cap(key));
+    const json_int_t asked = json_integer_value(value_at(order->body, path));
+    const json_int_t usual = json_integer_value(value_at(order->language, path));
+    if (asked && (asked < limits[index].least || asked > most))
+        return INVALID("%s must be from %lld to %lld", path, limits[index].least, most);
+    const json_int_t value = asked ? asked : MIN(usual > 0 ? usual : limits[index].usual, most);
+    const json_int_t thousandths = MAX(value * 1000 / SHARES_PER_CPU, 1);
+    strings_add(&order->options, limits[index].option);
+    strings_take(&order->options, key == KEY_CPU_LIMIT
+                                      ? format("%lld.%03lld", thousandths / 1000, thousandths % 1000)
+                                      : format("%lld%s", value, key == KEY_SANDBOX_NPROC_LIMIT ? "" : "M"));
+    return true;
+}
+
+static bool add_timeout(Order *order, Refusal *refusal)
+{
+    const char *asked = text_at(order->body, "timeout");
+    const uint64_t cap = policy_number(settings.plan->policy, KEY_TIME_LIMIT);
+    const uint64_t most = MIN(order->is_agent ? AGENT_MS : LONGEST_MS, cap ? cap : UINT64_MAX);
+    order->timeout_ms = MIN(order->is_agent ? AGENT_MS : USUAL_MS, most);
+    if (*asked && (!value_number(TYPE_TIME, asked, &order->timeout_ms) || order->timeout_ms > most))
+        return INVALID("timeout must be a time such as 10s or 1m30s, of at most %" PRIu64 "s", most / 1000);
+    strings_add(&order->options, "--timeout");
+    strings_take(&order->options,
+                 format("%" PRIu64 ".%03" PRIu64 "s", order->timeout_ms / 1000, order->timeout_ms % 1000));
+    return true;
+}
+
+static bool is_hidden(const char *path)
+{
+    FOR_EACH (verdict, &settings.plan->view.verdicts)
+        if (verdict->rule && (verdict->rule->kind == RULE_HIDE || verdict->rule->kind == RULE_SECRET) &&
+            path_within(path, verdict->path))
+            return true;
+    return false;
+}
+
+/*
+ * A grant by name would lift a mask or the guard, hence no dot directory and none that is hidden. Nor what the launcher
+ * would expand. Whether a path outside the roots exists is not given away.
+ */
+static bool add_directory(Order *order, const char *option, const char *path, Refusal *refusal)
+{
+    AUTO_FREE char *real = *path == '/' ? realpath(path, NULL) : NULL;
+    FOR_EACH (root, &settings.roots) {
+        if (real && is_dir(real) && path_within(real, *root) && !strstr(real + strlen(*root), "/.") &&
+            !strpbrk(real, "$*?[\\") && !is_hidden(real)) {
+            STRINGS_ADD(&order->options, option, real);
+            return true;
+        }
+    }
+    return BLOCKED("%.200s is not a directory that this service offers; its operator names those with --root", path);
+}
+
+static bool add_files(Order *order, Refusal *refusal)
+{
+    const char *work_dir = text_at(order->body, "work_dir");
+    const bool is_read_only = json_is_true(value_at(order->body, "permissions.filesystem.read_only"));
+    const bool may_write = policy_choice(settings.plan->policy, KEY_PROJECT_ACCESS) != PROJECT_READ;
+    AUTO_STRINGS Strings writable = {0};
+    if (*work_dir && !add_directory(order, "--project-dir", work_dir, refusal))
+        return false;
+    if (!*work_dir || is_read_only)
+        strings_add(&order->options, "--read-only");
+    if (!*work_dir && !settings.plan->backend->in_place)
+        STRINGS_ADD(&order->options, "--chdir", "/tmp");
+    strings_add_json(&writable, value_at(order->body, "permissions.filesystem.writable_dirs"));
+    FOR_EACH (dir, &writable) {
+        if (equal(*dir, "/tmp"))
+            continue;
+        if (!may_write || policy_choice(settings.plan->policy, KEY_PROJECT_ACCESS) == PROJECT_DRAFT)
+            return BLOCKED("this service lets no request write real files");
+        if (!add_directory(order, "--rw", *dir, refusal))
+            return false;
+    }
+    return true;
+}
+
+static bool add_network(Order *order, Refusal *refusal)
+{
+    if (!json_is_true(value_at(order->body, "permissions.network.enabled")))
+        strings_add(&order->options, "--unshare-net");
+    else if (!settings.allows_network)
+        return BLOCKED("this service offers no network; its operator can start it with --allow-network");
+    return true;
+}
+
+static bool add_environment(Order *order, Refusal *refusal)
+{
+    if (!settings.plan->backend->in_place)
+        strings_add(&order->environment, "HOME=/tmp");
+    strings_add_json(&order->environment, json_object_get(order->language, "environment"));
+    strings_add_json(&order->environment, value_at(order->body, "permissions.environment"));
+    FOR_EACH (text, &order->environment)
+        if (!is_assignment(*text) || strpbrk(*text, "\r\n") || strlen(*text) > VARIABLE_MAX)
+            return INVALID("each entry of permissions.environment must be NAME=VALUE, on one line of up to 32 KiB");
+    return true;
+}
+
+static void add_language(Order *order)
+{
+    const char *level = text_at(order->language, "seccomp");
+    strings_add_json(&order->options, json_object_get(order->language, "options"));
+    if (key_rank(KEY_SECCOMP, level) > policy_choice(settings.plan->policy, KEY_SECCOMP))
+        strings_take(&order->options, format("--seccomp=%s", level));
+}
+
+bool order_read(const Buf *body, Order *order, Refusal *refusal)
+{
+    json_error_t error;
+    order->body = json_loadb(body->size ? body->data : "", body->size, JSON_REJECT_DUPLICATES, &error);
+    if (!json_is_object(order->body))
+        return REFUSE(refusal, 400, "INVALID_REQUEST", "the body is not a JSON object: %s",
+                      order->body ? "it is an array" : error.text);
+    if (!check_types(order->body, refusal))
+        return false;
+    order->code = text_at(order->body, "code");
+    order->language_name = text_at(order->body, "language");
+    if (!*order->code || !*order->language_name)
+        return REFUSE(refusal, 400, "INVALID_REQUEST", "code and language are required");
+    order->language = json_object_get(settings.languages, order->language_name);
+    if (!order->language)
+        return INVALID("this service has no language '%.50s'", order->language_name);
+    order->is_agent = json_is_true(json_object_get(order->language, "agent"));
+    add_language(order);
+    for (size_t i = 0; i < COUNT(limits); i++)
+        if (!add_limit(order, i, refusal))
+            return false;
+    return add_timeout(order, refusal) && add_environment(order, refusal) && add_network(order, refusal) &&
+           add_files(order, refusal);
+}
+
+void order_free(Order *order)
+{
+    json_decref(order->body);
+    strings_free(&order->options);
+    strings_free(&order->environment);
+}
