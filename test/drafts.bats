@@ -257,3 +257,17 @@ blocks_hold_under_aliases() {
 @test "a block in a drafted project holds under the project's other names" {
     both blocks_hold_under_aliases
 }
+
+late_changes_are_kept() {
+    as_user sh -c "git init -qb main; mkdir build ../results; echo old | tee f gone build/old >../results/precious; git add f; $(commit first)"
+    draft "rm -r build; echo draft | tee f >gone; git add f; $(commit drafted); echo x >.git/payload"
+    as_user sh -c "mv ../results build; touch build/results/new; rm gone; $(commit mine) --allow-empty; git pack-refs --all"
+    [[ $(ctl diff --stat) == *'added    .git/payload'* ]]
+    run -1 ctl apply
+    [[ -e build/results/precious && ! -e build/old && ! -e gone && $(cat gone.draft-*) == draft ]]
+    [[ $(as_user git log -1 --format=%s main) == mine && $(as_user git log --branches --format=%s) == *drafted* ]]
+}
+
+@test "files moved in, deleted or packed meanwhile are conflicts too" {
+    both late_changes_are_kept
+}

@@ -189,3 +189,19 @@ reaches_upstream() {
     says 'gets only a stand-in'
     never_says $KEY
 }
+
+@test "of two keys for one provider, the active agent's is brokered" {
+    CODEX_API_KEY=made-up-other-key OPENAI_API_KEY=$KEY OPENAI_BASE_URL=$URL run -0 jail --agent pi sh -c \
+        'curl -sS -H "Authorization: Bearer $OPENAI_API_KEY" $OPENAI_BASE_URL/; env'
+    says served
+    never_says $KEY made-up-other-key
+}
+
+@test "a live deny holds for the broker too" {
+    try='curl -sSf -H "x-api-key: $ANTHROPIC_API_KEY" $ANTHROPIC_BASE_URL/'
+    background as-user agent-sandbox -q --agent claude sh -c "$try >before; until [ -e go ]; do sleep 0.05; done; $try 2>after"
+    wait_for grep -qs served before
+    ctl deny good.test
+    touch go
+    wait_for grep -qs 403 after
+}

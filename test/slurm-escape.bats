@@ -267,3 +267,11 @@ no_way_round_the_chaperon() {
         fi
     done
 }
+
+@test "a route's key file is hidden from a job" {
+    user_file token canary
+    user_config '[credential lab]' "SOURCE_FILE = $PROJECT/token" 'UPSTREAM = https://good.test'
+    [[ $(as_user srun cat token) == canary ]]
+    run -0 jail srun sh -c 'cat token; echo ran'
+    never_says canary
+}

@@ -111,11 +111,17 @@ static size_t kind_of(const Change *change)
                                                                        : 3;
 }
 
-/* Git's own files take one line, but for those that could run a program. */
+/* What git writes in the course of a commit takes one line. All else in .git is named, as the patch lacks it. */
 static bool is_bookkeeping(const Change *change)
 {
-    return git_dir_length(change->path) && !change->conflicts && !strstr(change->path, "config") &&
-           (!strstr(change->path, "hooks/") || ends_with(change->path, ".sample"));
+    static const char *const usual[] = {
+        "",       "/objects", "/objects/??", "/objects/??/*", "/objects/pack*", "/refs*",
+        "/logs*", "/index",   "/*HEAD",      "/packed-refs",  "/COMMIT_EDITMSG"};
+    const size_t length = git_dir_length(change->path);
+    for (size_t i = 0; i < COUNT(usual) && length && !change->conflicts; i++)
+        if (name_matches(usual[i], change->path + length) && (i || S_ISDIR(change->drafted.st_mode)))
+            return true;
+    return false;
 }
 
 static void print_summary(const Changes *changes)

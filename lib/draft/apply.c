@@ -138,8 +138,12 @@ static bool remove_real(Applying *state, const Place *place)
 {
     const Change *change = place->change;
     const bool is_dir = is_directory(&change->real);
+    Known *known = draft_known(state->draft, change->path);
     if (is_dir || (!change->conflicts && is_as_seen(place))) {
-        if (unlinkat(place->real, place->name, is_dir ? AT_REMOVEDIR : 0) == 0 || errno == ENOENT)
+        const bool is_gone = unlinkat(place->real, place->name, is_dir ? AT_REMOVEDIR : 0) == 0 || errno == ENOENT;
+        if (is_gone && known)
+            known->real = 0;
+        if (is_gone)
             return true;
         if (errno != ENOTEMPTY && errno != EEXIST)
             return false;

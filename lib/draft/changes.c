@@ -16,6 +16,7 @@ enum { CHUNK = 64 * 1024, NANOSECONDS = 1000000000 };
 
 typedef struct {
     const Draft *draft;
+    int real;
     Changes *changes;
     Error *error;
 } Walk;
@@ -62,12 +63,27 @@ static uint64_t nanoseconds(struct timespec time)
  */
 static bool real_has_changed(const Draft *draft, const Known *known, const struct stat *real)
 {
-    if (!real->st_mode || (known && known->real == stamp_of(real)))
+    if (!real->st_mode)
+        return known && known->real >> STAMP_MODE_BITS;
+    if (known && known->real == stamp_of(real))
         return false;
-    if (draft->is_copy || known)
+    if (draft->is_copy || known || (draft->knows_all && !S_ISDIR(real->st_mode)))
         return known || !S_ISDIR(real->st_mode);
     return nanoseconds(real->st_ctim) >= draft->began &&
            !(S_ISDIR(real->st_mode) && nanoseconds(real->st_ctim) == nanoseconds(real->st_mtim));
+}
+
+/* Git may have moved the real reference into packed-refs, which a new loose one would outrank. */
+static bool may_be_packed(const Walk *walk, const Change *change)
+{
+    const char *refs = strstr(change->path, ".git/refs/");
+    AUTO_FREE char *packed = refs ? format("%.*s.git/packed-refs", (int)(refs - change->path), change->path) : NULL;
+    AUTO_CLOSE const int file = packed ? open_no_links(walk->real, packed, O_PATH, 0) : -1;
+    struct stat info;
+    if (file < 0 || change->real.st_mode || !S_ISREG(change->drafted.st_mode) || fstat(file, &info) < 0)
+        return false;
+    return nanoseconds(info.st_ctim) >= walk->draft->began &&
+           real_has_changed(walk->draft, draft_known(walk->draft, packed), &info);
 }
 
 static bool differs(const Level *level, const char *name, const Change *change)
@@ -130,7 +146,7 @@ static bool compare_entry(const Walk *walk, const Level *level, const char *name
         (is_untouched && !S_ISDIR(change.drafted.st_mode)))
         return true;
     const bool real_changed = real_has_changed(walk->draft, known, &change.real);
-    change.conflicts = real_changed || (level->was_moved && change.real.st_mode);
+    change.conflicts = real_changed || (level->was_moved && change.real.st_mode) || may_be_packed(walk, &change);
     if (!is_untouched && differs(level, name, &change)) {
         change.path = take_pointer(&path);
         PUSH(walk->changes, change);
@@ -162,7 +178,7 @@ static bool walk_level(const Walk *walk, const Level *level)
 
 bool draft_changes(const Draft *draft, int real, Changes *changes, Error *error)
 {
-    const Walk walk = {draft, changes, error};
+    const Walk walk = {draft, real, changes, error};
     AUTO_CLOSE const int tree = open(draft->tree, OPEN_FILE | O_DIRECTORY);
     if (tree < 0)
         return cannot_read(&walk, draft->tree);

@@ -15,6 +15,7 @@ typedef struct {
     const char *id, *dir, *project;
     const char *tree; /* an overlay's upper layer, or the whole copy */
     bool is_copy;
+    bool knows_all; /* every real file that it changes was noted when its last run ended */
     uint64_t began; /* in nanoseconds since 1970 */
     Strings runs;
     LIST(Known) known; /* sorted */
@@ -30,7 +31,8 @@ Draft draft_find(const Policy *policy, const char *word);
 bool draft_exists(const Policy *policy, const char *word);
 void draft_lock(const Draft *draft);
 void draft_remove(const Draft *draft);
-/* Differs whenever the file has; of a directory it holds only the mode. */
+/* Differs whenever the file has. Of a directory it holds only the mode, and 0 fits no file. */
+enum { STAMP_MODE_BITS = 16 };
 uint64_t stamp_of(const struct stat *info);
 void draft_sort(Draft *draft);
 Known *draft_known(const Draft *draft, const char *path);

@@ -145,6 +145,7 @@ const Draft *draft_enter(const Policy *policy, const char *resumed, const char *
     else
         start_new(policy, run_id);
     strings_add(&session.draft.runs, run_id);
+    session.draft.knows_all = false;
     if (!draft_save(&session.draft))
         die_errno("cannot write the draft in %s; make room, or set DRAFT_DIR", session.draft.dir);
     session.is_ready = true;
@@ -166,13 +167,15 @@ void draft_leave(void)
     if (!draft->dir || session.launcher != getpid())
         return;
     session.launcher = 0;
-    if (!session.is_ready || (draft_changes(draft, session.real, &changes, &error) && !changes.count)) {
+    const bool is_listed = session.is_ready && draft_changes(draft, session.real, &changes, &error);
+    if (!session.is_ready || (is_listed && !changes.count)) {
         draft_remove(draft);
         return;
     }
     say("the changes are in the draft %s. Next: agent-sandbox-ctl diff, apply or discard; or go on with --draft=%s",
         draft->id, strrchr(draft->id, '-') + 1);
     draft_remember(draft, &changes);
+    draft->knows_all = is_listed;
     if (!draft->is_copy && !draft_save(draft))
         warn("cannot update %s (%s), so conflicts will be found by times alone", draft->dir, strerror(errno));
     free(changes.items);

@@ -127,6 +127,7 @@ bool draft_save(Draft *draft)
     put_u32(&head, DRAFT_FORMAT);
     put_text(&head, draft->project);
     put_u32(&head, draft->is_copy);
+    put_u32(&head, draft->knows_all);
     put_u64(&head, draft->began);
     put_strings(&head, &draft->runs);
     return save_part(draft, "known", &known) && save_part(draft, "draft", &head);
@@ -143,6 +144,7 @@ static bool load_head(const char *all, const char *id, Draft *draft)
     *draft = (Draft){.id = xstrdup(id), .dir = path_parent(path), .tree = format("%s/%s/tree", all, id)};
     draft->project = get_text(&in);
     draft->is_copy = get_u32(&in);
+    draft->knows_all = get_u32(&in);
     draft->began = get_u64(&in);
     draft->runs = get_strings(&in);
     if (version == DRAFT_FORMAT && reader_done(&in))

@@ -66,7 +66,13 @@ static void sweep(const char *parent)
     }
 }
 
-/* A kernel that does not account for swap has no such file. */
+static bool host_has_swap(void)
+{
+    AUTO_FREE char *memory = read_text(AT_FDCWD, "/proc/meminfo");
+    return number_after(memory, "SwapTotal:") > 0;
+}
+
+/* A kernel that does not account for swap has no file for it. Only version 1 has another way to keep out of it. */
 static bool set_limit(Cgroup group, Controller which, uint64_t limit)
 {
     const uint64_t value = which == CGROUP_CPU    ? MAX(limit * (PERIOD_US / 1000), SHORTEST_QUOTA_US)
@@ -75,7 +81,8 @@ static bool set_limit(Cgroup group, Controller which, uint64_t limit)
     AUTO_FREE char *text = format("%" PRIu64, value);
     const char *swap = files[group.version][which].swap;
     return put(group.dir, files[group.version][which].limit, text) &&
-           (!swap || put(group.dir, swap, group.version == 1 ? text : "0") || errno == ENOENT) &&
+           (!swap || put(group.dir, swap, group.version == 1 ? text : "0") ||
+            (errno == ENOENT && (group.version == 1 || !host_has_swap()))) &&
            (!swap || group.version == 2 || put(group.dir, "memory.swappiness", "0"));
 }
 

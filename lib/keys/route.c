@@ -60,3 +60,12 @@ bool route_allows(const Route *route, const char *method, const char *target)
            (route->methods.count ? strings_have(&route->methods, method)
                                  : strcasecmp(method, "TRACE") != 0 && strcasecmp(method, "CONNECT") != 0);
 }
+
+bool origin_target(const char *origin, Target *target)
+{
+    const bool is_secure = starts_with(origin, "https://");
+    if ((!is_secure && !starts_with(origin, "http://")) || !target_parse(strchr(origin, '/') + 2, target))
+        return false;
+    target->port = target->port ? target->port : is_secure ? 443 : 80;
+    return true;
+}

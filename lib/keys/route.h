@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/wire.h"
+#include "net/address.h"
 
 /* On the jail's loopback, beside the gate's. */
 enum { KEY_BROKER_PORT = 61082 };
@@ -26,3 +27,6 @@ bool routes_get(const Buf *bytes, Routes *routes);
 
 /* Whether the route takes that request. `target` may have a query. */
 bool route_allows(const Route *route, const char *method, const char *target);
+
+/* The host and port of http[s]://HOST[:PORT]. */
+bool origin_target(const char *origin, Target *target);

@@ -1,6 +1,9 @@
 /* Registers the key broker, which starts at the jail's first request. */
+#include <fcntl.h>
+
 #include "base/environment.h"
 #include "launch/steps.h"
+#include "net/ledger.h"
 
 /* For a route's command, such as a password manager. Nothing that leads to code which a jail could have written. */
 static Strings broker_environment(const Plan *plan)
@@ -21,13 +24,17 @@ static Strings broker_environment(const Plan *plan)
     return env;
 }
 
-void key_broker_add(Launch *launch, int listener)
+void key_broker_add(Launch *launch, int listener, int ledger)
 {
     Service broker = {.helper = "key-broker", .env = broker_environment(launch->plan)};
     if (launch->plan->network.means <= NETWORK_BY_FILTER)
         strings_add(&broker.arguments, "--shared");
     routes_put(&broker.settings, &launch->plan->routes);
     PUSH(&broker.listeners, listener);
+    const int copy = ledger < 0 ? ledger_create() : fcntl(ledger, F_DUPFD_CLOEXEC, 0);
+    if (copy < 0)
+        die_errno("cannot share the gate's ledger");
+    PUSH(&broker.extras, copy);
     launch_add_service(launch, broker);
 }
 

@@ -229,7 +229,7 @@ void network_started(Launch *launch)
     if (network->details)
         add_gate(launch, network);
     if (network->key_broker >= 0)
-        key_broker_add(launch, network->key_broker);
+        key_broker_add(launch, network->key_broker, network->ledger);
 }
 
 void network_finish(Launch *launch)

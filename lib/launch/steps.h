@@ -61,8 +61,8 @@ void audit_exec(const Launch *launch, const char *path);
 void audit_finish(const Launch *launch);
 bool audit_copy(const Launch *launch);
 
-/* keys.c */
-void key_broker_add(Launch *launch, int listener);
+/* keys.c. `ledger` is -1 without a gate. */
+void key_broker_add(Launch *launch, int listener, int ledger);
 /* In the open network the kernel chooses its port. The caller frees. */
 char *with_key_broker_port(const Launch *launch, const char *text);
 

@@ -2,13 +2,16 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/system.h"
 #include "net/namespace.h"
+#include "net/rule.h"
 
 enum { SUMMARY_TARGETS = 5 };
 
@@ -113,4 +116,20 @@ char *ledger_summary(int fd)
     if (others)
         buf_format(&out, " and %" PRIu64 " more", others);
     return buf_take(&out);
+}
+
+bool ledger_denies(const Ledger *ledger, const Target *target)
+{
+    bool denies = false;
+    for (const LiveRule *live = ledger->live; live < ledger->live + LEDGER_GRANTS && !denies; live++) {
+        AUTO_FREE char *rule =
+            *live->rule && !live->allows && live->until > now_ms() ? xstrndup(live->rule, sizeof live->rule) : NULL;
+        NetPattern pattern;
+        Error error;
+        if (rule && net_pattern_parse(rule, false, &pattern, &error)) {
+            denies = net_pattern_covers(&pattern, target);
+            free(pattern.name);
+        }
+    }
+    return denies;
 }

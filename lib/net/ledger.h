@@ -48,6 +48,9 @@ const char *ledger_next_name(const Ledger *ledger, Address address, size_t *curs
 Address ledger_stand_in(Ledger *ledger, const char *name);
 bool is_stand_in(Address address);
 
+/* Whether `agent-sandbox-ctl deny` covers it now. */
+bool ledger_denies(const Ledger *ledger, const Target *target);
+
 void ledger_count_refusal(Ledger *ledger, const char *target);
 /* One line about what was refused, or NULL if nothing was. The caller frees. */
 char *ledger_summary(int fd);

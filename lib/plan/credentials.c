@@ -24,16 +24,6 @@ static Strings texts_of(const Entries *entries)
     return texts;
 }
 
-static const Entry *first_set(const Plan *plan, const Entries *names)
-{
-    FOR_EACH (name, names) {
-        const char *value = env_get(&plan->request.env, name->text);
-        if (value && *value)
-            return name;
-    }
-    return NULL;
-}
-
 /* The active agent that is given that variable, and that can be sent to the broker by one of the route's. */
 static const Agent *agent_using(const Plan *plan, const Credential *credential, const char *variable)
 {
@@ -45,6 +35,19 @@ static const Agent *agent_using(const Plan *plan, const Credential *credential, 
                 entries_have(&agent->values[KEY_AGENT_ENV], url->text))
                 return agent;
     return NULL;
+}
+
+/* The first that is set; but before that, one which an active agent would send. */
+static const Entry *choose_variable(const Plan *plan, const Credential *credential)
+{
+    const Entry *first = NULL;
+    FOR_EACH (name, &credential->values[KEY_SOURCE_VARIABLES]) {
+        const char *value = env_get(&plan->request.env, name->text);
+        if (value && *value && agent_using(plan, credential, name->text))
+            return name;
+        first = !first && value && *value ? name : first;
+    }
+    return first;
 }
 
 /* The user's own, else the one that the agent would use, else the route's. */
@@ -67,19 +70,15 @@ static const char *choose_upstream(const Plan *plan, const Credential *credentia
 
 static Target split_upstream(const char *url, Route *route)
 {
-    const size_t scheme = !url                           ? 0
-                          : starts_with(url, "https://") ? strlen("https://")
-                          : starts_with(url, "http://")  ? strlen("http://")
-                                                         : 0;
-    AUTO_FREE char *authority = scheme ? xstrndup(url + scheme, strcspn(url + scheme, "/")) : NULL;
+    const char *authority = url ? strstr(url, "://") : NULL;
+    const char *path = authority ? strchrnul(authority + strlen("://"), '/') : NULL;
     Target target;
-    if (!authority || !target_parse(authority, &target) || strpbrk(url, "?# "))
+    route->origin = path ? xstrndup(url, (size_t)(path - url)) : "";
+    if (!path || !origin_target(route->origin, &target) || strpbrk(url, "?# "))
         die("the credential %s needs an UPSTREAM, or a base URL, of the form https://HOST[:PORT][/PATH]; mend it, or "
             "set KEY_BROKER = off",
             route->name);
-    route->origin = xstrndup(url, scheme + strlen(authority));
-    route->prefix = url + strlen(route->origin);
-    target.port = target.port ? target.port : starts_with(url, "https:") ? 443 : 80;
+    route->prefix = path;
     return target;
 }
 
@@ -167,7 +166,7 @@ static bool may_reach(Plan *plan, const Route *route, const Target *target, bool
 static void add_route(Plan *plan, const Credential *credential)
 {
     const bool is_named = entries_have(policy_list(plan->policy, KEY_CREDENTIALS), credential->name);
-    const Entry *variable = first_set(plan, &credential->values[KEY_SOURCE_VARIABLES]);
+    const Entry *variable = choose_variable(plan, credential);
     const Agent *agent = variable ? agent_using(plan, credential, variable->text) : NULL;
     if (!is_named && !agent)
         return;

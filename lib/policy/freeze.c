@@ -24,6 +24,22 @@ static void put_values(Buf *out, const Entries *values, bool with_empty)
     put_text(out, "");
 }
 
+/* The broker's routes stay behind, but their key files must be hidden from the job too. */
+static void put_policy_values(Buf *out, const Policy *policy)
+{
+    Policy copy = *policy;
+    Entries *secrets = &copy.values[KEY_SECRET_PATHS];
+    *secrets = (Entries){0};
+    FOR_EACH (entry, &policy->values[KEY_SECRET_PATHS])
+        PUSH(secrets, *entry);
+    FOR_EACH (credential, &policy->credentials)
+        FOR_EACH (entry, &credential->values[KEY_SOURCE_FILE])
+            if (!entries_have(secrets, entry->text))
+                PUSH(secrets, *entry);
+    put_values(out, copy.values, true);
+    free(secrets->items);
+}
+
 void policy_freeze(const Policy *policy, Buf *out)
 {
     put_text(out, MAGIC);
@@ -31,7 +47,7 @@ void policy_freeze(const Policy *policy, Buf *out)
     put_text(out, policy->user.home);
     put_text(out, policy->project);
     put_strings(out, &policy->config_paths);
-    put_values(out, policy->values, true);
+    put_policy_values(out, policy);
     put_u32(out, (uint32_t)policy->agents.count);
     FOR_EACH (agent, &policy->agents) {
         put_text(out, agent->name);

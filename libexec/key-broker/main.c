@@ -13,18 +13,21 @@
 #include "forward.h"
 #include "launch/service.h"
 #include "net/diag.h"
+#include "net/ledger.h"
 #include "net/listener.h"
 #include "run/log.h"
 
 static const char usage[] =
     "Usage: key-broker [--shared]\n"
     "Takes HTTP requests that bear a stand-in, adds the real key, and sends them to that key's provider.\n"
-    "agent-sandbox starts it on the first connection, with its routes on descriptor 3, the run's log on 4 and its\n"
-    "socket on 5. With --shared that is on the host's loopback, and other users are turned away.\n";
+    "agent-sandbox starts it on the first connection, with its routes on descriptor 3, the run's log on 4, its\n"
+    "socket on 5 and the live rules on 6. With --shared the socket is on the host's loopback, and other users are "
+    "turned away.\n";
 
 enum { SETTINGS_MAX = 16 * 1024 * 1024, CLIENTS_MAX = 256, RECORDS_MAX = 50000, LOGGED_PATH_MAX = 200, RETRY_MS = 100 };
 
 static Routes routes;
+static const Ledger *ledger;
 static atomic_int clients, records;
 
 /* Takes as long whichever byte differs. */
@@ -85,9 +88,23 @@ static Outcome serve_allowed(Client *client, const Route *route, Request *reques
         return refuse(client, 426, "the key broker speaks plain HTTP only");
     if ((request_header(request, "Expect") && !write_all(client->socket, go_on, strlen(go_on))) ||
         !read_body(client, request))
-        return refuse(client, 400, "the body is malformed, cut short or over 1 GiB");
+        return refuse(client, 400, "the body is malformed, or cut short, or those under way are over 1 GiB in all");
     const Secret *secret = secret_of(&routes, route, &error);
     return secret ? forward(route, secret, request, client->socket) : refuse(client, 502, error.text);
+}
+
+/* NULL if it is allowed. */
+static const char *objection(const Route *route, const Request *request)
+{
+    Target upstream;
+    if (!route)
+        return "the request does not bear this run's stand-in for a key";
+    if (origin_target(route->origin, &upstream) && ledger_denies(ledger, &upstream))
+        return "the user has denied this credential's host. This is policy, not a passing fault";
+    if (!route_allows(route, request->method, request->target))
+        return "this credential's UPSTREAM, METHODS or PATHS do not cover the request. This is policy, not a passing "
+               "fault";
+    return NULL;
 }
 
 static bool serve_request(Client *client)
@@ -99,13 +116,10 @@ static bool serve_request(Client *client)
         return false;
     }
     const Route *route = route_of(&request);
-    const bool allowed = route && route_allows(route, request.method, request.target);
-    const Outcome outcome = allowed ? serve_allowed(client, route, &request)
-                            : route ? refuse(client, 403,
-                                             "this credential's UPSTREAM, METHODS or PATHS do not cover the request. "
-                                             "This is policy, not a passing fault")
-                                    : refuse(client, 401, "the request does not bear this run's stand-in for a key");
-    log_request(route, &request, &outcome, allowed);
+    const char *refusal = objection(route, &request);
+    const Outcome outcome =
+        refusal ? refuse(client, route ? 403 : 401, refusal) : serve_allowed(client, route, &request);
+    log_request(route, &request, &outcome, !refusal);
     return outcome.is_whole && !request.closes;
 }
 
@@ -159,6 +173,7 @@ int main(int argc, char **argv)
     if (!read_all(SERVICE_SETTINGS_FD, SETTINGS_MAX, &settings) || !routes_get(&settings, &routes))
         die("key-broker got no routes; only agent-sandbox can start it");
     close(SERVICE_SETTINGS_FD);
+    ledger = ledger_map(SERVICE_FIRST_FD + 1);
     forward_prepare();
     for (;;)
         take_client(argc > 1 && equal(argv[1], "--shared"));

@@ -67,8 +67,12 @@ bool request_parse(const char *head, Request *request)
     return parse_framing(request);
 }
 
+/* Of all the bodies together, as the broker is outside the jail's memory limit. */
+static _Atomic uint64_t held;
+
 void request_free(Request *request)
 {
+    held -= request->body.size;
     free(request->method);
     free(request->target);
     strings_free(&request->headers);
@@ -117,6 +121,8 @@ static bool read_bytes(Client *client, uint64_t size, Buf *out)
         const size_t part = MIN(size, client->input.size);
         buf_add(out, client->input.data, part);
         consume(client, part);
+        if ((held += part) > BODY_MAX)
+            return false;
         size -= part;
     }
     return !size;

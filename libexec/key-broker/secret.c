@@ -55,17 +55,19 @@ const Secret *secret_of(const Routes *routes, const Route *route, Error *error)
     return known ? secret : NULL;
 }
 
+/* What is held back does not depend on the key's letters, or the size of each part would give them away. */
 size_t secret_scrub(const Secret *secret, Buf *bytes)
 {
-    size_t doubtful = 0;
+    char *const end = bytes->data + bytes->size;
+    size_t longest = 0, doubtful = 0;
     FOR_EACH (spelling, &secret->spellings) {
         const size_t length = strlen(*spelling);
-        char *const end = bytes->data + bytes->size;
         for (char *at = bytes->data; (at = memmem(at, (size_t)(end - at), *spelling, length)); at += length)
             memset(at, '*', length);
-        for (size_t tail = MIN(length - 1, bytes->size); tail > doubtful; tail--)
-            if (memcmp(end - tail, *spelling, tail) == 0)
-                doubtful = tail;
+        longest = MAX(longest, length);
     }
+    while (doubtful + 1 < longest && doubtful < bytes->size && *(end - doubtful - 1) != '\n' &&
+           *(end - doubtful - 1) != '\r')
+        doubtful++;
     return doubtful;
 }

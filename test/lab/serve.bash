@@ -48,7 +48,7 @@ running_count_is() {
 }
 
 no_jail_runs() {
-    ! pgrep -u tester -x 'agent-sandbox|enter|sleep' >/dev/null
+    ! pgrep -u tester -r R,S,D,T -x 'enter|sleep|yes' >/dev/null
 }
 
 # postgres start|stop: Debian's server, on a socket of the user's.
