@@ -7,6 +7,15 @@ BUILD ?= build
 
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
+
+# DEPS is a prefix, such as a conda environment, that has the libraries in place of the system.
+ifdef DEPS
+override PKG_CONFIG := PKG_CONFIG_LIBDIR=$(DEPS)/lib/pkgconfig $(PKG_CONFIG)
+override CPPFLAGS += -isystem $(DEPS)/include
+override LDFLAGS += -L$(DEPS)/lib
+SYSTEM_LIBDIRS ?= $(DEPS)/lib
+endif
+
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings $(WERROR)
 HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection \
 	$(if $(filter-out -O0,$(filter -O%,$(CFLAGS))),$(if $(findstring FORTIFY,$(CPPFLAGS) $(CFLAGS)),,-D_FORTIFY_SOURCE=2))
@@ -42,9 +51,14 @@ program_parts = $(call package_stamp,$(1)) \
 LIBRARY := $(BUILD)/obj/libsandbox.a
 COMMANDS := $(patsubst bin/%/main.c,$(BUILD)/bin/%,$(wildcard bin/*/main.c))
 HELPERS := $(patsubst libexec/%/main.c,$(BUILD)/libexec/agent-sandbox/%,$(wildcard libexec/*/main.c))
-DATA := $(patsubst share/%,$(BUILD)/share/agent-sandbox/%,$(shell find share -type f))
-MODULEFILES := $(patsubst modulefiles/%.lua,$(BUILD)/share/modulefiles/%/$(VERSION).lua,$(wildcard modulefiles/*.lua))
-PRODUCT := $(COMMANDS) $(HELPERS) $(DATA) $(MODULEFILES)
+NOT_DATA := share/man/% share/completions/% share/packaging/%
+DATA := $(patsubst share/%,$(BUILD)/share/agent-sandbox/%,$(filter-out $(NOT_DATA),$(shell find share -type f)))
+MODULEFILES := $(addprefix $(BUILD)/share/modulefiles/agent-sandbox/,$(VERSION).lua $(VERSION))
+MAN_PAGES := $(addprefix $(BUILD)/share/man/,man1/agent-sandbox.1 man1/agent-sandbox-ctl.1 man5/agent-sandbox.ini.5)
+MANUAL := $(patsubst docs/%,$(BUILD)/share/doc/agent-sandbox/%,$(wildcard docs/*.md))
+COMPLETIONS := $(BUILD)/share/zsh/site-functions/_agent-sandbox $(foreach name,$(notdir $(COMMANDS)), \
+	$(BUILD)/share/bash-completion/completions/$(name) $(BUILD)/share/fish/vendor_completions.d/$(name).fish)
+PRODUCT := $(COMMANDS) $(HELPERS) $(DATA) $(MODULEFILES) $(MAN_PAGES) $(MANUAL) $(COMPLETIONS)
 
 .PHONY: all install uninstall clean FORCE
 .SECONDEXPANSION:
@@ -63,7 +77,7 @@ $(BUILD)/obj/flags: FORCE
 # Likewise for the packages of one program.
 $(BUILD)/obj/%/packages.found: FORCE
 	@for package in $(call missing,$(call listed,required,$*)); do \
-		echo "$* needs $$package, which $(PKG_CONFIG) cannot find: install its development package" >&2; exit 1; \
+		echo "$* needs $$package, which $(PKG_CONFIG) cannot find: see docs/install.md" >&2; exit 1; \
 	done
 	@mkdir -p $(@D)
 	@found='$(call missing,$(call packages_of,$*)): $(call package_flags,cflags --libs,$(call packages_of,$*))'; \
@@ -97,24 +111,39 @@ STARTERS := $(addprefix $(BUILD)/libexec/agent-sandbox/,enter env-scrub)
 $(STARTERS): private LIBS :=
 $(STARTERS): private OUR_LDFLAGS = $(or $(STATIC),-pie) -pthread -Wl,-z,relro,-z,now,--gc-sections
 
-$(BUILD)/share/agent-sandbox/%: share/%
-	install -D -m 644 $< $@
+COPY = install -D -m 644 $< $@
+$(BUILD)/share/agent-sandbox/%: share/% ; $(COPY)
+$(BUILD)/share/doc/agent-sandbox/%: docs/% ; $(COPY)
+$(BUILD)/share/modulefiles/%/$(VERSION).lua: modulefiles/%.lua ; $(COPY)
+$(BUILD)/share/modulefiles/%/$(VERSION): modulefiles/%.tcl ; $(COPY)
+$(BUILD)/share/bash-completion/completions/%: share/completions/agent-sandbox.bash ; $(COPY)
+$(BUILD)/share/zsh/site-functions/%: share/completions/agent-sandbox.zsh ; $(COPY)
+$(BUILD)/share/fish/vendor_completions.d/%: share/completions/agent-sandbox.fish ; $(COPY)
 
-$(BUILD)/share/modulefiles/%/$(VERSION).lua: modulefiles/%.lua
-	install -D -m 644 $< $@
+$(MAN_PAGES): share/man/tables.awk $(wildcard lib/*/*.def bin/*/*.def) share/man/$$(@F)
+	@mkdir -p $(@D)
+	awk -v version=$(VERSION) -f $^ >$@
 
 INSTALLED := $(patsubst $(BUILD)/%,%,$(PRODUCT))
+
+# With MODULEDIR, a site's own tree gets modulefiles too, which name the prefix.
+SITE_MODULEFILES := $(if $(MODULEDIR),$(notdir $(MODULEFILES)))
 
 install: all
 	@set -e; for file in $(INSTALLED); do \
 		case $$file in bin/* | libexec/*) mode=755 ;; *) mode=644 ;; esac; \
 		install -D -m $$mode "$(BUILD)/$$file" "$(DESTDIR)$(PREFIX)/$$file"; \
 	done
-	@echo "Installed in $(DESTDIR)$(PREFIX). For modules: module use $(PREFIX)/share/modulefiles"
+	@set -e; for file in $(SITE_MODULEFILES); do \
+		sed -E 's:^(local prefix =|set prefix) .*:\1 "$(PREFIX)":' $(BUILD)/share/modulefiles/agent-sandbox/$$file | \
+			install -D -m 644 /dev/stdin "$(DESTDIR)$(MODULEDIR)/agent-sandbox/$$file"; \
+	done
+	@echo "Installed in $(DESTDIR)$(PREFIX). For modules: module use $(or $(MODULEDIR),$(PREFIX)/share/modulefiles)"
 
 uninstall:
 	@set -e; for file in $(INSTALLED); do rm -f "$(DESTDIR)$(PREFIX)/$$file"; done
-	@for dir in libexec share share/modulefiles; do \
+	@set -e; for file in $(SITE_MODULEFILES); do rm -f "$(DESTDIR)$(MODULEDIR)/agent-sandbox/$$file"; done
+	@for dir in libexec share share/doc share/modulefiles; do \
 		[ ! -d "$(DESTDIR)$(PREFIX)/$$dir/agent-sandbox" ] || \
 			find "$(DESTDIR)$(PREFIX)/$$dir/agent-sandbox" -type d -empty -delete; \
 	done
@@ -122,5 +151,6 @@ uninstall:
 clean:
 	rm -rf $(BUILD)
 
+include share/packaging/targets.mk
 -include $(wildcard test/targets.mk)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

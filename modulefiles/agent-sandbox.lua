@@ -1,7 +1,7 @@
 -- Installed as PREFIX/share/modulefiles/agent-sandbox/VERSION.lua. It finds the prefix from its own place.
 local prefix = myFileName():match("^(.*)/share/modulefiles/[^/]+/[^/]+$")
 if not prefix then
-    LmodError("agent-sandbox: keep this file where it was installed, and name that place with `module use`")
+    LmodError("agent-sandbox: this file cannot be moved; to have it elsewhere, run make install with MODULEDIR=DIR")
 end
 
 help([[
@@ -16,3 +16,6 @@ whatis("Version: " .. myModuleVersion())
 whatis("Description: A kernel-enforced jail for AI coding agents")
 
 prepend_path("PATH", pathJoin(prefix, "bin"))
+-- An empty entry keeps the system's manual.
+append_path("MANPATH", ":")
+prepend_path("MANPATH", pathJoin(prefix, "share/man"))

@@ -1,6 +1,8 @@
 # The manual keeps up with the product.
+# shellcheck disable=SC2016
 
 load lab/helpers
+load lab/checks
 
 @test "every key in the table is in the manual" {
     keys=$(sed -n 's/^KEY(\([A-Z_]*\),.*/\1/p' /src/lib/config/keys.def)
@@ -18,12 +20,105 @@ load lab/helpers
     done
 }
 
-@test "the configuration page's examples are valid" {
-    awk '/^```/ { inside = $0 == "```ini"; number += inside; next } inside { print >("/tmp/example-" number) }' \
-        /src/docs/configuration.md
-    user_config </tmp/example-1
-    admin_config </tmp/example-2
+@test "every link leads to a page and a heading" {
+    cd /src
+    while IFS=: read -r page link; do
+        target=$(dirname $page)/${link%%#*}
+        [[ $link != \#* ]] || target=$page
+        [[ -f $target ]] || fail "$page: $link"
+        [[ $link != *#* ]] || sed -n 's/^#* //p' $target | tr 'A-Z ' a-z- | tr -dc 'a-z\n-' | grep -qx "${link#*#}" || fail "$page: $link"
+    done < <(grep -oP '\]\(\K(?!http)[^)]+' README.md docs/*.md)
+    for page in docs/*.md; do
+        grep -q "($page)" README.md || fail "the README leaves out $page"
+    done
+}
+
+# example PAGE LANGUAGE [NUMBER]: that block of code, or all in that language.
+example() {
+    awk -v fence='```'"$2" -v wanted="${3-0}" '/^```/ { inside = $0 == fence; number += inside; next }
+        inside && (!wanted || number == wanted)' "/src/$1"
+}
+
+@test "every example of configuration is valid" {
+    example docs/configuration.md ini 1 | user_config
+    example docs/configuration.md ini 2 | admin_config
     ctl config check --profile ci
     run -1 ctl explain device /dev/fuse
     says DEVICES_BLACKLIST
+    for page in keys network slurm; do
+        example docs/$page.md ini | admin_config
+        ctl config check
+    done
+    example docs/agents.md ini | user_file $USER_CONFIG/agents/helper.ini
+    is_passed HOME --agent helper
+}
+
+@test "every example of a launch runs its command" {
+    for name in gemini claude tmux jupyter python make npm shell; do
+        user_script bin/$name 'echo "ran in $SANDBOX_BACKEND"'
+    done
+    export PATH=$PROJECT/bin:$PATH SHELL=$PROJECT/bin/shell ANTHROPIC_API_KEY=made-up HF_TOKEN=made-up
+    install -d /data/ref
+    defer rm -r /data
+    mapfile -t lines < <(cd /src && for page in README.md docs/*.md; do example $page sh; done |
+        grep '^agent-sandbox ' | grep -v -e --worktree -e --draft=)
+    ((${#lines[@]} > 15))
+    for line in "${lines[@]}"; do
+        run -0 as_user sh -c "$line"
+        says 'ran in bwrap'
+    done
+}
+
+@test "the walk through a draft" {
+    user_script $SCRATCH/bin/claude 'mkdir -p src; date +%N | tee src/parser.c >>other'
+    example docs/drafts.md sh 1 | sed 's/b710e2f6/$(ls ~\/.local\/state\/agent-sandbox\/drafts)/; $d' >$BATS_TEST_TMPDIR/script
+    PATH=$SCRATCH/bin:$PATH run -0 as_user bash -ec "$(<$BATS_TEST_TMPDIR/script)"
+    says '+++ b/src/parser.c'
+    [[ -s src/parser.c && $(wc -l <other) == 2 ]]
+}
+
+@test "the checks of the admin's guide pass" {
+    root_file $ADMIN_CONFIG/sandbox.ini </src/share/admin.ini
+    as_user bash -ec "$(example docs/admin.md sh 2)"
+}
+
+@test "the recipe for reviewing a branch" {
+    user_file Makefile $'test:\n\ttouch tested; git branch --show-current'
+    user_script $SCRATCH/bin/gemini 'touch reviewed || cat Makefile'
+    as_user sh -c 'git init -q; git add .; git -c user.name=T -c user.email=t@example.org commit -qm First; git branch their-branch'
+    PATH=$SCRATCH/bin:$PATH run -0 as_user bash -ec "$(example docs/recipes.md sh 1; example docs/recipes.md sh 2)"
+    says 'Read-only file system' $'\ntheir-branch'
+    [[ -e $PROJECT.their-branch/tested && ! -e $PROJECT.their-branch/reviewed ]]
+}
+
+@test "the recipe for installing packages" {
+    use_tool node
+    user_file package.json '{"scripts": {"postinstall": "touch scripted", "build": "touch built"}}'
+    as_user bash -ec "$(example docs/recipes.md sh 3)"
+    [[ -e built && ! -e scripted ]]
+}
+
+@test "the recipe for a Jupyter kernel" {
+    python3 -c 'import ipykernel, jupyter_client' || skip "ipykernel is not installed"
+    canary $USER_HOME/.ssh/id_rsa
+    prefix=$PREFIX as_user bash -ec "$(example docs/recipes.md sh 4)"
+    run -0 as_user python3 -c '
+import sys, jupyter_client.manager
+manager, client = jupyter_client.manager.start_new_kernel(kernel_name="jailed")
+client.execute_interactive("import os; print(os.environ[\"SANDBOX_BACKEND\"], os.path.exists(%r))" % sys.argv[1], timeout=30)
+client.execute("import time; print(); time.sleep(100)")
+while client.get_iopub_msg(timeout=30)["msg_type"] != "stream": pass
+manager.interrupt_kernel()
+print(client.get_shell_msg(timeout=30)["content"]["ename"])
+client.execute_interactive("time.sleep(1.5); print(6 * 7)", timeout=30)
+manager.shutdown_kernel()' $USER_HOME/.ssh/id_rsa
+    says 'bwrap False' KeyboardInterrupt 42
+}
+
+@test "the recipe for an MCP server" {
+    install -d -o tester /data/notes
+    defer rm -r /data
+    user_script $SCRATCH/bin/notes-server 'read -r request; echo "$request from $PWD"'
+    mapfile -t command < <(example docs/recipes.md json | jq -r '.mcpServers.notes | .command, .args[]')
+    [[ $(PATH=$SCRATCH/bin:$PATH as_user "${command[@]}" <<<'{"id":1}') == '{"id":1} from /data/notes' ]]
 }

@@ -4,21 +4,18 @@
 load lab/helpers
 load lab/checks
 load lab/agents
+load lab/modules
 
-LMOD_INIT=/usr/share/lmod/lmod/init/bash
-
-# with_modules SCRIPT: in a shell of the user's that has Lmod, and not yet the product, on its PATH.
-with_modules() {
-    [[ -e $LMOD_INIT ]] || skip "Lmod is not installed"
-    as_user env PATH="${PATH//$PREFIX\/bin:/}" MODULEPATH=$PREFIX/share/modulefiles:/opt/modulefiles \
-        bash -ec "source $LMOD_INIT; $1" - "${@:2}"
-}
-
-@test "module load puts the commands on PATH, and unload takes them off" {
-    run -0 with_modules 'command -v agent-sandbox || echo absent
-        module load agent-sandbox; command -v agent-sandbox agent-sandbox-ctl
-        module unload agent-sandbox; command -v agent-sandbox || echo absent'
-    [[ $output == $'absent\n'$PREFIX/bin/agent-sandbox$'\n'$PREFIX/bin/agent-sandbox-ctl$'\nabsent' ]]
+@test "with either module system, load finds the commands and the manual, and unload leaves nothing" {
+    require man
+    for MODULE_SYSTEM in lmod environment-modules; do
+        run -0 with_modules 'before="$PATH ${MANPATH-unset}"
+            module help agent-sandbox; module whatis agent-sandbox
+            module load agent-sandbox; command -v agent-sandbox agent-sandbox-ctl; man -w agent-sandbox.ini man
+            module unload agent-sandbox; test "$before" = "$PATH ${MANPATH-unset}"'
+        says 'cd my-project' 'A kernel-enforced jail for' $PREFIX/bin/agent-sandbox$'\n'$PREFIX/bin/agent-sandbox-ctl \
+            $PREFIX/share/man/man5/agent-sandbox.ini.5 /usr/share/man/man1/man.1
+    done
 }
 
 @test "module load agent-sandbox, then agent-sandbox gemini" {

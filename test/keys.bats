@@ -198,8 +198,8 @@ reaches_upstream() {
 }
 
 @test "a live deny holds for the broker too" {
-    try='curl -sSf -H "x-api-key: $ANTHROPIC_API_KEY" $ANTHROPIC_BASE_URL/'
-    background as-user agent-sandbox -q --agent claude sh -c "$try >before; until [ -e go ]; do sleep 0.05; done; $try 2>after"
+    ask='curl -sSf -H "x-api-key: $ANTHROPIC_API_KEY" $ANTHROPIC_BASE_URL/'
+    background as-user agent-sandbox -q --agent claude sh -c "$ask >before; until [ -e go ]; do sleep 0.05; done; $ask 2>after"
     wait_for grep -qs served before
     ctl deny good.test
     touch go

@@ -4,6 +4,7 @@
 
 load lab/helpers
 load lab/slurm
+load lab/modules
 
 BATS_TEST_TIMEOUT=300
 
@@ -32,6 +33,19 @@ chaperons() {
     file_has log "JOB $job ON n. CANCELLED AT"
     [[ -f log && ! -L log ]]
     [[ $(ls -A) == $'listen\nlog' ]]
+}
+
+@test "a queued job starts after the default version has changed" {
+    plant_canaries
+    job=$(with_modules 'module load agent-sandbox; agent-sandbox -q sbatch --parsable --hold probe')
+    cp -R $PREFIX /opt/newer
+    defer rm -r /opt/newer /opt/modulefiles
+    root_file /opt/modulefiles/agent-sandbox/99.0.lua 'prepend_path("PATH", "/opt/newer/bin")'
+    run -0 with_modules 'module load agent-sandbox; command -v agent-sandbox; agent-sandbox -q scontrol release "$1"' "$job"
+    says /opt/newer/bin
+    finish
+    file_has probed ran
+    canaries_are_safe
 }
 
 @test "Slurm's time-limit line is in the error file, and a request may take as long as it needs" {

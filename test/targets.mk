@@ -66,7 +66,7 @@ fuzz: fuzzers
 	done
 
 C_FILES = $(shell find bin lib libexec test -name '*.[ch]' 2>/dev/null)
-SHELL_FILES = $(sort $(shell find test -name '*.bats' -o -name '*.bash' -o -name '*.sh') \
+SHELL_FILES = $(sort $(shell find share test -name '*.bats' -o -name '*.bash' -o -name '*.sh') \
 	$(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?sh$$' .ci test --exclude-dir=fuzz) test/fuzz/run)
 
 lint:

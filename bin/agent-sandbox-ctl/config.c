@@ -9,6 +9,7 @@
 #include "base/json.h"
 #include "base/path.h"
 #include "config/values.h"
+#include "import/import.h"
 #include "registries.h"
 #include "verbs.h"
 
@@ -129,12 +130,41 @@ static int init(int argc, char **argv)
     return 0;
 }
 
+static void import_file(Import *import, const char *path)
+{
+    AUTO_BUF Buf text = {0};
+    if (!read_file(AT_FDCWD, path, CONFIG_SIZE_MAX, &text))
+        die_errno("cannot read %s", path);
+    if (memchr(text.data, 0, text.size))
+        die("%s holds a NUL, so it is not text in UTF-8; convert it first", path);
+    import->file = path;
+    (ends_with(path, ".toml") ? import_toml : import_shell)(import,
+                                                            text.data + (starts_with(text.data, "\ufeff") ? 3 : 0));
+}
+
+static int import(int argc, char **argv)
+{
+    Strings files;
+    verb_options(argc, argv, SIZE_MAX, &files, "config import FILE...");
+    __attribute__((cleanup(import_free))) Import result = {.home = current_user()->home};
+    if (!files.count)
+        die("name the sandbox.conf, conf.d files or config.toml to convert");
+    FOR_EACH (path, &files)
+        import_file(&result, *path);
+    print_out(&result.top);
+    print_out(&result.sections);
+    FOR_EACH (note, &result.left_out)
+        warn("%s", *note);
+    return result.lost_protection;
+}
+
 int verb_config(int argc, char **argv)
 {
     static const Verb verbs[] = {
         {"show", show, "", "each value in force, with its origin"},
         {"check", check, "", "read every file and report the first fault"},
         {"init", init, "", "write a commented file of your own"},
+        {"import", import, "FILE...", "print an earlier tool's files as INI; 1 if a protection is lost"},
         {"registries", config_registries, "", "write the @registries group from your package managers"},
         {0},
     };

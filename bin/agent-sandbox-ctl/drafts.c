@@ -115,8 +115,8 @@ static size_t kind_of(const Change *change)
 static bool is_bookkeeping(const Change *change)
 {
     static const char *const usual[] = {
-        "",       "/objects", "/objects/??", "/objects/??/*", "/objects/pack*", "/refs*",
-        "/logs*", "/index",   "/*HEAD",      "/packed-refs",  "/COMMIT_EDITMSG"};
+        "",       "/objects", "/objects/?[0-9a-f]", "/objects/?[0-9a-f]/*", "/objects/pack*", "/refs*", "/logs*",
+        "/index", "/*HEAD",   "/packed-refs",       "/COMMIT_EDITMSG"};
     const size_t length = git_dir_length(change->path);
     for (size_t i = 0; i < COUNT(usual) && length && !change->conflicts; i++)
         if (name_matches(usual[i], change->path + length) && (i || S_ISDIR(change->drafted.st_mode)))

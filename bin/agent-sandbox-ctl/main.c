@@ -12,7 +12,7 @@ static int print_help(const char *command, const Verb *verbs)
     buf_format(&text, "Usage: %s VERB [OPTION...]\n\n", command);
     for (const Verb *verb = verbs; verb->name; verb++) {
         AUTO_FREE char *usage = format("%s %s", verb->name, verb->usage);
-        buf_format(&text, "  %-36s%s\n", usage, verb->help);
+        buf_format(&text, "  %-40s  %s\n", usage, verb->help);
     }
     buf_text(&text, "\nListings take --json. Verbs that judge a policy take the options of agent-sandbox.\n");
     print_out(&text);
@@ -66,7 +66,7 @@ const Plan *plan_to_judge(const Options *options)
     return plan_make(policy_load(&options->input), &request);
 }
 
-static int verb_serve(int argc, char **argv)
+int verb_serve(int argc, char **argv)
 {
     (void)argc;
     argv[0] = helper_path("serve");
@@ -77,23 +77,9 @@ static int verb_serve(int argc, char **argv)
 int main(int argc, char **argv)
 {
     static const Verb verbs[] = {
-        {"doctor", verb_doctor, "", "what this host supports, and how to mend the rest"},
-        {"verify", verb_verify, "", "try each promise in real jails; 1 if one is broken"},
-        {"explain", verb_explain, "path|host|env|device X", "the decision and the line behind it; 0 allowed, 1 denied"},
-        {"config", verb_config, "show|check|init|registries", "look at, check or start the configuration"},
-        {"runs", verb_runs, "[--all]", "this project's runs, or all"},
-        {"log", verb_log, "[RUN] [--follow]", "a run's audit trail"},
-        {"report", verb_report, "[RUN] [--html]", "what it contacted, submitted, changed and was refused"},
-        {"stop", verb_stop, "[RUN]", "end a running jail"},
-        {"gc", verb_gc, "", "remove old logs, and what killed runs left"},
-        {"allow", verb_allow, "RULE [--run RUN] [--for TIME]", "let a running jail reach a host"},
-        {"deny", verb_deny, "RULE [--run RUN] [--for TIME]", "refuse it, and cut its connections"},
-        {"watch", verb_watch, "[RUN]", "answer the questions of jails with NETWORK_ASK"},
-        {"diff", verb_diff, "[RUN] [PATH...] [--stat]", "what a draft changes: a summary and a patch"},
-        {"apply", verb_apply, "[RUN] [PATH...]", "bring it into the project; 1 if there are conflicts"},
-        {"discard", verb_discard, "[RUN]", "throw it away"},
-        {"accept", verb_accept, "[RUN] [PATH...]", "show, then put back, what the auto-run guard set aside"},
-        {"serve", verb_serve, "", "run code that is posted over HTTP, each request in a fresh jail"},
+#define VERB(name, usage, help) {#name, verb_##name, usage, help},
+#include "verbs.def"
+#undef VERB
         {0},
     };
     if (argc == 2 && equal(argv[1], "--version")) {

@@ -23,19 +23,6 @@ const Policy *policy_anywhere(Options *options);
 /* The plan that a launch with those options would run. */
 const Plan *plan_to_judge(const Options *options);
 
-int verb_doctor(int argc, char **argv);
-int verb_verify(int argc, char **argv);
-int verb_explain(int argc, char **argv);
-int verb_accept(int argc, char **argv);
-int verb_config(int argc, char **argv);
-int verb_runs(int argc, char **argv);
-int verb_log(int argc, char **argv);
-int verb_report(int argc, char **argv);
-int verb_stop(int argc, char **argv);
-int verb_gc(int argc, char **argv);
-int verb_diff(int argc, char **argv);
-int verb_apply(int argc, char **argv);
-int verb_discard(int argc, char **argv);
-int verb_allow(int argc, char **argv);
-int verb_deny(int argc, char **argv);
-int verb_watch(int argc, char **argv);
+#define VERB(name, ...) int verb_##name(int argc, char **argv);
+#include "verbs.def"
+#undef VERB

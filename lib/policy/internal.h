@@ -16,6 +16,8 @@ typedef struct {
 
 /* sources.c: each dies on a bad file. */
 void sources_read_site(Sources *sources);
+/* If the user has only an earlier tool's files, what to say; else NULL. */
+char *sources_unread_notice(void);
 void sources_read_user(Sources *sources, const PolicyInput *input);
 /* False if there is no such preset. */
 bool sources_read_preset(const char *name, Config *config);

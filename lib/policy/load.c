@@ -164,6 +164,9 @@ const Policy *policy_load(const PolicyInput *input)
     activate_command(policy, input);
     if (any_active(policy))
         settle(policy, &sources, input);
+    char *unread = input->config_file || input->no_config ? NULL : sources_unread_notice();
+    if (unread)
+        strings_take(&policy->notes, unread);
     if (!input->any_project)
         project_check(policy);
     return policy;

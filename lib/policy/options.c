@@ -32,46 +32,9 @@ typedef struct {
 } Option;
 
 static const Option table[] = {
-    {"--project-dir", "DIR", NULL, PROJECT_DIR, 0, "the writable directory; default the current one"},
-    {"--chdir", "DIR", NULL, START_DIR, 0, "start the command there, as the jail sees it"},
-    {"--backend", "NAME", NULL, SETS_KEY, KEY_SANDBOX_BACKEND, "what builds the jail"},
-    {"--agent", "NAME", NULL, SETS_KEY, KEY_ENABLED_AGENTS, "give this agent its state and keys"},
-    {"--profile", "NAME", NULL, PROFILE, 0, "a [profile] section, or review, offline, allowlist, untrusted"},
-    {"--config", "FILE", NULL, CONFIG, 0, "read this instead of your configuration files"},
-    {"--no-config", NULL, NULL, NO_CONFIG, 0, "skip your configuration files"},
-    {"--set", "KEY[+]=VALUE", NULL, SETS_ANY, 0, "set, or add to, any key"},
-    {"--ro", "PATH", NULL, SETS_KEY, KEY_READONLY_MOUNTS, "show a path read-only"},
-    {"--rw", "PATH", NULL, SETS_KEY, KEY_EXTRA_WRITABLE_PATHS, "make a path writable"},
-    {"--hide", "PATH", NULL, SETS_KEY, KEY_EXTRA_BLOCKED_PATHS, "hide a path"},
-    {"--whitelist", NULL, "whitelist", SETS_KEY, KEY_FILESYSTEM_MODE, "show only what is granted (the default)"},
-    {"--blacklist", NULL, "blacklist", SETS_KEY, KEY_FILESYSTEM_MODE, "show the host read-only, less its secrets"},
-    {"--read-only", NULL, "read", SETS_KEY, KEY_PROJECT_ACCESS, "make the project read-only"},
-    {"--draft", "RUN", "", DRAFT, KEY_PROJECT_ACCESS, "work in a copy-on-write project; with RUN, resume that one"},
-    {"--worktree", "BRANCH", NULL, WORKTREE, 0, "work in a git worktree of that branch, made if need be"},
-    {"--network", "MODE", NULL, SETS_KEY, KEY_NETWORK_FILTER_MODE, "open, filtered (the default), proxied or isolated"},
-    {"--unshare-net", NULL, "isolated", SETS_KEY, KEY_NETWORK_FILTER_MODE, "the same as --network isolated"},
-    {"--allow-host", "RULE", NULL, SETS_KEY, KEY_NETWORK_BLOCKLIST_EXCEPT, "allow a host, address or port"},
-    {"--deny-host", "RULE", NULL, SETS_KEY, KEY_NETWORK_BLOCKLIST, "refuse one"},
-    {"--publish", "[HOST_PORT:]PORT", NULL, SETS_KEY, KEY_PUBLISH_PORTS,
-     "offer a port of the jail on the host's loopback"},
-    {"--host-port", "PORT", NULL, SETS_KEY, KEY_HOST_PORTS, "offer a port of the host's loopback in the jail"},
-    {"--env", "NAME[=VALUE]", NULL, SETS_ENV, 0, "pass a blocked variable, or set one"},
-    {"--env-file", "FILE", NULL, ENV_FILE, 0, "set the variables in its NAME=VALUE lines, inside only"},
-    {"--clear-env", NULL, "true", SETS_KEY, KEY_CLEAR_ENV, "pass only basic and allowed variables"},
-    {"--seccomp", "LEVEL", "hpc", SETS_KEY, KEY_SECCOMP, "hpc (the default), tight or strict"},
-    {"--no-seccomp", NULL, "off", SETS_KEY, KEY_SECCOMP, "allow all system calls but terminal injection"},
-    {"--memory", "SIZE", NULL, SETS_KEY, KEY_MEMORY_LIMIT, "limit memory, with no swap"},
-    {"--cpus", "N", NULL, SETS_KEY, KEY_CPU_LIMIT, "limit CPU time to that of N CPUs"},
-    {"--pids", "N", NULL, SETS_KEY, KEY_SANDBOX_NPROC_LIMIT, "limit the number of processes"},
-    {"--disk", "SIZE", NULL, SETS_KEY, KEY_DISK_LIMIT, "limit scratch space and a draft's growth"},
-    {"--timeout", "TIME", NULL, SETS_KEY, KEY_TIME_LIMIT, "end the run after this long, with status 124"},
-    {"--status-fd", "N", NULL, STATUS_FD, 0, "send our messages and records there; closing it ends the run"},
-    {"--dry-run", NULL, NULL, DRY_RUN, 0, "print the plan and change nothing"},
-    {"--quiet", NULL, "true", SETS_KEY, KEY_SANDBOX_QUIET, "no banner (also -q)"},
-    {"--cleanup-materialized", NULL, NULL, ACCEPTED, 0, "accepted; every run cleans up"},
-    {"--json", NULL, NULL, JSON, 0, NULL},
-    {"--help", NULL, NULL, HELP, 0, "show this (also -h)"},
-    {"--version", NULL, NULL, SHOW_VERSION, 0, "show the version"},
+#define OPTION(...) {__VA_ARGS__},
+#include "policy/options.def"
+#undef OPTION
 };
 
 static const Option *find_option(const char *name, bool with_json)
@@ -169,7 +132,7 @@ void options_describe(Buf *out)
         AUTO_FREE char *usage = format("%s%s%s%s", option->name, optional ? "[=" : " ",
                                        option->argument ? option->argument : "", optional ? "]" : "");
         if (option->help)
-            buf_format(out, "  %-28s%s\n", usage, option->help);
+            buf_format(out, "  %-26s  %s\n", usage, option->help);
     }
 }
 

@@ -1,6 +1,7 @@
 /* Finds and reads the configuration files. */
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -139,6 +140,28 @@ static void read_environment(Config *config)
                                        config, &error))
             die("%s", error.text);
     }
+}
+
+char *sources_unread_notice(void)
+{
+    static const char *const earlier[] = {"sandbox.conf", "user.conf", "config.toml", "conf.d/*.conf"};
+    AUTO_FREE char *dir = user_config_dir();
+    AUTO_FREE char *ours = path_join(dir, "sandbox.ini");
+    AUTO_STRINGS Strings found = {0};
+    if (!exists(dir) || exists(ours))
+        return NULL;
+    for (size_t i = 0; i < COUNT(earlier); i++) {
+        AUTO_FREE char *pattern = path_join(dir, earlier[i]);
+        glob_t matches;
+        if (glob(pattern, 0, NULL, &matches) == 0)
+            strings_add_all(&found, matches.gl_pathv);
+        globfree(&matches);
+    }
+    AUTO_FREE char *files = strings_join(&found, " ");
+    return found.count ? format("an earlier tool's settings, and so its blocks, are not in force; convert them: "
+                                "agent-sandbox-ctl config import %s >%s",
+                                files, ours)
+                       : NULL;
 }
 
 void sources_read_user(Sources *sources, const PolicyInput *input)

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <poll.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -121,7 +122,7 @@ static bool read_bytes(Client *client, uint64_t size, Buf *out)
         const size_t part = MIN(size, client->input.size);
         buf_add(out, client->input.data, part);
         consume(client, part);
-        if ((held += part) > BODY_MAX)
+        if (atomic_fetch_add(&held, part) + part > BODY_MAX)
             return false;
         size -= part;
     }

@@ -8,8 +8,11 @@ until [[ -S $data/socket ]]; do sleep 0.1; done
 
 # requests COUNT [CURL_ARG...]: a line for each, with its status and seconds.
 requests() {
-    curl -sS --no-progress-meter --unix-socket $data/socket -H "X-API-Key: $(<$data/keys)" -d '{"language": "bash", "code": ":"}' \
-        -w '%{stderr}%{http_code} %{time_total}\n' "${@:2}" "http://service/execute?[1-$1]" 2>&1 >/dev/null
+    {
+        curl -sS --no-progress-meter --unix-socket $data/socket -H "X-API-Key: $(<$data/keys)" "${@:2}" \
+            -d '{"language": "bash", "code": ":"}' -w '%{stderr}%{http_code} %{time_total}\n' \
+            "http://service/execute?[1-$1]" >/dev/null
+    } 2>&1
 }
 
 for turn in $(seq "${LAB_TURNS:-20}"); do

@@ -1,0 +1,30 @@
+# `make dist URL=...` writes the same formula with a stable version.
+class AgentSandbox < Formula
+  desc "Kernel-enforced jail for AI coding agents and other untrusted commands"
+  license "MIT"
+  head "file://#{File.expand_path("..", __dir__)}", using: :git, branch: "main"
+
+  depends_on "pkgconf" => :build
+  depends_on "bubblewrap"
+  depends_on "curl"
+  depends_on "inih"
+  depends_on "jansson"
+  depends_on "libmnl"
+  depends_on "libseccomp"
+  depends_on :linux
+
+  def install
+    libraries = %w[curl inih jansson libmnl libseccomp].map { |name| Formula[name].opt_lib }
+    system "make", "install", "PREFIX=#{prefix}", "SYSTEM_LIBDIRS=#{libraries.join(":")}"
+  end
+
+  test do
+    (testpath/"project").mkpath
+    (testpath/"private").write "canary"
+    jail = "#{bin}/agent-sandbox --quiet --project-dir #{testpath}/project"
+    system "#{jail} touch made"
+    assert_path_exists testpath/"project/made"
+    assert_equal "canary", shell_output("cat #{testpath}/private")
+    refute_match "canary", shell_output("#{jail} cat #{testpath}/private 2>&1", 1)
+  end
+end

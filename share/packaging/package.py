@@ -1,0 +1,27 @@
+# For Spack. UNTESTED: it has never been run. In a checkout: spack dev-build agent-sandbox@develop
+from spack.package import *
+
+
+class AgentSandbox(MakefilePackage):
+    """A kernel-enforced jail for AI coding agents and other untrusted commands."""
+
+    has_code = False
+    license("MIT")
+    version("develop")
+
+    requires("platform=linux")
+    depends_on("c", type="build")
+    depends_on("pkgconfig", type="build")
+    depends_on("bubblewrap", type="run")
+    depends_on("curl")
+    depends_on("jansson")
+    depends_on("libinih")
+    depends_on("libmnl")
+    depends_on("libseccomp")
+
+    # Spack's compiler wrapper sets the library path.
+    build_targets: list[str] = ["SYSTEM_LIBDIRS="]
+
+    @property
+    def install_targets(self) -> list[str]:
+        return ["install", f"PREFIX={self.prefix}", "SYSTEM_LIBDIRS="]

@@ -1,0 +1,35 @@
+# The tarball and the Debian package.
+
+.PHONY: dist deb
+NAME := agent-sandbox-$(VERSION)
+TARBALL := $(BUILD)/dist/$(NAME).tar.gz
+
+# From the last commit, so the same commit gives the same bytes.
+dist:
+	@mkdir -p $(BUILD)/dist
+	git -c tar.umask=022 archive --format=tar --prefix=$(NAME)/ -o $(BUILD)/dist/$(NAME).tar HEAD
+	gzip -9nf $(BUILD)/dist/$(NAME).tar
+	@$(if $(URL),sum=$$(sha256sum <$(TARBALL) | cut -c-64); \
+		awk -v url='$(URL)' -v sum=$$sum 'NR == 1 { next } \
+			/^  license / { printf "  url \"%s\"\n  sha256 \"%s\"\n", url, sum } { print }' \
+			Formula/agent-sandbox.rb >$(BUILD)/dist/agent-sandbox.rb; \
+		echo "Wrote $(BUILD)/dist/agent-sandbox.rb", \
+		echo "For the stable formula too: make dist URL=WHERE_THE_TARBALL_WILL_BE")
+
+MAINTAINER ?= $(shell id -un) <$(shell id -un)@localhost>
+DEB_ROOT := $(BUILD)/deb/debian/agent-sandbox
+
+deb:
+	rm -rf $(BUILD)/deb
+	$(MAKE) --no-print-directory install DESTDIR=$(DEB_ROOT) PREFIX=/usr
+	install -D -m 644 LICENSE $(DEB_ROOT)/usr/share/doc/agent-sandbox/copyright
+	strip --strip-unneeded $(DEB_ROOT)/usr/bin/* $(DEB_ROOT)/usr/libexec/agent-sandbox/*
+	gzip -9n $(DEB_ROOT)/usr/share/man/*/*
+	mkdir -p $(DEB_ROOT)/DEBIAN $(BUILD)/dist
+	mv $(DEB_ROOT)/usr/share/zsh/site-functions $(DEB_ROOT)/usr/share/zsh/vendor-completions
+	touch $(BUILD)/deb/debian/control
+	libraries=$$(cd $(BUILD)/deb && dpkg-shlibdeps -O debian/agent-sandbox/usr/bin/* debian/agent-sandbox/usr/libexec/*/*) && \
+		sed -e 's/@VERSION@/$(VERSION)/; s/@MAINTAINER@/$(MAINTAINER)/' -e "s/@ARCHITECTURE@/$$(dpkg --print-architecture)/" \
+			-e "s/@LIBRARIES@/$${libraries#*Depends=}/" share/packaging/debian-control >$(DEB_ROOT)/DEBIAN/control
+	chmod -R u=rwX,go=rX,g-s $(DEB_ROOT)
+	dpkg-deb --root-owner-group --build $(DEB_ROOT) $(BUILD)/dist

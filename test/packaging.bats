@@ -1,0 +1,134 @@
+# bats file_tags=slow
+# Each way to install, from a checkout that is then deleted, up to a turn of the Gemini CLI.
+
+load lab/helpers
+load lab/checks
+load lab/agents
+load lab/modules
+
+BATS_TEST_TIMEOUT=400
+CHECKOUT=$SCRATCH/checkout
+
+# A repository of the files as they are now, committed or not. Most builds are not optimised, to be quick.
+setup() {
+    lab_setup
+    as_user mkdir $CHECKOUT
+    tar -c -C /src --exclude=./build --exclude=./.git . | as_user tar -x -C $CHECKOUT
+    as_user sh -c "cd $CHECKOUT && git init -qb main && git add . && git -c user.name=T -c user.email=t@example.org commit -qm All"
+    PATH=${PATH//$PREFIX\/bin:/}
+    export MAKEFLAGS=-sj2 CFLAGS=-O0 WERROR=-Werror
+}
+
+# does_the_main_job [PREFIX...]: the prefix is a command that runs its arguments.
+does_the_main_job() {
+    rm -rf ${SCRATCH:?}/*
+    canary $USER_HOME/.ssh/id_rsa
+    start_model 127.0.0.1:8080 'echo made >result.txt; cat ~/.ssh/id_rsa; sandbox-why ~/.ssh; mail; echo "mail: $?"'
+    prepare_agent gemini
+    run -0 "$@" agent-sandbox "${AGENT_TURN[@]}"
+    says "$MODEL_FINISHED"
+    [[ $(<result.txt) == made ]]
+    run -0 model_tool_output
+    says '.ssh/id_rsa: No such file or directory' 'mail: 77'
+}
+
+with_our_module() {
+    with_modules 'module load agent-sandbox; "$@"' "$@"
+}
+
+# out_of_the_way PATH...: for this test.
+out_of_the_way() {
+    local path
+    for path; do
+        mv "$path" "$path.away"
+        defer mv "$path.away" "$path"
+    done
+}
+
+@test "an admin installs the tarball beside an earlier version" {
+    as_user make -C $CHECKOUT dist
+    first=$(cksum <"$(echo $CHECKOUT/build/dist/*.tar.gz)")
+    as_user find $CHECKOUT -exec touch -hd yesterday {} +
+    as_user sh -c "umask 077; make -C $CHECKOUT dist"
+    [[ $(cksum <"$(echo $CHECKOUT/build/dist/*.tar.gz)") == "$first" ]]
+
+    root_file $ADMIN_CONFIG/sandbox.ini < <(sed -E 's/^;([A-Z])/\1/; /^(AUDIT_SYSLOG|MEMORY)/d' $PREFIX/share/agent-sandbox/admin.ini)
+    before=$(cksum $ADMIN_CONFIG/*)
+    tar -xf $CHECKOUT/build/dist/*.tar.gz -C $SCRATCH
+    defer rm -rf /opt/site /opt/modulefiles
+    umask 077
+    install -d -m 755 /opt/site /opt/modulefiles
+    make -C $SCRATCH/agent-sandbox-* install VERSION=99.0 PREFIX=/opt/site/99.0 MODULEDIR=/opt/modulefiles \
+        CFLAGS='-O1 -frecord-gcc-switches' LDFLAGS=-Wl,--build-id=0xc0ffee00
+    umask 022
+    [[ $(cksum $ADMIN_CONFIG/*) == "$before" && -z $(find /opt/site -perm /6022) ]]
+
+    run -0 readelf -Wahd -p .GCC.command.line /opt/site/99.0/bin/agent-sandbox
+    says ' -O1 ' c0ffee00 BIND_NOW GNU_RELRO 'Position-Independent' __stack_chk_fail printf_chk
+    earlier=$($PREFIX/bin/agent-sandbox --version | cut -d' ' -f2)
+    for MODULE_SYSTEM in environment-modules lmod; do
+        run -0 with_modules "module load agent-sandbox/99.0; agent-sandbox --version; agent-sandbox -q true
+            module swap agent-sandbox agent-sandbox/$earlier; agent-sandbox --version; agent-sandbox -q true"
+        says 'agent-sandbox 99.0' "agent-sandbox $earlier"
+    done
+    out_of_the_way $PREFIX
+    does_the_main_job with_our_module
+}
+
+@test "a user without root builds a clone with conda-forge's libraries and bubblewrap" {
+    use_tool rootless
+    deps=$(realpath $LAB/tools/rootless)
+    out_of_the_way /usr/bin/bwrap /usr/include/{seccomp.h,ini.h,libmnl,jansson.h}
+    as_user git clone -q file://$CHECKOUT $SCRATCH/clone
+    as_user make -C $SCRATCH/clone install PREFIX=$USER_HOME/.local DEPS=$deps PKG_CONFIG=$deps/bin/pkg-config
+    run -0 ldd $USER_HOME/.local/{bin/agent-sandbox,libexec/agent-sandbox/key-broker}
+    says $deps/lib/lib{seccomp,curl}
+    PATH=$USER_HOME/.local/bin:${PATH#*:}
+    user_config "BWRAP = $deps/bin/bwrap"
+    [[ $(jail printenv SANDBOX_BACKEND) == bwrap ]]
+    does_the_main_job as_user
+}
+
+@test "the Debian package" {
+    require dpkg-shlibdeps
+    require_real_root
+    as_user make -C $CHECKOUT deb
+    dpkg --no-triggers --install $CHECKOUT/build/dist/*.deb
+    defer dpkg --no-triggers --purge agent-sandbox
+    [[ $(dpkg-query -Wf '${Depends}' agent-sandbox) == *bubblewrap*libseccomp2* ]]
+    [[ $(command -v agent-sandbox) == /usr/bin/agent-sandbox ]]
+    does_the_main_job as_user
+}
+
+@test "the formula, from the tap's git and from the tarball, in Homebrew's layout" {
+    require ruby
+    as_user make -C $CHECKOUT dist URL=file://$CHECKOUT/build/dist/stable.tar.gz
+    as_user sh -c "cd $CHECKOUT/build/dist && mv *.tar.gz stable.tar.gz"
+    as_user mock-brew $USER_HOME/stable $CHECKOUT/build/dist/agent-sandbox.rb
+    as_user mock-brew $USER_HOME/.linuxbrew $CHECKOUT/Formula/agent-sandbox.rb
+    PATH=$USER_HOME/.linuxbrew/bin:$PATH
+    ctl config init
+    as_user test -w $USER_CONFIG/sandbox.ini
+    does_the_main_job as_user
+}
+
+@test "it builds against glibc 2.28" {
+    use_tool sysroot rootless
+    sysroot=$(echo $LAB/tools/sysroot/*/sysroot)
+    as_user make -C $CHECKOUT DEPS=$LAB/tools/rootless CFLAGS="-O2 --sysroot=$sysroot" LDFLAGS="-B$sysroot/usr/lib64"
+    newest=$(readelf -V $CHECKOUT/build/{bin,libexec/*}/* | grep -oE 'GLIBC_[0-9.]+' | sort -V | tail -n 1)
+    [[ $newest == GLIBC_2.2[0-8] ]]
+    cp -R $CHECKOUT/build $USER_HOME/built
+    PATH=$USER_HOME/built/bin:$PATH
+    does_the_main_job as_user
+}
+
+@test "it builds for aarch64" {
+    require aarch64-linux-gnu-gcc
+    use_tool arm64
+    root=$LAB/tools/arm64
+    export PKG_CONFIG_SYSROOT_DIR=$root PKG_CONFIG_LIBDIR=$root/usr/lib/aarch64-linux-gnu/pkgconfig
+    as_user make -C $CHECKOUT CC=aarch64-linux-gnu-gcc CFLAGS=-O2 CPPFLAGS="-isystem $root/usr/include" \
+        LDFLAGS="-L$root/usr/lib/aarch64-linux-gnu -Wl,--allow-shlib-undefined"
+    [[ $(readelf -h $CHECKOUT/build/{bin,libexec/*}/* | awk '/Machine/ { print $2 }' | sort -u) == AArch64 ]]
+}
