@@ -9,6 +9,7 @@ CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
 # DEPS is a prefix, such as a conda environment, that has the libraries in place of the system.
+DEPS :=
 ifdef DEPS
 override PKG_CONFIG := PKG_CONFIG_LIBDIR=$(DEPS)/lib/pkgconfig $(PKG_CONFIG)
 override CPPFLAGS += -isystem $(DEPS)/include
@@ -127,6 +128,7 @@ $(MAN_PAGES): share/man/tables.awk $(wildcard lib/*/*.def bin/*/*.def) share/man
 INSTALLED := $(patsubst $(BUILD)/%,%,$(PRODUCT))
 
 # With MODULEDIR, a site's own tree gets modulefiles too, which name the prefix.
+MODULEDIR :=
 SITE_MODULEFILES := $(if $(MODULEDIR),$(notdir $(MODULEFILES)))
 
 install: all

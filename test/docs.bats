@@ -45,12 +45,13 @@ example() {
     ctl config check --profile ci
     run -1 ctl explain device /dev/fuse
     says DEVICES_BLACKLIST
-    for page in keys network slurm; do
-        example docs/$page.md ini | admin_config
+    for block in keys:1 network:1 network:2 slurm:1; do
+        example docs/${block%:*}.md ini ${block#*:} | admin_config
         ctl config check
     done
     example docs/agents.md ini | user_file $USER_CONFIG/agents/helper.ini
-    is_passed HOME --agent helper
+    jail --agent helper touch $USER_HOME/.helper/kept
+    [[ -e $USER_HOME/.helper/kept ]]
 }
 
 @test "every example of a launch runs its command" {
@@ -58,6 +59,7 @@ example() {
         user_script bin/$name 'echo "ran in $SANDBOX_BACKEND"'
     done
     export PATH=$PROJECT/bin:$PATH SHELL=$PROJECT/bin/shell ANTHROPIC_API_KEY=made-up HF_TOKEN=made-up
+    user_config "[group registries]" "HOSTS = registry.example"
     install -d /data/ref
     defer rm -r /data
     mapfile -t lines < <(cd /src && for page in README.md docs/*.md; do example $page sh; done |

@@ -14,7 +14,7 @@ names_in_help() {
     require man
     for name in agent-sandbox agent-sandbox-ctl agent-sandbox.ini; do
         run -0 --separate-stderr page $name
-        [[ -z $stderr && $output != *@[A-Z]* ]]
+        [[ -z $stderr && ! $output =~ @[A-Z_]+@ ]]
         case $name in
         *.ini) mapfile -t names < <(sed -n 's/^KEY(\([A-Z_]*\),.*/\1/p' /src/lib/config/keys.def) ;;
         *) mapfile -t names < <(names_in_help $name) ;;

@@ -10,7 +10,7 @@ function read_row(row,    count) {
 }
 
 function entry(table, term, text) {
-    gsub(/-/, "\\\\-", term)
+    gsub(/-/, "\\-", term)
     tables[table] = tables[table] ".TP\n" term "\n\\&" text "\n"
 }
 

@@ -9,12 +9,13 @@ dist:
 	@mkdir -p $(BUILD)/dist
 	git -c tar.umask=022 archive --format=tar --prefix=$(NAME)/ -o $(BUILD)/dist/$(NAME).tar HEAD
 	gzip -9nf $(BUILD)/dist/$(NAME).tar
-	@$(if $(URL),sum=$$(sha256sum <$(TARBALL) | cut -c-64); \
-		awk -v url='$(URL)' -v sum=$$sum 'NR == 1 { next } \
-			/^  license / { printf "  url \"%s\"\n  sha256 \"%s\"\n", url, sum } { print }' \
-			Formula/agent-sandbox.rb >$(BUILD)/dist/agent-sandbox.rb; \
-		echo "Wrote $(BUILD)/dist/agent-sandbox.rb", \
-		echo "For the stable formula too: make dist URL=WHERE_THE_TARBALL_WILL_BE")
+ifdef URL
+	awk -v url='$(URL)' -v sum="$$(sha256sum <$(TARBALL) | cut -c-64)" \
+		'/^  license / { printf "  url \"%s\"\n  sha256 \"%s\"\n", url, sum } NR > 1' \
+		Formula/agent-sandbox.rb >$(BUILD)/dist/agent-sandbox.rb
+else
+	@echo "For the stable formula too: make dist URL=WHERE_THE_TARBALL_WILL_BE"
+endif
 
 MAINTAINER ?= $(shell id -un) <$(shell id -un)@localhost>
 DEB_ROOT := $(BUILD)/deb/debian/agent-sandbox

@@ -12,7 +12,7 @@ from_conda_and_debs() {
     cp "$1"/debs/usr/lib/*/lib{inih,mnl}.a "$1/lib"
 }
 
-tool rootless from_conda_and_debs bubblewrap=0.11.1 libseccomp=2.6.0 jansson=2.15.0 libcurl pkg-config
+tool rootless from_conda_and_debs bubblewrap=0.11.1 libseccomp=2.6.0 jansson=2.15.0 libcurl zlib pkg-config
 tool sysroot from_conda sysroot_linux-64=2.28
 # Debian's package of it cannot be installed beside Lmod.
 tool environment-modules from_conda environment-modules=5.1.1
