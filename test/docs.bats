@@ -96,8 +96,10 @@ example() {
 @test "the recipe for installing packages" {
     use_tool node
     user_file package.json '{"scripts": {"postinstall": "touch scripted", "build": "touch built"}}'
-    as_user bash -ec "$(example docs/recipes.md sh 3)"
-    [[ -e built && ! -e scripted ]]
+    as_user bash -ec "$(example docs/recipes.md sh 3 | head -n 2)"
+    [[ -e package-lock.json && ! -e scripted ]]
+    as_user bash -ec "$(example docs/recipes.md sh 3 | tail -n 2)"
+    [[ -e built ]]
 }
 
 @test "the recipe for a Jupyter kernel" {
@@ -123,4 +125,10 @@ manager.shutdown_kernel()' $USER_HOME/.ssh/id_rsa
     user_script $SCRATCH/bin/notes-server 'read -r request; echo "$request from $PWD"'
     mapfile -t command < <(example docs/recipes.md json | jq -r '.mcpServers.notes | .command, .args[]')
     [[ $(PATH=$SCRATCH/bin:$PATH as_user "${command[@]}" <<<'{"id":1}') == '{"id":1} from /data/notes' ]]
+}
+
+@test "the library's folders depend on each other one way" {
+    cd /src/lib
+    run -0 tsort < <(grep -o '^#include "[a-z]*/' ./*/* | sed -E 's|^./([a-z]*)/.*"([a-z]*)/|\1 \2|')
+    says base planner
 }

@@ -56,6 +56,14 @@ END
     never_says EXTRA_WRITABLE_PATHS
 }
 
+@test "no conversion widens a rule, or drops the system's directories" {
+    user_file sandbox.conf 'READONLY_MOUNTS=("${READONLY_MOUNTS[@]}" /srv)' '[[ "$_PROJECT_DIR" == "/data/*" ]] || return 0' \
+        'EXTRA_WRITABLE_PATHS+=(/one)'
+    user_file config.toml 'blacklist = true' '[profile.narrow]' 'blacklist = false'
+    imported sandbox.conf config.toml
+    [[ $status == 1 && $output == *'READONLY_MOUNTS += /srv'*'[profile narrow]'*whitelist* && $output != */one* ]]
+}
+
 @test "the Rust tool's file is converted, with its profiles" {
     canary $SCRATCH/data/f
     user_file config.toml $'\ufeffwhitelist = true\r' 'ro = [' "  '$SCRATCH/data', # mine" ']' 'command = ["echo", "a \"b\""]' \
@@ -76,7 +84,10 @@ END
         user_file $USER_CONFIG/$name ''
         run -0 jail true
         says 'not in force' "config import $USER_CONFIG/$name"
-        user_config ''
+        user_config </dev/null
+        run -0 jail true
+        says 'not in force'
+        user_config '; converted'
         run -0 jail true
         never_says import
         rm -r $USER_CONFIG

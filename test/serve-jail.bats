@@ -49,6 +49,52 @@ contained() {
     [[ $(cd $SCRATCH/root && echo work/* more/*) == 'work/a more/b' ]]
 }
 
+@test "a request reaches no further than its root" {
+    as_user mkdir -p $SCRATCH/root/{ref/sub,swapped} $SCRATCH/{outside,repository/jobs}
+    as_user git init -q $SCRATCH/repository
+    run -125 ctl serve --root $SCRATCH --scratch-dir $SCRATCH/root
+    user_config "EXTRA_BLOCKED_PATHS += $SCRATCH/root/*/private"
+    HOME_ACCESS=write serve --root $SCRATCH/root --root $SCRATCH/repository/jobs --ro $SCRATCH/root/ref --concurrency 1
+    contained "touch $USER_HOME/f"
+    execute 403 bash true "work_dir: \"$SCRATCH/repository/jobs\""
+    execute 403 bash true "permissions: {filesystem: {writable_dirs: [\"$SCRATCH/root/ref/sub\"]}}"
+    user_file $SCRATCH/root/new/private/sub/file canary
+    contained "cat $SCRATCH/root/new/private/sub/file" \
+        "work_dir: \"$SCRATCH/root\", permissions: {filesystem: {writable_dirs: [\"$SCRATCH/root/new/private/sub\"]}}"
+
+    http /execute -d "$(order bash 'touch began; sleep 2; rmdir swapped; ln -s ../outside swapped' "work_dir: \"$SCRATCH/root\"")" >/dev/null &
+    wait_for test -e $SCRATCH/root/began
+    run -0 http /execute -d "$(order bash 'touch planted' "work_dir: \"$SCRATCH/root/swapped\"")"
+    [[ -L $SCRATCH/root/swapped && -z $(ls $SCRATCH/outside) ]]
+    answer_has '.code == "EXECUTION_FAILED" or .code == "SECURITY_BLOCKED"'
+}
+
+@test "a request fails where an admin's lock would give it a network" {
+    admin_config 'LOCKED = NETWORK_FILTER_MODE'
+    serve
+    execute 500 bash true
+    answer_has '.error | contains("NETWORK_FILTER_MODE")'
+}
+
+@test "a flood of logged programs does not bury the outcome" {
+    serve --set AUDIT_EXEC=true
+    execute 200 python $'import os\nfor _ in range(1000):\n try: os.execv("/absent" * 400, ["x"])\n except OSError: pass\nexit(7)'
+    answer_has '.exit_code == 7'
+}
+
+@test "DELETE kills a stream whose client has stopped reading" {
+    serve
+    background python3 -c '
+import socket, sys, time
+client = socket.socket(socket.AF_UNIX)
+client.connect(sys.argv[1])
+client.sendall(f"POST /execute/stream HTTP/1.1\r\nHost: s\r\nX-API-Key: {sys.argv[2]}\r\nContent-Length: {len(sys.argv[3])}\r\n\r\n{sys.argv[3]}".encode())
+time.sleep(100)' $DATA/socket "$API_KEY" "$(order bash yes 'timeout: "60s"')"
+    wait_for pgrep -u tester -r S -x yes
+    ask 202 DELETE "/executions/$(http '/executions?status=running' | jq -r '.[0].id')"
+    WAIT_SECONDS=15 wait_for eval '! pgrep -u tester -x yes'
+}
+
 @test "with --allow-network a request gets the policy's network" {
     serve --allow-network --deny-host bad.test
     execute 200 bash 'curl -sSf http://good.test/ && ! curl -sSf http://bad.test/' 'permissions: {network: {enabled: true}}'

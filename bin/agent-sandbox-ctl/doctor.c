@@ -1,5 +1,6 @@
 #include "base/files.h"
 #include "base/json.h"
+#include "planner/planner.h"
 #include "verbs.h"
 
 static void add_line(Buf *out, FactId id, const Fact *fact)

@@ -6,16 +6,20 @@
 
 #include "base/environment.h"
 #include "base/files.h"
+#include "base/stall.h"
 #include "draft/draft.h"
 #include "guard/guard.h"
 #include "launch/launch.h"
 #include "launch/worktree.h"
+#include "planner/planner.h"
 #include "policy/options.h"
 #include "run/find.h"
 #include "run/log.h"
 
 /* About what a usual plan takes. */
 enum { PLAN_HEAP = 640 * 1024 };
+/* Checked first, so that no file is taken for absent only because it could not be opened. */
+enum { PLAN_DESCRIPTORS = 48 };
 
 static void describe_usage(Buf *out)
 {
@@ -66,6 +70,15 @@ static Request request_from(const Options *options, int status_fd)
     return request;
 }
 
+/* A program reads no warnings, and may have checked a name that a jail has turned into a link since. */
+static void hold_to_options(const Policy *policy, const char *project_dir)
+{
+    if (policy->overruled_option)
+        die("%s", policy->overruled_option);
+    if (project_dir && *project_dir == '/' && !equal(project_dir, policy->project))
+        die("with --status-fd, --project-dir must be a real path, and %s is not", project_dir);
+}
+
 int main(int argc, char **argv)
 {
     heap_prepare(PLAN_HEAP);
@@ -81,17 +94,22 @@ int main(int argc, char **argv)
     }
 
     const int status_fd = take_status_fd(options.status_fd);
+    require_free_descriptors(PLAN_DESCRIPTORS);
     if (!options.dry_run)
         guard_sweep();
     if (options.worktree)
         options.input.project_dir = worktree_prepare(&options.input, options.worktree, options.dry_run);
     Request request = request_from(&options, status_fd);
     const Policy *policy = policy_load(&options.input);
+    if (status_fd)
+        hold_to_options(policy, options.input.project_dir);
     if (policy_choice(policy, KEY_PROJECT_ACCESS) == PROJECT_DRAFT && !options.dry_run) {
         request.run_id = new_run_id();
         request.draft_tree = draft_enter(policy, options.draft, request.run_id)->tree;
     }
+    stall_watch_begin();
     const Plan *plan = plan_make(policy, &request);
+    stall_watch_end();
     plan_announce(plan, !options.dry_run);
     if (options.dry_run) {
         plan_describe(plan, &text);

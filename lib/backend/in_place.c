@@ -10,22 +10,6 @@
 #include "plan/parts.h"
 #include "run/places.h"
 
-bool verdict_is_writable(const Verdict *verdict)
-{
-    return verdict->access == ACCESS_WRITE || (verdict->access == ACCESS_PRIVATE && verdict->rule->kind == RULE_OWN);
-}
-
-bool verdict_is_shown(const Verdict *verdict)
-{
-    return verdict->access == ACCESS_READ || verdict_is_writable(verdict);
-}
-
-Verdict verdict_above(const View *view, const char *path)
-{
-    AUTO_FREE char *parent = path_parent(path);
-    return view_verdict(view, parent);
-}
-
 void verdict_add(View *view, Verdict verdict)
 {
     size_t at = 0;

@@ -16,9 +16,5 @@ void in_place_settle(Plan *plan, bool subtracts);
 /* After plan_path_variables. */
 void in_place_variables(Plan *plan);
 
-bool verdict_is_shown(const Verdict *verdict);
-bool verdict_is_writable(const Verdict *verdict);
-/* What holds in the directory above it. */
-Verdict verdict_above(const View *view, const char *path);
 /* Keeps the verdicts sorted. Does nothing if the path has one. */
 void verdict_add(View *view, Verdict verdict);

@@ -31,6 +31,17 @@ Descriptors open_descriptors(void)
     return found;
 }
 
+void require_free_descriptors(size_t count)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
+        die_errno("cannot read the limit on open files");
+    Descriptors open = limit.rlim_cur > count ? open_descriptors() : (Descriptors){0};
+    free(open.items);
+    if (limit.rlim_cur <= open.count + count)
+        die("too few descriptors are free; raise `ulimit -n` to %zu or more", open.count + 2 * count);
+}
+
 void close_from(int first)
 {
     if (syscall(CLOSE_RANGE_CALL, first, ~0U, 0) == 0)

@@ -36,6 +36,8 @@ int shell_status(int wait_status);
 typedef LIST(int) Descriptors;
 /* Dies if /proc cannot list them. */
 Descriptors open_descriptors(void);
+/* Dies unless that many more can be opened. */
+void require_free_descriptors(size_t count);
 void close_from(int first);
 bool set_inheritable(int fd, bool inheritable);
 

@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     Buf text;
     bool is_opaque; /* only a shell could tell its value */
+    bool has_quoted_glob;
 } Word;
 
 static void skip_blanks(Script *script, bool and_lines)
@@ -69,6 +70,7 @@ static void read_word(Script *script, Word *word)
         const bool escapes = c == '\\' && *script->at && (!quote || (quote == '"' && strchr("\"\\$`\n", *script->at)));
         c = escapes ? *script->at++ : c;
         word->is_opaque |= c == '$' || (c == '{' && !quote) || (quote && !*script->at);
+        word->has_quoted_glob |= (quote || escapes) && strchr("*?[", c);
         buf_add(&word->text, &c, !(escapes && c == '\n'));
     }
 }
@@ -104,14 +106,20 @@ static void read_value(Script *script, const KeyId *key, Strings *values)
     buf_free(&word.text);
 }
 
-/* False if an array is not closed. */
-static bool read_values(Script *script, const KeyId *key, Strings *values)
+/* False if an array is not closed. One that begins with its own earlier value adds to it. */
+static bool read_values(Script *script, const KeyId *key, Strings *values, bool *adds)
 {
     if (*script->at != '(') {
         read_value(script, key, values);
         return true;
     }
     script->at++;
+    AUTO_FREE char *itself = format("\"${%s[@]}\"", key ? keys[*key].name : "");
+    skip_blanks(script, true);
+    if (starts_with(script->at, itself)) {
+        script->at += strlen(itself);
+        *adds = true;
+    }
     for (skip_blanks(script, true); *script->at && !strchr(";()|&<>", *script->at); skip_blanks(script, true))
         read_value(script, key, values);
     const bool is_closed = *script->at == ')';
@@ -129,14 +137,14 @@ static bool read_assignment(Script *script)
 {
     const char *start = script->at + (starts_with(script->at, "export ") ? strlen("export ") : 0);
     AUTO_FREE char *name = xstrndup(start, strspn(start, NAME_LETTERS));
-    const bool adds = starts_with(start + strlen(name), "+=");
+    bool adds = starts_with(start + strlen(name), "+=");
     AUTO_STRINGS Strings values = {0};
     KeyId key = KEY_COUNT;
     if (!*name || start[strlen(name) + adds] != '=')
         return false;
     script->at = start + strlen(name) + adds + 1;
     const bool is_known = key_find(name, &key, NULL) && equal(name, keys[key].name);
-    if (!read_values(script, is_known ? &key : NULL, &values))
+    if (!read_values(script, is_known ? &key : NULL, &values, &adds))
         import_leave_out(script->import, script->line, true, "the array %s is not closed", name);
     else if (!is_known)
         import_leave_out(script->import, script->line, !is_needless(name),
@@ -160,7 +168,7 @@ static Strings read_command(Script *script, bool *is_opaque)
         script->at += length;
         if (!length)
             read_word(script, &word);
-        *is_opaque |= word.is_opaque;
+        *is_opaque |= word.is_opaque || word.has_quoted_glob;
         strings_take(&words, buf_take(&word.text));
     }
     return words;
@@ -196,6 +204,9 @@ static void read_statement(Script *script, char **section)
     script->at += *script->at == ';';
     if (is_guard(&words) && !is_opaque && !*section && !script->depth) {
         script->import->section = *section = format("project %s", words.items[3]);
+        if (!ends_with(*section, "*"))
+            import_leave_out(script->import, script->line, false, "[%s] also applies in projects below that one",
+                             *section);
     } else if (words.count) {
         const int depth = script->depth + nesting_of(&words);
         script->depth = depth > 0 ? depth : 0;

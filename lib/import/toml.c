@@ -10,7 +10,7 @@ static const struct {
     const char *if_true, *if_false; /* both NULL for a list */
 } meanings[] = {
     {"whitelist", KEY_FILESYSTEM_MODE, "whitelist", ""},
-    {"blacklist", KEY_FILESYSTEM_MODE, "blacklist", ""},
+    {"blacklist", KEY_FILESYSTEM_MODE, "blacklist", "whitelist"},
     {"unshare-net", KEY_NETWORK_FILTER_MODE, "isolated", "filtered"},
     {"seccomp", KEY_SECCOMP, "hpc", "off"},
     {"ro", KEY_READONLY_MOUNTS, NULL, NULL},

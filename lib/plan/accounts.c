@@ -7,8 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "backend/backend.h"
 #include "base/files.h"
+#include "plan/backend.h"
 #include "plan/parts.h"
 
 enum { FIRST_PERSON = 1000, NOBODY = 65534 };

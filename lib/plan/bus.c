@@ -1,7 +1,7 @@
 /* In blacklist mode systemctl's queries work, through a proxy that lets nothing else of the system bus through. */
-#include "backend/backend.h"
 #include "base/files.h"
 #include "base/path.h"
+#include "plan/backend.h"
 #include "plan/parts.h"
 #include "run/places.h"
 

@@ -1,8 +1,7 @@
 /* A plan in words, for --dry-run and the banner. */
-#include "backend/backend.h"
-#include "backend/in_place.h"
 #include "base/environment.h"
 #include "config/values.h"
+#include "plan/backend.h"
 #include "plan/claims.h"
 #include "plan/parts.h"
 #include "plan/secrets.h"

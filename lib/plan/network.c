@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backend/backend.h"
 #include "base/system.h"
+#include "plan/backend.h"
 
 const char *network_mode_name(NetworkMode mode)
 {

@@ -2,10 +2,10 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "backend/backend.h"
 #include "base/files.h"
 #include "base/system.h"
 #include "plan/agents.h"
+#include "plan/backend.h"
 #include "plan/parts.h"
 
 static char *writable_text(const Plan *plan)

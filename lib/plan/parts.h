@@ -1,4 +1,4 @@
-/* The parts of a plan that only plan.c and its siblings call. */
+/* The parts of a plan that the planner puts together. */
 #pragma once
 
 #include "plan/plan.h"

@@ -109,16 +109,11 @@ typedef struct {
     Strings warnings; /* printed even with --quiet */
 } Plan;
 
-const Plan *plan_make(const Policy *policy, const Request *request);
-
 /* A request for the launching person's own command line and environment. */
 Request request_here(const Strings *command);
 
 /* Prints the warnings, after the banner unless policy is quiet. */
 void plan_announce(const Plan *plan, bool with_banner);
-
-/* What `doctor` shows: every fact, about the programs that a launch would use. */
-Host plan_survey(const Policy *policy);
 
 /* The promises that it lacks, in words; NULL if none. The caller frees. */
 char *plan_weakness(const Plan *plan);

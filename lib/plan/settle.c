@@ -110,7 +110,8 @@ static void warn_of_secret(const Settling *state, const Rule *grant)
 static bool settle_grant(Settling *state, Scope *scope, const Claim *claim)
 {
     const Rule *rule = claim->rule;
-    if (scope->hidden && (scope->hidden->binding || rule->automatic)) {
+    const bool is_held = state->view->keeps_blocks && rule->kind == RULE_WRITE && rule->origin.layer == LAYER_OPTION;
+    if (scope->hidden && (scope->hidden->binding || rule->automatic || is_held)) {
         overruled(state, rule, "stays hidden", scope->hidden);
         return false;
     }

@@ -5,11 +5,11 @@
 #include <string.h>
 #include <strings.h>
 
-#include "backend/backend.h"
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "base/system.h"
+#include "plan/backend.h"
 #include "plan/plan.h"
 #include "slurm/site.h"
 

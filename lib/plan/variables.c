@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backend/backend.h"
 #include "base/environment.h"
+#include "plan/backend.h"
 #include "plan/parts.h"
 #include "run/places.h"
 

@@ -84,3 +84,19 @@ bool view_tainted(const View *view, const char *path)
     AUTO_RESOLVED Resolved found = resolve(path);
     return within_any(found.path, &view->tainted) || link_beneath(&found, &view->tainted);
 }
+
+bool verdict_is_writable(const Verdict *verdict)
+{
+    return verdict->access == ACCESS_WRITE || (verdict->access == ACCESS_PRIVATE && verdict->rule->kind == RULE_OWN);
+}
+
+bool verdict_is_shown(const Verdict *verdict)
+{
+    return verdict->access == ACCESS_READ || verdict_is_writable(verdict);
+}
+
+Verdict verdict_above(const View *view, const char *path)
+{
+    AUTO_FREE char *parent = path_parent(path);
+    return view_verdict(view, parent);
+}

@@ -94,6 +94,7 @@ typedef struct {
     LIST(Verdict) verdicts; /* one for each path that has a rule, sorted */
     LIST(Op) ops;           /* sorted, so parents come first */
     LIST(Watch) watches;
+    bool keeps_blocks; /* --rw does not open a path beneath a block */
 } View;
 
 void view_add(View *view, Rule rule);
@@ -121,3 +122,8 @@ bool view_tainted(const View *view, const char *path);
 void view_make_dir(View *view, const char *path);
 /* The same for a file in an agent's state. False if it is there, or if a planted link is in the way. */
 bool view_make_file(View *view, const char *path, const char *content);
+
+bool verdict_is_shown(const Verdict *verdict);
+bool verdict_is_writable(const Verdict *verdict);
+/* What holds in the directory above it. */
+Verdict verdict_above(const View *view, const char *path);

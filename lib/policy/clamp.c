@@ -15,8 +15,10 @@ static void note_undone(const Clamp *clamp, const Entry *attempt, const char *ho
 {
     AUTO_FREE char *rule = origin_text(clamp->rule);
     AUTO_FREE char *place = attempt ? origin_text(attempt->origin) : xstrdup("your settings");
-    strings_take(&clamp->policy->notes,
-                 format("%s from %s is overruled: the admin %s (%s)", keys[clamp->key].name, place, how, rule));
+    char *note = format("%s from %s is overruled: the admin %s (%s)", keys[clamp->key].name, place, how, rule);
+    if (attempt && attempt->origin.layer == LAYER_OPTION)
+        clamp->policy->overruled_option = xstrdup(note);
+    strings_take(&clamp->policy->notes, note);
 }
 
 static void restore(const Clamp *clamp, const Entry *attempt, const char *how)

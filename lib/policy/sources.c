@@ -148,7 +148,9 @@ char *sources_unread_notice(void)
     AUTO_FREE char *dir = user_config_dir();
     AUTO_FREE char *ours = path_join(dir, "sandbox.ini");
     AUTO_STRINGS Strings found = {0};
-    if (!exists(dir) || exists(ours))
+    struct stat info;
+    /* A conversion that failed leaves an empty file. */
+    if (!exists(dir) || (stat(ours, &info) == 0 && info.st_size))
         return NULL;
     for (size_t i = 0; i < COUNT(earlier); i++) {
         AUTO_FREE char *pattern = path_join(dir, earlier[i]);

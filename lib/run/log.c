@@ -1,5 +1,7 @@
 #include "run/log.h"
 
+#include <string.h>
+
 #include "base/files.h"
 #include "base/system.h"
 
@@ -33,7 +35,8 @@ bool log_end(int log_fd, Buf *record)
 bool log_end_last(int log_fd, Buf *record)
 {
     buf_text(record, "}\n");
-    if (copy_fd >= 0)
+    /* The jail decides how many of those there are, and could bury the others. */
+    if (copy_fd >= 0 && !strstr(record->data, "\"event\":\"exec\""))
         (void)write_all(copy_fd, record->data, record->size);
     const bool written = log_fd < 0 || write_all(log_fd, record->data, record->size);
     buf_free(record);

@@ -29,7 +29,7 @@ static void place_descriptors(const PassedList *passed)
                 die_errno("cannot arrange the inherited descriptors");
     FOR_EACH (item, passed)
         if (dup2(item->fd, item->number) < 0)
-            die_errno("cannot pass descriptor %d", item->number);
+            die_errno("cannot pass descriptor %d; close it, or raise ulimit -n", item->number);
     for (int fd = 0; fd < 3; fd++)
         if (!is_target(passed, fd))
             close(fd);

@@ -16,6 +16,7 @@
 #include "job.h"
 #include "launch/launch.h"
 #include "net/namespace.h"
+#include "planner/planner.h"
 #include "slurm/ledger.h"
 #include "slurm/site.h"
 

@@ -83,6 +83,7 @@ static bool start_launcher(Execution *execution)
         execution->sources[source] = ends[0];
         theirs[source + 1] = ends[1];
     }
+    is_ready = is_ready && (execution->lifeline = fcntl(execution->sources[FROM_LAUNCHER], F_DUPFD_CLOEXEC, 0)) >= 0;
     const Spawn launcher = {argv.items, environ, ".", theirs, COUNT(theirs), .own_session = true, .outlives_us = true};
     execution->launcher = is_ready ? spawn(&launcher) : -1;
     const int cause = errno;
@@ -92,12 +93,22 @@ static bool start_launcher(Execution *execution)
     return execution->launcher > 0;
 }
 
+/* On a disk that is nearly full, the outcome matters more than the output. */
+static void store(const json_t *record)
+{
+    if (history_add(record))
+        return;
+    AUTO_JSON json_t *brief = json_deep_copy(record);
+    json_object_update_new(brief, json_pack("{s:s, s:s}", "output", "", "stderr", "[the output could not be stored]"));
+    history_add(brief);
+}
+
 static void conclude(Execution *execution, const char *status)
 {
     if (status)
         json_object_set_new(execution->record, "status", json_string(status));
     set_time(execution->record, "completed_at");
-    history_add(execution->record);
+    store(execution->record);
     metrics_note(execution->record, strlen(execution->order.code));
     if (execution->dir && !remove_tree(AT_FDCWD, execution->dir))
         warn("cannot remove %s: %s", execution->dir, strerror(errno));
@@ -133,6 +144,7 @@ Execution *execution_start(Order *order, const Client *client, const char *addre
                              .record = new_record(order, client, address),
                              .client = socket,
                              .sources = {-1, -1, -1},
+                             .lifeline = -1,
                              .outputs = {{.most = STDOUT_MAX}, {.most = STDERR_MAX}}};
     *order = (Order){0};
     if (begin(execution, refusal))
@@ -154,6 +166,13 @@ static void read_source(Execution *execution, int source)
         close(take_fd(&execution->sources[source]));
 }
 
+void execution_cancel(Execution *execution)
+{
+    execution->is_cancelled = true;
+    /* If it has not started yet, its own thread sees the flag. */
+    (void)shutdown(execution->lifeline, SHUT_WR);
+}
+
 bool execution_advance(Execution *execution)
 {
     const int *sources = execution->sources;
@@ -164,7 +183,7 @@ bool execution_advance(Execution *execution)
     if (execution->launcher <= 0)
         return false;
     if (!execution->is_killed && (execution->is_cancelled || now_ms() >= execution->deadline))
-        execution->is_killed = shutdown(sources[FROM_LAUNCHER], SHUT_WR) == 0;
+        execution->is_killed = shutdown(execution->lifeline, SHUT_WR) == 0;
     (void)poll(watched, COUNT(watched), LOOK_MS);
     execution->is_cancelled |= watched[SOURCE_COUNT].revents != 0;
     for (int source = 0; source < SOURCE_COUNT; source++)
@@ -187,6 +206,7 @@ void execution_free(Execution *execution)
     queue_leave(execution);
     for (int source = 0; source < SOURCE_COUNT; source++)
         close_at_exit(&execution->sources[source]);
+    close_at_exit(&(int){execution->lifeline});
     output_free(&execution->outputs[FROM_STDOUT]);
     output_free(&execution->outputs[FROM_STDERR]);
     buf_free(&execution->status);

@@ -14,6 +14,7 @@ typedef struct {
     int client; /* the caller's socket */
     pid_t launcher;
     int sources[SOURCE_COUNT]; /* -1 once it has ended */
+    _Atomic int lifeline;      /* a copy of the launcher's, for other threads to shut down */
     Output outputs[FROM_LAUNCHER];
     Buf status;
     int64_t began, deadline;
@@ -27,6 +28,8 @@ typedef struct {
 Execution *execution_start(Order *order, const Client *client, const char *address, int socket, Refusal *refusal);
 /* Waits a short while for output. False once the jail has ended and the record is complete. */
 bool execution_advance(Execution *execution);
+/* From any thread, while it is in the queue. */
+void execution_cancel(Execution *execution);
 /* Ends it first, if need be. */
 void execution_free(Execution *execution);
 

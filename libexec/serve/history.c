@@ -55,6 +55,7 @@ static const Database *database;
 static void *connection;
 static Error trouble;
 static bool is_too_new;
+static _Atomic bool was_there = true;
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
 /* Any failure drops the connection, and with it the transaction. */
@@ -104,10 +105,16 @@ static char *column_names(bool all)
     return strings_join(&names, ", ");
 }
 
+/* JSON's null if it is damaged, and NULL if it cannot be read for now. */
 static json_t *read_spooled(const char *name)
 {
     AUTO_BUF Buf bytes = {0};
-    return read_file(spool, name, RECORD_MAX, &bytes) ? json_loadb(bytes.data, bytes.size, 0, NULL) : NULL;
+    if (!read_file(spool, name, RECORD_MAX, &bytes) && errno != EFBIG) {
+        fail(&trouble, "cannot read %s: %s", name, strerror(errno));
+        return NULL;
+    }
+    json_t *record = json_loadb(bytes.size ? bytes.data : "", bytes.size, 0, NULL);
+    return record ? record : json_null();
 }
 
 /* One that a crash left after it was stored is passed over. */
@@ -115,6 +122,8 @@ static bool insert(const char *name)
 {
     AUTO_JSON json_t *record = read_spooled(name);
     AUTO_STRINGS Strings values = {0};
+    if (!record)
+        return false;
     if (!*text_at(record, "id")) {
         AUTO_FREE char *aside = format("%s.damaged", name);
         warn("%s/" SPOOL "/%s cannot be read, and is set aside", settings.data_dir, name);
@@ -151,7 +160,7 @@ static bool store_batch(char *const *names, size_t count)
     bool stored = run("BEGIN");
     for (size_t i = 0; i < count && stored; i++)
         stored = insert(names[i]);
-    stored = stored && run("COMMIT");
+    stored = run(stored ? "COMMIT" : "ROLLBACK") && stored;
     for (size_t i = 0; i < count && stored; i++)
         (void)unlinkat(spool, names[i], 0);
     return stored;
@@ -169,7 +178,6 @@ static bool store_all(void)
 /* A connection may have gone stale while the database is there. */
 bool history_flush(void)
 {
-    static bool was_there = true;
     pthread_mutex_lock(&lock);
     const bool had_connection = connection;
     const bool is_there = store_all() || (had_connection && store_all());
@@ -180,6 +188,15 @@ bool history_flush(void)
     was_there = is_there;
     pthread_mutex_unlock(&lock);
     return is_there;
+}
+
+bool history_is_there(void)
+{
+    if (pthread_mutex_trylock(&lock) == 0) {
+        history_flush();
+        pthread_mutex_unlock(&lock);
+    }
+    return was_there;
 }
 
 bool history_add(const json_t *record)
@@ -203,10 +220,12 @@ static void close_orphans(void)
     FOR_EACH (name, &names) {
         AUTO_JSON json_t *record = read_spooled(*name);
         AUTO_FREE char *ended = replaced(*name, RUNNING, ENDED);
-        if (!record || faccessat(spool, ended, F_OK, 0) == 0) {
+        if (faccessat(spool, ended, F_OK, 0) == 0) {
             (void)unlinkat(spool, *name, 0);
             continue;
         }
+        if (!json_is_object(record))
+            continue;
         json_object_set_new(record, "status", json_string("error"));
         add_event(json_object_get(record, "security_events"), "killed", "the service stopped during the run");
         set_time(record, "completed_at");

@@ -15,3 +15,5 @@ json_t *history_list(const Client *client, const char *language, const char *sta
 json_t *history_get(const Client *client, const char *id);
 /* Removes what a listing leaves out. */
 void history_summarise(json_t *record);
+/* Never waits behind another thread's attempt to connect. */
+bool history_is_there(void);

@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "config/values.h"
+#include "plan/claims.h"
 #include "serve.h"
 
 #define INVALID(...) REFUSE(refusal, 400, "VALIDATION_ERROR", __VA_ARGS__)
@@ -129,28 +130,49 @@ static bool add_timeout(Order *order, Refusal *refusal)
     return true;
 }
 
-static bool is_hidden(const char *path)
+/* A read-only grant above the root says nothing of what is in it. */
+static bool is_withheld(const char *path, const char *root, bool writes)
 {
-    FOR_EACH (verdict, &settings.plan->view.verdicts)
-        if (verdict->rule && (verdict->rule->kind == RULE_HIDE || verdict->rule->kind == RULE_SECRET) &&
-            path_within(path, verdict->path))
+    FOR_EACH (verdict, &settings.plan->view.verdicts) {
+        const Rule *rule = verdict->rule;
+        if (rule && path_within(path, verdict->path) &&
+            (rule_hides(rule) ||
+             (writes && rule->kind == RULE_READ && !rule->automatic && path_beneath(verdict->path, root))))
             return true;
+    }
     return false;
+}
+
+/* A project brings its repository along. */
+static bool brings_more(const char *project)
+{
+    const Repository repository = repository_around(project);
+    Policy around = *settings.plan->policy;
+    around.project = repository.top;
+    const bool more =
+        repository.top && project_is_possible(&around) &&
+        !(within_any(repository.top, &settings.roots) && within_any(repository.common_dir, &settings.roots));
+    free((void *)repository.top);
+    free((void *)repository.git_dir);
+    free((void *)repository.common_dir);
+    return more;
 }
 
 /*
  * A grant by name would lift a mask or the guard, hence no dot directory and none that is hidden. Nor what the launcher
  * would expand. Whether a path outside the roots exists is not given away.
  */
-static bool add_directory(Order *order, const char *option, const char *path, Refusal *refusal)
+static bool add_directory(Order *order, const char *option, const char *path, bool writes, Refusal *refusal)
 {
     AUTO_FREE char *real = *path == '/' ? realpath(path, NULL) : NULL;
     FOR_EACH (root, &settings.roots) {
-        if (real && is_dir(real) && path_within(real, *root) && !strstr(real + strlen(*root), "/.") &&
-            !strpbrk(real, "$*?[\\") && !is_hidden(real)) {
-            STRINGS_ADD(&order->options, option, real);
-            return true;
-        }
+        if (!real || !is_dir(real) || !path_within(real, *root) || strstr(real + strlen(*root), "/.") ||
+            strpbrk(real, "$*?[\\") || is_withheld(real, *root, writes))
+            continue;
+        if (equal(option, "--project-dir") && brings_more(real))
+            return BLOCKED("%.200s is part of a git repository that is not under a --root of this service", path);
+        STRINGS_ADD(&order->options, option, real);
+        return true;
     }
     return BLOCKED("%.200s is not a directory that this service offers; its operator names those with --root", path);
 }
@@ -161,7 +183,7 @@ static bool add_files(Order *order, Refusal *refusal)
     const bool is_read_only = json_is_true(value_at(order->body, "permissions.filesystem.read_only"));
     const bool may_write = policy_choice(settings.plan->policy, KEY_PROJECT_ACCESS) != PROJECT_READ;
     AUTO_STRINGS Strings writable = {0};
-    if (*work_dir && !add_directory(order, "--project-dir", work_dir, refusal))
+    if (*work_dir && !add_directory(order, "--project-dir", work_dir, !is_read_only, refusal))
         return false;
     if (!*work_dir || is_read_only)
         strings_add(&order->options, "--read-only");
@@ -173,7 +195,7 @@ static bool add_files(Order *order, Refusal *refusal)
             continue;
         if (!may_write || policy_choice(settings.plan->policy, KEY_PROJECT_ACCESS) == PROJECT_DRAFT)
             return BLOCKED("this service lets no request write real files");
-        if (!add_directory(order, "--rw", *dir, refusal))
+        if (!add_directory(order, "--rw", *dir, true, refusal))
             return false;
     }
     return true;

@@ -16,9 +16,13 @@ static void *open_postgres(Error *error)
     const char *const values[] = {
         "3", "10000", "-c statement_timeout=10s -c client_min_messages=error", settings.database, "UTF8", NULL};
     PGconn *connection = PQconnectdbParams(names, values, 1);
-    if (PQstatus(connection) == CONNECTION_OK)
+    const char *encoding = PQparameterStatus(connection, "server_encoding");
+    if (PQstatus(connection) != CONNECTION_OK)
+        note_error(connection, error);
+    else if (equal(encoding, "UTF8") || equal(encoding, "SQL_ASCII"))
         return connection;
-    note_error(connection, error);
+    else
+        fail(error, "its encoding cannot hold every output; use a database in UTF8");
     PQfinish(connection);
     return NULL;
 }

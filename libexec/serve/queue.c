@@ -104,9 +104,12 @@ bool queue_cancel(const Client *client, const char *id)
 {
     bool found = false;
     pthread_mutex_lock(&lock);
-    FOR_EACH (place, &places)
-        if (runs_for(place, client) && equal(text_at(place->execution->summary, "id"), id))
-            place->execution->is_cancelled = found = true;
+    FOR_EACH (place, &places) {
+        if (runs_for(place, client) && equal(text_at(place->execution->summary, "id"), id)) {
+            execution_cancel(place->execution);
+            found = true;
+        }
+    }
     pthread_mutex_unlock(&lock);
     return found;
 }
@@ -118,7 +121,8 @@ void queue_drain(void)
         pthread_mutex_lock(&lock);
         is_closed = true;
         FOR_EACH (place, &places) {
-            place->execution->is_cancelled |= now_ms() >= deadline;
+            if (now_ms() >= deadline)
+                execution_cancel(place->execution);
             if (place->turn)
                 pthread_cond_signal(place->turn);
         }

@@ -30,7 +30,7 @@ void routes_start(void)
 
 static Answered answer_health(Call *call)
 {
-    const bool has_database = history_flush();
+    const bool has_database = history_is_there();
     AUTO_FREE char *uptime = format("%" PRId64 "s", (now_ms() - started) / 1000);
     return reply_json(call, has_database ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE,
                       json_pack("{s:s, s:b, s:s}", "status", has_database ? "ok" : "degraded", "database", has_database,

@@ -12,6 +12,8 @@
 #include "base/path.h"
 #include "base/system.h"
 #include "config/values.h"
+#include "plan/resolve.h"
+#include "planner/planner.h"
 #include "policy/options.h"
 #include "serve.h"
 
@@ -108,6 +110,9 @@ static char *make_scratch(void)
     AUTO_FREE char *parent = realpath(settings.scratch_dir ? settings.scratch_dir : "/tmp", NULL);
     if (!parent)
         die_errno("--scratch-dir %s", settings.scratch_dir);
+    if (within_any(parent, &settings.roots))
+        die("requests could read one another's code in %s, which is under a --root; give another --scratch-dir",
+            parent);
     settings.scratch_dir =
         format("%s/agent-sandbox-serve-%u-%016" PRIx64, parent, getuid(), hash_text(HASH_START, settings.data_dir));
     char *project = path_join(settings.scratch_dir, "empty");
@@ -163,6 +168,15 @@ static void hide(const char *path)
         STRINGS_ADD(&settings.jail_options, "--hide", path);
 }
 
+/* Variables that are exported for daily work would outrank the preset. */
+static void forget_variables(void)
+{
+    static const KeyId preset[] = {KEY_HOME_ACCESS, KEY_PRIVATE_TMP, KEY_PRIVATE_IPC, KEY_SLURM_SCOPE};
+    for (size_t i = 0; i < COUNT(preset); i++)
+        if (unsetenv(keys[preset[i]].name) < 0)
+            die_errno("cannot unset %s", keys[preset[i]].name);
+}
+
 /* Launchers start in our directory, so relative paths among the options mean the same to them. */
 static void plan_jails(int argc, char **argv, const char *project)
 {
@@ -191,5 +205,6 @@ void settings_load(int argc, char **argv)
     check_languages();
     lock_data_dir();
     AUTO_FREE char *project = make_scratch();
+    forget_variables();
     plan_jails(argc, argv, project);
 }

@@ -12,7 +12,7 @@ until [[ -e /tmp/requests ]]; do sleep 0.1; done
 
 first_byte_ms() {
     as-user "$@" sh -c 'curl -sS -w "%{stderr}%{time_starttransfer}\n" -H "x-api-key: $ANTHROPIC_API_KEY" "$ANTHROPIC_BASE_URL/[1-501]"' \
-        2>&1 >/dev/null | jq -s 'sort | .[length / 2] * 1000'
+        2>&1 >/dev/null | jq -s 'sort | .[length / 2 | floor] * 1000'
 }
 
 direct=$(first_byte_ms)

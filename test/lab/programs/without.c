@@ -2,6 +2,7 @@
  * without netfilter COMMAND...   runs it as on a kernel that has no nftables
  * without own-netns COMMAND...   as on a host where only bubblewrap may make a network namespace
  * without broker COMMAND...      as on a kernel before 5.6, or with ptrace forbidden
+ * without nothing COMMAND...     under a filter that allows everything
  */
 #include <errno.h>
 #include <linux/netlink.h>
@@ -22,14 +23,14 @@ static int take_away(scmp_filter_ctx filter, const char *feature)
                                 SCMP_A0(SCMP_CMP_MASKED_EQ, CLONE_NEWNET, CLONE_NEWNET));
     if (equal(feature, "broker"))
         return seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(pidfd_getfd), 0);
-    return -1;
+    return equal(feature, "nothing") ? 0 : -1;
 }
 
 int main(int argc, char **argv)
 {
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
     if (argc < 3 || take_away(filter, argv[1]) < 0 || seccomp_load(filter) < 0)
-        die("usage: without netfilter|own-netns|broker COMMAND...");
+        die("usage: without netfilter|own-netns|broker|nothing COMMAND...");
     execvp(argv[2], argv + 2);
     die_errno("cannot run %s", argv[2]);
 }
