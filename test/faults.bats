@@ -179,7 +179,7 @@ odd_paths() {
         as_user mkdir -p "$project" "$shown"
         as_user sh -c 'cd "$0"; git init -q; echo canary | tee hidden ../shown/hidden >../shown/file' "$project"
         run -0 --separate-stderr jail --project-dir "$project" --ro "$shown" --hide "$shown/hidden" \
-            sh -c 'touch made; cat "$0/hidden" "$0/file" 2>/dev/null' "$shown"
+            sh -c 'touch made; cat "$0/hidden" "$0/file" 2>/dev/null; true' "$shown"
         [[ $output == canary && -e $project/made ]]
         ctl runs --json --project-dir "$project" | jq -e 'length == 1'
         [[ $SANDBOX_BACKEND == bwrap ]] || continue
