@@ -54,7 +54,7 @@ contained() {
     as_user git init -q $SCRATCH/repository
     run -125 ctl serve --root $SCRATCH --scratch-dir $SCRATCH/root
     user_config "EXTRA_BLOCKED_PATHS += $SCRATCH/root/*/private"
-    HOME_ACCESS=write serve --root $SCRATCH/root --root $SCRATCH/repository/jobs --ro $SCRATCH/root/ref --concurrency 1
+    HOME_ACCESS="write" serve --root $SCRATCH/root --root $SCRATCH/repository/jobs --ro $SCRATCH/root/ref --concurrency 1
     contained "touch $USER_HOME/f"
     execute 403 bash true "work_dir: \"$SCRATCH/repository/jobs\""
     execute 403 bash true "permissions: {filesystem: {writable_dirs: [\"$SCRATCH/root/ref/sub\"]}}"

@@ -11,7 +11,7 @@ PARALLEL = $(MAKE) -s --no-print-directory $(if $(findstring jobserver,$(MAKEFLA
 declared = $(shell sed -n 's|^// $(1): ||p' $(2))
 test_packages = $(call declared,packages,$(1)) $(call packages_of,$(sort $(dir $(call declared,sources,$(1)))))
 
-.PHONY: check test try lint lint-format bench fuzz fuzzers test-programs install-lab strict-builds
+.PHONY: check test try lint lint-format bench fuzz fuzzers test-programs install-lab strict-builds mutants sanitized
 
 $(BUILD)/test/%.bin: $(BUILD)/obj/test/%.o $$(addprefix $(BUILD)/obj/,$$(addsuffix .o,$$(basename \
 		$$(wildcard $$(call declared,sources,test/$$*.c))))) $(LIBRARY)
@@ -61,9 +61,22 @@ fuzzers:
 		$(patsubst $(BUILD)/%,$(BUILD)/fuzz/%,$(FUZZERS)))
 
 fuzz: fuzzers
-	@for name in $(or $(ONLY),$(basename $(notdir $(FUZZERS)))); do \
-		BUILD=$(BUILD) test/fuzz/run $$name -max_total_time=$(FUZZ_SECONDS) || exit; \
-	done
+	@printf '%s\n' $(or $(ONLY),$(basename $(notdir $(FUZZERS)))) | \
+		BUILD=$(BUILD) xargs -P $(shell nproc) -I NAME test/fuzz/run NAME -max_total_time=$(FUZZ_SECONDS)
+	@$(if $(ONLY),,$(MAKE) --no-print-directory sanitized mutants)
+
+mutants:
+	@BUILD=$(BUILD) test/mutants/run $(ONLY)
+
+# The lab builds what it installs, so it is given the flags. Packaging makes builds of its own.
+sanitized: export CFLAGS = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -static-libasan -static-libubsan
+sanitized: export LDLIBS = $(abspath $(BUILD)/sanitized/options.o)
+sanitized:
+	@rm -rf $(BUILD)/sanitized/out && install -d -m 777 $(BUILD)/sanitized/out/sanitizers
+	@$(CC) -fPIE -c -o $(LDLIBS) test/lab/sanitizers.c
+	@$(PARALLEL) all test-programs BUILD=$(BUILD)/sanitized
+	@BUILD=$(BUILD)/sanitized test/run $(or $(ONLY:%=test/%.bats),$(filter-out test/packaging.bats,$(wildcard test/*.bats)))
+	@! grep -r '' $(BUILD)/sanitized/out/sanitizers
 
 C_FILES = $(shell find bin lib libexec test -name '*.[ch]' 2>/dev/null)
 SHELL_FILES = $(sort $(shell find share test -name '*.bats' -o -name '*.bash' -o -name '*.sh') \
