@@ -83,9 +83,9 @@ static bool start_launcher(Execution *execution)
         execution->sources[source] = ends[0];
         theirs[source + 1] = ends[1];
     }
-    is_ready = is_ready && (execution->lifeline = fcntl(execution->sources[FROM_LAUNCHER], F_DUPFD_CLOEXEC, 0)) >= 0;
+    execution->lifeline = is_ready ? fcntl(execution->sources[FROM_LAUNCHER], F_DUPFD_CLOEXEC, 0) : -1;
     const Spawn launcher = {argv.items, environ, ".", theirs, COUNT(theirs), .own_session = true, .outlives_us = true};
-    execution->launcher = is_ready ? spawn(&launcher) : -1;
+    execution->launcher = execution->lifeline >= 0 ? spawn(&launcher) : -1;
     const int cause = errno;
     for (size_t i = 0; i < COUNT(theirs); i++)
         close_at_exit(&theirs[i]);
