@@ -18,8 +18,8 @@ void heap_prepare(size_t size);
 void free_at_exit(void *pointer_to_pointer);
 void close_at_exit(const int *fd);
 void closedir_at_exit(DIR *const *dir);
-#define AUTO_FREE __attribute__((cleanup(free_at_exit)))
-#define AUTO_CLOSE __attribute__((cleanup(close_at_exit)))
+#define AUTO_FREE __attribute__((cleanup(free_at_exit), unused))
+#define AUTO_CLOSE __attribute__((cleanup(close_at_exit), unused))
 #define AUTO_CLOSEDIR __attribute__((cleanup(closedir_at_exit)))
 
 /* Move a value out of an AUTO_ variable. */

@@ -26,10 +26,10 @@ static const struct {
 } files[][CGROUP_COUNT] = {
     [1] = {{"memory.limit_in_bytes", "memory.memsw.limit_in_bytes", "memory.max_usage_in_bytes", "memory.oom_control",
             "oom_kill "},
-           {"cpu.cfs_quota_us"},
+           {.limit = "cpu.cfs_quota_us"},
            {"pids.max", NULL, "pids.peak", "pids.events", "max "}},
     [2] = {{"memory.max", "memory.swap.max", "memory.peak", "memory.events", "oom_kill "},
-           {"cpu.max"},
+           {.limit = "cpu.max"},
            {"pids.max", NULL, "pids.peak", "pids.events", "max "}},
 };
 

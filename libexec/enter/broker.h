@@ -37,7 +37,7 @@ uint32_t rights_to(const Held *call, int fd);
 /* patience.c: while it ticks, a wait on that socket ends with EINTR, to be resumed if the caller would still wait. */
 bool ticks_start(int socket);
 void ticks_stop(const bool *started);
-#define TICKING __attribute__((cleanup(ticks_stop)))
+#define TICKING __attribute__((cleanup(ticks_stop), unused))
 bool caller_would_wait(const Held *call);
 
 /* sockets.c */
