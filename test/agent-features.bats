@@ -62,7 +62,7 @@ is_sandboxed_once() {
 
 @test "codex's sandbox works inside, and is off where nesting is forbidden" {
     meet_model codex "$PROBE"
-    user_file "$USER_HOME/.codex/config.toml" 'sandbox_mode = "workspace-write"' "openai_base_url = \"$MODEL_URL/v1\""
+    user_file "$USER_HOME/.codex/config.toml" 'sandbox_mode = "workspace-write"'
     AGENT_TURN=(codex exec -m gpt-5.1-codex --skip-git-repo-check go)
     is_sandboxed_twice
     is_sandboxed_once

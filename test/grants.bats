@@ -62,6 +62,17 @@ fetches() {
     (($(logged '.reason // "" | startswith("cut")') == 2))
 }
 
+@test "a deny stops UDP that is already flowing" {
+    obedient_jail --allow-host 192.0.2.10:123/udp
+    order 'exec 5<>/dev/udp/192.0.2.10/123; echo first >&5; head -n 1 <&5
+        until [[ -e denied ]]; do sleep 0.05; done; echo second >&5; timeout 2 head -n 1 <&5'
+    wait_for grep -qs first partial
+    ctl deny 192.0.2.10
+    touch denied
+    outcome
+    [[ $output == $'first\nstatus 124' ]]
+}
+
 @test "the admin's rules hold, and bad input is refused" {
     admin_config 'NETWORK_BLOCKLIST += bad.test'
     obedient_jail

@@ -153,6 +153,23 @@ reaches_upstream() {
     is_rejected --no-config --set CREDENTIALS=nonesuch
 }
 
+@test "a key's command may not name a file that the jail can write" {
+    user_file get-key 'echo made-up'
+    user_config 'CREDENTIALS += mine' '[credential mine]' 'UPSTREAM = https://good.test' 'HEADER = X-Key: {key}' \
+        "SOURCE_COMMAND = sh $PROJECT/get-key"
+    run -125 jail true
+    says get-key 'a jail could'
+}
+
+@test "the presets for untrusted code drop the user's routes" {
+    export HF_TOKEN=made-up-token
+    user_config 'CREDENTIALS += huggingface'
+    run -0 jail printenv HF_ENDPOINT
+    for preset in untrusted offline review; do
+        run -1 jail --profile $preset printenv HF_ENDPOINT
+    done
+}
+
 @test "git pushes to the one repository, with no token inside" {
     git init -q --bare $UPSTREAM/ours.git
     git init -q --bare $UPSTREAM/ours-too.git

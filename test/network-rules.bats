@@ -128,4 +128,5 @@ blocks_and_excepts() {
     as_user curl -sSf --resolve good.test:443:192.0.2.10 https://good.test/
     run -0 jail "${only[@]}" curl -sSf https://192.0.2.10/
     run ! jail "${only[@]}" curl -sSf --resolve good.test:443:192.0.2.10 https://good.test/
+    run ! jail "${only[@]}" --set NETWORK_ASK=true --set NETWORK_ASK_TIME=0.5s curl -sSf --resolve good.test:443:192.0.2.10 https://good.test/
 }

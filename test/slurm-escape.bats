@@ -95,6 +95,18 @@ setup() {
     route "id=\$(sbatch --parsable -H --wrap true); scontrol update job=\$id WorkDir=$OUT; scontrol release \$id"
 }
 
+@test "the file that says why a job had no log lies where the jail could write, under a name that it cannot steer" {
+    submit -o $PROJECT --wrap true && finish
+    [[ $(ls $USER_HOME) != *slurm-* ]]
+    as_user mkdir sub
+    submit -H -J plain -o '%1x-%j' --wrap true
+    jail scontrol update job="$job" JobName=sub/steered
+    admin_config 'NO_SUCH_KEY = 1'
+    scontrol release "$job" && finish
+    grep -q NO_SUCH_KEY ./*"$job"*
+    [[ -z $(ls sub) ]]
+}
+
 @test "#PBS and #BSUB lines never reach Slurm" {
     route "printf '#!/bin/sh\ntrue\n#PBS -o $OUT/log\n' | sbatch"
     says '#PBS lines are ignored'

@@ -243,6 +243,8 @@ submit_four() {
     run -1 jail srun true
     jail scancel --me
     run -0 jail srun true
+    run -1 jail sbatch -M other --wrap true
+    says SLURM_MAX_JOBS
 }
 
 @test "an admin can allow a site's option, but not a refused one" {

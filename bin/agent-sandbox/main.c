@@ -110,6 +110,8 @@ int main(int argc, char **argv)
     stall_watch_begin();
     const Plan *plan = plan_make(policy, &request);
     stall_watch_end();
+    if (options.env_file)
+        plan_refuse_planted(plan, options.env_file);
     plan_announce(plan, !options.dry_run);
     if (options.dry_run) {
         plan_describe(plan, &text);

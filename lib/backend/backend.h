@@ -37,3 +37,6 @@ bool verdict_offers_sockets(const Verdict *verdict);
 void backend_expect_namespace(JailSpec *spec, const char *kind);
 /* And the host's file at `path` if `same`, else anything but that. Dies if it has gone since the Plan was made. */
 void backend_expect_file(JailSpec *spec, const char *path, bool same, bool is_dir, bool read_only);
+
+/* For `settle`: says what becomes of automounts beneath read-only grants. */
+void backend_warn_of_automounts(Plan *plan, bool can_shut_out);

@@ -174,6 +174,7 @@ static void prepare_bwrap(const Plan *plan)
 static void settle_bwrap(Plan *plan)
 {
     view_settle(&plan->view, &plan->warnings);
+    backend_warn_of_automounts(plan, plan->host.facts[FACT_OWN_MOUNTS].works);
 }
 
 const Backend bwrap_backend = {.name = "bwrap",

@@ -1,5 +1,6 @@
 /* Which back end builds the jail: the one that is named, or the first that works. */
 #include "backend/backend.h"
+#include "plan/parts.h"
 #include "run/places.h"
 
 static const Backend *const backends[] = {&bwrap_backend, &firejail_backend, &landlock_backend};
@@ -45,16 +46,6 @@ static void probe_for(Plan *plan, const char *wanted)
         add_firejail(plan, probing);
 }
 
-/* The agents' profiles then turn their own sandboxes off. */
-static void forbid_nesting(Plan *plan)
-{
-    Policy *flat = xmalloc(sizeof *flat);
-    *flat = *plan->policy;
-    flat->values[KEY_NESTED_SANDBOXES] = (Entries){0};
-    PUSH(&flat->values[KEY_NESTED_SANDBOXES], (Entry){"false", {LAYER_SHIPPED, plan->backend->name, 0}});
-    plan->policy = flat;
-}
-
 void backend_choose(Plan *plan)
 {
     const char *wanted = policy_text(plan->policy, KEY_SANDBOX_BACKEND);
@@ -77,5 +68,5 @@ void backend_choose(Plan *plan)
     if (!plan->backend)
         plan->backend = first;
     if (plan->backend && plan->backend->in_place)
-        forbid_nesting(plan);
+        plan->policy = without_nesting(plan->policy, plan->backend->name);
 }

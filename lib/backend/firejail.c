@@ -210,6 +210,7 @@ static void settle_firejail(Plan *plan)
     *orders = (Orders){.plan = plan, .home = resolve(plan->policy->user.account_home).path};
     plan->backend_details = orders;
     in_place_settle(plan, true);
+    backend_warn_of_automounts(plan, false);
     FOR_EACH (op, &plan->view.ops)
         if (op->kind == OP_BIND_WRITE && op->from_host)
             verdict_add(&plan->view, (Verdict){op->path, ACCESS_WRITE, op->rule});

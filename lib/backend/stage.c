@@ -121,9 +121,12 @@ static bool fill_dev(const Plan *plan, int root)
            mount("devpts", place, "devpts", MS_NOSUID | MS_NOEXEC, "newinstance,ptmxmode=0666,mode=620") == 0;
 }
 
-static unsigned bind_flags(OpKind kind)
+static unsigned bind_flags(const Op *op)
 {
-    return kind == OP_DEVICE ? 0 : BIND_NO_DEVICES | (kind == OP_BIND_WRITE ? 0 : BIND_READ_ONLY);
+    if (op->kind == OP_DEVICE)
+        return 0;
+    return BIND_NO_DEVICES | (op->kind == OP_BIND_WRITE ? 0 : BIND_READ_ONLY) |
+           (op_shuts_out_mounts(op) ? BIND_NO_LATER_MOUNTS : 0);
 }
 
 static bool stage_op(const Plan *plan, int root, const Op *op)
@@ -136,7 +139,7 @@ static bool stage_op(const Plan *plan, int root, const Op *op)
     if (target < 0 || !is_staged(plan, op))
         return target >= 0;
     if (source)
-        return mount_bind(source, target, bind_flags(op->kind));
+        return mount_bind(source, target, bind_flags(op));
     const bool is_sized = op->kind != OP_MASK_DIR && stage_sizes_scratch(plan);
     return (is_sized ? mount_sized(plan, op, target) : mount_memory(place)) &&
            (op->kind != OP_DEV || fill_dev(plan, root));

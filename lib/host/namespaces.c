@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/mount.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -33,7 +34,8 @@ bool user_namespace_enter(int others, Error *error)
 
 static bool set_flags(int mount, unsigned reach, uint64_t flags)
 {
-    const uint64_t change[4] = {flags};
+    const uint64_t change[4] = {flags & ~(uint64_t)BIND_NO_LATER_MOUNTS, 0,
+                                flags & BIND_NO_LATER_MOUNTS ? MS_PRIVATE : 0};
     return syscall(MOUNT_SETATTR, mount, "", AT_EMPTY_PATH | reach, change, sizeof change) == 0;
 }
 

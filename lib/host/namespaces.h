@@ -6,7 +6,7 @@
 /* Moves this process into a new user namespace, where it keeps its ids, and into `others` (CLONE_NEW...) in that. */
 bool user_namespace_enter(int others, Error *error);
 
-enum { BIND_READ_ONLY = 1, BIND_NO_DEVICES = 4 };
+enum { BIND_READ_ONLY = 1, BIND_NO_DEVICES = 4, BIND_NO_LATER_MOUNTS = 1 << 30 };
 /* Mounts `source` with all beneath it on the open `target`, never with setuid. False with errno. */
 bool mount_bind(const char *source, int target, unsigned flags);
 /* That one mount alone. */

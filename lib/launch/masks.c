@@ -58,6 +58,8 @@ static char *stand_in(const View *view, const Watch *watch)
         return format(JAIL_RUN_DIR "/%td", watch->cover - view->ops.items);
     if (watch->cover)
         return xstrdup(watch->cover->source);
+    if (watch->access == ACCESS_MASKED && watch->rule->source)
+        return path_join(JAIL_RUN_DIR, path_name(watch->rule->source));
     return xstrdup(watch->access == ACCESS_MASKED ? JAIL_RUN_DIR "/empty" : path_name(watch->path));
 }
 

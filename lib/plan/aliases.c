@@ -9,6 +9,7 @@
 
 typedef struct {
     const char *device, *root, *point;
+    bool is_automount;
 } Mount;
 typedef LIST(Mount) Mounts;
 
@@ -54,7 +55,7 @@ static const Mounts *mounts(void)
         for (size_t i = 0; i < COUNT(fields); i++)
             fields[i] = strsep(&line, " ");
         if (line && *fields[3] == '/')
-            PUSH(&all, (Mount){fields[2], unescape(fields[3]), unescape(fields[4])});
+            PUSH(&all, (Mount){fields[2], unescape(fields[3]), unescape(fields[4]), strstr(line, "- autofs ")});
     }
     drop_draft(&all);
     return &all;
@@ -95,4 +96,12 @@ Strings mount_aliases(const char *path)
         if (path_beneath(inner->point, path))
             add_aliases(inner, inner->root, &aliases);
     return aliases;
+}
+
+const char *automount_within(const char *dir)
+{
+    FOR_EACH (mount, mounts())
+        if (mount->is_automount && path_within(mount->point, dir) && mount_of(mount->point) == mount)
+            return mount->point;
+    return NULL;
 }

@@ -115,8 +115,12 @@ static bool find_key(Plan *plan, const Credential *credential, const Entry *vari
             route->name, program);
     const Entries *words = &credential->values[KEY_SOURCE_COMMAND];
     strings_take(&route->command, found);
-    for (size_t i = 1; i < words->count; i++)
-        strings_add(&route->command, words->items[i].text);
+    for (size_t i = 1; i < words->count; i++) {
+        const char *word = words->items[i].text;
+        if (*word == '/' && view_tainted(&plan->view, word))
+            die("the credential %s names %s, which a jail could write; move it", route->name, word);
+        strings_add(&route->command, word);
+    }
     return true;
 }
 
@@ -198,13 +202,10 @@ static void tell_of_visible(Plan *plan, const Agent *agent, const char *what)
         die("KEY_BROKER is required, and %s of %s cannot be brokered; use an API key that can, or SHARE_AGENT_LOGINS = "
             "false",
             what, agent->name);
-    AUTO_FREE char *state = user_state_dir();
-    AUTO_FREE char *told = format("%s/told/%s.%s", state, agent->name, path_name(what));
-    if (!exists(told)) {
+    AUTO_FREE char *topic = format("%s.%s", agent->name, path_name(what));
+    if (plan_is_first_time(plan, topic))
         plan_warn(plan, "%s cannot be brokered, so it is visible to all that %s runs; this is said only once", what,
                   agent->name);
-        strings_take(&plan->to_remember, take_pointer(&told));
-    }
 }
 
 /* A jail may have written those settings, so they can never bring the real key in. */

@@ -79,11 +79,18 @@ void plan_taint(Plan *plan)
     FOR_EACH (agent, &policy->agents)
         if (agent->active)
             note_writable(plan, &agent->values[KEY_AGENT_STATE], true);
+    AUTO_STRINGS Strings shared = split(policy_bool(policy, KEY_PRIVATE_TMP) ? "" : "/tmp /var/tmp", " ");
+    if (!policy_bool(policy, KEY_PRIVATE_IPC))
+        strings_add(&shared, "/dev/shm");
+    FOR_EACH (dir, &shared)
+        note_writable(plan, &(Entries){&(Entry){.text = *dir}, 1}, true);
 }
 
 static void add_project(Plan *plan)
 {
     const Policy *policy = plan->policy;
+    FOR_EACH (name, &policy->followed)
+        plan_refuse_planted(plan, *name);
     const bool writable = policy_choice(policy, KEY_PROJECT_ACCESS) != PROJECT_READ;
     /* The project outranks a path listed in a file, but not one given as an option. */
     view_add(&plan->view, (Rule){.kind = writable ? RULE_WRITE : RULE_READ,
@@ -189,6 +196,16 @@ static bool may_be_writable(const Plan *plan, const char *path)
     return false;
 }
 
+/* No mount can protect a link. */
+static void refuse_replaceable(const Plan *plan, const char *path)
+{
+    AUTO_RESOLVED Resolved found = resolve(path);
+    const char *link = link_beneath(&found, &plan->writable);
+    if (link)
+        die("the jail could replace the link %s, and with it our own files; grant less, or put the real thing there",
+            link);
+}
+
 /* Both where the environment puts it and where it is by default, as the next launch may have another environment. */
 static void protect_user_dir(Plan *plan, char *current, const char *in_home, bool hide)
 {
@@ -196,6 +213,7 @@ static void protect_user_dir(Plan *plan, char *current, const char *in_home, boo
     AUTO_FREE char *usual = format("%s/%s/agent-sandbox", plan->policy->user.account_home, in_home);
     const char *const dirs[] = {chosen, equal(chosen, usual) ? NULL : usual, NULL};
     for (const char *const *dir = dirs; *dir; dir++) {
+        refuse_replaceable(plan, *dir);
         if (!exists(*dir) && may_be_writable(plan, *dir))
             view_make_dir(&plan->view, *dir);
         if (hide)
@@ -225,6 +243,7 @@ static void add_our_files(Plan *plan)
     FOR_EACH (path, &plan->policy->config_paths) {
         if (!exists(*path) || path_within(*path, prefix_dir()))
             continue;
+        refuse_replaceable(plan, *path);
         view_rule(view, RULE_DENY, *path, "agent-sandbox's configuration");
     }
     protect_user_dir(plan, user_config_dir(), ".config", false);

@@ -158,6 +158,9 @@ void plan_network_ports(Plan *plan, NetworkDetails *details)
     /* A job has no browser on its node, and its ranks would contend for the port. */
     if (plan->request.env_is_ours)
         add_pairs(plan, details, KEY_PUBLISH_PORTS, &details->published);
+    PortPairs for_jobs = {0};
+    add_pairs(plan, details, KEY_JOB_PORTS, &for_jobs);
+    free(for_jobs.items);
     if (plan->network.means == NETWORK_BY_FILTER || plan->network.means == NETWORK_BY_BACKEND)
         do_without_publishing(plan, &details->published);
     listen_on(details, ROLE_PROXY, PROXY_PORT, 0);

@@ -37,6 +37,14 @@ void plan_note(Plan *plan);
 /* After the view has settled. */
 void plan_path_variables(Plan *plan);
 
+/* nesting.c, after the view has settled: whether the jail could rename a mount point there. */
+bool plan_can_move(const Plan *plan, const char *path);
+/* The protected path for whose sake the plan must be made again without nesting, or NULL. */
+const char *plan_must_not_nest(Plan *plan);
+void plan_tell_not_nesting(Plan *plan, const char *path);
+/* The agents' profiles then turn their own sandboxes off. */
+const Policy *without_nesting(const Policy *policy, const char *why);
+
 typedef struct {
     bool allowed;
     KeyId key;

@@ -22,6 +22,27 @@ void plan_warn(Plan *plan, const char *pattern, ...)
     strings_add_once(&plan->warnings, message.text);
 }
 
+bool plan_is_first_time(Plan *plan, const char *topic)
+{
+    AUTO_FREE char *state = user_state_dir();
+    AUTO_FREE char *told = format("%s/told/%s", state, topic);
+    if (exists(told))
+        return false;
+    strings_add(&plan->to_remember, told);
+    return true;
+}
+
+void plan_refuse_planted(const Plan *plan, const char *path)
+{
+    AUTO_FREE char *here = *path == '/' ? NULL : getcwd(NULL, 0);
+    AUTO_FREE char *whole = here ? path_join(here, path) : xstrdup(path);
+    AUTO_RESOLVED Resolved found = resolve(whole);
+    const char *link = link_beneath(&found, &plan->view.tainted);
+    if (link)
+        die("%s leads through the link %s, which a jail could have made; if you mean %s, name that", path, link,
+            found.path);
+}
+
 void plan_add_stub(Plan *plan, const char *name, const char *helper)
 {
     FOR_EACH (stub, &plan->stubs)

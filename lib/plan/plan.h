@@ -136,6 +136,10 @@ bool plan_may_run_outside(const Plan *plan, const char *path);
 
 /* For the parts of the plan. */
 void plan_warn(Plan *plan, const char *pattern, ...) PRINTF(2, 3);
+/* For a notice that is given once. The launch remembers the topic. */
+bool plan_is_first_time(Plan *plan, const char *topic);
+/* Dies if a link that a jail could have made is on the way. A relative path starts in the current directory. */
+void plan_refuse_planted(const Plan *plan, const char *path);
 void plan_set_env(Plan *plan, const char *name, const char *value);
 void plan_remove_env(Plan *plan, const char *name);
 /* Puts `name` first on PATH, as a link to that helper, which sees the name in argv[0]. */

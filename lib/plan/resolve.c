@@ -179,16 +179,34 @@ static void expand_below(const char *dir, char *const *parts, bool for_block, St
     }
 }
 
+/* A directory on the way, such as the project, may only look like a pattern. */
+static void expand_below_literal(const char *pattern, bool for_block, Strings *paths)
+{
+    AUTO_FREE char *dir = path_parent(pattern);
+    while (path_has_glob(dir) && !is_dir(dir)) {
+        AUTO_FREE char *deeper = dir;
+        dir = path_parent(deeper);
+    }
+    const char *rest = path_relative(pattern, dir);
+    AUTO_STRINGS Strings parts = split(rest, "/");
+    if (path_has_glob(dir) && path_has_glob(rest))
+        expand_below(dir, parts.items, for_block, paths);
+    else if (path_has_glob(dir))
+        strings_add(paths, pattern);
+}
+
 static Strings expand(const char *pattern, bool for_block)
 {
     Strings paths = {0};
-    const bool is_pattern = path_has_glob(pattern);
+    const bool is_pattern = path_has_glob(pattern), is_literal = !is_pattern || exists(pattern);
     AUTO_STRINGS Strings parts = split(is_pattern ? pattern : NULL, "/");
-    if (!is_pattern || exists(pattern))
+    if (is_literal)
         strings_add(&paths, pattern);
     /* A jail can make a file that is named like the pattern, so a block goes on to the matches. */
-    if (is_pattern && (for_block || !paths.count))
+    if (is_pattern && (for_block || !is_literal)) {
+        expand_below_literal(pattern, for_block, &paths);
         expand_below("/", parts.items, for_block, &paths);
+    }
     return paths;
 }
 

@@ -32,5 +32,7 @@ Strings expand_block(const char *pattern);
 
 /* The other names that bind mounts give to a path without symlinks, or to parts of it. */
 Strings mount_aliases(const char *path);
+/* A place at or beneath `dir` where the automounter may yet mount something, or NULL. */
+const char *automount_within(const char *dir);
 /* Before that: a draft is mounted there, and the other names that matter are the real project's. */
 void mount_aliases_see_through(const char *project);

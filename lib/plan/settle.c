@@ -106,6 +106,11 @@ static void warn_of_secret(const Settling *state, const Rule *grant)
     strings_take(state->warnings, format("%s holds credentials, and %s shows it to the jail", grant->path, asked));
 }
 
+static void watch(Settling *state, const Claim *claim, Access access)
+{
+    PUSH(&state->view->watches, (Watch){.path = claim->place.path, .access = access, .rule = claim->rule});
+}
+
 /* Each of these updates the scope, and says whether the rule has any say at its path. */
 static bool settle_grant(Settling *state, Scope *scope, const Claim *claim)
 {
@@ -124,15 +129,12 @@ static bool settle_grant(Settling *state, Scope *scope, const Claim *claim)
     strings_add_all(&state->links, claim->place.links.items);
     if (rule->automatic && scope->from_host && (scope->access == access || (host_writable(scope) && !denial)))
         return false;
+    if (host_writable(scope) && access == ACCESS_READ && !rule->automatic)
+        watch(state, claim, ACCESS_READ);
     if (!scope->from_host || scope->access != access)
         bind_host(state, scope, claim, access);
     scope->hidden = NULL;
     return true;
-}
-
-static void watch(Settling *state, const Claim *claim, Access access)
-{
-    PUSH(&state->view->watches, (Watch){.path = claim->place.path, .access = access, .rule = claim->rule});
 }
 
 /* The name may appear during the run, and its mask must not be carried off then either. */

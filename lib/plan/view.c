@@ -100,3 +100,11 @@ Verdict verdict_above(const View *view, const char *path)
     AUTO_FREE char *parent = path_parent(path);
     return view_verdict(view, parent);
 }
+
+bool op_shuts_out_mounts(const Op *op)
+{
+    const Rule *rule = op->rule;
+    return op->kind == OP_BIND_READ && op->from_host &&
+           (rule->origin.layer > LAYER_ADMIN || rule->kind != RULE_READ ||
+            equal(rule->why, keys[KEY_FILESYSTEM_MODE].name) || equal(rule->why, keys[KEY_HOME_ACCESS].name));
+}

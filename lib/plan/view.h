@@ -127,3 +127,7 @@ bool verdict_is_shown(const Verdict *verdict);
 bool verdict_is_writable(const Verdict *verdict);
 /* What holds in the directory above it. */
 Verdict verdict_above(const View *view, const char *path);
+
+/* A mount that arrives later keeps the host's right to write. Only software trees, which may be automounted, take that.
+ */
+bool op_shuts_out_mounts(const Op *op);

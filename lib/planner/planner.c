@@ -85,7 +85,7 @@ static void check_project(const Plan *plan)
     }
 }
 
-const Plan *plan_make(const Policy *policy, const Request *request)
+static Plan *assemble(const Policy *policy, const Request *request)
 {
     static void (*const parts[])(Plan *) = {
         choose_places,
@@ -137,5 +137,16 @@ const Plan *plan_make(const Policy *policy, const Request *request)
     plan_assign(plan, &request->inside_env);
     backend_confine(plan);
     resolve_remember(false);
+    return plan;
+}
+
+const Plan *plan_make(const Policy *policy, const Request *request)
+{
+    Plan *plan = assemble(policy, request);
+    const char *at_stake = plan->backend->in_place ? NULL : plan_must_not_nest(plan);
+    if (at_stake) {
+        plan = assemble(without_nesting(policy, "a protected path in a writable tree"), request);
+        plan_tell_not_nesting(plan, at_stake);
+    }
     return plan;
 }

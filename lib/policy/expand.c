@@ -135,6 +135,17 @@ bool parent_matches(const char *pattern, const char *path)
     return path_within(path, resolved) || fnmatch(resolved, path, FNM_LEADING_DIR) == 0;
 }
 
+void note_followed_headers(Policy *policy, const Config *config)
+{
+    FOR_EACH (assignment, &config->assignments) {
+        const Entry header = {assignment->section_name, assignment->origin};
+        if (assignment->section != SECTION_PROJECT || *header.text == '*' || !project_matches(policy, assignment))
+            continue;
+        AUTO_FREE char *pattern = expand_entry(policy, KEY_HOME_READONLY, &header);
+        strings_add_once(&policy->followed, pattern);
+    }
+}
+
 /* A section also covers projects beneath what it names, so that starting in a subdirectory sheds no rule. */
 bool project_matches(const Policy *policy, const Assignment *assignment)
 {

@@ -29,6 +29,7 @@ char *expand_entry(const Policy *policy, KeyId key, const Entry *entry);
 char *resolve_start(const char *pattern);
 /* Whether a path without symlinks is at or beneath what an absolute pattern names. */
 bool parent_matches(const char *pattern, const char *path);
+void note_followed_headers(Policy *policy, const Config *config);
 bool project_matches(const Policy *policy, const Assignment *assignment);
 
 /* merge.c */

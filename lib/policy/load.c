@@ -164,6 +164,10 @@ const Policy *policy_load(const PolicyInput *input)
     activate_command(policy, input);
     if (any_active(policy))
         settle(policy, &sources, input);
+    if (input->project_dir)
+        strings_add(&policy->followed, input->project_dir);
+    note_followed_headers(policy, &sources.admin);
+    note_followed_headers(policy, &sources.user);
     char *unread = input->config_file || input->no_config ? NULL : sources_unread_notice();
     if (unread)
         strings_take(&policy->notes, unread);

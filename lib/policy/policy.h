@@ -38,6 +38,7 @@ typedef struct {
     LIST(Agent) agents;           /* every known one */
     LIST(Credential) credentials; /* every known one; a frozen policy has none */
     Strings config_paths;         /* the files and directories that policy came from, or could have */
+    Strings followed;             /* names whose links chose the project or one of its sections */
     Strings notes;                /* warnings, such as what the clamp undid; not yet printed */
     const char *overruled_option; /* the note for one that the clamp undid */
 } Policy;

@@ -156,7 +156,7 @@ _Noreturn void show_document(Call *call, Command *command, Notation notation, co
 void rate_start(void);
 void rate_check(Call *call);
 /* Ends the call if `more` jobs would pass SLURM_MAX_JOBS. Holds others back until job_room_release. */
-void job_room_reserve(Call *call, uint64_t more);
+void job_room_reserve(Call *call, const Options *options, uint64_t more);
 void job_room_release(void);
 
 /* gateway.c */

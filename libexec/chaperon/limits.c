@@ -67,11 +67,13 @@ static uint64_t count_jobs(Call *call)
     return count;
 }
 
-void job_room_reserve(Call *call, uint64_t more)
+void job_room_reserve(Call *call, const Options *options, uint64_t more)
 {
     const uint64_t limit = policy_number(call->chaperon->policy, KEY_SLURM_MAX_JOBS);
     if (!limit)
         return;
+    if (options_find(options, "clusters"))
+        refuse(call, "--clusters is refused, as SLURM_MAX_JOBS counts only this cluster's jobs. " IS_POLICY);
     if (more > limit)
         refuse(call,
                "%" PRIu64 " jobs at once are more than SLURM_MAX_JOBS = %" PRIu64 " allows. " IS_POLICY

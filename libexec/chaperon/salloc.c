@@ -106,7 +106,7 @@ void serve_salloc(Call *call)
     strings_take(&command.arguments, format("--chdir=%s", call->asked.dir));
     strings_take(&command.arguments, helper_path("job"));
     strings_add(&command.arguments, "allocation");
-    job_room_reserve(call, components);
+    job_room_reserve(call, &allocation.options, components);
     const int status = run(call, &command);
     if (!call->job && options_find(&allocation.options, "no-shell"))
         find_waiting_job(call, &command);

@@ -250,7 +250,7 @@ void serve_sbatch(Call *call)
     FOR_EACH (options, &components)
         override(&all, options);
     if (!options_find(&all, "test-only"))
-        job_room_reserve(call, array_size(options_value(&all, "array")) * components.count);
+        job_room_reserve(call, &all, array_size(options_value(&all, "array")) * components.count);
 
     AUTO_FREE char *path =
         ticket_issue(call, &ticket, options_find(&all, "clusters") ? TICKET_OF_OTHER : TICKET_OF_BATCH);

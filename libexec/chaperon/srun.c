@@ -167,7 +167,6 @@ void serve_srun(Call *call)
         if (options_find(first, "jobid") && !options_find(first, "jobid")->variable)
             pass_option(first, "jobid", &command);
     } else if (!options_find(first, "test-only")) {
-        job_room_reserve(call, components.count);
         command.on_tick = find_waiting_job;
     }
     FOR_EACH (component, &components) {
@@ -175,5 +174,8 @@ void serve_srun(Call *call)
             strings_add(&command.arguments, ":");
         add_component(call, component, job, &command);
     }
+    /* Last, as it takes a lock, and the steps above may wait for the jail. */
+    if (command.on_tick)
+        job_room_reserve(call, first, components.count);
     finish(call, run(call, &command));
 }

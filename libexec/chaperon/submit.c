@@ -104,13 +104,13 @@ static char *require_writable(Call *call, const char *option, const char *path)
 }
 
 /* Only a name that holds the job's id, so that the jail cannot have us make a file that means something. */
-static void set_last_resort(Ticket *ticket, const char *pattern, const char *real)
+static void set_last_resort(const Call *call, Ticket *ticket, const char *pattern, const char *real)
 {
     const char *name = path_name(pattern);
     AUTO_FREE char *dir = path_parent(real);
     const bool numbered = strstr(name, "%j") || strstr(name, "%A") || strstr(name, "%J");
     const bool plain = !strchr(name, '\\') && !strstr(name, "%%") && !strstr(name, "%x");
-    const bool usable = !equal(real, "/dev/null") && !strchr(real, '\\');
+    const bool usable = !equal(real, "/dev/null") && !strchr(real, '\\') && site_can_write(&call->chaperon->site, dir);
     ticket->orders.last_resort = usable ? pattern_within(numbered && plain ? name : "slurm-%j.out", dir) : xstrdup("");
 }
 
@@ -124,7 +124,7 @@ void ticket_stream(Call *call, Ticket *ticket, int stream, const char *pattern)
         return;
     AUTO_FREE char *sample = sample_name(call, ticket, whole);
     AUTO_FREE char *real = require_writable(call, stream_options[stream], sample);
-    set_last_resort(ticket, whole, real);
+    set_last_resort(call, ticket, whole, real);
 }
 
 char *ticket_issue(Call *call, const Ticket *ticket, const char *prefix)

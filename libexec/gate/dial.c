@@ -206,5 +206,7 @@ Dial dial(Flow *flow, bool plain_http, Buf *why)
         journal_refusal(flow->via, &flow->target, flow->decision);
     else if (outcome == DIAL_FAILED)
         journal_problem(flow->via, &flow->target, why->data);
+    else if (flow->is_in_doubt)
+        flow_judge_again(flow);
     return outcome;
 }

@@ -234,17 +234,22 @@ static bool may_go_on(const Flow *flow, const Target *target)
 }
 
 /* Its fiber then finds both ends closed. */
+void flow_judge_again(Flow *flow)
+{
+    flow->is_in_doubt = flow->server < 0;
+    if (flow->is_in_doubt || flow->door->listener.role == ROLE_PUBLISHED ||
+        (may_go_on(flow, &flow->target) && may_go_on(flow, &flow->claim)))
+        return;
+    journal_problem(flow->via, &flow->target, "cut, as it is no longer allowed");
+    reset_on_close(flow->client);
+    (void)shutdown(flow->server, SHUT_RDWR);
+    (void)shutdown(flow->client, SHUT_RDWR);
+}
+
 void flows_judge_again(void)
 {
-    for (const Flow *flow = flows; flow; flow = flow->next) {
-        if (flow->server < 0 || flow->door->listener.role == ROLE_PUBLISHED ||
-            (may_go_on(flow, &flow->target) && may_go_on(flow, &flow->claim)))
-            continue;
-        journal_problem(flow->via, &flow->target, "cut, as it is no longer allowed");
-        reset_on_close(flow->client);
-        (void)shutdown(flow->server, SHUT_RDWR);
-        (void)shutdown(flow->client, SHUT_RDWR);
-    }
+    for (Flow *flow = flows; flow; flow = flow->next)
+        flow_judge_again(flow);
 }
 
 void flows_hang_up(void)

@@ -16,6 +16,7 @@ typedef struct Flow {
     NetDecision decision;
     Target claim;                 /* the TLS server name, if any */
     Strings approved;             /* see settle */
+    bool is_in_doubt;             /* the rules changed while it had no server */
     const SiteProxy *plain_proxy; /* the server is this site proxy, which takes requests and is no tunnel */
     Buf input;                    /* read from the client, and not yet dealt with */
     size_t passed;                /* this much of it has gone to the server already */
@@ -55,6 +56,7 @@ void flow_farewell(Flow *flow, const void *bytes, size_t size);
 void reset_on_close(int socket);
 
 /* Cuts those that the rules no longer allow. */
+void flow_judge_again(Flow *flow);
 void flows_judge_again(void);
 
 /* For the gate's end. Whether any client's bytes are still on their way; and the records of all that are open. */

@@ -52,7 +52,7 @@ NetDecision judge_claim(Target *claim, const Target *reached)
     claim->port = reached->port;
     /* Under "*" a name needs an exception of its own, whatever its address has. */
     const NetDecision by_name = judge(claim);
-    if (*claim->name && !by_name.allowed && by_name.rule && by_name.rule->pattern.kind == MATCH_ANY &&
+    if (*claim->name && by_name.rule && !by_name.rule->exception && by_name.rule->pattern.kind == MATCH_ANY &&
         !by_name.rule->pattern.port)
         return by_name;
     if (*claim->name) {

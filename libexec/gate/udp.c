@@ -99,9 +99,9 @@ static void relay_answers(Exchange *exchange)
 {
     for (unsigned count = 1;; count++) {
         const ssize_t size = recv(exchange->server, payload, sizeof payload, 0);
-        if (size >= 0)
+        if (size >= 0 && judge(&exchange->target).allowed)
             send_down(exchange, (size_t)size);
-        else if (errno == EAGAIN && !fiber_wait(exchange->idle_at))
+        else if (size < 0 && errno == EAGAIN && !fiber_wait(exchange->idle_at))
             return;
         if (count % DATAGRAMS_PER_TURN == 0)
             fiber_yield();
@@ -174,7 +174,8 @@ bool take_udp_datagram(const Door *door)
     const Address dialled = door->listener.ipv6 ? address_of_bytes(info, sizeof(Address))
                                                 : address_of_bytes(info + offsetof(struct in_pktinfo, ipi_addr), 4);
     Exchange *exchange = address_equal(dialled, REFUSAL_ADDRESS) ? NULL : find_exchange(door, &client, dialled);
-    if (exchange)
+    /* The rules may have changed since it began. */
+    if (exchange && judge(&exchange->target).allowed)
         send_up(exchange, payload, (size_t)size);
     return true;
 }

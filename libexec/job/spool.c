@@ -67,6 +67,7 @@ static void spool_close(void)
         return;
     if (spool.log < 0 && *spool.last_resort) {
         AUTO_STRINGS Strings env = env_current();
+        env_unset(&env, "SLURM_JOB_NAME"); /* the jail chooses it, slashes and all */
         AUTO_FREE char *path = pattern_expand(spool.last_resort, &env);
         const int log = open_no_links(AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL, 0600);
         if (log >= 0)

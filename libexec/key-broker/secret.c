@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "base/system.h"
+#include "net/site_proxy.h"
 
 enum { COMMAND_MS = 60000, KEY_MAX = 64 * 1024, SHORTEST_SCRUBBED = 8 };
 
@@ -40,6 +41,10 @@ static bool fill(const Route *route, Secret *secret, Error *error)
     /* Local servers take any word for a key, and blotting such a one out would spoil their answers. */
     if (strlen(key) >= SHORTEST_SCRUBBED)
         STRINGS_ADD(&secret->spellings, key, basic);
+    /* A site proxy may quote the request in its own answers. */
+    SiteProxy proxy = {0};
+    if (*route->proxy && site_proxy_parse(route->proxy, &proxy, error) && proxy.credentials)
+        strings_take(&secret->spellings, proxy.credentials);
     return true;
 }
 
