@@ -99,8 +99,8 @@ void plan_settle_guard(Plan *plan)
         /* Granting that very path is how a person opts out. */
         const bool granted = equal(verdict.path, guarded->path) && verdict.rule && verdict.rule->kind == RULE_WRITE &&
                              !verdict.rule->automatic && !plan->policy->admin_set[KEY_AUTORUN_GUARD];
-        const bool is_movable = verdict.access == ACCESS_READ && verdict.rule->promise == PROMISE_HOOKS &&
-                                plan_can_move(plan, guarded->path);
+        const bool is_movable = verdict.access == ACCESS_READ && verdict.rule &&
+                                verdict.rule->promise == PROMISE_HOOKS && plan_can_move(plan, guarded->path);
         if ((verdict.access == ACCESS_WRITE || is_movable) && !granted && !is_in_draft(plan, guarded->path))
             plan->guarded.items[kept++] = *guarded;
         else
