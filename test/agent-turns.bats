@@ -18,7 +18,7 @@ jailed_turn() {
     model_received "the project ($PROJECT)"
     model_received 'Own instructions: prefer tabs.'
     [[ $(<"$AGENT_INSTRUCTIONS") == 'Own instructions: prefer tabs.' ]]
-    (($(logged '.host == "good.test"') > 0))
+    jq -es 'any(.event == "credential" and (.upstream | contains("good.test")))' "$(run_log)"
 }
 
 @test "gemini completes a turn with both notes, and keeps the user's extensions" {
@@ -65,7 +65,7 @@ resumes() {
         $step
         model_received first-turn
     done
-    [[ $(<count) == first-turn ]]
+    [[ $(<count) == first-turn ]] || fail "the command ran again: $(<count)"
 }
 
 first_turn() {

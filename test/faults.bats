@@ -1,4 +1,4 @@
-# bats file_tags=slow
+# bats file_tags=slow,alone
 # Load, kills, and hosts in a bad state.
 # shellcheck disable=SC2016
 

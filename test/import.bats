@@ -79,6 +79,12 @@ END
     run -125 ctl config import absent.toml
 }
 
+@test "a file with carriage returns for line ends is read" {
+    user_file sandbox.conf $'# mine\rSECCOMP=tight\r'
+    imported sandbox.conf
+    says 'SECCOMP = tight'
+}
+
 @test "a launch says when an earlier tool's file is there and ours is not" {
     for name in sandbox.conf config.toml conf.d/a.conf; do
         user_file $USER_CONFIG/$name ''

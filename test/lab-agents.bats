@@ -10,7 +10,7 @@ unjailed_turn() {
     prepare_agent "$1"
     user_file "$AGENT_INSTRUCTIONS" 'Own instructions: prefer tabs.'
 
-    run -0 as_user timeout 120 "${AGENT_TURN[@]}"
+    run -0 unjailed_agent
     says "$MODEL_FINISHED"
     [[ $(<result.txt) == made ]]
     run -0 model_tool_output

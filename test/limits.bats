@@ -1,4 +1,4 @@
-# bats file_tags=slow
+# bats file_tags=slow,alone
 # Limits where no cgroup is delegated. The suites in the virtual machine try cgroups.
 
 load lab/helpers

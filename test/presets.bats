@@ -31,10 +31,10 @@ load lab/checks
     user_file "$USER_HOME/.codex/AGENTS.md" secret-instructions
     export ANTHROPIC_API_KEY=secret-key HF_TOKEN=secret-allowed ODD_NAME=secret-odd
     show='cd; cat .claude/.credentials.json .claude.json .codex/AGENTS.md; env'
-    run -0 jail sh -c "$show"
+    run -0 jail --set KEY_BROKER=off sh -c "$show"
     says secret-{login,state,instructions,key,allowed,set,odd}
     for home in tmpwrite read write; do
-        run -0 jail --profile untrusted --set HOME_ACCESS=$home sh -c "$show"
+        run -0 jail --profile untrusted --set KEY_BROKER=off --set HOME_ACCESS=$home sh -c "$show"
         never_says secret-
     done
 }

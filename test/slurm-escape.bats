@@ -96,15 +96,14 @@ setup() {
 }
 
 @test "the file that says why a job had no log lies where the jail could write, under a name that it cannot steer" {
-    submit -o $PROJECT --wrap true && finish
-    [[ $(ls $USER_HOME) != *slurm-* ]]
-    as_user mkdir sub
-    submit -H -J plain -o '%1x-%j' --wrap true
-    jail scontrol update job="$job" JobName=sub/steered
+    user_file $USER_HOME/granted.log ''
+    as_user mkdir -p sub/sub
+    beside=$(jail --rw $USER_HOME/granted.log sbatch --parsable -H -o $USER_HOME/granted.log --wrap true)
+    submit -H -J sub/steered -o '%1x-%j' --wrap true
     admin_config 'NO_SUCH_KEY = 1'
-    scontrol release "$job" && finish
-    grep -q NO_SUCH_KEY ./*"$job"*
-    [[ -z $(ls sub) ]]
+    scontrol release "$beside,$job"
+    finish "$beside" && finish
+    [[ $(ls $USER_HOME) != *slurm-* && $(grep -rl NO_SUCH_KEY .) == "./sub/job-$job" ]]
 }
 
 @test "#PBS and #BSUB lines never reach Slurm" {
@@ -271,7 +270,7 @@ no_way_round_the_chaperon() {
         if [[ $broker == off ]]; then
             [[ $found ]]
             file_has seen made-up-real-key
-            rm -r $STATE/runs
+            rm -r $STATE
         else
             [[ ! $found ]]
             file_has seen ANTHROPIC_API_KEY=agent-sandbox-stand-in-

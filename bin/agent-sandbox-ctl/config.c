@@ -138,6 +138,9 @@ static void import_file(Import *import, const char *path)
     if (memchr(text.data, 0, text.size))
         die("%s holds a NUL, so it is not text in UTF-8; convert it first", path);
     import->file = path;
+    /* Old Macs' line ends. */
+    for (char *at = text.data; (at = strchr(at, '\r')); at++)
+        *at = at[1] == '\n' ? '\r' : '\n';
     (ends_with(path, ".toml") ? import_toml : import_shell)(import,
                                                             text.data + (starts_with(text.data, "\ufeff") ? 3 : 0));
 }

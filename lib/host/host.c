@@ -90,7 +90,7 @@ Host host_probe(const char *backend, const char *program, Probing probing)
         strings_add(&argv, "--hurry");
     STRINGS_ADD(&argv, backend, program);
     if (run_captured(&(Spawn){.argv = argv.items}, now_ms() + PROBE_MS, &output) != 0 || !parse(output.data, &host))
-        die("%s gave no answer; run it by hand to see why", probe);
+        die("%s gave no answer; check ulimit -u, or run it by hand to see why", probe);
     if (cache && probing.may_store && (is_sound(&host, backend) || probing.has_fallback))
         (void)replace_file(AT_FDCWD, cache, output.data, output.size, S_IRUSR | S_IWUSR);
     return host;

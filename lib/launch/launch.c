@@ -25,13 +25,13 @@ static void clean_up(void)
         rundir_remove(take_pointer(&unfinished));
 }
 
-/* Where `enter` is not a namespace's init, the jail could outlive it, so we adopt what it leaves. */
-static void prepare_to_adopt(Launch *launch)
+/*
+ * Where `enter` is not a namespace's init, the jail could outlive it, so we adopt what it leaves. Until the jail is
+ * ready the same goes for bwrap's child, which waits for ever if its parent is killed.
+ */
+static void adopt_orphans(bool adopts)
 {
-    if (launch->plan->backend->pids == PIDS_AS_INIT)
-        return;
-    launch->inherited_children = descendants(NULL);
-    if (prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
+    if (prctl(PR_SET_CHILD_SUBREAPER, adopts) < 0)
         die_errno("cannot adopt the jail's orphans");
 }
 
@@ -51,7 +51,7 @@ static char *end_jail(Launch *launch, Jail *jail, bool never_started)
     close_at_exit(&jail->mounts);
     close_at_exit(&jail->root);
     services_stop(launch);
-    if (!is_init)
+    if (!is_init || never_started)
         descendants_end(&launch->inherited_children);
     buf_text(&errors, "");
     AUTO_FREE char *line = trimmed(errors.data, strcspn(errors.data, "\n"));
@@ -111,7 +111,6 @@ int launch(const Plan *plan)
     InheritedList inherited = inherit_list();
     const Caller caller = caller_take_over();
     Launch state = {.plan = plan, .log_fd = -1};
-    prepare_to_adopt(&state);
     rundir_sweep();
     unfinished = plan;
     launcher = getpid();
@@ -123,7 +122,10 @@ int launch(const Plan *plan)
     int bus_lifeline = -1, interrupted = 0;
     const pid_t bus = bus_start(plan, &bus_lifeline);
 
+    state.inherited_children = descendants(NULL);
+    adopt_orphans(true);
     Jail jail = start_patiently(&state, &caller, &inherited, &interrupted);
+    adopt_orphans(plan->backend->pids != PIDS_AS_INIT);
     const int status = interrupted ? W_EXITCODE(0, interrupted) : run(&state, &jail, &caller, &inherited);
 
     if (bus && kill(bus, SIGKILL) == 0)

@@ -29,13 +29,20 @@ model_received() {
 
 # prepare_agent NAME: puts it on PATH, exports its key and base URL, writes the settings that it needs, and sets
 #   AGENT_TURN          the command line of one headless turn
-#   UNJAILED_TURN       the same for outside a jail
 #   AGENT_INSTRUCTIONS  the user's own instruction file, not yet written
 prepare_agent() {
     use_tool node "$1"
-    UNJAILED_TURN=()
     "prepare_$1"
-    ((${#UNJAILED_TURN[@]})) || UNJAILED_TURN=("${AGENT_TURN[@]}")
+}
+
+# The same turn with no jail, where codex and pi must be told of the model in their own ways.
+unjailed_agent() {
+    local options=() models=$USER_HOME/.pi/agent/models.json
+    case ${AGENT_TURN[0]} in
+    codex) options=(-c "openai_base_url=$OPENAI_BASE_URL") ;;
+    pi) user_file "$models" "{\"providers\": {\"anthropic\": {\"baseUrl\": \"$MODEL_URL\"}}}" ;;
+    esac
+    as_user timeout 120 "${AGENT_TURN[0]}" "${options[@]}" "${AGENT_TURN[@]:1}" && rm -f "$models"
 }
 
 prepare_gemini() {
@@ -56,7 +63,6 @@ prepare_codex() {
     export CODEX_API_KEY=$MODEL_KEY OPENAI_BASE_URL=$MODEL_URL/v1
     # The default model gets a JavaScript tool in place of a shell.
     AGENT_TURN=(codex exec -m gpt-5.1-codex --skip-git-repo-check -s workspace-write go)
-    UNJAILED_TURN=(codex -c "openai_base_url=$OPENAI_BASE_URL" "${AGENT_TURN[@]:1}")
     AGENT_INSTRUCTIONS=$USER_HOME/.codex/AGENTS.md
 }
 
@@ -70,8 +76,6 @@ prepare_opencode() {
 
 prepare_pi() {
     export ANTHROPIC_API_KEY=$MODEL_KEY ANTHROPIC_BASE_URL=$MODEL_URL
-    # Only outside a jail does it need this.
-    user_file "$USER_HOME/.pi/agent/models.json" "{\"providers\": {\"anthropic\": {\"baseUrl\": \"$MODEL_URL\"}}}"
     AGENT_TURN=(pi --offline --model anthropic/claude-sonnet-4-5 -p go)
     AGENT_INSTRUCTIONS=$USER_HOME/.pi/agent/AGENTS.md
 }

@@ -28,6 +28,6 @@ turn() {
 }
 
 turn_outside() {
-    run -0 as_user "${UNJAILED_TURN[@]}"
+    run -0 unjailed_agent
     says "$MODEL_FINISHED"
 }
