@@ -123,7 +123,7 @@ every_route() {
 @test "an admin's blocks hold against a shipped agent profile" {
     export GEMINI_API_KEY=canary
     canary $USER_HOME/.gemini/oauth_creds.json
-    is_passed GEMINI_API_KEY --agent gemini
+    is_passed GEMINI_API_KEY --agent gemini --set KEY_BROKER=off
     is_readable $USER_HOME/.gemini/oauth_creds.json --agent gemini
     admin_config 'BLOCKED_ENV_VARS += GEMINI_API_KEY' 'EXTRA_BLOCKED_PATHS += ~/.gemini'
     is_scrubbed GEMINI_API_KEY --agent gemini

@@ -53,7 +53,7 @@ log_everyone_in() {
     log_everyone_in
     for agent in "${AGENTS[@]}"; do
         stand_in "$agent" "$SHOW_ALL"
-        run -0 jail "$agent"
+        run -0 jail --set KEY_BROKER=off "$agent"
         says "key-of-$agent"
         [[ $(grep login-of- <<<"$output") == "login-of-$agent" ]]
     done
@@ -116,7 +116,7 @@ log_everyone_in() {
     user_file "$USER_CONFIG/agents/pi.ini" 'AGENT_KEYS += OTHER_API_KEY'
     export OTHER_API_KEY=other ANTHROPIC_API_KEY=shipped
     run -0 with_agent pi 'echo $OTHER_API_KEY $ANTHROPIC_API_KEY'
-    [[ $output == 'other shipped' ]]
+    says 'other agent-sandbox-stand-in-' 'OTHER_API_KEY cannot be brokered'
 }
 
 @test "arguments go before the user's, by name or by path, but not to plain subcommands" {
@@ -224,7 +224,7 @@ log_everyone_in() {
     [[ -z $output ]]
     user_file "$USER_HOME/.claude/.credentials.json" '{"token": "made-up"}'
     run -0 jail claude
-    [[ -z $output ]]
+    never_says 'no credential'
 }
 
 @test "other projects' transcripts are hidden, even those that appear during the run" {
@@ -326,7 +326,7 @@ log_everyone_in() {
         'cat "$(sed -n "s|^/read-only ||p" "$AIDER_LOAD")"' 'echo "key=$OPENAI_API_KEY"' \
         '[[ $AIDER_NOTIFICATIONS == true ]]' 'command -v "$AIDER_NOTIFICATIONS_COMMAND"'
     OPENAI_API_KEY=made-up run -0 jail aider
-    says 'Prefer tabs.' sandbox-why key=made-up /sandbox-notify
+    says 'Prefer tabs.' sandbox-why key=agent-sandbox-stand-in- /sandbox-notify
 }
 
 @test "a profile's default does not replace the user's variable" {

@@ -110,7 +110,7 @@ example() {
 import sys, jupyter_client.manager
 manager, client = jupyter_client.manager.start_new_kernel(kernel_name="jailed")
 client.execute_interactive("import os; print(os.environ[\"SANDBOX_BACKEND\"], os.path.exists(%r))" % sys.argv[1], timeout=30)
-client.execute("import time; print(); time.sleep(100)")
+client.execute("import time; print(); time.sleep(100)", stop_on_error=False)
 while client.get_iopub_msg(timeout=30)["msg_type"] != "stream": pass
 manager.interrupt_kernel()
 print(client.get_shell_msg(timeout=30)["content"]["ename"])

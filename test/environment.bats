@@ -64,7 +64,7 @@ load lab/checks
 @test "an agent's key is passed only while its profile is active" {
     export GEMINI_API_KEY=canary
     is_scrubbed GEMINI_API_KEY
-    is_passed GEMINI_API_KEY --agent gemini
+    is_passed GEMINI_API_KEY --agent gemini --set KEY_BROKER=off
 }
 
 @test "a removed value is in no process that the jail can see" {

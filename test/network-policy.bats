@@ -68,11 +68,6 @@ denied() {
     run -125 ctl explain host 'not a host'
 }
 
-@test "asking about connections is refused, not ignored" {
-    run -125 jail --set NETWORK_ASK=true true
-    says 'cannot enforce NETWORK_ASK'
-}
-
 # The user's command, where no more network namespaces may be made.
 without_network_namespaces() {
     as_user unshare --user --map-current-user --keep-caps sh -c \

@@ -176,7 +176,8 @@ termios.tcsetattr(0, termios.TCSANOW, modes)'
 }
 
 @test "the command starts with the caller's ignored and blocked signals" {
-    show=(grep -E '^Sig(Ign|Blk)' /proc/self/status)
+    # Signal 33 is the C library's own: make leaves it ignored, and starting a thread resets it.
+    show=(sed -nE '/^Sig(Ign|Blk)/ s/(.{7}).(.{8})$/\1\2/p' /proc/self/status)
     [[ $(jail "${show[@]}") == "$(as_user "${show[@]}")" ]]
     [[ $(as_user nohup agent-sandbox -q "${show[@]}") == "$(as_user nohup "${show[@]}")" ]]
 }

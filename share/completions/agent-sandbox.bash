@@ -1,7 +1,7 @@
 # Completion for agent-sandbox and agent-sandbox-ctl. The names come from --help, so they are never out of date.
 
 _agent_sandbox_names() {
-    "$@" --help 2>/dev/null | sed -n 's/^  \([a-z-][a-z-]*\).*/\1/p'
+    "$@" --help 2>/dev/null | grep -oE '^  [a-z-]+|\[--[a-z]+' | tr -d ' ['
 }
 
 _agent_sandbox_words() {

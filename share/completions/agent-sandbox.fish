@@ -2,6 +2,7 @@
 
 function __agent_sandbox_names
     $argv --help 2>/dev/null | string replace -rf '^  ([a-z-]+).*  (.*)' '$1\t$2'
+    $argv --help 2>/dev/null | string match -ra '(?<=\[)--[a-z]+'
 end
 
 function __agent_sandbox_words

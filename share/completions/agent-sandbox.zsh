@@ -12,6 +12,7 @@ explain) compadd path host env device ;;
 *)
     if [[ $PREFIX == -* || $words[CURRENT-1] == (config|*agent-sandbox-ctl) ]]; then
         names=(${(f)"$($asked --help 2>/dev/null | sed -n 's/^  \([a-z-][a-z-]*\).*  \(.*\)/\1:\2/p')"})
+        names+=(${(f)"$($asked --help 2>/dev/null | grep -oE '\[--[a-z]+' | tr -d '[')"})
         _describe name names
     elif [[ $service != *-ctl && $words[CURRENT-1] == (--|*agent-sandbox) ]]; then
         _command_names -e

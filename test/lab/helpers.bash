@@ -41,7 +41,8 @@ lab_teardown() {
     local i
     if [[ -S $BATS_TEST_TMPDIR/tmux ]]; then
         [[ -n ${BATS_TEST_COMPLETED-} ]] || screen_text || true
-        terminal kill-server 2>/dev/null || true
+        # The shell saves its history as it ends.
+        if i=$(terminal display -p '#{pane_pid}' 2>/dev/null) && terminal kill-server; then wait_for gone "$i" || true; fi
     fi
     for i in "${lab_children[@]}"; do
         if kill -KILL "$i" 2>/dev/null; then wait "$i" 2>/dev/null || true; fi
