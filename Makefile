@@ -20,7 +20,7 @@ endif
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings $(WERROR)
 HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection \
 	$(if $(filter-out -O0,$(filter -O%,$(CFLAGS))),$(if $(findstring FORTIFY,$(CPPFLAGS) $(CFLAGS)),,-D_FORTIFY_SOURCE=2))
-PACKAGES := $(foreach p,inih libseccomp libmnl,$(shell $(PKG_CONFIG) --exists $(p) && echo $(p)))
+PACKAGES := $(foreach p,inih libseccomp libmnl,$(shell $(PKG_CONFIG) --exists $(p) 2>/dev/null && echo $(p)))
 OUR_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -Ilib -DVERSION='"$(VERSION)"' -DSYSCONFDIR='"$(SYSCONFDIR)"' \
 	$(if $(PACKAGES),$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
 OUR_CFLAGS := $(WARNINGS) $(HARDENING) -ffunction-sections -fdata-sections -pthread
@@ -38,7 +38,7 @@ LINK = $(CC) $(CFLAGS) $(LDFLAGS) $(OUR_LDFLAGS) -o $@ $(filter %.o,$^) $(LIBRAR
 # A program's folder may hold a file named packages, with lines "required: NAME..." and "optional: NAME...".
 listed = $(if $(wildcard $(2)/packages),$(shell sed -n 's/^$(1)://p' $(2)/packages))
 packages_of = $(strip $(foreach folder,$(1),$(call listed,required,$(folder)) $(call listed,optional,$(folder))))
-missing = $(strip $(foreach package,$(1),$(shell $(PKG_CONFIG) --exists $(package) || echo $(package))))
+missing = $(strip $(foreach package,$(1),$(shell $(PKG_CONFIG) --exists $(package) 2>/dev/null || echo $(package))))
 package_flags = $(if $(strip $(2)),$(shell $(PKG_CONFIG) --$(1) $(2) 2>/dev/null))
 source_flags = $(patsubst -I%,-isystem %,$(filter-out -I/usr/include,$(call package_flags,cflags,$(call source_packages,$(1)))))
 source_packages = $(if $(filter test/%,$(1)),$(call test_packages,$(1)),$(call packages_of,$(dir $(1))))

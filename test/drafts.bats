@@ -177,6 +177,17 @@ guard_holds() {
     done
 }
 
+@test "a file that is edited while apply is at work is kept" {
+    require strace
+    user_file file first
+    draft 'echo drafted >file'
+    background as-user strace -qqo /dev/null -e inject=fsync:signal=STOP:when=1 agent-sandbox-ctl apply
+    wait_for eval '[[ $(grep -rlx drafted .) ]]'
+    as_user sh -c 'echo meanwhile >>file'
+    wait_for eval "pkill -CONT -P $!; gone $!"
+    [[ $(<file) == $'first\nmeanwhile' && $(cat file.draft-*) == drafted ]]
+}
+
 @test "out of disk, apply loses nothing and can be run again" {
     mount -t tmpfs -o size=1M,uid=$USER_ID,gid=$USER_ID tmpfs $PROJECT
     defer umount $PROJECT

@@ -150,7 +150,7 @@ planted() {
     wait_for nothing_runs
     as_user git config user.name Outside
     grep -q fsmonitor .git/config
-    run -0 jail true
+    run -0 jail --project-dir "$SCRATCH" true
     says core/fsmonitor
     as_user git status
     [[ ! -e $MARK && $(as_user git config user.name) == Outside ]]
