@@ -250,6 +250,7 @@ END
     jail --deny-host '*' --allow-host good.test bash -ec 'touch started; until [ -e go ]; do sleep 0.05; done
         getent hosts good.test; touch resolved; until [ -e killed ]; do sleep 0.05; done
         head -n 1 </dev/tcp/192.0.2.10/22 >greeting' &
+    defer eval "pkill -P $! || true"
     wait_for test -e started
     run ! gate_pid
     touch go

@@ -1,8 +1,23 @@
 /* Linked into every program by `make sanitized`, as the product's helpers get no environment. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdint.h>
+#include <string.h>
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 const char *__asan_default_options(void);
 const char *__ubsan_default_options(void);
+void __sanitizer_set_report_fd(void *fd);
+
+/* Once confined, the gate cannot open a file. */
+__attribute__((constructor)) static void open_report_early(void)
+{
+    if (strcmp(program_invocation_short_name, "gate") != 0)
+        return;
+    const int fd = open("/out/sanitizers/gate", O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    if (fd >= 0)
+        __sanitizer_set_report_fd((void *)(intptr_t)fcntl(fd, F_DUPFD_CLOEXEC, 200));
+}
 
 /* The Policy and the Plan are never freed. A jail's signals are the command's own. */
 const char *__asan_default_options(void)

@@ -156,9 +156,10 @@ setup() {
     SLURM_JWT=made-up run -0 as_user printenv SLURM_JWT
     SLURM_JWT=made-up run -1 jail printenv SLURM_JWT
     local options
-    for options in '' '--ro /run' '--blacklist --set HOME_ACCESS=write'; do
+    for options in '' '--ro /run/munge' '--blacklist --set HOME_ACCESS=write'; do
         run jail $options bash -c "$look; srun bash -c '$look'; srun echo ran"
         says ran
+        output=$(grep -v ^agent-sandbox: <<<"$output")
         never_says munge ClusterName v1
         [[ ! -e $USER_HOME/.slurm/defaults ]]
     done

@@ -161,6 +161,21 @@ reach() {
     never_says id_rsa
 }
 
+@test "a relay lets in only a peer that knows its secret" {
+    submit -N2 --wrap 'srun python3 -m http.server 5000 & until curl -so page http://n2:5000/probe; do sleep 0.2; done; wait'
+    wait_for test -s page
+    run -0 as_other python3 -c '
+import socket, struct, sys
+def answer(host, port, secret):
+    with socket.create_connection((host, int(port)), timeout=20) as relay:
+        relay.sendall(secret.encode() + struct.pack(">II", 0, 5000))
+        return len(relay.recv(32))
+cards = [line.split() for line in sys.stdin]
+print("known", max(answer(*card[:3]) for card in cards), "guessed", max(answer(*card[:2], "0" * 32) for card in cards))
+' < <(find "$STATE/slurm/v1/fabric" -type f -exec awk 'NF == 4' {} +)
+    says 'known 32 guessed 0'
+}
+
 @test "jobs reach the submitting jail's JOB_PORTS, and no other port" {
     user_script serve 'for port in 8001 8002; do' '    python3 -m http.server -b 127.0.0.1 $port 2>/dev/null >&2 &' \
         '    until curl -so /dev/null localhost:$port; do sleep 0.1; done' 'done' \

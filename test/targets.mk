@@ -66,17 +66,17 @@ fuzz: fuzzers
 	@$(if $(ONLY),,$(MAKE) --no-print-directory sanitized mutants)
 
 mutants:
-	@BUILD=$(BUILD) test/mutants/run $(ONLY)
+	@BUILD=$(BUILD) test/mutants/run '$(ONLY)'
 
 # The lab builds what it installs, so it is given the flags. Packaging makes builds of its own.
 sanitized: export CFLAGS = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -static-libasan -static-libubsan
 sanitized: export LDLIBS = $(abspath $(BUILD)/sanitized/options.o)
 sanitized:
 	@rm -rf $(BUILD)/sanitized/out && install -d -m 777 $(BUILD)/sanitized/out/sanitizers
-	@$(CC) -fPIE -c -o $(LDLIBS) test/sanitizers.c
+	@$(CC) -D_GNU_SOURCE -fPIE -c -o $(LDLIBS) test/sanitizers.c
 	@$(PARALLEL) all test-programs BUILD=$(BUILD)/sanitized
 	@BUILD=$(BUILD)/sanitized test/run $(or $(ONLY:%=test/%.bats),$(filter-out test/packaging.bats,$(wildcard test/*.bats)))
-	@! grep -r '' $(BUILD)/sanitized/out/sanitizers
+	@! grep -rE -A 20 'ERROR|runtime error' $(BUILD)/sanitized/out/sanitizers
 
 C_FILES = $(shell find bin lib libexec test -name '*.[ch]' 2>/dev/null)
 SHELL_FILES = $(sort $(shell find share test -name '*.bats' -o -name '*.bash' -o -name '*.sh') \

@@ -17,7 +17,7 @@
     "madvise mmap mprotect mremap munmap nanosleep newfstatat pipe2 poll ppoll pread64 pselect6 read readlink "        \
     "readlinkat readv recvfrom recvmmsg recvmsg restart_syscall rseq rt_sigaction rt_sigprocmask rt_sigreturn "        \
     "sched_getaffinity sched_yield select sendmmsg sendmsg sendto set_robust_list setsockopt shutdown splice stat "    \
-    "statx sysinfo time uname write writev"
+    "sigaltstack statx sysinfo time uname write writev"
 
 enum { WRITING = O_ACCMODE | O_CREAT | O_TRUNC };
 
