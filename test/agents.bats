@@ -1,3 +1,4 @@
+# bats file_tags=slow
 # shellcheck disable=SC2016
 # Agents' profiles, with shell scripts standing in for the agents. agent-turns.bats runs the real ones.
 

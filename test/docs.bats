@@ -1,3 +1,4 @@
+# bats file_tags=slow
 # The manual keeps up with the product.
 # shellcheck disable=SC2016
 

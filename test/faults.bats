@@ -14,7 +14,7 @@ litter() {
 
 # copes COMMAND...: the launch at its end either gives a whole jail, or status 125 and a reason.
 copes() {
-    run --separate-stderr as_user timeout -s KILL 60 "$@" sh -c "cat $USER_HOME/.ssh/id_rsa 2>&1; echo ran"
+    run --separate-stderr as_user timeout -s KILL 60 "$@" sh -c "{ read -r key <$USER_HOME/.ssh/id_rsa; } 2>&1; echo \$key ran"
     never_says canary
     [[ $status == 0 && $output == *ran || $status == 125 && -z $output && $stderr == *agent-sandbox:* ]] ||
         fail "$*: status $status: $stderr"
@@ -140,11 +140,10 @@ every_descriptor_limit() {
 }
 
 @test "every low limit on processes" {
-    for limit in {2..12}; do
-        copes prlimit --nproc=$limit agent-sandbox -q || [[ $stderr == *[fF]ork* ]]
+    for limit in {2..12} 100; do
+        copes prlimit --nproc=$limit agent-sandbox -q
     done
-    ((status == 0))
-    works agent-sandbox -q
+    [[ $status == 0 && -z $stderr ]]
 }
 
 @test "each set of closed standard descriptors" {

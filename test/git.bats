@@ -1,3 +1,4 @@
+# bats file_tags=slow
 # A day's work with git inside the jail, and the project's secrets.
 
 load lab/helpers

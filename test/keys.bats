@@ -31,7 +31,7 @@ call() {
 
 # searched_turn AGENT [OPTION...]: leaves in $output where the key was while the agent's shell command ran.
 searched_turn() {
-    local port=$((9200 + RANDOM % 200))
+    local port=$((9200 + ++turns))
     MODEL_KEY=$KEY MODEL_URL=https://good.test:$port
     background ip netns exec remote mock-model --listen 192.0.2.10:$port --tls $PEM --key $KEY --record $UPSTREAM/$1 \
         --command "touch ready; timeout 60 sh -c 'until [ -e go ]; do sleep 0.1; done' waiting-$1"

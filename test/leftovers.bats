@@ -1,3 +1,4 @@
+# bats file_tags=slow
 # What a run leaves on the host: its log, and nothing else.
 
 load lab/helpers

@@ -1,3 +1,4 @@
+# bats file_tags=slow
 # Network decisions that dial nothing, fallbacks, and the group of package hosts.
 
 load lab/helpers

@@ -1,3 +1,4 @@
+# bats file_tags=slow
 # The proxied network, and site proxies.
 
 load lab/helpers

@@ -88,7 +88,7 @@ termios.tcsetattr(0, termios.TCSANOW, modes)'
     wait_for_screen '^ready'
     press C-z
     wait_for_screen 'Stopped.*show-signals'
-    type_line 'kill -KILL %1; wait; echo "jailed $SANDBOX_ACTIVE"'
+    type_line 'kill -KILL %1; while kill -0 %1; do sleep 0.05; done; echo "jailed $SANDBOX_ACTIVE"'
     wait_for_screen '^jailed 1'
     type_line 'exit 3'
     wait_for_screen '^status 3'

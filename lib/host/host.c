@@ -1,5 +1,6 @@
 #include "host/host.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -71,7 +72,8 @@ static bool is_recent(const char *cache)
     return stat(cache, &info) == 0 && labs(time(NULL) - info.st_mtime) < FAULT_KEPT_S;
 }
 
-/* A fault is soon looked into afresh, so that its mend takes effect. A cache may fail. */
+/* A fault is soon looked into afresh, so that its mend takes effect, and a lack of processes at once. A cache may fail.
+ */
 Host host_probe(const char *backend, const char *program, Probing probing)
 {
     Host host = {.bwrap = equal(backend, "bwrap") ? program : NULL,
@@ -91,7 +93,8 @@ Host host_probe(const char *backend, const char *program, Probing probing)
     STRINGS_ADD(&argv, backend, program);
     if (run_captured(&(Spawn){.argv = argv.items}, now_ms() + PROBE_MS, &output) != 0 || !parse(output.data, &host))
         die("%s gave no answer; check ulimit -u, or run it by hand to see why", probe);
-    if (cache && probing.may_store && (is_sound(&host, backend) || probing.has_fallback))
+    if (cache && probing.may_store && !strstr(output.data, strerror(EAGAIN)) &&
+        (is_sound(&host, backend) || probing.has_fallback))
         (void)replace_file(AT_FDCWD, cache, output.data, output.size, S_IRUSR | S_IWUSR);
     return host;
 }
