@@ -89,9 +89,11 @@ static Jail start_patiently(Launch *launch, const Caller *caller, const Inherite
 static int run(Launch *launch, Jail *jail, const Caller *caller, InheritedList *inherited)
 {
     limits_start(launch);
-    const bool went = inherit_send(inherited, jail->control) && jail_send(jail->control, JAIL_GO, 0, NULL, NULL, 0);
-    launch->has_started = went;
+    const bool sent = inherit_send(inherited, jail->control);
+    /* This can fail, so it comes before the command starts. */
     inherit_hand_over(inherited);
+    const bool went = sent && jail_send(jail->control, JAIL_GO, 0, NULL, NULL, 0);
+    launch->has_started = went;
     int status = went ? jail_supervise(launch, jail, caller) : -1;
     /* The guard can work while the kernel takes the namespaces apart. */
     if (jail->is_empty)
