@@ -160,11 +160,7 @@ every_descriptor_limit() {
 }
 
 @test "a grant on a stalled mount is named, and can be interrupted" {
-    [[ -c /dev/fuse ]] || skip "needs /dev/fuse"
-    mkdir -p /srv/stalled
-    exec 7<>/dev/fuse
-    mount -i -t fuse -o fd=7,rootmode=40000,user_id=0,group_id=0,allow_other stalled /srv/stalled
-    defer umount -c -l /srv/stalled
+    stall_mount
     background as-user agent-sandbox -q --ro /srv/stalled/data true 7>&- 2>$BATS_TEST_TMPDIR/said
     wait_for grep -q /srv/stalled $BATS_TEST_TMPDIR/said
     kill -TERM $!

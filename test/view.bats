@@ -314,11 +314,7 @@ load lab/checks
 }
 
 @test "a stalled mount that the command does not use does not hold up a launch" {
-    [[ -c /dev/fuse ]] || skip "needs /dev/fuse"
-    mkdir -p /srv/stalled
-    exec 7<>/dev/fuse
-    mount -i -t fuse -o fd=7,rootmode=40000,user_id=0,group_id=0,allow_other stalled /srv/stalled
-    defer umount -c -l /srv/stalled
+    stall_mount
     run -137 as_user timeout -s KILL 0.3 ls /srv/stalled 7>&-
     as_user timeout -s KILL 30 agent-sandbox -q true 7>&-
     as_user timeout -s KILL 30 agent-sandbox -q --blacklist true 7>&-

@@ -11,8 +11,7 @@
 
 static char *absolute(const char *path)
 {
-    AUTO_FREE char *here = *path == '/' ? NULL : getcwd(NULL, 0);
-    AUTO_FREE char *whole = here ? path_join(here, path) : xstrdup(path);
+    AUTO_FREE char *whole = absolute_path(path);
     return path_tidy(whole);
 }
 

@@ -256,6 +256,12 @@ bool list_dir(int dir_fd, const char *path, Strings *names)
     return true;
 }
 
+char *absolute_path(const char *path)
+{
+    AUTO_FREE char *here = *path == '/' ? NULL : getcwd(NULL, 0);
+    return here ? path_join(here, path) : xstrdup(path);
+}
+
 char *read_link(int dir_fd, const char *path)
 {
     char target[PATH_MAX];

@@ -48,6 +48,8 @@ DIR *open_dir_stream(int fd);
 /* Skips "." and "..". */
 const struct dirent *next_entry(DIR *dir);
 
+/* A relative path from the current directory; unchanged if that has gone. The caller frees. */
+char *absolute_path(const char *path);
 char *read_link(int dir_fd, const char *path);
 /* The name that the kernel has for an open descriptor. */
 char *fd_path(int fd);

@@ -12,10 +12,11 @@
 
 bool plan_can_move(const Plan *plan, const char *path)
 {
-    const bool nests = policy_bool(plan->policy, KEY_NESTED_SANDBOXES) ||
-                       policy_choice(plan->policy, KEY_SECCOMP) == SECCOMP_LEVEL_OFF;
+    if (!policy_bool(plan->policy, KEY_NESTED_SANDBOXES) &&
+        policy_choice(plan->policy, KEY_SECCOMP) != SECCOMP_LEVEL_OFF)
+        return false;
     FOR_EACH (op, &plan->view.ops)
-        if (nests && op->kind == OP_BIND_WRITE && op->from_host && path_beneath(path, op->path))
+        if (op->kind == OP_BIND_WRITE && op->from_host && path_beneath(path, op->path))
             return true;
     return false;
 }

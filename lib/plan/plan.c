@@ -34,8 +34,7 @@ bool plan_is_first_time(Plan *plan, const char *topic)
 
 void plan_refuse_planted(const Plan *plan, const char *path)
 {
-    AUTO_FREE char *here = *path == '/' ? NULL : getcwd(NULL, 0);
-    AUTO_FREE char *whole = here ? path_join(here, path) : xstrdup(path);
+    AUTO_FREE char *whole = absolute_path(path);
     AUTO_RESOLVED Resolved found = resolve(whole);
     const char *link = link_beneath(&found, &plan->view.tainted);
     if (link)

@@ -170,8 +170,7 @@ void sources_read_user(Sources *sources, const PolicyInput *input)
 {
     AUTO_FREE char *dir = user_config_dir();
     if (input->config_file) {
-        AUTO_FREE char *here = *input->config_file == '/' ? NULL : getcwd(NULL, 0);
-        AUTO_FREE char *path = here ? path_join(here, input->config_file) : xstrdup(input->config_file);
+        AUTO_FREE char *path = absolute_path(input->config_file);
         read_config(path, LAYER_USER, false, &sources->user);
         enlist(sources, path, false);
     }

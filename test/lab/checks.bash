@@ -131,3 +131,12 @@ is_unreachable() {
     inside 'unix-socket call "$1"' "$@"
     [[ $output == 'unix-socket: connect'* ]] || fail "$1 should be unreachable"
 }
+
+# Nothing in /srv/stalled answers, for as long as descriptor 7 is open.
+stall_mount() {
+    [[ -c /dev/fuse ]] || skip "needs /dev/fuse"
+    mkdir -p /srv/stalled
+    exec 7<>/dev/fuse
+    mount -i -t fuse -o fd=7,rootmode=40000,user_id=0,group_id=0,allow_other stalled /srv/stalled
+    defer umount -c -l /srv/stalled
+}
