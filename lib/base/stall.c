@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <pthread.h>
 #include <semaphore.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -12,8 +11,9 @@
 
 #include "base/files.h"
 #include "base/message.h"
+#include "base/thread.h"
 
-enum { PATIENCE_S = 5, STACK_SIZE = 256 * 1024 };
+enum { PATIENCE_S = 5 };
 
 static sem_t ended;
 static pthread_t watcher;
@@ -65,11 +65,7 @@ static void *watch(void *unused)
 /* Without the thread there is only no notice. */
 void stall_watch_begin(void)
 {
-    pthread_attr_t small;
-    if (sem_init(&ended, 0, 0) < 0 || pthread_attr_init(&small))
-        return;
-    is_watching = !pthread_attr_setstacksize(&small, STACK_SIZE) && !pthread_create(&watcher, &small, watch, NULL);
-    pthread_attr_destroy(&small);
+    is_watching = sem_init(&ended, 0, 0) == 0 && thread_start(&watcher, watch, NULL);
 }
 
 void stall_watch_end(void)

@@ -1,16 +1,16 @@
 /* A thread for each pipe that stands in for a descriptor of the caller's. */
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/thread.h"
 #include "launch/steps.h"
 
-enum { EXACT_BYTES = 1024 * 1024, PIPE_BYTES = 256 * 1024, STACK_BYTES = 256 * 1024 };
+enum { EXACT_BYTES = 1024 * 1024, PIPE_BYTES = 256 * 1024 };
 
 typedef struct {
     pthread_t thread;
@@ -87,9 +87,7 @@ static void start(Relay what, void *(*run)(void *))
 {
     Relay *relay = xmalloc(sizeof *relay);
     *relay = what;
-    pthread_attr_t small;
-    if ((errno = pthread_attr_init(&small)) || (errno = pthread_attr_setstacksize(&small, STACK_BYTES)) ||
-        (errno = pthread_create(&relay->thread, &small, run, relay)) || (errno = pthread_attr_destroy(&small)))
+    if (!thread_start(&relay->thread, run, relay))
         die_errno("cannot start a thread; check ulimit -u");
     PUSH(&relays, relay);
 }

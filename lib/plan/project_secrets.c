@@ -1,13 +1,13 @@
 /* Finds PROJECT_SECRETS by a bounded scan, nearest the top first. */
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/files.h"
 #include "base/path.h"
+#include "base/thread.h"
 #include "git/index.h"
 #include "plan/git.h"
 #include "plan/parts.h"
@@ -211,7 +211,7 @@ void plan_begin_scan(Plan *plan)
                    .entries_left = ENTRIES_MAX};
     strings_add(&scan->queue, plan->policy->project);
     strings_add_once(&scan->queue, scan->top);
-    scan->has_thread = pthread_create(&scan->thread, NULL, list_project, scan) == 0;
+    scan->has_thread = thread_start(&scan->thread, list_project, scan);
 }
 
 void plan_project_secrets(Plan *plan)

@@ -4,7 +4,6 @@
  */
 #include <errno.h>
 #include <poll.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -13,6 +12,7 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "base/system.h"
+#include "base/thread.h"
 #include "base/wire.h"
 
 static const char usage[] = "Usage: bus-relay SOCKET PROXY [ARG...]\n"
@@ -81,9 +81,8 @@ int main(int argc, char **argv)
     const pid_t proxy = spawn(&(Spawn){.argv = argv + 2, .fds = (const int[]){-1, -1, -1, PROXY_FD}, .fd_count = 4});
     if (proxy < 0 || close(PROXY_FD) < 0 || signal(SIGPIPE, SIG_IGN) == SIG_ERR)
         die_errno("bus-relay: cannot start %s", argv[2]);
-    pthread_t thread;
     for (int i = 0; i < CLIENTS_MAX; i++)
-        if ((errno = pthread_create(&thread, NULL, serve, NULL)))
+        if (!thread_start(NULL, serve, NULL))
             die_errno("bus-relay: cannot start a thread");
     exit_like(wait_for(proxy));
 }

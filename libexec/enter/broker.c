@@ -1,15 +1,15 @@
 #include "broker.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/syscall.h>
 
 #include "base/system.h"
+#include "base/thread.h"
 #include "enter.h"
 
 /* A call may block, as connect does, so one thread is always kept free. */
-enum { WORKERS_MAX = 256, STACK_SIZE = 512 * 1024 };
+enum { WORKERS_MAX = 256 };
 
 static const struct {
     int number;
@@ -87,11 +87,8 @@ static void *work(void *unused)
 
 static bool add_worker(void)
 {
-    pthread_attr_t small;
-    pthread_t thread;
     broker.idle++;
-    const bool started = pthread_attr_init(&small) == 0 && pthread_attr_setstacksize(&small, STACK_SIZE) == 0 &&
-                         (errno = pthread_create(&thread, &small, work, NULL)) == 0;
+    const bool started = thread_start(NULL, work, NULL);
     broker.workers += started;
     broker.idle -= !started;
     return started;

@@ -2,16 +2,16 @@
 
 #include <fcntl.h>
 #include <netdb.h>
-#include <pthread.h>
 #include <resolv.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/thread.h"
 #include "fiber.h"
 
-enum { THREADS_MAX = 256, CACHED_MAX = 1024, THREAD_STACK = 512 * 1024, FAILURE_CACHED_MS = 1000, RECORDS_MAX = 8192 };
+enum { THREADS_MAX = 256, CACHED_MAX = 1024, FAILURE_CACHED_MS = 1000, RECORDS_MAX = 8192 };
 
 /* Its thread owns `resolved` and `message` until it has sent the pointer back. */
 typedef struct Lookup {
@@ -112,14 +112,7 @@ void resolver_start(void)
 
 static bool start_thread(Lookup *lookup)
 {
-    pthread_attr_t options;
-    pthread_t thread;
-    if (running == THREADS_MAX || pthread_attr_init(&options) != 0)
-        return false;
-    const bool started = pthread_attr_setdetachstate(&options, PTHREAD_CREATE_DETACHED) == 0 &&
-                         pthread_attr_setstacksize(&options, THREAD_STACK) == 0 &&
-                         pthread_create(&thread, &options, look_up, lookup) == 0;
-    pthread_attr_destroy(&options);
+    const bool started = running < THREADS_MAX && thread_start(NULL, look_up, lookup);
     running += started;
     return started;
 }

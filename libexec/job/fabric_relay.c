@@ -6,7 +6,6 @@
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <poll.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +14,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/system.h"
+#include "base/thread.h"
 #include "base/wire.h"
 
 /* JAIL_IPV4 as text. */
@@ -22,7 +22,7 @@
 
 /* SO_ORIGINAL_DST, from a kernel header that clashes with libc's. */
 enum { ORIGINAL_DESTINATION = 80 };
-enum { CONNECTIONS_MAX = 8192, STACK_BYTES = 256 * 1024, CHUNK_BYTES = 128 * 1024 };
+enum { CONNECTIONS_MAX = 8192, CHUNK_BYTES = 128 * 1024 };
 enum { GREETING_SECONDS = 10, DRAIN_MS = 2000, PAUSE_MS = 2 };
 
 /* A PMIx client can ask its server, which is outside the jail, to delete files later. This key is spoilt on the way. */
@@ -41,13 +41,6 @@ typedef struct {
 
 /* Connections, and those of them that have said all that the jail sent. */
 static _Atomic int visits, emptied;
-
-static bool start_thread(pthread_t *thread, void *(*work)(void *), void *argument)
-{
-    pthread_attr_t small;
-    return pthread_attr_init(&small) == 0 && pthread_attr_setstacksize(&small, STACK_BYTES) == 0 &&
-           pthread_create(thread, &small, work, argument) == 0;
-}
 
 /* `matched` carries over from one chunk to the next. Before its last, the key's first letter is its only "p". */
 static void spoil_cleanup_key(char *bytes, size_t size, size_t *matched)
@@ -89,7 +82,7 @@ static void join(int jail, int other, bool guarded)
 {
     pthread_t inward;
     Flow in = {other, jail, false}, out = {jail, other, guarded};
-    if (!set_patience(jail, 0) || !set_patience(other, 0) || !start_thread(&inward, flow, &in))
+    if (!set_patience(jail, 0) || !set_patience(other, 0) || !thread_start(&inward, flow, &in))
         return;
     flow(&out);
     emptied++;
@@ -252,7 +245,6 @@ void fabric_to_pmix(const Fabric *fabric, int connection, uint16_t port)
 static void *visit(void *argument)
 {
     AUTO_FREE Visit *self = argument;
-    pthread_detach(pthread_self());
     self->door->serve(self->fabric, self->connection, self->door->port);
     close(self->connection);
     visits--;
@@ -263,8 +255,7 @@ static void open_door(const Fabric *fabric, const Door *door)
 {
     Visit *next = xmalloc(sizeof *next);
     *next = (Visit){fabric, door, accept4(door->listener, NULL, NULL, SOCK_CLOEXEC)};
-    pthread_t thread;
-    if (++visits <= CONNECTIONS_MAX && next->connection >= 0 && start_thread(&thread, visit, next))
+    if (++visits <= CONNECTIONS_MAX && next->connection >= 0 && thread_start(NULL, visit, next))
         return;
     visits--;
     close_at_exit(&next->connection);
