@@ -11,7 +11,7 @@ bool verdict_offers_sockets(const Verdict *verdict)
     if (verdict->access == ACCESS_ABSENT || !rule || rule->automatic)
         return false;
     for (size_t i = 0; i < COUNT(lists); i++)
-        if (rule->why == keys[lists[i]].name)
+        if (rule_is_from(rule, lists[i]))
             return true;
     return rule->kind == RULE_OWN || rule->kind == RULE_SCRATCH;
 }

@@ -32,7 +32,7 @@ static bool replaces(const Rule *rule)
 static bool is_pointless(const Plan *plan, const Rule *rule)
 {
     return (rule->kind == RULE_FILE && path_within(rule->path, "/etc")) ||
-           (!plan->home_dir && equal(rule->why, keys[KEY_PRIVATE_CACHES].name));
+           (!plan->home_dir && rule_is_from(rule, KEY_PRIVATE_CACHES));
 }
 
 static void give_up(Plan *plan, const Rule *rule)

@@ -44,17 +44,19 @@ void audit_start(const Launch *launch)
         start_syslog(launch);
 }
 
-static void log_program(const Launch *launch, const char *event, const char *program)
+static Buf program_record(const char *event, const char *program)
 {
     Buf record = log_begin(event);
     json_text(&record, "program", program);
-    log_end(launch->log_fd, &record);
+    return record;
 }
 
 void audit_exec(const Launch *launch, const char *path)
 {
-    if (++audit.programs <= EXEC_RECORDS_MAX)
-        log_program(launch, "exec", path);
+    if (++audit.programs > EXEC_RECORDS_MAX)
+        return;
+    Buf record = program_record("exec", path);
+    log_end_uncopied(launch->log_fd, &record);
 }
 
 /* The jail can send anything, so only a stub's name is believed. */
@@ -69,8 +71,10 @@ static void hear_mail(const Launch *launch)
         name[size] = '\0';
         FOR_EACH (stub, &launch->plan->stubs)
             known = equal(stub->name, name) ? stub->name : known;
-        if (++audit.mails <= MAIL_RECORDS_MAX)
-            log_program(launch, "mail", known);
+        if (++audit.mails > MAIL_RECORDS_MAX)
+            continue;
+        Buf record = program_record("mail", known);
+        log_end(launch->log_fd, &record);
     }
 }
 

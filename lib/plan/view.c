@@ -101,10 +101,15 @@ Verdict verdict_above(const View *view, const char *path)
     return view_verdict(view, parent);
 }
 
+bool rule_is_from(const Rule *rule, KeyId key)
+{
+    return equal(rule->why, keys[key].name);
+}
+
 bool op_shuts_out_mounts(const Op *op)
 {
     const Rule *rule = op->rule;
     return op->kind == OP_BIND_READ && op->from_host &&
-           (rule->origin.layer > LAYER_ADMIN || rule->kind != RULE_READ ||
-            equal(rule->why, keys[KEY_FILESYSTEM_MODE].name) || equal(rule->why, keys[KEY_HOME_ACCESS].name));
+           (rule->origin.layer > LAYER_ADMIN || rule->kind != RULE_READ || rule_is_from(rule, KEY_FILESYSTEM_MODE) ||
+            rule_is_from(rule, KEY_HOME_ACCESS));
 }

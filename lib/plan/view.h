@@ -128,6 +128,7 @@ bool verdict_is_writable(const Verdict *verdict);
 /* What holds in the directory above it. */
 Verdict verdict_above(const View *view, const char *path);
 
-/* A mount that arrives later keeps the host's right to write. Only software trees, which may be automounted, take that.
- */
+bool rule_is_from(const Rule *rule, KeyId key);
+
+/* A later mount keeps the host's right to write. Only software trees, which may be automounted, take that risk. */
 bool op_shuts_out_mounts(const Op *op);

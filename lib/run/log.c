@@ -1,7 +1,5 @@
 #include "run/log.h"
 
-#include <string.h>
-
 #include "base/files.h"
 #include "base/system.h"
 
@@ -23,22 +21,36 @@ Buf log_begin(const char *event)
     return record;
 }
 
-bool log_end(int log_fd, Buf *record)
+static bool write_record(int log_fd, int copy, Buf *record)
+{
+    buf_text(record, "}\n");
+    if (copy >= 0)
+        (void)write_all(copy, record->data, record->size);
+    const bool written = log_fd < 0 || write_all(log_fd, record->data, record->size);
+    buf_free(record);
+    return written;
+}
+
+static bool write_if_room(int log_fd, int copy, Buf *record)
 {
     struct stat info;
     if (log_fd < 0 || (fstat(log_fd, &info) == 0 && info.st_size < LOG_SIZE_MAX))
-        return log_end_last(log_fd, record);
+        return write_record(log_fd, copy, record);
     buf_free(record);
     return false;
 }
 
+bool log_end(int log_fd, Buf *record)
+{
+    return write_if_room(log_fd, copy_fd, record);
+}
+
+bool log_end_uncopied(int log_fd, Buf *record)
+{
+    return write_if_room(log_fd, -1, record);
+}
+
 bool log_end_last(int log_fd, Buf *record)
 {
-    buf_text(record, "}\n");
-    /* The jail decides how many of those there are, and could bury the others. */
-    if (copy_fd >= 0 && !strstr(record->data, "\"event\":\"exec\""))
-        (void)write_all(copy_fd, record->data, record->size);
-    const bool written = log_fd < 0 || write_all(log_fd, record->data, record->size);
-    buf_free(record);
-    return written;
+    return write_record(log_fd, copy_fd, record);
 }

@@ -19,5 +19,7 @@ Buf log_begin(const char *event);
 
 /* Writes and frees the record. Does nothing for a negative descriptor. False if it could not be written. */
 bool log_end(int log_fd, Buf *record);
-/* The same, even if the log is full. */
+/* For records whose number the jail decides, which could bury the others in the copy. */
+bool log_end_uncopied(int log_fd, Buf *record);
+/* As log_end, even if the log is full. */
 bool log_end_last(int log_fd, Buf *record);

@@ -41,8 +41,7 @@ static const char usage[] =
 
 static char *absolute(const char *path)
 {
-    AUTO_FREE char *here = *path == '/' ? NULL : getcwd(NULL, 0);
-    AUTO_FREE char *whole = path_join(here ? here : "/", path);
+    AUTO_FREE char *whole = absolute_path(path);
     return path_tidy(whole);
 }
 
