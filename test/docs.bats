@@ -34,12 +34,6 @@ load lab/checks
     done
 }
 
-# example PAGE LANGUAGE [NUMBER]: that block of code, or all in that language.
-example() {
-    awk -v fence='```'"$2" -v wanted="${3-0}" '/^```/ { inside = $0 == fence; number += inside; next }
-        inside && (!wanted || number == wanted)' "/src/$1"
-}
-
 @test "every example of configuration is valid" {
     example docs/configuration.md ini 1 | user_config
     example docs/configuration.md ini 2 | admin_config

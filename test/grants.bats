@@ -73,6 +73,29 @@ fetches() {
     [[ $output == $'first\nstatus 124' ]]
 }
 
+@test "a deny cuts a connection that is still being made" {
+    root_file $BATS_TEST_TMPDIR/slow-proxy 'touch asked; until [ -e answer ]; do sleep 0.05; done; rm asked answer' \
+        'printf "HTTP/1.1 200 OK\r\n\r\nhello\n"; cat >/dev/null'
+    background socat TCP-LISTEN:3128,fork,reuseaddr EXEC:"sh $BATS_TEST_TMPDIR/slow-proxy"
+    wait_for listening 3128
+    https_proxy=http://127.0.0.1:3128 obedient_jail
+    for meanwhile in true 'ctl deny good.test'; do
+        order 'head -n 1 </dev/tcp/good.test/22'
+        wait_for test -e asked
+        $meanwhile
+        touch answer
+        outcome
+        if [[ $meanwhile == true ]]; then says hello; else never_says hello; fi
+    done
+}
+
+@test "the manual's live grants" {
+    obedient_jail
+    as_user bash -ec "$(example docs/network.md sh 2 | grep -v ' watch ')"
+    run -0 ctl log
+    says 'allow pypi.org' 'deny *.example.org'
+}
+
 @test "the admin's rules hold, and bad input is refused" {
     admin_config 'NETWORK_BLOCKLIST += bad.test'
     obedient_jail

@@ -92,6 +92,29 @@ SECRETS=(.ssh/id_rsa .gnupg/key .aws/credentials .azure/token .config/gcloud/tok
     done
 }
 
+@test "a nested home on FUSE works under both names, and its secrets stay hidden" {
+    require bindfs
+    canary $USER_HOME/.ssh/id_rsa $PROJECT/file $PROJECT/.env
+    mkdir -p /scratch/fuse/{stored,a/b}
+    defer rm -rf /scratch/fuse
+    mv $USER_HOME /scratch/fuse/stored
+    bindfs /scratch/fuse/stored/tester /scratch/fuse/a/b 3>&- 4>&-
+    defer umount -l /scratch/fuse/a/b
+    ln -s /scratch/fuse/a/b $USER_HOME
+    cd $PROJECT
+    for backend in bwrap landlock; do
+        for home in $USER_HOME /scratch/fuse/a/b; do
+            is_writable $home/project/file --backend $backend
+            is_unreadable $home/.ssh/id_rsa --backend $backend --set HOME_ACCESS=read
+        done
+    done
+    is_unreadable $PROJECT/.env
+    jail --draft touch drafted
+    [[ ! -e drafted ]]
+    ctl apply
+    [[ -e drafted ]]
+}
+
 @test "the real home's secrets stay hidden when HOME points elsewhere" {
     canary $USER_HOME/.ssh/id_rsa $SCRATCH/home/.ssh/id_rsa
     run -0 as_user env HOME=$SCRATCH/home agent-sandbox -q --blacklist --set HOME_ACCESS=read \

@@ -135,6 +135,15 @@ reaches_upstream() {
     never_says served $KEY
 }
 
+@test "the site proxy's password is scrubbed from its own answers" {
+    start_proxy me:proxy-password
+    login=$(printf me:proxy-password | base64)
+    [[ $(curl -sS -x me:proxy-password@127.0.0.1:3128 http://error.test/) == *"$login"* ]]
+    http_proxy=http://me:proxy-password@127.0.0.1:3128 ANTHROPIC_BASE_URL=http://error.test call /
+    says 503 Proxy-Authorization
+    never_says "$login" $KEY
+}
+
 @test "a route takes its key from a file or a command, and limits methods and paths" {
     user_file $USER_HOME/token $KEY
     for source in 'SOURCE_FILE = ~/token' "SOURCE_COMMAND = cat $USER_HOME/token"; do

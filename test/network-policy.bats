@@ -2,6 +2,7 @@
 # Network decisions that dial nothing, fallbacks, and the group of package hosts.
 
 load lab/helpers
+load lab/checks
 load lab/network
 
 allowed() {
@@ -27,6 +28,12 @@ denied() {
         denied $host
         says built-in
     done
+}
+
+@test "a blocked port cannot be opened to jobs" {
+    jail --set JOB_PORTS=8025 true
+    is_rejected --set JOB_PORTS=25
+    says JOB_PORTS NETWORK_BLOCKLIST
 }
 
 @test "the line that a refusal suggests does lift it" {

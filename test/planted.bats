@@ -30,6 +30,8 @@ nesting_agent() {
     admin_config "EXTRA_BLOCKED_PATHS += $PROJECT/moved"
     run ! jail --set NESTED_SANDBOXES=true bash -c "$RENAME moved again"
     [[ -e moved ]]
+    is_rejected --set SECCOMP=off
+    says 'could rename' moved
 }
 
 @test "hooks that were swapped from an inner sandbox are set aside" {

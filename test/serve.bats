@@ -168,6 +168,34 @@ keeps_history() {
     [[ $(as_user psql -At "$DATABASE" -c 'SELECT count(*) FROM executions') == 4 && -z $(ls $DATA/spool-v1) ]]
 }
 
+@test "a database that cannot hold every output is not used" {
+    postgres start
+    as_user psql -q "$DATABASE" -c "CREATE DATABASE latin ENCODING 'LATIN1' LOCALE 'C' TEMPLATE template0"
+    serve --database "${DATABASE/\/postgres\?//latin?}"
+    ask 503 GET /health
+    grep -q 'use a database in UTF8' "$SERVICE_LOG"
+}
+
+@test "on a full disk nothing runs unrecorded, and an outcome outlasts its output" {
+    as_user mkdir -p $DATA/spool-v1
+    mount -t tmpfs -o size=64k,uid=$USER_ID,mode=700 tmpfs $DATA/spool-v1
+    defer umount -l $DATA/spool-v1
+    serve
+    execute 200 bash 'yes | head -c 200000'
+    ask 200 GET "/executions/$(jq -r .id <<<"$output")"
+    answer_has '.status == "success" and (.stderr | contains("could not be stored"))'
+    run ! cp /dev/zero $DATA/spool-v1/filler
+    execute 503 bash true
+    rm $DATA/spool-v1/filler
+    execute 200 bash true
+}
+
+@test "the manual's first request" {
+    serve
+    run -0 as_user bash -ec "$(example docs/service.md sh 1 | grep -v '&$')"
+    says '"output":"42\n"'
+}
+
 @test "promtool accepts the metrics and the example, and systemd the unit" {
     serve
     keeps_history

@@ -35,6 +35,8 @@ BATS_TEST_TIMEOUT=600
         never_says canary
         [[ -x /srv/homes/tester/project/$backend ]]
     done
+    run -0 jail --project-dir "$PROJECT" --ro /home --dry-run true
+    says 'automounted on /home'
 }
 
 @test "a draft works where the project and the state are on NFS" {

@@ -212,3 +212,9 @@ screen_has() {
 wait_for_screen() {
     wait_for screen_has "$1"
 }
+
+# example PAGE LANGUAGE [NUMBER]: that block of code in the manual, or all in that language.
+example() {
+    awk -v fence='```'"$2" -v wanted="${3-0}" '/^```/ { inside = $0 == fence; number += inside; next }
+        inside && (!wanted || number == wanted)' "/src/$1"
+}
