@@ -9,6 +9,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "../../libexec/chaperon/call.h"
@@ -174,6 +175,9 @@ static void prepare(void)
     display_start(&chaperon);
     job_program = helper_path("job");
     (void)host_name();
+    /* Only a zone that is named is kept from one call to the next. */
+    setenv("TZ", "UTC0", true);
+    tzset();
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
