@@ -54,6 +54,7 @@ busy_run() {
     ctl stop
     wait $follower
     grep -q 'exit .*status 143' $BATS_TEST_TMPDIR/followed
+    wait $HELD_PID || true
     nothing_runs
     run -1 ctl stop
     run -125 ctl log 1999

@@ -31,6 +31,7 @@ setup() {
 }
 
 @test "200 jails at once" {
+    jail true
     as_user bash -ec 'mkfifo $0/gate; exec 5<>$0/gate
         for i in {1..200}; do agent-sandbox -q --rw $0 sh -c "touch $0/ready-$i; read -r _ <$0/gate" 5>&- & pids+=($!); done
         until [[ $(ls $0 | wc -l) == 201 ]] || ((SECONDS > 120)); do sleep 0.2; done
@@ -197,8 +198,7 @@ on_other_node() {
     as_user git init -q
     hold_jail 'echo kept >~/result; mkdir .vscode; echo "{\"tasks\": [{\"command\": \"x\"}]}" >.vscode/tasks.json; mail; echo "status $?"'
     on_other_node sh -ec 'for i in 1 2 3; do agent-sandbox -q true & done; wait; agent-sandbox-ctl gc; agent-sandbox -q true'
-    run on_other_node agent-sandbox-ctl stop "$(ctl runs --json | jq -r 'min_by(.started).id')"
-    ((status != 0))
+    run -1 on_other_node agent-sandbox-ctl stop "$(ctl runs --json | jq -er '.[] | select(.state == "running").run')"
     release_jail
     says 'status 77' result tasks.json
     [[ ! -e .vscode/tasks.json && $(ctl runs --json | jq length) == 5 ]]

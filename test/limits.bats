@@ -26,7 +26,7 @@ stops_hogs() {
 }
 
 @test "the peaks are in the log" {
-    jail sh -c 'hog fork 30 & hog memory 60 & hog memory 60; wait'
+    jail sh -c 'for _ in 1 2 3; do hog fork 30 & hog memory 60 & hog memory 60; wait; done'
     ctl log --json | jq -e 'select(.event == "exit") | .peak_processes >= 33 and .peak_memory > 120e6'
 }
 

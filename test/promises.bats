@@ -151,7 +151,7 @@ at_a_terminal() {
     type_line "agent-sandbox -q --network open bash -c 'trap \"echo caught\" INT; echo ready; for _ in {1..300}; do sleep 0.1; done'"
     wait_for_screen '^ready'
     press C-c
-    wait_for_screen 'caught'
+    wait_for_screen 'caught$'
     press C-z
     wait_for_screen Stopped
     type_line 'kill %1; wait; echo "status $?"'

@@ -9,20 +9,21 @@ const char *__asan_default_options(void);
 const char *__ubsan_default_options(void);
 void __sanitizer_set_report_fd(void *fd);
 
-/* Once confined, the gate cannot open a file. */
+/* Once confined, the gate cannot open a file. The Makefile makes this one, for any user. */
 __attribute__((constructor)) static void open_report_early(void)
 {
     if (strcmp(program_invocation_short_name, "gate") != 0)
         return;
-    const int fd = open("/out/sanitizers/gate", O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    const int fd = open("/out/sanitizers/gate", O_WRONLY | O_APPEND | O_CLOEXEC);
     if (fd >= 0)
         __sanitizer_set_report_fd((void *)(intptr_t)fcntl(fd, F_DUPFD_CLOEXEC, 200));
 }
 
-/* The Policy and the Plan are never freed. A jail's signals are the command's own. */
+/* The Policy and the Plan are never freed. A jail's signals and limits are the command's own. */
 const char *__asan_default_options(void)
 {
-    return "detect_leaks=0:log_path=/out/sanitizers/report:handle_segv=0:handle_sigbus=0:handle_sigfpe=0";
+    return "detect_leaks=0:log_path=/out/sanitizers/report:handle_segv=0:handle_sigbus=0:handle_sigfpe=0:"
+           "disable_coredump=0";
 }
 
 const char *__ubsan_default_options(void)

@@ -157,14 +157,14 @@ keeps_history() {
     keeps_history
     postgres stop
     execute 200 bash 'echo meanwhile'
-    ask 503 GET /health
+    wait_for ask 503 GET /health
     ask 503 GET /executions
     answer_has '.code == "DB_UNAVAILABLE"'
     kill -KILL $SERVICE
     wait_for gone $SERVICE
     serve --database "$DATABASE"
     postgres start
-    ask 200 GET /health
+    wait_for ask 200 GET /health
     [[ $(as_user psql -At "$DATABASE" -c 'SELECT count(*) FROM executions') == 4 && -z $(ls $DATA/spool-v1) ]]
 }
 
@@ -172,7 +172,7 @@ keeps_history() {
     postgres start
     as_user psql -q "$DATABASE" -c "CREATE DATABASE latin ENCODING 'LATIN1' LOCALE 'C' TEMPLATE template0"
     serve --database "${DATABASE/\/postgres\?//latin?}"
-    ask 503 GET /health
+    wait_for ask 503 GET /health
     grep -q 'use a database in UTF8' "$SERVICE_LOG"
 }
 

@@ -206,7 +206,7 @@ print("known", max(answer(*card[:3]) for card in cards), "guessed", max(answer(*
     says 'visible 0,1' /dev/nvidia0 /dev/nvidia1 /sys/class
     run -0 jail --set DEVICES=/dev/nvidia1 srun --gres=gpu:2 sh -c "$look"
     never_says /dev/nvidia0
-    run -0 jail srun -N1 -n2 --gpus-per-task=1 printenv CUDA_VISIBLE_DEVICES
+    run -0 --separate-stderr jail srun -N1 -n2 --gpus-per-task=1 printenv CUDA_VISIBLE_DEVICES
     [[ $(sort <<<"$output") == $'0\n1' ]]
 }
 

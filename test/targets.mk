@@ -73,6 +73,7 @@ sanitized: export CFLAGS = -O1 -g -fsanitize=address,undefined -fno-sanitize-rec
 sanitized: export LDLIBS = $(abspath $(BUILD)/sanitized/options.o)
 sanitized:
 	@rm -rf $(BUILD)/sanitized/out && install -d -m 777 $(BUILD)/sanitized/out/sanitizers
+	@install -m 666 /dev/null $(BUILD)/sanitized/out/sanitizers/gate
 	@$(CC) -D_GNU_SOURCE -fPIE -c -o $(LDLIBS) test/sanitizers.c
 	@$(PARALLEL) all test-programs BUILD=$(BUILD)/sanitized
 	@BUILD=$(BUILD)/sanitized test/run $(or $(ONLY:%=test/%.bats),$(filter-out test/packaging.bats,$(wildcard test/*.bats)))
