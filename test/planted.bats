@@ -34,6 +34,21 @@ nesting_agent() {
     says 'could rename' moved
 }
 
+@test "nor does the user's rule on or above an admin's path free it" {
+    canary data/key later
+    for rule in DENIED_WRITABLE_PATHS EXTRA_BLOCKED_PATHS; do
+        admin_config "$rule += $PROJECT/data/key"
+        for own in --ro=data/key --hide=data/key --ro=data --hide=data "--set=DENIED_WRITABLE_PATHS=$PROJECT/later"; do
+            run -0 jail --set NESTED_SANDBOXES=true $own sh -c 'unshare -Urm true || echo flat'
+            says flat
+            run -125 jail --set SECCOMP=off $own true
+            says "could rename $PROJECT/data/key"
+        done
+    done
+    admin_config ''
+    jail --set NESTED_SANDBOXES=true --hide data unshare -Urm true
+}
+
 @test "hooks that were swapped from an inner sandbox are set aside" {
     nesting_agent
     as_user git init -q

@@ -72,8 +72,13 @@ static bool is_recent(const char *cache)
     return stat(cache, &info) == 0 && labs(time(NULL) - info.st_mtime) < FAULT_KEPT_S;
 }
 
-/* A fault is soon looked into afresh, so that its mend takes effect, and a lack of processes at once. A cache may fail.
- */
+/* What a busy moment caused must not weaken later launches. */
+static bool is_worth_keeping(const char *answer, bool is_sound, bool has_fallback)
+{
+    return !strstr(answer, strerror(EAGAIN)) && (is_sound ? !strstr(answer, NO_ANSWER_IN_TIME) : has_fallback);
+}
+
+/* A fault is soon looked into afresh, so that its mend takes effect. A cache may fail. */
 Host host_probe(const char *backend, const char *program, Probing probing)
 {
     Host host = {.bwrap = equal(backend, "bwrap") ? program : NULL,
@@ -93,8 +98,7 @@ Host host_probe(const char *backend, const char *program, Probing probing)
     STRINGS_ADD(&argv, backend, program);
     if (run_captured(&(Spawn){.argv = argv.items}, now_ms() + PROBE_MS, &output) != 0 || !parse(output.data, &host))
         die("%s gave no answer; check ulimit -u, or run it by hand to see why", probe);
-    if (cache && probing.may_store && !strstr(output.data, strerror(EAGAIN)) &&
-        (is_sound(&host, backend) || probing.has_fallback))
+    if (cache && probing.may_store && is_worth_keeping(output.data, is_sound(&host, backend), probing.has_fallback))
         (void)replace_file(AT_FDCWD, cache, output.data, output.size, S_IRUSR | S_IWUSR);
     return host;
 }

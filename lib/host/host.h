@@ -3,6 +3,8 @@
 
 #include "base/text.h"
 
+#define NO_ANSWER_IN_TIME "it did not answer in time"
+
 typedef struct {
     bool works;
     const char *detail; /* a version, or why it does not work */

@@ -21,37 +21,57 @@ bool plan_can_move(const Plan *plan, const char *path)
     return false;
 }
 
-static bool is_beyond_the_user(const Rule *rule)
-{
-    return rule->binding || rule->kind == RULE_DENY || rule->origin.layer == LAYER_ADMIN;
-}
+typedef enum { STAKE_NONE, STAKE_USERS, STAKE_BEYOND_THE_USER, STAKE_ADMINS } Rank;
+
+typedef struct {
+    Rank rank;
+    const char *path;
+    const Rule *rule;
+} Stake;
 
 /* What the guard protects is compared afterwards instead. */
-static const Watch *most_at_stake(const Plan *plan)
+static Rank rank_of(const Rule *rule)
 {
-    const Watch *found = NULL;
+    if (rule->kind == RULE_PROTECT || rule->promise == PROMISE_HOOKS)
+        return STAKE_NONE;
+    if (rule->origin.layer == LAYER_ADMIN)
+        return STAKE_ADMINS;
+    return rule->binding || rule->kind == RULE_DENY ? STAKE_BEYOND_THE_USER : STAKE_USERS;
+}
+
+static void weigh(const Plan *plan, const char *path, const Rule *rule, Stake *most)
+{
+    if (rank_of(rule) > most->rank && plan_can_move(plan, path) && exists(path))
+        *most = (Stake){rank_of(rule), xstrdup(path), rule};
+}
+
+/* A rule that another hides or outranks has no watch, and its path can be carried off along with the other's. */
+static Stake most_at_stake(const Plan *plan)
+{
+    Stake most = {0};
     FOR_EACH (watch, &plan->view.watches)
-        if ((!found || is_beyond_the_user(watch->rule)) && !watch->cover && watch->rule->kind != RULE_PROTECT &&
-            watch->rule->promise != PROMISE_HOOKS && plan_can_move(plan, watch->path) && exists(watch->path))
-            found = watch;
-    return found;
+        if (!watch->cover)
+            weigh(plan, watch->path, watch->rule, &most);
+    FOR_EACH (firm, &plan->view.firm)
+        weigh(plan, firm->path, firm->rule, &most);
+    return most;
 }
 
 const char *plan_must_not_nest(Plan *plan)
 {
-    const Watch *watch = most_at_stake(plan);
+    const Stake stake = most_at_stake(plan);
     const Layer asker = policy_entry(plan->policy, KEY_NESTED_SANDBOXES)->origin.layer;
-    if (!watch)
+    if (!stake.rank)
         return NULL;
     if (policy_choice(plan->policy, KEY_SECCOMP) == SECCOMP_LEVEL_OFF) {
-        if (watch->rule->origin.layer == LAYER_ADMIN)
-            die("with SECCOMP off the jail could rename %s, which %s protects; turn it on", watch->path,
-                rule_text(watch->rule));
-    } else if (asker <= LAYER_ADMIN || is_beyond_the_user(watch->rule)) {
-        return watch->path;
+        if (stake.rank == STAKE_ADMINS)
+            die("with SECCOMP off the jail could rename %s, which %s protects; turn it on", stake.path,
+                rule_text(stake.rule));
+    } else if (asker <= LAYER_ADMIN || stake.rank >= STAKE_BEYOND_THE_USER) {
+        return stake.path;
     }
     plan_warn(plan, "from a namespace of its own the jail could rename %s, which is then not protected in later runs",
-              watch->path);
+              stake.path);
     return NULL;
 }
 

@@ -129,7 +129,7 @@ static bool settle_grant(Settling *state, Scope *scope, const Claim *claim)
     strings_add_all(&state->links, claim->place.links.items);
     if (rule->automatic && scope->from_host && (scope->access == access || (host_writable(scope) && !denial)))
         return false;
-    if (host_writable(scope) && access == ACCESS_READ && !rule->automatic)
+    if (host_writable(scope) && access == ACCESS_READ && (denial || !rule->automatic))
         watch(state, claim, ACCESS_READ);
     if (!scope->from_host || scope->access != access)
         bind_host(state, scope, claim, access);
@@ -325,6 +325,13 @@ static void watch_covers(View *view)
             PUSH(&view->watches, (Watch){op->path, ACCESS_MASKED, op->rule, op});
 }
 
+static void note_firm_rules(View *view, const Claims *claims)
+{
+    FOR_EACH (claim, &claims->list)
+        if (claim->rule->kind == RULE_DENY || (claim->rule->binding && rule_hides(claim->rule)))
+            PUSH(&view->firm, (Watch){.path = claim->place.path, .rule = claim->rule});
+}
+
 void view_settle(View *view, Strings *warnings)
 {
     const Claims claims = claims_gather(view, warnings);
@@ -344,6 +351,7 @@ void view_settle(View *view, Strings *warnings)
     qsort(view->ops.items, view->ops.count, sizeof(Op), op_order);
     find_own_places(view);
     watch_covers(view);
+    note_firm_rules(view, &claims);
     strings_free(&state.links);
     strings_free(&state.pins);
 }

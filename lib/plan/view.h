@@ -94,6 +94,7 @@ typedef struct {
     LIST(Verdict) verdicts; /* one for each path that has a rule, sorted */
     LIST(Op) ops;           /* sorted, so parents come first */
     LIST(Watch) watches;
+    LIST(Watch) firm;  /* each denial and binding block, whether or not it decides at its path */
     bool keeps_blocks; /* --rw does not open a path beneath a block */
 } View;
 

@@ -51,7 +51,7 @@ static bool confines(const char *program, Strings *argv, Buf *output)
     if (status == 0 && ends_with(output->data, "confined"))
         return true;
     if (status < 0)
-        buf_format(output, "%s: %s", program, errno == ETIMEDOUT ? "it did not answer in time" : strerror(errno));
+        buf_format(output, "%s: %s", program, errno == ETIMEDOUT ? NO_ANSWER_IN_TIME : strerror(errno));
     else if (!output->size)
         buf_format(output, "%s did not confine its command", program);
     return false;
