@@ -168,6 +168,13 @@ reaches_upstream() {
         "SOURCE_COMMAND = sh $PROJECT/get-key"
     run -125 jail true
     says get-key 'a jail could'
+    mv get-key $USER_HOME
+    sed -i "s|$PROJECT|$USER_HOME|" $USER_CONFIG/sandbox.ini
+    jail true
+    for grant in --set=HOME_ACCESS=write --rw=$USER_HOME; do
+        run -125 jail $grant true
+        says get-key 'a jail could'
+    done
 }
 
 @test "the presets for untrusted code drop the user's routes" {

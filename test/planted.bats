@@ -77,6 +77,10 @@ nesting_agent() {
     jail sh -c "ln -s $SCRATCH/elsewhere sub; ln -s . deploy"
     is_rejected --project-dir sub
     says "$PROJECT/sub"
+    as_user sh -c 'cd sub; git init -q; git -c user.name=T -c user.email=t@example.org commit -q --allow-empty -m first'
+    is_rejected --project-dir sub --worktree branch
+    is_rejected --project-dir sub --draft
+    [[ ! -e $SCRATCH/elsewhere.branch && ! -e $STATE/drafts ]]
     is_rejected --env-file sub/variables
     user_config "[project $PROJECT/deploy]" "EXTRA_WRITABLE_PATHS += $SCRATCH"
     is_rejected
@@ -98,6 +102,8 @@ nesting_agent() {
     jail true
     is_rejected --rw $USER_HOME/.config
     says $USER_CONFIG
+    run -0 jail --set HOME_ACCESS=write true
+    says "can replace the link $USER_CONFIG"
 }
 
 @test "a read-only file in the project stays so when it is replaced from outside" {

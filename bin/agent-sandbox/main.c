@@ -104,6 +104,7 @@ int main(int argc, char **argv)
     if (status_fd)
         hold_to_options(policy, options.input.project_dir);
     if (policy_choice(policy, KEY_PROJECT_ACCESS) == PROJECT_DRAFT && !options.dry_run) {
+        refuse_planted_project(policy);
         request.run_id = new_run_id();
         request.draft_tree = draft_enter(policy, options.draft, request.run_id)->tree;
     }
@@ -111,7 +112,7 @@ int main(int argc, char **argv)
     const Plan *plan = plan_make(policy, &request);
     stall_watch_end();
     if (options.env_file)
-        plan_refuse_planted(plan, options.env_file);
+        refuse_planted(&plan->view.tainted, options.env_file);
     plan_announce(plan, !options.dry_run);
     if (options.dry_run) {
         plan_describe(plan, &text);

@@ -13,6 +13,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/system.h"
+#include "plan/patterns.h"
 #include "plan/resolve.h"
 
 /* Where it sees no kernel thread, it takes itself to be nested and confines nothing, unless told of a container. */

@@ -42,6 +42,14 @@ bool path_beneath(const char *path, const char *dir)
     return path_within(path, dir) && !equal(path, dir);
 }
 
+bool within_any(const char *path, const Strings *dirs)
+{
+    FOR_EACH (dir, dirs)
+        if (path_within(path, *dir))
+            return true;
+    return false;
+}
+
 const char *path_relative(const char *path, const char *dir)
 {
     const char *rest = path + strlen(dir);

@@ -1,7 +1,7 @@
 /* Paths as text: nothing here looks at the file system. Every returned `char *` is the caller's to free. */
 #pragma once
 
-#include <stdbool.h>
+#include "base/text.h"
 
 char *path_join(const char *dir, const char *name);
 
@@ -11,6 +11,7 @@ char *path_tidy(const char *path);
 /* Whether `path` is `dir` or beneath it. Both are tidy and absolute. */
 bool path_within(const char *path, const char *dir);
 bool path_beneath(const char *path, const char *dir);
+bool within_any(const char *path, const Strings *dirs);
 
 /* The part of `path` after `dir`, which it is within, with no leading slash. */
 const char *path_relative(const char *path, const char *dir);

@@ -52,6 +52,7 @@ static void add_worktree(const PolicyInput *input, const char *top, const char *
 const char *worktree_prepare(const PolicyInput *input, const char *branch, bool only_looking)
 {
     const Policy *policy = policy_load(input);
+    refuse_planted_project(policy);
     const Repository repository = repository_around(policy->project);
     if (!repository.top)
         die("--worktree needs a git repository, and %s is in none; run git init, or change directory", policy->project);

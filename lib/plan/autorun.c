@@ -7,6 +7,7 @@
 
 #include "plan/git.h"
 #include "plan/parts.h"
+#include "plan/patterns.h"
 #include "plan/resolve.h"
 
 static bool is_made_read_only(const Plan *plan, const Resolved *place, const char *kind)

@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "plan/mounts.h"
 
 bool rule_grants(const Rule *rule)
 {

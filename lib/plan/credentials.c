@@ -117,7 +117,7 @@ static bool find_key(Plan *plan, const Credential *credential, const Entry *vari
     strings_take(&route->command, found);
     for (size_t i = 1; i < words->count; i++) {
         const char *word = words->items[i].text;
-        if (*word == '/' && view_tainted(&plan->view, word))
+        if (*word == '/' && plan_jail_could_write(plan, word))
             die("the credential %s names %s, which a jail could write; move it", route->name, word);
         strings_add(&route->command, word);
     }

@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "plan/parts.h"
+#include "plan/patterns.h"
 #include "plan/resolve.h"
 #include "slurm/site.h"
 

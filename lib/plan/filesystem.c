@@ -1,16 +1,14 @@
-/* The system's part of the view, the project, the paths that policy lists, and our own files. */
+/* The system's part of the view, the project, and the paths that policy lists. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/path.h"
-#include "base/system.h"
-#include "draft/draft.h"
 #include "plan/claims.h"
 #include "plan/parts.h"
+#include "plan/patterns.h"
 #include "plan/resolve.h"
-#include "run/places.h"
 
 /* A login node's /tmp is too large to list for nothing. */
 static bool shows_host_tmp(const Plan *plan)
@@ -51,46 +49,11 @@ Rule plan_rule_for(const Plan *plan, KeyId key, RuleKind kind, const char *path)
                   .binding = plan->policy->admin_set[key]};
 }
 
-static void note_writable(Plan *plan, const Entries *entries, bool now)
-{
-    FOR_EACH (entry, entries) {
-        AUTO_STRINGS Strings paths = expand_glob(entry->text);
-        FOR_EACH (path, &paths) {
-            AUTO_RESOLVED Resolved found = resolve(*path);
-            /* A writable home is a trust in the command; to distrust every link in it for ever would help nobody. */
-            if (path_within(plan->home, found.path) || link_beneath(&found, &plan->view.tainted) ||
-                (found.problem && !now))
-                continue;
-            strings_add(&plan->view.tainted, found.path);
-            if (now)
-                strings_add(&plan->writable, found.path);
-        }
-    }
-}
-
-void plan_taint(Plan *plan)
-{
-    const Policy *policy = plan->policy;
-    plan->view.tainted = writable_recall();
-    strings_add(&plan->view.tainted, policy->project);
-    strings_add(&plan->writable, policy->project);
-    note_writable(plan, policy_list(policy, KEY_EXTRA_WRITABLE_PATHS), true);
-    note_writable(plan, policy_list(policy, KEY_HOME_WRITABLE), true);
-    FOR_EACH (agent, &policy->agents)
-        if (agent->active)
-            note_writable(plan, &agent->values[KEY_AGENT_STATE], true);
-    AUTO_STRINGS Strings shared = split(policy_bool(policy, KEY_PRIVATE_TMP) ? "" : "/tmp /var/tmp", " ");
-    if (!policy_bool(policy, KEY_PRIVATE_IPC))
-        strings_add(&shared, "/dev/shm");
-    FOR_EACH (dir, &shared)
-        note_writable(plan, &(Entries){&(Entry){.text = *dir}, 1}, true);
-}
-
 static void add_project(Plan *plan)
 {
     const Policy *policy = plan->policy;
     FOR_EACH (name, &policy->followed)
-        plan_refuse_planted(plan, *name);
+        refuse_planted(&plan->view.tainted, *name);
     const bool writable = policy_choice(policy, KEY_PROJECT_ACCESS) != PROJECT_READ;
     /* The project outranks a path listed in a file, but not one given as an option. */
     view_add(&plan->view, (Rule){.kind = writable ? RULE_WRITE : RULE_READ,
@@ -180,94 +143,6 @@ static void hide_named_sockets(Plan *plan)
     }
 }
 
-static void hide_ours(Plan *plan, const char *path)
-{
-    view_add(&plan->view, (Rule){.kind = RULE_HIDE, .path = path, .why = "agent-sandbox's own files", .binding = true});
-}
-
-static bool may_be_writable(const Plan *plan, const char *path)
-{
-    AUTO_RESOLVED Resolved found = resolve(path);
-    FOR_EACH (rule, &plan->view.rules) {
-        AUTO_FREE char *granted = rule->kind == RULE_WRITE ? realpath(rule->path, NULL) : NULL;
-        if (granted && path_within(found.path, granted))
-            return true;
-    }
-    return false;
-}
-
-/* No mount can protect a link. */
-static void refuse_replaceable(const Plan *plan, const char *path)
-{
-    AUTO_RESOLVED Resolved found = resolve(path);
-    const char *link = link_beneath(&found, &plan->writable);
-    if (link)
-        die("the jail could replace the link %s, and with it our own files; grant less, or put the real thing there",
-            link);
-}
-
-/* Both where the environment puts it and where it is by default, as the next launch may have another environment. */
-static void protect_user_dir(Plan *plan, char *current, const char *in_home, bool hide)
-{
-    AUTO_FREE char *chosen = current;
-    AUTO_FREE char *usual = format("%s/%s/agent-sandbox", plan->policy->user.account_home, in_home);
-    const char *const dirs[] = {chosen, equal(chosen, usual) ? NULL : usual, NULL};
-    for (const char *const *dir = dirs; *dir; dir++) {
-        refuse_replaceable(plan, *dir);
-        if (!exists(*dir) && may_be_writable(plan, *dir))
-            view_make_dir(&plan->view, *dir);
-        if (hide)
-            hide_ours(plan, *dir);
-        else
-            view_rule(&plan->view, RULE_DENY, *dir, "agent-sandbox's configuration");
-    }
-}
-
-static void add_installation(Plan *plan)
-{
-    static const char *const parts[] = {"libexec/agent-sandbox", "share/agent-sandbox",
-                                        "share/modulefiles/agent-sandbox", "bin/agent-sandbox",
-                                        "bin/agent-sandbox-ctl"};
-    for (size_t i = 0; i < COUNT(parts); i++) {
-        AUTO_FREE char *path = path_join(prefix_dir(), parts[i]);
-        if (i == 0)
-            view_rule(&plan->view, RULE_READ, path, "agent-sandbox's programs");
-        view_rule(&plan->view, RULE_DENY, path, "agent-sandbox's programs");
-    }
-}
-
-static void add_our_files(Plan *plan)
-{
-    View *view = &plan->view;
-    add_installation(plan);
-    FOR_EACH (path, &plan->policy->config_paths) {
-        if (!exists(*path) || path_within(*path, prefix_dir()))
-            continue;
-        refuse_replaceable(plan, *path);
-        view_rule(view, RULE_DENY, *path, "agent-sandbox's configuration");
-    }
-    protect_user_dir(plan, user_config_dir(), ".config", false);
-    protect_user_dir(plan, user_state_dir(), ".local/state", true);
-    protect_user_dir(plan, user_cache_dir(), ".cache", true);
-    if (policy_text(plan->policy, KEY_CACHE_DIR) && plan->cache_dir) {
-        AUTO_FREE char *all_projects = path_parent(plan->cache_dir);
-        view_make_dir(view, all_projects);
-        hide_ours(plan, all_projects);
-    }
-    if (policy_text(plan->policy, KEY_DRAFT_DIR)) {
-        AUTO_FREE char *drafts = drafts_dir(plan->policy);
-        view_make_dir(view, drafts);
-        hide_ours(plan, drafts);
-    }
-    hide_ours(plan, usual_runtime_dir());
-    hide_ours(plan, plan->run_dir);
-    view_add(view, (Rule){.kind = RULE_OWN,
-                          .path = JAIL_RUN_DIR,
-                          .source = plan->shared_dir,
-                          .why = "this run's files",
-                          .binding = true});
-}
-
 static void add_host(Plan *plan)
 {
     static const char *const for_debugging[] = {"/run/log/journal", "/run/systemd/system", "/run/udev/data",
@@ -303,5 +178,5 @@ void plan_filesystem(Plan *plan)
     add_temporary(plan);
     close_surroundings(plan);
     hide_named_sockets(plan);
-    add_our_files(plan);
+    plan_our_files(plan);
 }

@@ -12,6 +12,7 @@ Rule plan_rule_for(const Plan *plan, KeyId key, RuleKind kind, const char *path)
 void plan_taint(Plan *plan);
 void plan_modules(Plan *plan);
 void plan_filesystem(Plan *plan);
+void plan_our_files(Plan *plan);
 void plan_home(Plan *plan);
 void plan_seeds(Plan *plan);
 void plan_seed(Plan *plan, const char *path, Origin origin);

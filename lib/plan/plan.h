@@ -101,6 +101,7 @@ typedef struct {
     size_t listed_dirs;          /* and how many of the first it read to the end */
     ProjectMemory memory;        /* as the launch is to store it */
     Strings writable;            /* the host directories that the jail can write */
+    bool home_is_granted;        /* a writable grant holds home, and is not among those */
     const char *farm_dir;
     const char *note;
     NetworkPlan network;
@@ -133,13 +134,16 @@ Strings plan_environment(const Plan *plan);
  */
 char *plan_find_program(const Plan *plan, const char *name);
 bool plan_may_run_outside(const Plan *plan, const char *path);
+bool plan_jail_could_write(const Plan *plan, const char *path);
+/* Dies if a link beneath one of `tainted` is on the way. A relative path starts in the current directory. */
+void refuse_planted(const Strings *tainted, const char *path);
+/* The same for the names that chose the project, for those who act on it before there is a Plan. */
+void refuse_planted_project(const Policy *policy);
 
 /* For the parts of the plan. */
 void plan_warn(Plan *plan, const char *pattern, ...) PRINTF(2, 3);
 /* For a notice that is given once. The launch remembers the topic. */
 bool plan_is_first_time(Plan *plan, const char *topic);
-/* Dies if a link that a jail could have made is on the way. A relative path starts in the current directory. */
-void plan_refuse_planted(const Plan *plan, const char *path);
 void plan_set_env(Plan *plan, const char *name, const char *value);
 void plan_remove_env(Plan *plan, const char *name);
 /* Puts `name` first on PATH, as a link to that helper, which sees the name in argv[0]. */

@@ -23,16 +23,3 @@ void resolved_free(Resolved *resolved);
 
 /* The first link on the way that lies beneath one of `dirs`, or NULL. */
 const char *link_beneath(const Resolved *resolved, const Strings *dirs);
-bool within_any(const char *path, const Strings *dirs);
-
-/* The path itself if it exists or is no pattern; else what the pattern matches. */
-Strings expand_glob(const char *pattern);
-/* The same, and each directory on the way that a jail could have closed to keep a match from being found. */
-Strings expand_block(const char *pattern);
-
-/* The other names that bind mounts give to a path without symlinks, or to parts of it. */
-Strings mount_aliases(const char *path);
-/* A place at or beneath `dir` where the automounter may yet mount something, or NULL. */
-const char *automount_within(const char *dir);
-/* Before that: a draft is mounted there, and the other names that matter are the real project's. */
-void mount_aliases_see_through(const char *project);

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "plan/git.h"
 #include "plan/parts.h"
+#include "plan/patterns.h"
 #include "plan/resolve.h"
 #include "plan/secrets.h"
 

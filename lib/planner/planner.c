@@ -11,6 +11,7 @@
 #include "base/system.h"
 #include "plan/claims.h"
 #include "plan/git.h"
+#include "plan/mounts.h"
 #include "plan/parts.h"
 #include "run/find.h"
 #include "run/places.h"

@@ -81,7 +81,7 @@ static void cap(const Clamp *clamp)
         restore(clamp, policy_entry(clamp->policy, clamp->key), how);
 }
 
-__attribute__((nonnull)) static bool within_any(const Entry *entry, const Entries *parents)
+__attribute__((nonnull)) static bool is_under_one_of(const Entry *entry, const Entries *parents)
 {
     AUTO_FREE char *real = resolve_start(entry->text);
     FOR_EACH (parent, parents)
@@ -95,7 +95,7 @@ static void narrow(const Clamp *clamp)
     Entries *value = &clamp->policy->values[clamp->key];
     Entries kept = {0};
     FOR_EACH (entry, value) {
-        if (within_any(entry, clamp->bound))
+        if (is_under_one_of(entry, clamp->bound))
             PUSH(&kept, *entry);
         else
             note_undone(clamp, entry, "allows it only to be narrowed");

@@ -12,7 +12,6 @@
 #include "base/path.h"
 #include "base/system.h"
 #include "config/values.h"
-#include "plan/resolve.h"
 #include "planner/planner.h"
 #include "policy/options.h"
 #include "serve.h"

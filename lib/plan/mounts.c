@@ -1,11 +1,11 @@
-/* A file system that is mounted twice gives its files two names, and a block must hold under both. */
+#include "plan/mounts.h"
+
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/files.h"
 #include "base/path.h"
-#include "plan/resolve.h"
 
 typedef struct {
     const char *device, *root, *point;
