@@ -190,6 +190,24 @@ keeps_history() {
     execute 200 bash true
 }
 
+@test "a record that cannot be read is set aside, and holds up no other" {
+    as_user mkdir -p $DATA/spool-v1
+    install -m 600 /dev/null $DATA/spool-v1/roots.json
+    user_file $DATA/spool-v1/cut.running '{'
+    serve
+    execute 200 bash true
+    ask 200 GET /executions
+    answer_has 'length == 1'
+    [[ -e $DATA/spool-v1/roots.json.damaged && -e $DATA/spool-v1/cut.running.damaged ]]
+}
+
+@test "a user's list that replaces the admin's does not stop the service" {
+    admin_config 'EXTRA_BLOCKED_PATHS += /srv/site'
+    user_config 'EXTRA_BLOCKED_PATHS = /srv/mine'
+    serve
+    execute 200 bash true
+}
+
 @test "the manual's first request" {
     serve
     run -0 as_user bash -ec "$(example docs/service.md sh 1 | grep -v '&$')"

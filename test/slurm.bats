@@ -240,7 +240,9 @@ submit_four() {
     run jail sh -c 'for i in 1 2 3 4 5 6 7 8; do sbatch -H --wrap true & done; wait'
     says SLURM_MAX_JOBS 'Retry when 1'
     [[ $(squeue -h | wc -l) == 4 ]]
-    run -1 jail srun true
+    user_file results kept
+    run -1 jail srun -o results true
+    [[ $(<results) == kept ]]
     jail scancel --me
     run -0 jail srun true
     run -1 jail sbatch -M other --wrap true

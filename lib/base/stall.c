@@ -56,9 +56,12 @@ static void *watch(void *unused)
     if (TEMP_FAILURE_RETRY(sem_timedwait(&ended, &deadline)) == 0)
         return unused;
     AUTO_FREE char *path = awaited_path();
-    say("still waiting for %s, whose file server may be stalled; wait, or press Ctrl-C and leave it out of your "
-        "grants and PATH",
-        path ? path : "a file");
+    if (path)
+        say("still waiting for %s, whose file server may be stalled; wait, or press Ctrl-C and leave it out of your "
+            "grants and PATH",
+            path);
+    else
+        say("still preparing the jail; a module, a back end or a file server is slow");
     return unused;
 }
 

@@ -20,24 +20,30 @@ static bool copy_file(int from_dir, const char *from, int to_dir, const char *to
     return out >= 0 && (clone_bytes(in, out) || copy_bytes(in, out)) && (!lasts || fsync(out) == 0);
 }
 
-static bool copy_directory(int from_dir, const char *from, int to_dir, const char *to)
+static bool copy_any(int from_dir, const char *from, int to_dir, const char *to, bool lasts, int depth);
+
+static bool copy_directory(int from_dir, const char *from, int to_dir, const char *to, int depth)
 {
+    if (depth == DEPTH_MAX) {
+        errno = ELOOP;
+        return false;
+    }
     AUTO_CLOSEDIR DIR *source = open_dir_stream(openat(from_dir, from, OPEN_DIR));
     AUTO_CLOSE const int target =
         source && (mkdirat(to_dir, to, S_IRWXU) == 0 || errno == EEXIST) ? openat(to_dir, to, OPEN_DIR) : -1;
     bool copied = target >= 0;
     for (const struct dirent *entry; copied && (entry = next_entry(source));)
-        copied = copy_tree(dirfd(source), entry->d_name, target, entry->d_name);
+        copied = copy_any(dirfd(source), entry->d_name, target, entry->d_name, true, depth + 1);
     return copied;
 }
 
-static bool copy_any(int from_dir, const char *from, int to_dir, const char *to, bool lasts)
+static bool copy_any(int from_dir, const char *from, int to_dir, const char *to, bool lasts, int depth)
 {
     struct stat info;
     if (fstatat(from_dir, from, &info, AT_SYMLINK_NOFOLLOW) < 0)
         return false;
     if (S_ISDIR(info.st_mode))
-        return copy_directory(from_dir, from, to_dir, to);
+        return copy_directory(from_dir, from, to_dir, to, depth);
     if (S_ISREG(info.st_mode))
         return copy_file(from_dir, from, to_dir, to, info.st_mode, lasts);
     AUTO_FREE char *target = S_ISLNK(info.st_mode) ? read_link(from_dir, from) : NULL;
@@ -46,12 +52,12 @@ static bool copy_any(int from_dir, const char *from, int to_dir, const char *to,
 
 bool copy_tree(int from_dir, const char *from, int to_dir, const char *to)
 {
-    return copy_any(from_dir, from, to_dir, to, true);
+    return copy_any(from_dir, from, to_dir, to, true, 0);
 }
 
 bool copy_loosely(int from_dir, const char *from, int to_dir, const char *to)
 {
-    return copy_any(from_dir, from, to_dir, to, false);
+    return copy_any(from_dir, from, to_dir, to, false, 0);
 }
 
 bool move_tree(int from_dir, const char *from, int to_dir, const char *to)

@@ -11,14 +11,20 @@ typedef struct {
     Origin rule; /* the admin's line */
 } Clamp;
 
-static void note_undone(const Clamp *clamp, const Entry *attempt, const char *how)
+static const char *note(const Clamp *clamp, const Entry *attempt, const char *how)
 {
     AUTO_FREE char *rule = origin_text(clamp->rule);
     AUTO_FREE char *place = attempt ? origin_text(attempt->origin) : xstrdup("your settings");
-    char *note = format("%s from %s is overruled: the admin %s (%s)", keys[clamp->key].name, place, how, rule);
+    char *text = format("%s from %s is overruled: the admin %s (%s)", keys[clamp->key].name, place, how, rule);
+    strings_take(&clamp->policy->notes, text);
+    return text;
+}
+
+static void note_undone(const Clamp *clamp, const Entry *attempt, const char *how)
+{
+    const char *text = note(clamp, attempt, how);
     if (attempt && attempt->origin.layer == LAYER_OPTION)
-        clamp->policy->overruled_option = xstrdup(note);
-    strings_take(&clamp->policy->notes, note);
+        clamp->policy->overruled_option = xstrdup(text);
 }
 
 static void restore(const Clamp *clamp, const Entry *attempt, const char *how)
@@ -55,8 +61,9 @@ static void keep_floor(const Clamp *clamp)
         if (entry_is_admin(entry) && present == value->count)
             PUSH(&merged, *entry);
     }
+    /* The line that replaced the list gave its first entry. Nothing that was asked for is undone. */
     if (merged.count)
-        note_undone(clamp, value->count ? &value->items[value->count - 1] : NULL, "has entries that stay");
+        note(clamp, value->count ? value->items : NULL, "has entries that stay");
     FOR_EACH (entry, &merged)
         PUSH(value, *entry);
     free(merged.items);

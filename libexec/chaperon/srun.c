@@ -168,13 +168,16 @@ void serve_srun(Call *call)
             pass_option(first, "jobid", &command);
     } else if (!options_find(first, "test-only")) {
         command.on_tick = find_waiting_job;
+        /* A refusal should come before an output file is emptied. */
+        job_room_reserve(call, first, components.count);
+        job_room_release();
     }
     FOR_EACH (component, &components) {
         if (component != components.items)
             strings_add(&command.arguments, ":");
         add_component(call, component, job, &command);
     }
-    /* Last, as it takes a lock, and the steps above may wait for the jail. */
+    /* The lock is held only from here, as the steps above may wait for the jail. */
     if (command.on_tick)
         job_room_reserve(call, first, components.count);
     finish(call, run(call, &command));

@@ -109,12 +109,20 @@ static char *column_names(bool all)
 static json_t *read_spooled(const char *name)
 {
     AUTO_BUF Buf bytes = {0};
-    if (!read_file(spool, name, RECORD_MAX, &bytes) && errno != EFBIG) {
+    if (!read_file(spool, name, RECORD_MAX, &bytes) && errno != EFBIG && errno != EACCES && errno != EISDIR &&
+        errno != EINVAL) {
         fail(&trouble, "cannot read %s: %s", name, strerror(errno));
         return NULL;
     }
     json_t *record = json_loadb(bytes.size ? bytes.data : "", bytes.size, 0, NULL);
     return record ? record : json_null();
+}
+
+static bool set_aside(const char *name)
+{
+    AUTO_FREE char *aside = format("%s.damaged", name);
+    warn("%s/" SPOOL "/%s cannot be read, and is set aside", settings.data_dir, name);
+    return renameat(spool, name, spool, aside) == 0;
 }
 
 /* One that a crash left after it was stored is passed over. */
@@ -124,11 +132,8 @@ static bool insert(const char *name)
     AUTO_STRINGS Strings values = {0};
     if (!record)
         return false;
-    if (!*text_at(record, "id")) {
-        AUTO_FREE char *aside = format("%s.damaged", name);
-        warn("%s/" SPOOL "/%s cannot be read, and is set aside", settings.data_dir, name);
-        return renameat(spool, name, spool, aside) == 0;
-    }
+    if (!*text_at(record, "id"))
+        return set_aside(name);
     for (size_t i = 0; i < COUNT(columns); i++) {
         char *dumped = columns[i].type == JSON_STRING
                            ? NULL
@@ -224,6 +229,8 @@ static void close_orphans(void)
             (void)unlinkat(spool, *name, 0);
             continue;
         }
+        if (record && !json_is_object(record))
+            (void)set_aside(*name);
         if (!json_is_object(record))
             continue;
         json_object_set_new(record, "status", json_string("error"));
