@@ -1,0 +1,33 @@
+/* Builds a table with one chain that translates outgoing connections. Each rule is a list of steps on one register. */
+#pragma once
+
+#include <netinet/in.h> /* before the kernel's headers, which then leave out what it defines */
+
+#include <linux/netfilter/nf_tables.h>
+
+#include "net/netlink.h"
+
+enum { IPV4_DESTINATION = 16, IPV6_DESTINATION = 24, TCP_DESTINATION = 2 };
+
+typedef struct {
+    const char *name;
+    int family;
+    Batch batch;
+    struct nlattr *steps; /* of the rule that is being built */
+} NatTable;
+
+/* `name` and `family` are set, and the rest is zero. The chain with the lowest priority comes first. */
+void nat_begin(NatTable *table, int priority);
+/* False with errno. */
+bool nat_commit(NatTable *table, int netfilter);
+
+void nat_begin_rule(NatTable *table);
+void nat_load_meta(NatTable *table, uint32_t key);
+void nat_load(NatTable *table, uint32_t header, uint32_t offset, uint32_t size);
+/* With the first `size` bytes of what was loaded last. */
+void nat_compare(NatTable *table, uint32_t relation, const void *bytes, size_t size);
+void nat_match_tcp(NatTable *table);
+
+/* Each of these ends the rule. */
+void nat_redirect(NatTable *table, uint16_t port);
+void nat_send_to(NatTable *table, in_addr_t address);
