@@ -29,7 +29,7 @@ static char *in_project(const Draft *draft, const char *word)
 {
     AUTO_FREE char *here = getcwd(NULL, 0);
     const char *base = here && path_within(here, draft->project) ? here : draft->project;
-    AUTO_FREE char *whole = *word == '/' ? xstrdup(word) : path_join(base, word);
+    AUTO_FREE char *whole = path_from(base, word);
     AUTO_FREE char *tidy = path_tidy(whole);
     if (!path_within(tidy, draft->project) || strstr(tidy, "/../") || ends_with(tidy, "/.."))
         die("%s is not in %s; name paths in the project, without ..", word, draft->project);

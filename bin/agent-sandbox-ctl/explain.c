@@ -9,15 +9,9 @@
 #include "plan/parts.h"
 #include "verbs.h"
 
-static char *absolute(const char *path)
-{
-    AUTO_FREE char *whole = absolute_path(path);
-    return path_tidy(whole);
-}
-
 static bool explain_path(const Plan *plan, const char *subject, Buf *out)
 {
-    AUTO_FREE char *path = absolute(subject);
+    AUTO_FREE char *path = absolute_path(subject);
     const Verdict verdict = view_lookup(&plan->view, path);
     AUTO_FREE char *rule = verdict.rule ? rule_text(verdict.rule) : xstrdup("nothing grants it");
     const bool allowed = verdict.access == ACCESS_READ || verdict.access == ACCESS_WRITE;
@@ -47,7 +41,7 @@ static bool explain_env(const Plan *plan, const char *name, Buf *out)
 
 static bool explain_device(const Plan *plan, const char *subject, Buf *out)
 {
-    AUTO_FREE char *path = absolute(subject);
+    AUTO_FREE char *path = absolute_path(subject);
     const Decision decision = device_decision(plan, path);
     return tell(decision, path, decision.entry ? NULL : "DEVICES", out);
 }

@@ -93,8 +93,7 @@ static void add_facts(Report *report, const json_t *start, const json_t *end)
 /* The log does not see writes, so this goes by the files' own times, whoever changed them. */
 static void add_changed_files(Report *report, int parent, const char *path, int depth, size_t *budget)
 {
-    AUTO_CLOSEDIR DIR *dir =
-        open_dir_stream(openat(parent, depth ? path_name(path) : ".", O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+    AUTO_CLOSEDIR DIR *dir = open_dir_stream(openat(parent, depth ? path_name(path) : ".", OPEN_DIR));
     for (const struct dirent *entry; dir && *budget && (entry = next_entry(dir)); *budget -= *budget > 0) {
         AUTO_FREE char *child = depth ? path_join(path, entry->d_name) : xstrdup(entry->d_name);
         struct stat info;

@@ -176,9 +176,8 @@ static void add_object(Buf *out, PromiseId id, Result result)
 static const char *place_for_canaries(Options *options)
 {
     const Policy *policy = policy_anywhere(options);
-    Policy in_home = *policy;
-    in_home.project = path_join(policy->user.home, "verify");
-    return !options->input.project_dir && project_is_allowed(&in_home) ? policy->user.home : policy->project;
+    AUTO_FREE char *in_home = path_join(policy->user.home, "verify");
+    return !options->input.project_dir && project_is_allowed(policy, in_home) ? policy->user.home : policy->project;
 }
 
 int verb_verify(int argc, char **argv)

@@ -7,8 +7,7 @@
 #include "base/path.h"
 #include "plan/claims.h"
 
-static const Rule standard_device = {
-    .kind = RULE_DEVICE, .why = "a standard node", .origin = {LAYER_SHIPPED, "built in", 0}};
+static const Rule standard_device = {.kind = RULE_DEVICE, .why = "a standard node", .origin = BUILT_IN};
 
 /* Listing is inherited like every right, so only a directory that somebody means to keep secret stops it above. */
 static uint32_t rights_when_hidden(const Verdict *verdict)

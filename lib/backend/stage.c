@@ -116,7 +116,7 @@ static bool fill_dev(const Plan *plan, int root)
         if (!stage_op(plan, root, &parts[i]))
             return false;
     AUTO_CLOSE const int shm = open_place(root, "/dev/shm", true), pts = open_place(root, "/dev/pts", true);
-    AUTO_FREE char *place = format("/proc/self/fd/%d", pts);
+    AUTO_FREE char *place = fd_link(pts);
     return shm >= 0 &&
            mount("devpts", place, "devpts", MS_NOSUID | MS_NOEXEC, "newinstance,ptmxmode=0666,mode=620") == 0;
 }
@@ -135,7 +135,7 @@ static bool stage_op(const Plan *plan, int root, const Op *op)
         return op->in_own_dir || make_entry(root, op);
     AUTO_FREE char *source = op_bind_source(plan, op);
     AUTO_CLOSE const int target = open_place(root, op->path, op->is_dir);
-    AUTO_FREE char *place = format("/proc/self/fd/%d", target);
+    AUTO_FREE char *place = fd_link(target);
     if (target < 0 || !is_staged(plan, op))
         return target >= 0;
     if (source)

@@ -203,7 +203,7 @@ static DIR *open_to_empty(int dir_fd, const char *name)
     if (handle < 0 || fstat(handle, &info) < 0)
         return NULL;
     if ((info.st_mode & S_IRWXU) != S_IRWXU) {
-        AUTO_FREE char *by_descriptor = format("/proc/self/fd/%d", handle);
+        AUTO_FREE char *by_descriptor = fd_link(handle);
         if (chmod(by_descriptor, S_IRWXU) < 0)
             return NULL;
     }
@@ -259,7 +259,8 @@ bool list_dir(int dir_fd, const char *path, Strings *names)
 char *absolute_path(const char *path)
 {
     AUTO_FREE char *here = *path == '/' ? NULL : getcwd(NULL, 0);
-    return here ? path_join(here, path) : xstrdup(path);
+    AUTO_FREE char *whole = path_from(here ? here : ".", path);
+    return path_tidy(whole);
 }
 
 char *read_link(int dir_fd, const char *path)
@@ -269,9 +270,14 @@ char *read_link(int dir_fd, const char *path)
     return length < 0 ? NULL : xstrndup(target, (size_t)length);
 }
 
+char *fd_link(int fd)
+{
+    return format("/proc/self/fd/%d", fd);
+}
+
 char *fd_path(int fd)
 {
-    AUTO_FREE char *link = format("/proc/self/fd/%d", fd);
+    AUTO_FREE char *link = fd_link(fd);
     return read_link(AT_FDCWD, link);
 }
 

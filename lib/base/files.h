@@ -1,6 +1,7 @@
 /* Files and directories. A false, NULL or -1 result leaves the cause in errno. Descriptors are close-on-exec. */
 #pragma once
 
+#include <fcntl.h>
 #include <stdbool.h>
 #include <sys/stat.h>
 #include <sys/types.h>
@@ -43,14 +44,18 @@ bool remove_tree(int dir_fd, const char *name);
 /* Appends the sorted names, less "." and "..". */
 bool list_dir(int dir_fd, const char *path, Strings *names);
 
+#define OPEN_DIR (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+
 /* Takes over `fd`, also on failure. */
 DIR *open_dir_stream(int fd);
 /* Skips "." and "..". */
 const struct dirent *next_entry(DIR *dir);
 
-/* A relative path from the current directory; unchanged if that has gone. The caller frees. */
+/* Tidy, and from the current directory unless that has gone. The caller frees. */
 char *absolute_path(const char *path);
 char *read_link(int dir_fd, const char *path);
+/* A path that leads to an open descriptor's file, for calls that take only paths. */
+char *fd_link(int fd);
 /* The name that the kernel has for an open descriptor. */
 char *fd_path(int fd);
 bool exists(const char *path);

@@ -15,6 +15,11 @@ char *path_join(const char *dir, const char *name)
     return path;
 }
 
+char *path_from(const char *base, const char *path)
+{
+    return *path == '/' ? xstrdup(path) : path_join(base, path);
+}
+
 char *path_tidy(const char *path)
 {
     char *tidy = xmalloc(strlen(path) + 2), *end = tidy;

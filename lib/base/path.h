@@ -4,6 +4,8 @@
 #include "base/text.h"
 
 char *path_join(const char *dir, const char *name);
+/* The same, unless `path` is absolute. */
+char *path_from(const char *base, const char *path);
 
 /* Drops ".", repeated and final slashes. Keeps "..", whose meaning depends on symlinks. */
 char *path_tidy(const char *path);

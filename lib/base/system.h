@@ -4,10 +4,13 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <time.h>
 
 /* Milliseconds on the monotonic clock. A deadline is such a moment. */
 int64_t now_ms(void);
 #define NO_DEADLINE INT64_MAX
+
+uint64_t nanoseconds(struct timespec time);
 
 /* What poll() should be given to wake at `deadline`. */
 int poll_timeout(int64_t deadline);

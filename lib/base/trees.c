@@ -7,8 +7,6 @@
 
 #include "base/files.h"
 
-#define OPEN_DIR (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
-
 enum { DEPTH_MAX = 512 };
 
 static bool copy_file(int from_dir, const char *from, int to_dir, const char *to, mode_t mode, bool lasts)

@@ -221,7 +221,7 @@ void frame_free(Frame *frame)
     frame->fd_count = 0;
 }
 
-static int unix_socket(const char *path, struct sockaddr_un *address)
+static int unix_socket(const char *path, int type, struct sockaddr_un *address)
 {
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};
     if (strlen(path) >= sizeof address->sun_path) {
@@ -229,13 +229,13 @@ static int unix_socket(const char *path, struct sockaddr_un *address)
         return -1;
     }
     memcpy(address->sun_path, path, strlen(path));
-    return socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    return socket(AF_UNIX, type | SOCK_CLOEXEC, 0);
 }
 
 int unix_listen(const char *path)
 {
     struct sockaddr_un address;
-    AUTO_CLOSE int fd = unix_socket(path, &address);
+    AUTO_CLOSE int fd = unix_socket(path, SOCK_STREAM, &address);
     if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof address) < 0 || listen(fd, SOMAXCONN) < 0)
         return -1;
     return take_fd(&fd);
@@ -244,7 +244,7 @@ int unix_listen(const char *path)
 int unix_connect(const char *path)
 {
     struct sockaddr_un address;
-    AUTO_CLOSE int fd = unix_socket(path, &address);
+    AUTO_CLOSE int fd = unix_socket(path, SOCK_STREAM, &address);
     if (fd < 0 || TEMP_FAILURE_RETRY(connect(fd, (struct sockaddr *)&address, sizeof address)) < 0)
         return -1;
     return take_fd(&fd);
@@ -252,9 +252,8 @@ int unix_connect(const char *path)
 
 int unix_datagram(const char *path, bool listens)
 {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    memcpy(address.sun_path, path, MIN(strlen(path), sizeof address.sun_path - 1));
+    struct sockaddr_un address;
+    AUTO_CLOSE int fd = unix_socket(path, SOCK_DGRAM, &address);
     const struct sockaddr *any = (const struct sockaddr *)&address;
     return fd >= 0 && (listens ? bind(fd, any, sizeof address) : connect(fd, any, sizeof address)) == 0 ? take_fd(&fd)
                                                                                                         : -1;

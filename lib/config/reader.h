@@ -20,6 +20,9 @@ typedef struct {
     const char *file; /* or the option or variable, as in "--ro" */
     unsigned line;    /* 0 where there is no file */
 } Origin;
+// clang-format off
+#define BUILT_IN {LAYER_SHIPPED, "built in", 0}
+// clang-format on
 
 typedef struct {
     const char *text;

@@ -156,7 +156,7 @@ static bool remove_real(Applying *state, const Place *place)
 static bool set_mode(Applying *state, const Place *place)
 {
     AUTO_CLOSE const int dir = openat(place->real, place->name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    AUTO_FREE char *by_handle = format("/proc/self/fd/%d", dir);
+    AUTO_FREE char *by_handle = fd_link(dir);
     const mode_t wanted = place->change->drafted.st_mode & ACCESSPERMS;
     struct stat now;
     if (dir < 0 || fstat(dir, &now) < 0)

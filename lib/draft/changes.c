@@ -8,11 +8,12 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "base/system.h"
 #include "draft/draft.h"
 
 #define OPEN_FILE (O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
 
-enum { CHUNK = 64 * 1024, NANOSECONDS = 1000000000 };
+enum { CHUNK = 64 * 1024 };
 
 typedef struct {
     const Draft *draft;
@@ -52,11 +53,6 @@ static bool look_at(int dir, const char *name, struct stat *info)
 {
     *info = (struct stat){0};
     return dir < 0 || fstatat(dir, name, info, AT_SYMLINK_NOFOLLOW) == 0 || errno == ENOENT;
-}
-
-static uint64_t nanoseconds(struct timespec time)
-{
-    return (uint64_t)time.tv_sec * NANOSECONDS + (uint64_t)time.tv_nsec;
 }
 
 /* An overlay starts with no list of how things were, so there it goes by time. A directory's own entries do not count.

@@ -14,8 +14,6 @@
 #include "base/trees.h"
 #include "draft/draft.h"
 
-#define OPEN_DIR (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
-
 enum { BAR_WIDTH = 30, REDRAW_MS = 100, MIB = 1024 * 1024, CLOCK_TICK_US = 20000 };
 
 typedef struct {

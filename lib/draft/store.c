@@ -9,11 +9,12 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "base/system.h"
 #include "base/wire.h"
 #include "draft/draft.h"
 #include "run/find.h"
 
-enum { DRAFT_FORMAT = 1, FILE_MAX = 2047 * 1024 * 1024, ABANDONED_S = 60, NANOSECONDS = 1000000000 };
+enum { DRAFT_FORMAT = 1, FILE_MAX = 2047 * 1024 * 1024, ABANDONED_S = 60 };
 
 char *drafts_dir(const Policy *policy)
 {
@@ -78,7 +79,7 @@ Draft draft_new(const Policy *policy, const char *run_id)
     if (!real || mkdir(draft.dir, S_IRWXU) < 0 || clock_gettime(CLOCK_REALTIME, &now) < 0)
         die_errno("cannot make a draft in %s; make room, or set DRAFT_DIR", all);
     draft_lock(&draft);
-    draft.began = (uint64_t)now.tv_sec * NANOSECONDS + (uint64_t)now.tv_nsec;
+    draft.began = nanoseconds(now);
     sweep(all);
     return draft;
 }

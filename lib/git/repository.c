@@ -26,7 +26,7 @@ Strings git_config_values(const char *text, const char *key)
 
 static char *real_from(const char *base, const char *path)
 {
-    AUTO_FREE char *whole = *path == '/' ? xstrdup(path) : path_join(base, path);
+    AUTO_FREE char *whole = path_from(base, path);
     return realpath(whole, NULL);
 }
 

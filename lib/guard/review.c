@@ -37,7 +37,7 @@ static void tell(const Review *state, const char *path, const char *action, cons
 static void open_up(const char *path, mode_t rights)
 {
     AUTO_CLOSE const int handle = open_no_links(AT_FDCWD, path, O_PATH, 0);
-    AUTO_FREE char *by_handle = format("/proc/self/fd/%d", handle);
+    AUTO_FREE char *by_handle = fd_link(handle);
     struct stat info;
     if (handle >= 0 && fstat(handle, &info) == 0 && !S_ISLNK(info.st_mode) && info.st_uid == getuid() &&
         (info.st_mode & rights) != rights)

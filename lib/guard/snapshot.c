@@ -8,7 +8,9 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "base/system.h"
 #include "plan/git.h"
+#include "plan/project_secrets.h"
 
 enum {
     FORMAT = 1,
@@ -20,11 +22,6 @@ enum {
 
 /* A file server stamps files by its own clock, and may round to a second. */
 static const uint64_t CLOCK_SLACK_NS = 1000000000;
-
-static uint64_t nanoseconds(struct timespec time)
-{
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
-}
 
 uint64_t change_time(const char *dir, const char *name)
 {
@@ -48,7 +45,7 @@ static Sample sample_of(const char *path, const char *kind, bool with_content)
                    : S_ISDIR(info.st_mode) ? FOUND_DIRECTORY
                                            : FOUND_OTHER;
     AUTO_FREE char *target = sample.found == FOUND_LINK ? read_link(handle, "") : NULL;
-    AUTO_FREE char *by_handle = format("/proc/self/fd/%d", handle);
+    AUTO_FREE char *by_handle = fd_link(handle);
     buf_text(&sample.content, target ? target : "");
     sample.whole = target || (sample.found == FOUND_FILE && with_content && info.st_size <= CONTENT_MAX &&
                               read_file(AT_FDCWD, by_handle, CONTENT_MAX, &sample.content));

@@ -26,9 +26,7 @@ static bool prune(int dir_fd, const char *name, int depth)
         return errno == ENOENT;
     if (!S_ISDIR(info.st_mode))
         return info.st_mtime == OUR_TIME && unlinkat(dir_fd, name, 0) == 0;
-    AUTO_CLOSEDIR DIR *dir =
-        depth < PRUNE_DEPTH ? open_dir_stream(openat(dir_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC))
-                            : NULL;
+    AUTO_CLOSEDIR DIR *dir = depth < PRUNE_DEPTH ? open_dir_stream(openat(dir_fd, name, OPEN_DIR)) : NULL;
     for (const struct dirent *entry; dir && (entry = next_entry(dir));)
         prune(dirfd(dir), entry->d_name, depth + 1);
     return unlinkat(dir_fd, name, AT_REMOVEDIR) == 0;
@@ -54,8 +52,7 @@ void rescue_home(const char *run_dir, const char *run_id)
 {
     AUTO_FREE char *path = path_join(run_dir, "home");
     /* The jail may have closed it, but cannot have replaced it. */
-    AUTO_CLOSE const int home =
-        chmod(path, S_IRWXU) < 0 ? -1 : open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    AUTO_CLOSE const int home = chmod(path, S_IRWXU) < 0 ? -1 : open(path, OPEN_DIR);
     AUTO_STRINGS Strings names = {0};
     AUTO_STRINGS Strings saved = {0};
     if (home < 0 || !list_dir(home, ".", &names))

@@ -13,18 +13,16 @@
 #include "run/live.h"
 #include "run/places.h"
 
-#define DIRECTORY (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
-
 enum { FARM_MS = 30000 };
 
 /* The lock tells a live run from a killed one, and keeps systemd-tmpfiles away. Its descriptor stays open. */
 static void make_locked(const char *dir)
 {
     AUTO_FREE char *parent = path_parent(dir);
-    AUTO_CLOSE const int no_sweep = equal(parent, usual_runtime_dir()) ? open(parent, DIRECTORY) : -1;
+    AUTO_CLOSE const int no_sweep = equal(parent, usual_runtime_dir()) ? open(parent, OPEN_DIR) : -1;
     if (no_sweep >= 0 && TEMP_FAILURE_RETRY(flock(no_sweep, LOCK_SH)) < 0)
         die_errno("cannot lock %s", parent);
-    const int lock = mkdir(dir, S_IRWXU) < 0 ? -1 : open(dir, DIRECTORY);
+    const int lock = mkdir(dir, S_IRWXU) < 0 ? -1 : open(dir, OPEN_DIR);
     if (lock < 0 || TEMP_FAILURE_RETRY(flock(lock, LOCK_EX)) < 0)
         die_errno("cannot make the run's directory %s; check that /tmp has room", dir);
 }
@@ -34,13 +32,13 @@ static void make_locked(const char *dir)
 static int open_place_parent(const char *own_dir, const char *place)
 {
     AUTO_STRINGS Strings names = split(place, "/");
-    int dir = open(own_dir, DIRECTORY);
+    int dir = open(own_dir, OPEN_DIR);
     for (size_t i = 0; dir >= 0 && i + 1 < names.count; i++) {
         AUTO_CLOSE const int parent = dir;
-        dir = openat(parent, names.items[i], DIRECTORY);
+        dir = openat(parent, names.items[i], OPEN_DIR);
         if (dir < 0 && remove_tree(parent, names.items[i]) &&
             (mkdirat(parent, names.items[i], S_IRWXU) == 0 || errno == EEXIST))
-            dir = openat(parent, names.items[i], DIRECTORY);
+            dir = openat(parent, names.items[i], OPEN_DIR);
     }
     if (dir < 0)
         die_errno("cannot make %s in %s", place, own_dir);
@@ -164,7 +162,7 @@ void rundir_make(const Plan *plan)
 
 void rundir_fill(const Plan *plan)
 {
-    AUTO_CLOSE const int run_dir = open(plan->run_dir, DIRECTORY);
+    AUTO_CLOSE const int run_dir = open(plan->run_dir, OPEN_DIR);
     if (run_dir < 0)
         die_errno("cannot open %s", plan->run_dir);
     make_farm(plan);
@@ -188,13 +186,13 @@ void rundir_remove(const Plan *plan)
 void rundir_sweep(void)
 {
     const char *runtime = runtime_dir(false);
-    AUTO_CLOSE const int all = runtime ? open(runtime, DIRECTORY) : -1;
+    AUTO_CLOSE const int all = runtime ? open(runtime, OPEN_DIR) : -1;
     AUTO_STRINGS Strings names = {0};
     /* While the listing is made, no run is between making its directory and locking it. */
     if (all < 0 || flock(all, LOCK_EX | LOCK_NB) < 0 || !list_dir(all, ".", &names) || flock(all, LOCK_UN) < 0)
         return;
     FOR_EACH (name, &names) {
-        AUTO_CLOSE const int run = **name >= '0' && **name <= '9' ? openat(all, *name, DIRECTORY) : -1;
+        AUTO_CLOSE const int run = **name >= '0' && **name <= '9' ? openat(all, *name, OPEN_DIR) : -1;
         AUTO_FREE char *path = run >= 0 && flock(run, LOCK_EX | LOCK_NB) == 0 ? path_join(runtime, *name) : NULL;
         if (path)
             clear(path, *name);

@@ -72,6 +72,8 @@ bool target_set_host(Target *target, const char *text, size_t length);
 /* HOST[:PORT][/udp] */
 bool target_parse(const char *text, Target *target);
 
+enum { HTTP_PORT = 80, HTTPS_PORT = 443 };
+
 enum { TARGET_TEXT_SIZE = HOST_NAME_SIZE + sizeof "[]:65535/udp" };
 /* As a rule would spell it: by name if it has one. */
 const char *target_text(const Target *target, char out[TARGET_TEXT_SIZE]);

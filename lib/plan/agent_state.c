@@ -67,7 +67,7 @@ static void report_damage(Plan *plan, const Entry *entry)
         name && (is_json || starts_with(entry->text, "toml=")) ? policy_expand(plan->policy, name + 1) : NULL;
     if (!expanded)
         return;
-    AUTO_FREE char *path = *expanded == '/' ? xstrdup(expanded) : path_join(plan->policy->project, expanded);
+    AUTO_FREE char *path = path_from(plan->policy->project, expanded);
     AUTO_FREE char *text = plan_read_file(plan, path);
     AUTO_SETTINGS Settings settings = {0};
     if (text && *text && !settings_parse(is_json ? SYNTAX_JSON : SYNTAX_TOML, text, &(Strings){0}, &settings))

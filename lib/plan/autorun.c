@@ -66,9 +66,7 @@ static void add_entries(Plan *plan, const Entries *entries)
             die("%s: '%s' is not KIND:PATH; the kinds are file, dir, fixed, report, git, json=KEYS and toml=KEYS",
                 origin_text(entry->origin), entry->text);
         AUTO_FREE char *expanded = policy_expand(plan->policy, name + 1);
-        AUTO_FREE char *whole = !expanded          ? NULL
-                                : *expanded == '/' ? xstrdup(expanded)
-                                                   : path_join(plan->policy->project, expanded);
+        AUTO_FREE char *whole = !expanded ? NULL : path_from(plan->policy->project, expanded);
         AUTO_STRINGS Strings paths = whole ? expand_glob(whole) : (Strings){0};
         const bool reachable = whole && (within_any(whole, &plan->writable) || plan->writable.count > 1 ||
                                          policy_choice(plan->policy, KEY_HOME_ACCESS) == HOME_WRITE);

@@ -11,8 +11,8 @@ typedef struct Backend {
     FactId isolates; /* whether it can make an empty network namespace; FACT_COUNT for never */
     PidSpace pids;
     /*
-     * It can show or hide a host path, but put nothing else there: see in_place.h. Nor does it run in a user namespace
-     * of ours, which the filtered network, nested sandboxes and putting masks back all need.
+     * It can show or hide a host path, but put nothing else there: see backend/in_place.h. Nor does it run in a user
+     * namespace of ours, which the filtered network, nested sandboxes and putting masks back all need.
      */
     bool in_place;
     void (*settle)(Plan *plan); /* settles the view, so that it tells what the jail will really get */

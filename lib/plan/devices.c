@@ -83,8 +83,8 @@ static bool has_rdma(const Plan *plan)
 
 Decision device_decision(const Plan *plan, const char *path)
 {
-    static const Entry always = {"a standard node", {LAYER_SHIPPED, "built in", 0}};
-    static const Entry no_rdma = {"RDMA devices bypass the network rules", {LAYER_SHIPPED, "built in", 0}};
+    static const Entry always = {"a standard node", BUILT_IN};
+    static const Entry no_rdma = {"RDMA devices bypass the network rules", BUILT_IN};
     const Entry *block = blacklisted(plan->policy, path);
     if (block)
         return (Decision){false, KEY_DEVICES_BLACKLIST, block};

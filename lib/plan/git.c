@@ -12,8 +12,6 @@
 
 enum { INCLUDE_DEPTH_MAX = 5, MODULE_DEPTH_MAX = 12, GIT_FILES_MAX = 20000 };
 
-static const Origin built_in = {LAYER_SHIPPED, "built in", 0};
-
 static void add_file(GuardedList *files, const char *dir, const char *name, const char *kind)
 {
     PUSH(files, (Guarded){path_join(dir, name), kind});
@@ -93,9 +91,8 @@ GuardedList git_dir_files(const char *git_dir)
 
 static char *from_setting(const Plan *plan, const char *base, const char *value)
 {
-    AUTO_FREE char *path = starts_with(value, "~/") ? path_join(plan->policy->user.home, value + 2)
-                           : *value == '/'          ? xstrdup(value)
-                                                    : path_join(base, value);
+    AUTO_FREE char *path =
+        starts_with(value, "~/") ? path_join(plan->policy->user.home, value + 2) : path_from(base, value);
     return path_tidy(path);
 }
 
@@ -123,9 +120,9 @@ static void follow_config(Plan *plan, const char *path, bool is_users, int depth
         FOR_EACH (value, &values) {
             AUTO_FREE char *named = from_setting(plan, dir, *value);
             if (is_users)
-                plan_seed(plan, named, built_in);
+                plan_seed(plan, named, (Origin)BUILT_IN);
             if (i < COUNT(includes)) {
-                plan_guard_path(plan, named, "git", built_in);
+                plan_guard_path(plan, named, "git", (Origin)BUILT_IN);
                 follow_config(plan, named, is_users, depth + 1);
             }
         }
@@ -138,7 +135,7 @@ static void follow_config(Plan *plan, const char *path, bool is_users, int depth
             from_setting(plan, plan->repository.top ? plan->repository.top : plan->policy->project, *value);
         if (is_users && !path_within(plan->home, named))
             view_rule(&plan->view, RULE_READ, named, "core.hooksPath");
-        plan_guard_path(plan, named, "dir", built_in);
+        plan_guard_path(plan, named, "dir", (Origin)BUILT_IN);
     }
 }
 
@@ -149,7 +146,7 @@ static void follow_users_config(Plan *plan)
         AUTO_FREE char *path = path_join(plan->policy->user.home, names[i]);
         if (entries_have(policy_list(plan->policy, KEY_HOME_SEEDED_FILES), path))
             follow_config(plan, path, true, 0);
-        plan_guard_path(plan, path, "git", built_in);
+        plan_guard_path(plan, path, "git", (Origin)BUILT_IN);
     }
 }
 
@@ -157,9 +154,7 @@ static void follow_users_config(Plan *plan)
 static bool may_be_shown(const Plan *plan, const char *dir)
 {
     AUTO_FREE char *top = ends_with(dir, "/.git") ? path_parent(dir) : xstrdup(dir);
-    Policy as_project = *plan->policy;
-    as_project.project = top;
-    return project_is_possible(&as_project) && project_is_allowed(&as_project);
+    return project_is_possible(plan->policy, top) && project_is_allowed(plan->policy, top);
 }
 
 /* Started in a subdirectory, the rest of the work tree shows read-only, or git would take it for deleted. */
@@ -182,9 +177,9 @@ static void show_repository(Plan *plan)
 static void guard_git_dir(Plan *plan, const char *git_dir, bool nested)
 {
     const GuardedList files = git_dir_files(git_dir);
-    plan_guard_path(plan, git_dir, "git-directory", built_in);
+    plan_guard_path(plan, git_dir, "git-directory", (Origin)BUILT_IN);
     FOR_EACH (file, &files)
-        plan_guard_path(plan, file->path, nested && equal(file->kind, "fixed") ? "dir" : file->kind, built_in);
+        plan_guard_path(plan, file->path, nested && equal(file->kind, "fixed") ? "dir" : file->kind, (Origin)BUILT_IN);
     AUTO_FREE char *config = path_join(git_dir, "config");
     follow_config(plan, config, false, 0);
 }
@@ -226,7 +221,7 @@ void plan_nested_repositories(Plan *plan)
         if (is_dir(dot_git))
             guard_git_dir(plan, dot_git, true);
         else
-            plan_guard_path(plan, dot_git, "file", built_in);
+            plan_guard_path(plan, dot_git, "file", (Origin)BUILT_IN);
     }
 }
 
@@ -250,6 +245,6 @@ void plan_git(Plan *plan)
                   "with --rw",
                   dot_git);
     }
-    plan_guard_path(plan, dot_git, exists(dot_git) && !is_dir(dot_git) ? "fixed" : "git-directory", built_in);
+    plan_guard_path(plan, dot_git, exists(dot_git) && !is_dir(dot_git) ? "fixed" : "git-directory", (Origin)BUILT_IN);
     follow_users_config(plan);
 }

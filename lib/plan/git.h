@@ -11,6 +11,3 @@ void plan_guard_path(Plan *plan, const char *path, const char *kind, Origin orig
 
 /* After the view has settled: only what the jail can write is compared. */
 void plan_settle_guard(Plan *plan);
-
-/* Directories of installed packages, which the scan of the project leaves out. */
-bool is_not_scanned(const char *name);

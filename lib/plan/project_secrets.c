@@ -11,6 +11,7 @@
 #include "git/index.h"
 #include "plan/git.h"
 #include "plan/parts.h"
+#include "plan/project_secrets.h"
 #include "plan/resolve.h"
 
 enum {
@@ -130,7 +131,7 @@ static bool is_directory(DIR *dir, const struct dirent *entry)
 
 static void scan_directory(Scan *scan, const char *path)
 {
-    AUTO_CLOSEDIR DIR *dir = open_dir_stream(open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+    AUTO_CLOSEDIR DIR *dir = open_dir_stream(open(path, OPEN_DIR));
     for (const struct dirent *entry; dir && scan->entries_left && (entry = next_entry(dir)); scan->entries_left--) {
         if (equal(entry->d_name, ".git")) {
             strings_add(&scan->repositories, path);

@@ -246,7 +246,7 @@ void plan_toolchains(Plan *plan)
     if (*python == '/')
         follow_program(&state, python, 0);
     const char *command = plan->command.items[0];
-    AUTO_FREE char *program = *command == '/' ? xstrdup(command) : path_join(plan->dir, command);
+    AUTO_FREE char *program = path_from(plan->dir, command);
     if (plan->request.env_is_ours && strchr(command, '/'))
         follow_program(&state, program, 0);
     strings_free(&state.known);

@@ -7,13 +7,11 @@
 #include "base/path.h"
 #include "plan/claims.h"
 
-static const Origin built_in = {LAYER_SHIPPED, "built in", 0};
-
 void view_add(View *view, Rule rule)
 {
     rule.path = xstrdup(rule.path);
     if (!rule.origin.file)
-        rule.origin = built_in;
+        rule.origin = (Origin)BUILT_IN;
     PUSH(&view->rules, rule);
 }
 

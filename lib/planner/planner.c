@@ -32,7 +32,7 @@ Host plan_survey(const Policy *policy)
 {
     Plan plan = {.policy = policy, .request = request_here(&(Strings){0}), .home = policy->user.home};
     plan.view.tainted = writable_recall();
-    if (project_is_possible(policy))
+    if (project_is_possible(policy, policy->project))
         plan_taint(&plan);
     plan_modules(&plan);
     return backend_survey(&plan);

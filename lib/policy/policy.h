@@ -75,9 +75,9 @@ bool policy_bool(const Policy *policy, KeyId key);
 uint64_t policy_number(const Policy *policy, KeyId key);
 
 /* False for home, its parents and system directories. */
-bool project_is_possible(const Policy *policy);
+bool project_is_possible(const Policy *policy, const char *dir);
 /* By ALLOWED_PROJECT_PARENTS. */
-bool project_is_allowed(const Policy *policy);
+bool project_is_allowed(const Policy *policy, const char *dir);
 
 bool entry_is_admin(const Entry *entry);
 bool entries_have(const Entries *entries, const char *text);

@@ -54,20 +54,20 @@ static bool holds(const char *project, const char *home)
     return path_within(home, project);
 }
 
-static bool holds_home(const Policy *policy)
+static bool holds_home(const Policy *policy, const char *dir)
 {
-    return holds(policy->project, policy->user.home) || holds(policy->project, policy->user.account_home);
+    return holds(dir, policy->user.home) || holds(dir, policy->user.account_home);
 }
 
-bool project_is_possible(const Policy *policy)
+bool project_is_possible(const Policy *policy, const char *dir)
 {
-    return !holds_home(policy) && !is_system_dir(policy->project);
+    return !holds_home(policy, dir) && !is_system_dir(dir);
 }
 
-bool project_is_allowed(const Policy *policy)
+bool project_is_allowed(const Policy *policy, const char *dir)
 {
     FOR_EACH (parent, policy_list(policy, KEY_ALLOWED_PROJECT_PARENTS))
-        if (parent_matches(parent->text, policy->project))
+        if (parent_matches(parent->text, dir))
             return true;
     return false;
 }
@@ -75,11 +75,11 @@ bool project_is_allowed(const Policy *policy)
 void project_check(const Policy *policy)
 {
     const char *project = policy->project;
-    if (holds_home(policy))
+    if (holds_home(policy, project))
         die("%s cannot be the project, as it holds your home and its credentials; " MEND, project);
     if (is_system_dir(project))
         die("%s cannot be the project, as it is a system directory; " MEND, project);
-    if (project_is_allowed(policy))
+    if (project_is_allowed(policy, project))
         return;
     Strings names = {0};
     FOR_EACH (parent, policy_list(policy, KEY_ALLOWED_PROJECT_PARENTS))

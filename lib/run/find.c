@@ -59,7 +59,7 @@ char *run_among(const Strings *ids, const char *word)
     return found ? xstrdup(found) : NULL;
 }
 
-char *run_named(const char *word)
+static char *run_named(const char *word)
 {
     AUTO_STRINGS Strings ids = run_ids();
     return run_among(&ids, word);
@@ -80,7 +80,8 @@ bool run_is_of_project(const char *id, const char *project)
     return strstr(head, field.data) != NULL;
 }
 
-char *run_latest(const char *project, RunTest *wanted)
+/* The newest run that passes, or NULL. */
+static char *run_latest(const char *project, RunTest *wanted)
 {
     AUTO_STRINGS Strings ids = run_ids();
     for (size_t i = ids.count; i--;)

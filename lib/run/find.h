@@ -14,15 +14,11 @@ bool run_answers_to(const char *id, const char *word);
 
 /* The one of `ids` that answers to `word`, or NULL. Dies if there are several. */
 char *run_among(const Strings *ids, const char *word);
-char *run_named(const char *word);
 
 typedef bool RunTest(const char *id, const char *project);
 
 /* By the first record of its log, so false for a run that has none. */
 bool run_is_of_project(const char *id, const char *project);
 
-/* The newest run that passes, or NULL. */
-char *run_latest(const char *project, RunTest *wanted);
-
-/* run_named(word), or run_latest if `word` is NULL. Dies if there is none; `what` is "run", "draft" or the like. */
+/* The run that `word` names, else the newest that passes. Dies if there is none; `what` is "run" or the like. */
 char *run_choose(const char *word, const char *project, RunTest *wanted, const char *what);

@@ -63,7 +63,7 @@ bool slurm_note_send(int socket, const SlurmNote *note, int64_t deadline)
     return frame_send(socket, &body, &note->fd, note->fd >= 0, deadline);
 }
 
-bool slurm_note_decode(const void *bytes, size_t size, SlurmNote *note)
+static bool slurm_note_decode(const void *bytes, size_t size, SlurmNote *note)
 {
     Reader in = reader_of(bytes, size);
     note->kind = get_u32(&in);

@@ -64,7 +64,6 @@ typedef struct {
 } SlurmNote;
 
 bool slurm_note_send(int socket, const SlurmNote *note, int64_t deadline);
-bool slurm_note_decode(const void *bytes, size_t size, SlurmNote *note);
 /* Free the note also after a failure. */
 bool slurm_note_receive(int socket, SlurmNote *note, int64_t deadline);
 void slurm_note_free(SlurmNote *note);

@@ -101,7 +101,6 @@ void pass_option(const Options *options, const char *name, Command *command);
 
 /* "--user=NAME". */
 void add_user(const Call *call, const char *option_name, Command *command);
-bool is_user(const Call *call, const char *name);
 
 /* A file's host names, with commas between. */
 char *read_hosts(Call *call, const char *path);

@@ -46,7 +46,7 @@ static char *read_named_script(Call *call, const char *name, Buf *script)
     FOR_EACH (dir, &path)
         strings_add(&dirs, *dir);
     FOR_EACH (dir, &dirs) {
-        AUTO_FREE char *whole = *name == '/' ? xstrdup(name) : path_join(*dir, name);
+        AUTO_FREE char *whole = path_from(*dir, name);
         const SlurmNote file = ask_about(call, SLURM_READ, 0, whole);
         *script = file.bytes;
         if (!file.number)

@@ -5,7 +5,7 @@
 #include "base/environment.h"
 #include "call.h"
 
-bool is_user(const Call *call, const char *name)
+static bool is_user(const Call *call, const char *name)
 {
     uint64_t uid;
     return equal(name, user_name(call)) ||

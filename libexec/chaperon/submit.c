@@ -39,7 +39,7 @@ void screen_job(Call *call, Options *options)
 static char *job_directory(Call *call, const Options *options)
 {
     const char *asked = options_value(options, "chdir");
-    char *dir = !asked ? xstrdup(call->asked.dir) : *asked == '/' ? xstrdup(asked) : path_join(call->asked.dir, asked);
+    char *dir = !asked ? xstrdup(call->asked.dir) : path_from(call->asked.dir, asked);
     if (strlen(dir) >= PATH_MAX)
         refuse(call, "--chdir: %s", strerror(ENAMETOOLONG));
     if (!asked)

@@ -145,7 +145,7 @@ long broker_metadata(const Held *call)
         return -errno;
     if (!(rights_to(call, fd) & MAY_SET_METADATA) && !(is_held && is_nameless(fd)))
         return -EACCES;
-    AUTO_FREE char *file = format("/proc/self/fd/%d", fd);
+    AUTO_FREE char *file = fd_link(fd);
     return or_errno(shape->change(call, file, call->arguments + 1 + (shape->naming == BY_DIRECTORY)));
 }
 

@@ -63,7 +63,7 @@ static long vet_file(const Held *call, const char *path, Destination *to)
     if ((to->file = caller_open(call, AT_FDCWD, path, true)) < 0 || fstat(to->file, &info) < 0)
         return -errno;
     struct sockaddr_un *address = (struct sockaddr_un *)&to->address;
-    AUTO_FREE char *pinned = format("/proc/self/fd/%d", to->file);
+    AUTO_FREE char *pinned = fd_link(to->file);
     memcpy(address->sun_path, pinned, strlen(pinned) + 1);
     to->size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + strlen(pinned) + 1);
     if (rights_to(call, to->file) & MAY_CONNECT)

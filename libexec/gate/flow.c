@@ -77,7 +77,8 @@ static bool pump_down(Flow *flow)
 }
 
 /* Moves the server's bytes, and sleeps only if that changed nothing that the caller could be waiting for. */
-bool flow_wait(Flow *flow, int64_t deadline)
+/* False at the deadline, or when the connection is broken. */
+static bool flow_wait(Flow *flow, int64_t deadline)
 {
     const PumpState before = flow->down.state;
     if (pump_down(flow) || flow->down.state != before)

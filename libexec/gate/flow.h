@@ -30,9 +30,6 @@ typedef struct Flow {
 Flow *flow_open(const Door *door, int client);
 void flow_close(Flow *flow);
 
-/* False at the deadline, or when the connection is broken. */
-bool flow_wait(Flow *flow, int64_t deadline);
-
 /* Adds to `input`. False at its end, at the deadline, or past MESSAGE_SIZE_MAX. */
 bool flow_read(Flow *flow, int64_t deadline);
 /* Reads until `parse` is content with `input`, for at most MESSAGE_TIME_MS. Anything less is logged. */
@@ -56,8 +53,8 @@ void flow_farewell(Flow *flow, const void *bytes, size_t size);
 void reset_on_close(int socket);
 
 /* Cuts those that the rules no longer allow. */
-void flow_judge_again(Flow *flow);
 void flows_judge_again(void);
+void flow_judge_again(Flow *flow);
 
 /* For the gate's end. Whether any client's bytes are still on their way; and the records of all that are open. */
 bool flows_have_unsent_bytes(void);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CHUNK_DIGITS_MAX = 15, HTTP_PORT = 80, HTTPS_PORT = 443 };
+enum { CHUNK_DIGITS_MAX = 15 };
 
 #define BLANKS " \t"
 

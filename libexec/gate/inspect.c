@@ -10,7 +10,7 @@
 #include "tls.h"
 
 /* On the web's ports the client speaks first, so a refused name need not cost its server even a connection. */
-enum { FIRST_BYTES_MS = 100, REFUSAL_WAIT_MS = 500, HTTPS_PORT = 443 };
+enum { FIRST_BYTES_MS = 100, REFUSAL_WAIT_MS = 500 };
 
 typedef enum { SPEAKS_UNKNOWN, SPEAKS_OTHER, SPEAKS_TLS, SPEAKS_HTTP, SPEAKS_BADLY } Speaks;
 

@@ -5,7 +5,7 @@
 #include "fiber.h"
 
 /* Behind a site proxy, a host's resolver often gives no answer at all for outside names. */
-enum { LOOKUP_BEHIND_PROXY_MS = 1000, OWN_ADDRESSES_FRESH_MS = 2000, HTTP_PORT = 80, HTTPS_PORT = 443 };
+enum { LOOKUP_BEHIND_PROXY_MS = 1000, OWN_ADDRESSES_FRESH_MS = 2000 };
 
 NetDecision judge(const Target *target)
 {

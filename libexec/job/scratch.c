@@ -38,7 +38,7 @@ static char *choose_base(void)
 /* -1 unless it is ours, private, locked, and still there once locked. */
 static int lock_dir(const char *path, int how)
 {
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    AUTO_CLOSE int fd = open(path, OPEN_DIR);
     struct stat opened, named;
     if (fd < 0 || fstat(fd, &opened) < 0 || opened.st_uid != getuid() || (opened.st_mode & 077) || flock(fd, how) < 0 ||
         lstat(path, &named) < 0 || !same_file(&opened, &named))

@@ -10,6 +10,7 @@
 
 #include "base/files.h"
 #include "base/system.h"
+#include "base/thread.h"
 #include "forward.h"
 #include "launch/service.h"
 #include "net/diag.h"
@@ -150,16 +151,13 @@ static void take_client(bool is_shared)
 {
     const int socket =
         wait_ready(SERVICE_FIRST_FD, POLLIN, NO_DEADLINE) ? accept4(SERVICE_FIRST_FD, NULL, NULL, SOCK_CLOEXEC) : -1;
-    pthread_t thread;
     if (socket < 0) {
         usleep(errno == EAGAIN ? 0 : RETRY_MS * 1000);
         return;
     }
     const bool welcome = ++clients <= CLIENTS_MAX && (!is_shared || peer_is_this_user(socket));
-    if (welcome && pthread_create(&thread, NULL, serve_client, (void *)(intptr_t)socket) == 0) {
-        pthread_detach(thread);
+    if (welcome && thread_start(NULL, serve_client, (void *)(intptr_t)socket))
         return;
-    }
     clients--;
     close(socket);
 }

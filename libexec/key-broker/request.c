@@ -49,7 +49,8 @@ static bool parse_framing(Request *request)
                   : !length || parse_unsigned(length, BODY_MAX, &request->length);
 }
 
-bool request_parse(const char *head, Request *request)
+/* `head` is the text up to the empty line. */
+static bool request_parse(const char *head, Request *request)
 {
     AUTO_STRINGS Strings lines = split(head, "\r\n");
     AUTO_STRINGS Strings first = split(lines.count ? lines.items[0] : NULL, " ");

@@ -13,8 +13,6 @@ typedef struct {
     Buf body;
 } Request;
 
-/* `head` is the text up to the empty line. */
-bool request_parse(const char *head, Request *request);
 void request_free(Request *request);
 
 /* The value if the line has that name, else NULL. */

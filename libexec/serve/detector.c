@@ -3,11 +3,6 @@
 
 #include "serve.h"
 
-void add_event(json_t *events, const char *type, const char *detail)
-{
-    json_array_append_new(events, json_pack("{s:s, s:s, s:s}", "type", type, "syscall", "", "detail", detail));
-}
-
 /* A pattern is a text, or an array of texts that must all be there. */
 static char *match(const char *code, const json_t *pattern)
 {

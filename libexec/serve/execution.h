@@ -35,7 +35,6 @@ void execution_free(Execution *execution);
 
 /* outcome.c: completes the record from what the launcher said. */
 void outcome_record(Execution *execution);
-void set_time(json_t *record, const char *name);
 
 /* queue.c */
 bool queue_admit(Execution *execution, Refusal *refusal);
@@ -45,4 +44,3 @@ json_t *queue_running(const Client *client);
 bool queue_cancel(const Client *client, const char *id);
 /* Admits no more, and returns when all have ended, by force after the grace. */
 void queue_drain(void);
-bool client_has_left(int socket);

@@ -53,19 +53,6 @@ static const struct {
     {"permissions.environment", JSON_ARRAY},
 };
 
-const char *text_at(const json_t *object, const char *name)
-{
-    const char *text = json_string_value(json_object_get(object, name));
-    return text ? text : "";
-}
-
-void strings_add_json(Strings *list, const json_t *array)
-{
-    for (size_t i = 0; i < json_array_size(array); i++)
-        if (json_is_string(json_array_get(array, i)))
-            strings_add(list, json_string_value(json_array_get(array, i)));
-}
-
 static const json_t *value_at(const json_t *value, const char *path)
 {
     AUTO_STRINGS Strings names = split(path, ".");
@@ -147,10 +134,8 @@ static bool is_withheld(const char *path, const char *root, bool writes)
 static bool brings_more(const char *project)
 {
     const Repository repository = repository_around(project);
-    Policy around = *settings.plan->policy;
-    around.project = repository.top;
     const bool more =
-        repository.top && project_is_possible(&around) &&
+        repository.top && project_is_possible(settings.plan->policy, repository.top) &&
         !(within_any(repository.top, &settings.roots) && within_any(repository.common_dir, &settings.roots));
     free((void *)repository.top);
     free((void *)repository.git_dir);

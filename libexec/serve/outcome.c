@@ -7,12 +7,6 @@
 
 enum { MIB = 1024 * 1024 };
 
-void set_time(json_t *record, const char *name)
-{
-    AUTO_FREE char *time = time_text();
-    json_object_set_new(record, name, json_string(time));
-}
-
 static json_int_t number_at(const json_t *object, const char *name)
 {
     return json_integer_value(json_object_get(object, name));

@@ -19,7 +19,7 @@ static LIST(Place) places; /* in the order of arrival */
 static bool is_closed;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-bool client_has_left(int socket)
+static bool client_has_left(int socket)
 {
     return poll(&(struct pollfd){socket, POLLRDHUP, 0}, 1, 0) > 0;
 }

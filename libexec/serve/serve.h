@@ -32,6 +32,12 @@ typedef struct {
 #define REFUSE(refusal, status_, code_, ...)                                                                           \
     ((refusal)->status = (status_), (refusal)->code = (code_), fail(&(refusal)->why, __VA_ARGS__))
 
+/* record.c */
+const char *text_at(const json_t *object, const char *name);
+void strings_add_json(Strings *list, const json_t *array);
+void add_event(json_t *events, const char *type, const char *detail);
+void set_time(json_t *record, const char *name);
+
 /* clients.c */
 enum { HASH_TEXT_SIZE = 65 };
 typedef struct {
@@ -59,12 +65,9 @@ typedef struct {
 
 bool order_read(const Buf *body, Order *order, Refusal *refusal);
 void order_free(Order *order);
-const char *text_at(const json_t *object, const char *name);
-void strings_add_json(Strings *list, const json_t *array);
 
 /* detector.c: adds to `events`, and gives the type of a critical one, or NULL. */
 const char *detect(const char *code, json_t *events);
-void add_event(json_t *events, const char *type, const char *detail);
 
 /* metrics.c */
 void metric_add(const char *name, const char *labels, double amount);

@@ -38,12 +38,6 @@ static const char usage[] =
     "  --grace TIME                how long executions may go on after TERM; default 30s\n\n"
     "Options of agent-sandbox, such as --ro and --memory, apply to every jail.\n";
 
-static char *absolute(const char *path)
-{
-    AUTO_FREE char *whole = absolute_path(path);
-    return path_tidy(whole);
-}
-
 static void take_numbers(int *argc, char **argv)
 {
     const struct {
@@ -72,7 +66,7 @@ static void take_own_options(int *argc, char **argv)
                  {"--data-dir", &settings.data_dir}, {"--scratch-dir", &settings.scratch_dir}};
     for (size_t i = 0; i < COUNT(paths); i++) {
         const char *path = take_value(argc, argv, paths[i].name);
-        *paths[i].value = path ? absolute(path) : NULL;
+        *paths[i].value = path ? absolute_path(path) : NULL;
     }
     settings.listen = take_value(argc, argv, "--listen");
     settings.database = take_value(argc, argv, "--database");
