@@ -93,7 +93,7 @@ fetches() {
     obedient_jail
     as_user bash -ec "$(example docs/network.md sh 2 | grep -v ' watch ')"
     run -0 ctl log
-    says 'allow pypi.org' 'deny *.example.org'
+    says 'allow example.com' 'deny *.example.org'
 }
 
 @test "the admin's rules hold, and bad input is refused" {
