@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include <sanitizer/allocator_interface.h>
 #include <setjmp.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -36,6 +35,8 @@ __attribute__((no_sanitize("coverage"))) static void once_freed(const volatile v
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+/* Only clang ships its header. */
+int __sanitizer_install_malloc_and_free_hooks(void (*)(const volatile void *, size_t), void (*)(const volatile void *));
 _Noreturn void __real_exit(int status);
 _Noreturn void __wrap_exit(int status);
 
