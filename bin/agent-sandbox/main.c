@@ -17,7 +17,7 @@
 #include "run/log.h"
 
 /* About what a usual plan takes. */
-enum { PLAN_HEAP = 640 * 1024 };
+enum { PLAN_HEAP = 384 * 1024 };
 /* Checked first, so that no file is taken for absent only because it could not be opened. */
 enum { PLAN_DESCRIPTORS = 48 };
 

@@ -25,7 +25,11 @@ static void once_allocated(const volatile void *block, size_t size)
         once.blocks[once.count++] = block;
 }
 
-__attribute__((no_sanitize("coverage"))) static void once_freed(const volatile void *block)
+#ifdef __clang__
+__attribute__((no_sanitize("coverage")))
+#endif
+static void
+once_freed(const volatile void *block)
 {
     size_t at = once.runs ? once.count : 0;
     while (at && once.blocks[at - 1] != block)
