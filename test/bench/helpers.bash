@@ -40,6 +40,11 @@ turn_ms() {
     jq --arg name "$2" '[.results[] | select(.command == $name).times[]] | sort | .[length / 2] * 1000' "/out/$1.json"
 }
 
+# Of the [A, B] pairs on stdin. Each is measured back to back, as a shared machine's speed drifts.
+median_ratio() {
+    jq -s 'map(.[0] / .[1]) | sort | .[length / 2 | floor]'
+}
+
 calculate() {
     jq -n "$1"
 }

@@ -10,14 +10,14 @@ timed() {
     as-user "${@:2}" bash -c "TIMEFORMAT=%R; time $1" 2>&1
 }
 
-# overhead COMMAND PREFIX...: the least of 15 turns in a jail, over that with the prefix.
+# overhead COMMAND PREFIX...: in a jail, over that with the prefix.
 overhead() {
-    for _ in {1..15}; do
+    for _ in {1..101}; do
         echo "[$(timed "$1" agent-sandbox -q), $(timed "$@")]"
-    done | jq -s '(map(.[0]) | min) / (map(.[1]) | min)'
+    done | median_ratio
 }
 
-report 'a compile, jailed / not' "$(overhead 'cc -O2 -D_GNU_SOURCE -Ilib -c lib/net/*.c' env)" x at-most 1.02
+report 'a compile, jailed / not' "$(overhead 'cc -O2 -D_GNU_SOURCE -Ilib -c lib/net/{address,filter}.c' env)" x at-most 1.02
 report 'a loop of system calls, jailed / allow-all filter' "$(overhead ./loop without nothing)" x at-most 1.02
 
 as-user agent-sandbox -q sleep 3 &
