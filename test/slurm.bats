@@ -64,6 +64,8 @@ chaperons() {
     wait_for file_has log 'run 0'
     jail scontrol requeue "$job"
     wait_for job_is PENDING "$job"
+    # slurmd refuses to start a job in the second in which it was killed.
+    wait_for eval "((\$(date +%s) > $(date +%s)))"
     wait_for jail scontrol update job="$job" StartTime=now
     WAIT_SECONDS=200 wait_for file_has log 'run 1'
     file_has log 'DUE TO JOB REQUEUE'
