@@ -11,8 +11,10 @@
 
 enum { ONCE_BLOCKS_MAX = 1 << 20 };
 
+/* The hooks run on libFuzzer's own thread too, whose blocks are not ours to free. */
+static _Thread_local bool once_runs;
+
 static struct {
-    bool runs;
     jmp_buf end;
     const volatile void *blocks[ONCE_BLOCKS_MAX];
     size_t count;
@@ -21,7 +23,7 @@ static struct {
 static void once_allocated(const volatile void *block, size_t size)
 {
     (void)size;
-    if (once.runs && once.count < ONCE_BLOCKS_MAX)
+    if (once_runs && once.count < ONCE_BLOCKS_MAX)
         once.blocks[once.count++] = block;
 }
 
@@ -31,7 +33,7 @@ __attribute__((no_sanitize("coverage")))
 static void
 once_freed(const volatile void *block)
 {
-    size_t at = once.runs ? once.count : 0;
+    size_t at = once_runs ? once.count : 0;
     while (at && once.blocks[at - 1] != block)
         at--;
     if (at)
@@ -46,7 +48,7 @@ _Noreturn void __wrap_exit(int status);
 
 void __wrap_exit(int status)
 {
-    if (once.runs)
+    if (once_runs)
         longjmp(once.end, 1);
     __real_exit(status);
 }
@@ -56,10 +58,10 @@ static void run_once(void (*work)(const uint8_t *data, size_t size), const uint8
 {
     static bool is_hooked;
     is_hooked = is_hooked || __sanitizer_install_malloc_and_free_hooks(once_allocated, once_freed);
-    once.runs = true;
+    once_runs = true;
     if (setjmp(once.end) == 0)
         work(data, size);
-    once.runs = false;
+    once_runs = false;
     while (once.count)
         free((void *)once.blocks[--once.count]);
 }
