@@ -71,6 +71,25 @@ no_jail_is_left() {
     wait_for no_jail_is_left
 }
 
+# Slurm lists a job's processes and then signals each, so one that starts in between is left out.
+@test "a signal that Slurm aimed just before a command started still arrives" {
+    user_file listen.py 'import os, signal' 'signal.signal(signal.SIGUSR1, lambda *_: os._exit(print("got USR1", flush=True) or 0))' \
+        'print("ready", flush=True)' 'while True: signal.pause()'
+    local way tasks newest pid
+    for way in '1 sbatch -W -o log --wrap' '1 srun -o log sh -c' '3 srun -N1 -n3 -o log sh -c'; do
+        rm -f log
+        tasks=${way%% *}
+        background as-user agent-sandbox -q ${way#* } 'exec python3 listen.py'
+        wait_for eval '[[ $(grep -sc ready log) == "$tasks" ]]'
+        newest=$(pgrep -u tester -x python3 | tail -n 1)
+        for pid in $(pgrep -u tester -x 'job|python3'); do
+            ((pid >= newest)) || kill -USR1 "$pid" || gone "$pid"
+        done
+        wait_for eval '[[ $(grep -c "got USR1" log) == "$tasks" ]]'
+        wait_for queue_is_empty
+    done
+}
+
 @test "a task that cannot enter a jail says why, and ends the step on every node" {
     root_file "$ADMIN_CONFIG/sandbox.ini" ''
     root_file /etc/broken.ini 'NO_SUCH_KEY = 1'

@@ -44,11 +44,33 @@ static bool hear_task(int connection, SignalRelay *relay)
     return true;
 }
 
-/* Stands where the command stands, so it is also the witness for Slurm's signals. */
+/* Gives the command's wait status. Our own signals only wake us, for its end. */
+static int attend(int connection, pid_t command, int signals)
+{
+    Witnesses witnesses = witnesses_start(false);
+    SignalRelay relay = {0};
+    int status = 0;
+    while (waitpid(command, &status, WNOHANG) == 0) {
+        struct pollfd watched[] = {{connection, POLLIN, 0}, {witnesses.reports, POLLIN, 0}, {signals, POLLIN, 0}};
+        if (poll(watched, COUNT(watched), poll_timeout(relay_deliver(&relay, command))) < 0)
+            continue;
+        if (watched[2].revents)
+            next_signal(signals);
+        if (watched[1].revents)
+            witnesses_hear(&witnesses, &relay);
+        if (watched[0].revents && !hear_task(connection, &relay)) {
+            kill(-command, SIGKILL);
+            _exit(0);
+        }
+    }
+    witnesses_stop(&witnesses);
+    return status;
+}
+
 static _Noreturn void mind_task(int connection)
 {
     Frame task = {0};
-    struct pollfd watched[] = {{connection, POLLIN, 0}, {take_all_signals(), POLLIN, 0}};
+    const int signals = take_all_signals();
     const bool ready =
         signal(SIGCHLD, SIG_DFL) != SIG_ERR && frame_receive(connection, &task, TASK_MAX, now_ms() + TASK_MS);
     const pid_t command = ready ? fork_tied() : -1;
@@ -57,18 +79,7 @@ static _Noreturn void mind_task(int connection)
     frame_free(&task);
     if (command < 0 || !slurm_note_send(connection, &(SlurmNote){.kind = SLURM_RUN, .fd = -1}, NO_DEADLINE))
         _exit(EXIT_OUR_FAILURE);
-    SignalRelay relay = {0};
-    int status = 0;
-    while (waitpid(command, &status, WNOHANG) == 0) {
-        if (poll(watched, COUNT(watched), poll_timeout(relay_deliver(&relay, command))) < 0)
-            continue;
-        if (watched[1].revents)
-            relay_witness(&relay, SEEN_BY_ALL, next_signal(watched[1].fd));
-        if (watched[0].revents && !hear_task(connection, &relay)) {
-            kill(-command, SIGKILL);
-            _exit(0);
-        }
-    }
+    const int status = attend(connection, command, signals);
     slurm_note_send(connection, &(SlurmNote){SLURM_EXIT, (uint32_t)status, {0}, -1}, NO_DEADLINE);
     _exit(0);
 }

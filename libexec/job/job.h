@@ -78,6 +78,21 @@ void relay_witness(SignalRelay *relay, Witness witness, int number);
 /* Sends what is due, and gives the time of the next. `command` leads its process group. */
 int64_t relay_deliver(SignalRelay *relay, pid_t command);
 
+/* witness.c */
+
+typedef struct {
+    pid_t pids[WITNESS_COUNT];
+    int reports; /* readable when witnesses_hear has work */
+} Witnesses;
+
+/*
+ * Call it once the command's process exists. Slurm lists processes and then signals them, so an older witness could get
+ * a signal that the command did not. Only a batch job is signalled by its process group.
+ */
+Witnesses witnesses_start(bool of_group_too);
+void witnesses_hear(Witnesses *witnesses, SignalRelay *relay);
+void witnesses_stop(const Witnesses *witnesses);
+
 /* spool.c: Slurm's own lines about a batch job. All do nothing until spool_open. */
 
 void spool_open(const Job *job);
