@@ -27,6 +27,14 @@ ring_works() {
     [[ $(grep -c 'ranks 4 sum 6 wrong 0 seeing 0' <<<"$output") == 10 ]]
 }
 
+# use_hook KEY PROGRAM: in slurm.conf, for this test.
+use_hook() {
+    chmod 755 "$2"
+    echo "$1=$2" >>/etc/slurm/slurm.conf
+    defer eval "sed -i /^$1=/d /etc/slurm/slurm.conf; scontrol reconfigure"
+    scontrol reconfigure
+}
+
 no_jail_is_left() {
     ! pgrep -u tester -x 'job|bwrap|enter'
 }
@@ -44,10 +52,7 @@ no_jail_is_left() {
     (($(nproc) > 1)) || skip 'needs two CPUs'
     root_file /etc/slurm/bind '#!/usr/bin/python3' 'import os' 'task = int(os.environ["SLURM_TASK_PID"])' \
         'os.sched_setaffinity(task, [sorted(os.sched_getaffinity(task))[int(os.environ["SLURM_LOCALID"])]])'
-    chmod 755 /etc/slurm/bind
-    echo TaskProlog=/etc/slurm/bind >>/etc/slurm/slurm.conf
-    defer eval 'sed -i /^TaskProlog/d /etc/slurm/slurm.conf; scontrol reconfigure'
-    scontrol reconfigure
+    use_hook TaskProlog /etc/slurm/bind
     local show=(srun -w n1 -n2 -l grep Cpus_allowed_list /proc/self/status)
     wait_for eval '[[ $(as_user "${show[@]}" | cut -f2 | sort -u | wc -l) == 2 ]]'
     [[ $(jail "${show[@]}" | sort) == $(as_user "${show[@]}" | sort) ]]
@@ -90,14 +95,42 @@ no_jail_is_left() {
     done
 }
 
-@test "a task that cannot enter a jail says why, and ends the step on every node" {
+break_n2() {
     root_file "$ADMIN_CONFIG/sandbox.ini" ''
     root_file /etc/broken.ini 'NO_SUCH_KEY = 1'
     slurm-cluster on n2 mount --bind /etc/broken.ini "$ADMIN_CONFIG/sandbox.ini"
     defer slurm-cluster on n2 umount "$ADMIN_CONFIG/sandbox.ini"
-    run ! jail srun -N2 -n4 sh -c './probe; sleep 250'
+}
+
+@test "a task that cannot enter a jail says why, and ends the step on every node" {
+    break_n2
+    run ! jail srun -N2 -n4 sh -c './probe; sleep 60; echo survived'
     says NO_SUCH_KEY
+    never_says survived
     canaries_are_safe
+}
+
+@test "and on a node that starts its tasks only afterwards" {
+    break_n2
+    root_file /etc/slurm/late '#!/bin/bash' '[[ $SLURMD_NODENAME == n1 ]] || exit 0' \
+        'for _ in {1..600}; do grep -qs "n2: task" '"$PROJECT/errors"' && break; sleep 0.1; done'
+    use_hook Prolog /etc/slurm/late
+    run -125 jail sh -c 'srun -N2 -n4 echo survived 2>errors'
+    never_says survived
+    file_has errors 'a task on n2 could not enter its jail'
+    [[ -z $(find "$STATE/slurm/v1/tickets" -name '*.stranded') ]]
+}
+
+@test "a node that cannot see the state directory ends the step too" {
+    jail srun true
+    root_file /etc/slurm/late '#!/bin/bash' '[[ $SLURMD_NODENAME == n2 ]] || exit 0' \
+        "for _ in {1..600}; do [[ -e $PROJECT/begun ]] && break; sleep 0.1; done"
+    use_hook Prolog /etc/slurm/late
+    slurm-cluster on n2 mount -t tmpfs tmpfs "$STATE"
+    defer slurm-cluster on n2 umount "$STATE"
+    run ! jail srun -N2 sh -c 'touch begun; sleep 60; echo survived'
+    says 'nodes must share XDG_STATE_HOME'
+    never_says survived
 }
 
 @test "Open MPI with srun and PMIx" {

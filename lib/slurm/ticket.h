@@ -12,6 +12,8 @@
 #define TICKET_SCRIPT ".sh"
 #define TICKET_OUTPUT ".out"
 #define TICKET_ERROR ".err"
+/* Beside a step's ticket: the name of a node on which a task could not enter its jail. */
+#define TICKET_STRANDED ".stranded"
 
 /* As a stream: stderr goes where stdout does. A number keeps the stream for that task alone. */
 #define STREAM_WITH_OUTPUT "&1"

@@ -54,6 +54,14 @@ void scratch_close(const char *dir);
 int run_alone(const Job *job);    /* supervise.c: in a jail of its own */
 int run_together(const Job *job); /* ranks.c: in one jail with the step's other tasks on this node */
 
+/* stranded.c */
+
+/* From here until stranded_disarm, an exit of this process ends the whole step. */
+void stranded_arm(const char *ticket_path);
+/* Dies if another task has ended the step so. */
+void stranded_check(void);
+void stranded_disarm(void);
+
 /* pmi.c */
 
 /* The number of the task's PMI2 socket, or -1. */

@@ -43,41 +43,24 @@ static bool shares_its_jail(const Job *job)
     return !job->ticket.payload.batch && tasks && strchr(tasks, ',') && !isatty(STDIN_FILENO);
 }
 
-static pid_t task;
-static bool has_started;
-
-/* The step's other tasks might wait for this one for ever. */
-static void end_step_if_stranded(void)
-{
-    const char *tasks = env_nonempty("SLURM_STEP_NUM_TASKS"), *id = env_nonempty("SLURM_JOB_ID");
-    if (has_started || getpid() != task || !tasks || equal(tasks, "1") || !id || !env_nonempty("SLURM_STEP_ID"))
-        return;
-    AUTO_STRINGS Strings argv = {0};
-    AUTO_FREE char *step = format("%s.%s", id, env_nonempty("SLURM_STEP_ID"));
-    STRINGS_ADD(&argv, "/usr/bin/env", "scancel", "--quiet", "--signal=TERM", step);
-    const pid_t pid = spawn(&(Spawn){.argv = argv.items, .env = environ});
-    if (pid > 0)
-        wait_for(pid);
-}
-
 /* Slurm signals every process of a job, and ours must outlast the user's. */
-static _Noreturn void run_task(const char *ticket_path)
+static _Noreturn void run_task(const char *ticket_path, bool is_step)
 {
     close(take_all_signals());
-    task = getpid();
+    if (is_step)
+        stranded_arm(ticket_path);
     Job job = job_read(ticket_path);
     if (job.ticket.payload.batch)
         spool_open(&job);
-    else if (atexit(end_step_if_stranded) != 0)
-        die("out of memory");
     pmi_interpose();
     job_thaw(&job);
+    stranded_check();
     job.scratch = scratch_open(job.ticket.orders.session);
     const int status = shares_its_jail(&job) ? run_together(&job) : run_alone(&job);
     scratch_close(job.scratch);
     if (status < 0)
         die("the job could not enter its jail on %s, and was not run", host_name());
-    has_started = true;
+    stranded_disarm();
     exit_like(status);
 }
 
@@ -113,6 +96,6 @@ int main(int argc, char **argv)
     if (argc == 2 && equal(argv[1], "allocation"))
         hold_allocation();
     if (argc == 3 && (equal(argv[1], "batch") || equal(argv[1], "step")))
-        run_task(argv[2]);
+        run_task(argv[2], equal(argv[1], "step"));
     die("job is started by Slurm; see job --help");
 }

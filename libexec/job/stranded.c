@@ -1,0 +1,53 @@
+/* A step's other tasks might wait for ever for one that has no jail, so that one ends the step. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/environment.h"
+#include "base/files.h"
+#include "base/process.h"
+#include "base/system.h"
+#include "job.h"
+
+static pid_t task;
+static char *notice;
+
+/* The signal reaches the tasks that have begun, and the notice those of a node that is slow to launch them. */
+static void end_step(void)
+{
+    const char *tasks = env_nonempty("SLURM_STEP_NUM_TASKS"), *id = env_nonempty("SLURM_JOB_ID");
+    if (getpid() != task || !tasks || equal(tasks, "1") || !id || !env_nonempty("SLURM_STEP_ID"))
+        return;
+    if (!replace_file(AT_FDCWD, notice, host_name(), strlen(host_name()), 0600))
+        warn("tasks that start later may still run: cannot write %s: %s", notice, strerror(errno));
+    AUTO_STRINGS Strings argv = {0};
+    AUTO_FREE char *step = format("%s.%s", id, env_nonempty("SLURM_STEP_ID"));
+    STRINGS_ADD(&argv, "/usr/bin/env", "scancel", "--quiet", "--signal=TERM", step);
+    const pid_t pid = spawn(&(Spawn){.argv = argv.items, .env = environ});
+    if (pid > 0)
+        wait_for(pid);
+}
+
+void stranded_arm(const char *ticket_path)
+{
+    task = getpid();
+    notice = format("%s" TICKET_STRANDED, ticket_path);
+    if (atexit(end_step) != 0)
+        die("out of memory");
+}
+
+void stranded_check(void)
+{
+    AUTO_FREE char *host = notice ? read_text(AT_FDCWD, notice) : NULL;
+    if (!host)
+        return;
+    stranded_disarm();
+    die("a task on %s could not enter its jail, so this one was not run; see that task's error", host);
+}
+
+void stranded_disarm(void)
+{
+    task = 0;
+}
