@@ -35,11 +35,11 @@ test:
 	@test/lab/provide tools
 	@$(MAKE) --no-print-directory lint
 	@$(MAKE) --no-print-directory strict-builds fuzzers
-	@$(PARALLEL) all test-programs
+	+@$(PARALLEL) all test-programs
 	@BUILD=$(BUILD) test/run
 
 strict-builds:
-	@for cc in gcc clang; do \
+	+@for cc in gcc clang; do \
 		echo "Building with $$cc -Werror"; \
 		$(PARALLEL) all test-programs CC=$$cc WERROR=-Werror BUILD=$(BUILD)/$$cc || exit; \
 	done
@@ -47,7 +47,7 @@ strict-builds:
 try: export TRY_COMMAND = $(value CMD)
 try:
 	@test/lab/provide packages build
-	@$(PARALLEL) all
+	+@$(PARALLEL) all
 	@test/try $(BUILD)/bin
 
 bench:
@@ -57,7 +57,7 @@ bench:
 
 SANITIZE := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
 fuzzers:
-	@$(if $(FUZZERS),$(PARALLEL) CC=clang CFLAGS='$(SANITIZE)' BUILD=$(BUILD)/fuzz \
+	+@$(if $(FUZZERS),$(PARALLEL) CC=clang CFLAGS='$(SANITIZE)' BUILD=$(BUILD)/fuzz \
 		$(patsubst $(BUILD)/%,$(BUILD)/fuzz/%,$(FUZZERS)))
 
 fuzz: fuzzers
@@ -75,7 +75,7 @@ sanitized:
 	@rm -rf $(BUILD)/sanitized/out && install -d -m 777 $(BUILD)/sanitized/out/sanitizers
 	@install -m 666 /dev/null $(BUILD)/sanitized/out/sanitizers/gate
 	@$(CC) -D_GNU_SOURCE -fPIE -c -o $(LDLIBS) test/sanitizers.c
-	@$(PARALLEL) all test-programs BUILD=$(BUILD)/sanitized
+	+@$(PARALLEL) all test-programs BUILD=$(BUILD)/sanitized
 	@BUILD=$(BUILD)/sanitized test/run $(or $(ONLY:%=test/%.bats),$(filter-out test/packaging.bats,$(wildcard test/*.bats)))
 	@! grep -rE -A 20 'ERROR|runtime error' $(BUILD)/sanitized/out/sanitizers
 
@@ -85,7 +85,7 @@ SHELL_FILES = $(sort $(shell find share test -name '*.bats' -o -name '*.bash' -o
 
 lint:
 	@echo "Checking with clang-format, clang-tidy and shellcheck"
-	@$(PARALLEL) -k -O lint-format $(SHELL_FILES:%=$(BUILD)/lint/%.shellcheck) \
+	+@$(PARALLEL) -k -O lint-format $(SHELL_FILES:%=$(BUILD)/lint/%.shellcheck) \
 		$(patsubst %,$(BUILD)/lint/%.tidy,$(filter %.c,$(C_FILES)))
 
 lint-format:
