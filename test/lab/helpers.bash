@@ -83,6 +83,23 @@ ctl() {
     as_user agent-sandbox-ctl "$@"
 }
 
+run_logs() {
+    find "$STATE/runs" -name log.jsonl 2>/dev/null | sort
+}
+
+# fails_inside REASON [OPTION...] COMMAND...: the jail starts, and the command fails in it and says REASON.
+# `run ! jail` would pass just as well if no jail could be built, so the run's own log is the proof of the start.
+fails_inside() {
+    local before
+    [[ -n $1 ]] || fail "fails_inside needs a reason" || return
+    before=$(run_logs)
+    run jail "${@:2}"
+    ((status != 0)) || fail "should fail: ${*:2}" || return
+    comm -13 <(echo "$before") <(run_logs) | xargs -r jq -c 'select(.event == "exit" and .started) | .status' |
+        grep -qx "$status" || fail "the jail did not start, status $status" || return
+    says "$1"
+}
+
 ## Files. Each takes its lines as arguments, or with none from standard input, and makes the parent directories.
 
 root_file() {
