@@ -123,6 +123,9 @@ static Plan *assemble(const Policy *policy, const Request *request)
     resolve_remember(true);
     Plan *plan = xmalloc(sizeof *plan);
     *plan = (Plan){.policy = policy, .request = *request, .memory = project_recall(policy->project)};
+    /* Modules change the environment, and the caller's request may be planned from again. */
+    plan->request.env = (Strings){0};
+    strings_add_all(&plan->request.env, request->env.items);
     strings_add_all(&plan->warnings, policy->notes.items);
     plan->view.hidden_links = plan->memory.hidden_links;
     plan->view.keeps_blocks = request->status_fd;
