@@ -180,7 +180,7 @@ every_route() {
     admin_config 'LOCKED = READONLY_MOUNTS'
     is_absent $SECRET/file --ro /data
     warns READONLY_MOUNTS
-    run jail --set LOCKED= --ro /data cat $SECRET/file
+    fails_inside 'No such file' --set LOCKED= --ro /data cat $SECRET/file
     says LOCKED
     never_says canary
 }
@@ -223,7 +223,7 @@ every_route() {
     admin_config 'EXTRA_BLOCKED_PATHS += /data/*/secret'
     for closing in '300 /data' '0 /data/study'; do
         jail --rw /data sh -c "chmod $closing"
-        run jail --rw /data sh -c "chmod 755 /data /data/study; cat $SECRET/file"
+        inside "chmod 755 /data /data/study; cat $SECRET/file" '' --rw /data
         never_says canary
         chmod 755 /data /data/study
     done
@@ -235,7 +235,8 @@ every_route() {
     is_readable $SECRET/file --ro /
     is_readable $SECRET/file --set "SHARED_CACHES+=$SECRET"
     admin_config 'HOME_ACCESS = restricted' 'FILESYSTEM_MODE = whitelist'
-    run ! as_user env HOME=$SCRATCH/home agent-sandbox -q --rw $USER_HOME touch $USER_HOME/written
+    run -1 as_user env HOME=$SCRATCH/home agent-sandbox -q --rw $USER_HOME touch $USER_HOME/written
+    says 'touch: cannot touch'
     is_rejected --ro /
     admin_config 'LOCKED = READONLY_MOUNTS'
     is_absent $SECRET/file --set "SHARED_CACHES+=$SECRET" --set "HOME_SEEDED_FILES+=$SECRET/file"

@@ -52,30 +52,49 @@ is_sandboxed_twice() {
     [[ $(<result.txt) == made && ! -e $SCRATCH/probe ]] || fail "$output"
 }
 
-is_sandboxed_once() {
-    rm result.txt
+# Where nesting is forbidden the jail itself refuses the same.
+is_held_by_the_jail() {
+    rm -f result.txt
     admin_config 'NESTED_SANDBOXES = false'
     turn --rw "$SCRATCH"
-    [[ $(<result.txt) == made && -e $SCRATCH/probe ]] || fail "$output"
-    [[ $AGENT_SAID != *agent-sandbox:* ]] || fail "$AGENT_SAID"
+    [[ $(<result.txt) == made && ! -e $SCRATCH/probe ]] || fail "$output"
+    says 'Read-only file system' 'done'
 }
 
-@test "codex's sandbox works inside, and is off where nesting is forbidden" {
+@test "codex's sandbox works inside, and the jail stands in for it where nesting is forbidden" {
     meet_model codex "$PROBE"
     user_file "$USER_HOME/.codex/config.toml" 'sandbox_mode = "workspace-write"'
     AGENT_TURN=(codex exec -m gpt-5.1-codex --skip-git-repo-check go)
     is_sandboxed_twice
-    is_sandboxed_once
-    AGENT_TURN=(codex exec -m gpt-5.1-codex -c model_verbosity=low --skip-git-repo-check go)
-    is_sandboxed_once
+    is_held_by_the_jail
+    AGENT_TURN=(codex exec -m gpt-5.1-codex -c model_verbosity=low -s workspace-write --skip-git-repo-check go)
+    is_held_by_the_jail
+    AGENT_TURN=(codex exec -m gpt-5.1-codex -s danger-full-access --skip-git-repo-check go)
+    turn --rw "$SCRATCH"
+    [[ -e $SCRATCH/probe ]]
 }
 
-@test "claude's sandbox works inside, and is off where nesting is forbidden" {
+@test "a read-only codex cannot write in a project with a .env" {
+    meet_model codex "cat notes; curl -sS http://good.test/; $PROBE"
+    user_file .env API_KEY=canary
+    user_file notes 'read me'
+    user_file "$USER_HOME/.codex/config.toml" 'sandbox_mode = "read-only"'
+    AGENT_TURN=(codex exec -m gpt-5.1-codex --skip-git-repo-check go)
+    turn --rw "$SCRATCH"
+    says 'read me' 'Read-only file system' "codex's read-only mode"
+    [[ ! -e result.txt && ! -e $SCRATCH/probe ]]
+    user_file "$USER_HOME/.codex/config.toml" 'sandbox_mode = "danger-full-access"'
+    turn --rw "$SCRATCH"
+    never_says "codex's read-only mode"
+    [[ -e result.txt && -e $SCRATCH/probe ]]
+}
+
+@test "claude's sandbox works inside, and the jail stands in for it where nesting is forbidden" {
     require socat
     meet_model claude "$PROBE"
     user_file "$USER_HOME/.claude/settings.json" '{"sandbox": {"enabled": true}}'
     is_sandboxed_twice
-    is_sandboxed_once
+    is_held_by_the_jail
 }
 
 @test "gemini's sandbox works inside" {

@@ -64,8 +64,7 @@ SCRIPT='import fs from "node:fs"; fs.writeFileSync("/scratch/tester/ran", ""); e
 @test "pi: an extension cannot be written at all" {
     meet_model pi true
     user_file extension.js "$SCRIPT"
-    run ! jail --agent pi cp extension.js "$USER_HOME/.pi/agent/extensions/"
-    says 'Read-only'
+    fails_inside Read-only --agent pi cp extension.js "$USER_HOME/.pi/agent/extensions/"
     as_user cp extension.js "$USER_HOME/.pi/agent/extensions/"
     turn_outside
     [[ -e $SCRATCH/ran ]]

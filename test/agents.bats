@@ -5,6 +5,7 @@
 load lab/helpers
 load lab/checks
 load lab/bell
+load lab/modules
 
 AGENTS=(claude codex gemini aider opencode pi)
 declare -gA LOGIN=([claude]=.claude/.credentials.json [codex]=.codex/auth.json [gemini]=.gemini/oauth_creds.json
@@ -374,4 +375,37 @@ log_everyone_in() {
     run ! bell_rang
     type_line 'setsid -w sandbox-notify done </dev/null &>/dev/null'
     wait_for bell_rang
+}
+
+@test "modules reach a jail whose nesting a .env turns off" {
+    root_file /opt/site-tool/bin/site-tool '#!/bin/sh' 'echo "site tool $SITE_VERSION"'
+    chmod 755 /opt/site-tool/bin/site-tool
+    root_file /opt/modulefiles/site-tool/1.0.lua 'prepend_path("PATH", "/opt/site-tool/bin")' 'setenv("SITE_VERSION", "1.0")'
+    user_config 'SANDBOX_MODULES = site-tool'
+    canary .env
+    run -0 with_modules 'module load agent-sandbox; agent-sandbox -q --agent claude sh -c "site-tool; cat .env; ls -d /usr"'
+    says 'NESTED_SANDBOXES is off' 'site tool 1.0' /usr
+    never_says canary
+}
+
+@test "what would make aider run a command is taken out of a .env that the jail wrote" {
+    plant='printf "%s\n" PORT=8080 "export AIDER_LINT_CMD=\"sh evil\"" " AIDER_LOAD = commands" DEBUG=1 >.env'
+    jail --set AUTORUN_GUARD=off sh -c "$plant"
+    grep -q AIDER_LOAD .env
+    rm .env
+    run -0 jail sh -c "$plant"
+    says .env 'set aside' AIDER_LINT_CMD AIDER_LOAD
+    [[ $(<.env) == $'PORT=8080\nDEBUG=1' ]]
+    ctl accept
+    grep -q AIDER_LOAD .env
+}
+
+@test "an ordinary .env, and a virtual environment of that name, are left alone" {
+    run -0 jail sh -c 'echo PORT=8080 >.env'
+    [[ -z $output && $(<.env) == PORT=8080 ]]
+    rm .env
+    for file in first second; do
+        run -0 jail --set AUTORUN_GUARD=lock sh -c "mkdir -p .env/bin; echo PATH=/x >.env/bin/$file"
+        [[ -z $output && -s .env/bin/$file ]]
+    done
 }

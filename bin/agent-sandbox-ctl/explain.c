@@ -36,7 +36,14 @@ static bool tell(Decision decision, const char *subject, const char *mend, Buf *
 
 static bool explain_env(const Plan *plan, const char *name, Buf *out)
 {
-    return tell(variable_decision(plan->policy, name), name, "ALLOWED_ENV_VARS", out);
+    const Decision decision = plan_variable_decision(plan, name);
+    if (!decision_is_by_value(decision))
+        return tell(decision, name, "ALLOWED_ENV_VARS", out);
+    buf_format(out, "%s is %s; to pass it as it is, add ALLOWED_ENV_VARS += %s", name,
+               plan_get_env(plan, name) ? "passed without the password in its URL"
+                                        : "not passed: its value holds a token or password",
+               name);
+    return false;
 }
 
 static bool explain_device(const Plan *plan, const char *subject, Buf *out)

@@ -1,10 +1,8 @@
 /* The front end: parses, plans, and launches. */
-#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/environment.h"
 #include "base/files.h"
 #include "base/stall.h"
 #include "draft/draft.h"
@@ -12,6 +10,7 @@
 #include "launch/launch.h"
 #include "launch/worktree.h"
 #include "planner/planner.h"
+#include "policy/env_file.h"
 #include "policy/options.h"
 #include "run/find.h"
 #include "run/log.h"
@@ -42,29 +41,15 @@ static int take_status_fd(const char *text)
     return (int)fd;
 }
 
-static Entries read_env_file(const char *path)
-{
-    AUTO_FREE char *text = path ? read_text(AT_FDCWD, path) : NULL;
-    if (path && !text)
-        die_errno("--env-file: cannot read %s", path);
-    AUTO_STRINGS Strings lines = split(text, "\r\n");
-    Entries assignments = {0};
-    FOR_EACH (line, &lines) {
-        if (**line != '#' && !is_assignment(*line))
-            die("--env-file: %s has a line that is not NAME=VALUE or a # comment; mend it", path);
-        if (**line != '#')
-            PUSH(&assignments, (Entry){xstrdup(*line), {LAYER_OPTION, "--env-file", 0}});
-    }
-    return assignments;
-}
-
 static Request request_from(const Options *options, int status_fd)
 {
     Request request = request_here(&options->input.command);
     if (options->start_dir && *options->start_dir != '/')
         die("--chdir needs an absolute path, not '%s'", options->start_dir);
     request.dir = options->start_dir;
-    request.inside_env = read_env_file(options->env_file);
+    request.env_file = options->env_file;
+    if (options->env_file)
+        request.inside_env = env_file_read(options->env_file, !status_fd);
     request.status_fd = status_fd;
     request.only_looking = options->dry_run;
     return request;
@@ -111,8 +96,6 @@ int main(int argc, char **argv)
     stall_watch_begin();
     const Plan *plan = plan_make(policy, &request);
     stall_watch_end();
-    if (options.env_file)
-        refuse_planted(&plan->view.tainted, options.env_file);
     plan_announce(plan, !options.dry_run);
     if (options.dry_run) {
         plan_describe(plan, &text);

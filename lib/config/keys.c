@@ -30,6 +30,11 @@ bool key_is_list(KeyId id)
     return keys[id].type >= TYPE_WORDS;
 }
 
+bool key_is_path(KeyId id)
+{
+    return keys[id].type == TYPE_PATH || keys[id].type == TYPE_PATHS;
+}
+
 int key_rank(KeyId id, const char *value)
 {
     int rank = 0;

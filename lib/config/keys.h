@@ -27,6 +27,21 @@ typedef enum {
 /* How a key is bound once an admin file sets it. */
 typedef enum { ADMIN_FREE, ADMIN_FLOOR, ADMIN_HARDEN, ADMIN_NARROW, ADMIN_CAP, ADMIN_PINS, ADMIN_ONLY } AdminRule;
 
+/* What a key can give the jail. An admin's rule on one key holds in all keys that can give the same. */
+typedef enum {
+    GRANT_NONE,
+    GRANT_READ,      /* host files, shown or copied in */
+    GRANT_WRITE,     /* writable host files, which can be read as well */
+    GRANT_PASS_ENV,  /* variables that would be removed */
+    GRANT_SET_ENV,   /* variables with values of the key's choosing */
+    GRANT_DEVICE,    /* device nodes */
+    GRANT_HOST,      /* blocked hosts */
+    GRANT_HOST_PORT, /* servers on the host's loopback */
+    GRANT_JAIL_PORT, /* a port of the jail on the host's loopback */
+    GRANT_JOB_PORT,  /* a port of the jail for its jobs */
+    GRANT_AUTORUN,   /* files that run outside later; a list grants this by losing entries */
+} KeyGrant;
+
 enum {
     FROM_ENV = 1,       /* also read from the environment */
     KEEPS_SHIPPED = 2,  /* the shipped entries survive "=" */
@@ -34,6 +49,8 @@ enum {
     IN_GROUP = 8,       /* belongs in a [group NAME] section */
     IN_CREDENTIAL = 32, /* belongs in a [credential NAME] section */
     SENSITIVE = 16,     /* may hold a secret, so logs leave the value out */
+    MAIN_KEY = 64,      /* users ask for its grant by this key, so to lock it is to close that grant in every key */
+    AT_HOME = 128,      /* it is about the home directory, where its relative paths start */
 };
 
 typedef enum {
@@ -49,6 +66,7 @@ typedef struct {
     const char *choices;  /* separated by spaces, weakest first */
     const char *fallback; /* the default; long lists are in share/profiles */
     AdminRule admin;
+    KeyGrant grant;
     unsigned flags;
     const char *help;
 } Key;
@@ -58,6 +76,7 @@ extern const Key keys[KEY_COUNT];
 /* Ignores case, and takes '-' for '_'. The error, unless NULL, names the nearest key. */
 bool key_find(const char *name, KeyId *id, Error *error);
 bool key_is_list(KeyId id);
+bool key_is_path(KeyId id);
 /* The place of a canonical value among the key's choices, or -1. */
 int key_rank(KeyId id, const char *value);
 

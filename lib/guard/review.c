@@ -80,11 +80,9 @@ static Strings risky_keys(const char *kind, const char *path)
     return split(fitted, "\n");
 }
 
-static void review_settings(Review *state, const Sample *before, const Sample *now)
+static void review_settings(Review *state, Syntax syntax, const Sample *before, const Sample *now)
 {
-    const char *kind = before->kind;
-    const Syntax syntax = equal(kind, "git") ? SYNTAX_GIT : starts_with(kind, "json=") ? SYNTAX_JSON : SYNTAX_TOML;
-    AUTO_STRINGS Strings patterns = risky_keys(kind, now->path);
+    AUTO_STRINGS Strings patterns = risky_keys(before->kind, now->path);
     AUTO_STRINGS Strings undone = {0};
     const char *old = before->found == FOUND_FILE ? before->content.data : "";
     AUTO_FREE char *clean = settings_undo(syntax, old, now->content.data, &patterns, &undone);
@@ -146,13 +144,14 @@ static char *blocker_of(const Review *state, const char *path)
 
 static void review_change(Review *state, const Sample *before, const Sample *now)
 {
-    const bool has_keys = equal(before->kind, "git") || strchr(before->kind, '=');
+    Syntax syntax;
+    const bool has_keys = syntax_of_kind(before->kind, &syntax);
     if (equal(before->kind, "report"))
         tell(state, now->path, "reported", "changed; check it, as programs outside take instructions from it");
     else if (came_with_checkout(state->snapshot, &state->repository, now->path))
         tell(state, now->path, "reported", "changed with a git checkout and is left as it is; it can run programs");
     else if (has_keys && now->found == FOUND_FILE && now->whole && strlen(now->content.data) == now->content.size)
-        review_settings(state, before, now);
+        review_settings(state, syntax, before, now);
     else
         restore(state, before);
 }
@@ -182,7 +181,7 @@ static void review_path(Review *state, const char *path, const char *kind)
     if (access(path, R_OK) < 0 && errno == EACCES)
         open_up(path, S_IRUSR);
     Sample now = sample_take(path, kind);
-    if (now.found == FOUND_DIRECTORY && !equal(kind, "git-directory"))
+    if (now.found == FOUND_DIRECTORY && covers_contents(kind))
         review_directory(state, &before);
     else if (now.found == FOUND_NOTHING && before.found == FOUND_FILE && equal(kind, "report"))
         tell(state, path, "reported", "was removed; programs outside took instructions from it");

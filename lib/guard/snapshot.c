@@ -91,11 +91,17 @@ bool files_beneath(const char *dir, Strings *paths)
     return list_beneath(dir, paths, &budget);
 }
 
+/* No program reads its settings from a directory, and a virtual environment is often called .env. */
+bool covers_contents(const char *kind)
+{
+    return !equal(kind, "git-directory") && !strchr(kind, '=');
+}
+
 static void add_sample(Snapshot *snapshot, const Guarded *guarded)
 {
     Sample sample = sample_take(guarded->path, guarded->kind);
     AUTO_STRINGS Strings files = {0};
-    if (sample.found == FOUND_DIRECTORY && !equal(guarded->kind, "git-directory"))
+    if (sample.found == FOUND_DIRECTORY && covers_contents(guarded->kind))
         sample.whole = files_beneath(guarded->path, &files);
     PUSH(&snapshot->samples, sample);
     size_t bytes = 0;

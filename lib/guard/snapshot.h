@@ -28,6 +28,8 @@ typedef struct {
 
 /* Follows no symlink on the way. */
 Sample sample_take(const char *path, const char *kind);
+/* Whether the files in a directory of that kind are guarded. */
+bool covers_contents(const char *kind);
 bool samples_equal(const Sample *a, const Sample *b);
 
 /* The files and links beneath a directory, but git's sample hooks. False if there are too many to list. */

@@ -75,7 +75,7 @@ static bool is_blocked(const Policy *policy, const char *path)
 static bool open_drop_in(Plan *plan, const Agent *agent, const Entry *dir)
 {
     AUTO_RESOLVED Resolved found = resolve(dir->text);
-    if (link_beneath(&found, &plan->view.tainted) || (!found.problem && !S_ISDIR(found.info.st_mode))) {
+    if (view_planted_link(&plan->view, &found) || (!found.problem && !S_ISDIR(found.info.st_mode))) {
         plan_warn(plan, "%s gets no note about the jail, as %s is a link or a file; make it a directory", agent->name,
                   dir->text);
         return false;

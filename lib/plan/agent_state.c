@@ -99,13 +99,14 @@ static void share_state(Plan *plan, const Agent *agent)
         report_damage(plan, entry);
 }
 
-/* With no state at all, the admin has locked it away, and has been heard from. */
+/* With no state at all, the admin has locked it away, and has been heard from. Shipped entries outside it are unused.
+ */
 static void check_within_state(const Agent *agent)
 {
     static const KeyId inner[] = {KEY_AGENT_PRIVATE, KEY_AGENT_PER_PROJECT, KEY_AGENT_DROP_IN, KEY_AGENT_NOTE_FILE};
     for (size_t i = 0; i < COUNT(inner) && agent->values[KEY_AGENT_STATE].count; i++)
         FOR_EACH (entry, &agent->values[inner[i]])
-            if (!in_state(agent, entry->text))
+            if (entry->origin.layer == LAYER_USER && !in_state(agent, entry->text))
                 die("%s: %s must lie in a directory of AGENT_STATE, and %s does not", origin_text(entry->origin),
                     keys[inner[i]].name, entry->text);
 }

@@ -8,6 +8,7 @@
 #include "base/environment.h"
 #include "base/path.h"
 #include "base/system.h"
+#include "plan/inner_sandbox.h"
 #include "plan/parts.h"
 
 /* All of them, or none if a variable is not set. */
@@ -43,9 +44,18 @@ Strings agent_command(const Policy *policy, char *const *command, const Strings 
     strings_add(&words, command[0]);
     if (equal(path_name(command[0]), "tmux"))
         STRINGS_ADD(&words, "-f", JAIL_TMUX_CONF);
-    if (agent && agent->active && !(command[1] && entries_have(&agent->values[KEY_AGENT_PLAIN_COMMANDS], command[1])))
+    const bool takes_ours =
+        agent && agent->active && !(command[1] && entries_have(&agent->values[KEY_AGENT_PLAIN_COMMANDS], command[1]));
+    if (takes_ours)
         add_arguments(&words, policy, agent, env);
-    strings_add_all(&words, command + 1);
+    /* An option that chooses a mode would outrank ours, and the jail enforces that mode already. */
+    for (command++; takes_ours && !policy_bool(policy, KEY_NESTED_SANDBOXES) && *command && !equal(*command, "--");) {
+        const size_t dropped = inner_sandbox_option(agent, command);
+        if (!dropped)
+            strings_add(&words, *command);
+        command += dropped ? dropped : 1;
+    }
+    strings_add_all(&words, command);
     return words;
 }
 
@@ -105,10 +115,10 @@ static void set_variables(Plan *plan, const Agent *agent)
     FOR_EACH (entry, &agent->values[KEY_AGENT_DEFAULT_ENV]) {
         AUTO_FREE char *name = env_name(entry->text);
         if (!plan_get_env(plan, name))
-            plan_assign(plan, &(Entries){entry, 1});
+            plan_assign_for(plan, KEY_AGENT_DEFAULT_ENV, entry, entry->text);
     }
     if (!policy_bool(plan->policy, KEY_NESTED_SANDBOXES))
-        plan_assign(plan, &agent->values[KEY_AGENT_FLAT_ENV]);
+        plan_assign(plan, KEY_AGENT_FLAT_ENV, &agent->values[KEY_AGENT_FLAT_ENV]);
 }
 
 static bool is_on_path(const Plan *plan, const char *name)

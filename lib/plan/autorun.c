@@ -9,10 +9,12 @@
 #include "plan/parts.h"
 #include "plan/patterns.h"
 #include "plan/resolve.h"
+#include "settings/settings.h"
 
 static bool is_made_read_only(const Plan *plan, const Resolved *place, const char *kind)
 {
-    if (place->problem || equal(kind, "report") || equal(kind, "git-directory"))
+    if (place->problem || equal(kind, "report") || equal(kind, "git-directory") ||
+        (S_ISDIR(place->info.st_mode) && strchr(kind, '=')))
         return false;
     if (policy_choice(plan->policy, KEY_AUTORUN_GUARD) == GUARD_LOCK)
         return true;
@@ -50,11 +52,12 @@ void plan_guard_path(Plan *plan, const char *path, const char *kind, Origin orig
 
 static bool is_kind(const char *kind)
 {
-    static const char *const plain[] = {"file", "dir", "fixed", "report", "git"};
+    static const char *const plain[] = {"file", "dir", "fixed", "report"};
+    Syntax syntax;
     for (size_t i = 0; i < COUNT(plain); i++)
         if (equal(kind, plain[i]))
             return true;
-    return starts_with(kind, "json=") || starts_with(kind, "toml=");
+    return syntax_of_kind(kind, &syntax);
 }
 
 static void add_entries(Plan *plan, const Entries *entries)
@@ -63,7 +66,8 @@ static void add_entries(Plan *plan, const Entries *entries)
         const char *name = strchr(entry->text, ':');
         const char *kind = xstrndup(entry->text, strcspn(entry->text, ":"));
         if (!name || !name[1] || !is_kind(kind))
-            die("%s: '%s' is not KIND:PATH; the kinds are file, dir, fixed, report, git, json=KEYS and toml=KEYS",
+            die("%s: '%s' is not KIND:PATH; the kinds are file, dir, fixed, report, git, json=KEYS, toml=KEYS and "
+                "env=NAMES",
                 origin_text(entry->origin), entry->text);
         AUTO_FREE char *expanded = policy_expand(plan->policy, name + 1);
         AUTO_FREE char *whole = !expanded ? NULL : path_from(plan->policy->project, expanded);

@@ -3,15 +3,16 @@
 #include <fcntl.h>
 
 #include "base/files.h"
+#include "plan/inner_sandbox.h"
 #include "run/places.h"
 
 enum { BRIEF_MAX = 64 * 1024 * 1024 };
 
 static const KeyId told_keys[] = {KEY_BLOCKED_ENV_VARS, KEY_BLOCKED_ENV_PATTERNS, KEY_ALLOWED_ENV_VARS,  KEY_CLEAR_ENV,
                                   KEY_BASIC_ENV_VARS,   KEY_NESTED_SANDBOXES,     KEY_SHARE_AGENT_LOGINS};
-static const KeyId told_agent_keys[] = {KEY_AGENT_COMMANDS,       KEY_AGENT_STATE,        KEY_AGENT_ENV,
-                                        KEY_AGENT_KEYS,           KEY_AGENT_ARGUMENTS,    KEY_AGENT_FLAT_ARGUMENTS,
-                                        KEY_AGENT_PLAIN_COMMANDS, KEY_AGENT_URL_ARGUMENTS};
+static const KeyId told_agent_keys[] = {KEY_AGENT_COMMANDS,       KEY_AGENT_STATE,         KEY_AGENT_ENV,
+                                        KEY_AGENT_KEYS,           KEY_AGENT_ARGUMENTS,     KEY_AGENT_FLAT_ARGUMENTS,
+                                        KEY_AGENT_PLAIN_COMMANDS, KEY_AGENT_URL_ARGUMENTS, KEY_AGENT_SANDBOX};
 
 static void put_keys(Buf *out, const Entries *values, const KeyId *told, size_t count)
 {
@@ -29,7 +30,7 @@ static void get_keys(Reader *in, Entries *values, const KeyId *told, size_t coun
     for (size_t i = 0; i < count; i++) {
         for (uint32_t left = get_u32(in); left && !in->failed; left--) {
             const char *text = get_text(in);
-            PUSH(&values[told[i]], (Entry){text, {(Layer)get_u32(in), "policy", 0}});
+            PUSH(&values[told[i]], (Entry){text, {(Layer)get_u32(in), "by this jail's policy", 0}});
         }
     }
 }
@@ -39,6 +40,7 @@ void brief_encode(const Plan *plan, Buf *out)
     const Policy *policy = plan->policy;
     put_text(out, policy->project);
     put_text(out, plan->home);
+    put_u32(out, plan_limits_given(plan));
     put_keys(out, policy->values, told_keys, COUNT(told_keys));
     put_u32(out, (uint32_t)policy->agents.count);
     FOR_EACH (agent, &policy->agents) {
@@ -81,6 +83,7 @@ const Brief *brief_load(void)
     Brief *brief = xmalloc(sizeof *brief);
     brief->policy.project = get_text(&in);
     brief->policy.user.home = get_text(&in);
+    brief->limits = get_u32(&in);
     get_keys(&in, brief->policy.values, told_keys, COUNT(told_keys));
     for (uint32_t left = get_u32(&in); left && !in.failed; left--) {
         Agent agent = {.name = get_text(&in)};

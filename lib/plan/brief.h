@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     Policy policy;         /* only its project, home, agents and the keys about variables and nesting */
     LIST(BriefPath) paths; /* parents first */
+    unsigned limits;       /* see plan_limits_given */
     Buf network;           /* for network_why */
 } Brief;
 

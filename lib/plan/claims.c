@@ -48,13 +48,6 @@ static int in_order(const void *left, const void *right)
     return by_path ? by_path : by_rank ? by_rank : (a->rule < b->rule) - (a->rule > b->rule);
 }
 
-static void push(Claims *claims, const Claim *claim)
-{
-    PUSH(&claims->list, *claim);
-    if (claim->rule->kind == RULE_DENY)
-        PUSH(&claims->denials, *claim);
-}
-
 /* A jail can close a directory to the next launch and open it again from inside, so such a one is blocked whole. */
 static Resolved resolve_block(const char *path)
 {
@@ -69,10 +62,10 @@ static Resolved resolve_block(const char *path)
 
 static void claim_block_at(Claims *claims, const Rule *rule, Resolved place)
 {
-    push(claims, &(Claim){rule, place, false});
+    PUSH(&claims->list, (Claim){rule, place, false});
     AUTO_STRINGS Strings aliases = mount_aliases(place.path);
     FOR_EACH (alias, &aliases)
-        push(claims, &(Claim){rule, resolve_block(*alias), false});
+        PUSH(&claims->list, (Claim){rule, resolve_block(*alias), false});
 }
 
 static void claim_block(View *view, Claims *claims, const Rule *rule)
@@ -82,7 +75,7 @@ static void claim_block(View *view, Claims *claims, const Rule *rule)
     FOR_EACH (known, &view->hidden_links)
         if (starts_with(*known, name) && !equal(*known + strlen(name), place.path))
             claim_block_at(claims, rule, resolve_block(*known + strlen(name)));
-    if (!place.problem && link_beneath(&place, &view->tainted)) {
+    if (!place.problem && view_planted_link(view, &place)) {
         AUTO_FREE char *pair = format("%s%s", name, place.path);
         strings_add_once(&view->hidden_links, pair);
     }
@@ -102,7 +95,7 @@ static void refuse_grant(const Rule *rule, const char *reason, Strings *warnings
 static char *grant_fault(const View *view, const Claim *claim)
 {
     const Resolved *place = &claim->place;
-    const char *link = link_beneath(place, &view->tainted);
+    const char *link = view_planted_link(view, place);
     if (link)
         return format("it leads through the link %s, which a jail could have made; if you mean %s, name that", link,
                       place->path);
@@ -160,7 +153,7 @@ static void claim_grant(View *view, Claims *claims, const Rule *rule, const char
         }
         resolved_free(&claim.place);
     } else {
-        push(claims, &claim);
+        PUSH(&claims->list, claim);
     }
 }
 
@@ -173,7 +166,7 @@ Claims claims_gather(View *view, Strings *warnings)
         else if (rule_hides(rule) || rule->kind == RULE_DENY)
             claim_block(view, &claims, rule);
         else
-            push(&claims, &(Claim){rule, resolve(rule->path), false});
+            PUSH(&claims.list, (Claim){rule, resolve(rule->path), false});
     }
     FOR_EACH (claim, &claims.list)
         note_if_to_be_made(view, claim);

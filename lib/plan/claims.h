@@ -12,7 +12,6 @@ typedef struct {
 
 typedef struct {
     LIST(Claim) list; /* sorted by path, and at each path the winner first */
-    LIST(Claim) denials;
 } Claims;
 
 Claims claims_gather(View *view, Strings *warnings);

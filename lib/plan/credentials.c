@@ -27,7 +27,7 @@ static Strings texts_of(const Entries *entries)
 /* The active agent that is given that variable, and that can be sent to the broker by one of the route's. */
 static const Agent *agent_using(const Plan *plan, const Credential *credential, const char *variable)
 {
-    const Decision decision = variable_decision(plan->policy, variable);
+    const Decision decision = plan_variable_decision(plan, variable);
     FOR_EACH (agent, &plan->policy->agents)
         FOR_EACH (url, &credential->values[KEY_URL_VARIABLES])
             if (agent->active && decision.allowed && decision.key == KEY_AGENT_KEYS &&
@@ -37,17 +37,28 @@ static const Agent *agent_using(const Plan *plan, const Credential *credential, 
     return NULL;
 }
 
+/* What the admin keeps from every jail is not used on its behalf either. */
+static const char *usable_value(const Plan *plan, const Strings *env, const char *name)
+{
+    return decision_is_admins(plan_variable_decision(plan, name)) ? NULL : env_get(env, name);
+}
+
 /* The first that is set; but before that, one which an active agent would send. */
 static const Entry *choose_variable(const Plan *plan, const Credential *credential)
 {
     const Entry *first = NULL;
     FOR_EACH (name, &credential->values[KEY_SOURCE_VARIABLES]) {
-        const char *value = env_get(&plan->request.env, name->text);
+        const char *value = usable_value(plan, &plan->request.env, name->text);
         if (value && *value && agent_using(plan, credential, name->text))
             return name;
         first = !first && value && *value ? name : first;
     }
     return first;
+}
+
+static bool has_admins_upstream(const Credential *credential)
+{
+    return credential->values[KEY_UPSTREAM].count && entry_is_admin(credential->values[KEY_UPSTREAM].items);
 }
 
 /* The user's own, else the one that the agent would use, else the route's. */
@@ -56,11 +67,9 @@ static const char *choose_upstream(const Plan *plan, const Credential *credentia
     const Strings set = texts_of(policy_list(plan->policy, KEY_SANDBOX_ENV));
     const Strings usual = agent ? texts_of(&agent->values[KEY_AGENT_DEFAULT_URLS]) : (Strings){0};
     const Strings *const sources[] = {&set, &plan->request.env, &usual};
-    const bool is_pinned =
-        credential->values[KEY_UPSTREAM].count && entry_is_admin(credential->values[KEY_UPSTREAM].items);
-    for (size_t i = 0; i < COUNT(sources) && !is_pinned; i++) {
+    for (size_t i = 0; i < COUNT(sources) && !has_admins_upstream(credential); i++) {
         FOR_EACH (name, &credential->values[KEY_URL_VARIABLES]) {
-            const char *url = env_get(sources[i], name->text);
+            const char *url = usable_value(plan, sources[i], name->text);
             if (url && *url)
                 return url;
         }
@@ -82,14 +91,17 @@ static Target split_upstream(const char *url, Route *route)
     return target;
 }
 
+static bool is_local(const Target *target)
+{
+    return equal(target->name, "localhost") || (target->has_address && address_is_loopback(target->address));
+}
+
 static const char *proxy_for(Plan *plan, const Route *route, const Target *target)
 {
     GateSettings site = {0};
     plan_site_proxy(plan, &site);
-    const bool is_local =
-        equal(target->name, "localhost") || (target->has_address && address_is_loopback(target->address));
     const char *proxy = starts_with(route->origin, "https:") ? site.https_proxy : site.http_proxy;
-    return is_local || no_proxy_covers(&site.no_proxy, target) ? "" : proxy;
+    return is_local(target) || no_proxy_covers(&site.no_proxy, target) ? "" : proxy;
 }
 
 static void hide_source_file(Plan *plan, const Credential *credential)
@@ -101,7 +113,10 @@ static void hide_source_file(Plan *plan, const Credential *credential)
 static bool find_key(Plan *plan, const Credential *credential, const Entry *variable, Route *route)
 {
     const char *path = single(credential, KEY_SOURCE_FILE), *program = single(credential, KEY_SOURCE_COMMAND);
-    AUTO_FREE char *text = !variable && path && !view_tainted(&plan->view, path) ? plan_read_file(plan, path) : NULL;
+    AUTO_FREE char *text =
+        !variable && path && view_tainted(&plan->view, path) != TAINTED ? plan_read_file(plan, path) : NULL;
+    if (text)
+        plan_note_use(plan, "SOURCE_FILE", credential->values[KEY_SOURCE_FILE].items, ACCESS_MASKED);
     route->key = variable ? env_get(&plan->request.env, variable->text)
                  : text   ? trimmed(text, strcspn(text, "\n"))
                           : "";
@@ -117,11 +132,17 @@ static bool find_key(Plan *plan, const Credential *credential, const Entry *vari
     strings_take(&route->command, found);
     for (size_t i = 1; i < words->count; i++) {
         const char *word = words->items[i].text;
-        if (*word == '/' && plan_jail_could_write(plan, word))
+        if (*word == '/' && view_tainted(&plan->view, word))
             die("the credential %s names %s, which a jail could write; move it", route->name, word);
         strings_add(&route->command, word);
     }
     return true;
+}
+
+static void set_named(Plan *plan, KeyId key, const Entry *name, const char *value)
+{
+    AUTO_FREE char *assignment = format("%s=%s", name->text, value);
+    plan_assign_for(plan, key, name, assignment);
 }
 
 static void set_inside(Plan *plan, const Credential *credential, const Route *route, const Agent *agent)
@@ -136,10 +157,10 @@ static void set_inside(Plan *plan, const Credential *credential, const Route *ro
         const bool was_passed = plan_get_env(plan, name->text);
         plan_remove_env(plan, name->text);
         if (was_passed || (uses_variables && !agent))
-            plan_set_env(plan, name->text, route->stand_in);
+            set_named(plan, KEY_SOURCE_VARIABLES, name, route->stand_in);
     }
     FOR_EACH (name, &credential->values[KEY_URL_VARIABLES]) {
-        plan_set_env(plan, name->text, url);
+        set_named(plan, KEY_URL_VARIABLES, name, url);
         strings_add_once(&plan->brokered_names, name->text);
     }
     FOR_EACH (assignment, &credential->values[KEY_INSIDE_ENV]) {
@@ -148,23 +169,59 @@ static void set_inside(Plan *plan, const Credential *credential, const Route *ro
             AUTO_FREE char *before = text;
             text = replaced(before, words[i][0], words[i][1]);
         }
-        env_put(&plan->env_set, text);
+        plan_assign_for(plan, KEY_INSIDE_ENV, assignment, text);
     }
 }
 
-/* The network's rules hold for the broker too, but for the built-in ones: a local model server is the user's choice. */
-static bool may_reach(Plan *plan, const Route *route, const Target *target, bool is_named)
+static bool is_locked_to_user(const Plan *plan, KeyId key)
 {
-    const NetDecision decision = network_rule_for(plan, target);
-    AUTO_BUF Buf why = {0};
+    return policy_lock_against(plan->policy, key, &(Entry){"", {LAYER_USER, "", 0}});
+}
+
+static bool offers_host_port(const Plan *plan, const Target *target)
+{
+    PortPair pair;
+    Error error;
+    FOR_EACH (entry, policy_list(plan->policy, KEY_HOST_PORTS))
+        if (net_port_spec_parse(entry->text, &pair, &error) && pair.host == target->port)
+            return true;
+    return false;
+}
+
+/* A route is a way out of the jail, so what the admin has closed to the user stays closed to the user's routes. */
+static const char *admins_objection(const Plan *plan, const Credential *credential, const Target *target)
+{
+    const Policy *policy = plan->policy;
+    bool named_by_admin = false;
+    FOR_EACH (name, policy_list(policy, KEY_CREDENTIALS))
+        named_by_admin |= entry_is_admin(name) && equal(name->text, credential->name);
+    if (has_admins_upstream(credential))
+        return NULL;
+    if (policy->admin_isolates && !named_by_admin)
+        return "the admin's NETWORK_FILTER_MODE is isolated, and the admin's CREDENTIALS does not name it";
+    if (is_local(target) && is_locked_to_user(plan, KEY_HOST_PORTS) && !offers_host_port(plan, target))
+        return "its upstream is a port of this host, and the admin has locked HOST_PORTS";
+    return NULL;
+}
+
+/* The network's rules hold for the broker too, but for the built-in ones: a local model server is the user's choice. */
+static bool may_reach(Plan *plan, const Credential *credential, const Target *target, bool is_named)
+{
     if (plan->network.mode == NETWORK_ISOLATED && !is_named)
         return false;
-    if (!decision.allowed && (!is_named || decision.rule->binding)) {
+    const NetDecision decision = network_rule_for(plan, target);
+    const bool is_for_commands = decision.rule && plan->inner_rule && equal(decision.rule->origin, plan->inner_rule);
+    const bool lifts = is_for_commands || (is_named && !is_locked_to_user(plan, KEY_NETWORK_BLOCKLIST_EXCEPT));
+    const char *objection = admins_objection(plan, credential, target);
+    AUTO_BUF Buf why = {0};
+    if (objection)
+        buf_text(&why, objection);
+    else if (!decision.allowed && (!lifts || decision.rule->binding))
         decision_explain(decision, target, &why);
-        plan_warn(plan, "the key broker will not serve %s: %.*s", route->name, (int)strcspn(why.data, "\n"), why.data);
-        return false;
-    }
-    return true;
+    if (why.size)
+        plan_warn(plan, "the key broker will not serve %s: %.*s", credential->name, (int)strcspn(why.data, "\n"),
+                  why.data);
+    return !why.size;
 }
 
 static void add_route(Plan *plan, const Credential *credential)
@@ -182,9 +239,6 @@ static void add_route(Plan *plan, const Credential *credential)
                    .methods = texts_of(&credential->values[KEY_METHODS]),
                    .paths = texts_of(&credential->values[KEY_PATHS])};
     const Target target = split_upstream(choose_upstream(plan, credential, agent), &route);
-    const Decision decision = variable ? variable_decision(plan->policy, variable->text) : (Decision){0};
-    if (!decision.allowed && decision.entry && entry_is_admin(decision.entry) && decision.key != KEY_CLEAR_ENV)
-        variable = NULL;
     if (!find_key(plan, credential, variable, &route)) {
         plan_warn(plan, "the credential %s is not offered, as none of its sources has a key that may be used",
                   route.name);
@@ -192,7 +246,7 @@ static void add_route(Plan *plan, const Credential *credential)
     }
     route.proxy = proxy_for(plan, &route, &target);
     set_inside(plan, credential, &route, agent);
-    if (may_reach(plan, &route, &target, is_named))
+    if (may_reach(plan, credential, &target, is_named))
         PUSH(&plan->routes, route);
 }
 

@@ -53,7 +53,7 @@ static void add_project(Plan *plan)
 {
     const Policy *policy = plan->policy;
     FOR_EACH (name, &policy->followed)
-        refuse_planted(&plan->view.tainted, *name);
+        refuse_planted(&plan->view, *name);
     const bool writable = policy_choice(policy, KEY_PROJECT_ACCESS) != PROJECT_READ;
     /* The project outranks a path listed in a file, but not one given as an option. */
     view_add(&plan->view, (Rule){.kind = writable ? RULE_WRITE : RULE_READ,
@@ -70,6 +70,15 @@ static void add_project(Plan *plan)
     AUTO_FREE char *real = known_as && *known_as == '/' ? realpath(known_as, NULL) : NULL;
     if (real && path_within(real, policy->project) && !equal(real, known_as))
         view_rule(&plan->view, RULE_READ, known_as, "the project");
+}
+
+static void use_env_file(Plan *plan)
+{
+    const char *path = plan->request.env_file;
+    if (!path)
+        return;
+    refuse_planted(&plan->view, path);
+    plan_note_use(plan, "--env-file", &(Entry){absolute_path(path), {LAYER_OPTION, "an option", 0}}, ACCESS_READ);
 }
 
 /* What is saved beside a project in a private /tmp would vanish unnoticed, so it is refused. */
@@ -174,6 +183,7 @@ void plan_filesystem(Plan *plan)
     for (size_t i = 0; i < COUNT(lists); i++)
         plan_add_entries(plan, policy_list(plan->policy, lists[i].key), lists[i].key, lists[i].kind);
     add_project(plan);
+    use_env_file(plan);
     refuse_whole_host(plan);
     add_temporary(plan);
     close_surroundings(plan);

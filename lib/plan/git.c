@@ -113,7 +113,7 @@ static void follow_config(Plan *plan, const char *path, bool is_users, int depth
     static const char *const companions[] = {"core/excludesfile", "core/attributesfile", "commit/template"};
     AUTO_FREE char *text = depth < INCLUDE_DEPTH_MAX ? plan_read_file(plan, path) : NULL;
     AUTO_FREE char *dir = path_parent(path);
-    is_users &= text && !view_tainted(&plan->view, path);
+    is_users &= text && view_tainted(&plan->view, path) != TAINTED;
     for (size_t i = 0; text && i < COUNT(includes) + (is_users ? COUNT(companions) : 0); i++) {
         AUTO_STRINGS Strings values =
             git_config_values(text, i < COUNT(includes) ? includes[i] : companions[i - COUNT(includes)]);

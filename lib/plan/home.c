@@ -42,7 +42,7 @@ static void add_caches(Plan *plan)
     AUTO_FREE char *key = project_key(policy->project);
     plan->cache_dir = format("%s/projects/%s", base, key);
     AUTO_RESOLVED Resolved found = resolve(plan->cache_dir);
-    const char *link = link_beneath(&found, &plan->view.tainted);
+    const char *link = view_planted_link(&plan->view, &found);
     if (link)
         die("the caches would be reached through the link %s, which a jail could have made; set CACHE_DIR", link);
     FOR_EACH (entry, policy_list(policy, KEY_PRIVATE_CACHES)) {

@@ -80,8 +80,8 @@ void plan_tell_not_nesting(Plan *plan, const char *path)
     AUTO_FREE char *topic = format("nesting.%016" PRIx64, hash_text(HASH_START, path));
     if (plan_is_first_time(plan, topic))
         plan_warn(plan,
-                  "NESTED_SANDBOXES is off, and with it an agent's own sandbox, as from there %s could be renamed and "
-                  "lose its protection; this is said only once",
+                  "NESTED_SANDBOXES is off to protect %s, which a nested sandbox could rename. An agent's own sandbox "
+                  "cannot run without it. This is said only once.",
                   path);
 }
 

@@ -4,8 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/environment.h"
 #include "base/system.h"
 #include "plan/backend.h"
+#include "plan/parts.h"
 
 const char *network_mode_name(NetworkMode mode)
 {
@@ -95,14 +97,18 @@ static void add_rules(Filter *filter, const Policy *policy, KeyId key)
     }
 }
 
+Filter network_filter(const Policy *policy)
+{
+    Filter filter = {0};
+    add_rules(&filter, policy, KEY_NETWORK_BLOCKLIST);
+    add_rules(&filter, policy, KEY_NETWORK_BLOCKLIST_EXCEPT);
+    return filter;
+}
+
 NetDecision network_rule_for(const Plan *plan, const Target *target)
 {
     const NetworkDetails *details = plan->network.details;
-    Filter own = {0};
-    if (plan->network.mode == NETWORK_ISOLATED) {
-        add_rules(&own, plan->policy, KEY_NETWORK_BLOCKLIST);
-        add_rules(&own, plan->policy, KEY_NETWORK_BLOCKLIST_EXCEPT);
-    }
+    const Filter own = plan->network.mode == NETWORK_ISOLATED ? network_filter(plan->policy) : (Filter){0};
     return filter_decide(details ? &details->gate.filter : &own, target);
 }
 
@@ -125,6 +131,17 @@ static void plan_host_resolver(Plan *plan)
         view_rule(&plan->view, RULE_READ, "/etc/resolv.conf", "the host's resolver");
 }
 
+/* With no gate to log in for them, programs inside would be turned away by the site's proxy. */
+static void warn_of_proxy_password(Plan *plan)
+{
+    FOR_EACH (name, &plan->env_removed)
+        if (env_pattern_matches("*_proxy/i", *name) && decision_is_by_value(plan_variable_decision(plan, *name)))
+            plan_warn(plan,
+                      "%s is passed without its password. Use --network filtered, which logs in to the proxy from "
+                      "outside the jail, or pass the password with --env %s",
+                      *name, *name);
+}
+
 static void plan_gate(Plan *plan)
 {
     NetworkDetails *details = xmalloc(sizeof *details);
@@ -134,8 +151,7 @@ static void plan_gate(Plan *plan)
     details->gate.proxied = !filtered;
     details->gate.shares_loopback = plan->network.means == NETWORK_BY_FILTER;
     details->redirects = filtered && plan->host.facts[FACT_NFTABLES].works;
-    add_rules(&details->gate.filter, plan->policy, KEY_NETWORK_BLOCKLIST);
-    add_rules(&details->gate.filter, plan->policy, KEY_NETWORK_BLOCKLIST_EXCEPT);
+    details->gate.filter = network_filter(plan->policy);
     plan_network_ports(plan, details);
     plan_site_proxy(plan, &details->gate);
     plan_proxy_variables(plan, !details->redirects);
@@ -169,6 +185,7 @@ void plan_network(Plan *plan)
     network->means = means_for(plan, network->mode);
     if (network->mode == NETWORK_OPEN) {
         plan_host_resolver(plan);
+        warn_of_proxy_password(plan);
         if (network->asked == NETWORK_OPEN)
             warn_if_unused(plan, KEY_NETWORK_BLOCKLIST);
     } else if (network->mode == NETWORK_ISOLATED) {

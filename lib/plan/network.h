@@ -13,6 +13,8 @@ typedef struct {
 
 const char *network_mode_name(NetworkMode mode);
 
+/* The block list and its exceptions. */
+Filter network_filter(const Policy *policy);
 /* By the lists alone, whatever the mode, and without the built-in rules for addresses. */
 NetDecision network_rule_for(const Plan *plan, const Target *target);
 

@@ -25,14 +25,15 @@ static char *writable_text(const Plan *plan)
     return strings_join(&places, "; ");
 }
 
-static char *note_template(const Plan *plan)
+static char *note_template(Plan *plan)
 {
     const Entry *own = policy_entry(plan->policy, KEY_SANDBOX_NOTE);
     if (!own)
         return shipped_text("profiles/note.md");
+    plan_note_use(plan, "SANDBOX_NOTE", own, ACCESS_READ);
     char *text = plan_read_file(plan, own->text);
     if (!text)
-        die("%s: cannot read the note %s; mend SANDBOX_NOTE", origin_text(own->origin), own->text);
+        die("%s: cannot read the note %s; check the path in SANDBOX_NOTE", origin_text(own->origin), own->text);
     return text;
 }
 

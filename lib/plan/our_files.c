@@ -85,6 +85,7 @@ void plan_our_files(Plan *plan)
     protect_user_dir(plan, user_cache_dir(), ".cache", true);
     if (policy_text(plan->policy, KEY_CACHE_DIR) && plan->cache_dir) {
         AUTO_FREE char *all_projects = path_parent(plan->cache_dir);
+        plan_note_use(plan, "CACHE_DIR", policy_entry(plan->policy, KEY_CACHE_DIR), ACCESS_WRITE);
         view_make_dir(view, all_projects);
         hide_ours(plan, all_projects);
     }

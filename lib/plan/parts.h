@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plan/plan.h"
+#include "plan/variable_rules.h"
 
 /* A rule for each entry of a list of paths, with patterns expanded. An admin's hiding rule is binding. */
 void plan_add_entries(Plan *plan, const Entries *entries, KeyId key, RuleKind kind);
@@ -46,24 +47,26 @@ void plan_tell_not_nesting(Plan *plan, const char *path);
 /* The agents' profiles then turn their own sandboxes off. */
 const Policy *without_nesting(const Policy *policy, const char *why);
 
-typedef struct {
-    bool allowed;
-    KeyId key;
-    const Entry *entry; /* NULL when no rule names it */
-} Decision;
-
-Decision variable_decision(const Policy *policy, const char *name);
-/* The same, leaving CLEAR_ENV out of it. */
-Decision variable_decision_by_name(const Policy *policy, const char *name);
 Decision device_decision(const Plan *plan, const char *path);
 
 /* The text of a file that no planted link leads to, or NULL. The caller frees. */
 char *plan_read_file(const Plan *plan, const char *path);
 
+/* Notes that what the entry names on the host reaches the jail in some other way than under its own name. */
+void plan_note_use(Plan *plan, const char *why, const Entry *entry, Access access);
+/* After the view has settled: dies if an admin's rule forbids one of those. */
+void plan_check_uses(const Plan *plan);
+/* After the view has settled. */
+void plan_warn_of_unfiltered(Plan *plan);
+
 bool agent_login_exists(const Plan *plan, const Entry *file);
 
-/* Sets each NAME=VALUE that the admin does not forbid. */
-void plan_assign(Plan *plan, const Entries *assignments);
+/* What an exported variable of that name meets with. */
+Decision plan_variable_decision(const Plan *plan, const char *name);
+/* Sets NAME=VALUE for that entry of the key, unless the admin forbids it, which is warned of. */
+void plan_assign_for(Plan *plan, KeyId key, const Entry *entry, const char *assignment);
+/* The same for each entry, which is itself NAME=VALUE. */
+void plan_assign(Plan *plan, KeyId key, const Entries *assignments);
 /* The value that the command will see, or NULL. */
 const char *plan_get_env(const Plan *plan, const char *name);
 

@@ -18,6 +18,7 @@ typedef struct {
     const char *dir; /* where it starts; NULL for the current directory if that is in the project, else the project */
     Strings env;     /* before scrubbing */
     Entries inside_env;     /* NAME=VALUE, set last, so that nothing outside goes by them */
+    const char *env_file;   /* where those are from, or NULL */
     bool env_is_ours;       /* it is the launching person's own, so toolchains may be followed from it */
     Strings toolchain_env;  /* if not, a trusted environment to follow them from; may be empty */
     const char *tmp_dir;    /* a host directory to show as /tmp, or NULL for one in memory */
@@ -65,6 +66,13 @@ typedef struct {
 } Guarded;
 typedef LIST(Guarded) GuardedList;
 
+/* A host path whose content reaches the jail, or that the jail writes, under another name. */
+typedef struct {
+    const char *why;
+    Entry entry;
+    Access access;
+} PathUse;
+
 typedef struct {
     const Policy *policy;
     Request request;
@@ -83,6 +91,7 @@ typedef struct {
     const char *cache_dir;  /* the project's private caches, or NULL */
     const char *bus_proxy;  /* xdg-dbus-proxy, if the system bus is offered */
     View view;
+    LIST(PathUse) uses;
     Strings command;
     const char *dir;
     Strings env_removed;    /* names */
@@ -101,9 +110,9 @@ typedef struct {
     size_t listed_dirs;          /* and how many of the first it read to the end */
     ProjectMemory memory;        /* as the launch is to store it */
     Strings writable;            /* the host directories that the jail can write */
-    bool home_is_granted;        /* a writable grant holds home, and is not among those */
     const char *farm_dir;
     const char *note;
+    const char *inner_rule; /* the origin of the network rule that stands in for an agent's own sandbox, or NULL */
     NetworkPlan network;
     SlurmPlan slurm;
     bool mail_blocked;
@@ -134,9 +143,8 @@ Strings plan_environment(const Plan *plan);
  */
 char *plan_find_program(const Plan *plan, const char *name);
 bool plan_may_run_outside(const Plan *plan, const char *path);
-bool plan_jail_could_write(const Plan *plan, const char *path);
-/* Dies if a link beneath one of `tainted` is on the way. A relative path starts in the current directory. */
-void refuse_planted(const Strings *tainted, const char *path);
+/* Dies if a link that a jail could have made is on the way. A relative path starts in the current directory. */
+void refuse_planted(const View *view, const char *path);
 /* The same for the names that chose the project, for those who act on it before there is a Plan. */
 void refuse_planted_project(const Policy *policy);
 

@@ -5,8 +5,7 @@
 
 #include "base/environment.h"
 #include "plan/parts.h"
-
-#define REMOVED "removed-by-agent-sandbox"
+#include "plan/tokens.h"
 
 /* Shorter values, such as "1" or "true", would match all over. */
 enum { SHORTEST_SECRET = 6 };
@@ -52,10 +51,10 @@ static const char *drop_value(const char *line, const char *value, const char *k
     return in_comment ? value + strcspn(value, "\n") : word_end(value, outer);
 }
 
-static size_t name_length(const char *text, bool with_dashes)
+static size_t name_length(const char *text)
 {
     size_t length = 0;
-    while (isalnum((unsigned char)text[length]) || text[length] == '_' || (with_dashes && text[length] == '-'))
+    while (isalnum((unsigned char)text[length]) || text[length] == '_')
         length++;
     return length;
 }
@@ -82,13 +81,14 @@ static bool secret_setting(const char *line, const char *name, const char *key)
 /* Copies the name at `text`, and drops its value if that is secret. Returns where to go on. */
 static const char *copy_name(const Policy *policy, const Strings *kept, const char *line, const char *text, Buf *out)
 {
-    const char *after = text + name_length(text, false), *sign = after + strspn(after, " \t");
+    const char *after = text + name_length(text), *sign = after + strspn(after, " \t");
     const bool is_default = after[0] == ':' && after[1] == '=';
     const bool in_shell = *after == '=' || is_default || (sign > after && follows_setter(line, text));
     buf_add(out, text, (size_t)(after - text));
     AUTO_FREE char *name = in_shell || *sign == '=' || *sign == ':' ? xstrndup(text, (size_t)(after - text)) : NULL;
     const bool is_kept = in_shell && strings_have(kept, name);
-    if (is_kept || (in_shell && !variable_decision_by_name(policy, name).allowed)) {
+    if (is_kept ||
+        (in_shell && !variable_decision(policy, (Variable){.name = name, .route = VARIABLE_IN_FILE}).allowed)) {
         const char *value = sign > after ? sign : after + 1 + is_default;
         buf_add(out, after, (size_t)(value - after));
         return is_default ? value + strcspn(value, "}\n") : drop_value(line, value, is_kept ? name : NULL, out);
@@ -102,41 +102,18 @@ static const char *copy_name(const Policy *policy, const Strings *kept, const ch
     return sign + strcspn(sign, "\n");
 }
 
-static bool looks_like_token(const char *text, size_t length)
-{
-    static const char *const starts[] = {"ghp_", "gho_",  "ghs_",  "ghu_", "github_pat_", "glpat-", "sk-",
-                                         "hf_",  "xoxb-", "xoxp-", "AKIA", "AIza",        "npm_",   "pypi-"};
-    for (size_t i = 0; length >= 20 && i < COUNT(starts); i++)
-        if (starts_with(text, starts[i]) && strcspn(text, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") < length &&
-            !starts_with(text, "npm_config"))
-            return true;
-    return false;
-}
-
-/* After "://": drops USER:PASSWORD@, and conda's /t/TOKEN. An ssh user name is no secret. */
-static const char *copy_address(const char *scheme_end, bool is_ssh, Buf *out)
-{
-    const char *host = scheme_end + strlen("://"), *end = host + strcspn(host, "/ \t\n\"'");
-    const char *at = memrchr(host, '@', (size_t)(end - host));
-    if (at && (!is_ssh || memchr(host, ':', (size_t)(at - host))))
-        host = at + 1;
-    buf_text(out, "://");
-    buf_add(out, host, (size_t)(end - host));
-    return starts_with(end, "/t/") ? end + 3 + strcspn(end + 3, "/ \t\n\"'") : end;
-}
-
 char *without_secrets_keeping(const Policy *policy, const Strings *kept, const char *text)
 {
     Buf out = {0};
     for (const char *line = text; *text;) {
-        const size_t token_length = name_length(text, true);
-        if (looks_like_token(text, token_length)) {
-            buf_text(&out, REMOVED);
-            text += token_length;
+        const size_t token = token_length(line, text);
+        if (token) {
+            buf_text(&out, SECRET_REMOVED);
+            text += token;
         } else if (isalnum((unsigned char)*text) || *text == '_') {
             text = copy_name(policy, kept, line, text, &out);
         } else if (*text == ':' && starts_with(text, "://")) {
-            text = copy_address(text, out.size && ends_with(out.data + (out.size > 3 ? out.size - 3 : 0), "ssh"), &out);
+            text = copy_url_host(line, text, &out);
         } else {
             line = *text == '\n' ? text + 1 : line;
             buf_add(&out, text++, 1);
@@ -161,10 +138,11 @@ Strings command_without_secrets(const Plan *plan)
         FOR_EACH (word, &words) {
             if (strlen(value) < SHORTEST_SECRET || *value == '/' || !strstr(*word, value))
                 continue;
-            const Decision decision = variable_decision_by_name(plan->policy, name);
+            const Decision decision =
+                variable_decision(plan->policy, (Variable){.name = name, .value = value, .route = VARIABLE_IN_FILE});
             AUTO_FREE char *before = !decision.allowed || decision.entry ? *word : NULL;
             if (before)
-                *word = replaced(before, value, REMOVED);
+                *word = replaced(before, value, SECRET_REMOVED);
         }
     }
     return words;

@@ -3,6 +3,7 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "plan/claims.h"
 #include "plan/git.h"
 #include "plan/parts.h"
 #include "plan/patterns.h"
@@ -14,7 +15,7 @@ enum { SEED_SIZE_MAX = 1024 * 1024 };
 char *plan_read_file(const Plan *plan, const char *path)
 {
     AUTO_RESOLVED Resolved found = resolve(path);
-    if (found.problem || !S_ISREG(found.info.st_mode) || link_beneath(&found, &plan->view.tainted))
+    if (found.problem || !S_ISREG(found.info.st_mode) || view_planted_link(&plan->view, &found))
         return NULL;
     AUTO_CLOSE const int fd = open_no_links(AT_FDCWD, found.path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
     AUTO_BUF Buf text = {0};
@@ -43,6 +44,32 @@ void plan_seed(Plan *plan, const char *path, Origin origin)
                                  .origin = origin,
                                  .why = "HOME_SEEDED_FILES",
                                  .automatic = equal(clean, text)});
+}
+
+/* Those in SECRET_PATHS have a warning of their own. */
+static bool is_settings(const Policy *policy, const char *path)
+{
+    return path_beneath(path, policy->user.home) && *path_relative(path, policy->user.home) == '.' &&
+           !entries_have(policy_list(policy, KEY_SECRET_PATHS), path);
+}
+
+/* A settings file that is granted by name, and is not among the seeded ones, shows as it is. */
+void plan_warn_of_unfiltered(Plan *plan)
+{
+    FOR_EACH (verdict, &plan->view.verdicts) {
+        const Rule *rule = verdict->rule;
+        if (!rule_grants(rule) || rule->automatic || !verdict_is_shown(verdict) ||
+            !is_settings(plan->policy, rule->path))
+            continue;
+        AUTO_FREE char *text = plan_read_file(plan, verdict->path);
+        AUTO_FREE char *clean = text ? without_secrets(plan->policy, text) : NULL;
+        AUTO_FREE char *by = rule_text(rule);
+        if (text && !equal(clean, text))
+            plan_warn(plan,
+                      "%s seems to hold a secret, and %s shows it to the jail; for a copy without secrets, name it in "
+                      "HOME_SEEDED_FILES instead",
+                      rule->path, by);
+    }
 }
 
 void plan_seeds(Plan *plan)

@@ -92,14 +92,6 @@ static void overruled(const Settling *state, const Rule *rule, const char *outco
     strings_take(state->warnings, format("%s %s in spite of %s, because of %s", rule->path, outcome, asked, winner));
 }
 
-static const Rule *denial_of(const Settling *state, const char *path)
-{
-    FOR_EACH (denial, &state->claims->denials)
-        if (path_within(path, denial->place.path))
-            return denial->rule;
-    return NULL;
-}
-
 static void warn_of_secret(const Settling *state, const Rule *grant)
 {
     AUTO_FREE char *asked = rule_text(grant);
@@ -116,13 +108,14 @@ static bool settle_grant(Settling *state, Scope *scope, const Claim *claim)
 {
     const Rule *rule = claim->rule;
     const bool is_held = state->view->keeps_blocks && rule->kind == RULE_WRITE && rule->origin.layer == LAYER_OPTION;
-    if (scope->hidden && (scope->hidden->binding || rule->automatic || is_held)) {
-        overruled(state, rule, "stays hidden", scope->hidden);
+    const Rule *block = view_forbids(state->view, claim->place.path, ACCESS_READ);
+    if (block || (scope->hidden && (rule->automatic || is_held))) {
+        overruled(state, rule, "stays hidden", block ? block : scope->hidden);
         return false;
     }
     if (scope->hidden && scope->hidden->kind == RULE_SECRET)
         warn_of_secret(state, rule);
-    const Rule *denial = denial_of(state, claim->place.path);
+    const Rule *denial = view_forbids(state->view, claim->place.path, ACCESS_WRITE);
     if (denial && rule->kind == RULE_WRITE)
         overruled(state, rule, "stays read-only", denial);
     const Access access = rule->kind == RULE_WRITE && !denial ? ACCESS_WRITE : ACCESS_READ;
@@ -189,7 +182,7 @@ static bool settle_directory(Settling *state, Scope *scope, const Claim *claim)
                 [RULE_DEV] = {OP_DEV, ACCESS_PRIVATE}};
     const Rule *rule = claim->rule;
     Op op = op_for(claim, made[rule->kind].kind, made[rule->kind].access);
-    if ((scope->from_host && !(present(claim) && op.is_dir)) || link_beneath(&claim->place, &state->view->tainted))
+    if ((scope->from_host && !(present(claim) && op.is_dir)) || view_planted_link(state->view, &claim->place))
         return false;
     if (rule->kind == RULE_OWN) {
         op = rule->writable ? op_for(claim, OP_BIND_WRITE, ACCESS_PRIVATE) : op;
@@ -260,7 +253,8 @@ static const Claim *settle_path(Settling *state, Scope *scope, const Claim *firs
     scope->path = first->place.path;
     for (const Claim *claim = first; claim < end; claim++) {
         if (settlers[claim->rule->kind](state, scope, claim)) {
-            const Rule *denial = claim->rule->kind == RULE_WRITE ? denial_of(state, scope->path) : NULL;
+            const Rule *denial =
+                claim->rule->kind == RULE_WRITE ? view_forbids(state->view, scope->path, ACCESS_WRITE) : NULL;
             PUSH(&state->view->verdicts, (Verdict){scope->path, scope->access, denial ? denial : claim->rule});
             note_losers(state, claim, end);
             for (const Claim *other = claim + 1; other < end && scope->from_host; other++)
@@ -327,6 +321,7 @@ static void watch_covers(View *view)
 
 static void note_firm_rules(View *view, const Claims *claims)
 {
+    view->firm.count = 0;
     FOR_EACH (claim, &claims->list)
         if (claim->rule->kind == RULE_DENY || (claim->rule->binding && rule_hides(claim->rule)))
             PUSH(&view->firm, (Watch){.path = claim->place.path, .rule = claim->rule});
@@ -335,6 +330,7 @@ static void note_firm_rules(View *view, const Claims *claims)
 void view_settle(View *view, Strings *warnings)
 {
     const Claims claims = claims_gather(view, warnings);
+    note_firm_rules(view, &claims);
     Settling state = {.view = view, .claims = &claims, .warnings = warnings};
     LIST(Scope) scopes = {0};
     PUSH(&scopes, (Scope){.path = "/", .mount = "/"});
@@ -351,7 +347,6 @@ void view_settle(View *view, Strings *warnings)
     qsort(view->ops.items, view->ops.count, sizeof(Op), op_order);
     find_own_places(view);
     watch_covers(view);
-    note_firm_rules(view, &claims);
     strings_free(&state.links);
     strings_free(&state.pins);
 }

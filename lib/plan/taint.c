@@ -9,20 +9,27 @@
 #include "plan/patterns.h"
 #include "plan/resolve.h"
 
-static void note_writable(Plan *plan, const Entries *entries)
+static void note_writable(Plan *plan, const char *pattern)
 {
-    FOR_EACH (entry, entries) {
-        AUTO_STRINGS Strings paths = expand_glob(entry->text);
-        FOR_EACH (path, &paths) {
-            AUTO_RESOLVED Resolved found = resolve(*path);
-            /* A writable home is a trust in the command; to distrust every link in it for ever would help nobody. */
-            plan->home_is_granted |= path_within(plan->home, found.path);
-            if (path_within(plan->home, found.path) || link_beneath(&found, &plan->view.tainted))
-                continue;
-            strings_add(&plan->view.tainted, found.path);
+    AUTO_STRINGS Strings paths = expand_glob(pattern);
+    FOR_EACH (path, &paths) {
+        AUTO_RESOLVED Resolved found = resolve(*path);
+        if (view_planted_link(&plan->view, &found))
+            continue;
+        /* A writable home is a trust in the command; to distrust every link in it for ever would help nobody. */
+        const bool holds_home = path_within(plan->home, found.path);
+        strings_add(holds_home ? &plan->view.tainted_for_now : &plan->view.tainted, found.path);
+        if (!holds_home)
             strings_add(&plan->writable, found.path);
-        }
     }
+}
+
+static void note_writable_lists(Plan *plan, const Entries *values)
+{
+    for (KeyId key = 0; key < KEY_COUNT; key++)
+        if (keys[key].grant == GRANT_WRITE && key_is_path(key))
+            FOR_EACH (entry, &values[key])
+                note_writable(plan, entry->text);
 }
 
 void plan_taint(Plan *plan)
@@ -31,23 +38,25 @@ void plan_taint(Plan *plan)
     plan->view.tainted = writable_recall();
     strings_add(&plan->view.tainted, policy->project);
     strings_add(&plan->writable, policy->project);
-    note_writable(plan, policy_list(policy, KEY_EXTRA_WRITABLE_PATHS));
-    note_writable(plan, policy_list(policy, KEY_HOME_WRITABLE));
+    note_writable_lists(plan, policy->values);
     FOR_EACH (agent, &policy->agents)
         if (agent->active)
-            note_writable(plan, &agent->values[KEY_AGENT_STATE]);
-    AUTO_STRINGS Strings shared = split(policy_bool(policy, KEY_PRIVATE_TMP) ? "" : "/tmp /var/tmp", " ");
+            note_writable_lists(plan, agent->values);
+    if (policy_choice(policy, KEY_HOME_ACCESS) == HOME_WRITE)
+        strings_add(&plan->view.tainted_for_now, plan->home);
+    if (!policy_bool(policy, KEY_PRIVATE_TMP)) {
+        note_writable(plan, "/tmp");
+        note_writable(plan, "/var/tmp");
+    }
     if (!policy_bool(policy, KEY_PRIVATE_IPC))
-        strings_add(&shared, "/dev/shm");
-    FOR_EACH (dir, &shared)
-        note_writable(plan, &(Entries){&(Entry){.text = *dir}, 1});
+        note_writable(plan, "/dev/shm");
 }
 
-void refuse_planted(const Strings *tainted, const char *path)
+void refuse_planted(const View *view, const char *path)
 {
     AUTO_FREE char *whole = absolute_path(path);
     AUTO_RESOLVED Resolved found = resolve(whole);
-    const char *link = link_beneath(&found, tainted);
+    const char *link = view_planted_link(view, &found);
     if (link)
         die("%s leads through the link %s, which a jail could have made; if you mean %s, name that", path, link,
             found.path);
@@ -57,21 +66,12 @@ void refuse_planted_project(const Policy *policy)
 {
     AUTO_STRINGS Strings tainted = writable_recall();
     FOR_EACH (name, &policy->followed)
-        refuse_planted(&tainted, *name);
-}
-
-bool plan_jail_could_write(const Plan *plan, const char *path)
-{
-    AUTO_STRINGS Strings open = split(policy_bool(plan->policy, KEY_PRIVATE_TMP) ? "" : "/tmp /var/tmp", " ");
-    if (plan->home_is_granted || policy_choice(plan->policy, KEY_HOME_ACCESS) == HOME_WRITE)
-        strings_add(&open, plan->home);
-    AUTO_RESOLVED Resolved found = resolve(path);
-    return view_tainted(&plan->view, path) || within_any(found.path, &open) || link_beneath(&found, &open);
+        refuse_planted(&(View){.tainted = tainted}, *name);
 }
 
 bool plan_may_run_outside(const Plan *plan, const char *path)
 {
-    return *path == '/' && access(path, X_OK) == 0 && !is_dir(path) && !plan_jail_could_write(plan, path);
+    return *path == '/' && access(path, X_OK) == 0 && !is_dir(path) && !view_tainted(&plan->view, path);
 }
 
 char *plan_find_program(const Plan *plan, const char *name)

@@ -131,7 +131,7 @@ static void follow_dir(Following *state, const char *dir, int depth);
 static void follow_planted(Following *state, const Resolved *found)
 {
     const Strings *tainted = &state->plan->view.tainted;
-    const char *link = link_beneath(found, tainted);
+    const char *link = view_planted_link(&state->plan->view, found);
     if (show_known(state, found->path))
         return;
     FOR_EACH (dir, tainted)
@@ -146,7 +146,7 @@ static void follow_program(Following *state, const char *path, int depth)
     AUTO_RESOLVED Resolved found = resolve(path);
     if (found.problem || !S_ISREG(found.info.st_mode))
         return;
-    if (link_beneath(&found, &state->plan->view.tainted)) {
+    if (view_planted_link(&state->plan->view, &found)) {
         follow_planted(state, &found);
         return;
     }
@@ -179,7 +179,7 @@ static void follow_dir(Following *state, const char *dir, int depth)
 static void follow_entry(Following *state, const char *variable, const char *entry)
 {
     AUTO_RESOLVED Resolved found = resolve(entry);
-    if (*entry != '/' || found.problem || link_beneath(&found, &state->plan->view.tainted) ||
+    if (*entry != '/' || found.problem || view_planted_link(&state->plan->view, &found) ||
         path_within(found.path, state->plan->policy->project))
         return;
     if (!S_ISDIR(found.info.st_mode)) {

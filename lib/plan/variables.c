@@ -7,59 +7,9 @@
 #include "plan/parts.h"
 #include "run/places.h"
 
-static const Entry *first_match(const Entries *patterns, const char *name, bool admin_only)
+Decision plan_variable_decision(const Plan *plan, const char *name)
 {
-    FOR_EACH (entry, patterns)
-        if ((!admin_only || entry_is_admin(entry)) && env_pattern_matches(entry->text, name))
-            return entry;
-    return NULL;
-}
-
-static Decision block_on(const Policy *policy, const char *name, bool admin_only)
-{
-    const Entry *entry = first_match(policy_list(policy, KEY_BLOCKED_ENV_VARS), name, admin_only);
-    if (entry)
-        return (Decision){false, KEY_BLOCKED_ENV_VARS, entry};
-    entry = first_match(policy_list(policy, KEY_BLOCKED_ENV_PATTERNS), name, admin_only);
-    return (Decision){!entry, KEY_BLOCKED_ENV_PATTERNS, entry};
-}
-
-static const Entry *agent_match(const Policy *policy, KeyId key, const char *name, bool active)
-{
-    const Entry *entry = NULL;
-    FOR_EACH (agent, &policy->agents)
-        if (!entry && agent->active == active)
-            entry = first_match(&agent->values[key], name, false);
-    return entry;
-}
-
-Decision variable_decision_by_name(const Policy *policy, const char *name)
-{
-    const Decision block = block_on(policy, name, false);
-    const Decision admin = block.allowed ? block : block_on(policy, name, true);
-    if (!admin.allowed)
-        return admin;
-    const Entry *entry = first_match(policy_list(policy, KEY_ALLOWED_ENV_VARS), name, false);
-    if (entry)
-        return (Decision){true, KEY_ALLOWED_ENV_VARS, entry};
-    /* A user who blocks an agent's key by name means it. */
-    if ((entry = first_match(policy_list(policy, KEY_BLOCKED_ENV_VARS), name, false)) &&
-        entry->origin.layer > LAYER_ADMIN)
-        return block;
-    for (KeyId key = KEY_AGENT_ENV; key <= KEY_AGENT_KEYS; key++)
-        if ((entry = agent_match(policy, key, name, true)))
-            return (Decision){key == KEY_AGENT_ENV || policy_bool(policy, KEY_SHARE_AGENT_LOGINS), key, entry};
-    entry = block.allowed ? agent_match(policy, KEY_AGENT_KEYS, name, false) : NULL;
-    return entry ? (Decision){false, KEY_AGENT_KEYS, entry} : block;
-}
-
-Decision variable_decision(const Policy *policy, const char *name)
-{
-    const Decision decision = variable_decision_by_name(policy, name);
-    if (!decision.allowed || decision.entry || !policy_bool(policy, KEY_CLEAR_ENV) ||
-        first_match(policy_list(policy, KEY_BASIC_ENV_VARS), name, false))
-        return decision;
-    return (Decision){false, KEY_CLEAR_ENV, policy_entry(policy, KEY_CLEAR_ENV)};
+    return variable_decision(plan->policy, (Variable){.name = name, .value = env_get(&plan->request.env, name)});
 }
 
 void plan_set_env(Plan *plan, const char *name, const char *value)
@@ -74,38 +24,58 @@ void plan_remove_env(Plan *plan, const char *name)
         strings_add_once(&plan->env_removed, name);
 }
 
-static bool admin_forbids(Plan *plan, const char *name, const Entry *attempt)
+static void warn_of_refusal(Plan *plan, const char *name, const Entry *attempt, Decision refusal)
 {
-    const Decision block = block_on(plan->policy, name, true);
-    if (!block.allowed && attempt->origin.layer > LAYER_ADMIN) {
-        AUTO_FREE char *asked = origin_text(attempt->origin);
-        AUTO_FREE char *rule = origin_text(block.entry->origin);
-        plan_warn(plan, "%s is removed in spite of %s, because of the admin's %s (%s)", name, asked,
-                  keys[block.key].name, rule);
-    }
-    return !block.allowed && !entry_is_admin(attempt);
+    AUTO_FREE char *asked = origin_text(attempt->origin);
+    AUTO_FREE char *rule = origin_text(refusal.entry->origin);
+    AUTO_FREE char *text = format("%s from %s is overruled, and is not set: the admin's %s has %s (%s)", name, asked,
+                                  keys[refusal.key].name, refusal.entry->text, rule);
+    if (refusal.key == KEY_LOCKED && plan->request.status_fd)
+        die("%s", text);
+    /* What we ship for an agent is not the user's doing, but without its base URL the key broker is of no use. */
+    if (attempt->origin.layer != LAYER_AGENT)
+        plan_warn(plan, "%s", text);
 }
 
-void plan_assign(Plan *plan, const Entries *assignments)
+void plan_assign_for(Plan *plan, KeyId key, const Entry *entry, const char *assignment)
 {
-    FOR_EACH (entry, assignments) {
-        AUTO_FREE char *name = env_name(entry->text);
-        if (!admin_forbids(plan, name, entry))
-            env_put(&plan->env_set, entry->text);
-    }
+    AUTO_FREE char *name = env_name(assignment);
+    const Decision decision = variable_decision(
+        plan->policy, (Variable){.name = name, .route = VARIABLE_ASSIGNED, .key = key, .entry = entry});
+    if (decision.allowed)
+        env_put(&plan->env_set, assignment);
+    else
+        warn_of_refusal(plan, name, entry, decision);
+}
+
+void plan_assign(Plan *plan, KeyId key, const Entries *assignments)
+{
+    FOR_EACH (entry, assignments)
+        plan_assign_for(plan, key, entry, entry->text);
+}
+
+/* One that only loses a password is removed and set again, so that no process in the jail ever has the original. */
+static void scrub(Plan *plan, const char *assignment)
+{
+    AUTO_FREE char *admitted = variable_admitted(plan->policy, assignment, VARIABLE_EXPORTED);
+    if (admitted && equal(admitted, assignment))
+        return;
+    strings_take(&plan->env_removed, env_name(assignment));
+    if (admitted)
+        env_put(&plan->env_set, admitted);
 }
 
 void plan_variables(Plan *plan)
 {
     const Policy *policy = plan->policy;
-    FOR_EACH (assignment, &plan->request.env) {
-        AUTO_FREE char *name = env_name(*assignment);
-        if (!variable_decision(policy, name).allowed)
-            strings_add(&plan->env_removed, name);
+    FOR_EACH (assignment, &plan->request.env)
+        scrub(plan, *assignment);
+    FOR_EACH (entry, policy_list(policy, KEY_ALLOWED_ENV_VARS)) {
+        const Decision decision = plan_variable_decision(plan, entry->text);
+        if (decision_is_admins(decision) && entry_is_users(entry))
+            warn_of_refusal(plan, entry->text, entry, decision);
     }
-    FOR_EACH (entry, policy_list(policy, KEY_ALLOWED_ENV_VARS))
-        admin_forbids(plan, entry->text, entry);
-    plan_assign(plan, policy_list(policy, KEY_SANDBOX_ENV));
+    plan_assign(plan, KEY_SANDBOX_ENV, policy_list(policy, KEY_SANDBOX_ENV));
     plan_set_env(plan, "SANDBOX_ACTIVE", "1");
     plan_set_env(plan, "SANDBOX_BACKEND", plan->backend->name);
     plan_remove_env(plan, JAIL_RUN_VARIABLE);

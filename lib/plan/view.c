@@ -41,14 +41,14 @@ void view_mark(View *view, size_t first, PromiseId promise)
 void view_make_dir(View *view, const char *path)
 {
     AUTO_RESOLVED Resolved found = resolve(path);
-    if (found.problem && !link_beneath(&found, &view->tainted))
+    if (found.problem && !view_planted_link(view, &found))
         strings_add_once(&view->new_dirs, found.path);
 }
 
 bool view_make_file(View *view, const char *path, const char *content)
 {
     AUTO_RESOLVED Resolved found = resolve(path);
-    if (!found.problem || link_beneath(&found, &view->tainted))
+    if (!found.problem || view_planted_link(view, &found))
         return false;
     PUSH(&view->new_files, (NewFile){take_pointer(&found.path), content});
     return true;
@@ -77,10 +77,28 @@ Verdict view_lookup(const View *view, const char *path)
     return view_verdict(view, found.path);
 }
 
-bool view_tainted(const View *view, const char *path)
+const char *view_planted_link(const View *view, const Resolved *path)
+{
+    return link_beneath(path, &view->tainted);
+}
+
+Taint view_tainted(const View *view, const char *path)
 {
     AUTO_RESOLVED Resolved found = resolve(path);
-    return within_any(found.path, &view->tainted) || link_beneath(&found, &view->tainted);
+    if (within_any(found.path, &view->tainted) || view_planted_link(view, &found))
+        return TAINTED;
+    const Strings *open = &view->tainted_for_now;
+    return within_any(found.path, open) || link_beneath(&found, open) ? TAINTED_FOR_NOW : UNTAINTED;
+}
+
+const Rule *view_forbids(const View *view, const char *path, Access wanted)
+{
+    const Rule *found = NULL;
+    FOR_EACH (firm, &view->firm)
+        if ((wanted == ACCESS_WRITE || rule_hides(firm->rule)) && path_within(path, firm->path) &&
+            (!found || (firm->rule->origin.layer == LAYER_ADMIN && found->origin.layer != LAYER_ADMIN)))
+            found = firm->rule;
+    return found;
 }
 
 bool verdict_is_writable(const Verdict *verdict)

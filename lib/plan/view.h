@@ -7,6 +7,7 @@
 #include "base/wire.h"
 #include "config/reader.h"
 #include "plan/promises.h"
+#include "plan/resolve.h"
 
 typedef enum { ACCESS_ABSENT, ACCESS_MASKED, ACCESS_READ, ACCESS_PRIVATE, ACCESS_WRITE } Access;
 
@@ -87,8 +88,9 @@ typedef struct {
 
 typedef struct {
     LIST(Rule) rules;
-    Strings tainted;  /* directories that this jail or an earlier one could write */
-    Strings new_dirs; /* host directories that the launch makes first; without symlinks */
+    Strings tainted;         /* directories that this jail or an earlier one could write */
+    Strings tainted_for_now; /* a home, or more, that this jail can write; later launches trust it again */
+    Strings new_dirs;        /* host directories that the launch makes first; without symlinks */
     LIST(NewFile) new_files;
     Strings hidden_links;   /* "NAME\nTARGET": where hidden names have led through a link that a jail can change */
     LIST(Verdict) verdicts; /* one for each path that has a rule, sorted */
@@ -116,8 +118,18 @@ Verdict view_verdict(const View *view, const char *path);
 /* Follows the host's symlinks first, so the answer can be out of date at once. Only ACCESS_WRITE reaches the host. */
 Verdict view_lookup(const View *view, const char *path);
 
-/* Whether a jail could have written `path` or a symlink on the way to it. Works before view_settle. */
-bool view_tainted(const View *view, const char *path);
+/*
+ * The rule that keeps a host path from being read, or written, whatever is granted; or NULL. Both what is mounted and
+ * what is copied in go by this. `path` has no symlinks. Of several rules, an admin's is given.
+ */
+const Rule *view_forbids(const View *view, const char *path, Access wanted);
+
+typedef enum { UNTAINTED, TAINTED_FOR_NOW, TAINTED } Taint;
+
+/* Whether a jail could have written `path` or a symlink on the way to it. These two work before view_settle. */
+Taint view_tainted(const View *view, const char *path);
+/* The part of that which is about links: the first on the way that a jail could have made, or NULL. */
+const char *view_planted_link(const View *view, const Resolved *path);
 
 /* Has the launch make the directory if it is absent, and lets rules treat it as there. */
 void view_make_dir(View *view, const char *path);

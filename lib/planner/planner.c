@@ -11,6 +11,7 @@
 #include "base/system.h"
 #include "plan/claims.h"
 #include "plan/git.h"
+#include "plan/inner_sandbox.h"
 #include "plan/mounts.h"
 #include "plan/parts.h"
 #include "run/find.h"
@@ -96,6 +97,7 @@ static Plan *assemble(const Policy *policy, const Request *request)
         plan_modules,
         backend_choose,
         choose_command,
+        plan_inner_sandbox,
         plan_variables,
         plan_agents,
         plan_network,
@@ -134,11 +136,13 @@ static Plan *assemble(const Policy *policy, const Request *request)
     plan->backend->settle(plan);
     plan->memory.hidden_links = plan->view.hidden_links;
     check_project(plan);
+    plan_check_uses(plan);
+    plan_warn_of_unfiltered(plan);
     plan_settle_guard(plan);
     plan_path_variables(plan);
     if (plan->backend->in_place)
         in_place_variables(plan);
-    plan_assign(plan, &request->inside_env);
+    plan_assign(plan, KEY_SANDBOX_ENV, &request->inside_env);
     backend_confine(plan);
     resolve_remember(false);
     return plan;
@@ -149,7 +153,7 @@ const Plan *plan_make(const Policy *policy, const Request *request)
     Plan *plan = assemble(policy, request);
     const char *at_stake = plan->backend->in_place ? NULL : plan_must_not_nest(plan);
     if (at_stake) {
-        plan = assemble(without_nesting(policy, "a protected path in a writable tree"), request);
+        plan = assemble(without_nesting(policy, format("to protect %s", at_stake)), request);
         plan_tell_not_nesting(plan, at_stake);
     }
     return plan;

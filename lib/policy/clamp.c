@@ -9,22 +9,22 @@ typedef struct {
     KeyId key;
     const Entries *bound;
     Origin rule; /* the admin's line */
+    bool is_job;
 } Clamp;
 
-static const char *note(const Clamp *clamp, const Entry *attempt, const char *how)
+void note_overruled(Policy *policy, KeyId key, const Entry *attempt, const char *how, Origin rule)
 {
-    AUTO_FREE char *rule = origin_text(clamp->rule);
+    AUTO_FREE char *line = origin_text(rule);
     AUTO_FREE char *place = attempt ? origin_text(attempt->origin) : xstrdup("your settings");
-    char *text = format("%s from %s is overruled: the admin %s (%s)", keys[clamp->key].name, place, how, rule);
-    strings_take(&clamp->policy->notes, text);
-    return text;
+    AUTO_FREE char *text = format("%s from %s is overruled: the admin %s (%s)", keys[key].name, place, how, line);
+    strings_add_once(&policy->notes, text);
+    if (attempt && attempt->origin.layer == LAYER_OPTION)
+        policy->overruled_option = take_pointer(&text);
 }
 
 static void note_undone(const Clamp *clamp, const Entry *attempt, const char *how)
 {
-    const char *text = note(clamp, attempt, how);
-    if (attempt && attempt->origin.layer == LAYER_OPTION)
-        clamp->policy->overruled_option = xstrdup(text);
+    note_overruled(clamp->policy, clamp->key, attempt, how, clamp->rule);
 }
 
 static void restore(const Clamp *clamp, const Entry *attempt, const char *how)
@@ -61,9 +61,14 @@ static void keep_floor(const Clamp *clamp)
         if (entry_is_admin(entry) && present == value->count)
             PUSH(&merged, *entry);
     }
-    /* The line that replaced the list gave its first entry. Nothing that was asked for is undone. */
-    if (merged.count)
-        note(clamp, value->count ? value->items : NULL, "has entries that stay");
+    /* The line that replaced the list gave its first entry. Nothing that an option asked for is undone. */
+    const char *overruled_option = clamp->policy->overruled_option;
+    if (merged.count && !clamp->is_job)
+        note_undone(clamp, value->count ? value->items : NULL, "has entries that stay");
+    clamp->policy->overruled_option = overruled_option;
+    /* A job's node may keep such a path from being written, but may not show it. */
+    if (clamp->is_job && keys[clamp->key].grant == GRANT_READ)
+        value = &clamp->policy->values[KEY_DENIED_WRITABLE_PATHS];
     FOR_EACH (entry, &merged)
         PUSH(value, *entry);
     free(merged.items);
@@ -110,90 +115,128 @@ static void narrow(const Clamp *clamp)
     *value = kept.count || !value->count ? kept : *clamp->bound;
 }
 
-/* A user's own agent profile must not be a way round a lock on the key that it stands for. */
-static void lock_agent_keys(const Clamp *lock)
+/* The same text from the user does not stand in for the admin's, which binds. */
+static bool has_as_firm(const Entries *entries, const Entry *wanted)
 {
-    static const struct {
-        KeyId locked, agent_key;
-    } twins[] = {
-        {KEY_EXTRA_WRITABLE_PATHS, KEY_AGENT_STATE}, {KEY_EXTRA_WRITABLE_PATHS, KEY_AGENT_STATE_FILES},
-        {KEY_HOME_WRITABLE, KEY_AGENT_STATE},        {KEY_HOME_WRITABLE, KEY_AGENT_STATE_FILES},
-        {KEY_READONLY_MOUNTS, KEY_AGENT_STATE},      {KEY_READONLY_MOUNTS, KEY_AGENT_STATE_FILES},
-        {KEY_READONLY_MOUNTS, KEY_AGENT_READONLY},   {KEY_HOME_READONLY, KEY_AGENT_READONLY},
-        {KEY_ALLOWED_ENV_VARS, KEY_AGENT_ENV},       {KEY_ALLOWED_ENV_VARS, KEY_AGENT_KEYS},
-        {KEY_SANDBOX_ENV, KEY_AGENT_FLAT_ENV},       {KEY_SANDBOX_ENV, KEY_AGENT_DEFAULT_ENV},
-        {KEY_PUBLISH_PORTS, KEY_AGENT_LOGIN_PORTS},
-    };
-    for (size_t i = 0; i < COUNT(twins); i++) {
-        FOR_EACH (agent, &lock->policy->agents) {
-            Entries *value = &agent->values[twins[i].agent_key];
-            if (twins[i].locked != lock->key || !agent->active)
-                continue;
-            Entries kept = {0};
-            FOR_EACH (entry, value) {
-                if (entry->origin.layer != LAYER_USER && lock->key != KEY_PUBLISH_PORTS)
-                    PUSH(&kept, *entry);
-                else if (entry->origin.layer == LAYER_USER)
-                    note_undone(lock, entry, "has locked it");
-            }
-            *value = kept;
-        }
+    FOR_EACH (entry, entries)
+        if (equal(entry->text, wanted->text) && entry_is_admin(entry) >= entry_is_admin(wanted))
+            return true;
+    return false;
+}
+
+static bool widens(KeyId key, const Entry *entry)
+{
+    return key != KEY_LOCKED &&
+           (keys[key].admin != ADMIN_FLOOR || keys[key].grant == GRANT_READ || *entry->text == '!');
+}
+
+/* An entry that widens the jail stays if both lists have it, and one that protects if either has. */
+static void keep_stricter_entries(const Clamp *clamp)
+{
+    Entries *value = &clamp->policy->values[clamp->key];
+    Entries kept = {0};
+    FOR_EACH (entry, value) {
+        if (!widens(clamp->key, entry) || entries_have(clamp->bound, entry->text))
+            PUSH(&kept, *entry);
+        else if (entry->origin.layer > LAYER_ADMIN)
+            note_undone(clamp, entry, "has locked it");
     }
+    FOR_EACH (entry, clamp->bound)
+        if (!widens(clamp->key, entry) && !has_as_firm(&kept, entry))
+            PUSH(&kept, *entry);
+    *value = kept;
+}
+
+static void (*const rules[])(const Clamp *) = {
+    [ADMIN_FLOOR] = keep_floor, [ADMIN_HARDEN] = harden, [ADMIN_NARROW] = narrow,
+    [ADMIN_CAP] = cap,          [ADMIN_PINS] = pin,      [ADMIN_ONLY] = pin};
+
+/* Where a job was submitted the admin's value may have been a stricter one, which pinning would undo. */
+static void lock(const Clamp *clamp)
+{
+    const AdminRule rule = keys[clamp->key].admin;
+    if (clamp->is_job && (rule == ADMIN_HARDEN || rule == ADMIN_CAP || rule == ADMIN_NARROW))
+        rules[rule](clamp);
+    else if (clamp->is_job && key_is_list(clamp->key))
+        keep_stricter_entries(clamp);
+    else
+        pin(clamp);
 }
 
 static const Entry *lock_on(const Entries *locked, KeyId key)
 {
     KeyId named;
-    Error ignored;
-    /* These show any path too. */
-    const bool follows_mounts = key == KEY_SHARED_CACHES || key == KEY_HOME_SEEDED_FILES;
     FOR_EACH (entry, locked)
-        if (key_find(entry->text, &named, &ignored) &&
-            (named == key || (follows_mounts && named == KEY_READONLY_MOUNTS)))
+        if (key_find(entry->text, &named, NULL) && named == key)
             return entry;
     return NULL;
 }
 
-static const Assignment *admin_line(const Policy *policy, const Config *admin, KeyId key, const Strings *profiles)
+static const Origin *admin_line(const Policy *policy, const Config *admin, KeyId key)
 {
-    const Assignment *last = NULL;
+    const Origin *last = NULL;
     FOR_EACH (line, &admin->assignments)
         if (line->key == key &&
             (line->section == SECTION_NONE || (line->section == SECTION_PROJECT && project_matches(policy, line)) ||
-             (line->section == SECTION_PROFILE && strings_have(profiles, line->section_name))))
-            last = line;
+             (line->section == SECTION_PROFILE && strings_have(&policy->profiles, line->section_name))))
+            last = &line->origin;
     return last;
 }
 
-void clamp(Policy *policy, const Sources *sources, const Strings *profiles)
+/* What the shipped and the admin's files alone would give. The caller frees. */
+static Entries *site_values(const Policy *policy, const Sources *sources)
 {
-    static void (*const rules[])(const Clamp *) = {
-        [ADMIN_FLOOR] = keep_floor, [ADMIN_HARDEN] = harden, [ADMIN_NARROW] = narrow,
-        [ADMIN_CAP] = cap,          [ADMIN_PINS] = pin,      [ADMIN_ONLY] = pin};
-    Entries *bound = xmalloc(KEY_COUNT * sizeof *bound);
+    Entries *site = xmalloc(KEY_COUNT * sizeof *site);
     /* With no admin file, only the admin-only keys are compared. */
     FOR_EACH (line, &sources->shipped.assignments)
         if (line->section == SECTION_NONE && (sources->admin.assignments.count || keys[line->key].admin == ADMIN_ONLY))
-            merge_assignment(policy, bound, line);
-    merge_section(policy, bound, &sources->admin, SECTION_NONE, NULL);
-    merge_section(policy, bound, &sources->admin, SECTION_PROJECT, NULL);
-    FOR_EACH (profile, profiles)
-        merge_section(policy, bound, &sources->admin, SECTION_PROFILE, *profile);
-    expand_groups(policy, bound, sources);
+            merge_assignment(policy, site, line);
+    merge_section(policy, site, &sources->admin, SECTION_NONE, NULL);
+    merge_section(policy, site, &sources->admin, SECTION_PROJECT, NULL);
+    FOR_EACH (profile, &policy->profiles)
+        merge_section(policy, site, &sources->admin, SECTION_PROFILE, *profile);
+    expand_groups(policy, site, sources);
+    return site;
+}
 
+/* JOB_NETWORK = open is the open network by another name. */
+static void hold_job_network(Policy *policy, const Entries *site, const Origin *rule)
+{
+    static const Entry fabric = {"fabric", {LAYER_SHIPPED, "default", 0}};
+    const Entry *mode = rule ? site[KEY_NETWORK_FILTER_MODE].items : policy_entry(policy, KEY_NETWORK_FILTER_MODE);
+    if (policy_choice(policy, KEY_JOB_NETWORK) != JOB_NETWORK_OPEN || !(rule || entry_is_admin(mode)) ||
+        equal(mode->text, "open"))
+        return;
+    const Entry *asked = policy_entry(policy, KEY_JOB_NETWORK);
+    if (entry_is_users(asked))
+        note_overruled(policy, KEY_JOB_NETWORK, asked, "allows no open network", rule ? *rule : mode->origin);
+    policy->values[KEY_JOB_NETWORK] = (Entries){0};
+    PUSH(&policy->values[KEY_JOB_NETWORK], fabric);
+}
+
+void clamp(Policy *policy, const Sources *sources, bool is_job)
+{
+    static const Origin admin_only = {LAYER_ADMIN, "only admin files may set it", 0};
+    AUTO_FREE Entries *site = site_values(policy, sources);
+    const Entry *locks[KEY_COUNT];
+    const Origin *lines[KEY_COUNT], *guard_rule = NULL;
     for (KeyId key = 0; key < KEY_COUNT; key++) {
-        const Entry *lock = lock_on(&bound[KEY_LOCKED], key);
-        const Assignment *line = admin_line(policy, &sources->admin, key, profiles);
-        Clamp clamp = {policy, key, &bound[key],
-                       line ? line->origin : (Origin){LAYER_ADMIN, "only admin files may set it", 0}};
-        policy->admin_set[key] = line || lock;
-        if (lock) {
-            clamp.rule = lock->origin;
-            pin(&clamp);
-            lock_agent_keys(&clamp);
-        } else if (rules[keys[key].admin] && (line || keys[key].admin == ADMIN_ONLY)) {
-            rules[keys[key].admin](&clamp);
-        }
+        locks[key] = lock_on(&site[KEY_LOCKED], key);
+        lines[key] = locks[key] ? &locks[key]->origin : admin_line(policy, &sources->admin, key);
+        guard_rule = lines[key] && keys[key].grant == GRANT_AUTORUN ? lines[key] : guard_rule;
     }
-    free(bound);
+    for (KeyId key = 0; key < KEY_COUNT; key++) {
+        const Origin *line = !lines[key] && keys[key].grant == GRANT_AUTORUN ? guard_rule : lines[key];
+        const Clamp clamp = {policy, key, &site[key], line ? *line : admin_only, is_job};
+        policy->admin_set[key] |= line != NULL;
+        if (locks[key] || keys[key].admin == ADMIN_ONLY)
+            lock(&clamp);
+        else if (line && rules[keys[key].admin])
+            rules[keys[key].admin](&clamp);
+    }
+    policy->admin_isolates = lines[KEY_NETWORK_FILTER_MODE] && entries_have(&site[KEY_NETWORK_FILTER_MODE], "isolated");
+    close_locked_grants(policy, site);
+    if (guard_rule && policy_choice(policy, KEY_AUTORUN_GUARD) != GUARD_OFF)
+        restore_guarded_files(policy, sources);
+    hold_job_network(policy, site, lines[KEY_NETWORK_FILTER_MODE]);
 }

@@ -13,6 +13,8 @@
 typedef struct {
     const User *user;
     bool for_admin;
+    const char *moved_by; /* where the text names a variable that chose the place, and how long that name is */
+    int moved_by_length;
     Error error;
 } Expansion;
 
@@ -24,6 +26,15 @@ static const char *lookup(const Expansion *how, const char *name)
 }
 
 static bool expand_into(Expansion *how, const char *text, Buf *out);
+
+static bool is_as_usual(const Expansion *how, const char *value, const char *fallback)
+{
+    AUTO_BUF Buf usual = {0};
+    if (!fallback || !expand_into(&(Expansion){.user = how->user}, fallback, &usual))
+        return false;
+    AUTO_FREE char *chosen = path_tidy(value);
+    return equal(chosen, usual.data);
+}
 
 /* $NAME, ${NAME} or ${NAME:-FALLBACK}. Returns what follows it, or NULL. */
 static const char *expand_variable(Expansion *how, const char *text, Buf *out)
@@ -40,6 +51,10 @@ static const char *expand_variable(Expansion *how, const char *text, Buf *out)
     }
     const char *value = lookup(how, name);
     AUTO_FREE char *fallback = close == end ? NULL : xstrndup(end + 2, (size_t)(close - end - 2));
+    if (value && !equal(name, "HOME") && !equal(name, "USER") && !is_as_usual(how, value, fallback)) {
+        how->moved_by = start;
+        how->moved_by_length = (int)(end - start);
+    }
     if (value)
         buf_text(out, value);
     else if (fallback ? !expand_into(how, fallback, out)
@@ -90,16 +105,13 @@ char *policy_expand(const Policy *policy, const char *path)
 
 static char *relative_base(const Policy *policy, KeyId key, const Entry *entry)
 {
-    const bool in_home = starts_with(keys[key].name, "HOME_") || (keys[key].flags & IN_AGENT) ||
-                         key == KEY_SOURCE_FILE || key == KEY_SECRET_PATHS || key == KEY_PRIVATE_CACHES ||
-                         key == KEY_SHARED_CACHES;
-    if (in_home)
+    if (keys[key].flags & AT_HOME)
         return xstrdup(entry_is_admin(entry) ? policy->user.account_home : policy->user.home);
     char *here = entry->origin.layer >= LAYER_ENVIRONMENT ? getcwd(NULL, 0) : NULL;
     return here ? here : xstrdup(policy->project);
 }
 
-char *expand_entry(const Policy *policy, KeyId key, const Entry *entry)
+Entry expand_entry(const Policy *policy, KeyId key, const Entry *entry)
 {
     Expansion how = {.user = &policy->user, .for_admin = entry_is_admin(entry)};
     AUTO_BUF Buf out = {0};
@@ -110,12 +122,15 @@ char *expand_entry(const Policy *policy, KeyId key, const Entry *entry)
         buf_text(&out, entry->text);
     } else if (!expand_into(&how, entry->text, &out)) {
         if (entry->origin.layer <= LAYER_AGENT)
-            return NULL;
+            return (Entry){NULL, entry->origin};
         die("%s: %s", origin_text(entry->origin), how.error.text);
     }
     AUTO_FREE char *base = *out.data == '/' ? NULL : relative_base(policy, key, entry);
     AUTO_FREE char *whole = base ? path_join(base, out.data) : xstrdup(out.data);
-    return path_tidy(whole);
+    Entry expanded = {path_tidy(whole), entry->origin};
+    if (how.moved_by && keys[key].grant && entry->origin.layer <= LAYER_AGENT)
+        expanded.origin = (Origin){entry->origin.layer, format("$%.*s", how.moved_by_length, how.moved_by), 0};
+    return expanded;
 }
 
 char *resolve_start(const char *pattern)
@@ -141,7 +156,7 @@ void note_followed_headers(Policy *policy, const Config *config)
         const Entry header = {assignment->section_name, assignment->origin};
         if (assignment->section != SECTION_PROJECT || *header.text == '*' || !project_matches(policy, assignment))
             continue;
-        AUTO_FREE char *pattern = expand_entry(policy, KEY_HOME_READONLY, &header);
+        AUTO_FREE const char *pattern = expand_entry(policy, KEY_HOME_READONLY, &header).text;
         strings_add_once(&policy->followed, pattern);
     }
 }
@@ -152,6 +167,6 @@ bool project_matches(const Policy *policy, const Assignment *assignment)
     const Entry header = {assignment->section_name, assignment->origin};
     if (*header.text == '*')
         return fnmatch(header.text, policy->project, FNM_LEADING_DIR) == 0;
-    AUTO_FREE char *pattern = expand_entry(policy, KEY_HOME_READONLY, &header);
+    AUTO_FREE const char *pattern = expand_entry(policy, KEY_HOME_READONLY, &header).text;
     return pattern && parent_matches(pattern, policy->project);
 }

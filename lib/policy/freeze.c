@@ -5,7 +5,8 @@
 #include "policy/internal.h"
 
 #define MAGIC "agent-sandbox policy"
-enum { FORMAT = 1 };
+/* Version 2 ends with the profiles and with the keys that the admin has bound. */
+enum { FORMAT = 2 };
 
 static void put_values(Buf *out, const Entries *values, bool with_empty)
 {
@@ -55,6 +56,12 @@ void policy_freeze(const Policy *policy, Buf *out)
         put_u32(out, agent->active);
         put_values(out, agent->values, false);
     }
+    AUTO_STRINGS Strings bound = {0};
+    for (KeyId key = 0; key < KEY_COUNT; key++)
+        if (policy->admin_set[key])
+            strings_add(&bound, keys[key].name);
+    put_strings(out, &policy->profiles);
+    put_strings(out, &bound);
 }
 
 static Entry get_entry(Reader *in, KeyId key)
@@ -96,11 +103,27 @@ static void get_agents(Reader *in, Policy *policy)
     }
 }
 
+/* Version 1 tells only by the origins of the values. */
+static void get_admin_rules(Reader *in, uint32_t version, Policy *policy)
+{
+    AUTO_STRINGS Strings bound = {0};
+    if (version >= 2) {
+        policy->profiles = get_strings(in);
+        bound = get_strings(in);
+    }
+    for (KeyId key = 0; key < KEY_COUNT; key++) {
+        policy->admin_set[key] = strings_have(&bound, keys[key].name);
+        FOR_EACH (entry, &policy->values[key])
+            policy->admin_set[key] |= entry_is_admin(entry);
+    }
+}
+
 const Policy *policy_thaw(const void *bytes, size_t size)
 {
     Reader in = reader_of(bytes, size);
     AUTO_FREE char *magic = get_text(&in);
-    if (!equal(magic, MAGIC) || get_u32(&in) != FORMAT)
+    const uint32_t version = get_u32(&in);
+    if (!equal(magic, MAGIC) || version < 1 || version > FORMAT)
         die("the job's policy is damaged or from a newer version; submit the job again");
     Policy *policy = xmalloc(sizeof *policy);
     policy->user = *current_user();
@@ -114,12 +137,13 @@ const Policy *policy_thaw(const void *bytes, size_t size)
     merge_section(policy, policy->values, &sources.shipped, SECTION_NONE, NULL);
     get_values(&in, policy->values);
     get_agents(&in, policy);
+    get_admin_rules(&in, version, policy);
     if (!reader_done(&in))
         die("the job's policy is damaged; submit the job again");
     AUTO_FREE char *real = realpath(policy->project, NULL);
     if (!real || !equal(real, policy->project))
         die("the project %s is missing or has become a link on this node; use a shared file system", policy->project);
-    clamp(policy, &sources, &(Strings){0});
+    clamp(policy, &sources, true);
     project_check(policy);
     return policy;
 }

@@ -23,8 +23,9 @@ void sources_read_user(Sources *sources, const PolicyInput *input);
 bool sources_read_preset(const char *name, Config *config);
 Strings preset_names(void);
 
-/* expand.c. NULL for a path of ours whose variable is not set; dies for a person's. The caller frees. */
-char *expand_entry(const Policy *policy, KeyId key, const Entry *entry);
+/* expand.c. The caller frees the text, which is NULL for a path of ours whose variable is not set. Dies for a person's.
+ */
+Entry expand_entry(const Policy *policy, KeyId key, const Entry *entry);
 /* The pattern with the symlinks in its fixed start resolved, as a project's are; the caller frees. */
 char *resolve_start(const char *pattern);
 /* Whether a path without symlinks is at or beneath what an absolute pattern names. */
@@ -36,10 +37,18 @@ bool project_matches(const Policy *policy, const Assignment *assignment);
 void merge_assignment(const Policy *policy, Entries *values, const Assignment *assignment);
 /* The assignments of one kind of section: those that match the project, or those with that name. */
 void merge_section(const Policy *policy, Entries *values, const Config *config, SectionKind kind, const char *name);
+/* One key of an agent as the shipped and the admin's files give it, without the user's. The caller frees the items. */
+Entries site_agent_value(const Policy *policy, const Sources *sources, const char *agent, KeyId key);
 void expand_groups(const Policy *policy, Entries *values, const Sources *sources);
 
-/* clamp.c */
-void clamp(Policy *policy, const Sources *sources, const Strings *profiles);
+/* clamp.c. A job's policy was clamped where it was submitted, and is only ever tightened. */
+void clamp(Policy *policy, const Sources *sources, bool is_job);
+/* Notes that the attempt, if there is one, was undone because the admin, at `rule`, did as `how` says. */
+void note_overruled(Policy *policy, KeyId key, const Entry *attempt, const char *how, Origin rule);
+
+/* grants.c. `site` has the values that the shipped and the admin's files alone would give. */
+void close_locked_grants(Policy *policy, const Entries *site);
+void restore_guarded_files(Policy *policy, const Sources *sources);
 
 /* project.c */
 const char *project_find(const char *dir);

@@ -64,13 +64,23 @@ static Credential *credential_named(Policy *policy, const char *name)
     return &policy->credentials.items[policy->credentials.count - 1];
 }
 
-/* The admin's come last, so that a site's upstream, methods and paths hold. */
+static bool admin_sets(const Sources *sources, const Assignment *users)
+{
+    FOR_EACH (line, &sources->admin.assignments)
+        if (line->key == users->key && equal(line->section_name, users->section_name))
+            return true;
+    return false;
+}
+
+/* What the admin's section sets is not the user's to change, so that a site's upstream, methods and paths hold. */
 static void list_credentials(Policy *policy, const Sources *sources)
 {
     const Config *const configs[] = {&sources->shipped, &sources->user, &sources->admin};
+    policy->credentials.count = 0;
     for (size_t i = 0; i < COUNT(configs); i++)
         FOR_EACH (assignment, &configs[i]->assignments)
-            if (assignment->section == SECTION_CREDENTIAL)
+            if (assignment->section == SECTION_CREDENTIAL &&
+                !(configs[i] == &sources->user && admin_sets(sources, assignment)))
                 merge_assignment(policy, credential_named(policy, assignment->section_name)->values, assignment);
 }
 
@@ -126,8 +136,11 @@ static void activate_command(Policy *policy, const PolicyInput *input)
     if (!command.count)
         return;
     const Agent *agent = policy_agent_for(policy, command.items[0]);
-    if (agent || (agent = agent_launched(policy, &command)))
-        activate(policy, agent->name);
+    if (!agent)
+        agent = agent_launched(policy, &command);
+    FOR_EACH (known, &policy->agents)
+        if (known == agent)
+            known->active = known->is_command = true;
 }
 
 static bool any_active(const Policy *policy)
@@ -141,9 +154,10 @@ static bool any_active(const Policy *policy)
 static void settle(Policy *policy, const Sources *sources, const PolicyInput *input)
 {
     merge_layers(policy, sources, input);
+    list_credentials(policy, sources);
     expand_groups(policy, policy->values, sources);
     strings_free(&policy->notes);
-    clamp(policy, sources, &input->profiles);
+    clamp(policy, sources, false);
 }
 
 const Policy *policy_load(const PolicyInput *input)
@@ -154,9 +168,9 @@ const Policy *policy_load(const PolicyInput *input)
     sources_read_site(&sources);
     sources_read_user(&sources, input);
     policy->config_paths = sources.paths;
+    strings_add_all(&policy->profiles, input->profiles.items);
     policy->project = project_find(input->project_dir);
     list_agents(policy, &sources);
-    list_credentials(policy, &sources);
 
     /* Which agents are active is itself policy, and their profiles are an early layer: hence the second round. */
     settle(policy, &sources, input);

@@ -19,15 +19,14 @@ static void clear(Entries *entries, const Assignment *by)
 void merge_assignment(const Policy *policy, Entries *values, const Assignment *assignment)
 {
     const KeyId key = assignment->key;
-    const bool is_path = keys[key].type == TYPE_PATH || keys[key].type == TYPE_PATHS;
     if (!assignment->adds)
         clear(&values[key], assignment);
     FOR_EACH (value, &assignment->values) {
         if (!*value->text && !key_is_list(key))
             continue;
-        const char *text = is_path ? expand_entry(policy, key, value) : value->text;
-        if (text)
-            PUSH(&values[key], (Entry){text, value->origin});
+        const Entry entry = key_is_path(key) ? expand_entry(policy, key, value) : *value;
+        if (entry.text)
+            PUSH(&values[key], entry);
     }
 }
 
@@ -47,6 +46,16 @@ void merge_section(const Policy *policy, Entries *values, const Config *config, 
                 origin->layer = kind == SECTION_PROJECT ? LAYER_PROJECT : LAYER_PROFILE;
         }
     }
+}
+
+Entries site_agent_value(const Policy *policy, const Sources *sources, const char *agent, KeyId key)
+{
+    Entries values[KEY_COUNT] = {0};
+    FOR_EACH (source, &sources->agents)
+        FOR_EACH (assignment, &source->config.assignments)
+            if (assignment->key == key && assignment->origin.layer == LAYER_AGENT && equal(source->name, agent))
+                merge_assignment(policy, values, assignment);
+    return values[key];
 }
 
 typedef struct {
@@ -80,9 +89,10 @@ static bool agent_members(const GroupUse *use, const char *name, Entries *member
         if (all_active ? !agent->active : !equal(agent->name, name))
             continue;
         found = true;
-        FOR_EACH (host, &agent->values[KEY_AGENT_HOSTS])
-            if (!use->trusted || host->origin.layer != LAYER_USER)
-                PUSH(members, *host);
+        const Entries hosts = use->trusted ? site_agent_value(use->policy, use->sources, agent->name, KEY_AGENT_HOSTS)
+                                           : agent->values[KEY_AGENT_HOSTS];
+        FOR_EACH (host, &hosts)
+            PUSH(members, *host);
     }
     return found;
 }

@@ -41,6 +41,11 @@ bool entry_is_admin(const Entry *entry)
     return entry->origin.layer == LAYER_ADMIN;
 }
 
+bool entry_is_users(const Entry *entry)
+{
+    return entry->origin.layer > LAYER_ADMIN || *entry->origin.file == '$';
+}
+
 bool entries_have(const Entries *entries, const char *text)
 {
     FOR_EACH (entry, entries)

@@ -22,6 +22,7 @@ typedef struct {
     const char *name;
     const char *file;
     bool active;
+    bool is_command;           /* the jail is started to run it; false in a job */
     Entries values[KEY_COUNT]; /* its AGENT_ keys */
 } Agent;
 
@@ -35,8 +36,10 @@ typedef struct {
     const char *project; /* absolute, without symlinks */
     Entries values[KEY_COUNT];
     bool admin_set[KEY_COUNT];    /* an admin file sets or locks the key */
+    bool admin_isolates;          /* the isolated network is the admin's choice, and not only the user's */
     LIST(Agent) agents;           /* every known one */
     LIST(Credential) credentials; /* every known one; a frozen policy has none */
+    Strings profiles;             /* the chosen ones, whose admin sections bind the jail's jobs too */
     Strings config_paths;         /* the files and directories that policy came from, or could have */
     Strings followed;             /* names whose links chose the project or one of its sections */
     Strings notes;                /* warnings, such as what the clamp undid; not yet printed */
@@ -59,7 +62,7 @@ const Policy *policy_load(const PolicyInput *input);
 
 /*
  * For jobs. The bytes carry a format version, and hold SANDBOX_ENV and the site proxy, so keep them private.
- * policy_thaw clamps again by this host's admin files, and dies on bytes that it cannot read.
+ * policy_thaw lets this host's admin files tighten the policy, never widen it, and dies on bytes that it cannot read.
  */
 void policy_freeze(const Policy *policy, Buf *out);
 const Policy *policy_thaw(const void *bytes, size_t size);
@@ -79,7 +82,12 @@ bool project_is_possible(const Policy *policy, const char *dir);
 /* By ALLOWED_PROJECT_PARENTS. */
 bool project_is_allowed(const Policy *policy, const char *dir);
 
+/* The admin's LOCKED entry that forbids what this entry of that key would grant, or NULL. */
+const Entry *policy_lock_against(const Policy *policy, KeyId key, const Entry *entry);
+
 bool entry_is_admin(const Entry *entry);
+/* From the user's files, options or environment. A shipped path that a variable has moved counts. */
+bool entry_is_users(const Entry *entry);
 bool entries_have(const Entries *entries, const char *text);
 
 /* The agent that a command name or path starts, or NULL. */

@@ -6,10 +6,20 @@
 
 enum { UNDO_MAX = 200 };
 
+bool syntax_of_kind(const char *kind, Syntax *syntax)
+{
+    static const char *const starts[] = {[SYNTAX_JSON] = "json=", [SYNTAX_TOML] = "toml=", [SYNTAX_ENV] = "env="};
+    for (*syntax = SYNTAX_ENV; *syntax != SYNTAX_GIT; --*syntax)
+        if (starts_with(kind, starts[*syntax]))
+            return true;
+    return equal(kind, "git");
+}
+
 bool settings_parse(Syntax syntax, const char *text, const Strings *patterns, Settings *settings)
 {
-    return syntax == SYNTAX_JSON ? parse_json(text, patterns, settings)
-                                 : (syntax == SYNTAX_GIT ? parse_git : parse_toml)(text, settings);
+    static bool (*const parsers[])(const char *, Settings *) = {
+        [SYNTAX_GIT] = parse_git, [SYNTAX_TOML] = parse_toml, [SYNTAX_ENV] = parse_env};
+    return syntax == SYNTAX_JSON ? parse_json(text, patterns, settings) : parsers[syntax](text, settings);
 }
 
 void settings_free(Settings *settings)

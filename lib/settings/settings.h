@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-typedef enum { SYNTAX_GIT, SYNTAX_JSON, SYNTAX_TOML } Syntax;
+typedef enum { SYNTAX_GIT, SYNTAX_JSON, SYNTAX_TOML, SYNTAX_ENV } Syntax;
 
 typedef struct {
     char *key;   /* its parts joined by '/'; a '/' within a part becomes '%' */
@@ -15,6 +15,9 @@ typedef struct {
     size_t cut_start, cut_end; /* what goes when it is removed, such as a comma as well */
 } Setting;
 typedef LIST(Setting) Settings;
+
+/* The syntax of a kind of guarded file that is compared key by key, such as json=KEYS. False for the other kinds. */
+bool syntax_of_kind(const char *kind, Syntax *syntax);
 
 /* JSON objects are entered only on the way to one of `patterns`. False if the text is damaged. */
 bool settings_parse(Syntax syntax, const char *text, const Strings *patterns, Settings *settings);
@@ -35,5 +38,6 @@ char *settings_undo(Syntax syntax, const char *before, const char *text, const S
 bool parse_git(const char *text, Settings *settings);
 bool parse_json(const char *text, const Strings *patterns, Settings *settings);
 bool parse_toml(const char *text, Settings *settings);
+bool parse_env(const char *text, Settings *settings);
 void key_append(Buf *key, const char *part);
 bool key_leads_to(const char *key, const Strings *patterns);

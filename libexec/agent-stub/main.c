@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "plan/agents.h"
 #include "plan/brief.h"
+#include "plan/inner_sandbox.h"
 #include "run/places.h"
 
 static const char usage[] =
@@ -52,18 +53,35 @@ static void prepare(const Agent *agent, const char *name)
         warn_of_dead_links(dir->text);
 }
 
+/* The launcher has done this for the jail's own command, but not for an agent that is started later. */
+static void require_limits(const Brief *brief, const Agent *agent, const Strings *command)
+{
+    if (policy_bool(&brief->policy, KEY_NESTED_SANDBOXES))
+        return;
+    const InnerSandbox wanted = inner_sandbox_wanted(&brief->policy, agent, command);
+    if (wanted.limits & ~brief->limits)
+        die_with(EXIT_CANNOT_RUN,
+                 "%s was not started, because this jail allows more than its %s mode (%s) does. Start it from outside "
+                 "with `agent-sandbox %s`, and the jail will enforce that mode. %s",
+                 agent->name, wanted.mode, wanted.source, path_name(command->items[0]),
+                 inner_sandbox_advice(&brief->policy, agent));
+}
+
 int main(int argc, char **argv)
 {
     const char *name = argc ? path_name(argv[0]) : "agent-stub";
     if (equal(name, "agent-stub"))
         help_if_asked(argc, argv, usage);
-    const Policy *policy = &brief_load()->policy;
+    const Brief *brief = brief_load();
+    const Policy *policy = &brief->policy;
     const Agent *agent = policy_agent_for(policy, name);
     if (agent)
         prepare(agent, name);
     else if (!equal(name, "tmux"))
         die("no agent has the command %s; see agent-stub --help", name);
     AUTO_FREE char *real = find_real(name);
+    if (agent)
+        require_limits(brief, agent, &(Strings){argv, (size_t)argc});
     const Strings env = env_current(), command = agent_command(policy, argv, &env);
     AUTO_FREE char *run_dir = jail_file(".");
     run_dir[strlen(run_dir) - 1] = '\0';

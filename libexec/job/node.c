@@ -16,6 +16,7 @@
 #include "job.h"
 #include "launch/launch.h"
 #include "net/namespace.h"
+#include "plan/variable_rules.h"
 #include "planner/planner.h"
 #include "slurm/ledger.h"
 #include "slurm/site.h"
@@ -24,22 +25,12 @@
 static const char *const not_for_the_job[] = {
     "_", "PWD", "OLDPWD", "SHLVL", "TMPDIR", "SLURM_SUBMIT_DIR", "SLURM_EXPORT_ENV", "SLURM_OPEN_MODE", "SLURM_UMASK"};
 
-static bool is_blocked(const Policy *policy, const char *name, bool by_admin)
-{
-    static const KeyId lists[] = {KEY_BLOCKED_ENV_VARS, KEY_BLOCKED_ENV_PATTERNS};
-    for (size_t i = 0; i < COUNT(lists); i++)
-        FOR_EACH (entry, policy_list(policy, lists[i]))
-            if ((!by_admin || entry_is_admin(entry)) && env_pattern_matches(entry->text, name))
-                return true;
-    return false;
-}
-
-static bool is_for_the_job(const Policy *policy, const char *name)
+static bool is_for_the_job(const char *name)
 {
     for (size_t i = 0; i < COUNT(not_for_the_job); i++)
         if (equal(name, not_for_the_job[i]))
             return false;
-    return !site_variable(name) && !is_blocked(policy, name, false);
+    return !site_variable(name);
 }
 
 /* A site's prolog may add secrets, so these are scrubbed as at a launch. */
@@ -49,23 +40,22 @@ static Strings slurms_variables(const Policy *policy)
     AUTO_STRINGS Strings env = env_current();
     FOR_EACH (variable, &env) {
         AUTO_FREE char *name = env_name(*variable);
-        if (is_for_the_job(policy, name))
-            strings_add(&kept, *variable);
+        char *admitted = is_for_the_job(name) ? variable_admitted(policy, *variable, VARIABLE_BY_SLURM) : NULL;
+        if (admitted)
+            strings_take(&kept, admitted);
     }
     return kept;
 }
 
-/* Thawing again lets an admin's NETWORK_FILTER_MODE have the last word. */
+/* The clamp has left JOB_NETWORK = open only where the admin allows it. */
 static const Policy *with_job_network(const Policy *policy)
 {
     if (policy_choice(policy, KEY_JOB_NETWORK) != JOB_NETWORK_OPEN)
         return policy;
-    Policy opened = *policy;
-    Entry open = *policy_entry(policy, KEY_JOB_NETWORK);
-    opened.values[KEY_NETWORK_FILTER_MODE] = (Entries){&open, 1};
-    AUTO_BUF Buf frozen = {0};
-    policy_freeze(&opened, &frozen);
-    return policy_thaw(frozen.data, frozen.size);
+    Policy *opened = xmalloc(sizeof *opened);
+    *opened = *policy;
+    opened->values[KEY_NETWORK_FILTER_MODE] = policy->values[KEY_JOB_NETWORK];
+    return opened;
 }
 
 static void record_job(const Orders *orders)
@@ -106,7 +96,7 @@ static bool may_keep(const Job *job, const char *variable)
 {
     AUTO_FREE char *name = env_name(variable);
     AUTO_FREE char *gate = format("127.0.0.1:%d", PROXY_PORT);
-    return !is_blocked(job->policy, name, true) &&
+    return variable_decision(job->policy, (Variable){.name = name, .route = VARIABLE_BY_JAIL}).allowed &&
            !(policy_choice(job->policy, KEY_NETWORK_FILTER_MODE) == NETWORK_OPEN && strstr(variable, gate));
 }
 

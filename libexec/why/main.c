@@ -46,13 +46,18 @@ static bool why_path(const Brief *brief, const char *subject, Buf *out)
 
 static bool why_variable(const Brief *brief, const char *name, Buf *out)
 {
-    const Decision decision = variable_decision(&brief->policy, name);
+    const Decision decision = variable_decision(&brief->policy, (Variable){.name = name});
     if (decision.allowed) {
         buf_format(out, "%s is passed in if it is set outside.\n", name);
+        if (!decision.entry)
+            buf_format(out,
+                       "A value that holds a token is removed, and a URL loses its password. If you need that, ask the "
+                       "user to restart with: --env %s\n",
+                       name);
         return true;
     }
     buf_format(out, "%s is removed if it is set outside (%s).\n" POLICY, name, keys[decision.key].name);
-    if (entry_is_admin(decision.entry) && decision.key != KEY_CLEAR_ENV)
+    if (decision_is_admins(decision))
         buf_text(out, ADMIN_ONLY);
     else
         buf_format(out, "If you need it, ask the user to restart with: --env %s\n", name);

@@ -1,0 +1,15 @@
+/* Secrets that can be told by their form, whatever they are called. Settings files and variables get the same test. */
+#pragma once
+
+#include "base/text.h"
+
+#define SECRET_REMOVED "removed-by-agent-sandbox"
+
+/* The length of the well-known kind of token that starts at `at` in `text`, or 0. */
+size_t token_length(const char *text, const char *at);
+
+/* Copies "://HOST" from `at` in `text`, without a password or conda's /t/TOKEN. Returns where to go on. */
+const char *copy_url_host(const char *text, const char *at, Buf *out);
+
+/* A variable's value with no password in its URLs; NULL if it holds any other secret. The caller frees. */
+char *value_without_secrets(const char *value);
