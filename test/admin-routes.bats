@@ -140,3 +140,16 @@ own_route() {
     user_file $USER_CONFIG/agents/claude.ini 'AGENT_HOSTS ='
     run -1 ctl explain host api.anthropic.com:443
 }
+
+@test "a lock in an admin's profile holds against allowing a host in the running jail" {
+    admin_config '[profile tight]' 'LOCKED = NETWORK_BLOCKLIST_EXCEPT'
+    hold_jail true
+    ctl allow pastebin.com
+    release_jail
+    hold_jail true --profile tight --deny-host mine.test
+    for rule in pastebin.com '*.com'; do
+        run -1 ctl allow "$rule"
+        says 'locked NETWORK_BLOCKLIST_EXCEPT'
+    done
+    ctl allow mine.test
+}

@@ -38,10 +38,11 @@ ALL='project git elsewhere network api'
 }
 
 @test "codex's mode is read from its command line" {
-    for option in '-s read-only' -sread-only --sandbox=read-only '-c sandbox_mode="read-only"'; do
+    for option in '-s read-only' -sread-only --sandbox=read-only '-c sandbox_mode=read-only'; do
         can api codex $option
         [[ ${stderr##*$'\n'} == *danger-full-access && ${stderr##*$'\n'} != *read-only* ]]
     done
+    can api codex --config 'sandbox_mode = "read-only"'
     can 'project api' codex --sandbox workspace-write
     can 'project network api' codex -c sandbox_workspace_write.network_access=true
     can "$ALL" codex -s danger-full-access

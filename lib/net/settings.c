@@ -1,6 +1,7 @@
 #include "net/settings.h"
 
-enum { SETTINGS_FORMAT = 1 };
+/* A launcher from before an upgrade in place still sends version 1, which ends after the listeners. */
+enum { SETTINGS_FORMAT = 2 };
 
 void gate_settings_put(Buf *out, const GateSettings *settings)
 {
@@ -13,12 +14,14 @@ void gate_settings_put(Buf *out, const GateSettings *settings)
     put_u32(out, settings->shares_loopback);
     put_u64(out, settings->ask_ms);
     listeners_put(out, &settings->listeners);
+    put_u32(out, settings->is_locked);
 }
 
 bool gate_settings_get(const void *bytes, size_t size, GateSettings *settings)
 {
     Reader in = reader_of(bytes, size);
-    if (get_u32(&in) != SETTINGS_FORMAT)
+    const uint32_t version = get_u32(&in);
+    if (version < 1 || version > SETTINGS_FORMAT)
         return false;
     *settings = (GateSettings){.proxied = get_u32(&in)};
     filter_get(&in, &settings->filter);
@@ -29,5 +32,6 @@ bool gate_settings_get(const void *bytes, size_t size, GateSettings *settings)
     settings->shares_loopback = get_u32(&in);
     settings->ask_ms = get_u64(&in);
     settings->listeners = listeners_get(&in);
+    settings->is_locked = version >= 2 && get_u32(&in);
     return reader_done(&in);
 }

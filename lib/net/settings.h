@@ -11,6 +11,7 @@ typedef struct {
     Strings no_proxy;
     bool shares_loopback; /* its listeners are on the host, where other users could call */
     uint64_t ask_ms;      /* how long a connection that no rule settles waits for a person; 0 not to ask */
+    bool is_locked;       /* the admin has locked the exceptions, so a live one may lift only the user's own blocks */
     Listeners listeners;  /* in the order of their descriptors, which the ledger's follows */
 } GateSettings;
 

@@ -173,11 +173,6 @@ static void set_inside(Plan *plan, const Credential *credential, const Route *ro
     }
 }
 
-static bool is_locked_to_user(const Plan *plan, KeyId key)
-{
-    return policy_lock_against(plan->policy, key, &(Entry){"", {LAYER_USER, "", 0}});
-}
-
 static bool offers_host_port(const Plan *plan, const Target *target)
 {
     PortPair pair;
@@ -199,7 +194,7 @@ static const char *admins_objection(const Plan *plan, const Credential *credenti
         return NULL;
     if (policy->admin_isolates && !named_by_admin)
         return "the admin's NETWORK_FILTER_MODE is isolated, and the admin's CREDENTIALS does not name it";
-    if (is_local(target) && is_locked_to_user(plan, KEY_HOST_PORTS) && !offers_host_port(plan, target))
+    if (is_local(target) && policy_is_closed(plan->policy, KEY_HOST_PORTS) && !offers_host_port(plan, target))
         return "its upstream is a port of this host, and the admin has locked HOST_PORTS";
     return NULL;
 }
@@ -211,7 +206,7 @@ static bool may_reach(Plan *plan, const Credential *credential, const Target *ta
         return false;
     const NetDecision decision = network_rule_for(plan, target);
     const bool is_for_commands = decision.rule && plan->inner_rule && equal(decision.rule->origin, plan->inner_rule);
-    const bool lifts = is_for_commands || (is_named && !is_locked_to_user(plan, KEY_NETWORK_BLOCKLIST_EXCEPT));
+    const bool lifts = is_for_commands || (is_named && !policy_is_closed(plan->policy, KEY_NETWORK_BLOCKLIST_EXCEPT));
     const char *objection = admins_objection(plan, credential, target);
     AUTO_BUF Buf why = {0};
     if (objection)

@@ -148,6 +148,7 @@ static void plan_gate(Plan *plan)
     const bool filtered = plan->network.mode == NETWORK_FILTERED;
     if (policy_bool(plan->policy, KEY_NETWORK_ASK) && plan->request.env_is_ours)
         details->gate.ask_ms = policy_number(plan->policy, KEY_NETWORK_ASK_TIME);
+    details->gate.is_locked = policy_is_closed(plan->policy, KEY_NETWORK_BLOCKLIST_EXCEPT);
     details->gate.proxied = !filtered;
     details->gate.shares_loopback = plan->network.means == NETWORK_BY_FILTER;
     details->redirects = filtered && plan->host.facts[FACT_NFTABLES].works;

@@ -91,6 +91,8 @@ void plan_our_files(Plan *plan)
     }
     if (policy_text(plan->policy, KEY_DRAFT_DIR)) {
         AUTO_FREE char *drafts = drafts_dir(plan->policy);
+        if (plan->request.draft_tree)
+            plan_note_use(plan, "DRAFT_DIR", policy_entry(plan->policy, KEY_DRAFT_DIR), ACCESS_WRITE);
         view_make_dir(view, drafts);
         hide_ours(plan, drafts);
     }

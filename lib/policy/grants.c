@@ -69,6 +69,11 @@ const Entry *policy_lock_against(const Policy *policy, KeyId key, const Entry *e
     return NULL;
 }
 
+bool policy_is_closed(const Policy *policy, KeyId key)
+{
+    return policy_lock_against(policy, key, &(Entry){"/", {LAYER_USER, "any file", 0}});
+}
+
 /* To say again what the site says, or to choose something stricter, asks for nothing. */
 static bool asks_for_more(KeyId key, const Entry *entry, const Entries *site)
 {

@@ -84,6 +84,8 @@ bool project_is_allowed(const Policy *policy, const char *dir);
 
 /* The admin's LOCKED entry that forbids what this entry of that key would grant, or NULL. */
 const Entry *policy_lock_against(const Policy *policy, KeyId key, const Entry *entry);
+/* Whether a lock forbids all that the user could ask for by that key. */
+bool policy_is_closed(const Policy *policy, KeyId key);
 
 bool entry_is_admin(const Entry *entry);
 /* From the user's files, options or environment. A shipped path that a variable has moved counts. */

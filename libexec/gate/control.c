@@ -77,6 +77,10 @@ static bool is_possible(const NetPattern *pattern, Error *error)
         pattern->port && !gate.settings.proxied ? filter_port_block(&gate.settings.filter, &target) : NULL;
     if (!decision.allowed && decision.rule && decision.rule->binding)
         return fail(error, "the admin's rule %s (%s) holds", decision.rule->text, decision.rule->origin);
+    const bool is_one_host = pattern->kind == MATCH_NAME || pattern->bits == ADDRESS_BITS;
+    if (gate.settings.is_locked &&
+        (!is_one_host || (!decision.allowed && decision.rule && decision.rule->rank != RANK_USER)))
+        return fail(error, "the admin has locked NETWORK_BLOCKLIST_EXCEPT for this jail");
     if (pattern->udp || (closed && !closed->live))
         return fail(error, "UDP and blocked ports are closed in the kernel at launch; start again with --allow-host");
     return true;
