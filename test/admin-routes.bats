@@ -3,6 +3,7 @@
 
 load lab/helpers
 load lab/checks
+load lab/git
 
 DATA=$SCRATCH/data
 
@@ -152,4 +153,10 @@ own_route() {
         says 'locked NETWORK_BLOCKLIST_EXCEPT'
     done
     ctl allow mine.test
+}
+
+@test "--worktree still works under locks on what may be shown" {
+    make_repository
+    admin_config 'LOCKED = READONLY_MOUNTS HOME_WRITABLE'
+    [[ $(jail --worktree side git branch --show-current) == side ]]
 }

@@ -71,7 +71,7 @@ ALL='project git elsewhere network api'
 
 @test "the user is told once, and standing in lifts none of the user's own rules" {
     can api codex -s read-only
-    warns "codex's read-only mode (-s read-only)" 'the project is read-only' "$PROJECT/.env" '-s danger-full-access'
+    warns "codex's read-only mode (from the argument -s read-only)" 'The project is read-only' "$PROJECT/.env" '-s danger-full-access'
     can api codex -s read-only
     [[ $stderr != *agent-sandbox:* ]]
     can '' --deny-host '*.openai.com' codex -s read-only

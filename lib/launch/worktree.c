@@ -23,7 +23,8 @@ static _Noreturn void add_in_jail(PolicyInput input, const char *top, const char
     input.project_dir = top;
     input.command = (Strings){0};
     STRINGS_ADD(&input.command, "/bin/sh", "-c", script, "sh", dir, branch);
-    if (!config_add_value(KEY_EXTRA_WRITABLE_PATHS, dir, (Origin){LAYER_OPTION, "--worktree", 0}, &input.settings,
+    /* The directory is new and empty, so this grant is ours, and a lock on what users may show does not concern it. */
+    if (!config_add_value(KEY_EXTRA_WRITABLE_PATHS, dir, (Origin){LAYER_AGENT, "--worktree", 0}, &input.settings,
                           &error) ||
         !config_add_value(KEY_PROJECT_ACCESS, "write", (Origin){LAYER_OPTION, "--worktree", 0}, &input.settings,
                           &error))

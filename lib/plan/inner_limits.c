@@ -70,13 +70,12 @@ static void tell(Plan *plan, const Agent *agent, const InnerSandbox *wanted, uns
     AUTO_FREE char *advice = inner_sandbox_advice(plan->policy, agent);
     if (!plan_is_first_time(plan, topic))
         return;
-    plan_warn(plan,
-              "the jail enforces %s's %s mode (%s) in place of %s's own sandbox, so %s%s. %s. This is said only once.",
-              agent->name, wanted->mode, wanted->source, agent->name,
-              wanted->limits & NO_PROJECT_WRITES ? "the project is read-only"
-              : wanted->limits & NO_GIT_WRITES   ? "only the project is writable, and its .git is not"
-                                                 : "only the project is writable",
-              wanted->limits & NO_NETWORK ? ", and other hosts than its own need --allow-host" : "", advice);
+    const char *writes = wanted->limits & NO_PROJECT_WRITES ? "The project is read-only"
+                         : wanted->limits & NO_GIT_WRITES   ? "Only the project is writable, except for its .git"
+                                                            : "Only the project is writable";
+    plan_warn(plan, "the jail enforces %s's %s mode (%s). %s.%s %s This is said only once.", agent->name, wanted->mode,
+              wanted->source, writes,
+              wanted->limits & NO_NETWORK ? " Hosts other than the model's need --allow-host." : "", advice);
 }
 
 /* From the agent's name on. A launcher such as tmux may be given the whole command as one word. */

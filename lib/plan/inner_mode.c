@@ -74,7 +74,8 @@ static char *find_in_command(const Condition *condition, const Strings *command)
     for (size_t i = 1; i < command->count && !equal(command->items[i], "--"); i++) {
         const size_t count = words_matched(&condition->patterns, command->items + i);
         if (count && (condition->test != SUBCOMMAND || i == 1))
-            return strings_join(&(Strings){command->items + i, count}, " ");
+            return format("from the argument %s%s%s", command->items[i], count == 2 ? " " : "",
+                          count == 2 ? command->items[i + 1] : "");
     }
     return NULL;
 }
@@ -125,8 +126,9 @@ static char *find_in_file(const Policy *policy, const Condition *condition, cons
     AUTO_FREE char *text = path ? read_text(AT_FDCWD, path) : NULL;
     if (path && !text && errno == EFBIG)
         die("%s is too large to read the sandbox mode from; shorten it", path);
-    return text && text[strspn(text, " \t\r\n")] && has_setting(policy, condition, path, text) ? take_pointer(&path)
-                                                                                               : NULL;
+    return text && text[strspn(text, " \t\r\n")] && has_setting(policy, condition, path, text)
+               ? format("set in %s", path)
+               : NULL;
 }
 
 /* What makes the condition true, in words; or NULL. */
@@ -156,8 +158,8 @@ InnerSandbox inner_sandbox_wanted(const Policy *policy, const Agent *agent, cons
     if (mode == OFF || mode == LABEL_COUNT)
         return (InnerSandbox){0};
     if (found[UNSUPPORTED])
-        die("%s was not started: the jail cannot stand in for its own sandbox as that is set up (%s). %s", agent->name,
-            equal(found[UNSUPPORTED], BY_DEFAULT) ? found[mode] : found[UNSUPPORTED],
+        die("%s was not started: its own sandbox has a rule that the jail cannot enforce in its place (%s). %s",
+            agent->name, equal(found[UNSUPPORTED], BY_DEFAULT) ? found[mode] : found[UNSUPPORTED],
             inner_sandbox_advice(policy, agent));
     const unsigned limits = mode == READ_ONLY
                                 ? NO_PROJECT_WRITES | NO_GIT_WRITES | NO_NETWORK
@@ -184,7 +186,8 @@ char *inner_sandbox_advice(const Policy *policy, const Agent *agent)
     const char *off = NULL;
     FOR_EACH (entry, &agent->values[KEY_AGENT_SANDBOX])
         off = !off && starts_with(entry->text, "off:word=") ? entry->text + strlen("off:word=") : off;
-    return format("Its own sandbox needs NESTED_SANDBOXES, which is off (%s). To work with only the usual jail, %s%.*s",
-                  origin, off ? "give it the option " : "switch its sandbox off in its settings",
-                  off ? (int)strcspn(off, "|") : 0, off ? off : "");
+    return format(
+        "Its own sandbox cannot run, because NESTED_SANDBOXES is off (%s). To work with only the usual jail, %s%.*s.",
+        origin, off ? "give it the option " : "switch its sandbox off in its settings",
+        off ? (int)strcspn(off, "|") : 0, off ? off : "");
 }

@@ -153,7 +153,11 @@ const Plan *plan_make(const Policy *policy, const Request *request)
     Plan *plan = assemble(policy, request);
     const char *at_stake = plan->backend->in_place ? NULL : plan_must_not_nest(plan);
     if (at_stake) {
-        plan = assemble(without_nesting(policy, format("to protect %s", at_stake)), request);
+        plan = assemble(
+            without_nesting(
+                policy,
+                format("to protect %s; for a file of your own, --set NESTED_SANDBOXES=true turns it on", at_stake)),
+            request);
         plan_tell_not_nesting(plan, at_stake);
     }
     return plan;

@@ -117,7 +117,7 @@ Entry expand_entry(const Policy *policy, KeyId key, const Entry *entry)
     AUTO_BUF Buf out = {0};
     /* The shell has already been over the argument of an option such as --ro, so a "$" there is part of the name. */
     const bool literal =
-        entry->origin.layer == LAYER_OPTION && !equal(entry->origin.file, "--set") && *entry->text != '~';
+        starts_with(entry->origin.file, "--") && !equal(entry->origin.file, "--set") && *entry->text != '~';
     if (literal) {
         buf_text(&out, entry->text);
     } else if (!expand_into(&how, entry->text, &out)) {
