@@ -1,6 +1,6 @@
 # build/ is laid out like an install prefix, so the programs run from there as they do once installed.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 PREFIX ?= /usr/local
 SYSCONFDIR ?= /etc
 BUILD ?= build
