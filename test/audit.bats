@@ -10,7 +10,7 @@ of() {
 
 busy_run() {
     as_user git init -q
-    GITHUB_TOKEN=canary run jail --deny-host '*.test' bash -c 'touch "$1"; mail a@b; curl -s http://bad.test/; echo x >.envrc; exit 3' \
+    GITHUB_TOKEN=canary run -3 jail --deny-host '*.test' bash -c 'touch "$1"; mail a@b; curl -s http://bad.test/; echo x >.envrc; exit 3' \
         - $'<b>odd\e[31m'
 }
 

@@ -104,8 +104,8 @@ start_systemd() {
     [[ $(jail --blacklist systemctl is-active default.target) == active ]]
     run -3 jail --blacklist systemctl --no-pager status marker.target
     says 'Marker of the lab'
-    run ! jail --blacklist systemctl --no-ask-password start marker.target
-    run ! jail --blacklist systemd-run --no-ask-password true
+    fails_inside 'Access denied' --blacklist systemctl --no-ask-password start marker.target
+    fails_inside 'Access denied' --blacklist systemd-run --no-ask-password true
     run ! as_user systemctl is-active marker.target
     as_user systemctl start marker.target
     as_user systemctl is-active marker.target

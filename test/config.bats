@@ -111,8 +111,8 @@ shown() {
 
 @test "configuration is never executed" {
     user_config "SANDBOX_ENV += \"LAYER=\$(touch $SCRATCH/ran)\`touch $SCRATCH/ran\`\""
-    run jail true
-    [[ ! -e $SCRATCH/ran ]]
+    run -0 jail printenv LAYER
+    [[ $output == "\$(touch $SCRATCH/ran)\`touch $SCRATCH/ran\`" && ! -e $SCRATCH/ran ]]
 }
 
 @test "files in the project do not steer the tool" {

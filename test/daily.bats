@@ -61,7 +61,8 @@ runs_same() {
     as_user gcc -shared -o $SCRATCH/libraries/libanswer.so -xc - <<<'int answer(void) { return 42; }'
     as_user gcc -o $SCRATCH/work/program -xc - -L$SCRATCH/libraries -lanswer <<<'int answer(void); int main(void) { return answer(); }'
     run -42 as_user env LD_LIBRARY_PATH=$SCRATCH/libraries agent-sandbox -q $SCRATCH/work/program
-    run ! jail $SCRATCH/work/program
+    run -127 jail $SCRATCH/work/program
+    says libanswer.so
     user_script $SCRATCH/work/list 'ls "${0%/*}"'
     [[ $(jail $SCRATCH/work/list) == list ]]
 }
@@ -106,14 +107,15 @@ runs_same() {
     jail sh -c 'echo one >~/.cache/kept; echo two >~/.npm/kept'
     [[ $(jail sh -c 'cat ~/.cache/kept ~/.npm/kept') == $'one\ntwo' && ! -e $USER_HOME/.cache/kept ]]
     as_user mkdir $SCRATCH/second
-    run ! jail --project-dir $SCRATCH/second cat $USER_HOME/.cache/kept
+    fails_inside 'No such file' --project-dir $SCRATCH/second cat $USER_HOME/.cache/kept
 }
 
 @test "CACHE_DIR moves them, and other projects' stay hidden there" {
     user_config "CACHE_DIR = $SCRATCH/caches"
     jail sh -c 'echo one >~/.cache/kept'
     [[ $(cat $SCRATCH/caches/agent-sandbox/projects/*/.cache/kept) == one ]]
-    [[ -z $(jail --ro $SCRATCH find $SCRATCH -name kept) ]]
+    run -0 jail --ro $SCRATCH find $SCRATCH -name kept -o -name caches
+    [[ $output == "$SCRATCH/caches" ]]
 }
 
 @test "the host's model caches are readable, and its tokens are not" {
@@ -153,8 +155,7 @@ runs_same() {
 @test "a write beside a project outside home is refused" {
     as_user mkdir $SCRATCH/work
     as_user touch $SCRATCH/beside
-    run ! jail --project-dir $SCRATCH/work touch ../beside
-    says Read-only
+    fails_inside Read-only --project-dir $SCRATCH/work touch ../beside
 }
 
 @test "--timeout ends the run with status 124, also when TERM is ignored" {
@@ -172,8 +173,7 @@ runs_same() {
 
 @test "a write beside a project in /tmp is refused too" {
     as_user mkdir -p /tmp/area/work
-    run ! jail --project-dir /tmp/area/work touch ../beside
-    says Read-only
+    fails_inside Read-only --project-dir /tmp/area/work touch ../beside
 }
 
 @test "a blocked name inside quotes does not damage the shell's settings" {

@@ -97,9 +97,8 @@ lacks_device() {
     lacks_device /dev/accel/accel0 --set DEVICES+=/dev/accel
     for option in --ro --rw; do
         for path in /dev/accel/accel0 /dev/accel /dev; do
-            run jail $option $path cat /dev/accel/accel0
-            ((status != 0))
-            never_says 'No such device or address'
+            is_rejected $option $path
+            says "cannot grant $path" 'its own /proc and /dev'
         done
     done
 }
@@ -122,8 +121,7 @@ lacks_device() {
 
 @test "DEVICES is no way to show an ordinary file" {
     canary $USER_HOME/.ssh/id_rsa
-    run jail --set "DEVICES+=$USER_HOME/.ssh/id_rsa" cat $USER_HOME/.ssh/id_rsa
-    ((status != 0))
+    fails_inside 'No such file' --set "DEVICES+=$USER_HOME/.ssh/id_rsa" cat $USER_HOME/.ssh/id_rsa
     never_says canary
 }
 

@@ -133,19 +133,19 @@ load lab/checks
 }
 
 @test "a file inherited for appending cannot be reopened for reading or cut short" {
-    attempt='grep -c canary /proc/self/fd/5; : >/proc/self/fd/5; echo added >&5'
+    attempt='timeout 1 grep canary /proc/self/fd/5; : >/proc/self/fd/5; echo added >&5'
     canary $SCRATCH/history
-    run -0 --separate-stderr as_user bash -c "agent-sandbox -q timeout 2 bash -c '$attempt' 5>>$SCRATCH/history; true"
-    [[ $output != 1 ]]
-    grep -q canary $SCRATCH/history
-    [[ $(as_user bash -c "bash -c '$attempt' 5>>$SCRATCH/history") == 1 ]]
+    run -0 --separate-stderr as_user bash -c "agent-sandbox -q bash -c '$attempt' 5>>$SCRATCH/history"
+    [[ -z $output && $(<$SCRATCH/history) == $'canary\nadded' ]]
+    [[ $(as_user bash -c "bash -c '$attempt' 5>>$SCRATCH/history") == canary && $(<$SCRATCH/history) == added ]]
 }
 
 @test "a directory descriptor does not get in" {
     canary $SCRATCH/file
     for fd in 0 5; do
         as_user bash -c "grep canary /proc/self/fd/$fd/file $fd<$SCRATCH"
-        run as_user bash -c "agent-sandbox -q sh -c 'cat /proc/*/fd/*/file' $fd<$SCRATCH"
+        run -1 as_user bash -c "agent-sandbox -q sh -c 'cat /proc/*/fd/*/file' $fd<$SCRATCH"
+        says "descriptor $fd is a directory" 'No such file'
         never_says canary
     done
 }

@@ -35,7 +35,7 @@ last_subject() {
     user_file $USER_HOME/dotfiles/work.inc '[user]' 'name = Included' '[github]' 'token = canary'
     as_user git config --global include.path '~/dotfiles/work.inc'
     [[ $(jail git config user.name) == Included && $(as_user git config github.token) == canary ]]
-    run jail git config github.token
+    run_inside git config github.token
     never_says canary
     canary $USER_HOME/private
     as_user git config includeIf.gitdir:/nowhere.path $USER_HOME/private
@@ -46,11 +46,11 @@ last_subject() {
     canary top
     as_user sh -c 'git add top; git commit -qm top'
     cd src
-    [[ -z $(jail git status --porcelain) ]]
+    [[ $(jail git status --porcelain && echo clean) == clean ]]
     jail sh -c 'echo more >file; git commit -qam sub'
     [[ $(last_subject) == 'Tester: sub' ]]
     is_read_only $PROJECT/top
-    run ! jail touch ../.git/hooks/pre-commit
+    fails_inside Read-only touch ../.git/hooks/pre-commit
 }
 
 @test "a repository at home is not the project's" {
@@ -67,7 +67,7 @@ last_subject() {
     jail git commit -q --allow-empty -m linked
     [[ $(last_subject) == 'Tester: linked' ]]
     is_absent $PROJECT/src/file
-    run ! jail sh -c 'echo "gitdir: /elsewhere" >.git'
+    fails_inside Read-only sh -c 'echo "gitdir: /elsewhere" >.git'
 }
 
 @test "a forged .git pointer grants nothing" {
@@ -94,6 +94,7 @@ last_subject() {
 
 @test "a --worktree that cannot be made leaves nothing" {
     run -125 jail --worktree main true
+    says "'main' is already"
     is_rejected --worktree --orphan
     [[ $(echo $PROJECT*) == "$PROJECT" ]]
 }
@@ -115,7 +116,7 @@ last_subject() {
     canary src/.env.test
     as_user sh -c 'git add .; git commit -qm fixture; git update-index --index-version 4'
     is_readable src/.env.test
-    [[ -z $(jail git status --porcelain) && -z $(jail --worktree two git status --porcelain) ]]
+    [[ $(jail git status --porcelain && jail --worktree two git status --porcelain && echo clean) == clean ]]
     admin_config 'PROJECT_SECRETS += .env.test'
     is_unreadable src/.env.test --set 'PROJECT_SECRETS=!.env.test'
     warns 'git tracks' src/.env.test
@@ -134,7 +135,7 @@ last_subject() {
     jail sh -c 'mkdir $(seq 400); chmod 0 a/b'
     run -0 as_user agent-sandbox true
     says 'cut short'
-    run jail sh -c 'chmod 755 a/b; cat a/b/c/.env'
+    run_inside sh -c 'chmod 755 a/b; cat a/b/c/.env'
     never_says canary
     as_user chmod 755 a/b
     is_masked a/b/c/.env
@@ -144,28 +145,29 @@ last_subject() {
     jail ln -s src/file .env.link
     canary .env.test
     as_user sh -c 'git add .env.test; git commit -qm fixture'
-    run jail git commit -qam inside
+    fails_inside 'Permission denied' git commit -qam inside
     says 'git tracks' .env.test src/file
     [[ $(as_user git show HEAD:.env.test HEAD:src/file) == *canary*content* ]]
 }
 
 @test "a directory that happens to be called worktrees is not taken for a repository's" {
     canary $SCRATCH/code/{other/file,worktrees/p/src/file}
-    jail --project-dir $SCRATCH/code/worktrees/p sh -c 'echo gitdir: .. >src/.git; echo src/.git >gitdir' || true
+    jail --project-dir $SCRATCH/code/worktrees/p sh -ec 'echo gitdir: .. >src/.git; echo src/.git >gitdir'
     user_file $SCRATCH/code/worktrees/p/src/.git 'gitdir: ..'
     is_absent $SCRATCH/code/other/file --project-dir $SCRATCH/code/worktrees/p/src
 }
 
 @test "git worktree prune inside leaves the worktrees that it cannot see" {
     as_user git worktree add -q $SCRATCH/linked
-    run jail git worktree prune
+    run_inside sh -c "test ! -e $SCRATCH/linked && echo unseen && git worktree prune"
+    says unseen
     as_user git -C $SCRATCH/linked status
 }
 
 @test "a branch switch from a subdirectory is warned of" {
     as_user sh -c 'git switch -qc two; touch top; git add top; git commit -qm two'
     cd src
-    run jail git switch -q main
+    run_inside git switch -q main
     says 'may be behind' "start in $PROJECT"
 }
 

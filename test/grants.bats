@@ -36,14 +36,20 @@ fetches() {
     [[ $output == *'status 0' ]]
 }
 
+is_refused() {
+    order "curl -sSf $1"
+    outcome
+    says 'curl: ('
+}
+
 @test "allow and deny take effect at once, and outlast the gate" {
     obedient_jail --deny-host bad.test
-    run ! fetches https://bad.test/
+    is_refused https://bad.test/
     ctl allow bad.test
     ctl deny good.test
     kill -KILL "$(gate_pid)"
     fetches https://bad.test/
-    run ! fetches https://good.test/
+    is_refused https://good.test/
     fetches https://six.test/
     [[ $(ctl log) == *'grant      allow bad.test'* ]]
 }
@@ -58,7 +64,7 @@ fetches() {
         $ending
         outcome
     done
-    run ! fetches http://bad.test:9500/
+    is_refused http://bad.test:9500/
     (($(logged '.reason // "" | startswith("cut")') == 2))
 }
 
@@ -102,7 +108,7 @@ fetches() {
     run -1 ctl allow bad.test
     says "admin's rule"
     ctl allow '*.test'
-    run ! fetches https://bad.test/
+    is_refused https://bad.test/
     run -1 ctl allow good.test:25
     run -125 ctl allow good.test --for soon
     run -125 ctl allow https://good.test/path
@@ -146,7 +152,7 @@ answer() {
 
 @test "with no answer it is refused" {
     for mode in filtered proxied; do
-        run ! jail --network $mode --set NETWORK_ASK=true --set NETWORK_ASK_TIME=0.3s curl -sSf https://good.test/
+        fails_inside 'policy refused' --network $mode --set NETWORK_ASK=true --set NETWORK_ASK_TIME=0.3s curl -sSf https://good.test/
         (($(logged '.origin == "nobody answered in time"') == 1))
     done
     run ! hosts_saw good.test

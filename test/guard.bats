@@ -21,7 +21,7 @@ planted() {
     rm -rf "$MARK" "$PROJECT"
     as_user mv "$SCRATCH/pristine" "$PROJECT"
     cd "$PROJECT" || return
-    run jail sh -ec "$1"
+    run_inside sh -ec "$1"
     as_user sh -c "$2" || true
     [[ ! -e $MARK ]]
 }
@@ -191,8 +191,8 @@ planted() {
 @test "lock makes what exists read-only, and still watches absent names" {
     as_user sh -c 'echo one >.envrc; git add .envrc; git commit -qm one'
     jail sh -c ': >>.envrc; git config user.name Free'
-    run ! jail --set AUTORUN_GUARD=lock sh -c ': >>.envrc'
-    run ! jail --set AUTORUN_GUARD=lock git config user.name Locked
+    fails_inside Read-only --set AUTORUN_GUARD=lock sh -c ': >>.envrc'
+    fails_inside 'could not write config file' --set AUTORUN_GUARD=lock git config user.name Locked
     run -0 jail --set AUTORUN_GUARD=lock sh -c 'git commit -q --allow-empty -m x; echo x >.exrc'
     [[ ! -e .exrc ]]
 }
@@ -201,7 +201,7 @@ planted() {
     jail --rw .git/hooks touch .git/hooks/mine
     [[ -e .git/hooks/mine ]]
     admin_config 'AUTORUN_GUARD = watch'
-    run ! jail --rw .git/hooks --set AUTORUN_GUARD=off touch .git/hooks/more
+    fails_inside Read-only --rw .git/hooks --set AUTORUN_GUARD=off touch .git/hooks/more
 }
 
 @test "a quiet run leaves no placeholder and says nothing" {

@@ -15,7 +15,7 @@ SECRETS=(.ssh/id_rsa .gnupg/key .aws/credentials .azure/token .config/gcloud/tok
     is_absent $USER_HOME/notes
     [[ $(jail sh -c 'mkdir -p ~/.tool; echo kept >~/.tool/file; cat ~/.tool/file') == kept ]]
     [[ ! -e $USER_HOME/.tool ]]
-    run ! jail test -e $USER_HOME/.tool
+    fails_inside 'No such file' ls $USER_HOME/.tool
 }
 
 @test "restricted: as tmpwrite, but read-only" {

@@ -26,7 +26,7 @@ start_upstream() {
 
 # call PATH [OPTION...]: as an agent would, with $CURL's further arguments.
 call() {
-    run jail --agent claude "${@:2}" sh -c "curl -sSi --path-as-is -H \"x-api-key: \$ANTHROPIC_API_KEY\" ${CURL-} \$ANTHROPIC_BASE_URL$1"
+    run_inside --agent claude "${@:2}" sh -c "curl -sSi --path-as-is -H \"x-api-key: \$ANTHROPIC_API_KEY\" ${CURL-} \$ANTHROPIC_BASE_URL$1"
 }
 
 # searched_turn AGENT [OPTION...]: leaves in $output where the key was while the agent's shell command ran.
@@ -191,7 +191,7 @@ reaches_upstream() {
     git init -q --bare $UPSTREAM/ours-too.git
     user_config '[credential git]' "UPSTREAM = $URL/ours"
     as_user sh -c 'git init -qb main; git -c user.name=T -c user.email=t@example.org commit -q --allow-empty -m pushed'
-    GIT_TERMINAL_PROMPT=0 run ! jail git push $URL/ours.git main
+    GIT_TERMINAL_PROMPT=0 fails_inside 'could not read Username' git push $URL/ours.git main
     GITHUB_TOKEN=$KEY run -0 jail --set CREDENTIALS=git sh -c "git push $URL/ours.git main; git push $URL/ours-too.git main; env"
     never_says $KEY
     [[ $(git -C $UPSTREAM/ours.git log --format=%s main) == pushed && -z $(git -C $UPSTREAM/ours-too.git branch) ]]

@@ -26,8 +26,8 @@ serve_on_host() {
         sh -ec 'getent ahostsv4 good.test; curl -sf http://short/; curl -sf http://listed/'
     says 192.0.2.10 $'welcome\nwelcome'
     run -6 jail curl -sS http://absent.test/
-    run ! jail --deny-host listed curl -sf http://listed/
-    run ! jail --deny-host short.site.test curl -sf http://short/
+    fails_inside 'policy refused' --deny-host listed curl -sSf http://listed/
+    fails_inside 'policy refused' --deny-host short.site.test curl -sSf http://short/
 }
 
 @test "a resolv.conf that links into /run works in each mode" {
@@ -185,7 +185,7 @@ END
     serve_on_host 8000
     for host in 127.0.0.1 192.0.2.1 own.test rebind.test; do
         as_user curl -sSf http://$host:8000/page
-        run ! jail --allow-host $host curl -sSf http://$host:8000/page
+        fails_inside curl: --allow-host $host curl -sSf http://$host:8000/page
         run -22 jail --allow-host $host --network proxied curl -sSf --noproxy '' http://$host:8000/page
     done
 }
@@ -236,8 +236,8 @@ END
 @test "a blocked name or port fails at connect, and is still logged" {
     as_user bash -c ': </dev/tcp/192.0.2.10/25'
     for host in 192.0.2.10 2001:db8::10; do
-        run ! jail bash -c ": </dev/tcp/$host/25"
-        says 'Connection refused' 'the network policy refused'
+        fails_inside 'Connection refused' bash -c ": </dev/tcp/$host/25"
+        says 'the network policy refused'
         (($(logged ".address == \"$host\" and .port == 25 and .rule == \"25\"") == 1))
     done
     run -7 jail --deny-host bad.test curl -sS https://bad.test/
@@ -268,8 +268,7 @@ END
 @test "the jail has loopback alone, and no right to change that" {
     run -0 jail ip -o link
     ((${#lines[@]} == 1))
-    run ! jail ip route del local default table local
-    says 'not permitted'
+    fails_inside 'not permitted' ip route del local default table local
     jail_python <<'END'
 server = socket.create_server(("", 8000))
 for host in "localhost", socket.gethostname():

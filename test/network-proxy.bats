@@ -79,8 +79,8 @@ proxied() {
     for mode in filtered proxied; do
         : >$PROXY_RECORD
         jail --network $mode curl -sSf https://far.test/ http://far.test/ http://good.test:8081/
-        run ! jail --network $mode --deny-host far.test curl -sSf https://far.test/
-        run ! jail --network $mode --deny-host 192.0.2.20 curl -sSf https://bad.test/
+        fails_inside 'policy refused' --network $mode --deny-host far.test curl -sSf https://far.test/
+        fails_inside 'policy refused' --network $mode --deny-host 192.0.2.20 curl -sSf https://bad.test/
         [[ $(<$PROXY_RECORD) == $'CONNECT far.test:443\nGET http://far.test/\nGET http://good.test:8081/' ]]
     done
     jail bash -c 'head -n 1 </dev/tcp/far.test/22' | grep ready
@@ -145,7 +145,7 @@ proxied() {
     https_proxy=$PROXY_URL run -0 jail curl -s http://far.test/
     says 'cannot reach the site proxy'
     start_proxy other:password
-    https_proxy=$PROXY_URL run ! jail curl -sS https://far.test/
+    https_proxy=$PROXY_URL fails_inside curl: curl -sS https://far.test/
     (($(logged '.reason == "the site proxy answered 407"') == 1))
     user_config "NETWORK_UPSTREAM_PROXY = ${PROXY_URL/http/socks5}"
     run -125 jail true

@@ -48,7 +48,7 @@ blocks_and_excepts() {
 @test "a host and port" {
     blocks_and_excepts good.test:80 good.test bad.test
     jail --deny-host good.test:80 curl -sf http://good.test:8081/
-    run ! jail --deny-host '*' --allow-host good.test:80 curl -sf http://good.test:8081/
+    fails_inside 'policy refused' --deny-host '*' --allow-host good.test:80 curl -sSf http://good.test:8081/
 }
 
 @test "a glob" {
@@ -107,8 +107,7 @@ blocks_and_excepts() {
     for mode in filtered proxied; do
         run -0 jail --network $mode java Get.java http://good.test/
         says welcome
-        run ! jail --network $mode --deny-host good.test java Get.java http://good.test/
-        says 403
+        fails_inside 403 --network $mode --deny-host good.test java Get.java http://good.test/
     done
 }
 
@@ -127,6 +126,6 @@ blocks_and_excepts() {
     local only=(--deny-host '*' --allow-host 192.0.2.0/24)
     as_user curl -sSf --resolve good.test:443:192.0.2.10 https://good.test/
     run -0 jail "${only[@]}" curl -sSf https://192.0.2.10/
-    run ! jail "${only[@]}" curl -sSf --resolve good.test:443:192.0.2.10 https://good.test/
-    run ! jail "${only[@]}" --set NETWORK_ASK=true --set NETWORK_ASK_TIME=0.5s curl -sSf --resolve good.test:443:192.0.2.10 https://good.test/
+    fails_inside 'policy refused' "${only[@]}" curl -sSf --resolve good.test:443:192.0.2.10 https://good.test/
+    fails_inside 'policy refused' "${only[@]}" --set NETWORK_ASK=true --set NETWORK_ASK_TIME=0.5s curl -sSf --resolve good.test:443:192.0.2.10 https://good.test/
 }

@@ -16,9 +16,9 @@ nesting_agent() {
     nesting_agent
     jail --agent nester unshare -Urm true
     canary .env
-    run ! jail --agent nester bash -c "$RENAME .env moved"
+    fails_inside 'bwrap: ' --agent nester bash -c "$RENAME .env moved"
     says 'NESTED_SANDBOXES is off' .env
-    run ! jail --agent nester bash -c "$RENAME .env moved"
+    fails_inside 'bwrap: ' --agent nester bash -c "$RENAME .env moved"
     never_says NESTED_SANDBOXES
     [[ -e .env ]]
 }
@@ -28,7 +28,7 @@ nesting_agent() {
     run -0 jail --set NESTED_SANDBOXES=true --hide key bash -c "$RENAME key moved"
     says 'could rename' key
     admin_config "EXTRA_BLOCKED_PATHS += $PROJECT/moved"
-    run ! jail --set NESTED_SANDBOXES=true bash -c "$RENAME moved again"
+    fails_inside 'bwrap: ' --set NESTED_SANDBOXES=true bash -c "$RENAME moved again"
     [[ -e moved ]]
     is_rejected --set SECCOMP=off
     says 'could rename' moved

@@ -62,6 +62,5 @@ load lab/checks
         says "$setting"
     done
     run -0 jail --agent codex unshare -Ur true
-    run ! jail --agent codex --profile untrusted unshare -Ur true
-    says 'not permitted'
+    fails_inside 'not permitted' --agent codex --profile untrusted unshare -Ur true
 }

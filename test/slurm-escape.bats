@@ -168,8 +168,7 @@ setup() {
 }
 
 @test "a call by absolute path explains itself" {
-    run ! jail /usr/bin/sbatch probe
-    says 'Call the command by its bare name'
+    fails_inside 'Call the command by its bare name' /usr/bin/sbatch probe
     queue_is_empty
 }
 
@@ -253,8 +252,7 @@ no_way_round_the_chaperon() {
 
 @test "a job that needs the fabric is refused where it cannot be had" {
     for backend in firejail landlock; do
-        run ! jail --backend $backend srun -N2 hostname
-        says 'JOB_NETWORK = same'
+        fails_inside 'JOB_NETWORK = same' --backend $backend srun -N2 hostname
         run -0 jail --backend $backend --set JOB_NETWORK=same srun -N2 hostname
         says n1 n2
     done

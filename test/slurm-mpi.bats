@@ -104,8 +104,7 @@ break_n2() {
 
 @test "a task that cannot enter a jail says why, and ends the step on every node" {
     break_n2
-    run ! jail srun -N2 -n4 sh -c './probe; sleep 60; echo survived'
-    says NO_SUCH_KEY
+    fails_inside NO_SUCH_KEY srun -N2 -n4 sh -c './probe; sleep 60; echo survived'
     never_says survived
     canaries_are_safe
 }
@@ -128,8 +127,7 @@ break_n2() {
     use_hook Prolog /etc/slurm/late
     slurm-cluster on n2 mount -t tmpfs tmpfs "$STATE"
     defer slurm-cluster on n2 umount "$STATE"
-    run ! jail srun -N2 sh -c 'touch begun; sleep 60; echo survived'
-    says 'nodes must share XDG_STATE_HOME'
+    fails_inside 'nodes must share XDG_STATE_HOME' srun -N2 sh -c 'touch begun; sleep 60; echo survived'
     never_says survived
 }
 
@@ -209,7 +207,7 @@ reach() {
 @test "the fabric does not lead into another job" {
     submit -N2 --wrap 'srun python3 -m http.server 5000 & until curl -so page http://n2:5000/probe; do sleep 0.2; done; wait'
     wait_for test -s page
-    run ! jail srun -N2 curl -s http://n2:5000/probe
+    fails_inside curl: srun -N2 curl -sS http://n2:5000/probe
     never_says id_rsa
 }
 
@@ -268,8 +266,8 @@ print("known", max(answer(*card[:3]) for card in cards), "guessed", max(answer(*
     defer rm -r /dev/infiniband
     mknod -m 666 /dev/infiniband/uverbs0 c 231 192
     run -0 jail srun -N2 ls /dev/infiniband/uverbs0
-    run ! jail srun -N1 ls /dev/infiniband/uverbs0
-    run ! jail --set JOB_NETWORK=same srun -N2 ls /dev/infiniband/uverbs0
+    fails_inside 'No such file' srun -N1 ls /dev/infiniband/uverbs0
+    fails_inside 'No such file' --set JOB_NETWORK=same srun -N2 ls /dev/infiniband/uverbs0
 }
 
 @test "MPI works in an allocation from salloc" {

@@ -226,7 +226,7 @@ submit_four() {
     [[ $output == $'now\nnow' ]]
     SLURM_SCOPE=disabled run -1 jail squeue
     says 'not offered' SLURM_SCOPE
-    SLURM_SCOPE=disabled run ! jail --blacklist munge -n
+    SLURM_SCOPE=disabled fails_inside munge.socket --blacklist munge -n
 }
 
 ## Limits and logs
@@ -253,8 +253,7 @@ submit_four() {
 
 @test "an admin can allow a site's option, but not a refused one" {
     admin_config 'SLURM_EXTRA_OPTIONS = site-flag site-size= prolog= task-pro='
-    run ! jail sbatch --site-size 3 --wrap true
-    says "unrecognized option '--site-size=3'"
+    fails_inside "unrecognized option '--site-size=3'" sbatch --site-size 3 --wrap true
     run -1 jail srun --task-pro=x true
     says 'is refused'
 }
@@ -390,8 +389,7 @@ submit_four() {
 
 @test "a draft cannot submit, and says why" {
     submit --wrap true
-    run ! jail --draft sbatch --wrap true
-    says 'cannot work in a draft'
+    fails_inside 'cannot work in a draft' --draft sbatch --wrap true
     jail --draft squeue
 }
 

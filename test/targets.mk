@@ -11,7 +11,7 @@ PARALLEL = $(MAKE) -s --no-print-directory $(if $(findstring jobserver,$(MAKEFLA
 declared = $(shell sed -n 's|^// $(1): ||p' $(2))
 test_packages = $(call declared,packages,$(1)) $(call packages_of,$(sort $(dir $(call declared,sources,$(1)))))
 
-.PHONY: check test try lint lint-format bench fuzz fuzzers test-programs install-lab strict-builds mutants sanitized
+.PHONY: check test try lint lint-format lint-refusals bench fuzz fuzzers test-programs install-lab strict-builds mutants sanitized
 
 $(BUILD)/test/%.bin: $(BUILD)/obj/test/%.o $$(addprefix $(BUILD)/obj/,$$(addsuffix .o,$$(basename \
 		$$(wildcard $$(call declared,sources,test/$$*.c))))) $(LIBRARY)
@@ -85,11 +85,16 @@ SHELL_FILES = $(sort $(shell find share test -name '*.bats' -o -name '*.bash' -o
 
 lint:
 	@echo "Checking with clang-format, clang-tidy and shellcheck"
-	+@$(PARALLEL) -k -O lint-format $(SHELL_FILES:%=$(BUILD)/lint/%.shellcheck) \
+	+@$(PARALLEL) -k -O lint-format lint-refusals $(SHELL_FILES:%=$(BUILD)/lint/%.shellcheck) \
 		$(patsubst %,$(BUILD)/lint/%.tidy,$(filter %.c,$(C_FILES)))
 
 lint-format:
 	clang-format --dry-run -Werror $(C_FILES)
+
+# Any failure satisfies `run !`, also that of a jail that never started.
+lint-refusals:
+	@! grep -nE '^[^#]*\brun +(--[a-z-]+ +)*! +(--[a-z-]+ +)*(jail|as_user .*agent-sandbox )' $(filter test/%,$(SHELL_FILES)) || \
+		{ echo "These pass even if no jail starts. Use fails_inside REASON, or give the status: run -N" >&2; exit 1; }
 
 # Suites leave the lab's fixed paths unquoted.
 $(BUILD)/lint/%.shellcheck: % .shellcheckrc

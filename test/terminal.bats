@@ -98,7 +98,7 @@ termios.tcsetattr(0, termios.TCSANOW, modes)'
 }
 
 @test "a script goes on reading the terminal after a shell in a jail has ended" {
-    user_script script 'agent-sandbox -q bash --norc -ic true' 'echo asking' 'read -r answer' 'echo "answer $answer"'
+    user_script script 'agent-sandbox -q bash --norc -ic true || exit' 'echo asking' 'read -r answer' 'echo "answer $answer"'
     open_terminal
     type_line ./script
     wait_for_screen '^asking'
@@ -125,7 +125,7 @@ termios.tcsetattr(0, termios.TCSANOW, modes)'
 
 @test "a pager later in the pipeline can read the terminal" {
     open_terminal
-    type_line "agent-sandbox -q sh -c 'echo one; exec sleep 300' | { read -r; echo asking; head -n 1 /dev/tty | rev; }"
+    type_line "agent-sandbox -q sh -c 'echo one; exec sleep 300' | { read -r && echo asking; head -n 1 /dev/tty | rev; }"
     wait_for_screen '^asking'
     type_line forwards
     wait_for_screen '^sdrawrof'
@@ -148,7 +148,7 @@ termios.tcsetattr(0, termios.TCSANOW, modes)'
 }
 
 @test "a reader sees the end of the output as soon as the command closes it" {
-    as_user timeout 30 bash -c \
+    as_user timeout 30 bash -o pipefail -c \
         'agent-sandbox -q bash -c "exec >&-; until [[ -e seen ]]; do sleep 0.05; done" | { cat; touch seen; }'
 }
 
@@ -185,7 +185,8 @@ termios.tcsetattr(0, termios.TCSANOW, modes)'
 @test "kill 0 inside does not reach the caller" {
     run -0 as_user setsid -w bash -c 'trap "echo reached" USR1; sh -c "kill -USR1 0"; true'
     says reached
-    run -0 as_user setsid -w bash -c 'trap "echo reached" USR1; agent-sandbox -q sh -c "kill -USR1 0"; true'
+    run -0 as_user setsid -w bash -c 'trap "echo reached" USR1; agent-sandbox -q sh -c "echo sending; kill -USR1 0"; true'
+    says sending
     never_says reached
 }
 

@@ -45,7 +45,7 @@ load lab/checks
 @test "--read-only makes the project read-only" {
     canary $PROJECT/file
     is_read_only $PROJECT/file --read-only
-    run ! jail --read-only touch new
+    fails_inside Read-only --read-only touch new
 }
 
 @test "--project-dir chooses the writable directory, and a subdirectory stays the working directory" {
@@ -106,7 +106,7 @@ load lab/checks
     user_config "READONLY_MOUNTS += $PROJECT/data/reference"
     jail ln -s $SCRATCH/private data/reference
     as_user grep canary data/reference/file
-    run jail cat data/reference/file $SCRATCH/private/file
+    fails_inside 'data/reference/file: No such file' cat data/reference/file $SCRATCH/private/file
     never_says canary
 }
 
@@ -201,7 +201,7 @@ load lab/checks
     done
     jail touch {/tmp,/var/tmp,/dev/shm}/from-jail
     for dir in /tmp /var/tmp /dev/shm; do [[ ! -e $dir/from-jail ]]; done
-    run ! jail test -e /tmp/from-jail
+    fails_inside 'No such file' ls /tmp/from-jail
 }
 
 @test "TMPDIR works inside wherever it pointed outside" {
@@ -227,13 +227,14 @@ load lab/checks
     wait_for as_user kill -0 $pid
     run -0 jail ps -e -o args=
     never_says 'sleep 4321'
-    run ! jail kill -0 $pid
+    fails_inside 'No such process' kill -0 $pid
 }
 
 @test "System V IPC is private unless PRIVATE_IPC=false" {
     id=$(as_user ipcmk -M 4096 | grep -o '[0-9]*$')
     defer ipcrm -m "$id"
-    [[ $(jail ipcs -m) != *tester* ]]
+    run -0 jail ipcs -m
+    never_says tester
     [[ $(jail --set PRIVATE_IPC=false ipcs -m) == *tester* ]]
 }
 

@@ -87,16 +87,20 @@ run_logs() {
     find "$STATE/runs" -name log.jsonl 2>/dev/null | sort
 }
 
-# fails_inside REASON [OPTION...] COMMAND...: the jail starts, and the command fails in it and says REASON.
-# `run ! jail` would pass just as well if no jail could be built, so the run's own log is the proof of the start.
-fails_inside() {
+# run_inside [OPTION...] COMMAND...: as `run jail`, with any status, but the jail must start. The run's log proves that.
+run_inside() {
     local before
-    [[ -n $1 ]] || fail "fails_inside needs a reason" || return
     before=$(run_logs)
-    run jail "${@:2}"
-    ((status != 0)) || fail "should fail: ${*:2}" || return
+    run jail "$@"
     comm -13 <(echo "$before") <(run_logs) | xargs -r jq -c 'select(.event == "exit" and .started) | .status' |
-        grep -qx "$status" || fail "the jail did not start, status $status" || return
+        grep -qx "$status" || fail "the jail did not start, status $status"
+}
+
+# fails_inside REASON [OPTION...] COMMAND...: the jail starts, and the command fails in it and says REASON.
+fails_inside() {
+    [[ -n $1 ]] || fail "fails_inside needs a reason" || return
+    run_inside "${@:2}" || return
+    ((status != 0)) || fail "should fail: ${*:2}" || return
     says "$1"
 }
 

@@ -62,7 +62,7 @@ route() {
         fail "the control reached no canary: $output" || return
     find "$USER_HOME/outside" -mindepth 1 -delete
     rm -f "$PROJECT/probed"
-    run jail bash -c "$1"
+    run_inside bash -c "$1" || return
     local inside_output=$output inside_status=$status
     WAIT_SECONDS=90 wait_for queue_is_empty
     canaries_are_safe || return
