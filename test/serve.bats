@@ -108,6 +108,60 @@ load lab/serve
     execute 200 bash true
 }
 
+# slow_clients NAME SOCKET|PORT COUNT TEXT: they report in the file NAME.
+slow_clients() {
+    background slow-clients "${@:2}" &>$1
+    wait_for grep -q connected $1
+}
+
+@test "clients without a key lock nobody out, however few descriptors the service has" {
+    for descriptors in 1024 200; do
+        ulimit -Sn $descriptors
+        serve
+        ulimit -Sn 1024
+        http /execute -d "$(order bash 'sleep 50' 'timeout: "1m"')" >answer &
+        running=$!
+        wait_for running_count_is 1
+        # This upload is older than all the rest, so it would be the first to meet a deadline or to be pushed out.
+        { wait_for test -e go-$descriptors && order bash 'echo uploaded'; } | http /execute -X POST -T - >upload &
+        uploading=$!
+        wait_for eval 'http /metrics | grep -q "in_flight 3"'
+        slow_clients heads $DATA/socket 600 $'GET /health HTTP/1.1\r\nHost: '
+        slow_clients bodies $DATA/socket 600 $'GET /health HTTP/1.1\r\nHost: x\r\nContent-Length: 999\r\n\r\n'
+        slow_clients answered $DATA/socket 600 $'GET /health HTTP/1.1\r\nHost: x\r\n\r\n'
+        run -0 http /health
+        touch go-$descriptors
+        wait $uploading
+        grep -q '"output":"uploaded' upload
+        execute 200 bash true
+        ask 202 DELETE "/executions/$(http '/executions?status=running' | jq -r '.[0].id')"
+        wait $running
+        grep -q '"exit_code":137' answer
+        kill $SERVICE
+        wait $SERVICE
+    done
+}
+
+@test "a handshake, head or body that trickles has a deadline, and a long run or a steady upload has none" {
+    as_user openssl req -x509 -newkey ed25519 -nodes -subj /CN=localhost -keyout key.pem -out cert.pem 2>/dev/null
+    serve
+    serve --data-dir $SCRATCH/tls --listen 127.0.0.1:8443 --tls-cert cert.pem --tls-key key.pem
+    head=$'HTTP/1.1\r\nHost: x\r\nX-API-Key: '$API_KEY$'\r\n'
+    slow_clients slow-handshake 8443 1 $'\x16\x03\x01\x01\x01'
+    slow_clients slow-head $DATA/socket 1 'GET /'
+    slow_clients slow-second-head $DATA/socket 1 "GET /executions $head"$'\r\nGET /'
+    slow_clients slow-body $DATA/socket 1 "POST /execute $head"$'Content-Length: 999\r\n\r\n'
+    slow_clients slow-keyless-body $DATA/socket 1 "GET /health $head"$'Content-Length: 999\r\n\r\n'
+    jq -nc '{language: "bash", code: ("echo uploaded #" + "x" * 1000000)}' >big
+    http /execute --limit-rate 80k -d @big >uploaded &
+    execute 200 bash 'sleep 12; echo finished' 'timeout: "1m"'
+    answer_has '.output == "finished\n"'
+    wait $!
+    grep -q '"output":"uploaded' uploaded
+    for file in slow-*; do wait_for grep -q 'closed\|still open' $file; done
+    run -1 grep 'still open' slow-*
+}
+
 @test "the queue is bounded, and those in it get their turn" {
     serve --concurrency 1 --queue 1
     http /execute -d "$(order bash 'sleep 50' 'timeout: "1m"')" >/dev/null &

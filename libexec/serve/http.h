@@ -19,6 +19,7 @@ typedef struct {
     Client *client;
     Buf body;
     size_t received;
+    int64_t began; /* when its head was complete */
 } Call;
 
 /* reply.c. Each takes over what it is given. */
@@ -28,6 +29,16 @@ Answered reply_json(const Call *call, unsigned status, json_t *value);
 Answered reply_refusal(const Call *call, const Refusal *refusal);
 Answered reply_error(const Call *call, unsigned status, const char *code, const char *text);
 json_t *error_json(const char *request_id, const char *code, const char *text);
+
+/* connections.c. The first gives the most connections that may be open. */
+unsigned connections_start(void);
+void on_connection(void *unused, struct MHD_Connection *connection, void **state,
+                   enum MHD_ConnectionNotificationCode event);
+/* Only a key earns time: for each part of the body, and then for as long as the answer takes. */
+void connection_await_body(const Call *call);
+void connection_await_answer(const Call *call);
+void connection_await_head(const Call *call);
+void connections_cut_late(void);
 
 /* execute.c */
 Answered answer_execute(Call *call);

@@ -13,7 +13,7 @@
 #include "history.h"
 #include "http.h"
 
-enum { SPARE_CONNECTIONS = 256, STALLED_S = 30, LAST_ANSWERS_US = 100000, LOOPBACK_NET = 127 };
+enum { STALLED_S = 30, LAST_ANSWERS_US = 100000, LOOPBACK_NET = 127 };
 
 static bool is_loopback(const struct sockaddr *address)
 {
@@ -76,9 +76,9 @@ static struct MHD_Daemon *start_daemon(int listener)
                            (settings.tls_cert ? MHD_USE_TLS : 0);
     struct MHD_Daemon *daemon = MHD_start_daemon(
         flags, 0, NULL, NULL, on_request, NULL, MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_NOTIFY_COMPLETED,
-        on_completed, NULL, MHD_OPTION_CONNECTION_LIMIT,
-        (unsigned)(settings.concurrency + settings.queue + SPARE_CONNECTIONS), MHD_OPTION_CONNECTION_TIMEOUT,
-        (unsigned)STALLED_S, MHD_OPTION_ARRAY, settings.tls_cert ? tls : tls + COUNT(tls) - 1, MHD_OPTION_END);
+        on_completed, NULL, MHD_OPTION_NOTIFY_CONNECTION, on_connection, NULL, MHD_OPTION_CONNECTION_LIMIT,
+        connections_start(), MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)STALLED_S, MHD_OPTION_ARRAY,
+        settings.tls_cert ? tls : tls + COUNT(tls) - 1, MHD_OPTION_END);
     if (!daemon)
         die("cannot start the HTTP server%s",
             settings.tls_cert ? "; check that the certificate and its key are a pair, in PEM" : "");
@@ -93,6 +93,15 @@ static sigset_t hold_signals(void)
         signal(SIGCHLD, SIG_DFL) == SIG_ERR)
         die_errno("cannot watch for signals");
     return endings;
+}
+
+static void serve_until(const sigset_t *endings)
+{
+    while (sigtimedwait(endings, NULL, &(struct timespec){.tv_sec = 1}) < 0) {
+        if (errno != EAGAIN && errno != EINTR)
+            die_errno("cannot wait for a signal");
+        connections_cut_late();
+    }
 }
 
 int main(int argc, char **argv)
@@ -110,9 +119,7 @@ int main(int argc, char **argv)
     struct MHD_Daemon *daemon = start_daemon(listener);
     say("serving on %s", path ? path : settings.listen);
 
-    int number;
-    if ((errno = sigwait(&endings, &number)) != 0)
-        die_errno("cannot wait for a signal");
+    serve_until(&endings);
     say("stopping");
     if (path)
         (void)unlink(path);

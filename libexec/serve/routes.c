@@ -151,6 +151,7 @@ static Call *new_call(struct MHD_Connection *connection)
 {
     Call *call = xmalloc(sizeof *call);
     call->connection = connection;
+    call->began = now_ms();
     const char *given = header(call, "X-Request-ID");
     AUTO_FREE char *made = random_hex(16);
     snprintf(call->id, sizeof call->id, "%s",
@@ -168,17 +169,20 @@ Answered on_request(void *unused, struct MHD_Connection *connection, const char 
     (void)version;
     if (!call) {
         call = *state = new_call(connection);
-        return find_endpoint(call, method, path, &refusal) && is_welcome(call, &refusal)
-                   ? MHD_YES
-                   : reply_refusal(call, &refusal);
+        if (!find_endpoint(call, method, path, &refusal) || !is_welcome(call, &refusal))
+            return reply_refusal(call, &refusal);
+        connection_await_body(call);
+        return MHD_YES;
     }
     if (*size) {
         call->received += *size;
         if (call->received <= BODY_MAX && call->client)
             buf_add(&call->body, data, *size);
         *size = 0;
+        connection_await_body(call);
         return call->received <= DRAINED_MAX ? MHD_YES : MHD_NO;
     }
+    connection_await_answer(call);
     if (call->received > BODY_MAX)
         return reply_error(call, MHD_HTTP_BAD_REQUEST, "INVALID_REQUEST", "the body is larger than 1 MiB");
     return call->endpoint ? call->endpoint->answer(call) : MHD_NO;
@@ -192,6 +196,7 @@ void on_completed(void *unused, struct MHD_Connection *connection, void **state,
     (void)why;
     if (!call)
         return;
+    connection_await_head(call);
     metric_add("api_requests_in_flight", "", -1);
     buf_free(&call->body);
     free(call->operand);
