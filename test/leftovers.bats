@@ -3,6 +3,7 @@
 
 load lab/helpers
 load lab/checks
+load lab/backends
 
 @test "a daemon started inside has ended when the launcher returns" {
     jail bash -c 'setsid nohup sleep 300 &>/dev/null & (trap "" TERM; sleep 300) &>/dev/null &'
@@ -33,6 +34,21 @@ for step in range(100):
 PYTHON
     wait_for nothing_runs || fail "$(user_processes)"
     jail true
+}
+
+@test "nor one that is killed while it probes the host" {
+    require strace
+    # bwrap's child waits for a write of its parent's, which is held back here until the launcher is dead.
+    stand_in_for /usr/bin/bwrap "exec strace -D -qq -o $SCRATCH/trace -e inject=write:delay_enter=500000:when=1 /usr/bin/bwrap.real \"\$@\""
+    background as-user agent-sandbox -q true
+    wait_for bwrap_has_forked
+    kill -KILL $!
+    WAIT_SECONDS=10 wait_for nothing_runs || fail "$(user_processes)"
+    [[ -z $(ls -A $RUNTIME) ]]
+}
+
+bwrap_has_forked() {
+    (($(pgrep -c -u tester -x bwrap.real) == 2))
 }
 
 @test "git status is clean inside, during the run and after it" {

@@ -1,5 +1,6 @@
 #include "backend/bwrap.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -114,6 +115,9 @@ const char *bwrap_mend(const char *output)
     const char *sysctl = strstr(output, "namespace") ? sysctl_mend() : NULL;
     if (sysctl)
         return sysctl;
+    const bool was_refused = strstr(output, strerror(EACCES)) || strstr(output, strerror(EPERM));
+    if (was_refused && !strstr(output, "mount proc") && outer_sandbox_advice())
+        return outer_sandbox_advice();
     for (size_t i = 0; i < COUNT(mends); i++)
         if (strstr(output, mends[i].symptom))
             return mends[i].mend;

@@ -63,7 +63,7 @@ void backend_choose(Plan *plan)
     if (!plan->backend)
         plan_warn(plan, "no jail can be built here: %s; %s", fault->detail, fault->mend);
     else if ((plan->fell_back = plan->backend != first))
-        plan_warn(plan, "bwrap cannot be used (%s), so %s builds the jail. To mend: %s", fault->detail,
+        plan_warn(plan, "bwrap cannot be used (%s), so %s builds the jail. To fix: %s", fault->detail,
                   plan->backend->name, fault->mend);
     if (!plan->backend)
         plan->backend = first;

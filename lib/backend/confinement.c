@@ -48,7 +48,7 @@ static void confine_sockets(Plan *plan, bool can_broker)
         confinement->duties |= DUTY_SOCKETS | DUTY_BROKER;
     } else if (no_mounts) {
         confinement->duties |= DUTY_NO_UNIX_SOCKETS;
-        plan_warn(plan, "without the broker (%s), Unix sockets and so Slurm are refused. To mend: %s",
+        plan_warn(plan, "without the broker (%s), Unix sockets and so Slurm are refused. To fix: %s",
                   plan->host.facts[FACT_BROKER].detail, plan->host.facts[FACT_BROKER].mend);
     } else {
         plan->lacks[PROMISE_SOCKETS] = paths_open;
@@ -64,7 +64,7 @@ static void confine_without_namespaces(Plan *plan, bool can_broker)
                                 (abi < ABI_SCOPES ? DUTY_SIGNALS : 0) | (can_broker ? DUTY_BROKER : 0) |
                                 (policy_bool(plan->policy, KEY_PRIVATE_IPC) ? DUTY_NO_IPC : 0);
     if (!can_broker)
-        plan_warn(plan, "without the broker (%s), chmod, chown and utime%s are refused everywhere. To mend: %s",
+        plan_warn(plan, "without the broker (%s), chmod, chown and utime%s are refused everywhere. To fix: %s",
                   plan->host.facts[FACT_BROKER].detail, abi < ABI_SCOPES ? ", and signals," : "",
                   plan->host.facts[FACT_BROKER].mend);
 }
@@ -76,7 +76,7 @@ static void watch_programs(Plan *plan, const Fact *broker)
     else if (plan->policy->admin_set[KEY_AUDIT_EXEC])
         die("AUDIT_EXEC is required, and cannot be had here (%s); ask your admin to %s", broker->detail, broker->mend);
     else
-        plan_warn(plan, "AUDIT_EXEC cannot be had here (%s). To mend: %s", broker->detail, broker->mend);
+        plan_warn(plan, "AUDIT_EXEC cannot be had here (%s). To fix: %s", broker->detail, broker->mend);
 }
 
 void backend_confine(Plan *plan)

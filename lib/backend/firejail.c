@@ -16,12 +16,9 @@
 #include "plan/patterns.h"
 #include "plan/resolve.h"
 
-/* Where it sees no kernel thread, it takes itself to be nested and confines nothing, unless told of a container. */
 void firejail_command(const char *firejail, Strings *argv)
 {
-    strings_take(argv, helper_path("env-scrub"));
-    STRINGS_ADD(argv, "--set", "container=lxc", "--", firejail, "--quiet", "--keep-fd=all", "--caps.drop=all",
-                "--nonewprivs");
+    STRINGS_ADD(argv, firejail, "--quiet", "--keep-fd=all", "--caps.drop=all", "--nonewprivs");
 }
 
 const char *firejail_mend(const char *output)
@@ -30,6 +27,8 @@ const char *firejail_mend(const char *output)
         return "install firejail 0.9.68 or newer";
     if (strstr(output, "not allowed to use"))
         return "ask your admin to add you to /etc/firejail/firejail.users";
+    if (*output && outer_sandbox_advice())
+        return outer_sandbox_advice();
     return "ask your admin to install the firejail package, setuid as it ships, or use --backend landlock";
 }
 
@@ -253,6 +252,8 @@ static void start_firejail(BackendStart *start)
     if (!replace_file(AT_FDCWD, profile, orders->profile.data, orders->profile.size, S_IRUSR | S_IWUSR))
         die_errno("cannot write %s", profile);
     expect_all(plan, orders, start->spec);
+    strings_take(&start->argv, helper_path("env-scrub"));
+    STRINGS_ADD(&start->argv, "--set", FIREJAIL_VARIABLE, "--");
     firejail_command(plan->host.firejail, &start->argv);
     strings_take(&start->argv, format("--profile=%s", profile));
 }

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <linux/filter.h>
 #include <sched.h>
 #include <seccomp.h>
@@ -12,6 +11,7 @@
 #include <unistd.h>
 
 #include "backend/duties.h"
+#include "base/cache.h"
 #include "base/files.h"
 #include "base/system.h"
 #include "base/wire.h"
@@ -57,7 +57,8 @@ static void add_exceptions(FilterShape shape, Buf *out)
                            SCMP_A1(SCMP_CMP_MASKED_EQ, UINT32_MAX, TIOCSTI)));
     check(seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(ioctl), 1,
                            SCMP_A1(SCMP_CMP_MASKED_EQ, UINT32_MAX, TIOCLINUX)));
-    /* A virtual machine's sockets to its host belong to no network namespace. */
+    /* A virtual machine's sockets to its host belong to no network namespace. The 32-bit socketcall keeps the
+     * family where a filter cannot look, so libseccomp refuses every socket that is made with it. */
     if (!shape.open_network)
         check(seccomp_rule_add(filter, SCMP_ACT_ERRNO(EAFNOSUPPORT), SCMP_SYS(socket), 1,
                                SCMP_A0(SCMP_CMP_MASKED_EQ, UINT32_MAX, AF_VSOCK)));
@@ -152,15 +153,14 @@ static Strings read_lists(void)
 void seccomp_filters(FilterShape shape, const char *cache_dir, Buf *out)
 {
     AUTO_STRINGS Strings lists = read_lists();
-    uint64_t key = hash_bytes(hash_text(HASH_START, VERSION), seccomp_version(), sizeof *seccomp_version());
+    const unsigned choices[] = {(unsigned)shape.level, shape.nesting, shape.open_network, shape.duties};
+    uint64_t key = hash_bytes(HASH_START, choices, sizeof choices);
+    key = hash_bytes(key, seccomp_version(), sizeof *seccomp_version());
     FOR_EACH (list, &lists)
         key = hash_text(key, *list);
-    AUTO_FREE char *cache = cache_dir ? format("%s/seccomp-%d%d%d-%x-%016" PRIx64, cache_dir, shape.level,
-                                               shape.nesting, shape.open_network, shape.duties, key)
-                                      : NULL;
-    if (cache && read_file(AT_FDCWD, cache, FILTER_SIZE_MAX, out) && out->size)
+    AUTO_FREE char *cache = cache_dir ? cache_path(cache_dir, "seccomp", key) : NULL;
+    if (cache && cache_read(cache, 0, out))
         return;
-    buf_free(out);
     if (shape.duties)
         add_duties(shape.duties, out);
     AUTO_BUF Buf program = {0};
@@ -171,5 +171,5 @@ void seccomp_filters(FilterShape shape, const char *cache_dir, Buf *out)
     }
     put_bytes(out, program.data, program.size);
     if (cache)
-        (void)replace_file(AT_FDCWD, cache, out->data, out->size, S_IRUSR | S_IWUSR);
+        cache_write(cache, 0, out);
 }

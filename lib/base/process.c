@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -132,6 +133,12 @@ int wait_for(pid_t pid)
     return TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0 ? -1 : status;
 }
 
+bool child_has_ended(pid_t pid)
+{
+    siginfo_t info = {0};
+    return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid;
+}
+
 static bool collect(int fd, int64_t deadline, Buf *output)
 {
     char chunk[4096];
@@ -181,6 +188,26 @@ int run_captured(const Spawn *what, int64_t deadline, Buf *output)
     const pid_t pid = spawn(&child);
     close_at_exit(&ends[1]);
     return pid < 0 ? -1 : wait_or_kill(pid, collect(reads, deadline, output) ? deadline : 0);
+}
+
+char *ending_text(int wait_status)
+{
+    if (WIFSIGNALED(wait_status))
+        return format("was killed by signal %d (%s)", WTERMSIG(wait_status), strsignal(WTERMSIG(wait_status)));
+    return format("exited with status %d", WEXITSTATUS(wait_status));
+}
+
+char *failure_text(int result)
+{
+    if (result >= 0)
+        return ending_text(result);
+    return errno == ETIMEDOUT ? xstrdup(NO_ANSWER_IN_TIME) : format("could not be started (%s)", strerror(errno));
+}
+
+int relayed_signal(int wait_status)
+{
+    const int number = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) - 128 : 0;
+    return number > 0 && number < NSIG ? number : 0;
 }
 
 int shell_status(int wait_status)

@@ -21,7 +21,10 @@ pid_t spawn(const Spawn *what);
 /* The wait status, or -1. */
 int wait_for(pid_t pid);
 
-/* The same for a child with its own session, which is killed at the deadline: -1, ETIMEDOUT. */
+/* Without waiting for it or reaping it. */
+bool child_has_ended(pid_t pid);
+
+/* wait_for, for a child with its own session, which is killed at the deadline: -1, ETIMEDOUT. */
 int wait_or_kill(pid_t pid, int64_t deadline);
 
 /* Runs it with stdout and stderr appended to `output`; `fds` is not used. Killed at the deadline: -1, ETIMEDOUT. */
@@ -29,6 +32,15 @@ int run_captured(const Spawn *what, int64_t deadline, Buf *output);
 
 /* Ends this process as a child with that wait status ended: by the same code or the same signal. */
 _Noreturn void exit_like(int wait_status);
+
+/* "was killed by signal 11 (Segmentation fault)" or "exited with status 1". The caller frees. */
+char *ending_text(int wait_status);
+/* The same, or why it did not run, for a result of run_captured and the errno that came with it. */
+char *failure_text(int result);
+#define NO_ANSWER_IN_TIME "did not answer in time"
+
+/* bwrap and firejail exit with 128 + N when signal N kills their command. Gives N, or 0. */
+int relayed_signal(int wait_status);
 
 /* The status as a shell would give it. */
 int shell_status(int wait_status);

@@ -28,6 +28,8 @@ const char *host_name(void);
 
 /* The installation that this program belongs to, with symlinks resolved. */
 const char *prefix_dir(void);
+/* What to tell a user whose helper has died. */
+#define HELPER_ADVICE "If nobody killed it, the installation is damaged or was built wrongly; reinstall agent-sandbox"
 /* PREFIX/libexec/agent-sandbox/NAME and PREFIX/share/agent-sandbox/NAME; the caller frees. */
 char *helper_path(const char *name);
 char *share_path(const char *name);

@@ -2,11 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <time.h>
+#include <unistd.h>
 
+#include "base/cache.h"
 #include "base/files.h"
 #include "base/process.h"
 #include "base/system.h"
@@ -16,8 +18,32 @@ enum { PROBE_MS = 20000, FAULT_KEPT_S = 60 };
 const char *const fact_names[FACT_COUNT] = {"bwrap",    "bwrap-network", "own-mounts", "own-network", "nftables",
                                             "firejail", "seccomp",       "landlock",   "broker"};
 
-/* Everything that would change the answer: the two programs, the boot, our namespaces and the sysctls. */
-static uint64_t cache_key(const char *probe, const char *program)
+static uint64_t hash_contents(uint64_t hash, const char *const *paths, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        AUTO_FREE char *text = read_text(AT_FDCWD, paths[i]);
+        hash = hash_text(hash, text ? text : "");
+    }
+    return hash;
+}
+
+/* An unprivileged process must give up new privileges before it can use Landlock or seccomp. */
+static int restrictions(void)
+{
+    return (prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) > 0) | (prctl(PR_GET_SECCOMP) > 0) << 1;
+}
+
+const char *outer_sandbox_advice(void)
+{
+    AUTO_FREE char *apparmor = read_text(AT_FDCWD, "/proc/sys/kernel/apparmor_restrict_unprivileged_userns");
+    if (prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) <= 0 || (apparmor && *apparmor == '1'))
+        return NULL;
+    return "start agent-sandbox from an ordinary shell, as it seems to be running inside another sandbox "
+           "(no_new_privs)";
+}
+
+/* What changes any answer: the programs, the boot, the sysctls, our user namespace and what restricts us. */
+static char *probe_cache(const char *dir, const char *backend, const char *probe, const char *program)
 {
     static const char *const settings[] = {
         "/proc/sys/kernel/random/boot_id",
@@ -27,19 +53,29 @@ static uint64_t cache_key(const char *probe, const char *program)
         "/proc/sys/kernel/apparmor_restrict_unprivileged_userns",
         "/proc/sys/kernel/yama/ptrace_scope",
         "/proc/self/uid_map",
+        "/proc/self/attr/current",
     };
-    const char *const programs[] = {probe, program ? program : ""};
-    uint64_t key = HASH_START;
-    for (size_t i = 0; i < COUNT(programs); i++) {
-        struct stat info = {0};
-        key = hash_text(key, stat(programs[i], &info) == 0 ? programs[i] : "");
-        key = hash_bytes(hash_bytes(key, &info.st_ino, sizeof info.st_ino), &info.st_ctim, sizeof info.st_ctim);
-    }
-    for (size_t i = 0; i < COUNT(settings); i++) {
-        AUTO_FREE char *value = read_text(AT_FDCWD, settings[i]);
-        key = hash_text(key, value ? value : "");
-    }
-    return key;
+    const int restricted = restrictions();
+    uint64_t key = hash_contents(hash_bytes(HASH_START, &restricted, sizeof restricted), settings, COUNT(settings));
+    key = hash_file_identity(hash_file_identity(key, probe), program ? program : "");
+    AUTO_FREE char *name = format("probe-%s", backend);
+    return cache_path(dir, name, key);
+}
+
+/* One sandbox cannot be told from another, so in one a success is kept only for launches by the same parent. */
+static uint64_t success_context(void)
+{
+    return restrictions() ? (uint64_t)getppid() : 0;
+}
+
+/* What else may have caused a failure. The mount table is slow to read, so a host where all works is spared that. */
+static uint64_t failure_context(void)
+{
+    static const char *const surroundings[] = {"/proc/self/mountinfo", "/proc/self/limits"};
+    AUTO_FREE char *status = read_text(AT_FDCWD, "/proc/self/status");
+    const char *groups = status ? strstr(status, "\nGroups:") : NULL;
+    const uint64_t hash = groups ? hash_bytes(HASH_START, groups, strcspn(groups + 1, "\n")) : HASH_START;
+    return hash_contents(hash, surroundings, COUNT(surroundings));
 }
 
 /* One line for each fact: name, yes or no, detail and mend, between tabs. */
@@ -66,39 +102,77 @@ static bool is_sound(const Host *host, const char *backend)
     return false;
 }
 
+/* Each fact up to firejail's is tried only for its own back end. */
+static bool all_works(const Host *host, const char *backend)
+{
+    for (FactId id = 0; id < FACT_COUNT; id++) {
+        const bool was_tried = id > FACT_FIREJAIL || equal(backend, id == FACT_FIREJAIL ? "firejail" : "bwrap");
+        if (was_tried && !host->facts[id].works)
+            return false;
+    }
+    return true;
+}
+
 static bool is_recent(const char *cache)
 {
     struct stat info;
     return stat(cache, &info) == 0 && labs(time(NULL) - info.st_mtime) < FAULT_KEPT_S;
 }
 
-/* What a busy moment caused must not weaken later launches. */
-static bool is_worth_keeping(const char *answer, bool is_sound, bool has_fallback)
+/* A failure is soon looked into afresh, so that its fix takes effect. */
+static bool recall(const char *cache, const char *backend, Probing probing, Host *host)
 {
-    return !strstr(answer, strerror(EAGAIN)) && (is_sound ? !strstr(answer, NO_ANSWER_IN_TIME) : has_fallback);
+    AUTO_BUF Buf answer = {0};
+    const bool found = cache_read(cache, success_context(), &answer) ||
+                       (is_recent(cache) && cache_read(cache, failure_context(), &answer));
+    return found && parse(answer.data, host) && (probing.has_fallback || is_sound(host, backend));
 }
 
-/* A fault is soon looked into afresh, so that its mend takes effect. A cache may fail. */
+/*
+ * A failure must not weaken a launch that it does not apply to. It is not kept if a busy moment may have caused it, or
+ * another tool's sandbox, as a process cannot tell one Landlock domain or seccomp filter from another.
+ */
+static void remember(const char *cache, const char *backend, Probing probing, const Host *host, const Buf *answer)
+{
+    const bool sound = is_sound(host, backend);
+    const bool was_busy = strstr(answer->data, strerror(EAGAIN)) || (sound && strstr(answer->data, NO_ANSWER_IN_TIME));
+    if (all_works(host, backend))
+        cache_write(cache, success_context(), answer);
+    else if (!restrictions() && !was_busy && (sound || probing.has_fallback))
+        cache_write(cache, failure_context(), answer);
+}
+
+/*
+ * If we are killed, the probe finishes its trial and ends at its next write. Killing it with us would kill bwrap, whose
+ * child then waits for ever.
+ */
+static void run_probe(const Strings *argv, Host *host, Buf *answer)
+{
+    const int result = run_captured(&(Spawn){.argv = argv->items, .outlives_us = true}, now_ms() + PROBE_MS, answer);
+    if (result == 0 && parse(answer->data, host))
+        return;
+    const char *ending = result == 0 ? "gave no answer" : failure_text(result);
+    const Strings lines = split(answer->data, "\n");
+    const char *last = lines.count && !strchr(lines.items[lines.count - 1], '\t') ? lines.items[lines.count - 1] : "";
+    die("the helper %s %s%s%s. Check `ulimit -u`. " HELPER_ADVICE, argv->items[0], ending, *last ? ": " : "", last);
+}
+
 Host host_probe(const char *backend, const char *program, Probing probing)
 {
     Host host = {.bwrap = equal(backend, "bwrap") ? program : NULL,
                  .firejail = equal(backend, "firejail") ? program : NULL};
     AUTO_FREE char *probe = helper_path("probe");
-    AUTO_FREE char *cache =
-        probing.cache_dir ? format("%s/probe-%s-%016" PRIx64, probing.cache_dir, backend, cache_key(probe, program))
-                          : NULL;
-    AUTO_FREE char *cached = cache ? read_text(AT_FDCWD, cache) : NULL;
-    if (cached && parse(cached, &host) && (is_sound(&host, backend) || (probing.has_fallback && is_recent(cache))))
+    AUTO_FREE char *cache = probing.cache_dir ? probe_cache(probing.cache_dir, backend, probe, program) : NULL;
+    if (cache && recall(cache, backend, probing, &host))
         return host;
-    AUTO_BUF Buf output = {0};
+    AUTO_BUF Buf answer = {0};
     AUTO_STRINGS Strings argv = {0};
     strings_add(&argv, probe);
     if (probing.hurries)
         strings_add(&argv, "--hurry");
     STRINGS_ADD(&argv, backend, program);
-    if (run_captured(&(Spawn){.argv = argv.items}, now_ms() + PROBE_MS, &output) != 0 || !parse(output.data, &host))
-        die("%s gave no answer; check ulimit -u, or run it by hand to see why", probe);
-    if (cache && probing.may_store && is_worth_keeping(output.data, is_sound(&host, backend), probing.has_fallback))
-        (void)replace_file(AT_FDCWD, cache, output.data, output.size, S_IRUSR | S_IWUSR);
+    run_probe(&argv, &host, &answer);
+    if (cache && probing.may_store)
+        remember(cache, backend, probing, &host, &answer);
     return host;
 }

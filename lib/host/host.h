@@ -3,8 +3,6 @@
 
 #include "base/text.h"
 
-#define NO_ANSWER_IN_TIME "it did not answer in time"
-
 typedef struct {
     bool works;
     const char *detail; /* a version, or why it does not work */
@@ -36,9 +34,12 @@ extern const char *const fact_names[FACT_COUNT];
 typedef struct {
     const char *cache_dir; /* NULL for none */
     bool may_store;
-    bool has_fallback; /* so a fault is worth remembering for a minute */
+    bool has_fallback; /* so that a back end does not work is worth remembering for a minute */
     bool hurries;      /* another back end has used up some of the user's patience */
 } Probing;
+
+/* The advice when a back end fails because we run in another sandbox; NULL if there is no sign of one. */
+const char *outer_sandbox_advice(void);
 
 /* The kernel's facts and that back end's. `program` is NULL if it has none, or none was found. */
 Host host_probe(const char *backend, const char *program, Probing probing);

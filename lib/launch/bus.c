@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -43,4 +44,18 @@ pid_t bus_start(const Plan *plan, int *lifeline)
     if (pid < 0 || !wait_ready(ends[0], POLLIN, now_ms() + START_MS) || read(ends[0], &ready, 1) != 1)
         warn("%s did not start, so systemctl cannot query the system from inside", plan->bus_proxy);
     return pid < 0 ? 0 : pid;
+}
+
+/* The relay ends as its proxy does, so the status may be either's. */
+void bus_stop(pid_t pid, int lifeline)
+{
+    int status;
+    if (pid && waitpid(pid, &status, WNOHANG) == pid) {
+        AUTO_FREE char *ending = ending_text(status);
+        warn("the helper bus-relay or its xdg-dbus-proxy %s, so systemctl could not query the system from inside",
+             ending);
+    } else if (pid && kill(pid, SIGKILL) == 0) {
+        wait_for(pid);
+    }
+    close_at_exit(&lifeline);
 }

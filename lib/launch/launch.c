@@ -35,17 +35,39 @@ static void adopt_orphans(bool adopts)
         die_errno("cannot adopt the jail's orphans");
 }
 
-/* `enter` ends when the socket closes, and the back end once every process in the jail has. Returns what they printed.
- */
-static char *end_jail(Launch *launch, Jail *jail, bool never_started)
+typedef struct {
+    char *errors; /* the first line that the back end or `enter` printed */
+    char *death;  /* which of them a signal killed, or NULL */
+} Remains;
+
+/* The chain is one process that becomes each of its programs in turn, so its name is read before it is reaped. */
+static char *reap_chain(const Launch *launch, pid_t pid)
+{
+    siginfo_t info;
+    if (TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)pid, &info, WEXITED | WNOWAIT)) < 0)
+        return NULL;
+    AUTO_FREE char *path = info.si_code == CLD_EXITED ? NULL : format("/proc/%d/comm", pid);
+    AUTO_FREE char *name = path ? read_text(AT_FDCWD, path) : NULL;
+    const int status = wait_for(pid);
+    const int number = WIFSIGNALED(status) ? WTERMSIG(status) : relayed_signal(status);
+    if (!number)
+        return NULL;
+    AUTO_FREE char *ending = ending_text(W_EXITCODE(0, number));
+    const char *who = name ? name : path ? launch->plan->backend->name : "enter";
+    return format("the helper %.*s %s", (int)strcspn(who, "\n"), who, ending);
+}
+
+/* `enter` ends when the socket closes, and the back end once every process in the jail has. */
+static Remains end_jail(Launch *launch, Jail *jail, bool never_started)
 {
     AUTO_BUF Buf errors = {0};
     const bool is_init = launch->plan->backend->pids == PIDS_AS_INIT;
     close(jail->control);
-    if ((never_started || !is_init) && !wait_ready(jail->errors, 0, now_ms() + BACKEND_END_MS) &&
-        kill(jail->pid, SIGKILL) < 0)
+    const bool is_stuck = (never_started || !is_init) && !wait_ready(jail->errors, 0, now_ms() + BACKEND_END_MS) &&
+                          !child_has_ended(jail->pid);
+    if (is_stuck && kill(jail->pid, SIGKILL) < 0)
         warn("cannot end the back end: %s", strerror(errno));
-    wait_for(jail->pid);
+    AUTO_FREE char *death = reap_chain(launch, jail->pid);
     (void)read_all(jail->errors, ERRORS_MAX, &errors);
     close(jail->errors);
     close_at_exit(&jail->mounts);
@@ -55,7 +77,24 @@ static char *end_jail(Launch *launch, Jail *jail, bool never_started)
         descendants_end(&launch->inherited_children);
     buf_text(&errors, "");
     AUTO_FREE char *line = trimmed(errors.data, strcspn(errors.data, "\n"));
-    return replaced(line, "agent-sandbox: ", "");
+    return (Remains){replaced(line, "agent-sandbox: ", ""), is_stuck ? NULL : take_pointer(&death)};
+}
+
+static void remains_free(Remains *remains)
+{
+    free(remains->errors);
+    free(remains->death);
+}
+#define AUTO_REMAINS __attribute__((cleanup(remains_free)))
+
+static _Noreturn void give_up(const Launch *launch, const Remains *remains)
+{
+    const char *errors = remains->errors;
+    record_end(launch, W_EXITCODE(EXIT_OUR_FAILURE, 0));
+    if (remains->death)
+        die("cannot build the jail: %s%s%s. " HELPER_ADVICE, remains->death, *errors ? ": " : "", errors);
+    die("cannot build the jail: %s; %s", *errors ? errors : "the back end ended without a word",
+        launch->plan->backend->mend(errors));
 }
 
 /* A mount that comes or goes while bwrap works makes it fail, so a failed start is tried again. */
@@ -74,15 +113,12 @@ static Jail start_patiently(Launch *launch, const Caller *caller, const Inherite
         }
         if (jail_await_ready(&jail, caller, interrupted))
             return jail;
-        AUTO_FREE char *errors = end_jail(launch, &jail, true);
+        AUTO_REMAINS Remains remains = end_jail(launch, &jail, true);
         network_finish(launch);
         if (*interrupted)
             return jail;
-        if (attempt == ATTEMPTS) {
-            record_end(launch, W_EXITCODE(EXIT_OUR_FAILURE, 0));
-            die("cannot build the jail: %s; %s", *errors ? errors : "the back end ended without a word",
-                launch->plan->backend->mend(errors));
-        }
+        if (attempt == ATTEMPTS)
+            give_up(launch, &remains);
     }
 }
 
@@ -98,13 +134,15 @@ static int run(Launch *launch, Jail *jail, const Caller *caller, InheritedList *
     /* The guard can work while the kernel takes the namespaces apart. */
     if (jail->is_empty)
         guard_end(launch->log_fd);
-    AUTO_FREE char *errors = end_jail(launch, jail, false);
+    AUTO_REMAINS Remains remains = end_jail(launch, jail, false);
     terminal_take_back(caller);
     if (!relays_finish() && status == 0)
         status = W_EXITCODE(EXIT_OUR_FAILURE, 0);
     network_finish(launch);
-    if (status < 0)
-        say("%s", *errors ? errors : "the jail was killed from outside");
+    if (remains.death)
+        (status < 0 ? say : warn)("%s during the run", remains.death);
+    if (status < 0 && (*remains.errors || !remains.death))
+        say("%s", *remains.errors ? remains.errors : "the jail was killed from outside");
     return status < 0 ? W_EXITCODE(EXIT_OUR_FAILURE, 0) : status;
 }
 
@@ -130,9 +168,7 @@ int launch(const Plan *plan)
     adopt_orphans(plan->backend->pids != PIDS_AS_INIT);
     const int status = interrupted ? W_EXITCODE(0, interrupted) : run(&state, &jail, &caller, &inherited);
 
-    if (bus && kill(bus, SIGKILL) == 0)
-        wait_for(bus);
-    close_at_exit(&bus_lifeline);
+    bus_stop(bus, bus_lifeline);
     limits_finish(&state);
     guard_end(state.log_fd);
     clean_up();

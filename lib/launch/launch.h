@@ -22,6 +22,7 @@ typedef struct {
                      exit before SIGKILL */
     pid_t pid;
     int64_t not_before;
+    bool was_told_to_end, has_failed;
 } Service;
 
 /* CPU time in all, and the peaks of the others. */
@@ -51,6 +52,8 @@ int launch(const Plan *plan);
 
 /* Clears what killed runs left on this node. */
 void rundir_sweep(void);
+/* Until we exit no launch does so. For trial jails, whose throw-away state must not receive a killed run's work. */
+void rundir_hold_off_sweeps(void);
 
 /* The launch takes over the descriptors. */
 void launch_add_service(Launch *launch, Service service);

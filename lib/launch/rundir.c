@@ -115,11 +115,41 @@ static void fill(const Plan *plan, int run_dir)
             die_errno("cannot make %s", op->source);
 }
 
-/* Counted each time, as /tmp is cleaned of old files. */
+static bool is_right_link(const Plan *plan, int farm, const char *name)
+{
+    AUTO_FREE char *target = read_link(farm, name);
+    FOR_EACH (stub, &plan->stubs) {
+        AUTO_FREE char *helper = target && equal(stub->name, name) ? helper_path(stub->helper) : NULL;
+        if (helper)
+            return equal(target, helper);
+    }
+    return false;
+}
+
+/* Removes what does not belong, and says whether the rest is complete. Running jails may be using the directory. */
+static bool prune_farm(const Plan *plan)
+{
+    AUTO_CLOSE const int farm = open(plan->farm_dir, OPEN_DIR);
+    AUTO_STRINGS Strings names = {0};
+    if (farm < 0 || !list_dir(farm, ".", &names)) {
+        if ((errno == ENOTDIR || errno == ELOOP || errno == EACCES) && !remove_tree(AT_FDCWD, plan->farm_dir))
+            die_errno("cannot remove the damaged cache %s", plan->farm_dir);
+        return false;
+    }
+    size_t right = 0;
+    FOR_EACH (name, &names) {
+        if (is_right_link(plan, farm, *name))
+            right++;
+        else if (!remove_tree(farm, *name))
+            die_errno("cannot remove %s from the damaged cache %s", *name, plan->farm_dir);
+    }
+    return right == plan->stubs.count;
+}
+
+/* Checked each time, as /tmp is cleaned of old files. */
 static void make_farm(const Plan *plan)
 {
-    AUTO_STRINGS Strings present = {0};
-    if (list_dir(AT_FDCWD, plan->farm_dir, &present) && present.count == plan->stubs.count)
+    if (prune_farm(plan))
         return;
     AUTO_STRINGS Strings argv = {0};
     AUTO_BUF Buf output = {0};
@@ -129,8 +159,11 @@ static void make_farm(const Plan *plan)
         AUTO_FREE char *target = helper_path(stub->helper);
         strings_take(&argv, format("%s=%s", stub->name, target));
     }
-    if (run_captured(&(Spawn){.argv = argv.items}, now_ms() + FARM_MS, &output) != 0)
-        die("cannot put the stubs on PATH: %s", output.data);
+    const int result = run_captured(&(Spawn){.argv = argv.items}, now_ms() + FARM_MS, &output);
+    if (result != 0 && output.size)
+        die("cannot put the stubs on PATH: %s", trimmed(output.data, output.size));
+    if (result != 0)
+        die("the helper path-farm %s. " HELPER_ADVICE, failure_text(result));
 }
 
 /* Some lie where a running jail can write, so no link is followed. */
@@ -181,6 +214,16 @@ static void clear(const char *run_dir, const char *run_id)
 void rundir_remove(const Plan *plan)
 {
     clear(plan->run_dir, plan->run_id);
+}
+
+void rundir_hold_off_sweeps(void)
+{
+    const char *runtime = runtime_dir(true);
+    static int all = -1;
+    if (runtime && all < 0)
+        all = open(runtime, OPEN_DIR);
+    if (runtime && (all < 0 || TEMP_FAILURE_RETRY(flock(all, LOCK_SH)) < 0))
+        die_errno("cannot lock %s", runtime);
 }
 
 void rundir_sweep(void)

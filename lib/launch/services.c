@@ -60,10 +60,25 @@ static bool is_called(const Service *service)
     return false;
 }
 
+/* Only its first failure is reported, as one that fails at every start would fill the screen. */
+static void report_ending(Service *service, int status)
+{
+    const bool as_told = service->was_told_to_end && WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM;
+    if (status == 0 || as_told || service->has_failed)
+        return;
+    AUTO_FREE char *ending = ending_text(status);
+    warn("the helper %s %s, so the requests that it was serving have failed. It is started again when it is needed",
+         service->helper, ending);
+    service->has_failed = true;
+}
+
 static bool is_running(Service *service)
 {
-    if (service->pid && waitpid(service->pid, NULL, WNOHANG) != 0)
+    int status = 0;
+    if (service->pid && waitpid(service->pid, &status, WNOHANG) != 0) {
         service->pid = 0;
+        report_ending(service, status);
+    }
     return service->pid != 0;
 }
 
@@ -96,6 +111,7 @@ static void ask_to_end(const Launch *launch, Service *service)
          is_running(service) && is_called(service) && now_ms() < deadline;)
         usleep(200);
     const int64_t deadline = now_ms() + service->grace_ms;
+    service->was_told_to_end = true;
     if (service->pid && kill(service->pid, SIGTERM) == 0)
         for (useconds_t pause = 100; is_running(service) && now_ms() < deadline; pause = MIN(2 * pause, 10000))
             usleep(pause);
@@ -106,7 +122,7 @@ void services_stop(Launch *launch)
     FOR_EACH (service, &launch->services) {
         if (service->grace_ms)
             ask_to_end(launch, service);
-        if (service->pid && kill(-service->pid, SIGKILL) == 0)
+        if (is_running(service) && kill(-service->pid, SIGKILL) == 0)
             wait_for(service->pid);
         FOR_EACH (fd, &service->listeners)
             close(*fd);

@@ -68,6 +68,7 @@ char *with_key_broker_port(const Launch *launch, const char *text);
 
 /* bus.c: the pid of the system bus's proxy, or 0. */
 pid_t bus_start(const Plan *plan, int *lifeline);
+void bus_stop(pid_t pid, int lifeline);
 
 /* start.c */
 typedef struct {

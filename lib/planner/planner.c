@@ -1,10 +1,10 @@
 #include "planner/planner.h"
 
-#include <inttypes.h>
 #include <unistd.h>
 
 #include "backend/backend.h"
 #include "backend/in_place.h"
+#include "base/cache.h"
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/path.h"
@@ -12,6 +12,7 @@
 #include "plan/claims.h"
 #include "plan/git.h"
 #include "plan/inner_sandbox.h"
+#include "plan/libraries.h"
 #include "plan/mounts.h"
 #include "plan/parts.h"
 #include "run/find.h"
@@ -61,7 +62,8 @@ static void add_farm(Plan *plan)
     uint64_t key = hash_text(HASH_START, prefix_dir());
     FOR_EACH (stub, &plan->stubs)
         key = hash_text(hash_text(key, stub->name), stub->helper);
-    plan->farm_dir = format("%s/farm-%016" PRIx64, runtime_dir(false) ? usual_runtime_dir() : plan->run_dir, key);
+    plan->farm_dir = cache_path(runtime_dir(false) ? usual_runtime_dir() : plan->run_dir, "farm", key);
+    plan_our_libraries(plan);
     view_add(&plan->view, (Rule){.kind = RULE_OWN,
                                  .path = JAIL_BIN_DIR,
                                  .source = plan->farm_dir,

@@ -5,15 +5,18 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "backend/bwrap.h"
 #include "backend/firejail.h"
 #include "base/files.h"
+#include "base/path.h"
 #include "base/process.h"
 #include "base/system.h"
 #include "host/host.h"
 #include "host/landlock.h"
+#include "host/libraries.h"
 #include "host/namespaces.h"
 #include "net/namespace.h"
 #include "net/probe.h"
@@ -22,7 +25,7 @@
 static const char usage[] =
     "Usage: probe [--hurry] [bwrap|firejail|landlock [PROGRAM]]\n"
     "Tries that back end's program and the kernel's features for real, each with a time limit.\n"
-    "Prints a line for each: name, yes or no, detail and mend, between tabs.\n";
+    "Prints a line for each: name, yes or no, detail and fix, between tabs.\n";
 
 #define INSIDE "--inside"
 #define NETWORK_MEND "ask your admin to allow unprivileged network namespaces (the sysctl user.max_net_namespaces)"
@@ -41,19 +44,21 @@ static void report(FactId id, bool works, const char *detail, const char *mend)
 }
 
 /* Has `argv` run this program, which looks whether it is in another PID namespace. */
-static bool confines(const char *program, Strings *argv, Buf *output)
+static bool confines(Strings *argv, char *const *env, Buf *output)
 {
     strings_take(argv, helper_path("probe"));
     strings_add(argv, INSIDE);
     AUTO_FREE char *ours = read_link(AT_FDCWD, "/proc/self/ns/pid");
     strings_add(argv, ours ? ours : "");
-    const int status = run_captured(&(Spawn){.argv = argv->items}, now_ms() + trial_ms, output);
+    const int status = run_captured(&(Spawn){.argv = argv->items, .env = env}, now_ms() + trial_ms, output);
     if (status == 0 && ends_with(output->data, "confined"))
         return true;
-    if (status < 0)
-        buf_format(output, "%s: %s", program, errno == ETIMEDOUT ? NO_ANSWER_IN_TIME : strerror(errno));
+    const bool relayed = status > 0 && relayed_signal(status);
+    AUTO_FREE char *ending = failure_text(relayed ? W_EXITCODE(0, relayed_signal(status)) : status);
+    if (status < 0 || relayed || WIFSIGNALED(status))
+        buf_format(output, "%s %s", relayed ? "in the jail, the helper probe" : argv->items[0], ending);
     else if (!output->size)
-        buf_format(output, "%s did not confine its command", program);
+        buf_format(output, "%s did not confine its command", argv->items[0]);
     return false;
 }
 
@@ -73,18 +78,27 @@ static void report_working(FactId id, const char *program)
 }
 
 /* Only what this program needs is bound: binding / would wait on every stalled mount. */
+static void bind_what_we_need(Strings *argv)
+{
+    AUTO_STRINGS Strings dirs = {0};
+    AUTO_STRINGS Strings libraries = own_libraries();
+    STRINGS_ADD(&dirs, "/usr", "/lib", "/lib64", "/etc", "/opt", "/home/linuxbrew", "/nix", prefix_dir());
+    FOR_EACH (dir, &dirs)
+        if (exists(*dir))
+            STRINGS_ADD(argv, "--ro-bind", *dir, *dir);
+    FOR_EACH (library, &libraries)
+        if (!within_any(*library, &dirs))
+            STRINGS_ADD(argv, "--ro-bind", *library, *library);
+}
+
 static bool try_bwrap(const char *bwrap, BwrapShape shape, Buf *output)
 {
-    static const char *const needed[] = {"/usr", "/lib", "/lib64", "/etc", "/opt", "/home/linuxbrew", "/nix"};
     AUTO_STRINGS Strings argv = {0};
     strings_add(&argv, bwrap);
     bwrap_namespaces(shape, &argv);
-    for (size_t i = 0; i < COUNT(needed); i++)
-        if (exists(needed[i]))
-            STRINGS_ADD(&argv, "--ro-bind", needed[i], needed[i]);
-    STRINGS_ADD(&argv, "--ro-bind", prefix_dir(), prefix_dir(), "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/run",
-                "--remount-ro", "/", "--");
-    return confines(bwrap, &argv, output);
+    bind_what_we_need(&argv);
+    STRINGS_ADD(&argv, "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/run", "--remount-ro", "/", "--");
+    return confines(&argv, NULL, output);
 }
 
 static bool probe_bwrap(const char *bwrap)
@@ -111,7 +125,7 @@ static void probe_bwrap_network(const char *bwrap)
            works   ? ""
            : bwrap ? output.data
                    : "it needs bwrap",
-           bwrap ? bwrap_mend(output.data) : "mend bwrap first");
+           bwrap ? bwrap_mend(output.data) : "fix bwrap first");
 }
 
 static bool try_own_mounts(const char *bwrap, Error *error)
@@ -140,6 +154,14 @@ static void probe_own_mounts(const char *bwrap)
         _exit(0);
 }
 
+static const char *network_advice(const Error *error)
+{
+    const char *outer = outer_sandbox_advice();
+    if (outer)
+        return outer;
+    return strstr(error->text, "/proc/self/") ? APPARMOR_MEND : NETWORK_MEND;
+}
+
 /* This process cannot leave the namespaces again. */
 static void probe_own_network(const char *bwrap)
 {
@@ -147,11 +169,7 @@ static void probe_own_network(const char *bwrap)
     AUTO_BUF Buf output = {0};
     const bool entered = bwrap && user_namespace_enter(CLONE_NEWNET, &error);
     const bool works = entered && try_bwrap(bwrap, (BwrapShape){.restore_ids = true}, &output);
-    report(FACT_OWN_NETNS, works,
-           works     ? ""
-           : entered ? output.data
-                     : error.text,
-           strstr(error.text, "/proc/self/") ? APPARMOR_MEND : NETWORK_MEND);
+    report(FACT_OWN_NETNS, works, works ? "" : entered ? output.data : error.text, network_advice(&error));
     const bool redirects = works && net_probe_nftables(&error);
     report(FACT_NFTABLES, redirects,
            redirects ? ""
@@ -166,9 +184,10 @@ static void probe_firejail(const char *firejail)
     AUTO_STRINGS Strings argv = {0};
     if (firejail) {
         firejail_command(firejail, &argv);
-        STRINGS_ADD(&argv, "--noprofile", "--net=none");
+        /* By default it hides the other homes and /var/tmp, where we may be installed. */
+        STRINGS_ADD(&argv, "--noprofile", "--net=none", "--allusers", "--keep-var-tmp");
     }
-    if (firejail && confines(firejail, &argv, &output))
+    if (firejail && confines(&argv, (char *const[]){(char *)FIREJAIL_VARIABLE, NULL}, &output))
         report_working(FACT_FIREJAIL, firejail);
     else
         report(FACT_FIREJAIL, false, firejail ? output.data : "firejail was not found",
