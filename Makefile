@@ -25,10 +25,16 @@ OUR_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -Ilib -DVERSION='"$(VERSION)"' -DSYSCON
 	$(if $(PACKAGES),$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
 OUR_CFLAGS := $(WARNINGS) $(HARDENING) -ffunction-sections -fdata-sections -pthread
 
-# DT_RPATH is searched before LD_LIBRARY_PATH, which may name a directory that a jail could write.
-SYSTEM_LIBDIRS ?= /usr/lib/$(shell uname -m)-linux-gnu:/usr/lib64
-OUR_LDFLAGS := -pie -pthread -Wl,-z,relro,-z,now,--as-needed,--gc-sections \
-	$(if $(SYSTEM_LIBDIRS),-Wl$(shell echo ,--disable-new-dtags,-rpath,)$(SYSTEM_LIBDIRS))
+# DT_RPATH is searched before LD_LIBRARY_PATH, which may name a directory that a jail could write, and which our helpers
+# do not get. It names where the libraries are linked from, and LD_RUN_PATH, which the linker ignores once given -rpath.
+USUAL_LIBDIRS := /usr/lib/$(shell uname -m)-linux-gnu /usr/lib64
+PACKAGE_LIBDIRS := $(shell for p in $(PACKAGES) jansson libcurl; do $(PKG_CONFIG) --variable=libdir $$p 2>/dev/null; done)
+LINKED_LIBDIRS := $(patsubst $(PKG_CONFIG_SYSROOT_DIR)/%,/%,$(patsubst -L%,%,$(filter -L/%,$(LDFLAGS))) $(PACKAGE_LIBDIRS))
+OTHER_LIBDIRS := $(filter-out $(USUAL_LIBDIRS),$(filter /%,$(subst :, ,$(LD_RUN_PATH)) $(LINKED_LIBDIRS)))
+SYSTEM_LIBDIRS ?= $(shell printf '%s\n' $(OTHER_LIBDIRS) $(USUAL_LIBDIRS) | awk '!seen[$$0]++' | paste -s -d :)
+DYNAMIC := -pie $(if $(SYSTEM_LIBDIRS),-Wl$(shell echo ,--disable-new-dtags,-rpath,)$(SYSTEM_LIBDIRS))
+LINKAGE = $(DYNAMIC)
+OUR_LDFLAGS = $(LINKAGE) -pthread -Wl,-z,relro,-z,now,--as-needed,--gc-sections
 LIBS := $(if $(PACKAGES),$(shell $(PKG_CONFIG) --libs-only-L $(PACKAGES))) -linih -lseccomp -lmnl -lresolv
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$(1))))
@@ -68,10 +74,12 @@ PRODUCT := $(COMMANDS) $(HELPERS) $(DATA) $(MODULEFILES) $(MAN_PAGES) $(MANUAL) 
 
 all: $(PRODUCT)
 
-# Rewritten only when the flags change, so that a new SYSCONFDIR rebuilds what has it compiled in.
-FLAGS := $(CC) $(OUR_CPPFLAGS) $(CPPFLAGS) $(OUR_CFLAGS) $(CFLAGS) $(LDFLAGS) $(OUR_LDFLAGS)
-$(BUILD)/obj/flags: export NEW_FLAGS = $(FLAGS)
-$(BUILD)/obj/flags: FORCE
+# Rewritten only when the flags change, so that a new SYSCONFDIR rebuilds what has it compiled in, and new LDFLAGS relink.
+COMPILE_FLAGS := $(COMPILE)
+LINK_FLAGS := $(LDFLAGS) $(OUR_LDFLAGS) $(LD_RUN_PATH)
+$(BUILD)/obj/flags: export NEW_FLAGS = $(COMPILE_FLAGS)
+$(BUILD)/obj/link-flags: export NEW_FLAGS = $(LINK_FLAGS)
+$(BUILD)/obj/flags $(BUILD)/obj/link-flags: FORCE
 	@mkdir -p $(@D)
 	@printf '%s\n' "$$NEW_FLAGS" | cmp -s - $@ || printf '%s\n' "$$NEW_FLAGS" >$@
 
@@ -92,10 +100,11 @@ $(BUILD)/obj/%/stand-in.o: libexec/stand-in.c $(BUILD)/obj/flags $(BUILD)/obj/%/
 	@echo "Leaving out $(notdir $*), which needs $(call missing,$(call packages_of,$*))" >&2
 	$(COMPILE) -DPROGRAM='"$(notdir $*)"' -DMISSING='"$(call missing,$(call packages_of,$*))"' -c -o $@ $<
 
-$(LIBRARY): $(call objects,lib/*)
+# Every program depends on it, and so on the link flags.
+$(LIBRARY): $(call objects,lib/*) $(BUILD)/obj/link-flags
 	@mkdir -p $(@D)
 	@rm -f $@
-	$(AR) qcs $@ $^
+	$(AR) qcs $@ $(filter %.o,$^)
 
 $(BUILD)/bin/%: $$(call program_parts,bin/$$*) $(LIBRARY)
 	@mkdir -p $(@D)
@@ -105,12 +114,16 @@ $(BUILD)/libexec/agent-sandbox/%: $$(call program_parts,libexec/$$*) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK) $(call package_flags,libs,$(call packages_of,libexec/$*))
 
-# Every launch starts these two, and they need only libc: linked statically, where that can be done, they save 1 ms.
-can_link = $(shell echo 'int main(void) { return 0; }' | $(CC) $(CFLAGS) $(LDFLAGS) $(1) -x c -o /dev/null - 2>/dev/null && echo $(1))
-STATIC ?= $(if $(findstring sanitize,$(CFLAGS)),,$(call can_link,-static-pie))
+# Every launch starts these two, and they need only libc: linked statically, they save 1 ms. A static PIE that is given
+# an rpath or a dynamic linker links, and then crashes at start. Compiler wrappers add both unasked, so a trial program
+# must run. If it cannot, as in a cross build, the two are linked like the rest.
+TRIAL = $(BUILD)/obj/$(@F).trial
+runs_with = $(shell { ulimit -c 0; echo 'int main(void) { return 0; }' | \
+	$(CC) -fPIE $(CFLAGS) $(LDFLAGS) $(1) -x c -o $(TRIAL) - && $(TRIAL) && echo $(1); rm -f $(TRIAL); } 2>/dev/null)
+STATIC ?= $(if $(findstring sanitize,$(CFLAGS)),,$(call runs_with,-static-pie))
 STARTERS := $(addprefix $(BUILD)/libexec/agent-sandbox/,enter env-scrub)
 $(STARTERS): private LIBS :=
-$(STARTERS): private OUR_LDFLAGS = $(or $(STATIC),-pie) -pthread -Wl,-z,relro,-z,now,--gc-sections
+$(STARTERS): private LINKAGE = $(or $(STATIC),$(DYNAMIC))
 
 COPY = install -D -m 644 $< $@
 $(BUILD)/share/agent-sandbox/%: share/% ; $(COPY)

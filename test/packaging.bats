@@ -36,6 +36,11 @@ with_our_module() {
     with_modules 'module load agent-sandbox; "$@"' "$@"
 }
 
+launches_from() {
+    run -0 as_user $1/bin/agent-sandbox-ctl doctor
+    says 'built by bwrap'
+}
+
 # out_of_the_way PATH...: for this test.
 out_of_the_way() {
     local path
@@ -75,6 +80,45 @@ out_of_the_way() {
     does_the_main_job with_our_module
 }
 
+@test "with an rpath by any means it launches, and from a read-only prefix runs Gemini with a .env and a module" {
+    install -d -o tester /opt/site
+    defer rm -rf /opt/site /opt/modulefiles
+    build=(as_user make -C "$CHECKOUT" install PREFIX=/opt/site/prefix)
+    "${build[@]}"
+    run -0 readelf -l /opt/site/prefix/libexec/agent-sandbox/enter
+    never_says INTERP
+
+    # A library that is only where the flags say, as in a site's own software tree.
+    library=$(realpath "$(cc -print-file-name=libinih.so)")
+    install -D "$library" $SCRATCH/libs/libinih.so.1
+    ln -s libinih.so.1 $SCRATCH/libs/libinih.so
+    out_of_the_way "$library"
+    LD_RUN_PATH=$SCRATCH/libs LIBRARY_PATH=$SCRATCH/libs "${build[@]}"
+    launches_from /opt/site/prefix
+    "${build[@]}" LDFLAGS=-L$SCRATCH/libs
+    launches_from /opt/site/prefix
+    cp -R $SCRATCH/libs /opt/site
+    "${build[@]}" LDFLAGS='-L/opt/site/libs -Wl,-rpath,/opt/site/libs'
+    rm -rf ${SCRATCH:?}/*
+    mount --bind -o ro /opt/site /opt/site
+    defer umount /opt/site
+    out_of_the_way $PREFIX
+    launches_from /opt/site/prefix
+
+    root_file /opt/modulefiles/site-tool/1.0.lua 'prepend_path("PATH", "/opt/modulefiles/bin")' 'setenv("SITE_VERSION", "1.0")'
+    root_file /opt/modulefiles/bin/site-tool '#!/bin/sh' 'echo "site tool $SITE_VERSION"'
+    chmod 755 /opt/modulefiles/bin/site-tool
+    user_config 'SANDBOX_MODULES += site-tool/1.0'
+    user_file .env DATABASE_PASSWORD=canary
+    start_model 127.0.0.1:8080 'site-tool >result.txt; echo "secrets [$(cat .env)]"'
+    prepare_agent gemini
+    PREFIX=/opt/site/prefix run -0 with_our_module agent-sandbox "${AGENT_TURN[@]}"
+    says "$MODEL_FINISHED"
+    [[ $(<result.txt) == 'site tool 1.0' && $(<.env) == *canary ]]
+    run -0 model_tool_output
+    says 'secrets []'
+}
+
 @test "a user without root builds a clone with conda-forge's libraries and bubblewrap" {
     use_tool rootless
     deps=$(realpath $LAB/tools/rootless)
@@ -105,8 +149,20 @@ out_of_the_way() {
     as_user make -C $CHECKOUT dist URL=file://$CHECKOUT/build/dist/stable.tar.gz
     as_user sh -c "cd $CHECKOUT/build/dist && mv *.tar.gz stable.tar.gz"
     as_user mock-brew $USER_HOME/stable $CHECKOUT/build/dist/agent-sandbox.rb
-    as_user mock-brew $USER_HOME/.linuxbrew $CHECKOUT/Formula/agent-sandbox.rb
-    PATH=$USER_HOME/.linuxbrew/bin:$PATH
+    install -d -o tester /home/linuxbrew
+    defer rm -rf /home/linuxbrew
+    brew=/home/linuxbrew/.linuxbrew
+    as_user mock-brew $brew $CHECKOUT/Formula/agent-sandbox.rb
+    run -0 readelf -l $brew/Cellar/agent-sandbox/*/libexec/agent-sandbox/enter
+    says $brew/lib/ld.so
+    for root in $brew $USER_HOME/stable; do
+        for backend in bwrap firejail landlock; do
+            # Not on PATH, so that the jail gets our libraries for our sake alone.
+            run -0 --separate-stderr as_user $root/bin/agent-sandbox -q --backend $backend sh -c 'sandbox-why /usr; printenv SANDBOX_BACKEND'
+            [[ $output == *read-only*$backend ]]
+        done
+    done
+    PATH=$brew/bin:$PATH
     ctl config init
     as_user test -w $USER_CONFIG/sandbox.ini
     does_the_main_job as_user
