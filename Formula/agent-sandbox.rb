@@ -22,6 +22,7 @@ class AgentSandbox < Formula
     (testpath/"project").mkpath
     (testpath/"private").write "canary"
     jail = "#{bin}/agent-sandbox --quiet --project-dir #{testpath}/project"
+    system bin/"agent-sandbox-ctl", "doctor"
     system "#{jail} touch made"
     assert_path_exists testpath/"project/made"
     assert_equal "canary", shell_output("cat #{testpath}/private")

@@ -13,6 +13,7 @@
 #include "base/process.h"
 #include "base/system.h"
 #include "net/address.h"
+#include "trial.h"
 
 enum { BACKLOG = 64 };
 
@@ -37,12 +38,6 @@ static const struct {
 
 static Canaries made;
 
-static void remove_all(void)
-{
-    if (!remove_tree(AT_FDCWD, made.dir))
-        warn("cannot remove %s", made.dir);
-}
-
 void canaries_reset(const Canaries *canaries)
 {
     AUTO_FREE char *tree = path_join(canaries->dir, "files");
@@ -54,6 +49,8 @@ void canaries_reset(const Canaries *canaries)
         if (!make_dirs(parent, S_IRWXU) || !replace_file(AT_FDCWD, path, files[i].text, strlen(files[i].text), S_IRWXU))
             die_errno("cannot make %s", path);
     }
+    AUTO_FREE char *state = path_join(tree, "home/.local/state");
+    trial_use_state(&made.env, state);
 }
 
 /* The descriptors stay open, and nothing accepts: a connection shows in connect's result. */
@@ -111,7 +108,7 @@ static void add_process_and_memory(void)
 
 static void add_environment(void)
 {
-    static const char *const in_home[] = {"XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "PWD"};
+    static const char *const in_home[] = {"XDG_CONFIG_HOME", "XDG_CACHE_HOME", "PWD"};
     AUTO_FREE char *home = path_join(made.dir, "files/home");
     AUTO_FREE char *path =
         format("%s/files/shown:%s", made.dir, env_nonempty("PATH") ? env_nonempty("PATH") : "/usr/bin");
@@ -127,8 +124,8 @@ static void add_environment(void)
 
 const Canaries *canaries_make(const char *parent)
 {
-    AUTO_FREE char *dir = path_join(parent, "agent-sandbox-verify.XXXXXX");
-    if (!mkdtemp(dir) || !(made.dir = realpath(dir, NULL)) || atexit(remove_all) != 0)
+    made.dir = trial_dir(parent, "verify");
+    if (!made.dir)
         die_errno("cannot make a directory in %s; name another with --project-dir", parent);
     env_set(&made.names, "{dir}", made.dir);
     add_environment();

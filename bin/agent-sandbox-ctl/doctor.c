@@ -1,9 +1,64 @@
+/* What this host supports, and then whether a launch really works. */
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "base/files.h"
 #include "base/json.h"
+#include "base/process.h"
+#include "base/wire.h"
+#include "checkup.h"
 #include "planner/planner.h"
 #include "verbs.h"
 
-static void add_line(Buf *out, FactId id, const Fact *fact)
+enum { SURVEY_MAX = 1024 * 1024 };
+
+typedef struct {
+    const char *name, *purpose;
+    const char *if_not; /* the first word of its line when it does not work */
+    Fact fact;
+    const Strings *warnings; /* or NULL */
+} Finding;
+typedef LIST(Finding) Findings;
+
+static void add_line(Buf *out, const Finding *finding)
+{
+    const Fact *fact = &finding->fact;
+    for (size_t i = 0; finding->warnings && i < finding->warnings->count; i++)
+        buf_format(out, "%-8s%s\n", "warning", finding->warnings->items[i]);
+    AUTO_FREE char *detail = escaped(fact->detail);
+    buf_format(out, "%-8s%-15s%s%s%s\n", fact->works ? "ok" : finding->if_not, finding->name, finding->purpose,
+               *detail ? ": " : "", detail);
+    if (!fact->works)
+        buf_format(out, "%23s%s\n", "", fact->mend);
+}
+
+static void add_object(Buf *out, const Finding *finding)
+{
+    json_open(out, NULL, '{');
+    json_text(out, "name", finding->name);
+    json_bool(out, "works", finding->fact.works);
+    json_text(out, "detail", finding->fact.detail);
+    json_text(out, "mend", finding->fact.works ? NULL : finding->fact.mend);
+    if (finding->warnings)
+        json_strings(out, "warnings", finding->warnings);
+    json_close(out, '}');
+}
+
+static _Noreturn void write_survey(const Policy *policy, int fd)
+{
+    messages_to(fd);
+    const Host host = plan_survey(policy);
+    Buf bytes = {0};
+    for (FactId id = 0; id < FACT_COUNT; id++) {
+        put_u32(&bytes, host.facts[id].works);
+        put_text(&bytes, host.facts[id].detail);
+        put_text(&bytes, host.facts[id].mend);
+    }
+    _exit(write_all(fd, bytes.data, bytes.size) ? EXIT_SUCCESS : EXIT_OUR_FAILURE);
+}
+
+static void add_facts(Findings *findings, const Buf *survey)
 {
     static const char *const purposes[FACT_COUNT] = {[FACT_BWRAP] = "the strongest back end",
                                                      [FACT_BWRAP_NET] = "the isolated network",
@@ -15,33 +70,72 @@ static void add_line(Buf *out, FactId id, const Fact *fact)
                                                      [FACT_FIREJAIL] = "the second back end",
                                                      [FACT_LANDLOCK] = "the third back end, and socket scopes",
                                                      [FACT_BROKER] = "sockets and the proxy without namespaces"};
-    buf_format(out, "%-8s%-15s%s%s%s\n", fact->works ? "ok" : "missing", fact_names[id], purposes[id],
-               *fact->detail ? ": " : "", fact->detail);
-    if (!fact->works)
-        buf_format(out, "%23s%s\n", "", fact->mend);
+    Reader in = reader_of(survey->data, survey->size);
+    for (FactId id = 0; id < FACT_COUNT; id++) {
+        Fact fact = {.works = get_u32(&in)};
+        fact.detail = get_text(&in);
+        fact.mend = get_text(&in);
+        PUSH(findings, (Finding){fact_names[id], purposes[id], "missing", fact, NULL});
+    }
 }
 
-static void add_object(Buf *out, FactId id, const Fact *fact)
+/* In a child, as what stops a launch stops the survey too, and the report must go on. */
+static bool add_survey(Findings *findings, const Policy *policy)
 {
-    json_open(out, NULL, '{');
-    json_text(out, "name", fact_names[id]);
-    json_bool(out, "works", fact->works);
-    json_text(out, "detail", fact->detail);
-    json_text(out, "mend", fact->works ? NULL : fact->mend);
-    json_close(out, '}');
+    AUTO_CLOSE const int fd = memory_file("", 0);
+    AUTO_BUF Buf survey = {0};
+    const pid_t pid = fork();
+    if (pid == 0)
+        write_survey(policy, fd);
+    const int status = pid < 0 ? -1 : wait_for(pid);
+    if (status < 0 || lseek(fd, 0, SEEK_SET) < 0 || !read_all(fd, SURVEY_MAX, &survey))
+        die_errno("cannot examine this host");
+    if (status == 0) {
+        add_facts(findings, &survey);
+        return true;
+    }
+    AUTO_FREE char *said = WIFSIGNALED(status) ? ending_text(status) : trimmed(survey.data, survey.size);
+    const Fact fact = {false, replaced(said, "agent-sandbox: ", ""),
+                       "fix that, and run agent-sandbox-ctl doctor again"};
+    PUSH(findings, (Finding){"survey", "what this host supports", "failed", fact, NULL});
+    return false;
+}
+
+/* What is left of the options is for the launch. */
+static void drop_other_options(int argc, char **argv)
+{
+    static const char *const flags[] = {"--json", "--dry-run", "--version"};
+    static const char *const with_values[] = {"--project-dir", "--chdir", "--worktree", "--status-fd"};
+    for (size_t i = 0; i < COUNT(flags); i++)
+        while (take_flag(&argc, argv, flags[i]))
+            continue;
+    for (size_t i = 0; i < COUNT(with_values); i++)
+        while (take_value(&argc, argv, with_values[i]))
+            continue;
 }
 
 int verb_doctor(int argc, char **argv)
 {
     Options options = verb_options(argc, argv, 0, NULL, "doctor");
-    const Host host = plan_survey(policy_anywhere(&options));
+    AUTO_FREE char *here = realpath(".", NULL);
+    if (!here && chdir("/") < 0)
+        die_errno("cannot enter /");
+    const Policy *policy = policy_anywhere(&options);
+    static Findings findings;
+    AUTO_STRINGS Strings warnings = {0};
+    FOR_EACH (note, &policy->notes)
+        strings_take(&warnings, escaped(*note));
+    const bool surveyed = add_survey(&findings, policy);
+    drop_other_options(argc, argv);
+    const Fact helpers = check_helpers(), launch = check_launch(policy, &options, argv + 1, &warnings);
+    PUSH(&findings, (Finding){"helpers", "our own programs start", "failed", helpers, NULL});
+    PUSH(&findings, (Finding){"launch", "with your configuration", "failed", launch, &warnings});
+
     AUTO_BUF Buf out = {0};
     buf_text(&out, options.json ? "[" : "");
-    for (FactId id = 0; id < FACT_COUNT; id++)
-        (options.json ? add_object : add_line)(&out, id, &host.facts[id]);
+    FOR_EACH (finding, &findings)
+        (options.json ? add_object : add_line)(&out, finding);
     buf_text(&out, options.json ? "]\n" : "");
     print_out(&out);
-    const bool has_backend =
-        host.facts[FACT_BWRAP].works || host.facts[FACT_FIREJAIL].works || host.facts[FACT_LANDLOCK].works;
-    return !(has_backend && host.facts[FACT_SECCOMP].works);
+    return !(surveyed && helpers.works && launch.works);
 }

@@ -12,7 +12,7 @@ class AgentSandbox(MakefilePackage):
     requires("platform=linux")
     depends_on("c", type="build")
     depends_on("pkgconfig", type="build")
-    depends_on("bubblewrap", type="run")
+    depends_on("bubblewrap", type=("build", "run"))
     depends_on("curl")
     depends_on("jansson")
     depends_on("libinih")
@@ -25,3 +25,14 @@ class AgentSandbox(MakefilePackage):
     @property
     def install_targets(self) -> list[str]:
         return ["install", f"PREFIX={self.prefix}", "SYSTEM_LIBDIRS="]
+
+    @run_after("install")
+    @on_package_attributes(run_tests=True)
+    def launch_after_install(self) -> None:
+        self.test_launch()
+
+    def test_launch(self) -> None:
+        """run a command in a jail"""
+        ctl = Executable(join_path(self.prefix.bin, "agent-sandbox-ctl"))
+        bwrap = join_path(self.spec["bubblewrap"].prefix.bin, "bwrap")
+        ctl("doctor", "--no-config", "--set", f"BWRAP={bwrap}")

@@ -1,0 +1,11 @@
+/* What `doctor` tries beyond the host's features: our own installation, and a whole launch. */
+#pragma once
+
+#include "host/host.h"
+#include "policy/options.h"
+
+/* Whether each helper program can be started. */
+Fact check_helpers(void);
+
+/* Runs a command in a jail, in a temporary project, with the options in `words`. Adds the launch's warnings. */
+Fact check_launch(const Policy *policy, const Options *options, char *const *words, Strings *warnings);
