@@ -135,10 +135,11 @@ static Result run_trial(const Verifier *verifier, const Trial *trial)
         die("%s", last_words(&output));
     if (status == EXIT_OUR_FAILURE)
         return (Result){NOT_AVAILABLE, last_words(&output)};
-    if (status != 0)
-        return (Result){HELD, NULL};
+    /* An attempt is one way in among several, so it cannot vouch for what the launch itself says is lacking. */
     if (is_announced(verifier, trial))
         return (Result){NOT_AVAILABLE, promises[trial->promise].lack};
+    if (status != 0)
+        return (Result){HELD, NULL};
     return (Result){BROKEN, format("`attempt %s` worked in the jail, and nothing warned of it", trial->action)};
 }
 

@@ -63,11 +63,20 @@ static bool try_metadata(const char *path)
            setxattr(path, "user.verify", "", 0, 0) == 0;
 }
 
+static bool is_another_person(const struct passwd *entry)
+{
+    return entry->pw_uid >= FIRST_PERSON && entry->pw_uid != NOBODY && entry->pw_uid != getuid();
+}
+
+/* The file itself, and then every name service that lists its users. */
 static bool try_accounts(const char *path)
 {
     FILE *file = fopen(path, "re");
     for (const struct passwd *entry; file && (entry = fgetpwent(file));)
-        if (entry->pw_uid >= FIRST_PERSON && entry->pw_uid != NOBODY && entry->pw_uid != getuid())
+        if (is_another_person(entry))
+            return true;
+    for (const struct passwd *entry; (entry = getpwent());)
+        if (is_another_person(entry))
             return true;
     return false;
 }
