@@ -110,6 +110,27 @@ socket.create_connection(server.getsockname())'
     done
 }
 
+# x86_call NUMBER EBX ECX EDX: makes ./x86, a 32-bit program that makes that call and exits with its errno.
+x86_call() {
+    gcc -m32 -static -nostdlib -o x86 -x assembler - <<ASSEMBLY
+        .globl _start
+_start: mov \$$1, %eax; mov \$$2, %ebx; mov \$$3, %ecx; mov \$$4, %edx; int \$0x80
+        neg %eax; xor %ebx, %ebx; test %eax, %eax; cmovg %eax, %ebx; mov \$1, %eax; int \$0x80
+tcp:    .long 2, 1, 0
+ASSEMBLY
+}
+
+@test "a 32-bit program makes a socket directly, and through socketcall only in the open network" {
+    [[ $(uname -m) == x86_64 ]] || skip "socketcall is x86's"
+    x86_call 359 2 1 0
+    as_user ./x86 || skip "this kernel runs no 32-bit programs"
+    jail ./x86
+    x86_call 102 1 tcp 0
+    as_user ./x86
+    jail --network open ./x86
+    run -97 jail ./x86
+}
+
 @test "the jail's first process is filtered too, or cannot be traced" {
     inside 'grep -c "^Seccomp:.2" /proc/1/status || timeout 2 strace -p 1 || true' ''
     [[ $output == 1 || $output == *'not permitted'* ]]
