@@ -76,6 +76,15 @@ contained() {
     answer_has '.error | contains("NETWORK_FILTER_MODE")'
 }
 
+@test "under a lock on SANDBOX_ENV code still runs, and a request cannot set variables" {
+    admin_config 'LOCKED = SANDBOX_ENV'
+    serve
+    execute 200 bash 'echo -n $HOME'
+    answer_has '.output == "/tmp"'
+    execute 403 bash true 'permissions: {environment: ["A=1"]}'
+    answer_has '.error | contains("SANDBOX_ENV")'
+}
+
 @test "a flood of logged programs does not bury the outcome" {
     serve --set AUDIT_EXEC=true
     execute 200 python $'import os\nfor _ in range(1000):\n try: os.execv("/absent" * 400, ["x"])\n except OSError: pass\nexit(7)'

@@ -54,12 +54,18 @@ static bool prepare(const Execution *execution, Strings *argv)
     AUTO_FREE char *code_dir = path_join(execution->dir, "code");
     AUTO_FREE char *file = path_join(code_dir, name);
     AUTO_FREE char *env_file = path_join(execution->dir, "environment");
-    AUTO_FREE char *variables = strings_join(&order->environment, "\n");
+    /* Under a lock the only variables are the language's own, which are no secret and are part of its command. */
+    const bool is_locked = policy_is_closed(settings.plan->policy, KEY_SANDBOX_ENV);
+    AUTO_FREE char *variables = strings_join(is_locked ? &(Strings){0} : &order->environment, "\n");
     AUTO_STRINGS Strings command = {0};
     strings_take(argv, path_join(prefix_dir(), "bin/agent-sandbox"));
     strings_add_all(argv, settings.jail_options.items + 1);
     strings_add_all(argv, order->options.items);
     STRINGS_ADD(argv, "--status-fd", "3", "--env-file", env_file, "--ro", code_dir, "--");
+    if (is_locked) {
+        strings_add(argv, "env");
+        strings_add_all(argv, order->environment.items);
+    }
     strings_add_json(&command, json_object_get(order->language, "command"));
     FOR_EACH (word, &command)
         strings_take(argv, replaced(*word, "{file}", file));

@@ -197,6 +197,9 @@ static bool add_network(Order *order, Refusal *refusal)
 
 static bool add_environment(Order *order, Refusal *refusal)
 {
+    if (json_array_size(value_at(order->body, "permissions.environment")) &&
+        policy_is_closed(settings.plan->policy, KEY_SANDBOX_ENV))
+        return BLOCKED("permissions.environment cannot be used, because the admin has locked SANDBOX_ENV");
     if (!settings.plan->backend->in_place)
         strings_add(&order->environment, "HOME=/tmp");
     strings_add_json(&order->environment, json_object_get(order->language, "environment"));
