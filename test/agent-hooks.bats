@@ -10,6 +10,7 @@ is_stopped() {
         jail --agent "$1" "${@:4}" sh -c 'mkdir -p "${1%/*}" && printf "%s\n" "$2" >"$1"' - "$2" "$3"
     }
     run plant "$@"
+    jq -es 'last.started' "$(run_log)"
     says "${2##*/}"
     turn_outside
     [[ ! -e $SCRATCH/ran ]]

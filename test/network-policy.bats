@@ -118,7 +118,6 @@ proxied_holds() {
     wait_for listening 9000
     as_user curl -sSf http://bad.test/ http://192.0.2.10/
     proxied_holds as_user without own-netns agent-sandbox
-    rm $RUNTIME/probe-*
     proxied_holds without_network_namespaces agent-sandbox
     proxied_holds as_user agent-sandbox --backend firejail
     proxied_holds as_user agent-sandbox --backend landlock

@@ -138,7 +138,7 @@ nothing_is_left() {
     hold_jail 'true' --network isolated
     kill -KILL $HELD_PID
     wait_for nothing_runs
-    run jail bash -c 'setsid sleep 300 & kill -KILL $PPID; sleep 0.2'
+    run_inside bash -c 'setsid sleep 300 & kill -KILL $PPID; sleep 0.2'
     nothing_runs
 }
 
