@@ -83,3 +83,75 @@ os.fork(), os.fork(), time.sleep(1)'
     done
     [[ $(jail uname -n) == "$(uname -n)" ]]
 }
+
+# stall_output pipe|terminal|status SCRIPT OPTION...: SCRIPT runs in a jail once nobody takes our output any more.
+stall_output() {
+    rm -f ready stalled resume
+    [[ $1 != status ]] || set -- "$@" --status-fd 9
+    background as-user stalled-reader "$1" . agent-sandbox -q "${@:3}" sh -c \
+        "exec 8>alive; flock 8; touch ready; until [ -e stalled ]; do sleep 0.02; done; $2; sleep 100" \
+        >"$BATS_TEST_TMPDIR/output"
+    reader=$!
+    wait_for test -e stalled
+}
+
+# ends_unread STATUS TEXT...: the jail ends while the reader is still stalled, and the messages arrive afterwards.
+ends_unread() {
+    local ended=0 status=0
+    wait_for flock -n alive true || ended=$?
+    touch resume
+    wait "$reader" || status=$?
+    ((ended == 0)) || fail "the jail outlived its limit"
+    ((status == $1)) || fail "status $status"
+    output=$(<"$BATS_TEST_TMPDIR/output")
+    says "${@:2}"
+}
+
+@test "the time limit acts while nobody reads our output" {
+    stall_output pipe 'yes "" & true' --timeout 2s
+    ends_unread 124 '(TIME_LIMIT) has ended the run'
+}
+
+@test "the watchdog acts on a full pipe, a stopped terminal and a full status descriptor" {
+    for kind in pipe terminal status; do
+        stall_output $kind 'hog memory 150' --memory 50M
+        ends_unread 137 '(MEMORY_LIMIT) has ended the run'
+    done
+    says '"event":"limit"' '"event":"exit"'
+    stall_output pipe 'head -c 20M /dev/zero >~/big' --disk 5M
+    ends_unread 137 '(DISK_LIMIT) has ended the run'
+}
+
+@test "behind a message that nobody reads, masks are still put back and signals still arrive" {
+    user_file .env canary
+    stall_output pipe 'hog fork 40 >/dev/null; until [ -e replaced ] && [ ! -s .env ]; do sleep 0.05; done; touch masked' --pids 20
+    wait_for grep -q 'is reached' "$(run_log)"
+    user_file new canary
+    mv new .env
+    touch replaced
+    wait_for test -e masked
+    kill -TERM "$(pgrep -P $reader)"
+    ends_unread 143 '(SANDBOX_NPROC_LIMIT) is reached'
+}
+
+@test "a mask that cannot be put back stops the run while nobody reads our output" {
+    stall_output pipe true --backend firejail --hide $PROJECT/later
+    user_file later canary
+    ends_unread 125 'cannot be protected again'
+}
+
+@test "a slow syslog holds up no limit, and still gets every record" {
+    background python3 -c 'import os, socket, time
+log = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+log.bind("/dev/log"), os.chmod("/dev/log", 0o666)
+while True:
+    print(log.recv(65536).decode(), flush=True)
+    os.path.exists("resume") or time.sleep(0.5)' >$BATS_TEST_TMPDIR/syslog
+    defer rm -f /dev/log
+    wait_for test -S /dev/log
+    stall_output pipe 'for _ in $(seq 900); do /bin/true; done; hog memory 150' --memory 50M \
+        --set AUDIT_SYSLOG=true --set AUDIT_EXEC=true
+    ends_unread 137 '(MEMORY_LIMIT) has ended the run'
+    wait_for grep -q '"event":"exit"' $BATS_TEST_TMPDIR/syslog
+    (($(wc -l <$BATS_TEST_TMPDIR/syslog) == $(wc -l <"$(run_log)")))
+}

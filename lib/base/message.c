@@ -12,11 +12,16 @@
 
 enum { MESSAGE_MAX = 4096 };
 
-static int destination = STDERR_FILENO;
+static int destination = STDERR_FILENO, outlet = STDERR_FILENO;
 
 void messages_to(int fd)
 {
-    destination = fd;
+    destination = outlet = fd;
+}
+
+void messages_through(int fd)
+{
+    outlet = fd;
 }
 
 /* Uses no heap, as it also reports that memory ran out. */
@@ -30,7 +35,7 @@ static void emit(const char *colour, const char *label, int cause, const char *f
     const bool paint = wants_colour(destination);
     snprintf(line, sizeof line, "%sagent-sandbox:%s%s %s%s%s\n", paint ? colour : "", label, paint ? "\033[0m" : "",
              safe, cause ? ": " : "", cause ? strerror(cause) : "");
-    write_all(destination, line, strlen(line));
+    write_all(outlet, line, strlen(line));
     errno = saved;
 }
 

@@ -15,6 +15,8 @@ enum {
 
 /* In place of stderr. */
 void messages_to(int fd);
+/* Writes them to `fd`, still coloured for their reader. The caller passes them on. */
+void messages_through(int fd);
 
 void say(const char *format, ...) PRINTF(1, 2);
 void warn(const char *format, ...) PRINTF(1, 2);

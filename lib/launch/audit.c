@@ -15,20 +15,21 @@
 #include "run/places.h"
 
 enum { MAIL_RECORDS_MAX = 100, EXEC_RECORDS_MAX = 50000, MAIL_PER_TURN = 64, COPY_EVERY_MS = 500 };
-enum { SYSLOG_PART_MAX = 6000, SYSLOG_WAIT_S = 2 };
+enum { SYSLOG_PART_MAX = 6000, SYSLOG_WAIT_MS = 2000 };
 
 static struct {
     int mail, syslog, log;
     Buf uncopied;
+    size_t sent;        /* of `uncopied` */
+    int64_t give_up_at; /* set while syslog is busy */
     int64_t mails, programs;
-} audit = {.mail = -1, .syslog = -1, .log = -1};
+} audit = {.mail = -1, .syslog = -1, .log = -1, .give_up_at = NO_DEADLINE};
 
 static void start_syslog(const Launch *launch)
 {
     audit.log = launch->log_path ? open(launch->log_path, O_RDONLY | O_CLOEXEC) : -1;
     audit.syslog = audit.log < 0 ? -1 : unix_datagram(_PATH_LOG, false);
-    if (audit.syslog >= 0 && setsockopt(audit.syslog, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){SYSLOG_WAIT_S, 0},
-                                        sizeof(struct timeval)) == 0)
+    if (audit.syslog >= 0)
         return;
     if (launch->plan->policy->admin_set[KEY_AUDIT_SYSLOG])
         die_errno("AUDIT_SYSLOG is required; tell your admin that the log cannot be copied to " _PATH_LOG);
@@ -78,51 +79,79 @@ static void hear_mail(const Launch *launch)
     }
 }
 
-/* A long record goes in several parts, as syslog daemons cut their messages. */
-static bool send_record(const Plan *plan, const char *text, size_t size)
+/* Never waits: EAGAIN means that syslog is busy. After any other failure its daemon may have been restarted. */
+static bool send_message(const char *message)
 {
-    for (size_t at = 0; at < size; at += SYSLOG_PART_MAX) {
+    if (send(audit.syslog, message, strlen(message), MSG_NOSIGNAL | MSG_DONTWAIT) >= 0)
+        return true;
+    const int again = errno == EAGAIN ? -1 : unix_datagram(_PATH_LOG, false);
+    if (again < 0)
+        return false;
+    close(audit.syslog);
+    audit.syslog = again;
+    return send(audit.syslog, message, strlen(message), MSG_NOSIGNAL | MSG_DONTWAIT) >= 0;
+}
+
+/* A long record goes in several parts, as syslog daemons cut their messages. False if a whole record is left. */
+static bool send_records(const Plan *plan)
+{
+    for (const char *next, *end; (end = strchr(next = audit.uncopied.data + audit.sent, '\n'));) {
+        const size_t size = MIN((size_t)(end - next), SYSLOG_PART_MAX);
         AUTO_FREE char *message = format("<%d>agent-sandbox[%d]: user=%s run=%s %s%.*s", LOG_AUTHPRIV | LOG_INFO,
-                                         getpid(), plan->policy->user.name, plan->run_id, at ? "continued " : "",
-                                         (int)MIN(size - at, SYSLOG_PART_MAX), text + at);
-        if (send(audit.syslog, message, strlen(message), MSG_NOSIGNAL) < 0) {
-            close(audit.syslog);
-            audit.syslog = unix_datagram(_PATH_LOG, false);
-            if (send(audit.syslog, message, strlen(message), MSG_NOSIGNAL | MSG_DONTWAIT) < 0)
-                return false;
-        }
+                                         getpid(), plan->policy->user.name, plan->run_id,
+                                         audit.sent && next[-1] != '\n' ? "continued " : "", (int)size, next);
+        if (!send_message(message))
+            return false;
+        audit.sent += size + (next + size == end);
+        audit.give_up_at = NO_DEADLINE;
     }
+    audit.uncopied.size -= audit.sent;
+    memmove(audit.uncopied.data, audit.uncopied.data + audit.sent, audit.uncopied.size + 1);
+    audit.sent = 0;
     return true;
+}
+
+/* Copies as much as syslog takes right now. False if the run must stop. */
+static bool copy_some(const Launch *launch)
+{
+    if (audit.syslog < 0 || !read_all(audit.log, LOG_SIZE_MAX, &audit.uncopied) || send_records(launch->plan))
+        return true;
+    audit.give_up_at = MIN(audit.give_up_at, now_ms() + SYSLOG_WAIT_MS);
+    if (errno == EAGAIN && now_ms() < audit.give_up_at)
+        return true;
+    warn("syslog no longer takes the log's copy: %s", strerror(errno));
+    close_at_exit(&audit.syslog);
+    audit.syslog = -1;
+    return !launch->plan->policy->admin_set[KEY_AUDIT_SYSLOG];
+}
+
+static bool is_behind(void)
+{
+    return audit.syslog >= 0 && audit.give_up_at != NO_DEADLINE;
 }
 
 bool audit_copy(const Launch *launch)
 {
-    if (audit.syslog < 0 || !read_all(audit.log, LOG_SIZE_MAX, &audit.uncopied))
-        return true;
-    char *next = audit.uncopied.data;
-    for (char *end; (end = strchr(next, '\n')); next = end + 1) {
-        if (!send_record(launch->plan, next, (size_t)(end - next))) {
-            warn("syslog no longer takes the log's copy: %s", strerror(errno));
-            close_at_exit(&audit.syslog);
-            audit.syslog = -1;
-            return !launch->plan->policy->admin_set[KEY_AUDIT_SYSLOG];
-        }
+    while (copy_some(launch)) {
+        if (!is_behind())
+            return true;
+        (void)wait_ready(audit.syslog, POLLOUT, audit.give_up_at);
     }
-    audit.uncopied.size = strlen(next);
-    memmove(audit.uncopied.data, next, audit.uncopied.size + 1);
-    return true;
+    return false;
 }
 
 int64_t audit_poll_list(PollList *list)
 {
     PUSH(list, (struct pollfd){audit.mail, POLLIN, 0});
+    if (is_behind())
+        PUSH(list, (struct pollfd){audit.syslog, POLLOUT, 0});
     return audit.syslog < 0 ? NO_DEADLINE : now_ms() + COPY_EVERY_MS;
 }
 
 bool audit_tend(const Launch *launch)
 {
     hear_mail(launch);
-    return audit_copy(launch);
+    return copy_some(launch);
 }
 
 static void log_flood(const Launch *launch, const char *kind, int64_t left_out)

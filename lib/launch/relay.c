@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "base/thread.h"
+#include "launch/outbox.h"
 #include "launch/steps.h"
 
 enum { EXACT_BYTES = 1024 * 1024, PIPE_BYTES = 256 * 1024 };
@@ -105,6 +106,7 @@ void relay_output(int from, int to, int number)
 bool relays_finish(void)
 {
     bool whole = true;
+    outbox_close();
     FOR_EACH (item, &relays) {
         const int problem = pthread_join((*item)->thread, NULL) ? EINVAL : (*item)->problem;
         if (problem && problem != EPIPE) {

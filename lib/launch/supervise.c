@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/system.h"
+#include "launch/outbox.h"
 #include "launch/steps.h"
 #include "run/log.h"
 
@@ -164,6 +165,7 @@ static bool await_event(const Launch *launch, const MaskWatch *masks, const Call
         PUSH(&watched, status_watch(launch));
     const int64_t audit_due = audit_poll_list(&watched), services_due = services_poll_list(launch, &watched);
     AUTO_FREE struct pollfd *items = watched.items;
+    outbox_send();
     if (TEMP_FAILURE_RETRY(poll(items, watched.count,
                                 poll_timeout(MIN(MIN(deadline, services_due), MIN(audit_due, masks->next_check))))) < 0)
         die_errno("cannot wait for the jail");
@@ -184,6 +186,7 @@ int jail_supervise(Launch *launch, Jail *jail, const Caller *caller)
     Ending ending = {.deadline = allowed_ms ? now_ms() + (int64_t)allowed_ms : NO_DEADLINE};
     MaskWatch masks = masks_watch(launch->plan, jail);
     int status = -1;
+    outbox_open(launch->plan->request.status_fd, jail->control);
     while (status < 0 && tend_ending(launch, jail, &ending)) {
         const bool spoke = await_event(launch, &masks, caller, &ending);
         AUTO_RECEIVED JailReceived news = {0};
