@@ -2,14 +2,17 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/json.h"
 #include "base/path.h"
+#include "base/system.h"
 #include "config/values.h"
 #include "import/import.h"
+#include "policy/earlier.h"
 #include "registries.h"
 #include "verbs.h"
 
@@ -137,27 +140,37 @@ static void import_file(Import *import, const char *path)
         die_errno("cannot read %s", path);
     if (memchr(text.data, 0, text.size))
         die("%s holds a NUL, so it is not text in UTF-8; convert it first", path);
+    AUTO_FREE char *mark = imported_mark(path, text.data);
+    buf_format(&import->top, "%s\n", mark);
     import->file = path;
-    /* Old Macs' line ends. */
-    for (char *at = text.data; (at = strchr(at, '\r')); at++)
-        *at = at[1] == '\n' ? '\r' : '\n';
-    (ends_with(path, ".toml") ? import_toml : import_shell)(import,
-                                                            text.data + (starts_with(text.data, "\ufeff") ? 3 : 0));
+    AUTO_FREE char *unix_ends = replaced(text.data + (starts_with(text.data, "\ufeff") ? 3 : 0), "\r\n", "\n");
+    AUTO_FREE char *lines = replaced(unix_ends, "\r", "\n");
+    const char *suffix = strrchr(path, '.');
+    (suffix && strcasecmp(suffix, ".toml") == 0 ? import_toml : import_shell)(import, lines);
 }
 
 static int import(int argc, char **argv)
 {
     Strings files;
     verb_options(argc, argv, SIZE_MAX, &files, "config import FILE...");
-    __attribute__((cleanup(import_free))) Import result = {.home = current_user()->home};
     if (!files.count)
         die("name the sandbox.conf, conf.d files or config.toml to convert");
+    AUTO_FREE char *old_defaults = shipped_text("profiles/import.list");
+    __attribute__((cleanup(import_free)))
+    Import result = {.ours = policy_load(&(PolicyInput){.no_config = true, .any_project = true}),
+                     .old_defaults = old_defaults,
+                     .is_for_site = geteuid() == 0 || strings_have(&files, SHELL_TOOL_ADMIN_FILE)};
     FOR_EACH (path, &files)
         import_file(&result, *path);
     print_out(&result.top);
     print_out(&result.sections);
-    FOR_EACH (note, &result.left_out)
+    FOR_EACH (note, &result.warnings)
         warn("%s", *note);
+    if (result.remarks)
+        say("entries that the defaults make unnecessary, or that are absent here, were left out (%zu in all); a "
+            "comment "
+            "in the output names each",
+            result.remarks);
     return result.lost_protection;
 }
 

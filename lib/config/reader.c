@@ -11,6 +11,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "config/mistakes.h"
 #include "config/values.h"
 
 #define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-"
@@ -23,7 +24,8 @@ typedef struct {
     Error *error;
     SectionKind section;
     char *section_name;
-    char *value; /* of the line that inih is reading */
+    Doubt header; /* with no advice if there is none */
+    char *value;  /* of the line that inih is reading */
     bool adds, continues, in_list;
 } Parser;
 
@@ -47,30 +49,47 @@ static bool is_quoted_command_line(const Assignment *assignment, const Strings *
            words->items[0][strcspn(words->items[0], " /")] == ' ';
 }
 
-static bool add_values(Assignment *assignment, const char *text, Origin origin, Error *error)
+static Assignment *last_assignment(const Config *config)
 {
+    return &config->assignments.items[config->assignments.count - 1];
+}
+
+static bool add_word(Config *config, const char *word, const char *shape, Origin origin, Error *error)
+{
+    Assignment *assignment = last_assignment(config);
+    const bool is_ours = origin.layer == LAYER_SHIPPED;
+    AUTO_FREE char *value = value_expanded(assignment->key, word);
+    if ((!is_ours && !mistake_free(assignment->key, word, shape, error)) ||
+        !add_value(assignment, value, origin, error))
+        return false;
+    const char *advice = is_ours ? NULL : doubt_value(assignment->key, word, shape);
+    if (advice)
+        PUSH(&config->doubts, (Doubt){config->assignments.count - 1, assignment->values.count - 1, origin, advice});
+    return true;
+}
+
+static bool add_values(Config *config, const char *text, Origin origin, Error *error)
+{
+    Assignment *assignment = last_assignment(config);
     AUTO_STRINGS Strings words = {0};
-    if (!value_split(assignment->key, text, &words, error))
+    AUTO_STRINGS Strings shapes = {0};
+    if (!value_split(assignment->key, text, &words, &shapes, error))
         return false;
     if (is_quoted_command_line(assignment, &words)) {
         AUTO_FREE char *line = xstrdup(words.items[0]);
         strings_free(&words);
-        if (!value_split(assignment->key, line, &words, error))
+        strings_free(&shapes);
+        if (!value_split(assignment->key, line, &words, &shapes, error))
             return false;
     }
     if (!key_is_list(assignment->key)) {
         AUTO_FREE char *whole = strings_join(&words, " ");
         return add_value(assignment, whole, origin, error);
     }
-    FOR_EACH (word, &words)
-        if (!add_value(assignment, *word, origin, error))
+    for (size_t i = 0; i < words.count; i++)
+        if (!add_word(config, words.items[i], shapes.items[i], origin, error))
             return false;
     return true;
-}
-
-static Assignment *last_assignment(const Config *config)
-{
-    return &config->assignments.items[config->assignments.count - 1];
 }
 
 static bool check_place(const Parser *parser, KeyId key)
@@ -100,6 +119,10 @@ static bool assign(Parser *parser, const char *name)
                       .section = parser->section,
                       .section_name = parser->section_name ? xstrdup(parser->section_name) : NULL});
     parser->in_list = key_is_list(key);
+    parser->header.assignment = parser->config->assignments.count - 1;
+    if (parser->header.advice)
+        PUSH(&parser->config->doubts, parser->header);
+    parser->header.advice = NULL;
     return true;
 }
 
@@ -109,7 +132,7 @@ static int on_value(void *state, const char *section, const char *name, const ch
     (void)stand_in;
     Parser *parser = state;
     parser->failed = !(parser->continues || assign(parser, name)) ||
-                     !add_values(last_assignment(parser->config), parser->value, parser->origin, parser->error);
+                     !add_values(parser->config, parser->value, parser->origin, parser->error);
     return !parser->failed;
 }
 
@@ -140,12 +163,16 @@ static bool open_section(Parser *parser, const char *line)
             return fail(parser->error, "unknown section '%.100s'; did you mean [%s NAME]? Other keys need no section",
                         kind, nearest_word(kind, kinds + 1));
     AUTO_STRINGS Strings words = {0};
-    if (!value_split(KEY_COMMAND, header + strlen(kind), &words, parser->error))
+    AUTO_STRINGS Strings shapes = {0};
+    if (!value_split(KEY_COMMAND, header + strlen(kind), &words, &shapes, parser->error))
         return false;
     if (!words.count)
         return fail(parser->error, "the section needs a name, as in [%s NAME]", kind);
     free(parser->section_name);
     parser->section_name = strings_join(&words, " ");
+    parser->header = (Doubt){.value = DOUBTED_HEADER,
+                             .origin = parser->origin,
+                             .advice = parser->section == SECTION_PROJECT ? doubt_header(&shapes) : NULL};
     if (parser->section == SECTION_PROFILE)
         strings_add_once(&parser->config->profiles, parser->section_name);
     parser->in_list = false;
@@ -243,7 +270,7 @@ bool config_parse_setting(const char *setting, Origin origin, Config *config, Er
     AUTO_FREE char *name = xstrndup(setting, strspn(setting, NAME_LETTERS));
     if (!value)
         fail(error, "expected KEY=VALUE or KEY+=VALUE");
-    else if (assign(&parser, name) && add_values(last_assignment(config), value, origin, error))
+    else if (assign(&parser, name) && add_values(config, value, origin, error))
         return true;
     return failed_at(origin, error);
 }
@@ -263,6 +290,7 @@ void config_free(Config *config)
         free((char *)assignment->section_name);
     }
     free(config->assignments.items);
+    free(config->doubts.items);
     strings_free(&config->profiles);
     *config = (Config){0};
 }

@@ -41,8 +41,17 @@ typedef struct {
     const char *section_name;
 } Assignment;
 
+/* A value that looks like a mistake. It is one, unless something really has that name. */
+typedef struct {
+    size_t assignment, value; /* by index; the value is DOUBTED_HEADER for the assignment's [project] header */
+    Origin origin;
+    const char *advice;
+} Doubt;
+#define DOUBTED_HEADER SIZE_MAX
+
 typedef struct {
     LIST(Assignment) assignments;
+    LIST(Doubt) doubts;
     Strings profiles; /* the [profile] sections, empty ones included */
 } Config;
 

@@ -41,7 +41,31 @@ static const char *read_quoted(const char *text, Buf *word)
     }
 }
 
-bool value_split(KeyId key, const char *text, Strings *words, Error *error)
+/* Returns what follows the word, or NULL with the reason. */
+static const char *read_word(KeyId key, const char *text, Buf *word, Buf *shape, Error *error)
+{
+    while (text && *text && !separates(key, text)) {
+        if (typographic(text)) {
+            fail(error, "a typographic quote or space; retype it plainly, or put the value in \"...\"");
+            return NULL;
+        }
+        size_t plain = 0;
+        while (isalnum((unsigned char)text[plain]) || text[plain] == '/' || text[plain] == '.' || text[plain] == '_')
+            plain++;
+        if (*text != '"' && *text != '\'') {
+            buf_add(word, text, plain + !plain);
+            buf_add(shape, text, plain + !plain);
+            text += plain + !plain;
+        } else if ((text = read_quoted(text, word))) {
+            buf_text(shape, QUOTED_PART);
+        } else {
+            fail(error, "a quote is not closed; close it on the same line");
+        }
+    }
+    return text;
+}
+
+bool value_split(KeyId key, const char *text, Strings *words, Strings *shapes, Error *error)
 {
     for (;;) {
         while (separates(key, text))
@@ -49,22 +73,13 @@ bool value_split(KeyId key, const char *text, Strings *words, Error *error)
         if (!*text || *text == ';' || *text == '#')
             return true;
         AUTO_BUF Buf word = {0};
-        while (*text && !separates(key, text)) {
-            if (typographic(text))
-                return fail(error, "a typographic quote or space; retype it plainly, or put the value in \"...\"");
-            size_t plain = 0;
-            while (isalnum((unsigned char)text[plain]) || text[plain] == '/' || text[plain] == '.' ||
-                   text[plain] == '_')
-                plain++;
-            if (*text != '"' && *text != '\'') {
-                buf_add(&word, text, plain + !plain);
-                text += plain + !plain;
-            } else if (!(text = read_quoted(text, &word)))
-                return fail(error, "a quote is not closed; close it on the same line");
-        }
+        AUTO_BUF Buf shape = {0};
+        if (!(text = read_word(key, text, &word, &shape, error)))
+            return false;
         if (keys[key].type != TYPE_ARGUMENTS && word.size && text[-1] == ';')
             return fail(error, "a ';' ends the value; put a space before a comment, or quote the value");
         strings_take(words, buf_take(&word));
+        strings_take(shapes, buf_take(&shape));
     }
 }
 
@@ -227,6 +242,24 @@ char *value_check(KeyId key, const char *text, Error *error)
     if (keys[key].choices)
         return check_choice(key, text, error);
     return check_text(key, text, error) ? xstrdup(text) : NULL;
+}
+
+char *value_expanded(KeyId key, const char *word)
+{
+    const size_t name_length = strcspn(word, ":=");
+    if (key != KEY_SANDBOX_ENV || !starts_with(word + name_length, ":="))
+        return xstrdup(word);
+    Buf out = {0};
+    buf_add(&out, word, name_length);
+    const char *rest = word + name_length + 1;
+    for (const char *start, *end; (start = strstr(rest, "${")) && (end = strchr(start, '}')); rest = end + 1) {
+        AUTO_FREE char *name = xstrndup(start + 2, (size_t)(end - start - 2));
+        const char *value = env_nonempty(name);
+        buf_add(&out, rest, (size_t)((env_name_valid(name) ? start : end + 1) - rest));
+        buf_text(&out, value ? value : "");
+    }
+    buf_text(&out, rest);
+    return buf_take(&out);
 }
 
 char *value_quoted(const char *text)

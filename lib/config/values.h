@@ -3,8 +3,16 @@
 
 #include "config/keys.h"
 
-/* Splits a value at blanks and commas, minding quotes and a final comment. */
-bool value_split(KeyId key, const char *text, Strings *words, Error *error);
+#define QUOTED_PART "\""
+
+/*
+ * Splits a value at blanks and commas, minding quotes and a final comment. For each word, `shapes` gets how it was
+ * typed, with QUOTED_PART in place of anything in quotes.
+ */
+bool value_split(KeyId key, const char *text, Strings *words, Strings *shapes, Error *error);
+
+/* SANDBOX_ENV's NAME:=TEXT as NAME=TEXT, with each ${VARIABLE} filled in; any other word as it is. The caller frees. */
+char *value_expanded(KeyId key, const char *word);
 
 /* The canonical spelling, for the caller to free, or NULL with the reason. */
 char *value_check(KeyId key, const char *text, Error *error);

@@ -1,11 +1,14 @@
-/* The shell tool's files: assignments, arrays, and one form of guard. All other shell is reported. */
+/* The shell tool's files: assignments, arrays, and guards on the project. All other shell is reported. */
 #include <stdlib.h>
 #include <string.h>
 
+#include "config/values.h"
 #include "import/import.h"
 
 #define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 #define PROJECT "${_PROJECT_DIR}"
+
+enum { LANDLOCK_ABI_ASSURED = 3 };
 
 typedef struct {
     Import *import;
@@ -75,39 +78,60 @@ static void read_word(Script *script, Word *word)
     }
 }
 
+/* Any other variable may be the script's own. `own` is the one being extended, as in PATH=/x:${PATH}, or "". */
+static bool has_only_known_variables(const char *text, const char *own)
+{
+    for (const char *at = text; (at = strstr(at, "${")); at++) {
+        AUTO_FREE char *name = xstrndup(at + 2, strcspn(at + 2, "}"));
+        if (!getenv(name) && !equal(name, "HOME") && !equal(name, "USER") && !equal(name, own))
+            return false;
+    }
+    return true;
+}
+
+/* With ":=", variables are filled in at each launch, as the shell did. */
+static char *assignment_of(const char *text)
+{
+    AUTO_FREE char *name = xstrndup(text, strcspn(text, "="));
+    if (!strstr(text, "${"))
+        return xstrdup(text);
+    return has_only_known_variables(text, name) ? format("%s:%s", name, text + strlen(name)) : NULL;
+}
+
 /* NULL if it cannot be carried over. Our paths expand variables of the environment by themselves. */
 static char *value_of(const Script *script, KeyId key, const Word *word)
 {
-    const bool is_path = keys[key].type == TYPE_PATH || keys[key].type == TYPE_PATHS;
     const char *text = word->text.data;
-    if (is_path && starts_with(text, PROJECT "/") && !starts_with(keys[key].name, "HOME_"))
-        text += strlen(PROJECT "/");
-    AUTO_FREE char *at_home = replaced(text, "${HOME}", script->import->home);
-    AUTO_FREE char *left = replaced(at_home, "${USER}", "");
-    const char *variable = strstr(left, "${");
-    AUTO_FREE char *name = variable ? xstrndup(variable + 2, strcspn(variable + 2, "}")) : NULL;
-    if (word->is_opaque || (is_path ? name && !getenv(name) : strstr(at_home, "${") != NULL))
+    if (word->is_opaque)
         return NULL;
-    return xstrdup(is_path ? text : at_home);
+    if (key == KEY_SANDBOX_ENV)
+        return assignment_of(text);
+    if (keys[key].type != TYPE_PATH && keys[key].type != TYPE_PATHS) {
+        AUTO_FREE char *at_home = replaced(text, "${HOME}", script->import->ours->user.home);
+        return strstr(at_home, "${") ? NULL : take_pointer(&at_home);
+    }
+    if (starts_with(text, PROJECT "/") && !starts_with(keys[key].name, "HOME_"))
+        text += strlen(PROJECT "/");
+    return has_only_known_variables(text, "") ? xstrdup(text) : NULL;
 }
 
-static void read_value(Script *script, const KeyId *key, Strings *values)
+static void read_value(Script *script, const KeyId *key, Items *values)
 {
     Word word = {0};
     const char *start = script->at;
+    const unsigned line = line_at(script->text, start);
     read_word(script, &word);
-    char *value = key ? value_of(script, *key, &word) : NULL;
+    AUTO_FREE char *value = key ? value_of(script, *key, &word) : NULL;
     if (value && *value)
-        strings_add(values, value);
+        PUSH(values, (Item){take_pointer(&value), line});
     else if (key && !value)
-        import_leave_out(script->import, line_at(script->text, start), key_protects(*key),
-                         "%s: only a shell could work out %.*s", keys[*key].name, (int)(script->at - start), start);
-    free(value);
+        import_leave_out(script->import, line, key_protects(*key), "%s: only a shell could work out %.*s",
+                         keys[*key].name, (int)(script->at - start), start);
     buf_free(&word.text);
 }
 
 /* False if an array is not closed. One that begins with its own earlier value adds to it. */
-static bool read_values(Script *script, const KeyId *key, Strings *values, bool *adds)
+static bool read_values(Script *script, const KeyId *key, Items *values, bool *adds)
 {
     if (*script->at != '(') {
         read_value(script, key, values);
@@ -127,10 +151,26 @@ static bool read_values(Script *script, const KeyId *key, Strings *values, bool 
     return is_closed;
 }
 
-static bool is_needless(const char *name)
+/* Before ABI 3 the Landlock back end refuses truncation by seccomp, and before ABI 2 it does not start. */
+static void report_landlock_floor(const Script *script, const char *value)
 {
-    return equal(name, "BIND_DEV_PTS") || equal(name, "NETWORK_FILTER_SKIP_HELPER_PROBE") ||
-           starts_with(name, "LANDLOCK_");
+    const bool is_met = strtol(value + strspn(value, "\"'"), NULL, 10) <= LANDLOCK_ABI_ASSURED;
+    import_leave_out(
+        script->import, script->line, !is_met,
+        is_met ? "LANDLOCK_REQUIRED_ABI is met: the Landlock back end always gives what ABI %d gives"
+               : "LANDLOCK_REQUIRED_ABI above %d cannot be required; to rule Landlock out, set SANDBOX_BACKEND = bwrap",
+        LANDLOCK_ABI_ASSURED);
+}
+
+static void report_unknown(const Script *script, const char *name, const char *value)
+{
+    if (equal(name, "LANDLOCK_REQUIRED_ABI"))
+        report_landlock_floor(script, value);
+    else if (equal(name, "BIND_DEV_PTS") || equal(name, "NETWORK_FILTER_SKIP_HELPER_PROBE") ||
+             starts_with(name, "LANDLOCK_"))
+        import_leave_out(script->import, script->line, false, "%s is not needed, and is dropped", name);
+    else
+        import_leave_out(script->import, script->line, true, "there is no key %s", name);
 }
 
 static bool read_assignment(Script *script)
@@ -138,17 +178,17 @@ static bool read_assignment(Script *script)
     const char *start = script->at + (starts_with(script->at, "export ") ? strlen("export ") : 0);
     AUTO_FREE char *name = xstrndup(start, strspn(start, NAME_LETTERS));
     bool adds = starts_with(start + strlen(name), "+=");
-    AUTO_STRINGS Strings values = {0};
+    AUTO_ITEMS Items values = {0};
     KeyId key = KEY_COUNT;
     if (!*name || start[strlen(name) + adds] != '=')
         return false;
     script->at = start + strlen(name) + adds + 1;
+    const char *raw = script->at;
     const bool is_known = key_find(name, &key, NULL) && equal(name, keys[key].name);
     if (!read_values(script, is_known ? &key : NULL, &values, &adds))
         import_leave_out(script->import, script->line, true, "the array %s is not closed", name);
     else if (!is_known)
-        import_leave_out(script->import, script->line, !is_needless(name),
-                         is_needless(name) ? "%s is not needed, and is dropped" : "there is no key %s", name);
+        report_unknown(script, name, raw);
     else if (script->depth || script->may_have_returned)
         import_leave_out(script->import, script->line, key_protects(key),
                          "%s is set under a condition that only a shell could judge", name);
@@ -157,11 +197,20 @@ static bool read_assignment(Script *script)
     return true;
 }
 
+/* A command goes on over a line's end inside [[ ]], and after || or &&. */
+static bool is_unfinished(const Strings *words)
+{
+    const char *last = words->count ? words->items[words->count - 1] : "";
+    return equal(last, "||") || equal(last, "&&") ||
+           (*last && equal(words->items[0], "[[") && !strings_have(words, "]]"));
+}
+
 /* Operators are words too. */
 static Strings read_command(Script *script, bool *is_opaque)
 {
     Strings words = {0};
-    for (skip_blanks(script, false); *script->at && !strchr(";\n", *script->at); skip_blanks(script, false)) {
+    for (skip_blanks(script, false); *script->at && !strchr(";\n", *script->at);
+         skip_blanks(script, is_unfinished(&words))) {
         Word word = {0};
         const size_t length = strspn(script->at, "()|&<>");
         buf_add(&word.text, script->at, length);
@@ -174,13 +223,40 @@ static Strings read_command(Script *script, bool *is_opaque)
     return words;
 }
 
-static bool is_guard(const Strings *words)
+static bool is_project_test(char *const *words)
 {
-    static const char *const form[] = {"[[", PROJECT, "==", NULL, "]]", "||", "return", "0"};
-    bool fits = words->count == COUNT(form) || words->count == COUNT(form) - 1;
-    for (size_t i = 0; fits && i < words->count; i++)
-        fits = form[i] ? equal(words->items[i], form[i]) : !strpbrk(words->items[i], "\r\n");
-    return fits;
+    return equal(words[0], PROJECT) && (equal(words[1], "==") || equal(words[1], "=")) && *words[2] &&
+           !strpbrk(words[2], "\r\n") && has_only_known_variables(words[2], "");
+}
+
+/* The patterns of [[ $_PROJECT_DIR == A || $_PROJECT_DIR == B ]] || return 0; none for any other command. */
+static Strings guard_patterns(const Strings *words)
+{
+    Strings patterns = {0};
+    size_t at = 0;
+    for (; at + 4 < words->count && equal(words->items[at], at ? "||" : "[[") && is_project_test(words->items + at + 1);
+         at += 4)
+        strings_add(&patterns, words->items[at + 3]);
+    AUTO_FREE char *rest = strings_join(&(Strings){words->items + at, words->count - at}, " ");
+    if (!equal(rest, "]] || return") && !equal(rest, "]] || return 0"))
+        strings_free(&patterns);
+    return patterns;
+}
+
+/* Our sections cover what is below them, so DIR stands for both of DIR and DIR/ with a star. */
+static void open_sections(const Script *script, const Strings *patterns)
+{
+    FOR_EACH (pattern, patterns) {
+        AUTO_FREE char *below = format("%s/*", *pattern);
+        AUTO_FREE char *above = ends_with(*pattern, "/*") ? xstrndup(*pattern, strlen(*pattern) - 2) : NULL;
+        AUTO_FREE char *quoted = value_quoted(*pattern);
+        if (above && strings_have(patterns, above))
+            continue;
+        strings_take(&script->import->under, format("project %s", quoted));
+        if (!ends_with(*pattern, "*") && !strings_have(patterns, below))
+            import_leave_out(script->import, script->line, false,
+                             "[project %s] also applies in projects below that one", quoted);
+    }
 }
 
 static int nesting_of(const Strings *words)
@@ -193,7 +269,7 @@ static int nesting_of(const Strings *words)
     return change;
 }
 
-static void read_statement(Script *script, char **section)
+static void read_statement(Script *script)
 {
     bool is_opaque = false;
     const char *start = script->at;
@@ -202,11 +278,9 @@ static void read_statement(Script *script, char **section)
         return;
     AUTO_STRINGS Strings words = read_command(script, &is_opaque);
     script->at += *script->at == ';';
-    if (is_guard(&words) && !is_opaque && !*section && !script->depth) {
-        script->import->section = *section = format("project %s", words.items[3]);
-        if (!ends_with(*section, "*"))
-            import_leave_out(script->import, script->line, false, "[%s] also applies in projects below that one",
-                             *section);
+    AUTO_STRINGS Strings patterns = words.count ? guard_patterns(&words) : (Strings){0};
+    if (patterns.count && !is_opaque && !script->import->under.count && !script->depth) {
+        open_sections(script, &patterns);
     } else if (words.count) {
         const int depth = script->depth + nesting_of(&words);
         script->depth = depth > 0 ? depth : 0;
@@ -219,8 +293,7 @@ static void read_statement(Script *script, char **section)
 void import_shell(Import *import, const char *text)
 {
     Script script = {.import = import, .text = text, .at = text};
-    AUTO_FREE char *section = NULL;
     for (skip_blanks(&script, true); *script.at; skip_blanks(&script, true))
-        read_statement(&script, &section);
-    import->section = NULL;
+        read_statement(&script);
+    strings_free(&import->under);
 }

@@ -18,11 +18,28 @@ static const struct {
     {"command", KEY_COMMAND, NULL, NULL},
 };
 
-/* A string or an array of them. Of the escapes, only those of a quote and a backslash are taken. */
-static bool read_strings(const char *value, Strings *texts)
+/* Where a statement is in its file. */
+typedef struct {
+    const char *text, *at;
+} Place;
+
+/* The line of the next string, which is `size` bytes long. Only comments and punctuation can come before it. */
+static unsigned next_string_line(Place *place, size_t size)
 {
+    while (*(place->at += strcspn(place->at, "\"'#")) == '#')
+        place->at += strcspn(place->at, "\n");
+    const unsigned line = line_at(place->text, place->at);
+    place->at += strnlen(place->at, size);
+    return line;
+}
+
+/* A string or an array of them. Of the escapes, only those of a quote and a backslash are taken. */
+static bool read_strings(Place place, const char *value, Items *texts)
+{
+    place.at += strcspn(place.at, "=");
     for (const char *at = value + (*value == '['); *at && !equal(at, "]"); at += *at == ',') {
         AUTO_BUF Buf text = {0};
+        const char *start = at;
         const char quote = *at++;
         if (quote != '"' && quote != '\'')
             return false;
@@ -35,15 +52,16 @@ static bool read_strings(const char *value, Strings *texts)
         }
         if (!*at++ || (*at && *at != ',' && *at != ']'))
             return false;
-        strings_take(texts, buf_take(&text));
+        PUSH(texts, (Item){buf_take(&text), next_string_line(&place, (size_t)(at - start))});
     }
     return true;
 }
 
-static void convert(Import *import, unsigned line, const char *name, const char *value)
+static void convert(Import *import, Place place, const char *name, const char *value)
 {
+    const unsigned line = line_at(place.text, place.at);
     AUTO_FREE char *dashed = replaced(name, "_", "-");
-    AUTO_STRINGS Strings values = {0};
+    AUTO_ITEMS Items values = {0};
     size_t i = 0;
     while (i < COUNT(meanings) && !equal(meanings[i].name, dashed))
         i++;
@@ -56,8 +74,8 @@ static void convert(Import *import, unsigned line, const char *name, const char 
                          : equal(value, "false") ? meanings[i].if_false
                                                  : NULL;
     if (choice && *choice)
-        strings_add(&values, choice);
-    if (meanings[i].if_true ? !choice : !read_strings(value, &values))
+        PUSH(&values, (Item){xstrdup(choice), line});
+    if (meanings[i].if_true ? !choice : !read_strings(place, value, &values))
         import_leave_out(import, line, key_protects(key), "%s has a value that is not understood", name);
     else
         import_setting(import, line, key, keys[key].type == TYPE_PATHS, &values);
@@ -72,14 +90,14 @@ void import_toml(Import *import, const char *text)
         AUTO_STRINGS Strings parts = split(setting->key, "/");
         const bool in_profile =
             parts.count == 3 && equal(parts.items[0], "profile") && !strpbrk(parts.items[1], "\r\n");
-        AUTO_FREE char *section = in_profile ? format("profile %s", parts.items[1]) : NULL;
-        import->section = section;
+        if (in_profile)
+            strings_take(&import->under, format("profile %s", parts.items[1]));
         if (*setting->value)
-            convert(import, line_at(text, text + setting->start), in_profile ? parts.items[2] : setting->key,
+            convert(import, (Place){text, text + setting->start}, in_profile ? parts.items[2] : setting->key,
                     setting->value);
+        strings_free(&import->under);
         read_to = text + setting->end;
     }
-    import->section = NULL;
     if (!is_whole)
         import_leave_out(import, line_at(text, read_to + strspn(read_to, " \t\r\n")), true,
                          "from here on it is not TOML");

@@ -3,6 +3,8 @@
 
 #include "policy/policy.h"
 
+#define ADMIN_DIR SYSCONFDIR "/agent-sandbox"
+
 typedef struct {
     const char *name, *file;
     Config config; /* the shipped, the admin's and the user's file of that name, in that order */
@@ -16,15 +18,18 @@ typedef struct {
 
 /* sources.c: each dies on a bad file. */
 void sources_read_site(Sources *sources);
-/* If the user has only an earlier tool's files, what to say; else NULL. */
-char *sources_unread_notice(void);
 void sources_read_user(Sources *sources, const PolicyInput *input);
 /* False if there is no such preset. */
 bool sources_read_preset(const char *name, Config *config);
 Strings preset_names(void);
 
-/* expand.c. The caller frees the text, which is NULL for a path of ours whose variable is not set. Dies for a person's.
- */
+/* doubts.c: dies on a protective setting that is probably a mistake. */
+void refuse_mistakes(const Policy *policy, const Sources *sources, const Config *options);
+
+/* earlier.c: warns of an earlier tool's files that have not been imported. */
+void note_earlier_tools(Policy *policy, const PolicyInput *input);
+
+/* expand.c. The caller frees the text. Where a variable is not set it is NULL for our path, and a person's is fatal. */
 Entry expand_entry(const Policy *policy, KeyId key, const Entry *entry);
 /* The pattern with the symlinks in its fixed start resolved, as a project's are; the caller frees. */
 char *resolve_start(const char *pattern);

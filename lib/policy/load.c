@@ -182,9 +182,8 @@ const Policy *policy_load(const PolicyInput *input)
         strings_add(&policy->followed, input->project_dir);
     note_followed_headers(policy, &sources.admin);
     note_followed_headers(policy, &sources.user);
-    char *unread = input->config_file || input->no_config ? NULL : sources_unread_notice();
-    if (unread)
-        strings_take(&policy->notes, unread);
+    refuse_mistakes(policy, &sources, &input->settings);
+    note_earlier_tools(policy, input);
     if (!input->any_project)
         project_check(policy);
     return policy;

@@ -1,7 +1,6 @@
 /* Finds and reads the configuration files. */
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -11,8 +10,6 @@
 #include "base/path.h"
 #include "base/system.h"
 #include "policy/internal.h"
-
-#define ADMIN_DIR SYSCONFDIR "/agent-sandbox"
 
 /* What root looks like from inside a user namespace. */
 enum { UNMAPPED_UID = 65534 };
@@ -140,30 +137,6 @@ static void read_environment(Config *config)
                                        config, &error))
             die("%s", error.text);
     }
-}
-
-char *sources_unread_notice(void)
-{
-    static const char *const earlier[] = {"sandbox.conf", "user.conf", "config.toml", "conf.d/*.conf"};
-    AUTO_FREE char *dir = user_config_dir();
-    AUTO_FREE char *ours = path_join(dir, "sandbox.ini");
-    AUTO_STRINGS Strings found = {0};
-    struct stat info;
-    /* A conversion that failed leaves an empty file. */
-    if (!exists(dir) || (stat(ours, &info) == 0 && info.st_size))
-        return NULL;
-    for (size_t i = 0; i < COUNT(earlier); i++) {
-        AUTO_FREE char *pattern = path_join(dir, earlier[i]);
-        glob_t matches;
-        if (glob(pattern, 0, NULL, &matches) == 0)
-            strings_add_all(&found, matches.gl_pathv);
-        globfree(&matches);
-    }
-    AUTO_FREE char *files = strings_join(&found, " ");
-    return found.count ? format("an earlier tool's settings, and so its blocks, are not in force; convert them: "
-                                "agent-sandbox-ctl config import %s >%s",
-                                files, ours)
-                       : NULL;
 }
 
 void sources_read_user(Sources *sources, const PolicyInput *input)

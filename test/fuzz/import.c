@@ -7,7 +7,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     AUTO_FREE char *text = xstrndup((const char *)data, size);
-    Import import = {.home = "/home/user", .file = "input"};
+    static Entry usr = {"/usr", BUILT_IN};
+    static const Policy ours = {.user = {.name = "user", .home = "/home/user", .account_home = "/home/user"},
+                                .values = {[KEY_READONLY_MOUNTS] = {&usr, 1}}};
+    Import import = {.ours = &ours, .old_defaults = "ENABLED_AGENTS * A reason.", .file = "input"};
     Config config = {0};
     Error error;
     import_shell(&import, text);

@@ -1,0 +1,22 @@
+/* How an imported value stands to our defaults. */
+#pragma once
+
+#include "import/import.h"
+
+typedef enum {
+    FATE_KEPT,
+    FATE_REDUNDANT, /* a default of ours says the same */
+    FATE_LEFT_OUT,  /* a default of ours does better */
+    FATE_WEAKENS,   /* kept, as the user chose it */
+} Fate;
+
+typedef struct {
+    Fate fate;
+    char *why; /* in sentences, for the last two; the caller frees */
+} Comparison;
+
+Comparison compare_with_defaults(const Import *import, KeyId key, const char *value);
+
+bool has_shipped_entries(const Import *import, KeyId key);
+/* Those of a list of paths, as a user's file would give them: without absent grants, which would be warned of. */
+Strings shipped_entries(const Import *import, KeyId key);

@@ -1,0 +1,153 @@
+/*
+ * A protective entry that looks like a mistake may still be a real, odd name. Only the host can tell, so such entries
+ * are judged here, and pass if something has that name.
+ */
+#include <errno.h>
+#include <glob.h>
+#include <string.h>
+
+#include "base/environment.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "config/mistakes.h"
+#include "policy/internal.h"
+
+enum { WORDS_IN_A_NAME = 6 };
+
+typedef enum { ABSENT, UNKNOWN, PRESENT } Presence;
+
+static Presence presence_of_path(const Policy *policy, KeyId key, const Entry *entry)
+{
+    AUTO_FREE char *expandable = policy_expand(policy, entry->text);
+    AUTO_FREE const char *path = expandable ? expand_entry(policy, key, entry).text : NULL;
+    if (!path)
+        return UNKNOWN;
+    if (exists(path))
+        return PRESENT;
+    if (errno == EACCES)
+        return UNKNOWN;
+    glob_t matches;
+    const int outcome = glob(path, GLOB_NOSORT, NULL, &matches);
+    globfree(&matches);
+    return outcome == 0 ? PRESENT : ABSENT;
+}
+
+static Presence presence_of_variable(const char *pattern)
+{
+    AUTO_STRINGS Strings env = env_current();
+    FOR_EACH (assignment, &env) {
+        AUTO_FREE char *name = env_name(*assignment);
+        if (env_pattern_matches(pattern, name))
+            return PRESENT;
+    }
+    return ABSENT;
+}
+
+static Presence presence(const Policy *policy, const Assignment *of, const char *text)
+{
+    const Guards guards = key_guards(of->key);
+    const char *colon = guards == GUARDS_KINDS_OF_FILE ? strchr(text, ':') : NULL;
+    const Entry entry = {colon ? colon + 1 : text, of->origin};
+    if (guards == GUARDS_VARIABLES)
+        return presence_of_variable(text);
+    /* It would be looked for in the wrong project. */
+    if (of->section == SECTION_PROJECT && !strchr("/~$", *entry.text) && !project_matches(policy, of))
+        return UNKNOWN;
+    return presence_of_path(policy, of->key, &entry);
+}
+
+static void check_doubt(const Policy *policy, const Assignment *of, const Doubt *doubt)
+{
+    if (doubt->value == DOUBTED_HEADER) {
+        if (presence_of_path(policy, KEY_HOME_READONLY, &(Entry){of->section_name, doubt->origin}) == ABSENT)
+            die("%s: [project %s] matches no directory; %s", origin_text(doubt->origin), of->section_name,
+                doubt->advice);
+        return;
+    }
+    const char *text = of->values.items[doubt->value].text;
+    /* After a variable's "=" there may be a secret. */
+    const int shown = (int)(key_guards(of->key) == GUARDS_VARIABLES ? strcspn(text, "=") + 1 : strlen(text));
+    if (presence(policy, of, text) == ABSENT)
+        die("%s: '%.*s' in %s would protect nothing; %s", origin_text(doubt->origin), shown, text, keys[of->key].name,
+            replaced(doubt->advice, "KEY", keys[of->key].name));
+}
+
+/* /data/my files is two entries. It was meant as one if that one exists, and the two do not. */
+static void check_unquoted_blank(const Policy *policy, const Assignment *of, const Entry *first)
+{
+    const Entry *end = of->values.items + of->values.count;
+    AUTO_BUF Buf name = {0};
+    buf_text(&name, first->text);
+    for (const Entry *next = first + 1; next < end && next < first + WORDS_IN_A_NAME; next++) {
+        if (next->origin.line != first->origin.line || strchr("/~$!*", *next->text))
+            return;
+        AUTO_FREE char *start = format("%s %.*s", name.data, (int)strcspn(next->text, "/"), next->text);
+        buf_format(&name, " %s", next->text);
+        if (presence(policy, of, start) == PRESENT &&
+            (presence(policy, of, first->text) == ABSENT || presence(policy, of, next->text) == ABSENT))
+            die("%s: a blank separates the values of %s, so '%s' is not protected; write it in quotes, as \"%s\". If "
+                "you mean separate values, give each its own line",
+                origin_text(first->origin), keys[of->key].name, name.data, name.data);
+    }
+}
+
+/* "/a /b" is one entry. It was meant as two if the first exists, and the whole does not. */
+static void check_quoted_list(const Policy *policy, const Assignment *of, const Entry *entry)
+{
+    for (const char *at = entry->text + 1; (at = strpbrk(at, " ,;:")); at++) {
+        const char *rest = at + strspn(at, " ,;:");
+        AUTO_FREE char *first =
+            *rest && strchr("/~$.", *rest) ? xstrndup(entry->text, (size_t)(at - entry->text)) : NULL;
+        if (first && presence(policy, of, first) == PRESENT && presence(policy, of, entry->text) == ABSENT)
+            die("%s: '%s' is one value of %s, so it would protect nothing; quote each path by itself, as in \"%s\" "
+                "\"%s\"",
+                origin_text(entry->origin), entry->text, keys[of->key].name, first, rest);
+    }
+}
+
+/* Only a file's last name is compared. A path helps only to find a file that another entry names. */
+static void check_file_name(const Policy *policy, const Assignment *of, const Entry *entry)
+{
+    const Entries *const lists[] = {policy_list(policy, of->key), &of->values};
+    if (*entry->text == '!' || !strchr(entry->text, '/'))
+        return;
+    for (size_t i = 0; i < COUNT(lists); i++)
+        FOR_EACH (other, lists[i])
+            if (*path_name(entry->text) && name_matches(other->text, path_name(entry->text)))
+                return;
+    die("%s: '%s' in %s would protect nothing, as that list holds file names without a /; write the name alone, or "
+        "put the path in EXTRA_BLOCKED_PATHS",
+        origin_text(entry->origin), entry->text, keys[of->key].name);
+}
+
+static void check_entries(const Policy *policy, const Assignment *of)
+{
+    const Guards guards = key_guards(of->key);
+    /* The argument of an option such as --hide is one name, whatever it holds. */
+    const bool is_literal = of->origin.layer == LAYER_OPTION && !equal(of->origin.file, "--set");
+    if (is_literal || (guards != GUARDS_PATHS && guards != GUARDS_FILE_NAMES))
+        return;
+    FOR_EACH (entry, &of->values) {
+        if (guards == GUARDS_FILE_NAMES)
+            check_file_name(policy, of, entry);
+        check_unquoted_blank(policy, of, entry);
+        check_quoted_list(policy, of, entry);
+    }
+}
+
+static void check_config(const Policy *policy, const Config *config)
+{
+    FOR_EACH (doubt, &config->doubts)
+        check_doubt(policy, &config->assignments.items[doubt->assignment], doubt);
+    FOR_EACH (assignment, &config->assignments)
+        check_entries(policy, assignment);
+}
+
+void refuse_mistakes(const Policy *policy, const Sources *sources, const Config *options)
+{
+    check_config(policy, &sources->admin);
+    check_config(policy, &sources->user);
+    FOR_EACH (agent, &sources->agents)
+        check_config(policy, &agent->config);
+    check_config(policy, options);
+}

@@ -1,0 +1,9 @@
+/* The files of the two earlier tools named agent-sandbox, which we never read as settings. */
+#pragma once
+
+#include "base/text.h"
+
+#define SHELL_TOOL_ADMIN_FILE "/app/lib/agent-sandbox/sandbox.conf"
+
+/* The comment line by which one of our files says that it stands for that file, with that text. The caller frees. */
+char *imported_mark(const char *path, const char *text);
