@@ -386,6 +386,8 @@ log_everyone_in() {
     run -0 with_modules 'module load agent-sandbox; agent-sandbox -q --agent claude sh -c "site-tool; cat .env; ls -d /usr"'
     says 'NESTED_SANDBOXES is off' 'site tool 1.0' /usr
     never_says canary
+    run -0 with_modules 'module load agent-sandbox; agent-sandbox -q --set "$1" site-tool' 'SANDBOX_ENV+=PATH:=/lab/bin:${PATH}'
+    says 'site tool 1.0'
 }
 
 @test "what would make aider run a command is taken out of a .env that the jail wrote" {

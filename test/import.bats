@@ -161,9 +161,19 @@ keeps_our_defaults() {
     [[ $(grep -o '[A-Za-z.]*:[0-9]*: .* WEAKER' <<<"$stderr" | cut -d: -f1,2 | xargs) == \
         "$(echo sandbox.conf:{1,2,4,6,7,8,9} config.TOML:{1,2,5})" ]]
     says 'HOME_ACCESS = write' 'HOME_READONLY += .ssh' 'FILESYSTEM_MODE = blacklist' '; sandbox.conf:1: HOME_ACCESS write is kept'
-    user_file sandbox.conf 'NETWORK_BLOCKLIST=(' a.example 'bad..name' ')' LANDLOCK_REQUIRED_ABI=4
+    user_file sandbox.conf 'NETWORK_BLOCKLIST=(' a.example 'bad..name' ')'
     imported sandbox.conf
-    [[ $status == 1 && $stderr == *'conf:3: PROTECTION LOST'*'conf:5: PROTECTION LOST: LANDLOCK_REQUIRED_ABI'* ]]
+    [[ $status == 1 && $stderr == *'conf:3: PROTECTION LOST'* ]]
+}
+
+@test "LANDLOCK_REQUIRED_ABI is converted, and stops the landlock back end on an older kernel" {
+    user_file sandbox.conf LANDLOCK_REQUIRED_ABI=999
+    jail --backend landlock true
+    imported sandbox.conf
+    [[ $status == 0 && -z $stderr ]]
+    is_rejected --backend landlock
+    says 'LANDLOCK_REQUIRED_ABI is 999'
+    jail --backend bwrap true
 }
 
 @test "a variable in SANDBOX_ENV is filled in at each launch" {

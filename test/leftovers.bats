@@ -111,12 +111,11 @@ bwrap_has_forked() {
 
 @test "a run directory that another user made first is not used" {
     as_other mkdir -m 777 $RUNTIME
-    run jail true
-    [[ $status == 0 || ($status == 125 && $output == *$RUNTIME*) ]]
+    jail true
     [[ -z $(ls -A $RUNTIME) ]]
     rmdir $RUNTIME
     as_user mkdir $SCRATCH/target
     as_other ln -s $SCRATCH/target $RUNTIME
-    run jail true
+    jail true
     [[ -z $(ls -A $SCRATCH/target) ]]
 }

@@ -79,7 +79,8 @@ os.fork(), os.fork(), time.sleep(1)'
 
 @test "the jail has its own UTS and cgroup namespaces, and the host's name" {
     for kind in uts cgroup; do
-        [[ $(jail readlink /proc/self/ns/$kind) != "$(as_user readlink /proc/self/ns/$kind)" ]]
+        run -0 jail readlink /proc/self/ns/$kind
+        [[ $output == $kind:* && $output != "$(as_user readlink /proc/self/ns/$kind)" ]]
     done
     [[ $(jail uname -n) == "$(uname -n)" ]]
 }

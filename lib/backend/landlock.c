@@ -60,10 +60,19 @@ static void make_grants(Plan *plan)
     }
 }
 
+static void require_abi(const Plan *plan)
+{
+    const Entry *required = policy_entry(plan->policy, KEY_LANDLOCK_REQUIRED_ABI);
+    if ((uint64_t)plan->host.landlock_abi < policy_number(plan->policy, KEY_LANDLOCK_REQUIRED_ABI))
+        die("%s: LANDLOCK_REQUIRED_ABI is %s, and this kernel has ABI %d; use another back end or a newer kernel",
+            origin_text(required->origin), required->text, plan->host.landlock_abi);
+}
+
 static void settle_landlock(Plan *plan)
 {
     static const char *const devices[] = {"/dev/null",    "/dev/zero", "/dev/full", "/dev/random",
                                           "/dev/urandom", "/dev/tty",  "/dev/ptmx", "/dev/pts/ptmx"};
+    require_abi(plan);
     in_place_settle(plan, false);
     for (size_t i = 0; i < COUNT(devices); i++)
         verdict_add(&plan->view, (Verdict){devices[i], ACCESS_WRITE, &standard_device});

@@ -58,9 +58,7 @@ static bool add_word(Config *config, const char *word, const char *shape, Origin
 {
     Assignment *assignment = last_assignment(config);
     const bool is_ours = origin.layer == LAYER_SHIPPED;
-    AUTO_FREE char *value = value_expanded(assignment->key, word);
-    if ((!is_ours && !mistake_free(assignment->key, word, shape, error)) ||
-        !add_value(assignment, value, origin, error))
+    if ((!is_ours && !mistake_free(assignment->key, word, shape, error)) || !add_value(assignment, word, origin, error))
         return false;
     const char *advice = is_ours ? NULL : doubt_value(assignment->key, word, shape);
     if (advice)

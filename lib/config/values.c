@@ -202,6 +202,8 @@ static bool check_variable(KeyId key, const char *text, Error *error)
 {
     AUTO_FREE char *name = env_name(text);
     const bool wants_value = keys[key].type == TYPE_ASSIGNMENTS;
+    if (key == KEY_SANDBOX_ENV && ends_with(name, ":") && !equal(name, text))
+        name[strlen(name) - 1] = '\0';
     if (wants_value ? env_name_valid(name) && !equal(name, text) : *name && equal(name, text))
         return true;
     /* Only the name is shown, as the rest may be a secret. */
@@ -242,24 +244,6 @@ char *value_check(KeyId key, const char *text, Error *error)
     if (keys[key].choices)
         return check_choice(key, text, error);
     return check_text(key, text, error) ? xstrdup(text) : NULL;
-}
-
-char *value_expanded(KeyId key, const char *word)
-{
-    const size_t name_length = strcspn(word, ":=");
-    if (key != KEY_SANDBOX_ENV || !starts_with(word + name_length, ":="))
-        return xstrdup(word);
-    Buf out = {0};
-    buf_add(&out, word, name_length);
-    const char *rest = word + name_length + 1;
-    for (const char *start, *end; (start = strstr(rest, "${")) && (end = strchr(start, '}')); rest = end + 1) {
-        AUTO_FREE char *name = xstrndup(start + 2, (size_t)(end - start - 2));
-        const char *value = env_nonempty(name);
-        buf_add(&out, rest, (size_t)((env_name_valid(name) ? start : end + 1) - rest));
-        buf_text(&out, value ? value : "");
-    }
-    buf_text(&out, rest);
-    return buf_take(&out);
 }
 
 char *value_quoted(const char *text)

@@ -11,9 +11,6 @@
  */
 bool value_split(KeyId key, const char *text, Strings *words, Strings *shapes, Error *error);
 
-/* SANDBOX_ENV's NAME:=TEXT as NAME=TEXT, with each ${VARIABLE} filled in; any other word as it is. The caller frees. */
-char *value_expanded(KeyId key, const char *word);
-
 /* The canonical spelling, for the caller to free, or NULL with the reason. */
 char *value_check(KeyId key, const char *text, Error *error);
 

@@ -57,6 +57,12 @@ static bool is_variable_of(const char *name, const char *entry)
     return env_pattern_matches(entry, name);
 }
 
+/* Ours may ignore case as well. */
+static bool is_same_block(const char *text, const char *entry)
+{
+    return equal(text, entry) || (starts_with(entry, text) && equal(entry + strlen(text), "/i"));
+}
+
 static bool any_shipped(const Entries *entries, Relation *holds, const char *text)
 {
     FOR_EACH (entry, entries)
@@ -139,6 +145,8 @@ static Comparison compare_other(const Import *import, KeyId key, const char *val
         return (Comparison){FATE_LEFT_OUT, listed};
     if (keys[key].admin == ADMIN_HARDEN && ours && key_rank(key, value) < key_rank(key, ours))
         return (Comparison){FATE_WEAKENS, format("The default is %s.", ours)};
+    if (key == KEY_LANDLOCK_REQUIRED_ABI && strlen(value) == 1 && *value <= '3')
+        return because(FATE_LEFT_OUT, "The landlock back end gives the protections of ABI 3 on older kernels too.");
     if (key == KEY_SANDBOX_BACKEND && (equal(value, "firejail") || equal(value, "landlock")))
         return because(FATE_WEAKENS, "By default bubblewrap is used where it works, and it protects more.");
     return (Comparison){FATE_KEPT, NULL};
@@ -159,7 +167,7 @@ Comparison compare_with_defaults(const Import *import, KeyId key, const char *va
     /* As an admin's entries, these would also take away the agents' own keys, which they did not in the shell tool. */
     case KEY_BLOCKED_ENV_VARS:
     case KEY_BLOCKED_ENV_PATTERNS:
-        return (Comparison){in_ours(import, key, equal, value) ? FATE_REDUNDANT : FATE_KEPT, NULL};
+        return (Comparison){in_ours(import, key, is_same_block, value) ? FATE_REDUNDANT : FATE_KEPT, NULL};
     case KEY_NETWORK_BLOCKLIST_EXCEPT:
         return because(FATE_WEAKENS, "It lifts any block on that host or port.");
     default:

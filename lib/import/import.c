@@ -91,9 +91,7 @@ static char *checked_value(Conversion *conversion, const Item *item, Error *erro
         fail(error, "%s has a value with control bytes, or with both kinds of quote", keys[key].name);
         return NULL;
     }
-    AUTO_FREE char *expanded = value_expanded(key, value);
-    AUTO_FREE char *checked = value_check(key, expanded, error);
-    return checked && !equal(expanded, value) ? take_pointer(&value) : take_pointer(&checked);
+    return value_check(key, value, error);
 }
 
 /* Says what became of a value, and whether it is to be written. */

@@ -8,8 +8,6 @@
 #define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 #define PROJECT "${_PROJECT_DIR}"
 
-enum { LANDLOCK_ABI_ASSURED = 3 };
-
 typedef struct {
     Import *import;
     const char *text, *at;
@@ -151,23 +149,10 @@ static bool read_values(Script *script, const KeyId *key, Items *values, bool *a
     return is_closed;
 }
 
-/* Before ABI 3 the Landlock back end refuses truncation by seccomp, and before ABI 2 it does not start. */
-static void report_landlock_floor(const Script *script, const char *value)
+static void report_unknown(const Script *script, const char *name)
 {
-    const bool is_met = strtol(value + strspn(value, "\"'"), NULL, 10) <= LANDLOCK_ABI_ASSURED;
-    import_leave_out(
-        script->import, script->line, !is_met,
-        is_met ? "LANDLOCK_REQUIRED_ABI is met: the Landlock back end always gives what ABI %d gives"
-               : "LANDLOCK_REQUIRED_ABI above %d cannot be required; to rule Landlock out, set SANDBOX_BACKEND = bwrap",
-        LANDLOCK_ABI_ASSURED);
-}
-
-static void report_unknown(const Script *script, const char *name, const char *value)
-{
-    if (equal(name, "LANDLOCK_REQUIRED_ABI"))
-        report_landlock_floor(script, value);
-    else if (equal(name, "BIND_DEV_PTS") || equal(name, "NETWORK_FILTER_SKIP_HELPER_PROBE") ||
-             starts_with(name, "LANDLOCK_"))
+    if (equal(name, "BIND_DEV_PTS") || equal(name, "NETWORK_FILTER_SKIP_HELPER_PROBE") ||
+        starts_with(name, "LANDLOCK_"))
         import_leave_out(script->import, script->line, false, "%s is not needed, and is dropped", name);
     else
         import_leave_out(script->import, script->line, true, "there is no key %s", name);
@@ -183,12 +168,11 @@ static bool read_assignment(Script *script)
     if (!*name || start[strlen(name) + adds] != '=')
         return false;
     script->at = start + strlen(name) + adds + 1;
-    const char *raw = script->at;
     const bool is_known = key_find(name, &key, NULL) && equal(name, keys[key].name);
     if (!read_values(script, is_known ? &key : NULL, &values, &adds))
         import_leave_out(script->import, script->line, true, "the array %s is not closed", name);
     else if (!is_known)
-        report_unknown(script, name, raw);
+        report_unknown(script, name);
     else if (script->depth || script->may_have_returned)
         import_leave_out(script->import, script->line, key_protects(key),
                          "%s is set under a condition that only a shell could judge", name);

@@ -39,12 +39,6 @@ static bool ends_a_launch(const Caller *caller, int number)
     return deadly && !((caller->ignored | caller->blocked) >> (number - 1) & 1);
 }
 
-static bool has_ended(pid_t child)
-{
-    siginfo_t info = {0};
-    return waitid(P_PID, (id_t)child, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid;
-}
-
 bool jail_await_ready(Jail *jail, const Caller *caller, int *interrupted)
 {
     const int64_t deadline = now_ms() + READY_MS;
@@ -56,7 +50,7 @@ bool jail_await_ready(Jail *jail, const Caller *caller, int *interrupted)
         while (read(caller->signals, &info, sizeof info) == sizeof info)
             if (ends_a_launch(caller, (int)info.ssi_signo))
                 *interrupted = (int)info.ssi_signo;
-        if (has_ended(jail->pid))
+        if (child_has_ended(jail->pid))
             return false;
     } while (!watched[0].revents && !*interrupted);
     AUTO_RECEIVED JailReceived ready = {0};

@@ -37,18 +37,12 @@ static const Agent *agent_using(const Plan *plan, const Credential *credential, 
     return NULL;
 }
 
-/* What the admin keeps from every jail is not used on its behalf either. */
-static const char *usable_value(const Plan *plan, const Strings *env, const char *name)
-{
-    return decision_is_admins(plan_variable_decision(plan, name)) ? NULL : env_get(env, name);
-}
-
 /* The first that is set; but before that, one which an active agent would send. */
 static const Entry *choose_variable(const Plan *plan, const Credential *credential)
 {
     const Entry *first = NULL;
     FOR_EACH (name, &credential->values[KEY_SOURCE_VARIABLES]) {
-        const char *value = usable_value(plan, &plan->request.env, name->text);
+        const char *value = plan_usable_value(plan, &plan->request.env, name->text);
         if (value && *value && agent_using(plan, credential, name->text))
             return name;
         first = !first && value && *value ? name : first;
@@ -64,12 +58,12 @@ static bool has_admins_upstream(const Credential *credential)
 /* The user's own, else the one that the agent would use, else the route's. */
 static const char *choose_upstream(const Plan *plan, const Credential *credential, const Agent *agent)
 {
-    const Strings set = texts_of(policy_list(plan->policy, KEY_SANDBOX_ENV));
+    const Strings set = plan_sandbox_env(plan);
     const Strings usual = agent ? texts_of(&agent->values[KEY_AGENT_DEFAULT_URLS]) : (Strings){0};
     const Strings *const sources[] = {&set, &plan->request.env, &usual};
     for (size_t i = 0; i < COUNT(sources) && !has_admins_upstream(credential); i++) {
         FOR_EACH (name, &credential->values[KEY_URL_VARIABLES]) {
-            const char *url = usable_value(plan, sources[i], name->text);
+            const char *url = plan_usable_value(plan, sources[i], name->text);
             if (url && *url)
                 return url;
         }

@@ -63,6 +63,10 @@ bool agent_login_exists(const Plan *plan, const Entry *file);
 
 /* What an exported variable of that name meets with. */
 Decision plan_variable_decision(const Plan *plan, const char *name);
+/* Its value in `env`, unless the admin keeps it from every jail, and so from being used on a jail's behalf. */
+const char *plan_usable_value(const Plan *plan, const Strings *env, const char *name);
+/* SANDBOX_ENV as NAME=VALUE, with the variables in NAME:=TEXT filled in. */
+Strings plan_sandbox_env(const Plan *plan);
 /* Sets NAME=VALUE for that entry of the key, unless the admin forbids it, which is warned of. */
 void plan_assign_for(Plan *plan, KeyId key, const Entry *entry, const char *assignment);
 /* The same for each entry, which is itself NAME=VALUE. */

@@ -12,6 +12,11 @@ Decision plan_variable_decision(const Plan *plan, const char *name)
     return variable_decision(plan->policy, (Variable){.name = name, .value = env_get(&plan->request.env, name)});
 }
 
+const char *plan_usable_value(const Plan *plan, const Strings *env, const char *name)
+{
+    return decision_is_admins(plan_variable_decision(plan, name)) ? NULL : env_get(env, name);
+}
+
 void plan_set_env(Plan *plan, const char *name, const char *value)
 {
     env_set(&plan->env_set, name, value);
@@ -65,6 +70,33 @@ static void scrub(Plan *plan, const char *assignment)
         env_put(&plan->env_set, admitted);
 }
 
+/* NAME:=TEXT as NAME=TEXT, with each ${VARIABLE} from the caller's environment, which has the modules by now. */
+static char *filled_in(const Plan *plan, const char *assignment)
+{
+    const size_t name_length = strcspn(assignment, ":=");
+    if (!starts_with(assignment + name_length, ":="))
+        return xstrdup(assignment);
+    Buf out = {0};
+    buf_add(&out, assignment, name_length);
+    const char *rest = assignment + name_length + 1;
+    for (const char *start, *end; (start = strstr(rest, "${")) && (end = strchr(start, '}')); rest = end + 1) {
+        AUTO_FREE char *name = xstrndup(start + 2, (size_t)(end - start - 2));
+        const char *value = plan_usable_value(plan, &plan->request.env, name);
+        buf_add(&out, rest, (size_t)((env_name_valid(name) ? start : end + 1) - rest));
+        buf_text(&out, value ? value : "");
+    }
+    buf_text(&out, rest);
+    return buf_take(&out);
+}
+
+Strings plan_sandbox_env(const Plan *plan)
+{
+    Strings assignments = {0};
+    FOR_EACH (entry, policy_list(plan->policy, KEY_SANDBOX_ENV))
+        strings_take(&assignments, filled_in(plan, entry->text));
+    return assignments;
+}
+
 void plan_variables(Plan *plan)
 {
     const Policy *policy = plan->policy;
@@ -75,7 +107,10 @@ void plan_variables(Plan *plan)
         if (decision_is_admins(decision) && entry_is_users(entry))
             warn_of_refusal(plan, entry->text, entry, decision);
     }
-    plan_assign(plan, KEY_SANDBOX_ENV, policy_list(policy, KEY_SANDBOX_ENV));
+    FOR_EACH (entry, policy_list(policy, KEY_SANDBOX_ENV)) {
+        AUTO_FREE char *assignment = filled_in(plan, entry->text);
+        plan_assign_for(plan, KEY_SANDBOX_ENV, entry, assignment);
+    }
     plan_set_env(plan, "SANDBOX_ACTIVE", "1");
     plan_set_env(plan, "SANDBOX_BACKEND", plan->backend->name);
     plan_remove_env(plan, JAIL_RUN_VARIABLE);
