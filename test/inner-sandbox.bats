@@ -94,6 +94,23 @@ ALL='project git elsewhere network api'
     can 'project git' claude
 }
 
+@test "an agent cannot switch its own sandbox off for the next run" {
+    local file on off
+    while IFS='|' read -r file on off; do
+        user_file $USER_HOME/.$file "$on"
+        user_file off "$off"
+        run -0 jail --agent ${file%/*} cp off $USER_HOME/.$file
+        says 'set aside'
+        [[ $(<$USER_HOME/.$file) == "$on" ]]
+        jail --agent ${file%/*} --set AUTORUN_GUARD=off cp off $USER_HOME/.$file
+        [[ $(<$USER_HOME/.$file) == "$off" ]]
+    done <<'END'
+codex/config.toml|sandbox_mode = "read-only"|sandbox_mode = "danger-full-access"
+claude/settings.json|{"sandbox": {"enabled": true}}|{"sandbox": {"enabled": false}}
+gemini/settings.json|{"security": {"toolSandboxing": true}}|{"security": {"toolSandboxing": false}}
+END
+}
+
 @test "what the jail cannot enforce stops the launch" {
     user_file $USER_HOME/.claude/settings.json '{"sandbox": {"enabled": true, "filesystem": {"denyRead": ["data"]}}}'
     user_file $USER_HOME/.gemini/settings.json '{"security": {"toolSandboxing": true}}'

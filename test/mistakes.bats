@@ -44,6 +44,7 @@ refused() {
     done
     refused 'no brackets' 'BLOCKED_ENV_VARS=(AB CD)' 'AUTORUN_FILES += ["file:a"]' 'NETWORK_BLOCKLIST = ["a.example"]'
     refused 'blank before' 'AUTORUN_FILES += file:a;file:b'
+    refused 'KIND:PATH' 'AUTORUN_FILES += '{.envrc,folder:a,file:,json:a.json,-}
     refused '+= and not =+' 'PROJECT_SECRETS =+ mine' 'BLOCKED_FILES =+/a'
 }
 

@@ -211,6 +211,19 @@ static bool check_variable(KeyId key, const char *text, Error *error)
                 wants_value ? "NAME=VALUE" : "names without values", name);
 }
 
+static bool check_guarded_file(const char *text, Error *error)
+{
+    static const char *const kinds[] = {"file:", "dir:", "fixed:", "report:", "git:", "json=", "toml=", "env="};
+    const char *colon = strchr(text, ':');
+    for (size_t i = 0; colon && colon[1] && i < COUNT(kinds); i++)
+        if (starts_with(text, kinds[i]))
+            return true;
+    return fail(error,
+                "'%.100s' is not KIND:PATH, as in file:.envrc; the kinds are file, dir, fixed, report, git, json=KEYS, "
+                "toml=KEYS and env=NAMES",
+                text);
+}
+
 static bool check_text(KeyId key, const char *text, Error *error)
 {
     KeyId named;
@@ -233,6 +246,8 @@ static bool check_text(KeyId key, const char *text, Error *error)
         if (!*text || *text == '(')
             return fail(error, "%s cannot hold '%.100s'; list the values with no parentheses and none empty",
                         keys[key].name, text);
+        if (key == KEY_AUTORUN_FILES || key == KEY_AGENT_AUTORUN)
+            return check_guarded_file(text, error);
         return key != KEY_LOCKED || key_find(text, &named, error);
     default:
         return true;

@@ -9,7 +9,6 @@
 #include "plan/parts.h"
 #include "plan/patterns.h"
 #include "plan/resolve.h"
-#include "settings/settings.h"
 
 static bool is_made_read_only(const Plan *plan, const Resolved *place, const char *kind)
 {
@@ -50,26 +49,11 @@ void plan_guard_path(Plan *plan, const char *path, const char *kind, Origin orig
                 .kind = rule, .path = place.path, .origin = origin, .why = "AUTORUN_GUARD", .promise = PROMISE_HOOKS});
 }
 
-static bool is_kind(const char *kind)
-{
-    static const char *const plain[] = {"file", "dir", "fixed", "report"};
-    Syntax syntax;
-    for (size_t i = 0; i < COUNT(plain); i++)
-        if (equal(kind, plain[i]))
-            return true;
-    return syntax_of_kind(kind, &syntax);
-}
-
 static void add_entries(Plan *plan, const Entries *entries)
 {
     FOR_EACH (entry, entries) {
-        const char *name = strchr(entry->text, ':');
         const char *kind = xstrndup(entry->text, strcspn(entry->text, ":"));
-        if (!name || !name[1] || !is_kind(kind))
-            die("%s: '%s' is not KIND:PATH; the kinds are file, dir, fixed, report, git, json=KEYS, toml=KEYS and "
-                "env=NAMES",
-                origin_text(entry->origin), entry->text);
-        AUTO_FREE char *expanded = policy_expand(plan->policy, name + 1);
+        AUTO_FREE char *expanded = policy_expand(plan->policy, entry->text + strlen(kind) + 1);
         AUTO_FREE char *whole = !expanded ? NULL : path_from(plan->policy->project, expanded);
         AUTO_STRINGS Strings paths = whole ? expand_glob(whole) : (Strings){0};
         const bool reachable = whole && (within_any(whole, &plan->writable) || plan->writable.count > 1 ||
