@@ -16,7 +16,7 @@ TAIL=madeUp0123456789madeUp0123456789
 }
 
 @test "a token or password is removed under any name, and --env passes it" {
-    for value in {sk-,sk-proj-,ghp_,github_pat_,hf_,AIza}$TAIL "Bearer glpat-$TAIL" "eyJhbGciOiJub25lIn0.eyJzdWIiOiJ4In0.$TAIL" \
+    for value in {sk-,sk-proj-,ghp_,github_pat_,hf_,AIza}$TAIL sk-Made_Up-Only-For_A-Test "Bearer glpat-$TAIL" "eyJhbGciOiJub25lIn0.eyJzdWIiOiJ4In0.$TAIL" \
         'host=db password=made-up' $'-----BEGIN PRIVATE KEY-----\nmade-up' "https://example.org/hook/xoxb-$TAIL"; do
         INNOCENT=$value is_scrubbed INNOCENT
     done
@@ -34,6 +34,10 @@ TAIL=madeUp0123456789madeUp0123456789
     export PIP_INDEX_URL=https://u:canary@h/simple MIRRORS='https://canary@one/ postgresql://u:canary@two/db'
     inside 'echo "$PIP_INDEX_URL $MIRRORS"; cat /proc/*/environ 2>/dev/null | grep -ac "canary[@]"' ''
     [[ $output == $'https://h/simple https://one/ postgresql://two/db\n0' ]]
+    for separator in , '|' ';'; do
+        GOPROXY="https://one${separator}https://u:can#ary@two/go" inside 'echo "$GOPROXY"' ''
+        [[ $output == "https://one${separator}https://two/go" ]]
+    done
     is_passed PIP_INDEX_URL --env PIP_INDEX_URL
     run -1 ctl explain env PIP_INDEX_URL
     says 'without the password'
@@ -49,7 +53,10 @@ TAIL=madeUp0123456789madeUp0123456789
     harmless=(TOKENIZERS_PARALLELISM=false KEYTIMEOUT=1 MAX_TOKENS=100 SORT_KEY=name FIRST_PASS=1
         WORK=/scratch/sk-learn-experiments-2024/bin:/usr/bin SETTING=hf_transfer_download_size DB=postgresql://me@db/study
         IMAGE=docker://ubuntu:22.04@sha256:0123abcd REMOTE=ssh://git@example.org/x.git REGION=ASIA_PACIFIC_SOUTH_EAST_2
-        'OPTIONS=--password=$FROM_ELSEWHERE')
+        'OPTIONS=--password=$FROM_ELSEWHERE' CONDA_DEFAULT_ENV=hf_transformers_py311 SLURM_JOB_NAME=hf_finetune_Llama3_8B
+        PYTHONPATH=/envs/my-hf_sentencetransformers/lib:/a/.ghp_experiments_from_2024 'LINK=https://h?mail=a@example.org'
+        PIP_INDEX_URL=https://h/api/pypi/pypi-remote-cache-2024/simple npm_lifecycle=npm_config_global_prefix
+        'JAVA_TOOL_OPTIONS=-Xmx4g -Djavax.net.ssl.trustStorePassword=changeit')
     run -0 as_user env "${harmless[@]}" agent-sandbox -q env
     for variable in "${harmless[@]}"; do
         grep -qxF -e "$variable" <<<"$output" || fail "$variable was changed"

@@ -7,7 +7,7 @@
 #define ALPHANUMERICS CAPITALS_AND_DIGITS "abcdefghijklmnopqrstuvwxyz"
 #define TOKEN_LETTERS ALPHANUMERICS "_-"
 
-enum { TOKEN_LENGTH_MIN = 20, AWS_ID_LENGTH = 20 };
+enum { TOKEN_LENGTH_MIN = 20, AWS_ID_LENGTH = 20, RANDOM_CAPITALS_MIN = 6 };
 
 static bool starts_with_any(const char *text, const char *const *starts)
 {
@@ -16,39 +16,44 @@ static bool starts_with_any(const char *text, const char *const *starts)
     return *starts != NULL;
 }
 
-/* A directory may well be called sk-learn-experiments-2024. */
+/* Whatever a file is called, its name is no secret. */
 static bool is_in_path(const char *text, const char *at)
 {
-    const char *word = at;
+    const char *name = at, *word = at;
+    while (name > text && strchr(TOKEN_LETTERS ".", name[-1]))
+        name--;
     while (word > text && !strchr(" \t\n\"'=", word[-1]))
         word--;
-    return at > text && at[-1] == '/' && !memmem(word, (size_t)(at - word), "://", strlen("://"));
+    return name > text && name[-1] == '/' && !memmem(word, (size_t)(at - word), "://", strlen("://"));
 }
 
-/* Words in lower case, such as hf_transfer_download_size, are names. */
+/* A name, such as hf_finetune_llama3_8b, has short pieces and few capitals. */
 static bool looks_random(const char *at, size_t length)
 {
-    const char *last_piece = at + length;
-    while (isalnum((unsigned char)last_piece[-1]) && --last_piece > at)
-        continue;
-    return strcspn(at, CAPITALS_AND_DIGITS) < length || at + length - last_piece >= TOKEN_LENGTH_MIN;
+    size_t capitals = 0, piece = 0;
+    for (size_t i = 0; i < length && piece < TOKEN_LENGTH_MIN; i++) {
+        capitals += isupper((unsigned char)at[i]) != 0;
+        piece = isalnum((unsigned char)at[i]) ? piece + 1 : 0;
+    }
+    return piece == TOKEN_LENGTH_MIN || capitals >= RANDOM_CAPITALS_MIN;
 }
 
 size_t token_length(const char *text, const char *at)
 {
-    static const char *const starts[] = {"ghp_",     "gho_",    "ghs_", "ghu_",     "ghr_",  "github_pat_",
-                                         "glpat-",   "glrt-",   "sk-",  "sk_live_", "hf_",   "xoxb-",
-                                         "xoxp-",    "AKIA",    "AIza", "npm_",     "pypi-", "rk_live_",
-                                         "dckr_pat", "dop_v1_", "gsk_", "xapp-",    NULL};
+    static const char *const starts[] = {"ghp_",     "gho_",  "ghs_",  "ghu_",    "ghr_",     "github_pat_",
+                                         "glpat-",   "glrt-", "xoxb-", "xoxp-",   "xapp-",    "sk_live_",
+                                         "rk_live_", "AKIA",  "AIza",  "sk-ant-", "sk-proj-", "dckr_pat",
+                                         "dop_v1_",  "gsk_",  NULL};
+    static const char *const also_start_names[] = {"sk-", "hf_", "npm_", "pypi-", NULL};
     const size_t length = strspn(at, TOKEN_LETTERS);
-    if (length < TOKEN_LENGTH_MIN && !starts_with(at, "eyJ"))
-        return 0;
     if (starts_with(at, "eyJ") && starts_with(at + length, ".eyJ")) /* a JSON Web Token */
         return strspn(at, TOKEN_LETTERS ".");
+    if (length < TOKEN_LENGTH_MIN)
+        return 0;
     const bool is_aws_id = starts_with(at, "ASIA") && strspn(at, CAPITALS_AND_DIGITS) == AWS_ID_LENGTH;
-    const bool is_token = length >= TOKEN_LENGTH_MIN && (is_aws_id || starts_with_any(at, starts)) &&
-                          !starts_with(at, "npm_config") && looks_random(at, length) && !is_in_path(text, at);
-    return is_token ? length : 0;
+    const bool is_token =
+        is_aws_id || starts_with_any(at, starts) || (starts_with_any(at, also_start_names) && looks_random(at, length));
+    return is_token && !is_in_path(text, at) ? length : 0;
 }
 
 /* Elsewhere a token may stand in the user's place. */
@@ -62,9 +67,19 @@ static bool has_plain_users(const char *text, const char *scheme_end)
     return starts_with_any(scheme, schemes) || (scheme_end - scheme > 3 && starts_with(scheme_end - 3, "ssh"));
 }
 
+/* A password may hold almost any sign, so after a colon only a slash or a blank ends it. */
+static const char *end_of_host(const char *host)
+{
+    const char *end = host + strcspn(host, "/ \t\n\"'"), *query = host + strcspn(host, "?#:@");
+    if (query < end && strchr("?#", *query))
+        return query;
+    /* In a list of URLs, that was the next one's scheme. */
+    return end > host && starts_with(end - 1, "://") ? end - 1 : end;
+}
+
 const char *copy_url_host(const char *text, const char *at, Buf *out)
 {
-    const char *host = at + strlen("://"), *end = host + strcspn(host, "/ \t\n\"'");
+    const char *host = at + strlen("://"), *end = end_of_host(host);
     const char *sign = memrchr(host, '@', (size_t)(end - host));
     const bool is_image_digest = sign && starts_with(sign, "@sha256:");
     if (sign && !is_image_digest && (memchr(host, ':', (size_t)(sign - host)) || !has_plain_users(text, at)))
@@ -74,13 +89,14 @@ const char *copy_url_host(const char *text, const char *at, Buf *out)
     return starts_with(end, "/t/") ? end + 3 + strcspn(end + 3, "/ \t\n\"'") : end;
 }
 
-/* As in a connection string or a Java option. A reference to another variable is no password. */
+/* As in a connection string. A reference to another variable is none, and Java's trust store holds no secret. */
 static bool assigns_password(const char *value)
 {
     for (const char *at = value; (at = strcasestr(at, "password=")); at++) {
         const char *given = at + strlen("password=");
         given += *given == '"' || *given == '\'';
-        if (!strchr("$ \t\n;&\"'", *given))
+        const bool is_trust_store = at - value >= 10 && starts_with(at - 10, "trustStore");
+        if (!is_trust_store && !strchr("$ \t\n;&\"'", *given))
             return true;
     }
     return false;
