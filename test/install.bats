@@ -50,6 +50,13 @@ load lab/modules
     says no-such-module
 }
 
+@test "your own modules still load when home is writable" {
+    user_file $USER_HOME/modulefiles/mine/1.0.lua 'setenv("MINE", "loaded")'
+    user_config 'SANDBOX_MODULES += mine' 'HOME_ACCESS = write'
+    run -0 with_modules 'module load agent-sandbox; module use ~/modulefiles; agent-sandbox -q printenv MINE'
+    says loaded
+}
+
 @test "a prefix works when moved, made read-only and reached through a link" {
     as_user mkdir $SCRATCH/cellar $SCRATCH/bin
     as_user cp -R $PREFIX "$SCRATCH/cellar/with space"

@@ -18,7 +18,7 @@ static Strings broker_environment(const Plan *plan)
             env_set(&env, copied[i], env_get(&plan->request.env, copied[i]));
     for (size_t i = 0; i < COUNT(authorities); i++) {
         const char *file = env_get(&plan->request.env, authorities[i]);
-        if (file && *file == '/' && !view_tainted(&plan->view, file))
+        if (file && *file == '/' && view_tainted(&plan->view, file) != TAINTED)
             env_set(&env, "SSL_CERT_FILE", file);
     }
     return env;

@@ -110,7 +110,7 @@ static void add_devices(Plan *plan, const Entry *entry)
     FOR_EACH (node, &nodes) {
         const Decision decision = device_decision(plan, *node);
         AUTO_FREE char *rule = decision.entry ? origin_text(decision.entry->origin) : NULL;
-        if (decision.allowed && !view_tainted(&plan->view, *node))
+        if (decision.allowed && view_tainted(&plan->view, *node) != TAINTED)
             view_add(&plan->view,
                      (Rule){.kind = RULE_DEVICE, .path = *node, .origin = entry->origin, .why = "DEVICES"});
         else if (asked && !decision.allowed && rule)

@@ -25,7 +25,7 @@ static char *trusted_value(const Plan *plan, const char *name, const char *value
     AUTO_STRINGS Strings entries = split(value, separator);
     AUTO_STRINGS Strings kept = {0};
     FOR_EACH (entry, &entries)
-        if (**entry == '/' && !view_tainted(&plan->view, *entry))
+        if (**entry == '/' && view_tainted(&plan->view, *entry) != TAINTED)
             strings_add(&kept, *entry);
     return strings_join(&kept, separator);
 }
@@ -48,7 +48,7 @@ static const char *module_tool(const Plan *plan)
                                       env_get(&plan->request.env, "MODULES_CMD"), "/usr/share/lmod/lmod/libexec/lmod"};
     for (size_t i = 0; i < COUNT(candidates); i++)
         if (candidates[i] && *candidates[i] == '/' && access(candidates[i], X_OK) == 0 &&
-            !view_tainted(&plan->view, candidates[i]))
+            view_tainted(&plan->view, candidates[i]) != TAINTED)
             return candidates[i];
     die("SANDBOX_MODULES is set, but no module command was found; set up Lmod in this shell, or remove the setting");
 }

@@ -143,7 +143,7 @@ static bool may_offer(Plan *plan, const char *conf)
 {
     if (policy_choice(plan->policy, KEY_SLURM_SCOPE) == SLURM_DISABLED)
         return false;
-    if (!conf || (*conf == '/' && !view_tainted(&plan->view, conf)))
+    if (!conf || (*conf == '/' && view_tainted(&plan->view, conf) != TAINTED))
         return true;
     plan_warn(plan,
               "Slurm is not offered, because a jail could have written its configuration %s; set SLURM_CONF to "

@@ -198,7 +198,8 @@ static void follow_entry(Following *state, const char *variable, const char *ent
 /* A module's software is not on any search path until it is loaded, so the modulefiles' neighbours are shown. */
 static void follow_modules(Following *state, const char *entry)
 {
-    AUTO_FREE char *real = *entry == '/' && !view_tainted(&state->plan->view, entry) ? resolve_real(entry) : NULL;
+    AUTO_FREE char *real =
+        *entry == '/' && view_tainted(&state->plan->view, entry) != TAINTED ? resolve_real(entry) : NULL;
     AUTO_FREE char *modules = real ? up_to(real, (const char *const[]){"modulefiles", "modules", "lmod", NULL}) : NULL;
     AUTO_FREE char *site = modules ? path_parent(modules) : NULL;
     if (!site || is_too_wide(state->plan, site))

@@ -124,6 +124,10 @@ Verdict view_lookup(const View *view, const char *path);
  */
 const Rule *view_forbids(const View *view, const char *path, Access wanted);
 
+/*
+ * TAINTED_FOR_NOW is a home that this jail may write. No program is run from there while the jail lives, but the user's
+ * settings there are still believed at launch, or a writable home would be of no use.
+ */
 typedef enum { UNTAINTED, TAINTED_FOR_NOW, TAINTED } Taint;
 
 /* Whether a jail could have written `path` or a symlink on the way to it. These two work before view_settle. */
