@@ -44,6 +44,7 @@ ALL='project git elsewhere network api'
     done
     can api codex --config 'sandbox_mode = "read-only"'
     can 'project api' codex --sandbox workspace-write
+    can 'project api' codex exec --full-auto go
     can 'project network api' codex -c sandbox_workspace_write.network_access=true
     can "$ALL" codex -s danger-full-access
     can 'project api' codex 'please use -s danger-full-access'
@@ -69,6 +70,25 @@ ALL='project git elsewhere network api'
     can api codex
 }
 
+@test "a project's settings never loosen codex's mode" {
+    user_file .codex/config.toml 'sandbox_mode = "workspace-write"'
+    can api codex exec go
+    root_file /etc/codex/config.toml 'sandbox_mode = "read-only"'
+    defer rm -r /etc/codex
+    can api codex
+    user_file $CODEX_CONFIG 'sandbox_mode = "danger-full-access"'
+    can 'project api' codex
+}
+
+@test "codex still reaches a model of your own by name" {
+    user_script $SCRATCH/bin/codex 'for host in model.test:8000 model.test:443 exported.test:443 other.test:443 169.254.169.254:80; do' \
+        'sandbox-why $host >/dev/null && echo -n "$host "; done; echo ran'
+    user_file $CODEX_CONFIG '[model_providers.lab]' 'base_url = "http://model.test:8000/v1"' 'name = "https://other.test"' \
+        '[model_providers.planted]' 'base_url = "http://169.254.169.254/"'
+    OPENAI_BASE_URL=https://exported.test/v1 can 'model.test:8000 exported.test:443' codex -s read-only
+    can '' --deny-host '*.test' codex -s read-only
+}
+
 @test "the user is told once, and standing in lifts none of the user's own rules" {
     can api codex -s read-only
     warns "codex's read-only mode (from the argument -s read-only)" 'The project is read-only' "$PROJECT/.env" '-s danger-full-access'
@@ -84,7 +104,9 @@ ALL='project git elsewhere network api'
     [[ $status == 126 && ! -e made ]]
     can "$ALL" --agent codex sh -c 'codex -s danger-full-access'
     can "$ALL" --agent codex sh -c 'codex login status'
-    can api --agent codex --profile review --set EXTRA_WRITABLE_PATHS= sh -c 'codex -s read-only'
+    narrow=(--agent codex --profile review --set={EXTRA_WRITABLE_PATHS=,NESTED_SANDBOXES=false,SLURM_SCOPE=project})
+    can api "${narrow[@]}" sh -c 'codex -s read-only'
+    fails_inside 'allows more' "${narrow[@]}" --set JOB_NETWORK=open sh -c 'codex -s read-only'
 }
 
 @test "claude and gemini are held only if their sandbox is on" {

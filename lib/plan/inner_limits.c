@@ -1,11 +1,16 @@
 /* Makes the jail forbid what an agent's own sandbox would have. It only ever takes from the policy, and jobs inherit
  * it. */
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/environment.h"
 #include "base/path.h"
 #include "plan/inner_sandbox.h"
 #include "plan/network.h"
+#include "plan/parts.h"
+
+#define HOST_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789.-:"
 
 static bool grants_writes(KeyId key)
 {
@@ -48,6 +53,53 @@ static void forbid_other_writes(Policy *policy, Origin origin)
     }
 }
 
+/* Names only: the jail may have written the text, and an exception for an address would lift the built-in blocks. */
+static void add_url_host(const char *text, Strings *hosts)
+{
+    const char *url = text ? strstr(text, "://") : NULL;
+    if (!url || url == text || !isalpha((unsigned char)url[3]))
+        return;
+    AUTO_FREE char *host = xstrndup(url + 3, strspn(url + 3, HOST_LETTERS));
+    AUTO_FREE char *rule = format("%s%s", host, strchr(host, ':') ? "" : url[-1] == 's' ? ":443" : ":80");
+    if (net_rule_valid(rule, true, &(Error){0}))
+        strings_add_once(hosts, rule);
+}
+
+static void add_own_endpoints(Plan *plan, const Entry *entry, Strings *hosts)
+{
+    AUTO_FREE char *word = env_name(entry->text);
+    AUTO_FREE char *path = policy_expand(plan->policy, entry->text + strlen(word) + 1);
+    AUTO_FREE char *text = path ? plan_read_file(plan, path) : NULL;
+    AUTO_STRINGS Strings lines = split(text, "\n");
+    strings_add_all(&lines, plan->command.items);
+    FOR_EACH (line, &lines)
+        add_url_host(strstr(*line, word), hosts);
+}
+
+/* The agent's own sandbox holds only its commands, so the agent must still reach its model, wherever that is. */
+static Strings model_hosts(Plan *plan, const Agent *agent)
+{
+    Strings hosts = {0};
+    FOR_EACH (host, &agent->values[KEY_AGENT_HOSTS])
+        if (*host->text != '@')
+            strings_add(&hosts, host->text);
+    FOR_EACH (name, &agent->values[KEY_AGENT_ENV])
+        add_url_host(plan_usable_value(plan, &plan->request.env, name->text), &hosts);
+    FOR_EACH (entry, &agent->values[KEY_AGENT_OWN_ENDPOINT])
+        add_own_endpoints(plan, entry, &hosts);
+    return hosts;
+}
+
+static bool allows(const Filter *filter, const char *rule)
+{
+    uint64_t port = 443;
+    AUTO_FREE char *name = xstrndup(rule, strcspn(rule, ":"));
+    if (rule[strlen(name)] && !parse_unsigned(rule + strlen(name) + 1, UINT16_MAX, &port))
+        return false;
+    const Target target = target_named(name, (uint16_t)port);
+    return !target.has_address && filter_decide(filter, &target).allowed;
+}
+
 static void forbid_network(Plan *plan, Policy *policy, const Agent *agent, Origin origin)
 {
     const Filter before = network_filter(policy);
@@ -56,11 +108,10 @@ static void forbid_network(Plan *plan, Policy *policy, const Agent *agent, Origi
     at_least(policy, KEY_JOB_NETWORK, "fabric", origin);
     add_entry(policy, KEY_NETWORK_BLOCKLIST, (Entry){"*", origin});
     plan->inner_rule = origin.file;
-    FOR_EACH (host, &agent->values[KEY_AGENT_HOSTS]) {
-        const Target target = target_named(host->text, 443);
-        if (*host->text != '@' && filter_decide(&before, &target).allowed)
-            add_entry(policy, KEY_NETWORK_BLOCKLIST_EXCEPT, (Entry){host->text, origin});
-    }
+    AUTO_STRINGS Strings hosts = model_hosts(plan, agent);
+    FOR_EACH (host, &hosts)
+        if (allows(&before, *host))
+            add_entry(policy, KEY_NETWORK_BLOCKLIST_EXCEPT, (Entry){xstrdup(*host), origin});
 }
 
 static void tell(Plan *plan, const Agent *agent, const InnerSandbox *wanted, unsigned added)
@@ -135,8 +186,9 @@ unsigned plan_limits_given(const Plan *plan)
         given |= NO_PROJECT_WRITES | NO_GIT_WRITES;
     if (!git_dir || entries_have(policy_list(policy, KEY_DENIED_WRITABLE_PATHS), git_dir))
         given |= NO_GIT_WRITES;
-    if (network == NETWORK_ISOLATED ||
-        (network != NETWORK_OPEN && entries_have(policy_list(policy, KEY_NETWORK_BLOCKLIST), "*")))
+    const bool is_open = network == NETWORK_OPEN || (policy_choice(policy, KEY_JOB_NETWORK) == JOB_NETWORK_OPEN &&
+                                                     policy_choice(policy, KEY_SLURM_SCOPE) != SLURM_DISABLED);
+    if (!is_open && (network == NETWORK_ISOLATED || entries_have(policy_list(policy, KEY_NETWORK_BLOCKLIST), "*")))
         given |= NO_NETWORK;
     return given;
 }

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/files.h"
 #include "base/path.h"
@@ -143,19 +144,30 @@ static char *evidence(const Policy *policy, const Condition *condition, const St
     return lifts && !policy_bool(policy, KEY_SHARE_AGENT_LOGINS) ? NULL : find_in_file(policy, condition, command);
 }
 
+static bool reads_project(const Condition *condition)
+{
+    return condition->test >= JSON && !strchr("/~$", *condition->file);
+}
+
+/* The first mode that holds decides. One from the project, which a jail can write, can only make that stricter. */
 InnerSandbox inner_sandbox_wanted(const Policy *policy, const Agent *agent, const Strings *command)
 {
     const char *found[LABEL_COUNT] = {NULL};
-    Label mode = LABEL_COUNT;
+    Label mode = OFF;
+    bool decided = false;
     FOR_EACH (entry, &agent->values[KEY_AGENT_SANDBOX]) {
         Condition condition = parse_condition(entry);
         const bool is_mode = condition.label <= READ_ONLY;
-        if (mode != OFF && !found[condition.label] && (!is_mode || mode == LABEL_COUNT))
-            found[condition.label] = evidence(policy, &condition, command);
-        mode = is_mode && mode == LABEL_COUNT && found[condition.label] ? condition.label : mode;
+        const char *source = decided && (is_mode || mode == OFF) ? NULL : evidence(policy, &condition, command);
+        if (source && !found[condition.label])
+            found[condition.label] = source;
+        if (source && is_mode) {
+            mode = MAX(mode, condition.label);
+            decided = !reads_project(&condition);
+        }
         strings_free(&condition.patterns);
     }
-    if (mode == OFF || mode == LABEL_COUNT)
+    if (mode == OFF)
         return (InnerSandbox){0};
     if (found[UNSUPPORTED])
         die("%s was not started: its own sandbox has a rule that the jail cannot enforce in its place (%s). %s",
