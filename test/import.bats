@@ -185,6 +185,15 @@ keeps_our_defaults() {
     [[ $(jail --set 'SANDBOX_ENV+=PLAIN=${PATH}' printenv PLAIN) == '${PATH}' ]]
 }
 
+@test "a secret that SANDBOX_ENV copies in is called weaker" {
+    for name in ANTHROPIC_API_KEY GITHUB_TOKEN; do
+        user_file sandbox.conf "SANDBOX_ENV+=(\"MINE=\${$name}\")"
+        export $name=made-up
+        imported sandbox.conf
+        [[ $stderr == *'sandbox.conf:1: '*WEAKER*"real value of $name"* && $output == *WEAKER* ]]
+    done
+}
+
 @test "a guard may have several tests and lines, and a list under it takes grants back" {
     canary $SCRATCH/{data,one/below,two,'three x',other}/f
     user_file sandbox.conf "READONLY_MOUNTS=(/usr $SCRATCH/data)"

@@ -1,6 +1,7 @@
 #include "import/compare.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/environment.h"
@@ -137,6 +138,19 @@ static Comparison compare_allowed(const Import *import, const char *name)
     return (Comparison){FATE_KEPT, NULL};
 }
 
+/* NAME:=TEXT gives the jail each ${VARIABLE} in the text. */
+static Comparison compare_assignment(const Import *import, const char *assignment)
+{
+    for (const char *at = assignment; (at = strstr(at, "${")); at++) {
+        AUTO_FREE char *name = xstrndup(at + 2, strcspn(at + 2, "}"));
+        const Comparison passing = compare_allowed(import, name);
+        free(passing.why);
+        if (passing.fate != FATE_KEPT)
+            return (Comparison){FATE_WEAKENS, format("It gives every command the real value of %s.", name)};
+    }
+    return (Comparison){FATE_KEPT, NULL};
+}
+
 static Comparison compare_other(const Import *import, KeyId key, const char *value)
 {
     const char *ours = keys[key].fallback;
@@ -164,6 +178,8 @@ Comparison compare_with_defaults(const Import *import, KeyId key, const char *va
         return compare_grant(import, key, value);
     case KEY_ALLOWED_ENV_VARS:
         return compare_allowed(import, value);
+    case KEY_SANDBOX_ENV:
+        return compare_assignment(import, value);
     /* As an admin's entries, these would also take away the agents' own keys, which they did not in the shell tool. */
     case KEY_BLOCKED_ENV_VARS:
     case KEY_BLOCKED_ENV_PATTERNS:
