@@ -135,6 +135,49 @@ own_route() {
     says canary
 }
 
+@test "under a lock on HOST_PORTS an agent reaches its model on this host, and nothing else there" {
+    canary $DATA/v1/models
+    background python3 -m http.server --bind 127.0.0.1 --directory $DATA 8642 &>/dev/null
+    wait_for listening 8642
+    export ANTHROPIC_API_KEY=made-up ANTHROPIC_BASE_URL=http://127.0.0.1:8642
+    statuses() {
+        inside 'for path in v1/models file; do
+            curl -so /dev/null -w "%{http_code} " -H "x-api-key: $ANTHROPIC_API_KEY" $ANTHROPIC_BASE_URL/$path; done' '' --agent claude
+        [[ $output == "$1 " ]]
+    }
+    statuses '200 200'
+    admin_config 'LOCKED = HOST_PORTS'
+    statuses '200 403'
+    ANTHROPIC_BASE_URL=http://0.0.0.0:8642 statuses '200 403'
+}
+
+@test "the open network does not pass a lock on hosts or ports" {
+    background python3 -m http.server --bind 127.0.0.1 --directory $DATA 8642 &>/dev/null
+    wait_for listening 8642
+    inside 'curl -s 127.0.0.1:8642/file' '' --network open
+    says canary
+    for key in HOST_PORTS NETWORK_BLOCKLIST_EXCEPT PUBLISH_PORTS; do
+        admin_config "LOCKED = $key"
+        inside 'curl -s 127.0.0.1:8642/file; echo ran' '' --network open
+        [[ $output == ran ]]
+        warns 'the network is filtered'
+    done
+    admin_config 'LOCKED = HOST_PORTS' 'NETWORK_FILTER_MODE = open'
+    inside 'curl -s 127.0.0.1:8642/file' ''
+    says canary
+}
+
+@test "SANDBOX_ENV copies no secret under a lock on passing variables" {
+    export MY_TOKEN=canary
+    inside 'echo "[$COPY]"' '' --set 'SANDBOX_ENV+=COPY:=${MY_TOKEN}'
+    [[ $output == '[canary]' ]]
+    for rule in 'LOCKED = ALLOWED_ENV_VARS' 'BLOCKED_ENV_VARS += MY_TOKEN'; do
+        admin_config "$rule"
+        inside 'echo "[$COPY]"' '' --set 'SANDBOX_ENV+=COPY:=${MY_TOKEN}:${USER}'
+        [[ $output == '[:tester]' ]]
+    done
+}
+
 @test "an agent file does not empty a group that the admin blocks" {
     run -0 ctl explain host api.anthropic.com:443
     admin_config 'NETWORK_BLOCKLIST += @claude'
@@ -147,7 +190,7 @@ own_route() {
     hold_jail true
     ctl allow pastebin.com
     release_jail
-    hold_jail true --profile tight --deny-host mine.test
+    hold_jail true --profile tight --deny-host mine.test --deny-host pastebin.com
     for rule in pastebin.com '*.com'; do
         run -1 ctl allow "$rule"
         says 'locked NETWORK_BLOCKLIST_EXCEPT'

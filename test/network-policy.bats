@@ -87,7 +87,7 @@ without_network_namespaces() {
     wait_for listening 8000
     try=(agent-sandbox -q curl -sS -o /dev/null http://127.0.0.1:8000/)
     run -7 without_network_namespaces "${try[@]}"
-    says 'filtered network cannot be had' max_net_namespaces 'it is proxied' 'To mend'
+    says 'filtered network cannot be had' max_net_namespaces 'it is proxied' 'To fix this'
     rm $RUNTIME/probe-*
     run -7 without_network_namespaces without broker "${try[@]}"
     says 'it is isolated'

@@ -83,7 +83,7 @@ static void insist(Task *task, bool (*work)(Task *task, Error *error))
     Error error, unused;
     if (!work(task, &error) && !(errno == EACCES && user_namespace_enter(0, &unused) && work(task, &error))) {
         guard_end(-1);
-        die("%s. The draft is as it was: mend that, and run this again", error.text);
+        die("%s. The draft is as it was: fix that, and run this again", error.text);
     }
 }
 

@@ -47,7 +47,7 @@ static void add_worktree(const PolicyInput *input, const char *top, const char *
         return;
     /* Only if git left it empty. */
     (void)rmdir(dir);
-    die("git could not make a worktree of '%s'; mend what it said above", branch);
+    die("git could not make a worktree of '%s'; fix what it said above", branch);
 }
 
 const char *worktree_prepare(const PolicyInput *input, const char *branch, bool only_looking)

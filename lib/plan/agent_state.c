@@ -71,7 +71,7 @@ static void report_damage(Plan *plan, const Entry *entry)
     AUTO_FREE char *text = plan_read_file(plan, path);
     AUTO_SETTINGS Settings settings = {0};
     if (text && *text && !settings_parse(is_json ? SYNTAX_JSON : SYNTAX_TOML, text, &(Strings){0}, &settings))
-        plan_warn(plan, "%s is damaged, and is left as it is; mend its %s", path, is_json ? "JSON" : "TOML");
+        plan_warn(plan, "%s is damaged, and is left as it is; fix its %s", path, is_json ? "JSON" : "TOML");
 }
 
 static void share_state(Plan *plan, const Agent *agent)

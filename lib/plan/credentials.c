@@ -10,6 +10,9 @@
 #include "plan/parts.h"
 
 #define STAND_IN_MARK "agent-sandbox-stand-in-"
+#define MODEL_PATHS                                                                                                    \
+    "*/messages */messages/count_tokens */responses */responses/compact */completions */embeddings */models "          \
+    "*/models/*:*"
 
 static const char *single(const Credential *credential, KeyId key)
 {
@@ -78,7 +81,7 @@ static Target split_upstream(const char *url, Route *route)
     Target target;
     route->origin = path ? xstrndup(url, (size_t)(path - url)) : "";
     if (!path || !origin_target(route->origin, &target) || strpbrk(url, "?# "))
-        die("the credential %s needs an UPSTREAM, or a base URL, of the form https://HOST[:PORT][/PATH]; mend it, or "
+        die("the credential %s needs an UPSTREAM, or a base URL, of the form https://HOST[:PORT][/PATH]; fix it, or "
             "set KEY_BROKER = off",
             route->name);
     route->prefix = path;
@@ -150,8 +153,9 @@ static void set_inside(Plan *plan, const Credential *credential, const Route *ro
     FOR_EACH (name, variables) {
         const bool was_passed = plan_get_env(plan, name->text);
         plan_remove_env(plan, name->text);
+        /* To set one that would not have been there is what INSIDE_ENV does, and the same locks apply. */
         if (was_passed || (uses_variables && !agent))
-            set_named(plan, KEY_SOURCE_VARIABLES, name, route->stand_in);
+            set_named(plan, was_passed ? KEY_SOURCE_VARIABLES : KEY_INSIDE_ENV, name, route->stand_in);
     }
     FOR_EACH (name, &credential->values[KEY_URL_VARIABLES]) {
         set_named(plan, KEY_URL_VARIABLES, name, url);
@@ -177,8 +181,24 @@ static bool offers_host_port(const Plan *plan, const Target *target)
     return false;
 }
 
+/* Under any of its addresses, 0.0.0.0 too. If they cannot be listed, any target may be this host. */
+static bool is_this_host(const Target *target)
+{
+    Filter own = {0};
+    filter_forbid_special_addresses(&own, false);
+    const bool found = !filter_forbid_own_addresses(&own) || !filter_decide(&own, target).allowed;
+    filter_free(&own);
+    return found || is_local(target) || ends_with(target->name, ".localhost") || equal(target->name, host_name());
+}
+
+static bool is_locked_port(const Plan *plan, const Credential *credential, const Target *target)
+{
+    return policy_is_closed(plan->policy, KEY_HOST_PORTS) && !offers_host_port(plan, target) &&
+           !has_admins_upstream(credential) && is_this_host(target);
+}
+
 /* A route is a way out of the jail, so what the admin has closed to the user stays closed to the user's routes. */
-static const char *admins_objection(const Plan *plan, const Credential *credential, const Target *target)
+static const char *admins_objection(const Plan *plan, const Credential *credential, bool uses_locked_port)
 {
     const Policy *policy = plan->policy;
     bool named_by_admin = false;
@@ -188,20 +208,19 @@ static const char *admins_objection(const Plan *plan, const Credential *credenti
         return NULL;
     if (policy->admin_isolates && !named_by_admin)
         return "the admin's NETWORK_FILTER_MODE is isolated, and the admin's CREDENTIALS does not name it";
-    if (is_local(target) && policy_is_closed(plan->policy, KEY_HOST_PORTS) && !offers_host_port(plan, target))
-        return "its upstream is a port of this host, and the admin has locked HOST_PORTS";
-    return NULL;
+    return uses_locked_port ? "its upstream is a port of this host, and the admin has locked HOST_PORTS" : NULL;
 }
 
 /* The network's rules hold for the broker too, but for the built-in ones: a local model server is the user's choice. */
-static bool may_reach(Plan *plan, const Credential *credential, const Target *target, bool is_named)
+static bool may_reach(Plan *plan, const Credential *credential, const Target *target, bool is_named,
+                      bool uses_locked_port)
 {
     if (plan->network.mode == NETWORK_ISOLATED && !is_named)
         return false;
     const NetDecision decision = network_rule_for(plan, target);
     const bool is_for_commands = decision.rule && plan->inner_rule && equal(decision.rule->origin, plan->inner_rule);
     const bool lifts = is_for_commands || (is_named && !policy_is_closed(plan->policy, KEY_NETWORK_BLOCKLIST_EXCEPT));
-    const char *objection = admins_objection(plan, credential, target);
+    const char *objection = admins_objection(plan, credential, uses_locked_port);
     AUTO_BUF Buf why = {0};
     if (objection)
         buf_text(&why, objection);
@@ -235,7 +254,12 @@ static void add_route(Plan *plan, const Credential *credential)
     }
     route.proxy = proxy_for(plan, &route, &target);
     set_inside(plan, credential, &route, agent);
-    if (may_reach(plan, credential, &target, is_named))
+    /* An agent keeps its model server on a locked port, but can send nothing else there. */
+    const bool is_locked = is_locked_port(plan, credential, &target);
+    const bool only_model = is_locked && agent && !route.paths.count;
+    if (only_model)
+        route.paths = split(MODEL_PATHS, " ");
+    if (may_reach(plan, credential, &target, is_named, is_locked && !only_model))
         PUSH(&plan->routes, route);
 }
 

@@ -54,11 +54,21 @@ static int fallback_mode(const Plan *plan, NetworkMode asked, int fallback)
     return -1;
 }
 
+/* Whether the admin has a block list, or a lock on hosts or ports. The open network would make either void. */
+static bool admin_needs_filter(const Policy *policy)
+{
+    bool locked = false;
+    for (KeyId key = 0; key < KEY_COUNT; key++)
+        if (keys[key].grant == GRANT_HOST || keys[key].grant == GRANT_HOST_PORT || keys[key].grant == GRANT_JAIL_PORT)
+            locked |= policy_is_closed(policy, key);
+    return locked || policy->admin_set[KEY_NETWORK_BLOCKLIST];
+}
+
 /* A user's fallback must not undo what an admin asked for. */
 static int allowed_fallback(const Policy *policy)
 {
     const int fallback = policy_choice(policy, KEY_NETWORK_FILTER_FALLBACK);
-    const bool admin_cares = policy->admin_set[KEY_NETWORK_FILTER_MODE] || policy->admin_set[KEY_NETWORK_BLOCKLIST];
+    const bool admin_cares = policy->admin_set[KEY_NETWORK_FILTER_MODE] || admin_needs_filter(policy);
     if (fallback == FALLBACK_OPEN && admin_cares && !policy->admin_set[KEY_NETWORK_FILTER_FALLBACK])
         return FALLBACK_STRICTER;
     return fallback;
@@ -72,10 +82,11 @@ static NetworkMode choose_mode(Plan *plan, NetworkMode asked)
     const int fallback = allowed_fallback(plan->policy);
     const int mode = fallback_mode(plan, asked, fallback);
     if (mode < 0)
-        die("the %s network cannot be had here (%s), and NETWORK_FILTER_FALLBACK = %s allows no other. To mend: %s. "
+        die("the %s network cannot be had here (%s), and NETWORK_FILTER_FALLBACK = %s allows no other. To fix this: "
+            "%s. "
             "Or run without network rules: --network open",
             network_mode_name(asked), need->detail, fallback == FALLBACK_STRICT ? "strict" : "stricter", need->mend);
-    plan_warn(plan, "the %s network cannot be had here (%s); by NETWORK_FILTER_FALLBACK it is %s%s. To mend: %s",
+    plan_warn(plan, "the %s network cannot be had here (%s); by NETWORK_FILTER_FALLBACK it is %s%s. To fix this: %s",
               network_mode_name(asked), need->detail, network_mode_name(mode),
               mode == NETWORK_OPEN ? ", and no network rule is enforced" : "", need->mend);
     return (NetworkMode)mode;
@@ -178,9 +189,12 @@ void plan_network(Plan *plan)
     NetworkPlan *network = &plan->network;
     network->asked = (NetworkMode)policy_choice(plan->policy, KEY_NETWORK_FILTER_MODE);
     network->mode = choose_mode(plan, network->asked);
-    if (network->asked == NETWORK_OPEN && plan->policy->admin_set[KEY_NETWORK_BLOCKLIST] &&
+    if (network->asked == NETWORK_OPEN && admin_needs_filter(plan->policy) &&
         !plan->policy->admin_set[KEY_NETWORK_FILTER_MODE]) {
-        plan_warn(plan, "the admin's NETWORK_BLOCKLIST cannot be enforced in the open network, so it is filtered");
+        plan_warn(
+            plan,
+            "the network is filtered, because the admin's NETWORK_BLOCKLIST, or lock on hosts or ports, cannot be "
+            "enforced in the open network");
         network->mode = choose_mode(plan, NETWORK_FILTERED);
     }
     network->means = means_for(plan, network->mode);

@@ -115,7 +115,7 @@ static void catch_fixed_ports(Plan *plan, NetworkDetails *details, const NamedPo
     const Fact *nftables = &plan->host.facts[FACT_NFTABLES];
     plan_warn(plan,
               "without nftables (%s), only ports 22, 80, 443 and those that rules name work directly; others need the "
-              "proxy variables, which are set. To mend: %s",
+              "proxy variables, which are set. To fix this: %s",
               nftables->detail, nftables->mend);
 }
 

@@ -70,6 +70,13 @@ static void scrub(Plan *plan, const char *assignment)
         env_put(&plan->env_set, admitted);
 }
 
+/* To copy a variable is to pass it. */
+static bool may_be_copied(const Plan *plan, const char *name)
+{
+    const Decision decision = plan_variable_decision(plan, name);
+    return decision.allowed || !(decision_is_admins(decision) || policy_is_closed(plan->policy, KEY_ALLOWED_ENV_VARS));
+}
+
 /* NAME:=TEXT as NAME=TEXT, with each ${VARIABLE} from the caller's environment, which has the modules by now. */
 static char *filled_in(const Plan *plan, const char *assignment)
 {
@@ -81,7 +88,7 @@ static char *filled_in(const Plan *plan, const char *assignment)
     const char *rest = assignment + name_length + 1;
     for (const char *start, *end; (start = strstr(rest, "${")) && (end = strchr(start, '}')); rest = end + 1) {
         AUTO_FREE char *name = xstrndup(start + 2, (size_t)(end - start - 2));
-        const char *value = plan_usable_value(plan, &plan->request.env, name);
+        const char *value = may_be_copied(plan, name) ? env_get(&plan->request.env, name) : NULL;
         buf_add(&out, rest, (size_t)((env_name_valid(name) ? start : end + 1) - rest));
         buf_text(&out, value ? value : "");
     }

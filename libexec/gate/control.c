@@ -66,6 +66,26 @@ void tend_live_rules(void *unused)
     }
 }
 
+typedef struct {
+    uint16_t port;
+    bool found;
+} SiteBlock;
+
+static void note_site_block(const NetRule *rule, void *context)
+{
+    SiteBlock *block = context;
+    block->found |=
+        !rule->exception && rule->rank != RANK_USER && (!rule->pattern.port || rule->pattern.port == block->port);
+}
+
+/* A live exception would lift this one too, even where a block of the user's own hides it. */
+static bool has_site_block(const Target *target)
+{
+    SiteBlock block = {target->port, false};
+    filter_visit(&gate.settings.filter, target, note_site_block, &block);
+    return block.found;
+}
+
 /* For a rule that names one host, whether the exception would be in vain. */
 static bool is_possible(const NetPattern *pattern, Error *error)
 {
@@ -78,8 +98,7 @@ static bool is_possible(const NetPattern *pattern, Error *error)
     if (!decision.allowed && decision.rule && decision.rule->binding)
         return fail(error, "the admin's rule %s (%s) holds", decision.rule->text, decision.rule->origin);
     const bool is_one_host = pattern->kind == MATCH_NAME || pattern->bits == ADDRESS_BITS;
-    if (gate.settings.is_locked &&
-        (!is_one_host || (!decision.allowed && decision.rule && decision.rule->rank != RANK_USER)))
+    if (gate.settings.is_locked && (!is_one_host || (!decision.allowed && has_site_block(&target))))
         return fail(error, "the admin has locked NETWORK_BLOCKLIST_EXCEPT for this jail");
     if (pattern->udp || (closed && !closed->live))
         return fail(error, "UDP and blocked ports are closed in the kernel at launch; start again with --allow-host");
