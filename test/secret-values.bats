@@ -95,10 +95,10 @@ granted_bashrc_is_filtered() {
         says variables:3 NAME=VALUE
         never_says canary
     done
-    user_file variables ONE=1 'NAME="canary"' 'OTHER=canary # comment'
+    user_file variables ONE=1 'NAME="canary"' 'OTHER=canary # comment' 'PADDED=canary '
     inside 'echo "$NAME"' '' --env-file variables
     [[ $output == '"canary"' && $stderr != *canary* ]]
-    warns 'variables:2: the quotes are part of the value of NAME' variables:3
+    warns 'variables:2: the quotes are part of the value of NAME' variables:3 'variables:4: the blanks'
     printf 'ONE=1\n' | iconv -t UTF-16 | user_file variables
     is_rejected --env-file variables
     says UTF-8

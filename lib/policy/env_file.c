@@ -27,6 +27,8 @@ static void warn_if_meant_for_a_shell(const char *line, const char *place)
         warn("%s: the quotes are part of the value of %s; remove them unless you mean that", place, name);
     else if (strstr(value, " #"))
         warn("%s: the text after # is part of the value of %s; put a comment on a line of its own", place, name);
+    else if (length != strlen(value))
+        warn("%s: the blanks around the value of %s are part of it; remove them unless you mean that", place, name);
 }
 
 Entries env_file_read(const char *path, bool is_typed_by_hand)
