@@ -1,3 +1,4 @@
+# bats file_tags=slow
 # What doctor and a launch say when something is wrong.
 
 load lab/helpers
