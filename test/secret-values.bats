@@ -34,7 +34,7 @@ TAIL=madeUp0123456789madeUp0123456789
     export PIP_INDEX_URL=https://u:canary@h/simple MIRRORS='https://canary@one/ postgresql://u:canary@two/db'
     inside 'echo "$PIP_INDEX_URL $MIRRORS"; cat /proc/*/environ 2>/dev/null | grep -ac "canary[@]"' ''
     [[ $output == $'https://h/simple https://one/ postgresql://two/db\n0' ]]
-    for separator in , '|' ';'; do
+    for separator in ',' '|' ';'; do
         GOPROXY="https://one${separator}https://u:can#ary@two/go" inside 'echo "$GOPROXY"' ''
         [[ $output == "https://one${separator}https://two/go" ]]
     done
