@@ -100,6 +100,39 @@ END
     done
 }
 
+@test "neither config init nor importing one file ends the warning about the others" {
+    user_file $USER_CONFIG/sandbox.conf SECCOMP=tight
+    user_file $USER_CONFIG/conf.d/a.conf 'BLOCKED_FILES+=("$_PROJECT_DIR/private")'
+    canary private
+    ctl config init
+    run -0 jail true
+    says 'not in force'
+    as_user sh -c "cd $USER_CONFIG; agent-sandbox-ctl config import sandbox.conf >>sandbox.ini"
+    run -0 jail true
+    says "config import $USER_CONFIG/conf.d/a.conf"
+    follow_advice as_user
+    is_unreadable $PROJECT/private
+    [[ -z $stderr ]]
+}
+
+@test "the result is not appended to a section" {
+    user_config 'SECCOMP = tight' '[profile ci]'
+    user_file sandbox.conf 'BLOCKED_FILES+=(/a)'
+    run -125 as_user sh -c "agent-sandbox-ctl config import sandbox.conf >>$USER_CONFIG/sandbox.ini"
+    says 'ends in a section' conf.d/imported.ini
+    run -1 grep BLOCKED $USER_CONFIG/sandbox.ini
+}
+
+@test "the shell tool's defaults neither drop nor contest the admin's settings" {
+    canary $SCRATCH/shared
+    admin_config "EXTRA_WRITABLE_PATHS += $SCRATCH" 'NETWORK_MAIL_BLOCK = on' 'HOME_ACCESS = read' 'ALLOWED_PROJECT_PARENTS = /home'
+    user_file sandbox.conf 'EXTRA_WRITABLE_PATHS=()' NETWORK_MAIL_BLOCK=auto HOME_ACCESS=tmpwrite 'ALLOWED_PROJECT_PARENTS=(/absent $HOME)'
+    imported sandbox.conf
+    says 'HOME_ACCESS = tmpwrite'
+    is_writable $SCRATCH/shared
+    [[ -z $stderr ]]
+}
+
 # A user's file as the shell tool leaves it: each list in full, and mostly paths that are absent.
 old_defaults() {
     cat <<END

@@ -99,9 +99,9 @@ static int check(int argc, char **argv)
 
 static void write_template(Buf *out)
 {
-    buf_text(out, "; agent-sandbox settings. For a list, = replaces and += adds; an indented line continues it.\n"
-                  "; Keys under [project PATTERN] or [profile NAME] apply only there.\n"
-                  "; `agent-sandbox-ctl config show` prints what is in force.\n");
+    buf_text(out, TEMPLATE_START " For a list, = replaces and += adds; an indented line continues it.\n"
+                                 "; Keys under [project PATTERN] or [profile NAME] apply only there.\n"
+                                 "; `agent-sandbox-ctl config show` prints what is in force.\n");
     for (KeyId key = 0; key < KEY_COUNT; key++) {
         if (!is_top_level(key) || keys[key].admin == ADMIN_ONLY)
             continue;
@@ -149,12 +149,29 @@ static void import_file(Import *import, const char *path)
     (suffix && strcasecmp(suffix, ".toml") == 0 ? import_toml : import_shell)(import, lines);
 }
 
+/* A section lasts to the end of its file, so what is appended there would hold for one profile or project only. */
+static void refuse_appending_to_section(void)
+{
+    AUTO_FREE char *output = fd_link(STDOUT_FILENO);
+    struct stat info;
+    AUTO_FREE char *text =
+        fstat(STDOUT_FILENO, &info) == 0 && S_ISREG(info.st_mode) ? read_text(AT_FDCWD, output) : NULL;
+    Config config = {0};
+    Error error;
+    AUTO_FREE char *with_more = text ? format("%s\nAUDIT = on\n", text) : NULL;
+    if (with_more && config_parse(with_more, strlen(with_more), (Origin){LAYER_USER, "", 0}, false, &config, &error) &&
+        config.assignments.items[config.assignments.count - 1].section != SECTION_NONE)
+        die("the output file ends in a section, and the imported settings would apply only there; write them to a file "
+            "of their own, as in >conf.d/imported.ini");
+}
+
 static int import(int argc, char **argv)
 {
     Strings files;
     verb_options(argc, argv, SIZE_MAX, &files, "config import FILE...");
     if (!files.count)
         die("name the sandbox.conf, conf.d files or config.toml to convert");
+    refuse_appending_to_section();
     AUTO_FREE char *old_defaults = shipped_text("profiles/import.list");
     __attribute__((cleanup(import_free)))
     Import result = {.ours = policy_load(&(PolicyInput){.no_config = true, .any_project = true}),
@@ -168,8 +185,7 @@ static int import(int argc, char **argv)
         warn("%s", *note);
     if (result.remarks)
         say("entries that the defaults make unnecessary, or that are absent here, were left out (%zu in all); a "
-            "comment "
-            "in the output names each",
+            "comment in the output names each",
             result.remarks);
     return result.lost_protection;
 }

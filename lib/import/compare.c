@@ -8,6 +8,8 @@
 #include "base/files.h"
 #include "base/path.h"
 
+#define ABSENT "It does not exist on this host."
+
 static Comparison because(Fate fate, const char *why)
 {
     return (Comparison){fate, xstrdup(why)};
@@ -93,6 +95,22 @@ static char *host_path(const Import *import, KeyId key, const char *value)
     return path && (*path == '/' || in_home) ? path_from(import->ours->user.home, path) : NULL;
 }
 
+/* Only a user's absent paths are warned of at each launch. */
+static bool would_be_warned_of(const Import *import, const char *path)
+{
+    return path && !import->is_for_site && !path_has_glob(path) && !exists(path) &&
+           (errno == ENOENT || errno == ENOTDIR);
+}
+
+/* One that the admin's list does not cover would be overruled at each launch. */
+static Comparison compare_parent(const Import *import, const char *value)
+{
+    AUTO_FREE char *path = host_path(import, KEY_ALLOWED_PROJECT_PARENTS, value);
+    const bool is_bound = import->ours->admin_set[KEY_ALLOWED_PROJECT_PARENTS];
+    return is_bound && would_be_warned_of(import, path) ? because(FATE_LEFT_OUT, ABSENT)
+                                                        : (Comparison){FATE_KEPT, NULL};
+}
+
 static Comparison compare_path(const Import *import, KeyId key, const char *path, bool writes)
 {
     if (in_ours(import, key, is_matched_by, path) && !(import->is_for_site && keys[key].admin == ADMIN_FLOOR))
@@ -105,9 +123,8 @@ static Comparison compare_path(const Import *import, KeyId key, const char *path
         return because(FATE_LEFT_OUT, "Each project has its own writable cache there.");
     if (in_agents(import, KEY_AGENT_STATE, equal, path) || in_agents(import, KEY_AGENT_STATE_FILES, equal, path))
         return because(FATE_LEFT_OUT, "It is given to its agent when that is active, and hidden from other commands.");
-    /* Only a user's absent grants are warned of at each launch. */
-    if (!import->is_for_site && !path_has_glob(path) && !exists(path) && (errno == ENOENT || errno == ENOTDIR))
-        return because(FATE_LEFT_OUT, "It does not exist on this host.");
+    if (would_be_warned_of(import, path))
+        return because(FATE_LEFT_OUT, ABSENT);
     if (in_ours(import, KEY_SECRET_PATHS, path_within, path) || in_agents(import, KEY_AGENT_STATE, path_within, path))
         return because(FATE_WEAKENS, "It shows credentials or private data that are otherwise hidden.");
     if (path_within(import->ours->user.home, path))
@@ -151,12 +168,23 @@ static Comparison compare_assignment(const Import *import, const char *assignmen
     return (Comparison){FATE_KEPT, NULL};
 }
 
+/* A default that was only copied from the earlier tool should not contest the admin's choice, unless it is stricter. */
+static bool contests_site(const Import *import, KeyId key, const char *value)
+{
+    const Entry *site = keys[key].choices && !import->is_for_site ? policy_entry(import->ours, key) : NULL;
+    return site && entry_is_admin(site) && equal(value, keys[key].fallback) && !equal(value, site->text) &&
+           !import->has_entries[key] &&
+           (keys[key].admin != ADMIN_HARDEN || key_rank(key, value) < key_rank(key, site->text));
+}
+
 static Comparison compare_other(const Import *import, KeyId key, const char *value)
 {
     const char *ours = keys[key].fallback;
     char *listed = reason_in_list(import, key, value);
     if (listed)
         return (Comparison){FATE_LEFT_OUT, listed};
+    if (contests_site(import, key, value))
+        return because(FATE_LEFT_OUT, "It is the default, and your admin has chosen another value.");
     if (keys[key].admin == ADMIN_HARDEN && ours && key_rank(key, value) < key_rank(key, ours))
         return (Comparison){FATE_WEAKENS, format("The default is %s.", ours)};
     if (key == KEY_LANDLOCK_REQUIRED_ABI && strlen(value) == 1 && *value <= '3')
@@ -178,6 +206,8 @@ Comparison compare_with_defaults(const Import *import, KeyId key, const char *va
         return compare_grant(import, key, value);
     case KEY_ALLOWED_ENV_VARS:
         return compare_allowed(import, value);
+    case KEY_ALLOWED_PROJECT_PARENTS:
+        return compare_parent(import, value);
     case KEY_SANDBOX_ENV:
         return compare_assignment(import, value);
     /* As an admin's entries, these would also take away the agents' own keys, which they did not in the shell tool. */

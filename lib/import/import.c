@@ -139,7 +139,7 @@ static bool narrows_defaults(const Import *import, KeyId key, const Items *value
 }
 
 /*
- * KEY=(...) replaced the earlier tool's defaults. It must not replace ours, nor the blocks in our other files, so it
+ * KEY=(...) replaced the earlier tool's defaults. It must not replace ours, nor what our other files hold, so it
  * becomes "+=". Only where it may take grants back does it stay "=", with our defaults repeated. Gives whether to add.
  */
 static bool keep_defaults(Conversion *conversion, unsigned line, const Items *values)
@@ -150,11 +150,11 @@ static bool keep_defaults(Conversion *conversion, unsigned line, const Items *va
     const bool takes_back = import->has_entries[key] || import->under.count;
     const bool has_defaults = key_is_list(key) && has_shipped_entries(import, key);
     conversion->replaces_defaults = narrows_defaults(import, key, values);
-    if (conversion->replaces_defaults || !(blocks || has_defaults))
+    if (conversion->replaces_defaults || !key_is_list(key) || keys[key].type == TYPE_ARGUMENTS)
         return false;
     AUTO_FREE char *note =
         format("The %s entries of %s stay.", blocks && takes_back ? "earlier" : "default", keys[key].name);
-    if (has_defaults || takes_back)
+    if (has_defaults || (takes_back && blocks))
         comment(conversion, line, note);
     AUTO_STRINGS Strings shipped = takes_back && !blocks ? shipped_entries(import, key) : (Strings){0};
     FOR_EACH (entry, &shipped)

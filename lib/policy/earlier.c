@@ -93,14 +93,26 @@ static void note_named_file(Policy *policy, const char *dir, bool reads_user_fil
                              "SANDBOX_CONF is the earlier shell tool's. Its file", path, "To import it, run", dir);
 }
 
+/*
+ * A file without our marks may have been converted by hand, or by version 0.1. An empty one is what a failed conversion
+ * leaves, and the untouched template of `config init` converts nothing either.
+ */
+static bool may_hold_conversion(const char *ours)
+{
+    AUTO_FREE char *text = read_text(AT_FDCWD, ours);
+    AUTO_STRINGS Strings lines = split(text, "\r\n");
+    bool has_settings = false;
+    FOR_EACH (line, &lines)
+        has_settings |= !strchr(";#", (*line)[strspn(*line, " \t")]);
+    return lines.count && !strstr(text, " (checksum v1 ") && (has_settings || !starts_with(text, TEMPLATE_START));
+}
+
 static void note_user_files(Policy *policy, const char *dir)
 {
     static const char *const earlier[] = {"sandbox.conf", "user.conf", "config.toml", "conf.d/*.conf"};
     AUTO_FREE char *ours = path_join(dir, "sandbox.ini");
     AUTO_STRINGS Strings found = {0};
-    struct stat info;
-    /* A conversion that failed leaves an empty file. */
-    if (!exists(dir) || (stat(ours, &info) == 0 && info.st_size))
+    if (!exists(dir))
         return;
     for (size_t i = 0; i < COUNT(earlier); i++) {
         AUTO_FREE char *pattern = path_join(dir, earlier[i]);
@@ -112,11 +124,12 @@ static void note_user_files(Policy *policy, const char *dir)
         globfree(&matches);
     }
     AUTO_FREE char *files = strings_join(&found, " ");
-    if (found.count)
-        strings_take(&policy->notes,
-                     format("an earlier tool's settings have not been imported, so its blocks are not in force. "
-                            "To import them, run: agent-sandbox-ctl config import %s >%s",
-                            files, ours));
+    if (found.count && !may_hold_conversion(ours))
+        strings_take(
+            &policy->notes,
+            format("an earlier tool's settings have not been imported, so its blocks are not in force. "
+                   "To import them, run: mkdir -p %s/conf.d && agent-sandbox-ctl config import %s >%s/conf.d/%s.ini",
+                   dir, files, dir, path_name(found.items[0])));
 }
 
 void note_earlier_tools(Policy *policy, const PolicyInput *input)

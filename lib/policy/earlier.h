@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #define SHELL_TOOL_ADMIN_FILE "/app/lib/agent-sandbox/sandbox.conf"
+#define TEMPLATE_START "; agent-sandbox settings." /* of the file that `config init` writes */
 
 /* The comment line by which one of our files says that it stands for that file, with that text. The caller frees. */
 char *imported_mark(const char *path, const char *text);
