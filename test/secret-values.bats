@@ -17,7 +17,8 @@ TAIL=madeUp0123456789madeUp0123456789
 
 @test "a token or password is removed under any name, and --env passes it" {
     for value in {sk-,sk-proj-,ghp_,github_pat_,hf_,AIza}$TAIL sk-Made_Up-Only-For_A-Test "Bearer glpat-$TAIL" "eyJhbGciOiJub25lIn0.eyJzdWIiOiJ4In0.$TAIL" \
-        'host=db password=made-up' $'-----BEGIN PRIVATE KEY-----\nmade-up' "https://example.org/hook/xoxb-$TAIL"; do
+        'host=db password=made-up' 'Uid=me;Pwd=made-up' 'https://h/x?api_key=made-up' \
+        $'-----BEGIN PRIVATE KEY-----\nmade-up' "https://example.org/hook/xoxb-$TAIL"; do
         INNOCENT=$value is_scrubbed INNOCENT
     done
     export INNOCENT=sk-$TAIL
@@ -28,6 +29,16 @@ TAIL=madeUp0123456789madeUp0123456789
     run -0 jail sandbox-why INNOCENT
     says '--env INNOCENT'
     run -1 grep -r $TAIL $STATE
+}
+
+@test "a key of no known form is removed if its name hints at one" {
+    for name in KAGGLE_KEY GITHUB_TOKEN_WORK clientsecret; do
+        for value in 0123456789abcdef0123456789abcdef 01234567-89ab-cdef-0123-456789abcdef; do
+            run -0 as_user env $name=$value COMMIT=$value agent-sandbox -q env
+            says COMMIT=$value
+            never_says $name
+        done
+    done
 }
 
 @test "a URL arrives without its password" {
@@ -50,7 +61,8 @@ TAIL=madeUp0123456789madeUp0123456789
 }
 
 @test "harmless names and values still pass" {
-    harmless=(TOKENIZERS_PARALLELISM=false KEYTIMEOUT=1 MAX_TOKENS=100 SORT_KEY=name FIRST_PASS=1
+    harmless=(TOKENIZERS_PARALLELISM=false KEYTIMEOUT=1 MAX_TOKENS=100 SORT_KEY=name CACHE_KEY=resnet50-imagenet-2024-fold-3 GPG_KEY=0123456789ABCDEF0123456789ABCDEF01234567
+        FIRST_PASS=1
         WORK=/scratch/sk-learn-experiments-2024/bin:/usr/bin SETTING=hf_transfer_download_size DB=postgresql://me@db/study
         IMAGE=docker://ubuntu:22.04@sha256:0123abcd REMOTE=ssh://git@example.org/x.git REGION=ASIA_PACIFIC_SOUTH_EAST_2
         'OPTIONS=--password=$FROM_ELSEWHERE' CONDA_DEFAULT_ENV=hf_transformers_py311 SLURM_JOB_NAME=hf_finetune_Llama3_8B

@@ -4,10 +4,11 @@
 #include <string.h>
 
 #define CAPITALS_AND_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
-#define ALPHANUMERICS CAPITALS_AND_DIGITS "abcdefghijklmnopqrstuvwxyz"
+#define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
+#define ALPHANUMERICS CAPITALS_AND_DIGITS LOWER_CASE
 #define TOKEN_LETTERS ALPHANUMERICS "_-"
 
-enum { TOKEN_LENGTH_MIN = 20, AWS_ID_LENGTH = 20, RANDOM_CAPITALS_MIN = 6 };
+enum { TOKEN_LENGTH_MIN = 20, AWS_ID_LENGTH = 20, UUID_LENGTH = 36, RANDOM_CAPITALS_MIN = 6 };
 
 static bool starts_with_any(const char *text, const char *const *starts)
 {
@@ -89,11 +90,25 @@ const char *copy_url_host(const char *text, const char *at, Buf *out)
     return starts_with(end, "/t/") ? end + 3 + strcspn(end + 3, "/ \t\n\"'") : end;
 }
 
-/* As in a connection string. A reference to another variable is none, and Java's trust store holds no secret. */
-static bool assigns_password(const char *value)
+/* One word of letters and digits, or a UUID. */
+static bool is_opaque(const char *value)
 {
-    for (const char *at = value; (at = strcasestr(at, "password=")); at++) {
-        const char *given = at + strlen("password=");
+    const size_t length = strspn(value, TOKEN_LETTERS);
+    const bool is_uuid = length == UUID_LENGTH && strspn(value, "0123456789abcdefABCDEF-") == length;
+    return !value[length] && strpbrk(value, "0123456789") && length >= TOKEN_LENGTH_MIN &&
+           (is_uuid || (strpbrk(value, LOWER_CASE) && looks_random(value, length)));
+}
+
+bool is_named_key(const char *name, const char *value)
+{
+    return (strcasestr(name, "KEY") || strcasestr(name, "TOKEN") || strcasestr(name, "SECRET")) && is_opaque(value);
+}
+
+/* As in a connection string. A reference to another variable is none, and Java's trust store holds no secret. */
+static bool assigns(const char *value, const char *word)
+{
+    for (const char *at = value; (at = strcasestr(at, word)); at++) {
+        const char *given = at + strlen(word);
         given += *given == '"' || *given == '\'';
         const bool is_trust_store = at - value >= 10 && starts_with(at - 10, "trustStore");
         if (!is_trust_store && !strchr("$ \t\n;&\"'", *given))
@@ -104,9 +119,14 @@ static bool assigns_password(const char *value)
 
 char *value_without_secrets(const char *value)
 {
+    static const char *const words[] = {
+        "password=", ";pwd=", "api_key=", "apikey=", "access_token=", "hooks.slack.com/services/"};
     AUTO_BUF Buf out = {0};
-    if (strstr(value, "PRIVATE KEY-----") || assigns_password(value))
+    if (strstr(value, "PRIVATE KEY-----"))
         return NULL;
+    for (size_t i = 0; i < COUNT(words); i++)
+        if (assigns(value, words[i]))
+            return NULL;
     for (const char *at = value; *at;) {
         const size_t word = strspn(at, ALPHANUMERICS "_");
         if (word && token_length(value, at))

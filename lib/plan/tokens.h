@@ -13,3 +13,6 @@ const char *copy_url_host(const char *text, const char *at, Buf *out);
 
 /* A variable's value with no password in its URLs; NULL if it holds any other secret. The caller frees. */
 char *value_without_secrets(const char *value);
+
+/* A key of no known form, under a name that hints at one, such as KAGGLE_KEY or GITHUB_TOKEN_WORK. */
+bool is_named_key(const char *name, const char *value);

@@ -51,9 +51,14 @@ static Decision by_name(const Policy *policy, Variable variable)
     return entry ? (Decision){false, KEY_AGENT_KEYS, entry} : block;
 }
 
-static bool holds_secret(const char *value)
+static char *without_secret(const char *name, const char *value)
 {
-    AUTO_FREE char *clean = value ? value_without_secrets(value) : NULL;
+    return is_named_key(name, value) ? NULL : value_without_secrets(value);
+}
+
+static bool holds_secret(const char *name, const char *value)
+{
+    AUTO_FREE char *clean = value ? without_secret(name, value) : NULL;
     return value && (!clean || !equal(clean, value));
 }
 
@@ -75,7 +80,8 @@ Decision variable_decision(const Policy *policy, Variable variable)
     if (variable.route == VARIABLE_EXPORTED && policy_bool(policy, KEY_CLEAR_ENV) &&
         !first_match(policy_list(policy, KEY_BASIC_ENV_VARS), variable.name, false))
         return (Decision){false, KEY_CLEAR_ENV, policy_entry(policy, KEY_CLEAR_ENV)};
-    return holds_secret(variable.value) ? (Decision){false, KEY_BLOCKED_ENV_PATTERNS, &secret_value} : named;
+    return holds_secret(variable.name, variable.value) ? (Decision){false, KEY_BLOCKED_ENV_PATTERNS, &secret_value}
+                                                       : named;
 }
 
 char *variable_admitted(const Policy *policy, const char *assignment, VariableRoute route)
@@ -85,7 +91,7 @@ char *variable_admitted(const Policy *policy, const char *assignment, VariableRo
     const Decision decision = variable_decision(policy, (Variable){.name = name, .value = value, .route = route});
     if (decision.allowed)
         return xstrdup(assignment);
-    AUTO_FREE char *clean = decision_is_by_value(decision) ? value_without_secrets(value) : NULL;
+    AUTO_FREE char *clean = decision_is_by_value(decision) ? without_secret(name, value) : NULL;
     return clean ? format("%s=%s", name, clean) : NULL;
 }
 
