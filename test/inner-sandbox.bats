@@ -60,6 +60,8 @@ ALL='project git elsewhere network api'
     user_file $CODEX_CONFIG "sandbox_mode = 'read-only' # mine"
     can api codex
     can 'project api' codex -s workspace-write
+    user_file $CODEX_CONFIG "sandbox_mode = 'read-only'" 'sandbox_workspace_write = { network_access = true }'
+    can 'project network api' codex -s workspace-write
     user_file $USER_HOME/.codex/free.config.toml 'sandbox_mode = "danger-full-access"'
     can "$ALL" codex --profile free
     user_file .codex/config.toml 'sandbox_mode = "danger-full-access"'
@@ -94,6 +96,8 @@ ALL='project git elsewhere network api'
     warns "codex's read-only mode (from the argument -s read-only)" 'The project is read-only' "$PROJECT/.env" '-s danger-full-access'
     can api codex -s read-only
     [[ $stderr != *agent-sandbox:* ]]
+    run -0 as_user agent-sandbox --rw $SCRATCH/out codex -s workspace-write
+    says "limited to codex's workspace mode" "$SCRATCH/out is read-only in spite of --rw"
     can '' --deny-host '*.openai.com' codex -s read-only
     can 'network api' --allow-host pypi.org codex -s read-only
     can api --network open codex -s read-only
@@ -142,6 +146,8 @@ END
         says "$agent was not started" "$USER_HOME/.$agent/" NESTED_SANDBOXES
         can "$ALL" --set NESTED_SANDBOXES=true $agent
     done
+    is_rejected claude
+    says sandbox/filesystem
     user_file $CODEX_CONFIG 'sandbox_mode = "read-only'
     is_rejected codex
     says "$CODEX_CONFIG is damaged"

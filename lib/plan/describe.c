@@ -108,9 +108,10 @@ void plan_announce(const Plan *plan, bool with_banner)
     AUTO_FREE char *weakness = plan_weakness(plan);
     with_banner &= !policy_bool(policy, KEY_SANDBOX_QUIET);
     if (with_banner)
-        say("jailed with %s in %s (%s); home %s, network %s, %zu variable%s removed", plan->backend->name,
+        say("jailed with %s in %s (%s); home %s, network %s, %zu variable%s removed%s%s", plan->backend->name,
             policy->project, project_access_text(plan), policy_text(policy, KEY_HOME_ACCESS),
-            modes.items[plan->network.mode], plan->env_removed.count, plan->env_removed.count == 1 ? "" : "s");
+            modes.items[plan->network.mode], plan->env_removed.count, plan->env_removed.count == 1 ? "" : "s",
+            plan->inner_mode ? "; limited to " : "", plan->inner_mode ? plan->inner_mode : "");
     FOR_EACH (warning, &plan->warnings)
         warn("%s", *warning);
     if (weakness && (with_banner || plan->fell_back))

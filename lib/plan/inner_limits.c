@@ -40,7 +40,7 @@ static bool is_beyond(const Policy *policy, const Entry *grant)
     return policy_choice(policy, KEY_PROJECT_ACCESS) == PROJECT_READ || !path_within(grant->text, policy->project);
 }
 
-static void forbid_other_writes(Policy *policy, Origin origin)
+static void forbid_other_writes(Plan *plan, Policy *policy, Origin origin)
 {
     at_least(policy, KEY_HOME_ACCESS, "read", origin);
     for (KeyId key = 0; key < KEY_COUNT; key++) {
@@ -48,8 +48,15 @@ static void forbid_other_writes(Policy *policy, Origin origin)
             continue;
         const Entries granted = policy->values[key];
         policy->values[key] = (Entries){0};
-        FOR_EACH (entry, &granted)
-            add_entry(policy, is_beyond(policy, entry) ? KEY_READONLY_MOUNTS : key, *entry);
+        FOR_EACH (entry, &granted) {
+            const bool is_demoted = is_beyond(policy, entry);
+            add_entry(policy, is_demoted ? KEY_READONLY_MOUNTS : key, *entry);
+            if (is_demoted && entry->origin.layer == LAYER_OPTION)
+                plan_warn(
+                    plan,
+                    "%s is read-only in spite of %s, because the jail enforces %s; see Inner sandboxes in agents.md",
+                    entry->text, entry->origin.file, origin.file);
+        }
     }
 }
 
@@ -158,10 +165,11 @@ static void stand_in_for(Plan *plan, const Agent *agent)
         at_least(policy, KEY_PROJECT_ACCESS, "read", origin);
     else if (missing & NO_GIT_WRITES)
         add_entry(policy, KEY_DENIED_WRITABLE_PATHS, (Entry){plan->repository.common_dir, origin});
-    forbid_other_writes(policy, origin);
+    forbid_other_writes(plan, policy, origin);
     if (missing & NO_NETWORK)
         forbid_network(plan, policy, agent, origin);
     tell(plan, agent, &wanted, missing);
+    plan->inner_mode = origin.file;
     plan->policy = policy;
 }
 

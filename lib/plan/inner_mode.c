@@ -101,7 +101,7 @@ static char *with_option_value(const char *file, const Strings *command)
 }
 
 /* Each pattern is KEY=VALUE, where {project} in the key is the project's path. */
-static bool has_setting(const Policy *policy, const Condition *condition, const char *path, const char *text)
+static char *matching_key(const Policy *policy, const Condition *condition, const char *path, const char *text)
 {
     AUTO_FREE char *project = replaced(policy->project, "/", "%");
     AUTO_STRINGS Strings patterns = {0};
@@ -113,9 +113,9 @@ static bool has_setting(const Policy *policy, const Condition *condition, const 
     FOR_EACH (setting, &settings) {
         AUTO_FREE char *line = format("%s=%s", setting->key, setting->value);
         if (matches_any(&patterns, line))
-            return true;
+            return xstrdup(setting->key);
     }
-    return false;
+    return NULL;
 }
 
 /* Links are followed, as only a mode is learnt, and the user's choice must count wherever the file is kept. */
@@ -127,9 +127,8 @@ static char *find_in_file(const Policy *policy, const Condition *condition, cons
     AUTO_FREE char *text = path ? read_text(AT_FDCWD, path) : NULL;
     if (path && !text && errno == EFBIG)
         die("%s is too large to read the sandbox mode from; shorten it", path);
-    return text && text[strspn(text, " \t\r\n")] && has_setting(policy, condition, path, text)
-               ? format("set in %s", path)
-               : NULL;
+    AUTO_FREE char *key = text && text[strspn(text, " \t\r\n")] ? matching_key(policy, condition, path, text) : NULL;
+    return key ? format("from %s in %s", key, path) : NULL;
 }
 
 /* What makes the condition true, in words; or NULL. */
