@@ -32,6 +32,24 @@ refused() {
     says mine.ini:1
 }
 
+@test "a block that a second = drops, a literal variable, and a file that is not read are warned of" {
+    admin_config 'EXTRA_BLOCKED_PATHS = /srv/a' '[profile other]' 'EXTRA_BLOCKED_PATHS = /srv/c'
+    root_file $ADMIN_CONFIG/conf.d/b.ini 'EXTRA_BLOCKED_PATHS = /srv/b'
+    user_config 'SANDBOX_ENV += LAB=/lab:$LAB' 'SANDBOX_ENV += FINE:=/lab:${FINE} PRICE=$5'
+    run -0 jail true
+    says "b.ini:1: EXTRA_BLOCKED_PATHS = replaces the list, so /srv/a ($ADMIN_CONFIG/sandbox.ini:1)" 'value of LAB'
+    ((${#lines[@]} == 2))
+    root_file $ADMIN_CONFIG/admin.ini 'SECCOMP = tight'
+    root_file $ADMIN_CONFIG/conf.d/more.conf 'SECCOMP = tight'
+    for verb in 'config check' doctor; do
+        run -0 ctl $verb
+        says 'admin.ini is not read' 'more.conf is not read'
+        never_says 'sandbox.ini is not read'
+    done
+    run -0 jail --config $USER_CONFIG/sandbox.ini --config $ADMIN_CONFIG/admin.ini true
+    says "$USER_CONFIG/sandbox.ini is not read"
+}
+
 @test "other languages' lists are errors in every protective key" {
     for key in EXTRA_BLOCKED_PATHS BLOCKED_FILES DENIED_WRITABLE_PATHS SECRET_PATHS HOME_READONLY DEVICES_BLACKLIST; do
         refused 'no brackets' "$key = [\"/a\"]" "$key = [/a, /b]"
@@ -50,6 +68,7 @@ refused() {
 
 @test "shell syntax, glued comments and regular expressions in paths are errors" {
     refused 'blank before' 'BLOCKED_FILES = /a;/b' 'BLOCKED_FILES = /srv/x# why' 'BLOCKED_FILES = "/srv/x"#why'
+    refused 'start a comment' 'BLOCKED_FILES = /a // why' 'READONLY_MOUNTS += /a // why'
     refused 'in quotes' 'BLOCKED_FILES = /with\ space'
     refused 'blanks or commas' 'SECRET_PATHS = .a:.b' 'BLOCKED_FILES = ~/a:$HOME/b' 'BLOCKED_FILES = "/a":"/b"'
     refused 'braces' 'BLOCKED_FILES = /srv/{a,b}' 'BLOCKED_FILES = /srv/a{1..3}'

@@ -106,6 +106,8 @@ bool mistake_free(KeyId key, const char *word, const char *shape, Error *error)
         advice = NO_BRACKETS;
     else if (key_guards(key) && (equal(shape, "+") || looks_like("+[/~$.]*", shape)))
         advice = "to add to a list, write += and not =+";
+    else if (equal(shape, "//"))
+        advice = "start a comment with ; or #";
     else if (key == KEY_NETWORK_BLOCKLIST && is_range(word))
         advice = "list each port, and write a range of addresses as in 192.0.2.0/24";
     else if (key == KEY_DEVICES_BLACKLIST && !strchr("/$~[", *word))

@@ -32,7 +32,8 @@ static NetworkMeans means_for(const Plan *plan, NetworkMode mode)
 
 static const Fact *need_of(const Plan *plan, NetworkMode mode)
 {
-    static const Fact bwrap = {false, "it needs the bwrap back end", "use that, or set NETWORK_FILTER_MODE = proxied"};
+    static const Fact bwrap = {false, "it needs the bwrap back end",
+                               "use --backend bwrap, or set NETWORK_FILTER_MODE = proxied"};
     if (mode == NETWORK_FILTERED)
         return plan->backend->in_place ? &bwrap : &plan->host.facts[FACT_OWN_NETNS];
     return &plan->host.facts[mode == NETWORK_PROXIED ? FACT_BROKER : FACT_SECCOMP];

@@ -135,15 +135,63 @@ static void check_entries(const Policy *policy, const Assignment *of)
     }
 }
 
-static void check_config(const Policy *policy, const Config *config)
+static bool is_in_same_section(const Assignment *a, const Assignment *b)
+{
+    return a->section == b->section && (!a->section_name || equal(a->section_name, b->section_name));
+}
+
+/* A second "=" was most likely meant as "+=". One with no values is plainly meant. */
+static void note_dropped_block(Policy *policy, const Config *config, const Assignment *later)
+{
+    if (later->adds || !later->values.count || keys[later->key].admin != ADMIN_FLOOR ||
+        keys[later->key].grant == GRANT_READ)
+        return;
+    for (const Assignment *earlier = later; earlier-- != config->assignments.items;) {
+        if (earlier->key != later->key || !is_in_same_section(earlier, later))
+            continue;
+        FOR_EACH (entry, &earlier->values) {
+            if (entries_have(&later->values, entry->text))
+                continue;
+            AUTO_FREE char *place = origin_text(later->origin);
+            AUTO_FREE char *former = origin_text(entry->origin);
+            strings_take(&policy->notes,
+                         format("%s: %s = replaces the list, so %s (%s) is not in force; to keep it, write +=", place,
+                                keys[later->key].name, entry->text, former));
+            return;
+        }
+        if (!earlier->adds)
+            return;
+    }
+}
+
+/* PATH=/x:$PATH, as a shell would have it, leaves the jail without its programs. */
+static void note_literal_variable(Policy *policy, const Entry *entry)
+{
+    AUTO_FREE char *name = env_name(entry->text);
+    AUTO_FREE char *value = replaced(entry->text + strlen(name), "${", "$");
+    AUTO_FREE char *itself = format("$%s", name);
+    AUTO_FREE char *place = origin_text(entry->origin);
+    if (!ends_with(name, ":") && (strstr(value, itself) || strstr(value, "$HOME")))
+        strings_take(&policy->notes,
+                     format("%s: the $ in the value of %s stays as it is; to fill in a variable, write := "
+                            "and braces, as in PATH:=/lab/bin:${PATH}",
+                            place, name));
+}
+
+static void check_config(Policy *policy, const Config *config)
 {
     FOR_EACH (doubt, &config->doubts)
         check_doubt(policy, &config->assignments.items[doubt->assignment], doubt);
-    FOR_EACH (assignment, &config->assignments)
+    FOR_EACH (assignment, &config->assignments) {
         check_entries(policy, assignment);
+        note_dropped_block(policy, config, assignment);
+        FOR_EACH (entry, &assignment->values)
+            if (assignment->key == KEY_SANDBOX_ENV && entry->origin.layer != LAYER_OPTION)
+                note_literal_variable(policy, entry);
+    }
 }
 
-void refuse_mistakes(const Policy *policy, const Sources *sources, const Config *options)
+void refuse_mistakes(Policy *policy, const Sources *sources, const Config *options)
 {
     check_config(policy, &sources->admin);
     check_config(policy, &sources->user);

@@ -1,5 +1,6 @@
 #include "policy/env_file.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "base/environment.h"
@@ -36,7 +37,9 @@ Entries env_file_read(const char *path, bool is_typed_by_hand)
     static const char byte_order_mark[] = "\ufeff";
     AUTO_BUF Buf text = {0};
     if (!read_file(AT_FDCWD, path, ENV_FILE_MAX, &text))
-        die_errno("--env-file: cannot read %s", path);
+        die("--env-file: cannot read %s: %s", path,
+            errno == EINVAL ? "it is a pipe or a device; use a file, or export the variable and pass it with --env NAME"
+                            : strerror(errno));
     buf_text(&text, "");
     if (strlen(text.data) != text.size)
         die("--env-file: %s is not plain text; save it as UTF-8", path);

@@ -23,11 +23,14 @@ void sources_read_user(Sources *sources, const PolicyInput *input);
 bool sources_read_preset(const char *name, Config *config);
 Strings preset_names(void);
 
-/* doubts.c: dies on a protective setting that is probably a mistake. */
-void refuse_mistakes(const Policy *policy, const Sources *sources, const Config *options);
+/* doubts.c: dies on a protective setting that is probably a mistake, and notes those that may be meant. */
+void refuse_mistakes(Policy *policy, const Sources *sources, const Config *options);
 
 /* earlier.c: warns of an earlier tool's files that have not been imported. */
 void note_earlier_tools(Policy *policy, const PolicyInput *input);
+
+/* sources.c: notes files in the admin directory that look like settings, and are not read. */
+void note_unread_admin_files(Policy *policy);
 
 /* expand.c. The caller frees the text. Where a variable is not set it is NULL for our path, and a person's is fatal. */
 Entry expand_entry(const Policy *policy, KeyId key, const Entry *entry);

@@ -184,7 +184,10 @@ const Policy *policy_load(const PolicyInput *input)
     note_followed_headers(policy, &sources.user);
     refuse_mistakes(policy, &sources, &input->settings);
     note_earlier_tools(policy, input);
-    if (!input->any_project)
+    /* Only doctor, config check and their like pay for that search. */
+    if (input->any_project)
+        note_unread_admin_files(policy);
+    else
         project_check(policy);
     return policy;
 }

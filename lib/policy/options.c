@@ -63,6 +63,13 @@ static void set_key(Options *options, const Option *option, const char *value)
         die("%s", error.text);
 }
 
+static void replace_text(const Option *option, const char **text, const char *value)
+{
+    if (*text && !equal(*text, value) && (option->action == CONFIG || option->action == ENV_FILE))
+        warn("%s takes one file, so %s is not read; join the files into one", option->name, *text);
+    *text = value;
+}
+
 static void apply(Options *options, const Option *option, const char *value)
 {
     const char **const texts[] = {[PROJECT_DIR] = &options->input.project_dir,
@@ -86,7 +93,7 @@ static void apply(Options *options, const Option *option, const char *value)
     else if (option->action == PROFILE)
         strings_add(&options->input.profiles, value);
     else if (texts[option->action])
-        *texts[option->action] = value;
+        replace_text(option, texts[option->action], value);
     else if (switches[option->action])
         *switches[option->action] = true;
 }

@@ -1,6 +1,7 @@
 /* Finds and reads the configuration files. */
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -35,8 +36,8 @@ static void read_config(const char *path, Layer layer, bool is_agent_profile, Co
     if (!read_file(AT_FDCWD, path, CONFIG_SIZE_MAX, &text)) {
         if (errno == EFBIG)
             die("%s is larger than 1 MiB; split it into files in conf.d", path);
-        die("cannot read %s: %s; check its name and mode", path,
-            errno == EINVAL ? "not a regular file" : strerror(errno));
+        die("cannot read %s: %s; %s", path, errno == EINVAL ? "not a regular file" : strerror(errno),
+            starts_with(path, ADMIN_DIR "/") ? "ask your admin to make it readable" : "check its name and mode");
     }
     Error error;
     if (!config_parse(text.data, text.size, (Origin){layer, xstrdup(path), 0}, is_agent_profile, config, &error))
@@ -152,6 +153,21 @@ void sources_read_user(Sources *sources, const PolicyInput *input)
     else
         read_tree(sources, dir, LAYER_USER, &sources->user);
     read_environment(&sources->environment);
+}
+
+void note_unread_admin_files(Policy *policy)
+{
+    static const char *const misnamed[] = {ADMIN_DIR "/*.ini", ADMIN_DIR "/*.conf", ADMIN_DIR "/conf.d/*.conf"};
+    for (size_t i = 0; i < COUNT(misnamed); i++) {
+        glob_t found;
+        const size_t count = glob(misnamed[i], 0, NULL, &found) == 0 ? found.gl_pathc : 0;
+        for (size_t match = 0; match < count; match++)
+            if (!strings_have(&policy->config_paths, found.gl_pathv[match]))
+                strings_take(&policy->notes, format("%s is not read; an admin's settings belong in " ADMIN_DIR
+                                                    "/sandbox.ini or in conf.d/NAME.ini there",
+                                                    found.gl_pathv[match]));
+        globfree(&found);
+    }
 }
 
 Strings preset_names(void)
