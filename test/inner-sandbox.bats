@@ -83,10 +83,10 @@ ALL='project git elsewhere network api'
 }
 
 @test "codex still reaches a model of your own by name" {
-    user_script $SCRATCH/bin/codex 'for host in model.test:8000 model.test:443 exported.test:443 other.test:443 169.254.169.254:80; do' \
+    user_script $SCRATCH/bin/codex 'for host in model.test:8000 model.test:443 exported.test:443 other.test:443 169.254.169.254:80 [fe80::1]:80; do' \
         'sandbox-why $host >/dev/null && echo -n "$host "; done; echo ran'
     user_file $CODEX_CONFIG '[model_providers.lab]' 'base_url = "http://model.test:8000/v1"' 'name = "https://other.test"' \
-        '[model_providers.planted]' 'base_url = "http://169.254.169.254/"'
+        '[model_providers.planted]' 'base_url = "http://169.254.169.254/"' '[model_providers.six]' 'base_url = "http://fe80::1/"'
     OPENAI_BASE_URL=https://exported.test/v1 can 'model.test:8000 exported.test:443' codex -s read-only
     can '' --deny-host '*.test' codex -s read-only
 }

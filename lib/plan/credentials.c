@@ -218,7 +218,7 @@ static bool may_reach(Plan *plan, const Credential *credential, const Target *ta
     if (plan->network.mode == NETWORK_ISOLATED && !is_named)
         return false;
     const NetDecision decision = network_rule_for(plan, target);
-    const bool is_for_commands = decision.rule && plan->inner_rule && equal(decision.rule->origin, plan->inner_rule);
+    const bool is_for_commands = decision.rule && plan->inner_mode && equal(decision.rule->origin, plan->inner_mode);
     const bool lifts = is_for_commands || (is_named && !policy_is_closed(plan->policy, KEY_NETWORK_BLOCKLIST_EXCEPT));
     const char *objection = admins_objection(plan, credential, uses_locked_port);
     AUTO_BUF Buf why = {0};

@@ -52,10 +52,10 @@ static void forbid_other_writes(Plan *plan, Policy *policy, Origin origin)
             const bool is_demoted = is_beyond(policy, entry);
             add_entry(policy, is_demoted ? KEY_READONLY_MOUNTS : key, *entry);
             if (is_demoted && entry->origin.layer == LAYER_OPTION)
-                plan_warn(
-                    plan,
-                    "%s is read-only in spite of %s, because the jail enforces %s; see Inner sandboxes in agents.md",
-                    entry->text, entry->origin.file, origin.file);
+                plan_warn(plan,
+                          "%s is read-only in spite of %s, because the jail enforces %s. To write there, switch the "
+                          "agent's own sandbox off.",
+                          entry->text, entry->origin.file, origin.file);
         }
     }
 }
@@ -67,8 +67,13 @@ static void add_url_host(const char *text, Strings *hosts)
     if (!url || url == text || !isalpha((unsigned char)url[3]))
         return;
     AUTO_FREE char *host = xstrndup(url + 3, strspn(url + 3, HOST_LETTERS));
-    AUTO_FREE char *rule = format("%s%s", host, strchr(host, ':') ? "" : url[-1] == 's' ? ":443" : ":80");
-    if (net_rule_valid(rule, true, &(Error){0}))
+    Target target;
+    char rule[TARGET_TEXT_SIZE];
+    if (!target_parse(host, &target) || target.has_address)
+        return;
+    if (!target.port)
+        target.port = url[-1] == 's' ? HTTPS_PORT : HTTP_PORT;
+    if (net_rule_valid(target_text(&target, rule), true, &(Error){0}))
         strings_add_once(hosts, rule);
 }
 
@@ -99,12 +104,12 @@ static Strings model_hosts(Plan *plan, const Agent *agent)
 
 static bool allows(const Filter *filter, const char *rule)
 {
-    uint64_t port = 443;
-    AUTO_FREE char *name = xstrndup(rule, strcspn(rule, ":"));
-    if (rule[strlen(name)] && !parse_unsigned(rule + strlen(name) + 1, UINT16_MAX, &port))
+    uint16_t port = 0;
+    AUTO_FREE char *name = host_port_split(rule, &port);
+    if (!name || strchr(name, ':'))
         return false;
-    const Target target = target_named(name, (uint16_t)port);
-    return !target.has_address && filter_decide(filter, &target).allowed;
+    const Target target = target_named(name, port ? port : HTTPS_PORT);
+    return filter_decide(filter, &target).allowed;
 }
 
 static void forbid_network(Plan *plan, Policy *policy, const Agent *agent, Origin origin)
@@ -114,7 +119,6 @@ static void forbid_network(Plan *plan, Policy *policy, const Agent *agent, Origi
     at_least(policy, KEY_NETWORK_FILTER_FALLBACK, "stricter", origin);
     at_least(policy, KEY_JOB_NETWORK, "fabric", origin);
     add_entry(policy, KEY_NETWORK_BLOCKLIST, (Entry){"*", origin});
-    plan->inner_rule = origin.file;
     AUTO_STRINGS Strings hosts = model_hosts(plan, agent);
     FOR_EACH (host, &hosts)
         if (allows(&before, *host))

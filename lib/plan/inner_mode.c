@@ -157,7 +157,8 @@ InnerSandbox inner_sandbox_wanted(const Policy *policy, const Agent *agent, cons
     FOR_EACH (entry, &agent->values[KEY_AGENT_SANDBOX]) {
         Condition condition = parse_condition(entry);
         const bool is_mode = condition.label <= READ_ONLY;
-        const char *source = decided && (is_mode || mode == OFF) ? NULL : evidence(policy, &condition, command);
+        const bool is_moot = is_mode ? decided : found[condition.label] || (decided && mode == OFF);
+        const char *source = is_moot ? NULL : evidence(policy, &condition, command);
         if (source && !found[condition.label])
             found[condition.label] = source;
         if (source && is_mode) {

@@ -84,8 +84,7 @@ static NetworkMode choose_mode(Plan *plan, NetworkMode asked)
     const int mode = fallback_mode(plan, asked, fallback);
     if (mode < 0)
         die("the %s network cannot be had here (%s), and NETWORK_FILTER_FALLBACK = %s allows no other. To fix this: "
-            "%s. "
-            "Or run without network rules: --network open",
+            "%s. Or run without network rules: --network open",
             network_mode_name(asked), need->detail, fallback == FALLBACK_STRICT ? "strict" : "stricter", need->mend);
     plan_warn(plan, "the %s network cannot be had here (%s); by NETWORK_FILTER_FALLBACK it is %s%s. To fix this: %s",
               network_mode_name(asked), need->detail, network_mode_name(mode),

@@ -112,8 +112,7 @@ typedef struct {
     Strings writable;            /* the host directories that the jail can write */
     const char *farm_dir;
     const char *note;
-    const char *inner_mode; /* the agent's sandbox mode in words, if the jail enforces it; or NULL */
-    const char *inner_rule; /* the origin of the network rule that stands in for an agent's own sandbox, or NULL */
+    const char *inner_mode; /* the agent's sandbox mode that the jail enforces, and its rules' origin; or NULL */
     NetworkPlan network;
     SlurmPlan slurm;
     bool mail_blocked;
