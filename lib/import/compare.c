@@ -102,7 +102,7 @@ static bool would_be_warned_of(const Import *import, const char *path)
            (errno == ENOENT || errno == ENOTDIR);
 }
 
-/* One that the admin's list does not cover would be overruled at each launch. */
+/* Where the admin has a list too, the earlier tool's absent defaults would be overruled at each launch. */
 static Comparison compare_parent(const Import *import, const char *value)
 {
     AUTO_FREE char *path = host_path(import, KEY_ALLOWED_PROJECT_PARENTS, value);

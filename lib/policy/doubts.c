@@ -146,7 +146,8 @@ static void note_dropped_block(Policy *policy, const Config *config, const Assig
     if (later->adds || !later->values.count || keys[later->key].admin != ADMIN_FLOOR ||
         keys[later->key].grant == GRANT_READ)
         return;
-    for (const Assignment *earlier = later; earlier-- != config->assignments.items;) {
+    for (const Assignment *earlier = later; earlier > config->assignments.items;) {
+        earlier--;
         if (earlier->key != later->key || !is_in_same_section(earlier, later))
             continue;
         FOR_EACH (entry, &earlier->values) {
@@ -185,8 +186,8 @@ static void check_config(Policy *policy, const Config *config)
     FOR_EACH (assignment, &config->assignments) {
         check_entries(policy, assignment);
         note_dropped_block(policy, config, assignment);
-        FOR_EACH (entry, &assignment->values)
-            if (assignment->key == KEY_SANDBOX_ENV && entry->origin.layer != LAYER_OPTION)
+        if (assignment->key == KEY_SANDBOX_ENV && assignment->origin.layer != LAYER_OPTION)
+            FOR_EACH (entry, &assignment->values)
                 note_literal_variable(policy, entry);
     }
 }

@@ -56,6 +56,13 @@ static Standing standing_of(const Policy *policy, const char *path, const char *
     return best;
 }
 
+/* The result is named after `first`, one of `files`. The caller frees. */
+static char *import_command(const char *files, const char *first, const char *dir)
+{
+    return format("mkdir -p %s/conf.d && agent-sandbox-ctl config import %s >%s/conf.d/%s.ini", dir, files, dir,
+                  path_name(first));
+}
+
 static void note_unless_imported(Policy *policy, Standing standing, const char *what, const char *path,
                                  const char *action, const char *dir)
 {
@@ -64,8 +71,7 @@ static void note_unless_imported(Policy *policy, Standing standing, const char *
                                              "has changed since it was imported, and the changes are not in force"};
     if (standing == IMPORTED)
         return;
-    AUTO_FREE char *command = format("mkdir -p %s/conf.d && agent-sandbox-ctl config import %s >%s/conf.d/%s.ini", dir,
-                                     path, dir, path_name(path));
+    AUTO_FREE char *command = import_command(path, path, dir);
     strings_take(&policy->notes, format("%s %s %s. %s: %s", what, path, states[standing], action, command));
 }
 
@@ -123,13 +129,13 @@ static void note_user_files(Policy *policy, const char *dir)
                 strings_add(&found, matches.gl_pathv[match]);
         globfree(&matches);
     }
+    if (!found.count || may_hold_conversion(ours))
+        return;
     AUTO_FREE char *files = strings_join(&found, " ");
-    if (found.count && !may_hold_conversion(ours))
-        strings_take(
-            &policy->notes,
-            format("an earlier tool's settings have not been imported, so its blocks are not in force. "
-                   "To import them, run: mkdir -p %s/conf.d && agent-sandbox-ctl config import %s >%s/conf.d/%s.ini",
-                   dir, files, dir, path_name(found.items[0])));
+    AUTO_FREE char *command = import_command(files, found.items[0], dir);
+    strings_take(&policy->notes, format("an earlier tool's settings have not been imported, so its blocks are not in "
+                                        "force. To import them, run: %s",
+                                        command));
 }
 
 void note_earlier_tools(Policy *policy, const PolicyInput *input)
