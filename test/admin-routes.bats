@@ -167,6 +167,16 @@ own_route() {
     says canary
 }
 
+@test "a credential's SOURCE_VARIABLES sets no new variable under a lock on SANDBOX_ENV" {
+    own_route 'SOURCE_VARIABLES += OTHER'
+    inside 'echo "[${OTHER+set}]"' ''
+    [[ $output == '[set]' ]]
+    admin_config 'LOCKED = SANDBOX_ENV'
+    inside 'echo "[${OTHER+set}]"' ''
+    [[ $output == '[]' ]]
+    warns 'OTHER from' overruled
+}
+
 @test "SANDBOX_ENV copies no secret under a lock on passing variables" {
     export MY_TOKEN=canary
     inside 'echo "[$COPY]"' '' --set 'SANDBOX_ENV+=COPY:=${MY_TOKEN}'

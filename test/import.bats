@@ -116,8 +116,11 @@ END
 }
 
 @test "the result is not appended to a section" {
-    user_config 'SECCOMP = tight' '[profile ci]'
+    user_config 'SECCOMP = tight'
     user_file sandbox.conf 'BLOCKED_FILES+=(/a)'
+    as_user sh -c "agent-sandbox-ctl config import sandbox.conf >>$USER_CONFIG/sandbox.ini"
+    grep -q BLOCKED $USER_CONFIG/sandbox.ini
+    user_config 'SECCOMP = tight' '[profile ci]'
     run -125 as_user sh -c "agent-sandbox-ctl config import sandbox.conf >>$USER_CONFIG/sandbox.ini"
     says 'ends in a section' conf.d/imported.ini
     run -1 grep BLOCKED $USER_CONFIG/sandbox.ini

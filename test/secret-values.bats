@@ -114,4 +114,7 @@ granted_bashrc_is_filtered() {
     printf 'ONE=1\n' | iconv -t UTF-16 | user_file variables
     is_rejected --env-file variables
     says UTF-8
+    as_user mkfifo pipe
+    is_rejected --env-file pipe
+    says 'it is a pipe' '--env NAME'
 }
