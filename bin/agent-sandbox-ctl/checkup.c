@@ -12,7 +12,7 @@
 #include "base/system.h"
 #include "git/repository.h"
 #include "plan/patterns.h"
-#include "run/places.h"
+#include "state/places.h"
 #include "trial.h"
 #include "verbs.h"
 

@@ -12,7 +12,7 @@
 #include "host/namespaces.h"
 #include "patch.h"
 #include "plan/claims.h"
-#include "run/places.h"
+#include "state/places.h"
 #include "verbs.h"
 
 typedef struct {

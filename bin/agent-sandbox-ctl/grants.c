@@ -13,8 +13,8 @@
 #include "config/values.h"
 #include "net/control.h"
 #include "records.h"
-#include "run/find.h"
-#include "run/live.h"
+#include "state/find.h"
+#include "state/live.h"
 
 enum { ANSWER_MS = 10000, LOOK_US = 200000 };
 

@@ -10,9 +10,9 @@
 
 #include "base/files.h"
 #include "base/path.h"
-#include "run/find.h"
-#include "run/log.h"
-#include "run/places.h"
+#include "state/find.h"
+#include "state/log.h"
+#include "state/places.h"
 
 enum { HEAD_MAX = 256 * 1024, TAIL_MAX = 4096 };
 

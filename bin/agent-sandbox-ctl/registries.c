@@ -14,7 +14,7 @@
 #include "net/address.h"
 #include "plan/view.h"
 #include "policy/policy.h"
-#include "run/memory.h"
+#include "state/memory.h"
 
 static const char usage[] =
     "Usage: agent-sandbox-ctl config registries [--dry-run]\n"

@@ -9,7 +9,7 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "base/path.h"
-#include "run/live.h"
+#include "state/live.h"
 
 enum { ROWS_SHOWN = 40, WALKED_MAX = 500000, DEPTH_MAX = 64, CLOCK_TICK_MS = 10 };
 

@@ -14,9 +14,9 @@
 #include "guard/guard.h"
 #include "launch/launch.h"
 #include "records.h"
-#include "run/find.h"
-#include "run/live.h"
-#include "run/prune.h"
+#include "state/find.h"
+#include "state/live.h"
+#include "state/prune.h"
 
 enum { FOLLOW_US = 100000, STOP_MS = 5000 };
 

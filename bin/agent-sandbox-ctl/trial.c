@@ -10,7 +10,7 @@
 #include "base/thread.h"
 #include "launch/launch.h"
 #include "policy/policy.h"
-#include "run/memory.h"
+#include "state/memory.h"
 
 static Strings made;
 

@@ -12,8 +12,8 @@
 #include "planner/planner.h"
 #include "policy/env_file.h"
 #include "policy/options.h"
-#include "run/find.h"
-#include "run/log.h"
+#include "state/find.h"
+#include "state/log.h"
 
 /* About what a usual plan takes. */
 enum { PLAN_HEAP = 384 * 1024 };

@@ -1,7 +1,7 @@
 /* Which back end builds the jail: the one that is named, or the first that works. */
 #include "backend/backend.h"
 #include "plan/parts.h"
-#include "run/places.h"
+#include "state/places.h"
 
 static const Backend *const backends[] = {&bwrap_backend, &firejail_backend, &landlock_backend};
 

@@ -8,7 +8,7 @@
 #include "base/path.h"
 #include "plan/claims.h"
 #include "plan/parts.h"
-#include "run/places.h"
+#include "state/places.h"
 
 void verdict_add(View *view, Verdict verdict)
 {

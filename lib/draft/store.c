@@ -12,7 +12,7 @@
 #include "base/system.h"
 #include "base/wire.h"
 #include "draft/draft.h"
-#include "run/find.h"
+#include "state/find.h"
 
 enum { DRAFT_FORMAT = 1, FILE_MAX = 2047 * 1024 * 1024, ABANDONED_S = 60 };
 

@@ -8,7 +8,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/trees.h"
-#include "run/places.h"
+#include "state/places.h"
 
 char *aside_dir(const char *run_id)
 {

@@ -12,7 +12,7 @@
 #include "base/path.h"
 #include "base/system.h"
 #include "guard/review.h"
-#include "run/places.h"
+#include "state/places.h"
 
 enum { SNAPSHOT_MAX = 1024 * 1024 * 1024, OTHERS_MAX = 32 };
 

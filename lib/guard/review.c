@@ -10,8 +10,8 @@
 #include "base/system.h"
 #include "guard/aside.h"
 #include "plan/git.h"
-#include "run/log.h"
 #include "settings/settings.h"
+#include "state/log.h"
 
 enum { NESTING_MAX = 4 };
 

@@ -9,7 +9,7 @@
 
 #include "base/files.h"
 #include "base/path.h"
-#include "run/live.h"
+#include "state/live.h"
 
 #define ROOT "/sys/fs/cgroup"
 #define PREFIX "agent-sandbox-"

@@ -11,8 +11,8 @@
 #include "base/path.h"
 #include "base/system.h"
 #include "launch/steps.h"
-#include "run/log.h"
-#include "run/places.h"
+#include "state/log.h"
+#include "state/places.h"
 
 enum { MAIL_RECORDS_MAX = 100, EXEC_RECORDS_MAX = 50000, MAIL_PER_TURN = 64, COPY_EVERY_MS = 500 };
 enum { SYSLOG_PART_MAX = 6000, SYSLOG_WAIT_MS = 2000 };

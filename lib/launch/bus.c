@@ -6,7 +6,7 @@
 #include "base/path.h"
 #include "base/system.h"
 #include "launch/steps.h"
-#include "run/places.h"
+#include "state/places.h"
 
 enum { START_MS = 10000 };
 

@@ -9,7 +9,7 @@
 #include "backend/backend.h"
 #include "base/files.h"
 #include "launch/steps.h"
-#include "run/places.h"
+#include "state/places.h"
 
 InheritedList inherit_list(void)
 {

@@ -12,7 +12,7 @@
 #include "base/system.h"
 #include "host/cgroup.h"
 #include "launch/steps.h"
-#include "run/log.h"
+#include "state/log.h"
 
 typedef enum { MEMORY = CGROUP_MEMORY, CPU = CGROUP_CPU, PROCESSES = CGROUP_PIDS, DISK, LIMIT_COUNT } LimitId;
 

@@ -19,7 +19,7 @@
 #include "base/path.h"
 #include "base/system.h"
 #include "launch/steps.h"
-#include "run/places.h"
+#include "state/places.h"
 
 /* Closing an inotify instance takes longer than a short command, hence the delay. NFS sends no events, hence the
  * rounds. */

@@ -21,7 +21,7 @@
 #include "net/ledger.h"
 #include "net/namespace.h"
 #include "plan/network.h"
-#include "run/places.h"
+#include "state/places.h"
 
 enum { GATE_GRACE_MS = 3000 };
 

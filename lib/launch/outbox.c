@@ -9,7 +9,7 @@
 
 #include "base/files.h"
 #include "base/thread.h"
-#include "run/log.h"
+#include "state/log.h"
 
 enum { CHUNK = 64 * 1024 };
 

@@ -11,9 +11,9 @@
 #include "launch/steps.h"
 #include "plan/network.h"
 #include "plan/secrets.h"
-#include "run/log.h"
-#include "run/places.h"
-#include "run/prune.h"
+#include "state/log.h"
+#include "state/places.h"
+#include "state/prune.h"
 
 static void log_policy(const Policy *policy, Buf *record)
 {

@@ -8,7 +8,7 @@
 #include "base/path.h"
 #include "base/trees.h"
 #include "launch/steps.h"
-#include "run/places.h"
+#include "state/places.h"
 
 enum { OUR_TIME = 86400 * 2 + 1, PRUNE_DEPTH = 32, NAMES_SHOWN = 8 };
 

@@ -10,8 +10,8 @@
 #include "base/system.h"
 #include "launch/steps.h"
 #include "plan/brief.h"
-#include "run/live.h"
-#include "run/places.h"
+#include "state/live.h"
+#include "state/places.h"
 
 enum { FARM_MS = 30000 };
 

@@ -11,7 +11,7 @@
 #include "base/files.h"
 #include "base/system.h"
 #include "launch/steps.h"
-#include "run/places.h"
+#include "state/places.h"
 
 enum { VARIABLES_FD = JAIL_FIRST_FREE_FD, SCRUB_FD, FIRST_FILE_FD };
 

@@ -10,7 +10,7 @@
 #include "base/system.h"
 #include "launch/outbox.h"
 #include "launch/steps.h"
-#include "run/log.h"
+#include "state/log.h"
 
 enum { READY_MS = 120000, FRAME_MS = 10000, KILL_AFTER_MS = 5000 };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "plan/plan.h"
-#include "run/places.h"
+#include "state/places.h"
 
 #define JAIL_TMUX_CONF JAIL_RUN_DIR "/tmux.conf"
 

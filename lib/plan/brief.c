@@ -4,7 +4,7 @@
 
 #include "base/files.h"
 #include "plan/inner_sandbox.h"
-#include "run/places.h"
+#include "state/places.h"
 
 enum { BRIEF_MAX = 64 * 1024 * 1024 };
 

@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "plan/backend.h"
 #include "plan/parts.h"
-#include "run/places.h"
+#include "state/places.h"
 
 void plan_bus(Plan *plan)
 {

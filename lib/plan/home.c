@@ -4,7 +4,7 @@
 #include "base/path.h"
 #include "plan/parts.h"
 #include "plan/resolve.h"
-#include "run/places.h"
+#include "state/places.h"
 
 /* HOME can be set to anything, and the account's own secrets must stay hidden when it is. */
 static void hide_account_secrets(Plan *plan)

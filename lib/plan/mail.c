@@ -6,7 +6,7 @@
 #include "base/path.h"
 #include "base/system.h"
 #include "plan/parts.h"
-#include "run/places.h"
+#include "state/places.h"
 
 /* Exim and its like answer to many names; a link to a general program, such as BusyBox, must not take that with it. */
 static void cover(Plan *plan, const char *path, const char *stub)

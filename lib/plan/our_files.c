@@ -7,7 +7,7 @@
 #include "draft/draft.h"
 #include "plan/parts.h"
 #include "plan/resolve.h"
-#include "run/places.h"
+#include "state/places.h"
 
 static void hide_ours(Plan *plan, const char *path)
 {

@@ -8,7 +8,7 @@
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/system.h"
-#include "run/places.h"
+#include "state/places.h"
 
 void plan_warn(Plan *plan, const char *pattern, ...)
 {

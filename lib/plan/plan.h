@@ -10,7 +10,7 @@
 #include "keys/route.h"
 #include "plan/view.h"
 #include "policy/policy.h"
-#include "run/memory.h"
+#include "state/memory.h"
 
 /* All of it is data for the inside of the jail, and may be hostile unless `env_is_ours`. */
 typedef struct {

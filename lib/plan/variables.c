@@ -5,7 +5,7 @@
 #include "base/environment.h"
 #include "plan/backend.h"
 #include "plan/parts.h"
-#include "run/places.h"
+#include "state/places.h"
 
 Decision plan_variable_decision(const Plan *plan, const char *name)
 {

@@ -15,8 +15,8 @@
 #include "plan/libraries.h"
 #include "plan/mounts.h"
 #include "plan/parts.h"
-#include "run/find.h"
-#include "run/places.h"
+#include "state/find.h"
+#include "state/places.h"
 
 static void choose_places(Plan *plan)
 {

@@ -12,7 +12,7 @@
 #include <sys/resource.h>
 
 #include "base/wire.h"
-#include "run/places.h"
+#include "state/places.h"
 
 #define SLURM_SOCKET_NAME "slurm"
 

@@ -10,7 +10,7 @@
 #include "plan/agents.h"
 #include "plan/brief.h"
 #include "plan/inner_sandbox.h"
-#include "run/places.h"
+#include "state/places.h"
 
 static const char usage[] =
     "Usage: a link to agent-stub, named like an agent or tmux, with that program's arguments\n"

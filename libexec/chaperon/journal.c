@@ -10,7 +10,7 @@
 #include "base/system.h"
 #include "call.h"
 #include "launch/service.h"
-#include "run/log.h"
+#include "state/log.h"
 
 /* Pruning leaves room for the file in use, so that the total stays under 50 MiB. */
 enum { FILE_MAX = 5 * 1024 * 1024, PRUNED_MAX = 45 * 1024 * 1024, DAY = 24 * 60 * 60 };

@@ -10,7 +10,7 @@
 #include "flow.h"
 #include "judge.h"
 #include "launch/service.h"
-#include "run/log.h"
+#include "state/log.h"
 
 enum { CALLER_MS = 1000 };
 

@@ -3,7 +3,7 @@
 #include "base/system.h"
 #include "gate.h"
 #include "launch/service.h"
-#include "run/log.h"
+#include "state/log.h"
 
 /* Allowed traffic stops being recorded first, so that a flood of it cannot hide a refusal. */
 enum { TRAFFIC_RECORDS_MAX = 50000, RECORDS_MAX = 60000, REPEAT_MS = 1000 };

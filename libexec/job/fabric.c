@@ -16,9 +16,9 @@
 #include "base/process.h"
 #include "base/system.h"
 #include "job.h"
-#include "run/places.h"
 #include "slurm/protocol.h"
 #include "slurm/site.h"
+#include "state/places.h"
 
 enum { SETUP_MS = 60000 };
 enum { INNER, OUTER, RELAY_COUNT };

@@ -16,7 +16,7 @@
 #include "net/diag.h"
 #include "net/ledger.h"
 #include "net/listener.h"
-#include "run/log.h"
+#include "state/log.h"
 
 static const char usage[] =
     "Usage: key-broker [--shared]\n"

@@ -6,7 +6,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/wire.h"
-#include "run/places.h"
+#include "state/places.h"
 
 static const char usage[] = "Usage: mail-stub\n"
                             "Answers for every mailer in an agent-sandbox jail: explains the refusal and exits 77.\n";

@@ -1,4 +1,4 @@
-#include "run/log.h"
+#include "state/log.h"
 
 #include "base/files.h"
 #include "base/system.h"

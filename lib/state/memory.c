@@ -1,4 +1,4 @@
-#include "run/memory.h"
+#include "state/memory.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,7 +8,7 @@
 #include "base/path.h"
 #include "base/wire.h"
 #include "policy/policy.h"
-#include "run/places.h"
+#include "state/places.h"
 
 enum { FORMAT = 1, SIZE_MAX_BYTES = 64 * 1024 * 1024 };
 

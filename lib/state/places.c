@@ -1,4 +1,4 @@
-#include "run/places.h"
+#include "state/places.h"
 
 #include <errno.h>
 #include <inttypes.h>

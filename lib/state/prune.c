@@ -1,4 +1,4 @@
-#include "run/prune.h"
+#include "state/prune.h"
 
 #include <fcntl.h>
 #include <time.h>
@@ -7,9 +7,9 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "policy/policy.h"
-#include "run/find.h"
-#include "run/live.h"
-#include "run/places.h"
+#include "state/find.h"
+#include "state/live.h"
+#include "state/places.h"
 
 enum { DAY = 24 * 60 * 60, TOTAL_MAX = 1024 * 1024 * 1024 };
 

@@ -1,4 +1,4 @@
-#include "run/find.h"
+#include "state/find.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -11,7 +11,7 @@
 #include "base/path.h"
 #include "base/system.h"
 #include "policy/policy.h"
-#include "run/places.h"
+#include "state/places.h"
 
 /* Leaves 16 bits of the nanoseconds, so that runs within one second are in order too. */
 enum { FRACTION_SHIFT = 14 };

@@ -1,4 +1,4 @@
-#include "run/live.h"
+#include "state/live.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -7,7 +7,7 @@
 #include <sys/file.h>
 
 #include "base/files.h"
-#include "run/places.h"
+#include "state/places.h"
 
 char *live_run_file(const char *id, const char *name)
 {
