@@ -4,10 +4,10 @@
  */
 #pragma once
 
+#include "credential/route.h"
 #include "git/repository.h"
 #include "host/host.h"
 #include "jail/protocol.h"
-#include "keys/route.h"
 #include "plan/view.h"
 #include "policy/policy.h"
 #include "state/memory.h"

@@ -1,7 +1,7 @@
 /* A route's real key, and keeping it out of what the jail is sent. */
 #pragma once
 
-#include "keys/route.h"
+#include "credential/route.h"
 
 typedef struct {
     char *header;

@@ -4,7 +4,7 @@
 
 #include "../../libexec/key-broker/request.h"
 #include "base/files.h"
-#include "keys/route.h"
+#include "credential/route.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

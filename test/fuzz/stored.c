@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/system.h"
+#include "credential/route.h"
 #include "guard/snapshot.h"
 #include "jail/protocol.h"
-#include "keys/route.h"
 #include "net/settings.h"
 #include "once.h"
 #include "policy/internal.h"

@@ -1,4 +1,4 @@
-#include "keys/route.h"
+#include "credential/route.h"
 
 #include <fnmatch.h>
 #include <string.h>
