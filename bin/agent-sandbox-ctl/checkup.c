@@ -10,7 +10,7 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/system.h"
-#include "git/repository.h"
+#include "formats/git_repository.h"
 #include "plan/patterns.h"
 #include "state/places.h"
 #include "trial.h"

@@ -5,7 +5,7 @@
 
 #include "base/files.h"
 #include "base/path.h"
-#include "git/index.h"
+#include "formats/git_index.h"
 #include "guard/review.h"
 
 enum { INDEX_MAX = 1024 * 1024 * 1024 };

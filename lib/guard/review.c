@@ -8,9 +8,9 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/system.h"
+#include "formats/settings.h"
 #include "guard/aside.h"
 #include "plan/git.h"
-#include "settings/settings.h"
 #include "state/log.h"
 
 enum { NESTING_MAX = 4 };

@@ -1,7 +1,7 @@
 /* Guarded files as they were when a run began. */
 #pragma once
 
-#include "git/repository.h"
+#include "formats/git_repository.h"
 #include "plan/plan.h"
 
 typedef enum { FOUND_NOTHING, FOUND_FILE, FOUND_LINK, FOUND_DIRECTORY, FOUND_OTHER } Found;

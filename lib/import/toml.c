@@ -1,8 +1,8 @@
 /* The Rust tool's config.toml, whose keys are named like its flags. */
 #include <string.h>
 
+#include "formats/settings.h"
 #include "import/import.h"
-#include "settings/settings.h"
 
 static const struct {
     const char *name;

@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "formats/settings.h"
 #include "plan/agents.h"
 #include "plan/parts.h"
-#include "settings/settings.h"
 
 static bool in_state(const Agent *agent, const char *path)
 {

@@ -6,8 +6,8 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "formats/settings.h"
 #include "plan/inner_sandbox.h"
-#include "settings/settings.h"
 
 #define BY_DEFAULT "its default"
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "credential/route.h"
-#include "git/repository.h"
+#include "formats/git_repository.h"
 #include "host/host.h"
 #include "jail/protocol.h"
 #include "plan/view.h"

@@ -8,7 +8,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/thread.h"
-#include "git/index.h"
+#include "formats/git_index.h"
 #include "plan/git.h"
 #include "plan/parts.h"
 #include "plan/project_secrets.h"

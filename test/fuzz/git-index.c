@@ -1,7 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "git/index.h"
+#include "formats/git_index.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,7 +1,7 @@
 /* The guard's parsers. Whatever is undone must leave nothing to undo. */
 #include <stdlib.h>
 
-#include "settings/settings.h"
+#include "formats/settings.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,4 +1,4 @@
-#include "settings/settings.h"
+#include "formats/settings.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>

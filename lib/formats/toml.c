@@ -1,7 +1,7 @@
 /* TOML, as far as finding where each statement starts and ends. A table's header counts as a setting with no value. */
 #include <string.h>
 
-#include "settings/settings.h"
+#include "formats/settings.h"
 
 #define BARE_KEY "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-"
 

@@ -2,7 +2,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "settings/settings.h"
+#include "formats/settings.h"
 
 static void add_lower(Buf *out, const char **at, const char *also)
 {

@@ -1,4 +1,4 @@
-#include "git/repository.h"
+#include "formats/git_repository.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -8,8 +8,8 @@
 
 #include "base/files.h"
 #include "base/path.h"
-#include "git/index.h"
-#include "settings/settings.h"
+#include "formats/git_index.h"
+#include "formats/settings.h"
 
 enum { SHA1_SIZE = 20, SHA256_SIZE = 32, INDEX_START = 256 * 1024 };
 

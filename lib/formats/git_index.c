@@ -1,4 +1,4 @@
-#include "git/index.h"
+#include "formats/git_index.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "settings/settings.h"
+#include "formats/settings.h"
 
 enum { DEPTH_MAX = 200 };
 

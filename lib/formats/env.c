@@ -2,7 +2,7 @@
  */
 #include <string.h>
 
-#include "settings/settings.h"
+#include "formats/settings.h"
 
 #define BLANKS " \t\v\f"
 
