@@ -101,7 +101,7 @@ $(BUILD)/obj/%/stand-in.o: libexec/stand-in.c $(BUILD)/obj/flags $(BUILD)/obj/%/
 	$(COMPILE) -DPROGRAM='"$(notdir $*)"' -DMISSING='"$(call missing,$(call packages_of,$*))"' -c -o $@ $<
 
 # Every program depends on it, and so on the link flags.
-$(LIBRARY): $(call objects,lib/*) $(BUILD)/obj/link-flags
+$(LIBRARY): $(call objects,lib/* lib/*/*) $(BUILD)/obj/link-flags
 	@mkdir -p $(@D)
 	@rm -f $@
 	$(AR) qcs $@ $(filter %.o,$^)

@@ -1,8 +1,8 @@
 /* What `doctor` tries beyond the host's features: our own installation, and a whole launch. */
 #pragma once
 
-#include "host/host.h"
 #include "policy/options.h"
+#include "survey/host.h"
 
 /* Whether each helper program can be started. */
 Fact check_helpers(void);

@@ -9,7 +9,7 @@
 #include "base/json.h"
 #include "base/path.h"
 #include "guard/guard.h"
-#include "host/namespaces.h"
+#include "kernel/namespaces.h"
 #include "patch.h"
 #include "plan/claims.h"
 #include "state/places.h"

@@ -1,7 +1,7 @@
 /* Shares out what namespaces leave open: to Landlock where its ABI has the means, else to the broker, else to a
  * refusal. */
 #include "backend/backend.h"
-#include "host/landlock.h"
+#include "kernel/landlock.h"
 
 /* A person who grants a path by name means its sockets too. A project or a home is not such a grant. */
 bool verdict_offers_sockets(const Verdict *verdict)

@@ -1,5 +1,5 @@
 /* The Landlock back end: no namespaces and no other program. `enter` applies the grants that are made here. */
-#include "host/landlock.h"
+#include "kernel/landlock.h"
 
 #include "backend/backend.h"
 #include "backend/in_place.h"

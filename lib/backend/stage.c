@@ -11,7 +11,7 @@
 #include "backend/backend.h"
 #include "base/files.h"
 #include "base/path.h"
-#include "host/namespaces.h"
+#include "kernel/namespaces.h"
 
 enum { DIR_MODE = 0755, FILE_MODE = 0644, BYTES_PER_INODE = 2048, OWN_INODES = 1024 };
 

@@ -18,7 +18,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "draft/draft.h"
-#include "host/namespaces.h"
+#include "kernel/namespaces.h"
 
 enum { SAMPLED_MAX = 200 };
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/wire.h"
-#include "jail/duties.h"
 #include "net/listener.h"
+#include "seccomp/needs.h"
 
 /* The descriptors that the back end passes through to `enter`. */
 enum { JAIL_CONTROL_FD = 3, JAIL_SPEC_FD, JAIL_ENV_FD, JAIL_NETWORK_FD, JAIL_FIRST_FREE_FD };

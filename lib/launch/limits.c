@@ -10,7 +10,7 @@
 #include "backend/stage.h"
 #include "base/files.h"
 #include "base/system.h"
-#include "host/cgroup.h"
+#include "kernel/cgroup.h"
 #include "launch/steps.h"
 #include "state/log.h"
 

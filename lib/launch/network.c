@@ -15,7 +15,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/system.h"
-#include "host/namespaces.h"
+#include "kernel/namespaces.h"
 #include "launch/steps.h"
 #include "net/control.h"
 #include "net/ledger.h"

@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "backend/backend.h"
-#include "backend/seccomp.h"
 #include "base/files.h"
 #include "base/system.h"
 #include "launch/steps.h"
+#include "seccomp/jail_filter.h"
 #include "state/places.h"
 
 enum { VARIABLES_FD = JAIL_FIRST_FREE_FD, SCRUB_FD, FIRST_FILE_FD };

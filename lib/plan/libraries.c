@@ -1,9 +1,9 @@
 #include "plan/libraries.h"
 
 #include "base/path.h"
-#include "host/libraries.h"
 #include "plan/backend.h"
 #include "plan/resolve.h"
+#include "survey/libraries.h"
 
 #define WHY "agent-sandbox's libraries"
 

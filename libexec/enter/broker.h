@@ -8,8 +8,8 @@
 #include <limits.h>
 #include <sys/socket.h>
 
-#include "host/notify.h"
 #include "jail/protocol.h"
+#include "seccomp/notify.h"
 
 typedef struct {
     const JailSpec *spec;

@@ -10,7 +10,7 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "enter.h"
-#include "host/notify.h"
+#include "seccomp/notify.h"
 
 static bool is_target(const PassedList *passed, int fd)
 {

@@ -13,8 +13,8 @@
 
 #include "base/files.h"
 #include "enter.h"
-#include "host/landlock.h"
-#include "host/notify.h"
+#include "kernel/landlock.h"
+#include "seccomp/notify.h"
 
 #define NOT_CONFINED "the back end did not confine the command as planned, so it was not run: "
 

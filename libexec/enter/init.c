@@ -13,7 +13,7 @@
 #include "base/descendants.h"
 #include "base/system.h"
 #include "enter.h"
-#include "host/landlock.h"
+#include "kernel/landlock.h"
 
 typedef struct {
     const JailSpec *spec;

@@ -6,7 +6,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "enter.h"
-#include "host/landlock.h"
+#include "kernel/landlock.h"
 
 typedef struct {
     const JailSpec *spec;

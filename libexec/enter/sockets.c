@@ -11,7 +11,7 @@
 #include "base/descendants.h"
 #include "base/files.h"
 #include "broker.h"
-#include "host/landlock.h"
+#include "kernel/landlock.h"
 #include "net/diag.h"
 
 static void strike_held(pid_t pid, Inodes *wanted)

@@ -12,8 +12,8 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "base/system.h"
-#include "host/notify.h"
 #include "probe.h"
+#include "seccomp/notify.h"
 
 enum { ACTION_NOTIFY = 0x7fc00000, ANSWER_MS = 1000 };
 

@@ -14,13 +14,13 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/system.h"
-#include "host/host.h"
-#include "host/landlock.h"
-#include "host/libraries.h"
-#include "host/namespaces.h"
+#include "kernel/landlock.h"
+#include "kernel/namespaces.h"
 #include "net/namespace.h"
 #include "net/probe.h"
 #include "probe.h"
+#include "survey/host.h"
+#include "survey/libraries.h"
 
 static const char usage[] =
     "Usage: probe [--hurry] [bwrap|firejail|landlock [PROGRAM]]\n"

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/message.h"
-#include "host/landlock.h"
+#include "kernel/landlock.h"
 
 int main(int argc, char **argv)
 {

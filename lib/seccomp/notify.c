@@ -1,4 +1,4 @@
-#include "host/notify.h"
+#include "seccomp/notify.h"
 
 #include <errno.h>
 #include <fcntl.h>

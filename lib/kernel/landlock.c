@@ -1,4 +1,4 @@
-#include "host/landlock.h"
+#include "kernel/landlock.h"
 
 #include <unistd.h>
 

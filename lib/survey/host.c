@@ -1,4 +1,4 @@
-#include "host/host.h"
+#include "survey/host.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "backend/duties.h"
+#include "seccomp/needs_filter.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,7 +9,7 @@
 #include <sys/prctl.h>
 
 #include "base/text.h"
-#include "jail/duties.h"
+#include "seccomp/needs.h"
 
 enum { TO_BROKER = -1, ACTION_NOTIFY = 0x7fc00000, TYPE_MASK = 0xf, EVERY_DUTY = -1 };
 enum { FCHMODAT2 = 452, SETXATTRAT = 463, REMOVEXATTRAT = 466, FILE_SETATTR = 469 };

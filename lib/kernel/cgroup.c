@@ -1,4 +1,4 @@
-#include "host/cgroup.h"
+#include "kernel/cgroup.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -6,7 +6,7 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "base/system.h"
-#include "host/cgroup.h"
+#include "kernel/cgroup.h"
 
 enum { SYSTEMD_MS = 10000, LOOK_US = 1000 };
 

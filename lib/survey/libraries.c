@@ -1,4 +1,4 @@
-#include "host/libraries.h"
+#include "survey/libraries.h"
 
 #include <link.h>
 

@@ -1,4 +1,4 @@
-#include "backend/seccomp.h"
+#include "seccomp/jail_filter.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,12 +10,12 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "backend/duties.h"
 #include "base/cache.h"
 #include "base/files.h"
 #include "base/system.h"
 #include "base/wire.h"
 #include "config/keys.h"
+#include "seccomp/needs_filter.h"
 
 enum { FILTER_SIZE_MAX = 1024 * 1024 };
 
