@@ -9,7 +9,7 @@
 #include "base/trees.h"
 #include "guard/aside.h"
 #include "guard/guard.h"
-#include "plan/resolve.h"
+#include "paths/map.h"
 #include "verbs.h"
 
 enum { LINES_SHOWN = 200 };

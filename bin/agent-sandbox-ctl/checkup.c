@@ -7,11 +7,11 @@
 
 #include "base/environment.h"
 #include "base/files.h"
+#include "base/glob.h"
 #include "base/path.h"
 #include "base/process.h"
 #include "base/system.h"
 #include "formats/git_repository.h"
-#include "plan/patterns.h"
 #include "state/places.h"
 #include "trial.h"
 #include "verbs.h"

@@ -11,9 +11,9 @@
 #include "guard/guard.h"
 #include "kernel/namespaces.h"
 #include "patch.h"
-#include "plan/claims.h"
 #include "state/places.h"
 #include "verbs.h"
+#include "view/claims.h"
 
 typedef struct {
     Options options;

@@ -5,9 +5,9 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "base/path.h"
-#include "plan/claims.h"
 #include "plan/parts.h"
 #include "verbs.h"
+#include "view/claims.h"
 
 static bool explain_path(const Plan *plan, const char *subject, Buf *out)
 {

@@ -12,9 +12,9 @@
 #include "base/process.h"
 #include "base/system.h"
 #include "net/address.h"
-#include "plan/view.h"
 #include "policy/policy.h"
 #include "state/memory.h"
+#include "view/view.h"
 
 static const char usage[] =
     "Usage: agent-sandbox-ctl config registries [--dry-run]\n"

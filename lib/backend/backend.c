@@ -4,7 +4,7 @@
 
 #include "base/files.h"
 #include "base/path.h"
-#include "plan/mounts.h"
+#include "paths/mounts.h"
 
 void backend_expect_namespace(JailSpec *spec, const char *kind)
 {

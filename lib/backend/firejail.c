@@ -11,10 +11,10 @@
 #include "backend/backend.h"
 #include "backend/in_place.h"
 #include "base/files.h"
+#include "base/glob.h"
 #include "base/path.h"
 #include "base/system.h"
-#include "plan/patterns.h"
-#include "plan/resolve.h"
+#include "paths/map.h"
 
 void firejail_command(const char *firejail, Strings *argv)
 {

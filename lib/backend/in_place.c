@@ -6,9 +6,9 @@
 #include "backend/backend.h"
 #include "base/environment.h"
 #include "base/path.h"
-#include "plan/claims.h"
 #include "plan/parts.h"
 #include "state/places.h"
+#include "view/claims.h"
 
 void verdict_add(View *view, Verdict verdict)
 {

@@ -5,7 +5,7 @@
 #include "backend/in_place.h"
 #include "base/files.h"
 #include "base/path.h"
-#include "plan/claims.h"
+#include "view/claims.h"
 
 static const Rule standard_device = {.kind = RULE_DEVICE, .why = "a standard node", .origin = BUILT_IN};
 

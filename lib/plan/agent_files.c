@@ -5,9 +5,9 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "paths/map.h"
 #include "plan/agents.h"
 #include "plan/parts.h"
-#include "plan/resolve.h"
 
 static char *file_name(const Entry *line)
 {

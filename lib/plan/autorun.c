@@ -5,10 +5,10 @@
 #include "base/files.h"
 #include "base/path.h"
 
+#include "base/glob.h"
+#include "paths/map.h"
 #include "plan/git.h"
 #include "plan/parts.h"
-#include "plan/patterns.h"
-#include "plan/resolve.h"
 
 static bool is_made_read_only(const Plan *plan, const Resolved *place, const char *kind)
 {

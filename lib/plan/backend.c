@@ -1,6 +1,6 @@
 #include "plan/backend.h"
 
-#include "plan/claims.h"
+#include "view/claims.h"
 
 static void report(Plan *plan, const char *asked, bool binds, const char *outcome)
 {

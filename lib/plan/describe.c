@@ -2,9 +2,9 @@
 #include "base/environment.h"
 #include "config/values.h"
 #include "plan/backend.h"
-#include "plan/claims.h"
 #include "plan/parts.h"
 #include "plan/secrets.h"
+#include "view/claims.h"
 
 const char *access_text(Access access)
 {

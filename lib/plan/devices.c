@@ -5,10 +5,10 @@
 #include <string.h>
 
 #include "base/files.h"
+#include "base/glob.h"
 #include "base/path.h"
+#include "paths/map.h"
 #include "plan/parts.h"
-#include "plan/patterns.h"
-#include "plan/resolve.h"
 #include "slurm/site.h"
 
 static const Entry rdma = {"/dev/infiniband/*", {LAYER_SHIPPED, "built in, with an open or fabric network", 0}};

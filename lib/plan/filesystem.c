@@ -4,11 +4,11 @@
 
 #include "base/environment.h"
 #include "base/files.h"
+#include "base/glob.h"
 #include "base/path.h"
-#include "plan/claims.h"
+#include "paths/map.h"
 #include "plan/parts.h"
-#include "plan/patterns.h"
-#include "plan/resolve.h"
+#include "view/claims.h"
 
 /* A login node's /tmp is too large to list for nothing. */
 static bool shows_host_tmp(const Plan *plan)

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "base/path.h"
+#include "paths/map.h"
 #include "plan/parts.h"
-#include "plan/resolve.h"
 #include "state/places.h"
 
 /* HOME can be set to anything, and the account's own secrets must stay hidden when it is. */

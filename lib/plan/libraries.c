@@ -1,8 +1,8 @@
 #include "plan/libraries.h"
 
 #include "base/path.h"
+#include "paths/map.h"
 #include "plan/backend.h"
-#include "plan/resolve.h"
 #include "survey/libraries.h"
 
 #define WHY "agent-sandbox's libraries"

@@ -7,8 +7,8 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "plan/backend.h"
-#include "plan/claims.h"
 #include "plan/parts.h"
+#include "view/claims.h"
 
 bool plan_can_move(const Plan *plan, const char *path)
 {

@@ -5,8 +5,8 @@
 #include "base/path.h"
 #include "base/system.h"
 #include "draft/draft.h"
+#include "paths/map.h"
 #include "plan/parts.h"
-#include "plan/resolve.h"
 #include "state/places.h"
 
 static void hide_ours(Plan *plan, const char *path)

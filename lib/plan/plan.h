@@ -7,10 +7,10 @@
 #include "credential/route.h"
 #include "formats/git_repository.h"
 #include "jail/protocol.h"
-#include "plan/view.h"
 #include "policy/policy.h"
 #include "state/memory.h"
 #include "survey/host.h"
+#include "view/view.h"
 
 /* All of it is data for the inside of the jail, and may be hostile unless `env_is_ours`. */
 typedef struct {

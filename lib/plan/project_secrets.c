@@ -9,10 +9,10 @@
 #include "base/path.h"
 #include "base/thread.h"
 #include "formats/git_index.h"
+#include "paths/map.h"
 #include "plan/git.h"
 #include "plan/parts.h"
 #include "plan/project_secrets.h"
-#include "plan/resolve.h"
 
 enum {
     ENTRIES_MAX = 3000,

@@ -2,13 +2,13 @@
 #include <fcntl.h>
 
 #include "base/files.h"
+#include "base/glob.h"
 #include "base/path.h"
-#include "plan/claims.h"
+#include "paths/map.h"
 #include "plan/git.h"
 #include "plan/parts.h"
-#include "plan/patterns.h"
-#include "plan/resolve.h"
 #include "plan/secrets.h"
+#include "view/claims.h"
 
 enum { SEED_SIZE_MAX = 1024 * 1024 };
 

@@ -3,11 +3,11 @@
 
 #include "base/environment.h"
 #include "base/files.h"
+#include "base/glob.h"
 #include "base/path.h"
 #include "base/system.h"
+#include "paths/map.h"
 #include "plan/parts.h"
-#include "plan/patterns.h"
-#include "plan/resolve.h"
 
 static void note_writable(Plan *plan, const char *pattern)
 {

@@ -7,8 +7,8 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/system.h"
+#include "paths/map.h"
 #include "plan/parts.h"
-#include "plan/resolve.h"
 
 #define INSTALLED_DIRS "bin", "sbin", "lib", "lib32", "lib64", "libexec", "share", "include", "etc", "man", "condabin"
 

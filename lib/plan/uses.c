@@ -1,7 +1,7 @@
 /* Host paths that reach the jail under another name, such as the note. The admin's blocks hold for them as for mounts.
  */
-#include "plan/claims.h"
 #include "plan/parts.h"
+#include "view/claims.h"
 
 void plan_note_use(Plan *plan, const char *why, const Entry *entry, Access access)
 {

@@ -9,14 +9,14 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/system.h"
-#include "plan/claims.h"
+#include "paths/mounts.h"
 #include "plan/git.h"
 #include "plan/inner_sandbox.h"
 #include "plan/libraries.h"
-#include "plan/mounts.h"
 #include "plan/parts.h"
 #include "state/find.h"
 #include "state/places.h"
+#include "view/claims.h"
 
 static void choose_places(Plan *plan)
 {

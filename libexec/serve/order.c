@@ -10,8 +10,8 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "config/values.h"
-#include "plan/claims.h"
 #include "serve.h"
+#include "view/claims.h"
 
 #define INVALID(...) REFUSE(refusal, 400, "VALIDATION_ERROR", __VA_ARGS__)
 #define BLOCKED(...) REFUSE(refusal, 403, "SECURITY_BLOCKED", __VA_ARGS__)

@@ -5,9 +5,9 @@
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/path.h"
+#include "paths/map.h"
 #include "plan/brief.h"
 #include "plan/parts.h"
-#include "plan/resolve.h"
 
 static const char usage[] =
     "Usage: sandbox-why PATH|HOST[:PORT]|VARIABLE\n"

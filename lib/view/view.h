@@ -6,8 +6,8 @@
 
 #include "base/wire.h"
 #include "config/reader.h"
-#include "plan/promises.h"
-#include "plan/resolve.h"
+#include "jail/promises.h"
+#include "paths/map.h"
 
 typedef enum { ACCESS_ABSENT, ACCESS_MASKED, ACCESS_READ, ACCESS_PRIVATE, ACCESS_WRITE } Access;
 

@@ -1,6 +1,6 @@
-#include "plan/promises.h"
+#include "jail/promises.h"
 
 const Promise promises[PROMISE_COUNT] = {
 #define PROMISE(id, ...) [PROMISE_##id] = {__VA_ARGS__},
-#include "plan/promises.def"
+#include "jail/promises.def"
 };

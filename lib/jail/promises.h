@@ -4,7 +4,7 @@
 typedef enum {
     PROMISE_NONE,
 #define PROMISE(id, ...) PROMISE_##id,
-#include "plan/promises.def"
+#include "jail/promises.def"
 #undef PROMISE
     PROMISE_COUNT
 } PromiseId;

@@ -1,8 +1,8 @@
 /* The first half of settling a view: each rule is tied to the real path that it means, and one wins at each path. */
 #pragma once
 
-#include "plan/resolve.h"
-#include "plan/view.h"
+#include "paths/map.h"
+#include "view/view.h"
 
 typedef struct {
     const Rule *rule;

@@ -1,4 +1,4 @@
-#include "plan/resolve.h"
+#include "paths/map.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -6,7 +6,7 @@
 
 #include "base/files.h"
 #include "base/path.h"
-#include "plan/claims.h"
+#include "view/claims.h"
 
 /* What holds in a directory, from the rules at and above it. */
 typedef struct {

@@ -1,11 +1,11 @@
 /* Adding rules to a view, and asking a settled one. */
-#include "plan/view.h"
+#include "view/view.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/path.h"
-#include "plan/claims.h"
+#include "view/claims.h"
 
 void view_add(View *view, Rule rule)
 {

@@ -1,4 +1,4 @@
-#include "plan/claims.h"
+#include "view/claims.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,7 +8,7 @@
 
 #include "base/files.h"
 #include "base/path.h"
-#include "plan/mounts.h"
+#include "paths/mounts.h"
 
 bool rule_grants(const Rule *rule)
 {

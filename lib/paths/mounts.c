@@ -1,4 +1,4 @@
-#include "plan/mounts.h"
+#include "paths/mounts.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "plan/patterns.h"
+#include "base/glob.h"
 
 #include <errno.h>
 #include <fcntl.h>
