@@ -8,7 +8,7 @@
 #include "base/process.h"
 #include "base/wire.h"
 #include "checkup.h"
-#include "planner/planner.h"
+#include "plan/phases.h"
 #include "verbs.h"
 
 enum { SURVEY_MAX = 1024 * 1024 };

@@ -4,7 +4,7 @@
 
 #include "base/files.h"
 #include "base/system.h"
-#include "planner/planner.h"
+#include "plan/phases.h"
 #include "verbs.h"
 
 static int print_help(const char *command, const Verb *verbs)

@@ -9,7 +9,7 @@
 #include "guard/guard.h"
 #include "launch/launch.h"
 #include "launch/worktree.h"
-#include "planner/planner.h"
+#include "plan/phases.h"
 #include "policy/env_file.h"
 #include "policy/options.h"
 #include "state/find.h"

@@ -9,12 +9,12 @@
 #include <unistd.h>
 
 #include "backend/backend.h"
-#include "backend/in_place.h"
 #include "base/files.h"
 #include "base/glob.h"
 #include "base/path.h"
 #include "base/system.h"
 #include "paths/map.h"
+#include "plan/host_paths.h"
 
 void firejail_command(const char *firejail, Strings *argv)
 {

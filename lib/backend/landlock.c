@@ -2,9 +2,9 @@
 #include "kernel/landlock.h"
 
 #include "backend/backend.h"
-#include "backend/in_place.h"
 #include "base/files.h"
 #include "base/path.h"
+#include "plan/host_paths.h"
 #include "view/claims.h"
 
 static const Rule standard_device = {.kind = RULE_DEVICE, .why = "a standard node", .origin = BUILT_IN};

@@ -10,7 +10,7 @@
 #include "base/system.h"
 #include "launch/steps.h"
 #include "plan/network.h"
-#include "plan/secrets.h"
+#include "policy/redact.h"
 #include "state/log.h"
 #include "state/places.h"
 #include "state/prune.h"

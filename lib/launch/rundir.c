@@ -9,7 +9,7 @@
 #include "base/path.h"
 #include "base/system.h"
 #include "launch/steps.h"
-#include "plan/brief.h"
+#include "plan/sandbox_info.h"
 #include "state/live.h"
 #include "state/places.h"
 

@@ -8,7 +8,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "launch/launch.h"
-#include "planner/planner.h"
+#include "plan/phases.h"
 
 static const char script[] =
     "exec >&2 </dev/null\n"

@@ -3,7 +3,7 @@
 #include "config/values.h"
 #include "plan/backend.h"
 #include "plan/parts.h"
-#include "plan/secrets.h"
+#include "policy/redact.h"
 #include "view/claims.h"
 
 const char *access_text(Access access)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "plan/plan.h"
-#include "plan/variable_rules.h"
+#include "policy/variable_rules.h"
 
 /* A rule for each entry of a list of paths, with patterns expanded. An admin's hiding rule is binding. */
 void plan_add_entries(Plan *plan, const Entries *entries, KeyId key, RuleKind kind);

@@ -41,12 +41,12 @@ typedef enum {
 typedef struct {
     NetworkMode asked, mode;
     NetworkMeans means;
-    const void *details; /* lib/plan/network.c's own; NULL without a gate */
+    const void *details; /* lib/plan/parts/network.c's own; NULL without a gate */
 } NetworkPlan;
 
 typedef struct {
     bool offered;
-    const void *details; /* lib/plan/slurm.c's own */
+    const void *details; /* lib/plan/parts/slurm.c's own */
 } SlurmPlan;
 
 typedef struct {

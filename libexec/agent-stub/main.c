@@ -4,12 +4,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "agent/sandbox_mode.h"
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "plan/agents.h"
-#include "plan/brief.h"
-#include "plan/inner_sandbox.h"
+#include "plan/sandbox_info.h"
 #include "state/places.h"
 
 static const char usage[] =

@@ -16,8 +16,8 @@
 #include "job.h"
 #include "launch/launch.h"
 #include "net/namespace.h"
-#include "plan/variable_rules.h"
-#include "planner/planner.h"
+#include "plan/phases.h"
+#include "policy/variable_rules.h"
 #include "slurm/ledger.h"
 #include "slurm/site.h"
 

@@ -12,7 +12,7 @@
 #include "base/path.h"
 #include "base/system.h"
 #include "config/values.h"
-#include "planner/planner.h"
+#include "plan/phases.h"
 #include "policy/options.h"
 #include "serve.h"
 

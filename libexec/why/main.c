@@ -6,8 +6,8 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "paths/map.h"
-#include "plan/brief.h"
 #include "plan/parts.h"
+#include "plan/sandbox_info.h"
 
 static const char usage[] =
     "Usage: sandbox-why PATH|HOST[:PORT]|VARIABLE\n"

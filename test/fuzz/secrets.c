@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "plan/secrets.h"
+#include "policy/redact.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,9 +1,9 @@
-#include "planner/planner.h"
+#include "plan/phases.h"
 
 #include <unistd.h>
 
+#include "agent/sandbox_mode.h"
 #include "backend/backend.h"
-#include "backend/in_place.h"
 #include "base/cache.h"
 #include "base/environment.h"
 #include "base/files.h"
@@ -11,7 +11,7 @@
 #include "base/system.h"
 #include "paths/mounts.h"
 #include "plan/git.h"
-#include "plan/inner_sandbox.h"
+#include "plan/host_paths.h"
 #include "plan/libraries.h"
 #include "plan/parts.h"
 #include "state/find.h"

@@ -4,9 +4,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "agent/sandbox_mode.h"
 #include "base/environment.h"
 #include "base/path.h"
-#include "plan/inner_sandbox.h"
 #include "plan/network.h"
 #include "plan/parts.h"
 

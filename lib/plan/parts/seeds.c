@@ -7,7 +7,7 @@
 #include "paths/map.h"
 #include "plan/git.h"
 #include "plan/parts.h"
-#include "plan/secrets.h"
+#include "policy/redact.h"
 #include "view/claims.h"
 
 enum { SEED_SIZE_MAX = 1024 * 1024 };

@@ -1,4 +1,4 @@
-#include "backend/in_place.h"
+#include "plan/host_paths.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -8,7 +8,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "plan/parts.h"
-#include "plan/secrets.h"
+#include "policy/redact.h"
 
 enum { INCLUDE_DEPTH_MAX = 5, MODULE_DEPTH_MAX = 12, GIT_FILES_MAX = 20000 };
 

@@ -5,10 +5,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent/sandbox_mode.h"
 #include "base/environment.h"
 #include "base/path.h"
 #include "base/system.h"
-#include "plan/inner_sandbox.h"
 #include "plan/parts.h"
 
 /* All of them, or none if a variable is not set. */

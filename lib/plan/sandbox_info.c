@@ -1,9 +1,9 @@
-#include "plan/brief.h"
+#include "plan/sandbox_info.h"
 
 #include <fcntl.h>
 
+#include "agent/sandbox_mode.h"
 #include "base/files.h"
-#include "plan/inner_sandbox.h"
 #include "state/places.h"
 
 enum { BRIEF_MAX = 64 * 1024 * 1024 };

@@ -1,4 +1,4 @@
-#include "plan/tokens.h"
+#include "policy/tokens.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,11 +1,11 @@
-#include "plan/secrets.h"
+#include "policy/redact.h"
 
 #include <ctype.h>
 #include <string.h>
 
 #include "base/environment.h"
 #include "plan/parts.h"
-#include "plan/tokens.h"
+#include "policy/tokens.h"
 
 /* Shorter values, such as "1" or "true", would match all over. */
 enum { SHORTEST_SECRET = 6 };

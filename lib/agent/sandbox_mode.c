@@ -4,10 +4,10 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "agent/sandbox_mode.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "formats/settings.h"
-#include "plan/inner_sandbox.h"
 
 #define BY_DEFAULT "its default"
 

@@ -1,9 +1,9 @@
-#include "plan/variable_rules.h"
+#include "policy/variable_rules.h"
 
 #include <string.h>
 
 #include "base/environment.h"
-#include "plan/tokens.h"
+#include "policy/tokens.h"
 
 static const Entry secret_value = {"a value that holds a token or password", BUILT_IN};
 
