@@ -9,6 +9,19 @@ const Key keys[KEY_COUNT] = {
 #undef KEY
 };
 
+/* Expands to a check for each key of TYPE_CHOICE, and to nothing for the other types. */
+#define CHOICE_WORD(name, word) " " word
+#define CHECK_CHOICES(name, words)                                                                                     \
+    _Static_assert(__builtin_strcmp(" " words, CHOICES_OF_##name(CHOICE_WORD)) == 0,                                   \
+                   "choices.h and keys.def disagree about " #name);
+#define CHECK_NOTHING(name, words)
+#define CHECK_FOR_TYPE_CHOICE , CHECK_CHOICES
+#define SECOND_OF(first, second, ...) second
+#define SECOND(...) SECOND_OF(__VA_ARGS__, )
+#define KEY(name, type, words, ...) SECOND(CHECK_FOR_##type, CHECK_NOTHING)(name, words)
+#include "config/keys.def"
+#undef KEY
+
 bool key_find(const char *name, KeyId *id, Error *error)
 {
     AUTO_FREE char *plain = xstrdup(name);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "config/choices.h"
 
 typedef enum {
     /* These hold one value. */
@@ -79,18 +80,3 @@ bool key_is_list(KeyId id);
 bool key_is_path(KeyId id);
 /* The place of a canonical value among the key's choices, or -1. */
 int key_rank(KeyId id, const char *value);
-
-/* The choices, in the table's order. */
-enum { FILESYSTEM_BLACKLIST, FILESYSTEM_WHITELIST };
-enum { PROJECT_WRITE, PROJECT_DRAFT, PROJECT_READ };
-enum { HOME_WRITE, HOME_READ, HOME_TMPWRITE, HOME_RESTRICTED };
-enum { GUARD_OFF, GUARD_WATCH, GUARD_LOCK };
-enum { SECCOMP_LEVEL_OFF, SECCOMP_LEVEL_HPC, SECCOMP_LEVEL_TIGHT, SECCOMP_LEVEL_STRICT };
-typedef enum { NETWORK_OPEN, NETWORK_FILTERED, NETWORK_PROXIED, NETWORK_ISOLATED } NetworkMode;
-enum { FALLBACK_OPEN, FALLBACK_STRICTER, FALLBACK_STRICT };
-enum { MAIL_OFF, MAIL_AUTO, MAIL_ON };
-enum { BROKER_OFF, BROKER_AUTO, BROKER_REQUIRED };
-enum { SLURM_USER, SLURM_PROJECT, SLURM_SESSION, SLURM_DISABLED };
-enum { JOB_NETWORK_OPEN, JOB_NETWORK_FABRIC, JOB_NETWORK_SAME };
-enum { AUDIT_OFF, AUDIT_ON, AUDIT_REQUIRED };
-enum { LEVEL_DEBUG, LEVEL_INFO, LEVEL_WARN, LEVEL_ERROR };
