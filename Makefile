@@ -114,14 +114,14 @@ $(BUILD)/libexec/agent-sandbox/%: $$(call program_parts,libexec/$$*) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK) $(call package_flags,libs,$(call packages_of,libexec/$*))
 
-# Every launch starts these two, and they need only libc: linked statically, they save 1 ms. A static PIE that is given
+# Every launch starts these, and they need only libc: linked statically, they save 2 ms. A static PIE that is given
 # an rpath or a dynamic linker links, and then crashes at start. Compiler wrappers add both unasked, so a trial program
-# must run. If it cannot, as in a cross build, the two are linked like the rest.
+# must run. If it cannot, as in a cross build, they are linked like the rest.
 TRIAL = $(BUILD)/obj/$(@F).trial
 runs_with = $(shell { ulimit -c 0; echo 'int main(void) { return 0; }' | \
 	$(CC) -fPIE $(CFLAGS) $(LDFLAGS) $(1) -x c -o $(TRIAL) - && $(TRIAL) && echo $(1); rm -f $(TRIAL); } 2>/dev/null)
 STATIC ?= $(if $(findstring sanitize,$(CFLAGS)),,$(call runs_with,-static-pie))
-STARTERS := $(addprefix $(BUILD)/libexec/agent-sandbox/,enter env-scrub)
+STARTERS := $(addprefix $(BUILD)/libexec/agent-sandbox/,enter env-scrub guard inspect)
 $(STARTERS): private LIBS :=
 $(STARTERS): private LINKAGE = $(or $(STATIC),$(DYNAMIC))
 

@@ -7,9 +7,10 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/trees.h"
-#include "guard/aside.h"
 #include "guard/guard.h"
+#include "guard/snapshot.h"
 #include "paths/map.h"
+#include "state/places.h"
 #include "verbs.h"
 
 enum { LINES_SHOWN = 200 };
@@ -84,8 +85,8 @@ static bool accept_one(const char *run_id, const char *slot, const char *path)
 {
     AUTO_FREE char *theirs_path = aside_path(run_id, slot, "theirs");
     AUTO_FREE char *ours_path = aside_path(run_id, slot, "ours");
-    const Sample theirs = sample_take(theirs_path, "file"), ours = sample_take(ours_path, "file"),
-                 now = sample_take(path, "file");
+    const Sample theirs = sample_take(theirs_path, true), ours = sample_take(ours_path, true),
+                 now = sample_take(path, true);
     AUTO_BUF Buf out = {0};
     AUTO_FREE char *safe = escaped(path);
     buf_format(&out, "%s\n", safe);

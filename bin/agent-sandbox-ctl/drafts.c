@@ -23,6 +23,7 @@ typedef struct {
     Changes changes;
     size_t held_back;
     const Plan *plan;
+    Guard guard;
 } Task;
 
 static char *in_project(const Draft *draft, const char *word)
@@ -82,7 +83,7 @@ static void insist(Task *task, bool (*work)(Task *task, Error *error))
 {
     Error error, unused;
     if (!work(task, &error) && !(errno == EACCES && user_namespace_enter(0, &unused) && work(task, &error))) {
-        guard_end(-1);
+        guard_end(&task->guard, -1);
         die("%s. The draft is as it was: fix that, and run this again", error.text);
     }
 }
@@ -218,19 +219,20 @@ int verb_apply(int argc, char **argv)
     Task task = begin(argc, argv, "apply [RUN] [PATH...]");
     draft_lock(&task.draft);
     guard_sweep();
-    Plan plan = *plan_to_judge(&task.options);
-    plan.run_id = task.draft.id;
-    task.plan = &plan;
+    task.plan = plan_to_judge(&task.options);
+    GuardPlan guarded = task.plan->guard;
+    guarded.wanted.run_id = task.draft.id;
     if (task.paths.count) {
         insist(&task, find_changes);
         require_paths(&task);
     }
-    guard_begin(&plan);
+    guard_begin(&task.guard, &guarded);
+    guard_store(&task.guard);
     insist(&task, apply_changes);
     AUTO_FREE char *run = run_state_dir(task.draft.id);
     AUTO_FREE char *log_path = path_join(run, "log.jsonl");
     AUTO_CLOSE const int log = open(log_path, O_WRONLY | O_APPEND | O_CLOEXEC);
-    guard_end(log);
+    guard_end(&task.guard, log);
     const bool is_done = !task.paths.count && !task.held_back;
     if (is_done && syncfs(task.real) < 0)
         die_errno("the draft is kept, as %s may not have been written", task.draft.project);

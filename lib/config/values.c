@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "base/environment.h"
+#include "config/guard_kind.h"
 #include "net/rule.h"
 
 /* A comma in the middle of a command or an assignment is part of it. */
@@ -213,12 +214,11 @@ static bool check_variable(KeyId key, const char *text, Error *error)
 
 static bool check_guarded_file(const char *text, Error *error)
 {
-    static const char *const kinds[] = {"file:", "dir:", "fixed:", "report:", "git:", "json=", "toml=", "env="};
-    const char *colon = strchr(text, ':');
-    for (size_t i = 0; colon && colon[1] && i < COUNT(kinds); i++)
-        if (starts_with(text, kinds[i]))
-            return true;
-    return fail(error,
+    Guarded guarded;
+    const bool is_valid = guarded_parse(text, &guarded);
+    free((void *)guarded.keys);
+    return is_valid ||
+           fail(error,
                 "'%.100s' is not KIND:PATH, as in file:.envrc; the kinds are file, dir, fixed, report, git, json=KEYS, "
                 "toml=KEYS and env=NAMES",
                 text);

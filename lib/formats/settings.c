@@ -6,15 +6,6 @@
 
 enum { UNDO_MAX = 200 };
 
-bool syntax_of_kind(const char *kind, Syntax *syntax)
-{
-    static const char *const starts[] = {[SYNTAX_JSON] = "json=", [SYNTAX_TOML] = "toml=", [SYNTAX_ENV] = "env="};
-    for (*syntax = SYNTAX_ENV; *syntax != SYNTAX_GIT; --*syntax)
-        if (starts_with(kind, starts[*syntax]))
-            return true;
-    return equal(kind, "git");
-}
-
 bool settings_parse(Syntax syntax, const char *text, const Strings *patterns, Settings *settings)
 {
     static bool (*const parsers[])(const char *, Settings *) = {

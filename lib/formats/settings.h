@@ -16,9 +16,6 @@ typedef struct {
 } Setting;
 typedef LIST(Setting) Settings;
 
-/* The syntax of a kind of guarded file that is compared key by key, such as json=KEYS. False for the other kinds. */
-bool syntax_of_kind(const char *kind, Syntax *syntax);
-
 /* JSON objects are entered only on the way to one of `patterns`. False if the text is damaged. */
 bool settings_parse(Syntax syntax, const char *text, const Strings *patterns, Settings *settings);
 void settings_free(Settings *settings);

@@ -3,25 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/files.h"
 #include "base/path.h"
 #include "base/system.h"
-#include "plan/git.h"
-#include "plan/project_secrets.h"
+#include "base/wire.h"
 
-enum {
-    FORMAT = 1,
-    CONTENT_MAX = 32 * 1024 * 1024,
-    FILES_MAX = 2000,
-    NEW_DIRS_MAX = 1000,
-    BYTES_BENEATH_MAX = 4 * 1024 * 1024
-};
-
-/* A file server stamps files by its own clock, and may round to a second. */
-static const uint64_t CLOCK_SLACK_NS = 1000000000;
+enum { FORMAT = 1, CONTENT_MAX = 32 * 1024 * 1024, FILES_MAX = 2000 };
 
 uint64_t change_time(const char *dir, const char *name)
 {
@@ -30,9 +19,9 @@ uint64_t change_time(const char *dir, const char *name)
     return lstat(path, &info) < 0 ? 0 : nanoseconds(info.st_ctim);
 }
 
-static Sample sample_of(const char *path, const char *kind, bool with_content)
+Sample sample_take(const char *path, bool with_content)
 {
-    Sample sample = {.path = xstrdup(path), .kind = kind};
+    Sample sample = {.what.path = xstrdup(path)};
     buf_text(&sample.content, "");
     struct stat info;
     AUTO_CLOSE const int handle = exists(path) ? open_no_links(AT_FDCWD, path, O_PATH, 0) : -1;
@@ -50,11 +39,6 @@ static Sample sample_of(const char *path, const char *kind, bool with_content)
     sample.whole = target || (sample.found == FOUND_FILE && with_content && info.st_size <= CONTENT_MAX &&
                               read_file(AT_FDCWD, by_handle, CONTENT_MAX, &sample.content));
     return sample;
-}
-
-Sample sample_take(const char *path, const char *kind)
-{
-    return sample_of(path, kind, !equal(kind, "report"));
 }
 
 bool samples_equal(const Sample *a, const Sample *b)
@@ -92,55 +76,15 @@ bool files_beneath(const char *dir, Strings *paths)
 }
 
 /* No program reads its settings from a directory, and a virtual environment is often called .env. */
-bool covers_contents(const char *kind)
+bool covers_contents(GuardKind kind)
 {
-    return !equal(kind, "git-directory") && !strchr(kind, '=');
-}
-
-static void add_sample(Snapshot *snapshot, const Guarded *guarded)
-{
-    Sample sample = sample_take(guarded->path, guarded->kind);
-    AUTO_STRINGS Strings files = {0};
-    if (sample.found == FOUND_DIRECTORY && covers_contents(guarded->kind))
-        sample.whole = files_beneath(guarded->path, &files);
-    PUSH(&snapshot->samples, sample);
-    size_t bytes = 0;
-    FOR_EACH (file, &files) {
-        PUSH(&snapshot->samples,
-             sample_of(*file, "part", bytes < BYTES_BENEATH_MAX && !equal(guarded->kind, "report")));
-        bytes += snapshot->samples.items[snapshot->samples.count - 1].content.size;
-    }
-}
-
-Snapshot snapshot_take(const Plan *plan)
-{
-    Snapshot snapshot = {.run_id = plan->run_id,
-                         .project = plan->policy->project,
-                         .known_dirs = plan->known_dirs,
-                         .listed_dirs = plan->listed_dirs,
-                         .unguarded = plan->unguarded};
-    struct timespec now;
-    struct stat reflog;
-    /* After a kill, the review would find the real project where the draft was. */
-    if (plan->request.draft_tree)
-        snapshot = (Snapshot){.run_id = plan->run_id, .project = plan->run_dir};
-    if (clock_gettime(CLOCK_REALTIME_COARSE, &now) < 0)
-        die_errno("cannot read the clock");
-    snapshot.began = nanoseconds(now);
-    if (plan->repository.top) {
-        AUTO_FREE char *path = path_join(plan->repository.git_dir, "logs/HEAD");
-        snapshot.reflog_size = stat(path, &reflog) == 0 ? (uint64_t)reflog.st_size : 0;
-        snapshot.index_changed = change_time(plan->repository.git_dir, "index");
-    }
-    FOR_EACH (guarded, &plan->guarded)
-        add_sample(&snapshot, guarded);
-    return snapshot;
+    return kind != GUARDED_GIT_DIRECTORY && !guard_kind_has_keys(kind);
 }
 
 const Sample *snapshot_find(const Snapshot *snapshot, const char *path)
 {
     FOR_EACH (sample, &snapshot->samples)
-        if (equal(sample->path, path))
+        if (equal(sample->what.path, path))
             return sample;
     return NULL;
 }
@@ -158,8 +102,9 @@ void snapshot_encode(const Snapshot *snapshot, Buf *out)
     put_strings(out, &snapshot->unguarded);
     put_u32(out, (uint32_t)snapshot->samples.count);
     FOR_EACH (sample, &snapshot->samples) {
-        put_text(out, sample->path);
-        put_text(out, sample->kind);
+        AUTO_FREE char *kind = guard_kind_text(sample->what.kind, sample->what.keys);
+        put_text(out, sample->what.path);
+        put_text(out, kind);
         put_u32(out, sample->found);
         put_u32(out, sample->mode);
         put_u64(out, sample->changed);
@@ -170,8 +115,9 @@ void snapshot_encode(const Snapshot *snapshot, Buf *out)
 
 static Sample get_sample(Reader *in)
 {
-    Sample sample = {.path = get_text(in)};
-    sample.kind = get_text(in);
+    Sample sample = {.what.path = get_text(in)};
+    AUTO_FREE char *kind = get_text(in);
+    in->failed |= !guard_kind_parse(kind, strlen(kind), &sample.what.kind, &sample.what.keys);
     const uint32_t found = get_u32(in);
     sample.found = found <= FOUND_OTHER ? (Found)found : FOUND_OTHER;
     sample.mode = get_u32(in);
@@ -182,9 +128,8 @@ static Sample get_sample(Reader *in)
     return sample;
 }
 
-bool snapshot_decode(const Buf *bytes, Snapshot *snapshot)
+bool snapshot_decode(Reader in, Snapshot *snapshot)
 {
-    Reader in = reader_of(bytes->data, bytes->size);
     if (get_u32(&in) != FORMAT)
         return false;
     snapshot->run_id = get_text(&in);
@@ -200,21 +145,12 @@ bool snapshot_decode(const Buf *bytes, Snapshot *snapshot)
     return reader_done(&in) && snapshot->listed_dirs <= snapshot->known_dirs.count;
 }
 
-Strings changed_dirs(const Snapshot *snapshot)
+bool is_not_scanned(const char *name)
 {
-    Strings dirs = {0};
-    for (size_t i = 0; i < snapshot->listed_dirs; i++)
-        if (change_time(snapshot->known_dirs.items[i], "") + CLOCK_SLACK_NS >= snapshot->began)
-            strings_add(&dirs, snapshot->known_dirs.items[i]);
-    for (size_t i = 0; i < dirs.count && i < NEW_DIRS_MAX; i++) {
-        AUTO_CLOSEDIR DIR *stream = open_dir_stream(open_no_links(AT_FDCWD, dirs.items[i], O_RDONLY | O_DIRECTORY, 0));
-        for (const struct dirent *entry; stream && dirs.count < NEW_DIRS_MAX && (entry = next_entry(stream));) {
-            const bool may_be_dir = entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN;
-            AUTO_FREE char *path =
-                may_be_dir && !is_not_scanned(entry->d_name) ? path_join(dirs.items[i], entry->d_name) : NULL;
-            if (path && !strings_have(&snapshot->known_dirs, path) && is_dir(path))
-                strings_add(&dirs, path);
-        }
-    }
-    return dirs;
+    static const char *const installed[] = {".git",  "node_modules", "site-packages", "__pycache__",
+                                            ".venv", ".tox",         "conda-meta"};
+    for (size_t i = 0; i < COUNT(installed); i++)
+        if (equal(name, installed[i]))
+            return true;
+    return false;
 }

@@ -1,13 +1,13 @@
 /* Guarded files as they were when a run began. */
 #pragma once
 
-#include "formats/git_repository.h"
-#include "plan/plan.h"
+#include "base/wire.h"
+#include "config/guard_kind.h"
 
 typedef enum { FOUND_NOTHING, FOUND_FILE, FOUND_LINK, FOUND_DIRECTORY, FOUND_OTHER } Found;
 
 typedef struct {
-    const char *path, *kind;
+    Guarded what;
     Found found;
     uint32_t mode;
     uint64_t changed; /* its ctime, in nanoseconds */
@@ -20,28 +20,27 @@ typedef struct {
     uint64_t began;
     uint64_t reflog_size;
     uint64_t index_changed;
-    Strings known_dirs; /* as in the Plan */
-    uint64_t listed_dirs;
-    Strings unguarded; /* out of the jail's reach, or granted by name */
+    Strings known_dirs;   /* the directories that the scan for secrets came across, */
+    uint64_t listed_dirs; /* and how many of the first it read to the end */
+    Strings unguarded;    /* would be guarded, but the jail cannot write them, or a person has granted them by name */
     LIST(Sample) samples;
 } Snapshot;
 
-/* Follows no symlink on the way. */
-Sample sample_take(const char *path, const char *kind);
+/* Follows no symlink on the way. The kind is left for the caller to set. */
+Sample sample_take(const char *path, bool with_content);
 /* Whether the files in a directory of that kind are guarded. */
-bool covers_contents(const char *kind);
+bool covers_contents(GuardKind kind);
 bool samples_equal(const Sample *a, const Sample *b);
 
 /* The files and links beneath a directory, but git's sample hooks. False if there are too many to list. */
 bool files_beneath(const char *dir, Strings *paths);
 
-Snapshot snapshot_take(const Plan *plan);
 const Sample *snapshot_find(const Snapshot *snapshot, const char *path);
 void snapshot_encode(const Snapshot *snapshot, Buf *out);
-bool snapshot_decode(const Buf *bytes, Snapshot *snapshot);
+bool snapshot_decode(Reader in, Snapshot *snapshot);
 
 /* 0 if it is absent. */
 uint64_t change_time(const char *dir, const char *name);
 
-/* Those of the scanned directories that changed during the run, and new ones beneath them, up to a bound. */
-Strings changed_dirs(const Snapshot *snapshot);
+/* Directories of installed packages, which the scan for secrets and the search for new repositories leave out. */
+bool is_not_scanned(const char *name);

@@ -106,10 +106,11 @@ static Jail start_patiently(Launch *launch, const Caller *caller, const Inherite
         Jail jail = jail_start(launch, caller, inherited);
         network_started(launch);
         if (attempt == 1) {
+            guard_begin(&launch->guard, &launch->plan->guard);
             record_start(launch);
             audit_start(launch);
             limits_announce(launch);
-            guard_begin(launch->plan);
+            guard_store(&launch->guard);
         }
         if (jail_await_ready(&jail, caller, interrupted))
             return jail;
@@ -133,9 +134,10 @@ static int run(Launch *launch, Jail *jail, const Caller *caller, InheritedList *
     int status = went ? jail_supervise(launch, jail, caller) : -1;
     /* The guard can work while the kernel takes the namespaces apart. */
     if (jail->is_empty)
-        guard_end(launch->log_fd);
+        guard_begin_review(&launch->guard);
     AUTO_REMAINS Remains remains = end_jail(launch, jail, false);
     terminal_take_back(caller);
+    guard_end(&launch->guard, launch->log_fd);
     if (!relays_finish() && status == 0)
         status = W_EXITCODE(EXIT_OUR_FAILURE, 0);
     network_finish(launch);
@@ -170,7 +172,7 @@ int launch(const Plan *plan)
 
     bus_stop(bus, bus_lifeline);
     limits_finish(&state);
-    guard_end(state.log_fd);
+    guard_end(&state.guard, state.log_fd);
     clean_up();
     record_end(&state, status);
     return status;

@@ -33,6 +33,7 @@ typedef struct {
 typedef struct {
     const Plan *plan;
     Usage usage;
+    Guard guard;
     bool has_started;      /* the jail was built, and told to run the command */
     int log_fd;            /* -1 when there is no log; a service then gets /dev/null */
     const char *log_path;  /* NULL likewise */

@@ -92,7 +92,7 @@ void plan_describe(const Plan *plan, Buf *out)
     network_describe(plan, out);
     (plan->backend->in_place ? describe_places : describe_view)(&plan->view, out);
     FOR_EACH (file, &plan->guarded)
-        add_row(out, "guarded", file->path, file->kind);
+        add_row(out, "guarded", file->path, guard_kind_text(file->kind, file->keys));
     FOR_EACH (name, &plan->env_removed)
         add_row(out, "unset", *name, NULL);
     FOR_EACH (assignment, &plan->env_set) {

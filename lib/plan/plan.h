@@ -6,6 +6,7 @@
 
 #include "credential/route.h"
 #include "formats/git_repository.h"
+#include "guard/guard.h"
 #include "jail/protocol.h"
 #include "policy/policy.h"
 #include "state/memory.h"
@@ -59,13 +60,6 @@ typedef struct {
     Grants grants;
 } Confinement;
 
-/* A file that the guard compares before and after the run. */
-typedef struct {
-    const char *path;
-    const char *kind; /* as in AUTORUN_FILES */
-} Guarded;
-typedef LIST(Guarded) GuardedList;
-
 /* A host path whose content reaches the jail, or that the jail writes, under another name. */
 typedef struct {
     const char *why;
@@ -102,6 +96,7 @@ typedef struct {
     Strings brokered_names; /* variables whose values in the user's shell settings would undo its work */
     Strings to_remember;    /* files to make, so that a notice is given only once */
     GuardedList guarded;
+    GuardPlan guard;
     Strings unguarded; /* would be guarded, but the jail cannot write them, or a person has granted them */
     Repository repository;
     struct Scan *scan;           /* project_secrets.c's own */

@@ -55,3 +55,9 @@ char *run_state_dir(const char *run_id)
     AUTO_FREE char *state = user_state_dir();
     return format("%s/runs/%s", state, run_id);
 }
+
+char *aside_dir(const char *run_id)
+{
+    AUTO_FREE char *run = run_state_dir(run_id);
+    return path_join(run, "aside-v1");
+}

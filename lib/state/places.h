@@ -31,3 +31,6 @@ char *project_key(const char *project);
 
 /* STATE/runs/ID, for what outlasts a run. Not made here. The caller frees. */
 char *run_state_dir(const char *run_id);
+
+/* In that, where the guard keeps what it has set aside. The caller frees. */
+char *aside_dir(const char *run_id);

@@ -33,7 +33,7 @@ static bool copy_spec(const Buf *in, Buf *out)
 static bool copy_snapshot(const Buf *in, Buf *out)
 {
     Snapshot snapshot = {0};
-    return snapshot_decode(in, &snapshot) && (snapshot_encode(&snapshot, out), true);
+    return snapshot_decode(reader_of(in->data, in->size), &snapshot) && (snapshot_encode(&snapshot, out), true);
 }
 
 static bool copy_site(const Buf *in, Buf *out)

@@ -10,36 +10,36 @@
 #include "plan/git.h"
 #include "plan/parts.h"
 
-static bool is_made_read_only(const Plan *plan, const Resolved *place, const char *kind)
+static bool is_made_read_only(const Plan *plan, const Resolved *place, GuardKind kind)
 {
-    if (place->problem || equal(kind, "report") || equal(kind, "git-directory") ||
-        (S_ISDIR(place->info.st_mode) && strchr(kind, '=')))
+    if (place->problem || kind == GUARDED_REPORT || kind == GUARDED_GIT_DIRECTORY ||
+        (S_ISDIR(place->info.st_mode) && guard_kind_has_keys(kind)))
         return false;
     if (policy_choice(plan->policy, KEY_AUTORUN_GUARD) == GUARD_LOCK)
         return true;
     const bool in_git_dir = strstr(place->path, "/.git/") || ends_with(place->path, "/.git");
-    if (equal(kind, "fixed"))
+    if (kind == GUARDED_FIXED)
         return in_git_dir || !path_within(place->path, plan->policy->project);
     /* A tracked file stays writable, or a branch switch would stop half way. */
-    return equal(kind, "file") && !in_git_dir && repository_tracks(&plan->repository, place->path) == UNTRACKED;
+    return kind == GUARDED_FILE && !in_git_dir && repository_tracks(&plan->repository, place->path) == UNTRACKED;
 }
 
-static void compare_later(Plan *plan, const char *path, const char *kind)
+static void compare_later(Plan *plan, const char *path, GuardKind kind, const char *names)
 {
     FOR_EACH (known, &plan->guarded)
-        if (equal(known->path, path) && equal(known->kind, kind))
+        if (equal(known->path, path) && known->kind == kind && (!names || equal(known->keys, names)))
             return;
-    PUSH(&plan->guarded, (Guarded){xstrdup(path), kind});
+    PUSH(&plan->guarded, (Guarded){xstrdup(path), kind, names});
 }
 
-void plan_guard_path(Plan *plan, const char *path, const char *kind, Origin origin)
+static void guard_keys(Plan *plan, const char *path, GuardKind kind, const char *names, Origin origin)
 {
     if (policy_choice(plan->policy, KEY_AUTORUN_GUARD) == GUARD_OFF)
         return;
     AUTO_RESOLVED Resolved place = resolve(path);
     FOR_EACH (link, &place.links)
-        compare_later(plan, *link, equal(kind, "report") ? kind : "file");
-    compare_later(plan, place.path, kind);
+        compare_later(plan, *link, kind == GUARDED_REPORT ? kind : GUARDED_FILE, NULL);
+    compare_later(plan, place.path, kind, names);
     /* A person's grant of that very path opts out, unless the admin asked for the guard. */
     const RuleKind rule = plan->policy->admin_set[KEY_AUTORUN_GUARD] ? RULE_DENY : RULE_PROTECT;
     if (is_made_read_only(plan, &place, kind))
@@ -49,18 +49,23 @@ void plan_guard_path(Plan *plan, const char *path, const char *kind, Origin orig
                 .kind = rule, .path = place.path, .origin = origin, .why = "AUTORUN_GUARD", .promise = PROMISE_HOOKS});
 }
 
+void plan_guard_path(Plan *plan, const char *path, GuardKind kind, Origin origin)
+{
+    guard_keys(plan, path, kind, NULL, origin);
+}
+
 static void add_entries(Plan *plan, const Entries *entries)
 {
     FOR_EACH (entry, entries) {
-        const char *kind = xstrndup(entry->text, strcspn(entry->text, ":"));
-        AUTO_FREE char *expanded = policy_expand(plan->policy, entry->text + strlen(kind) + 1);
+        Guarded file;
+        AUTO_FREE char *expanded = guarded_parse(entry->text, &file) ? policy_expand(plan->policy, file.path) : NULL;
         AUTO_FREE char *whole = !expanded ? NULL : path_from(plan->policy->project, expanded);
         AUTO_STRINGS Strings paths = whole ? expand_glob(whole) : (Strings){0};
         const bool reachable = whole && (within_any(whole, &plan->writable) || plan->writable.count > 1 ||
                                          policy_choice(plan->policy, KEY_HOME_ACCESS) == HOME_WRITE);
         FOR_EACH (path, &paths)
             if (reachable)
-                plan_guard_path(plan, *path, kind, entry->origin);
+                guard_keys(plan, *path, file.kind, file.keys, entry->origin);
     }
 }
 
@@ -98,5 +103,17 @@ void plan_settle_guard(Plan *plan)
     FOR_EACH (watch, &plan->view.watches)
         if (watch->rule->kind == RULE_DENY && !exists(watch->path) && !is_in_draft(plan, watch->path) &&
             !within_any(watch->path, &plan->view.new_dirs))
-            PUSH(&plan->guarded, (Guarded){watch->path, "denied"});
+            PUSH(&plan->guarded, (Guarded){watch->path, GUARDED_DENIED, NULL});
+    plan->guard = (GuardPlan){{.run_id = plan->run_id,
+                               .project = plan->policy->project,
+                               .known_dirs = plan->known_dirs,
+                               .listed_dirs = plan->listed_dirs,
+                               .unguarded = plan->unguarded},
+                              plan->repository.git_dir,
+                              plan->policy->admin_set[KEY_AUTORUN_GUARD]};
+    /* After a kill, the review would find the real project where the draft was. */
+    if (plan->request.draft_tree)
+        plan->guard.wanted = (Snapshot){.run_id = plan->run_id, .project = plan->run_dir};
+    FOR_EACH (file, &plan->guarded)
+        PUSH(&plan->guard.wanted.samples, (Sample){.what = *file});
 }

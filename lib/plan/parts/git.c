@@ -7,87 +7,11 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "guard/git_files.h"
 #include "plan/parts.h"
 #include "policy/redact.h"
 
-enum { INCLUDE_DEPTH_MAX = 5, MODULE_DEPTH_MAX = 12, GIT_FILES_MAX = 20000 };
-
-static void add_file(GuardedList *files, const char *dir, const char *name, const char *kind)
-{
-    PUSH(files, (Guarded){path_join(dir, name), kind});
-}
-
-static Strings entries_of(const char *dir)
-{
-    AUTO_CLOSE const int fd = open_no_links(AT_FDCWD, dir, O_RDONLY | O_DIRECTORY, 0);
-    AUTO_STRINGS Strings names = {0};
-    Strings paths = {0};
-    if (fd >= 0 && list_dir(fd, ".", &names))
-        FOR_EACH (name, &names)
-            strings_take(&paths, path_join(dir, *name));
-    return paths;
-}
-
-static void add_git_dir(GuardedList *files, const char *dir, int depth);
-
-/* A submodule's name may hold slashes, so its directory may lie deeper. */
-static void add_modules(GuardedList *files, const char *dir, int depth)
-{
-    AUTO_STRINGS Strings entries =
-        depth < MODULE_DEPTH_MAX && files->count < GIT_FILES_MAX ? entries_of(dir) : (Strings){0};
-    FOR_EACH (entry, &entries) {
-        AUTO_FREE char *head = path_join(*entry, "HEAD");
-        (exists(head) ? add_git_dir : add_modules)(files, *entry, depth + 1);
-    }
-}
-
-/* Git makes this file itself for each linked worktree; with any other content it leads to another configuration. */
-static void add_common_pointer(GuardedList *files, const char *worktree_dir)
-{
-    AUTO_FREE char *path = path_join(worktree_dir, "commondir");
-    AUTO_FREE char *text = read_text(AT_FDCWD, path);
-    add_file(files, worktree_dir, "commondir", text && equal(text, "../..\n") ? "usual" : "file");
-}
-
-/* A stopped rebase runs its exec lines when the user goes on with it. */
-static void add_rebase_steps(GuardedList *files, const char *dir)
-{
-    AUTO_FREE char *path = path_join(dir, "rebase-merge/git-rebase-todo");
-    AUTO_FREE char *text = read_text(AT_FDCWD, path);
-    AUTO_STRINGS Strings lines = split(text, "\n");
-    FOR_EACH (line, &lines) {
-        AUTO_STRINGS Strings words = split(*line, " \t");
-        if (words.count && (equal(words.items[0], "exec") || equal(words.items[0], "x"))) {
-            PUSH(files, (Guarded){take_pointer(&path), "report"});
-            return;
-        }
-    }
-}
-
-static void add_git_dir(GuardedList *files, const char *dir, int depth)
-{
-    add_rebase_steps(files, dir);
-    add_file(files, dir, "commondir", "file");
-    add_file(files, dir, "config", "git");
-    add_file(files, dir, "config.worktree", "git");
-    add_file(files, dir, "hooks", depth ? "dir" : "fixed");
-    AUTO_FREE char *worktrees = path_join(dir, "worktrees");
-    AUTO_STRINGS Strings linked = entries_of(worktrees);
-    FOR_EACH (worktree, &linked) {
-        add_common_pointer(files, *worktree);
-        add_rebase_steps(files, *worktree);
-        add_file(files, *worktree, "config.worktree", "git");
-    }
-    AUTO_FREE char *modules = path_join(dir, "modules");
-    add_modules(files, modules, depth);
-}
-
-GuardedList git_dir_files(const char *git_dir)
-{
-    GuardedList files = {0};
-    add_git_dir(&files, git_dir, 0);
-    return files;
-}
+enum { INCLUDE_DEPTH_MAX = 5 };
 
 static char *from_setting(const Plan *plan, const char *base, const char *value)
 {
@@ -122,7 +46,7 @@ static void follow_config(Plan *plan, const char *path, bool is_users, int depth
             if (is_users)
                 plan_seed(plan, named, (Origin)BUILT_IN);
             if (i < COUNT(includes)) {
-                plan_guard_path(plan, named, "git", (Origin)BUILT_IN);
+                plan_guard_path(plan, named, GUARDED_GIT, (Origin)BUILT_IN);
                 follow_config(plan, named, is_users, depth + 1);
             }
         }
@@ -135,7 +59,7 @@ static void follow_config(Plan *plan, const char *path, bool is_users, int depth
             from_setting(plan, plan->repository.top ? plan->repository.top : plan->policy->project, *value);
         if (is_users && !path_within(plan->home, named))
             view_rule(&plan->view, RULE_READ, named, "core.hooksPath");
-        plan_guard_path(plan, named, "dir", (Origin)BUILT_IN);
+        plan_guard_path(plan, named, GUARDED_DIR, (Origin)BUILT_IN);
     }
 }
 
@@ -146,7 +70,7 @@ static void follow_users_config(Plan *plan)
         AUTO_FREE char *path = path_join(plan->policy->user.home, names[i]);
         if (entries_have(policy_list(plan->policy, KEY_HOME_SEEDED_FILES), path))
             follow_config(plan, path, true, 0);
-        plan_guard_path(plan, path, "git", (Origin)BUILT_IN);
+        plan_guard_path(plan, path, GUARDED_GIT, (Origin)BUILT_IN);
     }
 }
 
@@ -177,9 +101,10 @@ static void show_repository(Plan *plan)
 static void guard_git_dir(Plan *plan, const char *git_dir, bool nested)
 {
     const GuardedList files = git_dir_files(git_dir);
-    plan_guard_path(plan, git_dir, "git-directory", (Origin)BUILT_IN);
+    plan_guard_path(plan, git_dir, GUARDED_GIT_DIRECTORY, (Origin)BUILT_IN);
     FOR_EACH (file, &files)
-        plan_guard_path(plan, file->path, nested && equal(file->kind, "fixed") ? "dir" : file->kind, (Origin)BUILT_IN);
+        plan_guard_path(plan, file->path, nested && file->kind == GUARDED_FIXED ? GUARDED_DIR : file->kind,
+                        (Origin)BUILT_IN);
     AUTO_FREE char *config = path_join(git_dir, "config");
     follow_config(plan, config, false, 0);
 }
@@ -188,7 +113,7 @@ static void guard_git_dir(Plan *plan, const char *git_dir, bool nested)
 static void protect_other_worktrees(Plan *plan)
 {
     AUTO_FREE char *worktrees = path_join(plan->repository.common_dir, "worktrees");
-    AUTO_STRINGS Strings dirs = entries_of(worktrees);
+    AUTO_STRINGS Strings dirs = git_dir_entries(worktrees);
     FOR_EACH (dir, &dirs) {
         AUTO_FREE char *pointer = path_join(*dir, "gitdir");
         AUTO_FREE char *text = read_text(AT_FDCWD, pointer);
@@ -221,7 +146,7 @@ void plan_nested_repositories(Plan *plan)
         if (is_dir(dot_git))
             guard_git_dir(plan, dot_git, true);
         else
-            plan_guard_path(plan, dot_git, "file", (Origin)BUILT_IN);
+            plan_guard_path(plan, dot_git, GUARDED_FILE, (Origin)BUILT_IN);
     }
 }
 
@@ -245,6 +170,7 @@ void plan_git(Plan *plan)
                   "with --rw",
                   dot_git);
     }
-    plan_guard_path(plan, dot_git, exists(dot_git) && !is_dir(dot_git) ? "fixed" : "git-directory", (Origin)BUILT_IN);
+    plan_guard_path(plan, dot_git, exists(dot_git) && !is_dir(dot_git) ? GUARDED_FIXED : GUARDED_GIT_DIRECTORY,
+                    (Origin)BUILT_IN);
     follow_users_config(plan);
 }

@@ -60,7 +60,7 @@ static void report_changes(Plan *plan, const Agent *agent, const char *placehold
         AUTO_FREE char *pattern = policy_expand(plan->policy, entry->text + strlen("report:"));
         AUTO_FREE char *path = pattern && *pattern == '/' ? replaced(pattern, placeholder, name) : NULL;
         if (path)
-            plan_guard_path(plan, path, "report", entry->origin);
+            plan_guard_path(plan, path, GUARDED_REPORT, entry->origin);
     }
 }
 

@@ -12,7 +12,6 @@
 #include "paths/map.h"
 #include "plan/git.h"
 #include "plan/parts.h"
-#include "plan/project_secrets.h"
 
 enum {
     ENTRIES_MAX = 3000,
@@ -109,16 +108,6 @@ static void consider(Scan *scan, const char *path)
     if (stat(path, &info) < 0 ? errno == EACCES
                               : S_ISREG(info.st_mode) && !is_harmless_target(scan, path, &info) && may_hold_key(path))
         add_mask(scan, path, entry);
-}
-
-bool is_not_scanned(const char *name)
-{
-    static const char *const installed[] = {".git",  "node_modules", "site-packages", "__pycache__",
-                                            ".venv", ".tox",         "conda-meta"};
-    for (size_t i = 0; i < COUNT(installed); i++)
-        if (equal(name, installed[i]))
-            return true;
-    return false;
 }
 
 static bool is_directory(DIR *dir, const struct dirent *entry)

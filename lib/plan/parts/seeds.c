@@ -35,7 +35,7 @@ void plan_seed(Plan *plan, const char *path, Origin origin)
             plan_warn(plan,
                       "%s leads into the project, so the secrets that it sets are visible; move them to another file",
                       path);
-        plan_guard_path(plan, found.path, "report", origin);
+        plan_guard_path(plan, found.path, GUARDED_REPORT, origin);
         clean = xstrdup(text);
     }
     view_add(&plan->view, (Rule){.kind = RULE_FILE,

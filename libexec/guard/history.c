@@ -1,12 +1,14 @@
-/* What git did during the run, as its own files tell. A jail can forge them, so they only ever turn a move into a
- * report. */
+/*
+ * What git did during the run, according to its reflog and index. A jail can forge both, so the most that they can do
+ * is to get a changed file reported to the user instead of set aside.
+ */
 #include <fcntl.h>
 #include <string.h>
 
 #include "base/files.h"
 #include "base/path.h"
 #include "formats/git_index.h"
-#include "guard/review.h"
+#include "review.h"
 
 enum { INDEX_MAX = 1024 * 1024 * 1024 };
 
@@ -52,7 +54,7 @@ static bool compare_entry(const IndexEntry *entry, void *state)
     return order < 0;
 }
 
-/* A checkout writes the file and then the log; a file that was written after that and added is not its work. */
+/* A checkout writes the file before the reflog. A file that is newer than the reflog was written by something else. */
 bool came_with_checkout(const Snapshot *snapshot, const Repository *repository, const char *path)
 {
     if (!repository->top || !path_beneath(path, repository->top) || strstr(path, "/.git/") ||

@@ -1,4 +1,4 @@
-#include "guard/aside.h"
+#include "aside.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,17 +8,9 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/trees.h"
-#include "state/places.h"
 
-char *aside_dir(const char *run_id)
+static int new_slot(const char *dir)
 {
-    AUTO_FREE char *run = run_state_dir(run_id);
-    return path_join(run, "aside-v1");
-}
-
-static int new_slot(const char *run_id)
-{
-    AUTO_FREE char *dir = aside_dir(run_id);
     for (unsigned number = 1; make_dirs(dir, S_IRWXU); number++) {
         AUTO_FREE char *slot = format("%s/%04u", dir, number);
         if (mkdir(slot, S_IRWXU) == 0)
@@ -36,13 +28,13 @@ static bool put(int dir, const char *name, const Sample *sample)
     return replace_file(dir, name, sample->content.data, sample->content.size, sample->mode);
 }
 
-bool set_aside(const Snapshot *run, const char *path, const Sample *instead)
+bool set_aside(const char *aside_dir, const char *project, const char *path, const Sample *instead)
 {
     AUTO_FREE char *parent = path_parent(path);
     AUTO_CLOSE const int dir = open_no_links(AT_FDCWD, parent, O_PATH | O_DIRECTORY, 0);
-    AUTO_CLOSE const int slot = dir < 0 ? -1 : new_slot(run->run_id);
+    AUTO_CLOSE const int slot = dir < 0 ? -1 : new_slot(aside_dir);
     const char *name = path_name(path);
-    if (slot < 0 || !replace_file(slot, "project", run->project, strlen(run->project), S_IRUSR | S_IWUSR) ||
+    if (slot < 0 || !replace_file(slot, "project", project, strlen(project), S_IRUSR | S_IWUSR) ||
         !replace_file(slot, "path", path, strlen(path), S_IRUSR | S_IWUSR) || (instead && !put(slot, "ours", instead)))
         return false;
     /* A file is copied and then replaced in one step, so that git and editors never find it missing. */

@@ -6,8 +6,6 @@
 
 #include "guard/snapshot.h"
 
-/* The caller frees. */
-char *aside_dir(const char *run_id);
-
-/* Moves `path` into the run's state, and puts `instead` (a file or link, or NULL) in its place. */
-bool set_aside(const Snapshot *run, const char *path, const Sample *instead);
+/* Moves `path` into a new numbered directory in `aside_dir`, and puts `instead` (a file or link, or NULL) in its place.
+ */
+bool set_aside(const char *aside_dir, const char *project, const char *path, const Sample *instead);

@@ -1,0 +1,113 @@
+#include "base/helper.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/process.h"
+#include "base/system.h"
+
+/* The deadline is long because a helper may be waiting for a slow file server, which is no reason to give up. */
+enum { MESSAGE_MAX = 1024 * 1024 * 1024, ANSWER_MS = 60 * 60 * 1000, ERRORS_MAX = 64 * 1024 };
+
+Helper helper_start(const char *name, const Buf *request)
+{
+    AUTO_FREE char *path = helper_path(name);
+    AUTO_CLOSE const int input = memory_file(request->data, request->size);
+    Helper helper = {.name = name, .socket = -1, .messages = memory_file("", 0)};
+    int ends[2] = {-1, -1};
+    const pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0
+                          ? -1
+                          : spawn(&(Spawn){.argv = (char *const[]){path, NULL},
+                                           .fds = (const int[]){input, ends[1], helper.messages},
+                                           .fd_count = 3,
+                                           .own_session = true});
+    helper.start_error = pid < 0 ? errno : 0;
+    helper.pid = pid < 0 ? 0 : pid;
+    helper.socket = ends[0];
+    close_at_exit(&ends[1]);
+    return helper;
+}
+
+static void close_channels(Helper *helper)
+{
+    close_at_exit(&helper->socket);
+    close_at_exit(&helper->messages);
+    *helper = (Helper){.name = helper->name, .socket = -1, .messages = -1};
+}
+
+void helper_end(Helper *helper)
+{
+    if (!helper->pid)
+        return;
+    /* If the caller ignores SIGCHLD, the kernel may have reaped it already, and its id may be another's by now. */
+    if (!child_has_ended(helper->pid))
+        (void)kill(helper->pid, SIGKILL);
+    (void)wait_for(helper->pid);
+    close_channels(helper);
+}
+
+/* The first line that it printed, without our prefix. */
+static char *last_words(const Helper *helper)
+{
+    AUTO_BUF Buf text = {0};
+    buf_text(&text, "");
+    if (lseek(helper->messages, 0, SEEK_SET) == 0)
+        (void)read_all(helper->messages, ERRORS_MAX, &text);
+    text.data[strcspn(text.data, "\n")] = '\0';
+    return replaced(text.data, "agent-sandbox: ", "");
+}
+
+/* `cause` is the errno with which its answer failed. */
+static bool explain_failure(Helper *helper, int cause, Error *error)
+{
+    const int status = helper->pid ? wait_or_kill(helper->pid, cause == EPIPE ? now_ms() + 1000 : 0) : -1;
+    errno = helper->pid ? ETIMEDOUT : helper->start_error;
+    AUTO_FREE char *ending = cause == EMSGSIZE ? xstrdup("sent too long an answer") : failure_text(status);
+    AUTO_FREE char *words = last_words(helper);
+    close_channels(helper);
+    if (*words && status == W_EXITCODE(EXIT_OUR_FAILURE, 0))
+        return fail(error, "%s", words);
+    return fail(error, "the helper %s %s%s%s. %s", helper->name, ending, *words ? ": " : "", words,
+                cause == EAGAIN ? "Check `ulimit -u`" : HELPER_ADVICE);
+}
+
+bool helper_receive(Helper *helper, Buf *answer, Error *error)
+{
+    AUTO_FRAME Frame frame = {0};
+    if (!helper->pid)
+        return explain_failure(helper, helper->start_error, error);
+    if (!frame_receive(helper->socket, &frame, MESSAGE_MAX, now_ms() + ANSWER_MS))
+        return explain_failure(helper, errno, error);
+    buf_free(answer);
+    *answer = frame.body;
+    frame.body = (Buf){0};
+    return true;
+}
+
+void helper_require(Helper *helper, Buf *answer)
+{
+    Error error;
+    if (!helper_receive(helper, answer, &error))
+        die("%s", error.text);
+}
+
+Reader helper_request(void)
+{
+    static Buf request;
+    struct stat info;
+    if (fstat(STDIN_FILENO, &info) < 0 || !S_ISREG(info.st_mode) || !read_all(STDIN_FILENO, MESSAGE_MAX, &request))
+        die("this helper is started by agent-sandbox, which gives it a request; see --help");
+    return reader_of(request.data, request.size);
+}
+
+void helper_reply(Buf *answer)
+{
+    if (!frame_send(STDOUT_FILENO, answer, NULL, 0, NO_DEADLINE))
+        die_errno("cannot answer the launcher");
+    answer->size = 0;
+}
