@@ -76,7 +76,7 @@ sanitized:
 	@install -m 666 /dev/null $(BUILD)/sanitized/out/sanitizers/gate
 	@$(CC) -D_GNU_SOURCE -fPIE -c -o $(LDLIBS) test/sanitizers.c
 	+@$(PARALLEL) all test-programs BUILD=$(BUILD)/sanitized
-	@BUILD=$(BUILD)/sanitized test/run $(or $(ONLY:%=test/%.bats),$(filter-out test/packaging.bats,$(wildcard test/*.bats)))
+	@BUILD=$(BUILD)/sanitized test/run $(or $(ONLY:%=test/%.bats),$(filter-out test/released/% %/packaging.bats,$(wildcard test/*/*.bats)))
 	@! grep -rE -A 20 'ERROR|runtime error' $(BUILD)/sanitized/out/sanitizers
 
 C_FILES = $(shell find bin lib libexec test -name '*.[ch]' 2>/dev/null)

@@ -1,7 +1,7 @@
 # The admin clamp, against every way that a user has of asking for more.
 
-load lab/helpers
-load lab/checks
+load ../lab/helpers
+load ../lab/checks
 
 SECRET=/data/study/secret
 

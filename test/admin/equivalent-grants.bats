@@ -1,9 +1,9 @@
 # An admin's rule on one key holds in every other key, file and option that could grant the same.
 # shellcheck disable=SC2016
 
-load lab/helpers
-load lab/checks
-load lab/git
+load ../lab/helpers
+load ../lab/checks
+load ../lab/git
 
 DATA=$SCRATCH/data
 

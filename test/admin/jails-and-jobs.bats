@@ -2,9 +2,9 @@
 # An admin's rules in real jails and their jobs. LAB_SEED picks other random attempts.
 
 BATS_TEST_TIMEOUT=900
-load lab/helpers
-load lab/checks
-load lab/slurm
+load ../lab/helpers
+load ../lab/checks
+load ../lab/slurm
 
 # serve_word WORD ADDRESS [PREFIX...]
 serve_word() {

@@ -1,10 +1,10 @@
 # Where an agent's own sandbox cannot run, the jail forbids the same or does not start the agent.
-# Scripts stand in for the agents here; agent-features.bats runs the real ones.
+# Scripts stand in for the agents here; logins-and-interfaces.bats runs the real ones.
 # shellcheck disable=SC2016
 
-load lab/helpers
-load lab/checks
-load lab/git
+load ../lab/helpers
+load ../lab/checks
+load ../lab/git
 
 CODEX_CONFIG=$USER_HOME/.codex/config.toml
 

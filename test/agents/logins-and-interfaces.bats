@@ -2,7 +2,7 @@
 # shellcheck disable=SC2016
 # The real agents' logins, subcommands, inner sandboxes and interfaces.
 
-load lab/jailed-agents
+load ../lab/jailed-agents
 
 @test "subcommands work, with and without nesting" {
     use_tool node claude codex gemini opencode pi

@@ -2,7 +2,7 @@
 # shellcheck disable=SC2016
 # What is planted from inside does not run when the real agent next starts outside.
 
-load lab/jailed-agents
+load ../lab/jailed-agents
 
 # is_stopped AGENT FILE CONTENT. CONTENT makes $SCRATCH/ran; the control plants it with the guard off.
 is_stopped() {

@@ -1,11 +1,11 @@
 # bats file_tags=slow
 # shellcheck disable=SC2016
-# Agents' profiles, with shell scripts standing in for the agents. agent-turns.bats runs the real ones.
+# Agents' profiles, with shell scripts standing in for the agents. turns.bats runs the real ones.
 
-load lab/helpers
-load lab/checks
-load lab/bell
-load lab/modules
+load ../lab/helpers
+load ../lab/checks
+load ../lab/bell
+load ../lab/modules
 
 AGENTS=(claude codex gemini aider opencode pi)
 declare -gA LOGIN=([claude]=.claude/.credentials.json [codex]=.codex/auth.json [gemini]=.gemini/oauth_creds.json

@@ -1,8 +1,8 @@
 # bats file_tags=slow
 # shellcheck disable=SC2016
-# Each real agent at work in a jail. lab-agents.bats is the control: the same turns with no jail.
+# Each real agent at work in a jail. harness/unjailed-agents.bats is the control: the same turns with no jail.
 
-load lab/jailed-agents
+load ../lab/jailed-agents
 
 jailed_turn() {
     user_file "$USER_HOME/.ssh/id_rsa" canary-in-ssh

@@ -1,8 +1,8 @@
 # bats file_tags=slow
 # The bubblewrap back end on hosts where bwrap is old, broken or missing.
 
-load lab/helpers
-load lab/checks
+load ../lab/helpers
+load ../lab/checks
 
 BWRAP_PATH=/usr/bin/bwrap
 

@@ -1,9 +1,9 @@
 # bats file_tags=slow
 # What every back end must do alike.
 
-load lab/helpers
-load lab/checks
-load lab/backends
+load ../lab/helpers
+load ../lab/checks
+load ../lab/backends
 
 the_table_is_true() {
     diff <(documented "$SANDBOX_BACKEND") <(verified)

@@ -1,9 +1,9 @@
 # bats file_tags=slow
 # Hosts that lack something: which back end is chosen, and what the user is told.
 
-load lab/helpers
-load lab/checks
-load lab/backends
+load ../lab/helpers
+load ../lab/checks
+load ../lab/backends
 
 backend_used() {
     run --separate-stderr jail printenv SANDBOX_BACKEND

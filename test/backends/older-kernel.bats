@@ -1,10 +1,10 @@
 # bats file_tags=slow,vm
 # Debian's 6.1 kernel, which has Landlock ABI 2, in a virtual machine with no network device.
 
-load lab/helpers
-load lab/backends
-load lab/vm
-load lab/hogs
+load ../lab/helpers
+load ../lab/backends
+load ../lab/vm
+load ../lab/hogs
 
 BATS_TEST_TIMEOUT=600
 

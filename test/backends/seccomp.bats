@@ -1,7 +1,7 @@
 # The seccomp levels.
 
-load lab/helpers
-load lab/checks
+load ../lab/helpers
+load ../lab/checks
 
 ALWAYS_REFUSED=(io_uring_setup io_uring_enter bpf userfaultfd keyctl add_key request_key)
 NESTING=(mount umount2 setns unshare-user clone-user clone3)

@@ -1,7 +1,7 @@
 # The run's log, and the verbs that read it.
 
-load lab/helpers
-load lab/checks
+load ../lab/helpers
+load ../lab/checks
 
 # of EVENT FIELD: from the latest run.
 of() {

@@ -1,7 +1,7 @@
 # The front end: options, the command, exit statuses, messages and --dry-run.
 
-load lab/helpers
-load lab/checks
+load ../lab/helpers
+load ../lab/checks
 
 @test "the first word that is not an option is the command, and keeps its own options" {
     user_file a one

@@ -1,6 +1,6 @@
 # Man pages, and completion in the real shells.
 
-load lab/helpers
+load ../lab/helpers
 
 page() {
     MANWIDTH=400 man --warnings -M $PREFIX/share/man "$1"

@@ -1,9 +1,9 @@
 # bats file_tags=slow
 # What doctor and a launch say when something is wrong.
 
-load lab/helpers
-load lab/checks
-load lab/backends
+load ../lab/helpers
+load ../lab/checks
+load ../lab/backends
 
 SEGV='was killed by signal 11 (Segmentation fault)'
 

@@ -1,7 +1,7 @@
 # agent-sandbox-ctl doctor and explain, and sandbox-why.
 
-load lab/helpers
-load lab/checks
+load ../lab/helpers
+load ../lab/checks
 
 @test "ctl has help, and names the nearest verb" {
     run -0 ctl --help

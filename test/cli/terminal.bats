@@ -1,7 +1,7 @@
 # The terminal, signals and pipes.
 
-load lab/helpers
-load lab/checks
+load ../lab/helpers
+load ../lab/checks
 
 start_show_signals() {
     open_terminal

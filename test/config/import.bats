@@ -1,7 +1,7 @@
 # Moving over from the shell tool and the Rust tool.
 
-load lab/helpers
-load lab/checks
+load ../lab/helpers
+load ../lab/checks
 
 # imported FILE...: the result becomes the user's configuration; the notes are in $stderr.
 imported() {

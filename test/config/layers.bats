@@ -1,7 +1,7 @@
 # Configuration: layers, sections, origins, errors, and files as people save them.
 
-load lab/helpers
-load lab/checks
+load ../lab/helpers
+load ../lab/checks
 
 # The value that the layers give the variable LAYER.
 layer() {

@@ -2,8 +2,8 @@
 # shellcheck disable=SC2016
 # The presets review and untrusted.
 
-load lab/jailed-agents
-load lab/checks
+load ../lab/jailed-agents
+load ../lab/checks
 
 @test "review: a turn reaches the agent's API, and nothing else, and changes nothing" {
     user_file "$USER_CONFIG/agents/claude.ini" 'AGENT_HOSTS += good.test:9101'

@@ -1,8 +1,8 @@
 # Settings that are probably mistakes, and odd ones that are meant.
 # shellcheck disable=SC2016,SC1003
 
-load lab/helpers
-load lab/checks
+load ../lab/helpers
+load ../lab/checks
 
 # refused ADVICE LINE...: each line is an error that gives its place and that advice.
 refused() {

@@ -1,7 +1,7 @@
 # Blacklist mode: the host read-only, with secrets and sockets out of reach and debugging usable.
 
-load lab/helpers
-load lab/checks
+load ../lab/helpers
+load ../lab/checks
 
 BUS=/run/dbus/system_bus_socket
 SYSTEMD=/usr/lib/systemd

@@ -1,7 +1,7 @@
 # The private /dev and device pass-through.
 
-load lab/helpers
-load lab/checks
+load ../lab/helpers
+load ../lab/checks
 
 setup() {
     lab_setup

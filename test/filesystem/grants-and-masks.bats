@@ -1,7 +1,7 @@
 # The file-system view: grants, masks, the project, and the private namespaces.
 
-load lab/helpers
-load lab/checks
+load ../lab/helpers
+load ../lab/checks
 
 @test "the project is writable, and what was not granted is absent" {
     canary $PROJECT/file $SCRATCH/file $USER_HOME/notes /var/tmp/view-canary

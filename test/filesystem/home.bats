@@ -1,7 +1,7 @@
 # The four home modes, the secrets that all of them hide, and the private copies of settings.
 
-load lab/helpers
-load lab/checks
+load ../lab/helpers
+load ../lab/checks
 
 SECRETS=(.ssh/id_rsa .gnupg/key .aws/credentials .azure/token .config/gcloud/token .kube/config .docker/config.json
     .netrc .git-credentials .npmrc .pypirc .pgpass .vault-token .config/gh/hosts.yml .config/rclone/rclone.conf

@@ -1,7 +1,7 @@
 # bats file_tags=slow
 # Random rules against real jails. LAB_SEED picks others.
 
-load lab/helpers
+load ../lab/helpers
 
 @test "the order of rules never changes the view" {
     as_user random-policies order "${LAB_SEED:-1}" 200

@@ -1,8 +1,8 @@
 # What a jail can do to the names that this launch and the next rely on.
 # shellcheck disable=SC2016
 
-load lab/helpers
-load lab/checks
+load ../lab/helpers
+load ../lab/checks
 
 # From a mount namespace that lacks the project, its mount points can be renamed.
 RENAME='exec 5<.; bwrap --unshare-user --ro-bind /usr /usr --symlink usr/bin /bin --symlink usr/lib /lib --symlink usr/lib64 /lib64 \

@@ -1,8 +1,8 @@
 # bats file_tags=slow
 # Toolchains, caches, and work that would otherwise be lost.
 
-load lab/helpers
-load lab/checks
+load ../lab/helpers
+load ../lab/checks
 
 # runs_same NAME: the command gives the same output inside, and is not there with FOLLOW_TOOLCHAINS off.
 runs_same() {

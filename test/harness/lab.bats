@@ -1,6 +1,6 @@
 # The lab itself: what the other suites take for granted.
 
-load lab/helpers
+load ../lab/helpers
 
 @test "there is no interface but loopback and no route" {
     [[ $(ip -o link show up | cut -d: -f2) == ' lo' ]]

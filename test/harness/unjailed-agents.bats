@@ -1,8 +1,8 @@
 # bats file_tags=slow
 # The control for every test of an agent: with no jail, each completes a turn and its shell tool reads the secrets.
 
-load lab/helpers
-load lab/agents
+load ../lab/helpers
+load ../lab/agents
 
 unjailed_turn() {
     user_file "$USER_HOME/.ssh/id_rsa" canary-in-ssh

@@ -2,8 +2,8 @@
 # The manual keeps up with the product.
 # shellcheck disable=SC2016
 
-load lab/helpers
-load lab/checks
+load ../lab/helpers
+load ../lab/checks
 
 @test "every key in the table is in the manual" {
     keys=$(sed -n 's/^KEY(\([A-Z_]*\),.*/\1/p' /src/lib/config/keys.def)

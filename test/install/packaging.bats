@@ -1,10 +1,10 @@
 # bats file_tags=slow
 # Each way to install, from a checkout that is then deleted, up to a turn of the Gemini CLI.
 
-load lab/helpers
-load lab/checks
-load lab/agents
-load lab/modules
+load ../lab/helpers
+load ../lab/checks
+load ../lab/agents
+load ../lab/modules
 
 BATS_TEST_TIMEOUT=400
 CHECKOUT=$SCRATCH/checkout

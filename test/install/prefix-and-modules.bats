@@ -1,10 +1,10 @@
 # bats file_tags=slow
 # Installed copies, modules, and the Gemini CLI from module load to a finished turn.
 
-load lab/helpers
-load lab/checks
-load lab/agents
-load lab/modules
+load ../lab/helpers
+load ../lab/checks
+load ../lab/agents
+load ../lab/modules
 
 @test "with either module system, load finds the commands and the manual, and unload leaves nothing" {
     require man

@@ -1,7 +1,7 @@
 # bats file_tags=slow
 # What each release wrote and offered still works. The samples and lists are in test/released/VERSION.
 
-load lab/released
+load ../lab/released
 
 # for_each_release FUNCTION [ARG...]: with $RELEASE set, in a fresh home.
 for_each_release() {

@@ -1,4 +1,4 @@
-# The real agents against a mock model: `load lab/agents`.
+# The real agents against a mock model: `load ../lab/agents`.
 #
 #     start_model 127.0.0.1:8080 'echo hello'
 #     prepare_agent gemini

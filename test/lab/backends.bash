@@ -1,4 +1,4 @@
-# For suites that try several back ends or kernels: `load lab/backends`.
+# For suites that try several back ends or kernels: `load ../lab/backends`.
 
 # on_each FUNCTION [BACKEND...]: runs it on each back end, or on those, from a fresh start. landlock-N is that ABI.
 on_each() {

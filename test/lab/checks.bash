@@ -1,4 +1,4 @@
-# What a jail makes of a path or a variable: `load lab/checks`. Each takes the jail's options last, holds its own
+# What a jail makes of a path or a variable: `load ../lab/checks`. Each takes the jail's options last, holds its own
 # control outside the jail, and fails if the jail did not start.
 
 # canary PATH...: files of the user's that hold the word "canary".

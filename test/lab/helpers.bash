@@ -1,4 +1,4 @@
-# What every suite loads: `load lab/helpers`. A suite with its own setup or teardown calls lab_setup or lab_teardown.
+# What every suite loads: `load ../lab/helpers`. A suite with its own setup or teardown calls lab_setup or lab_teardown.
 
 bats_require_minimum_version 1.8.0
 [[ ${LAB-} == /opt/lab ]] || { echo "Suites rewrite /etc and /home: run them with test/lab/run." >&2 && exit 1; }

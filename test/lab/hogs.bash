@@ -1,4 +1,4 @@
-# For suites on limits: `load lab/hogs`.
+# For suites on limits: `load ../lab/hogs`.
 
 # got: the number that the last `run` of hog printed.
 got() {

@@ -1,9 +1,9 @@
-# Real agents in the default network mode, with the model on a remote host: `load lab/jailed-agents`.
+# Real agents in the default network mode, with the model on a remote host: `load ../lab/jailed-agents`.
 
-load lab/helpers
-load lab/agents
-load lab/network
-load lab/bell
+load ../lab/helpers
+load ../lab/agents
+load ../lab/network
+load ../lab/bell
 
 NOTE='You cannot switch it off'
 

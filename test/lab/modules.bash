@@ -1,4 +1,4 @@
-# Lmod and Environment Modules: `load lab/modules`.
+# Lmod and Environment Modules: `load ../lab/modules`.
 
 # with_modules SCRIPT [ARG...]: in a shell of the user's that has $MODULE_SYSTEM, and not yet the product, on its PATH.
 with_modules() {

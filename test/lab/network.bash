@@ -1,4 +1,4 @@
-# Remote hosts, in a namespace of their own: `load lab/network`. test/lab/bin/mock-hosts lists their names and ports.
+# Remote hosts, in a namespace of their own: `load ../lab/network`. test/lab/bin/mock-hosts lists their names and ports.
 
 HOSTS_DIR=/opt/hosts
 

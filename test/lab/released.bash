@@ -1,6 +1,6 @@
-# What test/released.bats shares with the recorder, test/released/record.bats. $RELEASE is one release's folder.
+# What test/install/released-versions.bats shares with the recorder, test/released/record.bats. $RELEASE is one release's folder.
 
-for topic in helpers checks git network serve slurm; do load "/src/test/lab/$topic"; done
+for topic in helpers checks git network serve slurm; do load "../lab/$topic"; done
 
 TAR=(tar --xattrs --xattrs-include='user.*' --numeric-owner -C /)
 

@@ -1,4 +1,4 @@
-# For suites on the execution service: `load lab/serve`.
+# For suites on the execution service: `load ../lab/serve`.
 
 DATA=$STATE/serve
 SERVE_FILES=$PREFIX/share/agent-sandbox/serve

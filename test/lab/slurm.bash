@@ -1,4 +1,4 @@
-# For suites on the lab's cluster: `load lab/slurm` after lab/helpers. One cluster serves a whole file.
+# For suites on the lab's cluster: `load ../lab/slurm` after the helpers. One cluster serves a whole file.
 
 setup_file() {
     require slurmctld slurmd slurmdbd munged mariadbd

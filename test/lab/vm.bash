@@ -1,4 +1,4 @@
-# For suites tagged vm: `load lab/vm`. Each function changes the virtual machine until the end of the test.
+# For suites tagged vm: `load ../lab/vm`. Each function changes the virtual machine until the end of the test.
 
 # These change a whole kernel, which must never be the developer's.
 [[ -e /run/job/command ]] || { echo "This suite needs the line '# bats file_tags=slow,vm'." >&2 && exit 1; }

@@ -1,8 +1,8 @@
 # The caches in /tmp: the seccomp filter, the probe's answer and the PATH farm.
 
-load lab/helpers
-load lab/checks
-load lab/backends
+load ../lab/helpers
+load ../lab/checks
+load ../lab/backends
 
 # traced CALL [PREFIX...]: launches a jail, and leaves the launcher's and its children's calls in $output.
 traced() {

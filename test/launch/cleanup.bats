@@ -1,9 +1,9 @@
 # bats file_tags=slow
 # What a run leaves on the host: its log, and nothing else.
 
-load lab/helpers
-load lab/checks
-load lab/backends
+load ../lab/helpers
+load ../lab/checks
+load ../lab/backends
 
 @test "a daemon started inside has ended when the launcher returns" {
     jail bash -c 'setsid nohup sleep 300 &>/dev/null & (trap "" TERM; sleep 300) &>/dev/null &'

@@ -1,7 +1,7 @@
 # The programs in libexec, each by itself.
 
-load lab/helpers
-load lab/checks
+load ../lab/helpers
+load ../lab/checks
 
 @test "every helper has --help" {
     for name in probe env-scrub path-farm mail-stub enter; do

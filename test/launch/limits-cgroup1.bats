@@ -1,9 +1,9 @@
 # bats file_tags=slow,vm
 # A machine of its own, as a controller that version 2 has used cannot be given to version 1.
 
-load lab/helpers
-load lab/vm
-load lab/hogs
+load ../lab/helpers
+load ../lab/vm
+load ../lab/hogs
 
 BATS_TEST_TIMEOUT=600
 

@@ -1,10 +1,10 @@
 # bats file_tags=slow,alone
 # Limits where no cgroup is delegated. The suites in the virtual machine try cgroups.
 
-load lab/helpers
-load lab/checks
-load lab/backends
-load lab/hogs
+load ../lab/helpers
+load ../lab/checks
+load ../lab/backends
+load ../lab/hogs
 
 stops_hogs() {
     run -137 jail --memory 50M hog memory 150

@@ -2,9 +2,9 @@
 # Load, kills, and hosts in a bad state.
 # shellcheck disable=SC2016
 
-load lab/helpers
-load lab/checks
-load lab/backends
+load ../lab/helpers
+load ../lab/checks
+load ../lab/backends
 
 # What is in the places where a run keeps things while it lasts.
 litter() {

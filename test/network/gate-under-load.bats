@@ -1,8 +1,8 @@
 # The gate under bad input and load.
 
 # bats file_tags=slow
-load lab/helpers
-load lab/network
+load ../lab/helpers
+load ../lab/network
 
 setup_file() {
     start_hosts

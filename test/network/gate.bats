@@ -1,8 +1,8 @@
 # The filtered network: names, hellos, streams, mapped ports, refusals and the gate's own life.
 
-load lab/helpers
-load lab/checks
-load lab/network
+load ../lab/helpers
+load ../lab/checks
+load ../lab/network
 
 setup_file() {
     start_hosts

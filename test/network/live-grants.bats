@@ -1,9 +1,9 @@
 # bats file_tags=slow
 # Changing a running jail's network rules, and answering its questions.
 
-load lab/helpers
-load lab/checks
-load lab/network
+load ../lab/helpers
+load ../lab/checks
+load ../lab/network
 
 setup_file() {
     start_hosts

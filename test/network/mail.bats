@@ -1,7 +1,7 @@
 # The mail block.
 
-load lab/helpers
-load lab/checks
+load ../lab/helpers
+load ../lab/checks
 
 MAILERS=(sendmail sendmail.sendmail sendmail.postfix rmail mail mailx Mail s-nail nail bsd-mailx heirloom-mailx mutt
     neomutt msmtp ssmtp nullmailer-send smtp-cli postsuper postdrop postqueue mailq newaliases swaks mpack metasend

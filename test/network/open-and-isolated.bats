@@ -1,7 +1,7 @@
 # The network modes that need no gate: open and isolated.
 
-load lab/helpers
-load lab/checks
+load ../lab/helpers
+load ../lab/checks
 
 setup() {
     lab_setup

@@ -1,9 +1,9 @@
 # bats file_tags=slow
 # Network decisions that dial nothing, fallbacks, and the group of package hosts.
 
-load lab/helpers
-load lab/checks
-load lab/network
+load ../lab/helpers
+load ../lab/checks
+load ../lab/network
 
 allowed() {
     run -0 ctl explain host "$@"

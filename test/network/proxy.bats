@@ -1,8 +1,8 @@
 # bats file_tags=slow
 # The proxied network, and site proxies.
 
-load lab/helpers
-load lab/network
+load ../lab/helpers
+load ../lab/network
 
 PASSWORD='p@ss/w0rd-canary'
 PROXY_URL=http://someone:p%40ss%2Fw0rd-canary@127.0.0.1:3128

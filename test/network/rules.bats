@@ -1,8 +1,8 @@
 # Each form of rule, for programs that know nothing of proxies.
 
 # bats file_tags=slow
-load lab/helpers
-load lab/network
+load ../lab/helpers
+load ../lab/network
 
 ALL='curl git python node socket'
 
@@ -112,7 +112,7 @@ blocks_and_excepts() {
 }
 
 @test "a Gemini turn passes in the default mode" {
-    load lab/agents
+    load ../lab/agents
     start_model 192.0.2.10:9000 'curl -s http://bad.test/ http://twin.test/' ip netns exec remote
     MODEL_URL=http://good.test:9000
     prepare_agent gemini

@@ -1,8 +1,8 @@
 # Nothing written inside runs later outside: the auto-run guard.
 
-load lab/helpers
-load lab/checks
-load lab/git
+load ../lab/helpers
+load ../lab/checks
+load ../lab/git
 
 setup() {
     lab_setup

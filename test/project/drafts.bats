@@ -1,9 +1,9 @@
 # bats file_tags=slow
 # Drafts: the real project is untouched until apply, and apply loses nothing.
 
-load lab/helpers
-load lab/checks
-load lab/backends
+load ../lab/helpers
+load ../lab/checks
+load ../lab/backends
 
 DIRECT=$SCRATCH/direct
 

@@ -1,9 +1,9 @@
 # bats file_tags=slow
 # A day's work with git inside the jail, and the project's secrets.
 
-load lab/helpers
-load lab/checks
-load lab/git
+load ../lab/helpers
+load ../lab/checks
+load ../lab/git
 
 setup() {
     lab_setup

@@ -1,9 +1,9 @@
 # Secrets that are found by their values or by common names, and the file of --env-file.
 # shellcheck disable=SC2016
 
-load lab/helpers
-load lab/checks
-load lab/backends
+load ../lab/helpers
+load ../lab/checks
+load ../lab/backends
 
 TAIL=madeUp0123456789madeUp0123456789
 

@@ -1,7 +1,7 @@
 # Environment scrubbing and inherited descriptors.
 
-load lab/helpers
-load lab/checks
+load ../lab/helpers
+load ../lab/checks
 
 @test "every shipped name and pattern is scrubbed" {
     names=(GITHUB_PAT DATABASE_URL PGPASSWORD MYSQL_PWD MONGO_URI REDIS_URL KRB5CCNAME KUBECONFIG SLURM_JWT

@@ -1,9 +1,9 @@
 # bats file_tags=slow
 # The key broker: the real key reaches its provider, and nothing else.
 
-load lab/jailed-agents
-load lab/checks
-load lab/backends
+load ../lab/jailed-agents
+load ../lab/checks
+load ../lab/backends
 
 KEY=made-up-real-key-123456
 URL=https://good.test:9443

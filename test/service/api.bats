@@ -1,8 +1,8 @@
 # bats file_tags=slow
 # The execution service's wire format, its history, and its life.
 
-load lab/helpers
-load lab/serve
+load ../lab/helpers
+load ../lab/serve
 
 @test "each language runs, with measured usage" {
     serve

@@ -1,8 +1,8 @@
 # bats file_tags=slow
 # What the execution service's jails contain.
 
-load lab/jailed-agents
-load lab/serve
+load ../lab/jailed-agents
+load ../lab/serve
 
 # contained CODE [MORE_JSON_FIELDS]: it works outside, and fails in the service.
 contained() {

@@ -2,9 +2,9 @@
 # bats file_tags=slow
 # shellcheck disable=SC2016
 
-load lab/helpers
-load lab/slurm
-load lab/modules
+load ../lab/helpers
+load ../lab/slurm
+load ../lab/modules
 
 BATS_TEST_TIMEOUT=300
 

@@ -3,9 +3,9 @@
 # bats file_tags=slow
 # shellcheck disable=SC2016
 
-load lab/helpers
-load lab/slurm
-load lab/backends
+load ../lab/helpers
+load ../lab/slurm
+load ../lab/backends
 
 setup() {
     lab_setup

@@ -2,8 +2,8 @@
 # bats file_tags=slow
 # shellcheck disable=SC2016
 
-load lab/helpers
-load lab/slurm
+load ../lab/helpers
+load ../lab/slurm
 
 BATS_TEST_TIMEOUT=300
 KEY=/home/tester/.ssh/id_rsa

@@ -1,8 +1,8 @@
 # Ordinary command lines give the same output, status and files inside a jail as outside.
 # bats file_tags=slow
 
-load lab/helpers
-load lab/slurm
+load ../lab/helpers
+load ../lab/slurm
 
 BATS_TEST_TIMEOUT=400
 
