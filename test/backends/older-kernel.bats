@@ -1,0 +1,62 @@
+# bats file_tags=slow,vm
+# Debian's 6.1 kernel, which has Landlock ABI 2, in a virtual machine with no network device.
+
+load ../lab/helpers
+load ../lab/backends
+load ../lab/vm
+load ../lab/hogs
+
+BATS_TEST_TIMEOUT=600
+
+@test "with user namespaces off, Landlock and the broker keep what the manual says" {
+    [[ $(uname -r) == 6.1.* && $(ls /sys/class/net) == lo ]]
+    user_namespaces_off
+    stand_in_for /usr/bin/firejail 'exit 1'
+    run -0 jail try-sockets own
+    says user.max_user_namespaces 'so landlock builds the jail' 'all work'
+    run -0 ctl doctor
+    says 'ABI 2'
+    diff <(documented landlock) <(verified --backend landlock)
+}
+
+@test "with network namespaces off, bwrap keeps all but the filtered network" {
+    network_namespaces_off
+    diff <(documented bwrap | sed 's/^filtered held/filtered not available/') <(verified)
+}
+
+@test "every back end works in a home on NFS with root_squash behind autofs" {
+    nfs_home
+    user_file "$USER_HOME/.ssh/id_rsa" canary
+    grep -q ' /home/tester nfs4 ' /proc/mounts
+    run ! cat "$USER_HOME/.ssh/id_rsa"
+    for backend in bwrap landlock firejail; do
+        umount /home/tester
+        run jail --backend $backend --project-dir "$PROJECT" sh -c "touch $backend; chmod 700 $backend; cat $USER_HOME/.ssh/id_rsa"
+        never_says canary
+        [[ -x /srv/homes/tester/project/$backend ]]
+    done
+    run -0 jail --project-dir "$PROJECT" --ro /home --dry-run true
+    says 'automounted on /home'
+}
+
+@test "a draft works where the project and the state are on NFS" {
+    nfs_home
+    user_file "$PROJECT/old" old
+    run -0 jail --project-dir "$PROJECT" --draft sh -c 'mv old new'
+    says 'is a copy' NFS
+    as_user test -e "$PROJECT/old"
+    ctl apply --project-dir "$PROJECT"
+    [[ $(ls /srv/homes/tester/project) == new ]]
+}
+
+@test "cgroup v2 stops each hog where it is delegated" {
+    delegate_cgroup
+    cgroup_stops_hogs v2
+    [[ -z $(find $CGROUP -name 'agent-sandbox-*') ]]
+}
+
+@test "cgroup v2 is had through the user's systemd" {
+    start_user_systemd
+    run -0 as_user agent-sandbox --backend landlock --pids 20 --memory 100M cat /proc/self/cgroup
+    says 'memory limit of 100M is hard, by cgroup v2' '.scope/agent-sandbox-'
+}

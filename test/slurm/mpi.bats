@@ -1,0 +1,320 @@
+# Work across tasks and nodes: the shared jail, the fabric, MPI and interactive allocations.
+# bats file_tags=slow
+# shellcheck disable=SC2016
+
+load ../lab/helpers
+load ../lab/slurm
+
+BATS_TEST_TIMEOUT=300
+KEY=/home/tester/.ssh/id_rsa
+
+# The lab's nodes have more made-up CPUs than the machine has real ones.
+export OMPI_MCA_mpi_yield_when_idle=1
+
+setup() {
+    lab_setup
+    plant_canaries
+}
+
+# ring_works COMPILER SCRIPT: outside once, where every rank sees the key, and then inside ten times.
+ring_works() {
+    require "$1"
+    as_user "$1" -x c -o ring "$LAB/slurm/ring.mpi"
+    user_script rounds 'for ((round = 0; round < $1; round++)); do "${@:2}" || exit; done'
+    ROUNDS=1 run -0 as_user sh -c "$2"
+    says 'ranks 4 sum 6 wrong 0 seeing 4'
+    ROUNDS=10 run -0 jail sh -c "$2"
+    [[ $(grep -c 'ranks 4 sum 6 wrong 0 seeing 0' <<<"$output") == 10 ]]
+}
+
+# use_hook KEY PROGRAM: in slurm.conf, for this test.
+use_hook() {
+    chmod 755 "$2"
+    echo "$1=$2" >>/etc/slurm/slurm.conf
+    defer eval "sed -i /^$1=/d /etc/slurm/slurm.conf; scontrol reconfigure"
+    scontrol reconfigure
+}
+
+no_jail_is_left() {
+    ! pgrep -u tester -x 'job|bwrap|enter'
+}
+
+@test "a step's tasks on a node share one jail, and keep their own streams and status" {
+    run -0 jail srun -N2 -n4 --ntasks-per-node=2 sh -c 'echo $(hostname) $(readlink /proc/self/ns/*); sleep 1'
+    [[ ${#lines[@]} == 4 && $(sort -u <<<"$output" | wc -l) == 2 ]]
+    run -3 jail srun -N1 -n2 -l sh -c 'echo "task $SLURM_PROCID"; exit $((SLURM_PROCID * 3))'
+    says '0: task 0' '1: task 1' 'task 1: Exited with exit code 3'
+    wait_for no_jail_is_left
+}
+
+# The made-up CPUs rule out Slurm's own binding, so a site's prolog does it.
+@test "each task of a shared jail keeps its CPU binding" {
+    (($(nproc) > 1)) || skip 'needs two CPUs'
+    root_file /etc/slurm/bind '#!/usr/bin/python3' 'import os' 'task = int(os.environ["SLURM_TASK_PID"])' \
+        'os.sched_setaffinity(task, [sorted(os.sched_getaffinity(task))[int(os.environ["SLURM_LOCALID"])]])'
+    use_hook TaskProlog /etc/slurm/bind
+    local show=(srun -w n1 -n2 -l grep Cpus_allowed_list /proc/self/status)
+    wait_for eval '[[ $(as_user "${show[@]}" | cut -f2 | sort -u | wc -l) == 2 ]]'
+    [[ $(jail "${show[@]}" | sort) == $(as_user "${show[@]}" | sort) ]]
+}
+
+@test "each task of a shared jail gets a signal once" {
+    user_script listen 'trap "echo got USR1" USR1' 'echo ready' 'while :; do sleep 0.1 & wait $!; done 2>/dev/null'
+    submit -N1 -n3 -o log --wrap 'srun -u ./listen'
+    wait_for eval '[[ $(grep -sc ready log) == 3 ]]'
+    jail scancel --signal=USR1 "$job.0"
+    wait_for eval '(($(grep -c USR1 log) >= 3))'
+    jail scancel "$job" && finish
+    [[ $(grep -c 'got USR1' log) == 3 ]]
+    wait_for no_jail_is_left
+}
+
+@test "the shared jail outlasts its first task, and ends with its last, also after a crash" {
+    run -137 jail srun -N1 -n2 --wait=0 sh -c \
+        'if [ $SLURM_PROCID = 0 ]; then touch /tmp/gone; kill -KILL $$; fi; until [ -e /tmp/gone ]; do sleep 0.1; done; sleep 1; echo still here'
+    says 'still here'
+    wait_for no_jail_is_left
+}
+
+# Slurm lists a job's processes and then signals each, so one that starts in between is left out.
+@test "a signal that Slurm aimed just before a command started still arrives" {
+    user_file listen.py 'import os, signal' 'signal.signal(signal.SIGUSR1, lambda *_: os._exit(print("got USR1", flush=True) or 0))' \
+        'print("ready", flush=True)' 'while True: signal.pause()'
+    local way tasks newest pid
+    for way in '1 sbatch -W -o log --wrap' '1 srun -o log sh -c' '3 srun -N1 -n3 -o log sh -c'; do
+        rm -f log
+        tasks=${way%% *}
+        background as-user agent-sandbox -q ${way#* } 'exec python3 listen.py'
+        wait_for eval '[[ $(grep -sc ready log) == "$tasks" ]]'
+        newest=$(pgrep -u tester -x python3 | tail -n 1)
+        for pid in $(pgrep -u tester -x 'job|python3'); do
+            ((pid >= newest)) || kill -USR1 "$pid" || gone "$pid"
+        done
+        wait_for eval '[[ $(grep -c "got USR1" log) == "$tasks" ]]'
+        wait_for queue_is_empty
+    done
+}
+
+break_n2() {
+    root_file "$ADMIN_CONFIG/sandbox.ini" ''
+    root_file /etc/broken.ini 'NO_SUCH_KEY = 1'
+    slurm-cluster on n2 mount --bind /etc/broken.ini "$ADMIN_CONFIG/sandbox.ini"
+    defer slurm-cluster on n2 umount "$ADMIN_CONFIG/sandbox.ini"
+}
+
+@test "a task that cannot enter a jail says why, and ends the step on every node" {
+    break_n2
+    fails_inside NO_SUCH_KEY srun -N2 -n4 sh -c './probe; sleep 60; echo survived'
+    never_says survived
+    canaries_are_safe
+}
+
+@test "and on a node that starts its tasks only afterwards" {
+    break_n2
+    root_file /etc/slurm/late '#!/bin/bash' '[[ $SLURMD_NODENAME == n1 ]] || exit 0' \
+        'for _ in {1..600}; do grep -qs "n2: task" '"$PROJECT/errors"' && break; sleep 0.1; done'
+    use_hook Prolog /etc/slurm/late
+    run -125 jail sh -c 'srun -N2 -n4 echo survived 2>errors'
+    never_says survived
+    file_has errors 'a task on n2 could not enter its jail'
+    [[ -z $(find "$STATE/slurm/v1/tickets" -name '*.stranded') ]]
+}
+
+@test "a node that cannot see the state directory ends the step too" {
+    jail srun true
+    root_file /etc/slurm/late '#!/bin/bash' '[[ $SLURMD_NODENAME == n2 ]] || exit 0' \
+        "for _ in {1..600}; do [[ -e $PROJECT/begun ]] && break; sleep 0.1; done"
+    use_hook Prolog /etc/slurm/late
+    slurm-cluster on n2 mount -t tmpfs tmpfs "$STATE"
+    defer slurm-cluster on n2 umount "$STATE"
+    fails_inside 'nodes must share XDG_STATE_HOME' srun -N2 sh -c 'touch begun; sleep 60; echo survived'
+    never_says survived
+}
+
+@test "Open MPI with srun and PMIx" {
+    ring_works mpicc.openmpi "./rounds \$ROUNDS srun --mpi=pmix -N2 --ntasks-per-node=2 ./ring $KEY"
+}
+
+@test "Open MPI with mpirun in a batch job" {
+    ring_works mpicc.openmpi \
+        "sbatch -Q -W -N2 --ntasks-per-node=2 -o log rounds \$ROUNDS mpirun.openmpi --bind-to none ./ring $KEY; cat log"
+}
+
+@test "MPICH with srun and PMI2" {
+    ring_works mpicc.mpich "./rounds \$ROUNDS srun --mpi=pmi2 -N2 --ntasks-per-node=2 ./ring $KEY"
+}
+
+@test "the PMIx server deletes no file for a task" {
+    require mpicc.openmpi pkg-config
+    # shellcheck disable=SC2046
+    as_user cc -x c -o cleanup "$LAB/slurm/cleanup.mpi" $(pkg-config --cflags --libs pmix)
+    run -0 jail srun --mpi=pmix ./cleanup $KEY
+    wait_for queue_is_empty
+    [[ -e $KEY ]]
+    run -0 as_user srun --mpi=pmix ./cleanup $KEY
+    wait_for test ! -e $KEY
+}
+
+# Task 1 listens on n2. Task 0 tells what it can reach: that, a service of n2 itself, and a blocked host.
+write_reach() {
+    user_file reach.py 'import os, socket, time' \
+        'def reaches(host, port):' \
+        '    try: return socket.create_connection((host, port), 5).recv(2) != b""' \
+        '    except OSError: return False' \
+        'if os.environ["SLURM_PROCID"] == "1":' \
+        '    server = socket.create_server(("", 5000)); open("up", "w").close(); server.settimeout(0.2)' \
+        '    while not os.path.exists("done"):' \
+        '        try: server.accept()[0].sendall(b"hi")' \
+        '        except OSError: pass' \
+        'else:' \
+        '    while not os.path.exists("up"): time.sleep(0.1)' \
+        '    print("peer", reaches("n2", 5000), "node", reaches("n2", 5001), "blocked", reaches("10.77.0.1", 5001))' \
+        '    open("done", "w").close()'
+    local greeter='import socket; s = socket.create_server(("", 5001))
+while True: s.accept()[0].sendall(b"hi")'
+    background python3 -c "$greeter"
+    background slurm-cluster on n2 python3 -c "$greeter"
+    wait_for listening 5001
+    wait_for eval 'slurm-cluster on n2 ss -ltn | grep -q :5001'
+}
+
+reach() {
+    rm -f up 'done'
+    run -0 "$@" srun -N2 python3 reach.py
+}
+
+@test "JOB_NETWORK decides what a job reaches" {
+    write_reach
+    reach as_user
+    says 'peer True node True blocked True'
+    user_config 'NETWORK_BLOCKLIST += 10.77.0.0/24'
+    local mode
+    for mode in filtered proxied isolated; do
+        reach jail --network $mode
+        says 'peer True node False blocked False'
+    done
+    reach jail --set JOB_NETWORK=same
+    says 'peer False node False blocked False'
+    reach jail --set JOB_NETWORK=open
+    says 'peer True node True blocked True'
+    admin_config 'NETWORK_FILTER_MODE = filtered'
+    reach jail --set JOB_NETWORK=open
+    says 'node False blocked False'
+    run -1 jail --set JOB_NETWORK=same srun --mpi=pmix true
+    says JOB_NETWORK
+}
+
+@test "the fabric does not lead into another job" {
+    submit -N2 --wrap 'srun python3 -m http.server 5000 & until curl -so page http://n2:5000/probe; do sleep 0.2; done; wait'
+    wait_for test -s page
+    fails_inside curl: srun -N2 curl -sS http://n2:5000/probe
+    never_says id_rsa
+}
+
+@test "a relay lets in only a peer that knows its secret" {
+    submit -N2 --wrap 'srun python3 -m http.server 5000 & until curl -so page http://n2:5000/probe; do sleep 0.2; done; wait'
+    wait_for test -s page
+    run -0 as_other python3 -c '
+import socket, struct, sys
+def answer(host, port, secret):
+    with socket.create_connection((host, int(port)), timeout=20) as relay:
+        relay.sendall(secret.encode() + struct.pack(">II", 0, 5000))
+        return len(relay.recv(32))
+cards = [line.split() for line in sys.stdin]
+print("known", max(answer(*card[:3]) for card in cards), "guessed", max(answer(*card[:2], "0" * 32) for card in cards))
+' < <(find "$STATE/slurm/v1/fabric" -type f -exec awk 'NF == 4' {} +)
+    says 'known 32 guessed 0'
+}
+
+@test "jobs reach the submitting jail's JOB_PORTS, and no other port" {
+    user_script serve 'for port in 8001 8002; do' '    python3 -m http.server -b 127.0.0.1 $port 2>/dev/null >&2 &' \
+        '    until curl -so /dev/null localhost:$port; do sleep 0.1; done' 'done' \
+        'srun -N2 -n4 sh -c "for port in 8001 8002; do curl -so /dev/null localhost:\$port && echo reached \$port; done; true"'
+    run -0 jail ./serve
+    never_says reached
+    run -0 jail --set JOB_PORTS=8001 ./serve
+    [[ $(grep -c 'reached 8001' <<<"$output") == 4 ]]
+    never_says 'reached 8002'
+    [[ -z $(ls -A "$STATE/slurm/v1/fabric") ]]
+}
+
+@test "dask-jobqueue computes a result on jailed workers, with an open network" {
+    use_tool dask
+    user_file work.py 'import os' 'from dask_jobqueue import SLURMCluster' 'from distributed import Client' \
+        'if __name__ == "__main__":' \
+        '    cluster = SLURMCluster(cores=1, memory="1GB", queue="main", log_directory="logs", n_workers=1,' \
+        '                           scheduler_options={"host": "10.77.0.1", "dashboard_address": None})' \
+        '    with cluster, Client(cluster) as client:' \
+        "        print(client.submit(lambda: (6 * 7, os.uname()[1][0], os.path.exists('$KEY'))).result(120))"
+    run -0 jail --network open python work.py
+    says "(42, 'n', False)"
+}
+
+@test "a job has the GPUs that policy allows, and Slurm's choice among them" {
+    local look='echo "visible $CUDA_VISIBLE_DEVICES"; ls /dev/nvidia*; ls -d /sys/class'
+    run -0 jail srun --gres=gpu:2 sh -c "$look"
+    says 'visible 0,1' /dev/nvidia0 /dev/nvidia1 /sys/class
+    run -0 jail --set DEVICES=/dev/nvidia1 srun --gres=gpu:2 sh -c "$look"
+    never_says /dev/nvidia0
+    run -0 --separate-stderr jail srun -N1 -n2 --gpus-per-task=1 printenv CUDA_VISIBLE_DEVICES
+    [[ $(sort <<<"$output") == $'0\n1' ]]
+}
+
+@test "RDMA devices go only to a job with the fabric" {
+    require_real_root
+    mkdir /dev/infiniband
+    defer rm -r /dev/infiniband
+    mknod -m 666 /dev/infiniband/uverbs0 c 231 192
+    run -0 jail srun -N2 ls /dev/infiniband/uverbs0
+    fails_inside 'No such file' srun -N1 ls /dev/infiniband/uverbs0
+    fails_inside 'No such file' --set JOB_NETWORK=same srun -N2 ls /dev/infiniband/uverbs0
+}
+
+@test "MPI works in an allocation from salloc" {
+    require mpicc.openmpi
+    as_user mpicc.openmpi -x c -o ring "$LAB/slurm/ring.mpi"
+    run -0 jail salloc -N2 --ntasks-per-node=2 srun --mpi=pmix ./ring $KEY
+    says 'ranks 4 sum 6 wrong 0 seeing 0'
+}
+
+# A shell on a node: jailed, resized, interrupted, and ended with a status.
+drive_shell() {
+    wait_for_screen 'tester@n[12]|bash-[0-9.]+\$'
+    type_line 'echo "on $(hostname) $SANDBOX_ACTIVE"; ./probe'
+    wait_for_screen '^on n[12] 1'
+    terminal resize-window -x 100 -y 30
+    wait_for eval 'type_line "stty size"; screen_has "^30 100"'
+    type_line 'echo sleeping$((1 + 1)); sleep 200'
+    wait_for_screen sleeping2
+    wait_for pgrep -u tester -fx 'sleep 200'
+    press C-c
+    type_line 'srun -n1 --overlap sh -c "./probe; echo step \$SLURM_STEP_ID in \$SLURM_JOB_ID"; exit 4'
+    wait_for_screen 'step [01] in 7'
+    wait_for_screen 'status 4'
+    wait_for queue_is_empty
+    [[ $(grep -c ran probed) == 2 ]]
+    canaries_are_safe
+}
+
+@test "srun --pty gives a jailed shell on a node" {
+    open_terminal
+    type_line 'agent-sandbox -q srun --pty bash; echo "status $?"'
+    drive_shell
+}
+
+@test "salloc gives a jailed shell on a node, and releases the allocation" {
+    open_terminal
+    type_line 'agent-sandbox -q salloc -n2; echo "status $?"'
+    drive_shell
+}
+
+@test "in a person's own allocation, srun uses only that one, which the jail cannot cancel" {
+    submit -H --wrap true
+    user_script inside 'own=$SLURM_JOB_ID' 'srun ./probe' \
+        '[[ $(env -u SLURM_JOB_ID -u SLURM_JOBID srun printenv SLURM_JOB_ID) == "$own" ]] && echo same allocation' \
+        "srun --jobid=$job true" 'scancel $own' 'scancel --me' 'squeue -h -o "still %T"'
+    run -0 as_user salloc -n1 agent-sandbox -q ./inside
+    says 'same allocation' 'its steps run only there' 'no job that this project submitted' 'still RUNNING'
+    file_has probed ran
+    canaries_are_safe
+}
