@@ -9,17 +9,24 @@
 #include "base/trees.h"
 #include "guard/guard.h"
 #include "guard/snapshot.h"
-#include "paths/map.h"
+#include "paths/host.h"
 #include "state/places.h"
 #include "verbs.h"
 
 enum { LINES_SHOWN = 200 };
 
+/* Unlike realpath, it takes a path that does not exist. */
+static char *real_path(const char *path)
+{
+    const PathMap paths = host_path_map();
+    return resolve_path(&paths, path);
+}
+
 static char *aside_path(const char *run_id, const char *slot, const char *name)
 {
     AUTO_FREE char *dir = aside_dir(run_id);
-    AUTO_RESOLVED Resolved real = resolve(dir);
-    return format("%s/%s/%s", real.path, slot, name);
+    AUTO_FREE char *real = real_path(dir);
+    return format("%s/%s/%s", real, slot, name);
 }
 
 static Strings slots_of(const char *run_id)
@@ -107,8 +114,8 @@ static bool is_chosen(const char *path, char *const *wanted)
     AUTO_FREE char *here = getcwd(NULL, 0);
     for (char *const *name = wanted; name && *name; name++) {
         AUTO_FREE char *whole = **name == '/' || !here ? xstrdup(*name) : path_join(here, *name);
-        AUTO_RESOLVED Resolved found = resolve(whole);
-        if (path_within(path, found.path))
+        AUTO_FREE char *real = real_path(whole);
+        if (path_within(path, real))
             return true;
     }
     return !wanted || !*wanted;

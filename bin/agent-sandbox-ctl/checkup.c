@@ -94,7 +94,8 @@ static const char *make_project(const Policy *policy, const Options *options)
         AUTO_FREE char *child = real ? path_join(real, "agent-sandbox-doctor") : NULL;
         const bool fits = child && project_is_possible(policy, child) && project_is_allowed(policy, child);
         const char *project = fits ? trial_dir(real, "doctor") : NULL;
-        AUTO_FREE char *git = project && repository_around(project).top ? path_join(project, ".git") : NULL;
+        AUTO_FREE char *top = project ? work_tree_around(project) : NULL;
+        AUTO_FREE char *git = top ? path_join(project, ".git") : NULL;
         if (project && (!git || mkdir(git, S_IRWXU) == 0))
             return project;
     }
@@ -117,14 +118,6 @@ static Strings launch_environment(void)
     if (state)
         trial_use_state(&env, state);
     return env;
-}
-
-static char *caches_of(const Policy *policy, const char *project)
-{
-    const char *chosen = policy_text(policy, KEY_CACHE_DIR);
-    AUTO_FREE char *base = chosen ? path_join(chosen, "agent-sandbox") : user_cache_dir();
-    AUTO_FREE char *key = project_key(project);
-    return format("%s/projects/%s", base, key);
 }
 
 /* With the directories between it and `kept`, unless another launch has begun to use them. */
@@ -164,7 +157,7 @@ Fact check_launch(const Policy *policy, const Options *options, char *const *wor
     if (!project)
         return (Fact){false, "no temporary project can be made in a directory that ALLOWED_PROJECT_PARENTS allows",
                       "name one that you can write with --project-dir"};
-    AUTO_FREE char *caches = caches_of(policy, project);
+    AUTO_FREE char *caches = project_cache_dir(policy_text(policy, KEY_CACHE_DIR), project);
     AUTO_FREE char *was_there = nearest_existing(caches);
     AUTO_STRINGS Strings env = launch_environment();
     AUTO_STRINGS Strings argv = {0};

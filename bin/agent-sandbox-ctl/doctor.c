@@ -8,7 +8,6 @@
 #include "base/process.h"
 #include "base/wire.h"
 #include "checkup.h"
-#include "plan/phases.h"
 #include "verbs.h"
 
 enum { SURVEY_MAX = 1024 * 1024 };
@@ -18,10 +17,10 @@ typedef struct {
     const char *if_not; /* the first word of its line when it does not work */
     Fact fact;
     const Strings *warnings; /* or NULL */
-} Finding;
-typedef LIST(Finding) Findings;
+} Check;
+typedef LIST(Check) Checks;
 
-static void add_line(Buf *out, const Finding *finding)
+static void add_line(Buf *out, const Check *finding)
 {
     const Fact *fact = &finding->fact;
     for (size_t i = 0; finding->warnings && i < finding->warnings->count; i++)
@@ -33,7 +32,7 @@ static void add_line(Buf *out, const Finding *finding)
         buf_format(out, "%23s%s\n", "", fact->mend);
 }
 
-static void add_object(Buf *out, const Finding *finding)
+static void add_object(Buf *out, const Check *finding)
 {
     json_open(out, NULL, '{');
     json_text(out, "name", finding->name);
@@ -48,7 +47,7 @@ static void add_object(Buf *out, const Finding *finding)
 static _Noreturn void write_survey(const Policy *policy, int fd)
 {
     messages_to(fd);
-    const Host host = plan_survey(policy);
+    const Host host = survey_host(policy);
     Buf bytes = {0};
     for (FactId id = 0; id < FACT_COUNT; id++) {
         put_u32(&bytes, host.facts[id].works);
@@ -58,7 +57,7 @@ static _Noreturn void write_survey(const Policy *policy, int fd)
     _exit(write_all(fd, bytes.data, bytes.size) ? EXIT_SUCCESS : EXIT_OUR_FAILURE);
 }
 
-static void add_facts(Findings *findings, const Buf *survey)
+static void add_facts(Checks *findings, const Buf *survey)
 {
     static const char *const purposes[FACT_COUNT] = {[FACT_BWRAP] = "the strongest back end",
                                                      [FACT_BWRAP_NET] = "the isolated network",
@@ -75,12 +74,12 @@ static void add_facts(Findings *findings, const Buf *survey)
         Fact fact = {.works = get_u32(&in)};
         fact.detail = get_text(&in);
         fact.mend = get_text(&in);
-        PUSH(findings, (Finding){fact_names[id], purposes[id], "missing", fact, NULL});
+        PUSH(findings, (Check){fact_names[id], purposes[id], "missing", fact, NULL});
     }
 }
 
 /* In a child, as what stops a launch stops the survey too, and the report must go on. */
-static bool add_survey(Findings *findings, const Policy *policy)
+static bool add_survey(Checks *findings, const Policy *policy)
 {
     AUTO_CLOSE const int fd = memory_file("", 0);
     AUTO_BUF Buf survey = {0};
@@ -97,7 +96,7 @@ static bool add_survey(Findings *findings, const Policy *policy)
     AUTO_FREE char *said = WIFSIGNALED(status) ? ending_text(status) : trimmed(survey.data, survey.size);
     const Fact fact = {false, replaced(said, "agent-sandbox: ", ""),
                        "fix that, and run agent-sandbox-ctl doctor again"};
-    PUSH(findings, (Finding){"survey", "what this host supports", "failed", fact, NULL});
+    PUSH(findings, (Check){"survey", "what this host supports", "failed", fact, NULL});
     return false;
 }
 
@@ -121,15 +120,15 @@ int verb_doctor(int argc, char **argv)
     if (!here && chdir("/") < 0)
         die_errno("cannot enter /");
     const Policy *policy = policy_anywhere(&options);
-    static Findings findings;
+    static Checks findings;
     AUTO_STRINGS Strings warnings = {0};
     FOR_EACH (note, &policy->notes)
         strings_take(&warnings, escaped(*note));
     const bool surveyed = add_survey(&findings, policy);
     drop_other_options(argc, argv);
     const Fact helpers = check_helpers(), launch = check_launch(policy, &options, argv + 1, &warnings);
-    PUSH(&findings, (Finding){"helpers", "our own programs start", "failed", helpers, NULL});
-    PUSH(&findings, (Finding){"launch", "with your configuration", "failed", launch, &warnings});
+    PUSH(&findings, (Check){"helpers", "our own programs start", "failed", helpers, NULL});
+    PUSH(&findings, (Check){"launch", "with your configuration", "failed", launch, &warnings});
 
     AUTO_BUF Buf out = {0};
     buf_text(&out, options.json ? "[" : "");

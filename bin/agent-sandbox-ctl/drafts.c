@@ -13,7 +13,6 @@
 #include "patch.h"
 #include "state/places.h"
 #include "verbs.h"
-#include "view/claims.h"
 
 typedef struct {
     Options options;
@@ -167,7 +166,7 @@ static void print_json(const Changes *changes)
 
 static bool show_patch(Task *task, Error *error)
 {
-    AUTO_FREE char *git = plan_find_program(plan_to_judge(&task->options), "git");
+    AUTO_FREE char *git = find_program(plan_to_judge(&task->options, NULL)->survey, "git");
     if (!git)
         die("the patch is made by git, which is not installed; --stat lists the changes without it");
     return print_patch(&task->draft, task->real, &task->changes, git, error);
@@ -219,7 +218,7 @@ int verb_apply(int argc, char **argv)
     Task task = begin(argc, argv, "apply [RUN] [PATH...]");
     draft_lock(&task.draft);
     guard_sweep();
-    task.plan = plan_to_judge(&task.options);
+    task.plan = plan_to_judge(&task.options, NULL);
     GuardPlan guarded = task.plan->guard;
     guarded.wanted.run_id = task.draft.id;
     if (task.paths.count) {

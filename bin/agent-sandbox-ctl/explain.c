@@ -5,14 +5,15 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "base/path.h"
-#include "plan/parts.h"
+#include "explain/network.h"
+#include "paths/host.h"
 #include "verbs.h"
-#include "view/claims.h"
 
 static bool explain_path(const Plan *plan, const char *subject, Buf *out)
 {
     AUTO_FREE char *path = absolute_path(subject);
-    const Verdict verdict = view_lookup(&plan->view, path);
+    const PathMap paths = host_path_map();
+    const Verdict verdict = view_lookup(&plan->view, &paths, path);
     AUTO_FREE char *rule = verdict.rule ? rule_text(verdict.rule) : xstrdup("nothing grants it");
     const bool allowed = verdict.access == ACCESS_READ || verdict.access == ACCESS_WRITE;
     buf_format(out, "%s is %s: %s", path, access_text(verdict.access), rule);
@@ -36,12 +37,12 @@ static bool tell(Decision decision, const char *subject, const char *mend, Buf *
 
 static bool explain_env(const Plan *plan, const char *name, Buf *out)
 {
-    const Decision decision = plan_variable_decision(plan, name);
+    const Decision decision = exported_decision(plan->policy, plan->env.given, name);
     if (!decision_is_by_value(decision))
         return tell(decision, name, "ALLOWED_ENV_VARS", out);
     buf_format(out, "%s is %s; to pass it as it is, add ALLOWED_ENV_VARS += %s", name,
-               plan_get_env(plan, name) ? "passed without the password in its URL"
-                                        : "not passed: its value holds a token or password",
+               environment_get(&plan->env, name) ? "passed without the password in its URL"
+                                                 : "not passed: its value holds a token or password",
                name);
     return false;
 }
@@ -49,7 +50,7 @@ static bool explain_env(const Plan *plan, const char *name, Buf *out)
 static bool explain_device(const Plan *plan, const char *subject, Buf *out)
 {
     AUTO_FREE char *path = absolute_path(subject);
-    const Decision decision = device_decision(plan, path);
+    const Decision decision = device_decision(plan->policy, plan->survey, plan->network.mode, path);
     return tell(decision, path, decision.entry ? NULL : "DEVICES", out);
 }
 
@@ -85,7 +86,8 @@ int verb_explain(int argc, char **argv)
         if (!equal(kinds[i].name, words.items[0]))
             continue;
         AUTO_BUF Buf answer = {0};
-        const bool allowed = kinds[i].explain(plan_to_judge(&options), words.items[1], &answer);
+        const char *device = kinds[i].explain == explain_device ? absolute_path(words.items[1]) : NULL;
+        const bool allowed = kinds[i].explain(plan_to_judge(&options, device), words.items[1], &answer);
         print_answer(&options, &words, allowed, answer.data);
         return !allowed;
     }

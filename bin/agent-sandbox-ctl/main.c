@@ -4,7 +4,6 @@
 
 #include "base/files.h"
 #include "base/system.h"
-#include "plan/phases.h"
 #include "verbs.h"
 
 static int print_help(const char *command, const Verb *verbs)
@@ -60,11 +59,13 @@ const Policy *policy_anywhere(Options *options)
     return policy_load(&options->input);
 }
 
-const Plan *plan_to_judge(const Options *options)
+const Plan *plan_to_judge(const Options *options, const char *device)
 {
     Request request = request_here(&options->input.command);
     request.only_looking = true;
-    return plan_make(policy_load(&options->input), &request);
+    request.device = device;
+    const Policy *policy = policy_load(&options->input);
+    return plan_make(policy, survey_take(policy, &request));
 }
 
 int verb_serve(int argc, char **argv)

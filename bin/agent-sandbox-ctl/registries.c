@@ -12,9 +12,9 @@
 #include "base/process.h"
 #include "base/system.h"
 #include "net/address.h"
+#include "paths/host.h"
 #include "policy/policy.h"
 #include "state/memory.h"
-#include "view/view.h"
 
 static const char usage[] =
     "Usage: agent-sandbox-ctl config registries [--dry-run]\n"
@@ -49,13 +49,13 @@ static const Question questions[] = {
     {"Rscript", {"-e", "writeLines(paste('repository:', getOption('repos')))"}, "repository: ", false},
 };
 
-static bool is_trusted(const View *view, const char *path)
+static bool is_trusted(const PathMap *paths, const char *path)
 {
-    return *path == '/' && !view_tainted(view, path);
+    return *path == '/' && !path_taint(paths, path);
 }
 
 /* Without what a jail could have written: a project's virtualenv must neither run nor answer. */
-static Strings trusted_environment(const View *view)
+static Strings trusted_environment(const PathMap *paths)
 {
     AUTO_STRINGS Strings all = env_current();
     AUTO_STRINGS Strings dirs = split(env_get(&all, "PATH"), ":");
@@ -65,12 +65,12 @@ static Strings trusted_environment(const View *view)
         AUTO_STRINGS Strings words = split(*assignment, "=: ");
         bool tainted = false;
         FOR_EACH (word, &words)
-            tainted |= **word == '/' && !is_trusted(view, *word);
+            tainted |= **word == '/' && !is_trusted(paths, *word);
         if (!tainted)
             env_put(&env, *assignment);
     }
     FOR_EACH (dir, &dirs)
-        if (is_trusted(view, *dir))
+        if (is_trusted(paths, *dir))
             strings_add(&trusted_dirs, *dir);
     AUTO_FREE char *path = strings_join(&trusted_dirs, ":");
     env_set(&env, "PATH", path);
@@ -80,14 +80,14 @@ static Strings trusted_environment(const View *view)
     return env;
 }
 
-static char *find_program(const View *view, const Strings *env, const char *choices)
+static char *find_tool(const PathMap *paths, const Strings *env, const char *choices)
 {
     AUTO_STRINGS Strings names = split(choices, " ");
     AUTO_STRINGS Strings dirs = split(env_get(env, "PATH"), ":");
     FOR_EACH (dir, &dirs) {
         FOR_EACH (name, &names) {
             AUTO_FREE char *path = path_join(*dir, *name);
-            if (access(path, X_OK) == 0 && !is_dir(path) && is_trusted(view, path))
+            if (access(path, X_OK) == 0 && !is_dir(path) && is_trusted(paths, path))
                 return take_pointer(&path);
         }
     }
@@ -136,10 +136,11 @@ static Strings ask(const Question *question, const char *program, const Strings 
 
 static void ask_all(Strings *found, Buf *out)
 {
-    View view = {.tainted = writable_recall()};
-    AUTO_STRINGS Strings env = trusted_environment(&view);
+    PathMap paths = host_path_map();
+    paths.tainted = writable_recall();
+    AUTO_STRINGS Strings env = trusted_environment(&paths);
     for (size_t i = 0; i < COUNT(questions); i++) {
-        AUTO_FREE char *program = find_program(&view, &env, questions[i].programs);
+        AUTO_FREE char *program = find_tool(&paths, &env, questions[i].programs);
         if (!program)
             continue;
         AUTO_FREE char *so_far = strings_join(found, " ");
@@ -151,7 +152,7 @@ static void ask_all(Strings *found, Buf *out)
             strings_add_once(found, *host);
         }
     }
-    strings_free(&view.tainted);
+    strings_free(&paths.tainted);
 }
 
 static void store(const Buf *text)

@@ -20,8 +20,8 @@ Options verb_options(int argc, char **argv, size_t count, Strings *operands, con
 /* The project that the options name. Any directory will do. */
 const Policy *policy_anywhere(Options *options);
 
-/* The plan that a launch with those options would run. */
-const Plan *plan_to_judge(const Options *options);
+/* The plan that a launch with those options would run. `device` is as in a Request. */
+const Plan *plan_to_judge(const Options *options, const char *device);
 
 #define VERB(name, ...) int verb_##name(int argc, char **argv);
 #include "verbs.def"

@@ -6,10 +6,10 @@
 #include "base/files.h"
 #include "base/stall.h"
 #include "draft/draft.h"
+#include "explain/describe.h"
 #include "guard/guard.h"
 #include "launch/launch.h"
 #include "launch/worktree.h"
-#include "plan/phases.h"
 #include "policy/env_file.h"
 #include "policy/options.h"
 #include "state/find.h"
@@ -94,8 +94,9 @@ int main(int argc, char **argv)
         request.draft_tree = draft_enter(policy, options.draft, request.run_id)->tree;
     }
     stall_watch_begin();
-    const Plan *plan = plan_make(policy, &request);
+    const Survey *survey = survey_take(policy, &request);
     stall_watch_end();
+    const Plan *plan = plan_make(policy, survey);
     plan_announce(plan, !options.dry_run);
     if (options.dry_run) {
         plan_describe(plan, &text);

@@ -4,7 +4,6 @@
 
 #include "base/files.h"
 #include "base/path.h"
-#include "paths/mounts.h"
 
 void backend_expect_namespace(JailSpec *spec, const char *kind)
 {
@@ -23,18 +22,4 @@ void backend_expect_file(JailSpec *spec, const char *path, bool same, bool is_di
     if ((fd < 0 || fstat(fd, &info) < 0 || S_ISLNK(info.st_mode)) && same)
         die("%s has gone or become a link during the launch; try again", path);
     PUSH(&spec->checks, (MountCheck){xstrdup(path), info.st_dev, info.st_ino, same, read_only});
-}
-
-void backend_warn_of_automounts(Plan *plan, bool can_shut_out)
-{
-    FOR_EACH (op, &plan->view.ops) {
-        const char *point = op_shuts_out_mounts(op) ? automount_within(op->path) : NULL;
-        if (point && !can_shut_out)
-            backend_cannot(plan, op->rule, "what is automounted beneath it during the run is not read-only");
-        else if (point && !op->rule->automatic)
-            plan_warn(plan,
-                      "what is automounted on %s during the run does not show, as it would be writable; grant "
-                      "each such directory by name",
-                      point);
-    }
 }

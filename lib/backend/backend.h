@@ -1,42 +1,94 @@
-/* What builds the jail. A back end reads the Plan, carries out each operation, and reports those that it cannot. */
+/*
+ * What builds the jail. A back end declares what it can do, and is given a View and a JailShape. It reads no
+ * configuration: if it cannot carry out a rule it says so, and the Plan decides what that means.
+ */
 #pragma once
 
+#include "backend/facts.h"
 #include "base/process.h"
 #include "jail/protocol.h"
-#include "plan/backend.h"
+#include "view/view.h"
+
+/* What enforces the network mode. With the first two the jail is in the host's network namespace. */
+typedef enum {
+    NETWORK_BY_NOTHING,
+    NETWORK_BY_FILTER,   /* seccomp, and for the gate the syscall supervisor */
+    NETWORK_BY_BACKEND,  /* it makes a namespace, and `enter` the gate's sockets in that */
+    NETWORK_BY_LAUNCHER, /* network_enter makes user and network namespaces, so the back end must restore the ids */
+} NetworkMeans;
+
+/* All that a back end is told about the jail. */
+typedef struct {
+    const View *view;
+    const Host *host;
+    const char *run_dir, *shared_dir;
+    const char *account_home; /* without symlinks */
+    NetworkMeans network;
+    bool has_private_ipc, hides_accounts;
+    bool is_staged;       /* our own code makes the mounts: see stage.h */
+    uint64_t scratch_max; /* if not 0, the scratch directories in memory together get that many bytes */
+} JailShape;
+
+/* A rule that cannot be carried out, and what the jail gets instead. */
+typedef struct {
+    const Rule *rule;
+    const char *outcome;
+} Shortfall;
+
+/* The view in a back end's own terms. */
+typedef struct {
+    Buf profile;          /* firejail's */
+    LIST(Verdict) checks; /* firejail's, for `enter` */
+    Grants grants;        /* Landlock's */
+    LIST(Shortfall) shortfalls;
+    bool lacks[PROMISE_COUNT];
+    Strings warnings;
+} Translation;
 
 typedef struct {
     const char *file;  /* a host file that the caller opened for reading, */
     const char *mount; /* and the mount point in JAIL_RUN_DIR where it is to show read-only */
 } InheritedFile;
 
-/* The chain is env-scrub, `argv`, and enter, which needs descriptors 0 to 6 passed through. */
-struct BackendStart {
-    const Plan *plan;
+/* The launcher runs `argv` with the path of `enter` added. Descriptors 0 to 6 must be passed through. */
+typedef struct {
+    const JailShape *shape;
+    const Translation *translation;
     const char *terminal; /* the caller's, or NULL */
     LIST(InheritedFile) inherited;
     int first_fd;      /* the number that the first of `files` will have */
-    Descriptors files; /* to fill in; closed once the chain has started */
-    Strings argv;      /* to fill in: the program and its options, with no "enter"; it gets an empty environment */
+    Descriptors files; /* to fill in; closed once the back end has started */
+    Strings argv;      /* to fill in: the program and its options; it gets an empty environment */
     JailSpec *spec;    /* to complete with what enter must check or grant */
-};
+} BackendStart;
+
+typedef struct {
+    const char *name;
+    FactId works;
+
+    /* Its capabilities. Code outside this folder asks for these, never for the name. */
+    bool can_remap;          /* it can mount a file or directory at a path other than its own */
+    bool can_mask;           /* it can mask or protect a path in a writable tree, and mount /proc, /dev and scratch */
+    bool can_share_tmp;      /* it can show the host's /tmp while it hides other jails' files there */
+    bool has_user_namespace; /* it runs in one that we control, as nesting, the filtered network and remasking need */
+    FactId isolates;         /* whether it can make an empty network namespace; FACT_COUNT for never */
+    PidSpace pids;
+
+    /* For the Survey: has an open map record what `translate` will ask. May be NULL. */
+    void (*look_up)(const PathMap *paths);
+    /* For the Plan: does no I/O, and corrects the verdicts to what the jail will really get. May be NULL. */
+    void (*translate)(const JailShape *shape, View *view, Translation *out);
+    /* For the launch, once the run's directory has been made. May be called again after a failed start. */
+    void (*start)(BackendStart *start);
+    /* In the child that becomes the back end. May be NULL. */
+    void (*prepare)(const JailShape *shape);
+    /* What to do about a failed start, from what it printed. */
+    const char *(*mend)(const char *output);
+} Backend;
 
 extern const Backend bwrap_backend, firejail_backend, landlock_backend;
-
-/* choice.c: probes the host, and sets plan->host and plan->backend. */
-void backend_choose(Plan *plan);
-/* Every fact, found afresh, for `doctor`. */
-Host backend_survey(Plan *plan);
-
-/* confinement.c: what Landlock and the duties' filter must add on this host. Last of all. */
-void backend_confine(Plan *plan);
-/* Whether the jail may connect to sockets that others made there. */
-bool verdict_offers_sockets(const Verdict *verdict);
 
 /* For `start`, where there are namespaces: enter is to find its own of that kind ("mnt", "pid", "ipc", "net"). */
 void backend_expect_namespace(JailSpec *spec, const char *kind);
 /* And the host's file at `path` if `same`, else anything but that. Dies if it has gone since the Plan was made. */
 void backend_expect_file(JailSpec *spec, const char *path, bool same, bool is_dir, bool read_only);
-
-/* For `settle`: says what becomes of automounts beneath read-only grants. */
-void backend_warn_of_automounts(Plan *plan, bool can_shut_out);

@@ -50,7 +50,7 @@ static void add_op(BackendStart *start, const Op *op, Strings *arguments)
                                           [OP_PROC] = "--proc",
                                           [OP_DEV] = "--dev"};
     strings_add(arguments, options[op->kind]);
-    char *bound = op_bind_source(start->plan, op);
+    char *bound = op_bind_source(start->shape, op);
     if (bound) {
         strings_take(arguments, bound);
     } else if (op->kind == OP_FILE) {
@@ -65,23 +65,22 @@ static void add_op(BackendStart *start, const Op *op, Strings *arguments)
 /* Files and links in a directory of ours have been made there already. */
 static void add_mounts(BackendStart *start, Strings *arguments)
 {
-    const Plan *plan = start->plan;
-    const bool stages = plan->host.facts[FACT_OWN_MOUNTS].works;
-    AUTO_FREE char *staged = stage_dir(plan);
-    if (stages)
+    const JailShape *shape = start->shape;
+    AUTO_FREE char *staged = stage_dir(shape);
+    if (shape->is_staged)
         STRINGS_ADD(arguments, "--dev-bind", staged, "/");
-    FOR_EACH (op, &plan->view.ops)
-        if (!is_staged(plan, op) && (!op->in_own_dir || (op->kind != OP_FILE && op->kind != OP_SYMLINK)))
+    FOR_EACH (op, &shape->view->ops)
+        if (!op_is_staged(shape, op) && (!op->in_own_dir || (op->kind != OP_FILE && op->kind != OP_SYMLINK)))
             add_op(start, op, arguments);
-    /* Only now, as deeper mount points had to be made in them. A read-only root refuses writes that would be lost. */
-    FOR_EACH (op, &plan->view.ops)
-        if (op->kind == OP_MASK_DIR && !is_staged(plan, op))
+    /* These become read-only last, as deeper mount points had to be made in them. A write there would be lost. */
+    FOR_EACH (op, &shape->view->ops)
+        if (op->kind == OP_MASK_DIR && !op_is_staged(shape, op))
             STRINGS_ADD(arguments, "--remount-ro", op->path);
-    if (!stages)
+    if (!shape->is_staged)
         STRINGS_ADD(arguments, "--remount-ro", "/");
 }
 
-/* The first of them that is 0. Net comes last, as only the network's namespace needs it. */
+/* Advice about the first of these that is 0. The network's comes last, as a jail can do without it. */
 static const char *sysctl_mend(void)
 {
     static const char *const sysctls[] = {"kernel.unprivileged_userns_clone", "user.max_user_namespaces",
@@ -132,23 +131,22 @@ static void expect_mount(JailSpec *spec, const Op *op)
         backend_expect_file(spec, op->path, same, op->is_dir, op->access == ACCESS_READ || op->access == ACCESS_MASKED);
 }
 
-static void expect_all(const Plan *plan, JailSpec *spec)
+static void expect_all(const JailShape *shape, JailSpec *spec)
 {
     backend_expect_namespace(spec, "mnt");
-    if (policy_bool(plan->policy, KEY_PRIVATE_IPC))
+    if (shape->has_private_ipc)
         backend_expect_namespace(spec, "ipc");
-    FOR_EACH (op, &plan->view.ops)
+    FOR_EACH (op, &shape->view->ops)
         expect_mount(spec, op);
 }
 
 static Strings all_options(BackendStart *start)
 {
-    const Plan *plan = start->plan;
+    const JailShape *shape = start->shape;
     Strings options = {0};
-    bwrap_namespaces(
-        (BwrapShape){policy_bool(plan->policy, KEY_PRIVATE_IPC), plan->network.means == NETWORK_BY_BACKEND,
-                     plan->network.means == NETWORK_BY_LAUNCHER || plan->host.facts[FACT_OWN_MOUNTS].works},
-        &options);
+    bwrap_namespaces((BwrapShape){shape->has_private_ipc, shape->network == NETWORK_BY_BACKEND,
+                                  shape->network == NETWORK_BY_LAUNCHER || shape->is_staged},
+                     &options);
     add_mounts(start, &options);
     /* The jail has its own ptys, so the caller's needs a name there for ttyname() to find. */
     if (start->terminal)
@@ -160,32 +158,29 @@ static Strings all_options(BackendStart *start)
 
 static void start_bwrap(BackendStart *start)
 {
-    expect_all(start->plan, start->spec);
+    expect_all(start->shape, start->spec);
     AUTO_STRINGS Strings options = all_options(start);
     AUTO_BUF Buf bytes = {0};
     buf_add_strings(&bytes, &options);
     AUTO_FREE char *number = format("%zu", (size_t)start->first_fd + start->files.count);
     PUSH(&start->files, memory_file(bytes.data, bytes.size));
-    STRINGS_ADD(&start->argv, start->plan->host.bwrap, "--args", number, "--");
+    STRINGS_ADD(&start->argv, start->shape->host->bwrap, "--args", number, "--");
 }
 
-static void prepare_bwrap(const Plan *plan)
+static void prepare_bwrap(const JailShape *shape)
 {
-    if (plan->host.facts[FACT_OWN_MOUNTS].works)
-        stage_view(plan);
-}
-
-static void settle_bwrap(Plan *plan)
-{
-    view_settle(&plan->view, &plan->warnings);
-    backend_warn_of_automounts(plan, plan->host.facts[FACT_OWN_MOUNTS].works);
+    if (shape->is_staged)
+        stage_view(shape);
 }
 
 const Backend bwrap_backend = {.name = "bwrap",
                                .works = FACT_BWRAP,
+                               .can_remap = true,
+                               .can_mask = true,
+                               .can_share_tmp = true,
+                               .has_user_namespace = true,
                                .isolates = FACT_BWRAP_NET,
                                .pids = PIDS_AS_INIT,
-                               .settle = settle_bwrap,
                                .start = start_bwrap,
                                .prepare = prepare_bwrap,
                                .mend = bwrap_mend};

@@ -1,6 +1,6 @@
 /*
  * firejail starts from the whole host. It can empty a top-level directory or the home and bring chosen paths back
- * (whitelist), and elsewhere only cover a path (blacklist). Its orders go in a profile, as it limits its arguments.
+ * (whitelist), and elsewhere only cover a path (blacklist). Its options go in a profile, as it limits its arguments.
  */
 #include "backend/firejail.h"
 
@@ -10,11 +10,8 @@
 
 #include "backend/backend.h"
 #include "base/files.h"
-#include "base/glob.h"
 #include "base/path.h"
 #include "base/system.h"
-#include "paths/map.h"
-#include "plan/host_paths.h"
 
 void firejail_command(const char *firejail, Strings *argv)
 {
@@ -32,101 +29,141 @@ const char *firejail_mend(const char *output)
     return "ask your admin to install the firejail package, setuid as it ships, or use --backend landlock";
 }
 
-typedef struct {
-    Plan *plan;
-    const char *home; /* the account's, which is the one that firejail knows */
-    Buf profile;
-    LIST(Verdict) checks;
-} Orders;
+/* Its private /dev takes in the GPUs by a list of its own, so those that are not granted must be covered. */
+static const char *const gpu_patterns[] = {"/dev/nvidia[0-9]", "/dev/nvidiactl", "/dev/nvidia-modeset",
+                                           "/dev/nvidia-uvm",  "/dev/dri/*",     "/dev/kfd"};
 
-static void order(Orders *orders, const char *verb, const char *path)
+typedef struct {
+    const JailShape *shape;
+    View *view;
+    const PathMap *paths;
+    const char *home; /* the account's, which is the one that firejail knows */
+    Translation *out;
+} Writer;
+
+static Strings offered_gpus(const PathMap *paths)
+{
+    Strings offered = {0};
+    for (size_t i = 0; i < COUNT(gpu_patterns); i++) {
+        AUTO_STRINGS Strings nodes = path_matches(paths, gpu_patterns[i], false);
+        FOR_EACH (node, &nodes)
+            if (path_own_type(paths, *node))
+                strings_add(&offered, *node);
+    }
+    return offered;
+}
+
+/* Links are not followed, as one may lead to a stalled file server. */
+static Strings top_level(const PathMap *paths)
+{
+    const PathRecord *listing = path_ask(paths, PATH_NAMES, "/");
+    Strings entries = {0};
+    if (listing->problem)
+        die("cannot list /: %s", strerror(listing->problem));
+    FOR_EACH (name, &listing->found) {
+        AUTO_FREE char *path = path_join("/", *name);
+        const PathRecord *entry = path_ask(paths, PATH_INFO, path);
+        if (!entry->problem && !S_ISLNK(entry->info.st_mode))
+            strings_add(&entries, path);
+    }
+    return entries;
+}
+
+static void look_up(const PathMap *paths)
+{
+    AUTO_STRINGS Strings gpus = offered_gpus(paths);
+    AUTO_STRINGS Strings entries = top_level(paths);
+}
+
+static void write_line(Writer *writer, const char *verb, const char *path)
 {
     AUTO_FREE char *safe = escaped(path);
     if (!equal(safe, path) || strpbrk(path, "\\&!?\"<>%^{};,*[]$#") || strstr(path, "  ") || ends_with(path, " "))
         die("firejail cannot take the characters in the name %s; rename it, or use another back end", path);
-    buf_format(&orders->profile, "%s %s\n", verb, path);
+    buf_format(&writer->out->profile, "%s %s\n", verb, path);
 }
 
-static void make_empty(Orders *orders, const char *dir)
+static void make_empty(Writer *writer, const char *dir)
 {
     AUTO_FREE char *nothing = path_join(dir, ".agent-sandbox-absent");
-    order(orders, "whitelist", nothing);
+    write_line(writer, "whitelist", nothing);
 }
 
-static bool is_shown(const Orders *orders, const char *path)
+static bool is_shown(const Writer *writer, const char *path)
 {
-    const Verdict verdict = view_verdict(&orders->plan->view, path);
+    const Verdict verdict = view_verdict(writer->view, path);
     return verdict_is_shown(&verdict);
 }
 
-static void close_top_level(Orders *orders)
+static void close_top_level(Writer *writer)
 {
-    AUTO_STRINGS Strings names = {0};
-    if (!list_dir(AT_FDCWD, "/", &names))
-        die_errno("cannot list /");
-    FOR_EACH (name, &names) {
-        char *path = path_join("/", *name);
-        struct stat info;
-        if (lstat(path, &info) < 0 || S_ISLNK(info.st_mode) || is_shown(orders, path) || equal(path, "/proc") ||
-            equal(path, "/dev"))
+    const Strings entries = top_level(writer->paths);
+    FOR_EACH (entry, &entries) {
+        const char *path = *entry;
+        if (is_shown(writer, path) || equal(path, "/proc") || equal(path, "/dev"))
             continue;
-        if (S_ISDIR(info.st_mode) && !equal(path, "/sys") && !equal(path, orders->home))
-            make_empty(orders, path);
-        else if (!equal(path, orders->home))
-            order(orders, "blacklist", path);
-        PUSH(&orders->checks, (Verdict){path, ACCESS_ABSENT, NULL});
+        if (path_type(writer->paths, path) == S_IFDIR && !equal(path, "/sys") && !equal(path, writer->home))
+            make_empty(writer, path);
+        else if (!equal(path, writer->home))
+            write_line(writer, "blacklist", path);
+        PUSH(&writer->out->checks, (Verdict){path, ACCESS_ABSENT, NULL});
     }
-    if (!is_shown(orders, orders->home)) {
-        make_empty(orders, orders->home);
-        PUSH(&orders->checks, (Verdict){orders->home, ACCESS_ABSENT, NULL});
+    if (!is_shown(writer, writer->home)) {
+        make_empty(writer, writer->home);
+        PUSH(&writer->out->checks, (Verdict){writer->home, ACCESS_ABSENT, NULL});
     }
 }
 
 /* Whether a directory above it is shown, looking no higher than `top`. */
-static bool any_shown_above(const Orders *orders, const char *path, const char *top, bool read_only)
+static bool any_shown_above(const Writer *writer, const char *path, const char *top, bool read_only)
 {
-    FOR_EACH (verdict, &orders->plan->view.verdicts)
+    FOR_EACH (verdict, &writer->view->verdicts)
         if (path_beneath(path, verdict->path) && path_within(verdict->path, top) && verdict_is_shown(verdict) &&
             !(read_only && verdict_is_writable(verdict)))
             return true;
     return false;
 }
 
-static bool is_ours(const char *path)
+static bool is_ours(const Writer *writer, const char *path)
 {
-    struct stat info;
-    return lstat(path, &info) < 0 || info.st_uid == getuid();
+    AUTO_RESOLVED Resolved found = resolve(writer->paths, path);
+    return found.problem || found.info.st_uid == writer->paths->uid;
 }
 
-static bool bring_back(Orders *orders, Verdict *verdict)
+static void fall_short(Writer *writer, const Rule *rule, const char *outcome)
 {
-    if (equal(verdict->path, orders->home) || !strchr(verdict->path + 1, '/'))
+    PUSH(&writer->out->shortfalls, (Shortfall){rule, xstrdup(outcome)});
+}
+
+static bool bring_back(Writer *writer, Verdict *verdict)
+{
+    if (equal(verdict->path, writer->home) || !strchr(verdict->path + 1, '/'))
         return true;
-    const bool in_empty_home = path_within(verdict->path, orders->home) && !is_shown(orders, orders->home);
-    if (!any_shown_above(orders, verdict->path, in_empty_home ? orders->home : "/", false)) {
-        order(orders, "whitelist", verdict->path);
+    const bool in_empty_home = path_within(verdict->path, writer->home) && !is_shown(writer, writer->home);
+    if (!any_shown_above(writer, verdict->path, in_empty_home ? writer->home : "/", false)) {
+        write_line(writer, "whitelist", verdict->path);
         return true;
     }
     AUTO_FREE char *outcome = format("%s stays hidden, as what is around it is", verdict->path);
     if (!verdict->rule->automatic)
-        backend_cannot(orders->plan, verdict->rule, outcome);
+        fall_short(writer, verdict->rule, outcome);
     verdict->access = ACCESS_MASKED;
     return false;
 }
 
 /* A directory on the way to a protected path must be a mount point, which turning it read-only and back makes it. */
-static void make_writable(Orders *orders, Verdict *verdict, bool is_pin)
+static void make_writable(Writer *writer, Verdict *verdict, bool is_pin)
 {
     AUTO_FREE char *outcome =
         format("%s is another user's, so it %s", verdict->path, is_pin ? "can be renamed" : "stays read-only");
-    if (!is_ours(verdict->path)) {
-        backend_cannot(orders->plan, verdict->rule, outcome);
+    if (!is_ours(writer, verdict->path)) {
+        fall_short(writer, verdict->rule, outcome);
         verdict->access = is_pin ? verdict->access : ACCESS_READ;
         return;
     }
     if (is_pin)
-        order(orders, "read-only", verdict->path);
-    order(orders, "read-write", verdict->path);
+        write_line(writer, "read-only", verdict->path);
+    write_line(writer, "read-write", verdict->path);
 }
 
 static bool is_pin(const View *view, const Verdict *verdict, const Verdict *above)
@@ -137,106 +174,96 @@ static bool is_pin(const View *view, const Verdict *verdict, const Verdict *abov
     return false;
 }
 
-static void show(Orders *orders, Verdict *verdict, const Verdict *above)
+static void show(Writer *writer, Verdict *verdict, const Verdict *above)
 {
-    if (!verdict_is_shown(above) && !bring_back(orders, verdict))
+    if (!verdict_is_shown(above) && !bring_back(writer, verdict))
         return;
-    const bool pinned = is_pin(&orders->plan->view, verdict, above);
+    const bool pinned = is_pin(writer->view, verdict, above);
     if (!verdict_is_writable(verdict) && (!verdict_is_shown(above) || verdict_is_writable(above)))
-        order(orders, "read-only", verdict->path);
-    else if (verdict_is_writable(verdict) && (pinned || any_shown_above(orders, verdict->path, "/", true)))
-        make_writable(orders, verdict, pinned);
-    PUSH(&orders->checks, *verdict);
+        write_line(writer, "read-only", verdict->path);
+    else if (verdict_is_writable(verdict) && (pinned || any_shown_above(writer, verdict->path, "/", true)))
+        make_writable(writer, verdict, pinned);
+    PUSH(&writer->out->checks, *verdict);
 }
 
-static void hide(Orders *orders, const Verdict *verdict)
+static void hide(Writer *writer, const Verdict *verdict)
 {
-    const bool as_scratch = verdict->rule->kind == RULE_SCRATCH && path_beneath(verdict->path, orders->home);
-    if (!equal(verdict->path, orders->home))
-        order(orders, as_scratch ? "tmpfs" : "blacklist", verdict->path);
-    PUSH(&orders->checks, *verdict);
+    const bool as_scratch = verdict->rule->kind == RULE_SCRATCH && path_beneath(verdict->path, writer->home);
+    if (!equal(verdict->path, writer->home))
+        write_line(writer, as_scratch ? "tmpfs" : "blacklist", verdict->path);
+    PUSH(&writer->out->checks, *verdict);
 }
 
-/* Its private /dev takes in the GPUs by a list of its own, so those that are not granted are covered. */
-static void order_devices(Orders *orders)
+static void write_devices(Writer *writer)
 {
-    static const char *const brought_in[] = {"/dev/nvidia[0-9]", "/dev/nvidiactl", "/dev/nvidia-modeset",
-                                             "/dev/nvidia-uvm",  "/dev/dri/*",     "/dev/kfd"};
-    AUTO_STRINGS Strings offered = {0};
-    buf_text(&orders->profile, "private-dev\nnosound\nnovideo\nnodvd\nnotv\nnou2f\nnoinput\nblacklist /dev/log\n");
-    for (size_t i = 0; i < COUNT(brought_in); i++) {
-        AUTO_STRINGS Strings nodes = expand_glob(brought_in[i]);
-        strings_add_all(&offered, nodes.items);
-    }
+    AUTO_STRINGS Strings offered = offered_gpus(writer->paths);
+    buf_text(&writer->out->profile, "private-dev\nnosound\nnovideo\nnodvd\nnotv\nnou2f\nnoinput\nblacklist /dev/log\n");
     FOR_EACH (node, &offered)
-        if (exists(*node) && !is_shown(orders, *node))
-            order(orders, "blacklist", *node);
-    FOR_EACH (verdict, &orders->plan->view.verdicts) {
+        if (!is_shown(writer, *node))
+            write_line(writer, "blacklist", *node);
+    FOR_EACH (verdict, &writer->view->verdicts) {
         if (verdict->rule->kind == RULE_DEVICE && !strings_have(&offered, verdict->path))
-            plan_warn(orders->plan, "firejail cannot pass the device %s", verdict->path);
+            strings_take(&writer->out->warnings, format("firejail cannot pass the device %s", verdict->path));
         if (verdict->rule->kind == RULE_FILE && path_beneath(verdict->path, "/dev"))
-            order(orders, "blacklist", verdict->path);
+            write_line(writer, "blacklist", verdict->path);
     }
 }
 
-/* It hides the other homes and the other accounts together. */
-static void order_accounts(Orders *orders)
+/* firejail hides the other homes and the other accounts together, so a grant in another's home shows the accounts. */
+static void write_accounts(Writer *writer)
 {
     bool needs_homes = false;
-    FOR_EACH (verdict, &orders->plan->view.verdicts)
+    FOR_EACH (verdict, &writer->view->verdicts)
         needs_homes |= verdict_is_shown(verdict) && path_beneath(verdict->path, "/home") &&
-                       !path_within(verdict->path, orders->home);
-    const bool filter = policy_bool(orders->plan->policy, KEY_FILTER_PASSWD);
-    if (needs_homes || !filter)
-        buf_text(&orders->profile, "allusers\n");
-    if (needs_homes && filter)
-        backend_cannot_set(orders->plan, KEY_FILTER_PASSWD, PROMISE_ACCOUNTS);
+                       !path_within(verdict->path, writer->home);
+    if (needs_homes || !writer->shape->hides_accounts)
+        buf_text(&writer->out->profile, "allusers\n");
+    writer->out->lacks[PROMISE_ACCOUNTS] = needs_homes && writer->shape->hides_accounts;
 }
 
-static void order_namespaces(Orders *orders)
+static void write_namespaces(Writer *writer)
 {
-    const Plan *plan = orders->plan;
-    buf_text(&orders->profile, "writable-etc\nwritable-var\nwritable-var-log\nkeep-var-tmp\n"
-                               "noblacklist /sys/fs\nnoblacklist /sys/module\n");
-    buf_text(&orders->profile, policy_bool(plan->policy, KEY_PRIVATE_IPC) ? "ipc-namespace\n" : "keep-dev-shm\n");
-    buf_text(&orders->profile, plan->network.means == NETWORK_BY_BACKEND ? "net none\n" : "");
+    buf_text(&writer->out->profile, "writable-etc\nwritable-var\nwritable-var-log\nkeep-var-tmp\n"
+                                    "noblacklist /sys/fs\nnoblacklist /sys/module\n");
+    buf_text(&writer->out->profile, writer->shape->has_private_ipc ? "ipc-namespace\n" : "keep-dev-shm\n");
+    buf_text(&writer->out->profile, writer->shape->network == NETWORK_BY_BACKEND ? "net none\n" : "");
 }
 
-static void settle_firejail(Plan *plan)
+static bool will_exist(const Writer *writer, const char *path)
 {
-    if (!policy_bool(plan->policy, KEY_PRIVATE_TMP))
-        die("firejail cannot share /tmp and still hide other jails' files in it; set PRIVATE_TMP = true");
-    Orders *orders = xmalloc(sizeof *orders);
-    *orders = (Orders){.plan = plan, .home = resolve(plan->policy->user.account_home).path};
-    plan->backend_details = orders;
-    in_place_settle(plan, true);
-    backend_warn_of_automounts(plan, false);
-    FOR_EACH (op, &plan->view.ops)
+    return path_own_type(writer->paths, path) || within_any(path, &writer->view->rules.new_dirs);
+}
+
+static void translate(const JailShape *shape, View *view, Translation *out)
+{
+    Writer *writer = &(Writer){shape, view, view->rules.paths, shape->account_home, out};
+    FOR_EACH (op, &view->ops)
         if (op->kind == OP_BIND_WRITE && op->from_host)
-            verdict_add(&plan->view, (Verdict){op->path, ACCESS_WRITE, op->rule});
-    order_namespaces(orders);
-    order_accounts(orders);
-    order_devices(orders);
-    close_top_level(orders);
-    FOR_EACH (verdict, &plan->view.verdicts) {
-        const Verdict above = verdict_above(&plan->view, verdict->path);
+            verdict_add(view, (Verdict){op->path, ACCESS_WRITE, op->rule});
+    write_namespaces(writer);
+    write_accounts(writer);
+    write_devices(writer);
+    close_top_level(writer);
+    FOR_EACH (verdict, &view->verdicts) {
+        const Verdict above = verdict_above(view, verdict->path);
         if (verdict_is_shown(verdict) && !path_within(verdict->path, "/dev"))
-            show(orders, verdict, &above);
-        else if (verdict_is_shown(&above) && (exists(verdict->path) || within_any(verdict->path, &plan->view.new_dirs)))
-            hide(orders, verdict);
+            show(writer, verdict, &above);
+        else if (verdict_is_shown(&above) && will_exist(writer, verdict->path))
+            hide(writer, verdict);
     }
 }
 
-static void expect_all(const Plan *plan, const Orders *orders, JailSpec *spec)
+static void expect_all(const BackendStart *start)
 {
+    JailSpec *spec = start->spec;
     backend_expect_namespace(spec, "pid");
     backend_expect_namespace(spec, "mnt");
-    if (policy_bool(plan->policy, KEY_PRIVATE_IPC))
+    if (start->shape->has_private_ipc)
         backend_expect_namespace(spec, "ipc");
-    FOR_EACH (check, &orders->checks) {
+    FOR_EACH (check, &start->translation->checks) {
         const bool shown = check->rule && verdict_is_shown(check);
         const bool read_only = shown && !verdict_is_writable(check);
-        /* It replaces some of the system's directories on its own account, so those need only be read-only. */
+        /* firejail replaces some system directories by itself, so those are only checked to be read-only. */
         if (read_only && check->rule->automatic)
             PUSH(&spec->checks, (MountCheck){.path = check->path, .read_only = true});
         else if (exists(check->path))
@@ -246,23 +273,23 @@ static void expect_all(const Plan *plan, const Orders *orders, JailSpec *spec)
 
 static void start_firejail(BackendStart *start)
 {
-    const Plan *plan = start->plan;
-    const Orders *orders = plan->backend_details;
-    AUTO_FREE char *profile = path_join(plan->run_dir, "firejail.profile");
-    if (!replace_file(AT_FDCWD, profile, orders->profile.data, orders->profile.size, S_IRUSR | S_IWUSR))
+    const Buf *text = &start->translation->profile;
+    AUTO_FREE char *profile = path_join(start->shape->run_dir, "firejail.profile");
+    if (!replace_file(AT_FDCWD, profile, text->data, text->size, S_IRUSR | S_IWUSR))
         die_errno("cannot write %s", profile);
-    expect_all(plan, orders, start->spec);
+    expect_all(start);
     strings_take(&start->argv, helper_path("env-scrub"));
     STRINGS_ADD(&start->argv, "--set", FIREJAIL_VARIABLE, "--");
-    firejail_command(plan->host.firejail, &start->argv);
+    firejail_command(start->shape->host->firejail, &start->argv);
     strings_take(&start->argv, format("--profile=%s", profile));
 }
 
 const Backend firejail_backend = {.name = "firejail",
                                   .works = FACT_FIREJAIL,
+                                  .can_mask = true,
                                   .isolates = FACT_FIREJAIL,
                                   .pids = PIDS_BELOW_INIT,
-                                  .in_place = true,
-                                  .settle = settle_firejail,
+                                  .look_up = look_up,
+                                  .translate = translate,
                                   .start = start_firejail,
                                   .mend = firejail_mend};

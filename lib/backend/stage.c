@@ -15,22 +15,22 @@
 
 enum { DIR_MODE = 0755, FILE_MODE = 0644, BYTES_PER_INODE = 2048, OWN_INODES = 1024 };
 
-char *stage_dir(const Plan *plan)
+char *stage_dir(const JailShape *shape)
 {
-    return path_join(plan->run_dir, "root");
+    return path_join(shape->run_dir, "root");
 }
 
-bool is_staged(const Plan *plan, const Op *op)
+bool op_is_staged(const JailShape *shape, const Op *op)
 {
-    return plan->host.facts[FACT_OWN_MOUNTS].works && !path_within(op->path, "/proc");
+    return shape->is_staged && !path_within(op->path, "/proc");
 }
 
-char *op_bind_source(const Plan *plan, const Op *op)
+char *op_bind_source(const JailShape *shape, const Op *op)
 {
     if (op->kind == OP_COVER_DATA)
-        return format("%s/%td", plan->shared_dir, op - plan->view.ops.items);
+        return format("%s/%td", shape->shared_dir, op - shape->view->ops.items);
     if (op->kind == OP_MASK_FILE && !op->source)
-        return path_join(plan->shared_dir, "empty");
+        return path_join(shape->shared_dir, "empty");
     return op->kind == OP_BIND_READ || op->kind == OP_BIND_WRITE || op->kind == OP_MASK_FILE || op->kind == OP_DEVICE
                ? xstrdup(op->source)
                : NULL;
@@ -71,17 +71,12 @@ static bool mount_memory(const char *place)
     return mount("tmpfs", place, "tmpfs", MS_NOSUID | MS_NODEV, "mode=755") == 0;
 }
 
-bool stage_sizes_scratch(const Plan *plan)
-{
-    return plan_limit(plan, KEY_DISK_LIMIT) && !plan->backend->in_place && plan->host.facts[FACT_OWN_MOUNTS].works;
-}
-
 /* Each scratch directory is a part of one file system, so that the limit is on their sum. */
-static bool mount_sized(const Plan *plan, const Op *op, int target)
+static bool mount_sized(const JailShape *shape, const Op *op, int target)
 {
-    const uint64_t size = plan_limit(plan, KEY_DISK_LIMIT);
-    AUTO_FREE char *whole = path_join(plan->run_dir, "scratch");
-    AUTO_FREE char *part = format("%s/%td", whole, op - plan->view.ops.items);
+    const uint64_t size = shape->scratch_max;
+    AUTO_FREE char *whole = path_join(shape->run_dir, "scratch");
+    AUTO_FREE char *part = format("%s/%td", whole, op - shape->view->ops.items);
     AUTO_FREE char *options = format("size=%" PRIu64 ",nr_inodes=%" PRIu64, size, size / BYTES_PER_INODE + OWN_INODES);
     static bool is_mounted;
     is_mounted =
@@ -89,10 +84,10 @@ static bool mount_sized(const Plan *plan, const Op *op, int target)
     return is_mounted && mkdir(part, DIR_MODE) == 0 && mount_bind(part, target, BIND_NO_DEVICES);
 }
 
-static bool stage_op(const Plan *plan, int root, const Op *op);
+static bool stage_op(const JailShape *shape, int root, const Op *op);
 
 /* As bubblewrap's --dev. */
-static bool fill_dev(const Plan *plan, int root)
+static bool fill_dev(const JailShape *shape, int root)
 {
     static const Op parts[] = {
 #define NODE(name) {.kind = OP_DEVICE, .path = "/dev/" name, .source = "/dev/" name}
@@ -113,7 +108,7 @@ static bool fill_dev(const Plan *plan, int root)
         LINK("ptmx", "pts/ptmx"),
     };
     for (size_t i = 0; i < COUNT(parts); i++)
-        if (!stage_op(plan, root, &parts[i]))
+        if (!stage_op(shape, root, &parts[i]))
             return false;
     AUTO_CLOSE const int shm = open_place(root, "/dev/shm", true), pts = open_place(root, "/dev/pts", true);
     AUTO_FREE char *place = fd_link(pts);
@@ -129,20 +124,20 @@ static unsigned bind_flags(const Op *op)
            (op_shuts_out_mounts(op) ? BIND_NO_LATER_MOUNTS : 0);
 }
 
-static bool stage_op(const Plan *plan, int root, const Op *op)
+static bool stage_op(const JailShape *shape, int root, const Op *op)
 {
     if (op->kind == OP_FILE || op->kind == OP_SYMLINK)
         return op->in_own_dir || make_entry(root, op);
-    AUTO_FREE char *source = op_bind_source(plan, op);
+    AUTO_FREE char *source = op_bind_source(shape, op);
     AUTO_CLOSE const int target = open_place(root, op->path, op->is_dir);
     AUTO_FREE char *place = fd_link(target);
-    if (target < 0 || !is_staged(plan, op))
+    if (target < 0 || !op_is_staged(shape, op))
         return target >= 0;
     if (source)
         return mount_bind(source, target, bind_flags(op));
-    const bool is_sized = op->kind != OP_MASK_DIR && stage_sizes_scratch(plan);
-    return (is_sized ? mount_sized(plan, op, target) : mount_memory(place)) &&
-           (op->kind != OP_DEV || fill_dev(plan, root));
+    const bool is_sized = op->kind != OP_MASK_DIR && shape->scratch_max;
+    return (is_sized ? mount_sized(shape, op, target) : mount_memory(place)) &&
+           (op->kind != OP_DEV || fill_dev(shape, root));
 }
 
 static void seal(int root, const char *path)
@@ -152,31 +147,32 @@ static void seal(int root, const char *path)
         die_errno("cannot make %s read-only", path);
 }
 
-static void enter_namespaces(const Plan *plan)
+static void enter_namespaces(const JailShape *shape)
 {
     Error error;
-    if (plan->network.means != NETWORK_BY_LAUNCHER && !user_namespace_enter(CLONE_NEWNS, &error))
+    if (shape->network != NETWORK_BY_LAUNCHER && !user_namespace_enter(CLONE_NEWNS, &error))
         die("%s", error.text);
-    if (plan->network.means == NETWORK_BY_LAUNCHER && unshare(CLONE_NEWNS) < 0)
+    if (shape->network == NETWORK_BY_LAUNCHER && unshare(CLONE_NEWNS) < 0)
         die_errno("cannot make a mount namespace");
 }
 
-/* It is unbindable meanwhile, or a grant of /tmp would take a copy of it along. */
-void stage_view(const Plan *plan)
+/* The staging directory is in /tmp. It is unbindable while it is filled, or a grant of /tmp would copy it into itself.
+ */
+void stage_view(const JailShape *shape)
 {
-    AUTO_FREE char *dir = stage_dir(plan);
-    enter_namespaces(plan);
+    AUTO_FREE char *dir = stage_dir(shape);
+    enter_namespaces(shape);
     const bool made = make_dirs(dir, S_IRWXU) && mount_memory(dir) && mount(NULL, dir, NULL, MS_UNBINDABLE, NULL) == 0;
     AUTO_CLOSE const int root = made ? open(dir, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
     if (root < 0)
         die_errno("cannot mount %s", dir);
     const mode_t callers_mask = umask(0);
-    FOR_EACH (op, &plan->view.ops)
-        if (!path_beneath(op->path, "/proc") && !stage_op(plan, root, op))
+    FOR_EACH (op, &shape->view->ops)
+        if (!path_beneath(op->path, "/proc") && !stage_op(shape, root, op))
             die_errno("cannot put %s in the jail", op->path);
     umask(callers_mask);
-    FOR_EACH (op, &plan->view.ops)
-        if (op->kind == OP_MASK_DIR && is_staged(plan, op))
+    FOR_EACH (op, &shape->view->ops)
+        if (op->kind == OP_MASK_DIR && op_is_staged(shape, op))
             seal(root, op->path);
     seal(root, "/");
     if (mount(NULL, dir, NULL, MS_PRIVATE, NULL) < 0)

@@ -34,7 +34,7 @@ static void expand_below(const char *dir, char *const *parts, bool for_block, St
     }
 }
 
-/* A directory on the way, such as the project, may only look like a pattern. */
+/* The name of a real directory on the way, such as the project, may contain wildcard characters. */
 static void expand_below_literal(const char *pattern, bool for_block, Strings *paths)
 {
     AUTO_FREE char *dir = path_parent(pattern);
@@ -57,7 +57,7 @@ static Strings expand(const char *pattern, bool for_block)
     AUTO_STRINGS Strings parts = split(is_pattern ? pattern : NULL, "/");
     if (is_literal)
         strings_add(&paths, pattern);
-    /* A jail can make a file that is named like the pattern, so a block goes on to the matches. */
+    /* A jail could create a file with the very name of the pattern, to keep a block from matching anything else. */
     if (is_pattern && (for_block || !is_literal)) {
         expand_below_literal(pattern, for_block, &paths);
         expand_below("/", parts.items, for_block, &paths);

@@ -5,5 +5,5 @@
 
 /* The path itself if it exists or is no pattern; else what the pattern matches. */
 Strings expand_glob(const char *pattern);
-/* The same, and each directory on the way that a jail could have closed to keep a match from being found. */
+/* The same for a block. A jail could chmod a directory on the way to hide a match, so such a directory matches too. */
 Strings expand_block(const char *pattern);

@@ -57,22 +57,36 @@ void warn(const char *format, ...)
     EMIT("\033[1;33m", " warning:", 0);
 }
 
+static void (*clean_up)(void);
+
+void on_failure(void (*work)(void))
+{
+    clean_up = work;
+}
+
+static _Noreturn void leave(int status)
+{
+    if (clean_up)
+        clean_up();
+    exit(status);
+}
+
 void die(const char *format, ...)
 {
     EMIT("\033[1;31m", "", 0);
-    exit(EXIT_OUR_FAILURE);
+    leave(EXIT_OUR_FAILURE);
 }
 
 void die_errno(const char *format, ...)
 {
     EMIT("\033[1;31m", "", errno);
-    exit(EXIT_OUR_FAILURE);
+    leave(EXIT_OUR_FAILURE);
 }
 
 void die_with(int status, const char *format, ...)
 {
     EMIT("\033[1;31m", "", 0);
-    exit(status);
+    leave(status);
 }
 
 bool fail(Error *error, const char *format, ...)

@@ -26,6 +26,9 @@ _Noreturn void die(const char *format, ...) PRINTF(1, 2);
 _Noreturn void die_errno(const char *format, ...) PRINTF(1, 2);
 _Noreturn void die_with(int status, const char *format, ...) PRINTF(2, 3);
 
+/* Has those three call `work` after their message, unless it is NULL. If `work` dies, it is called again. */
+void on_failure(void (*work)(void));
+
 /* For code that must go on after bad input: `return fail(error, ...)` stores the reason and gives false. */
 typedef struct {
     char text[1024];

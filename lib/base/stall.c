@@ -13,11 +13,12 @@
 #include "base/message.h"
 #include "base/thread.h"
 
-enum { PATIENCE_S = 5 };
+enum { NOTICE_AFTER_S = 5 };
 
 static sem_t ended;
 static pthread_t watcher;
 static bool is_watching;
+static _Atomic pid_t awaited_process;
 
 /* Which argument of a system call is its path, or -1. */
 static int path_argument(long call)
@@ -40,10 +41,13 @@ static int path_argument(long call)
 /* The kernel shows the call that the first thread is in. Its memory may change meanwhile, so it is read as a file. */
 static char *awaited_path(void)
 {
-    AUTO_FREE char *call = read_text(AT_FDCWD, "/proc/self/syscall");
+    const pid_t other = awaited_process;
+    AUTO_FREE char *dir = other ? format("/proc/%d", other) : xstrdup("/proc/self");
+    AUTO_CLOSE const int process = open(dir, O_PATH | O_CLOEXEC);
+    AUTO_FREE char *call = read_text(process, "syscall");
     AUTO_STRINGS Strings words = split(call, " ");
     const int argument = words.count > 3 ? path_argument(strtol(words.items[0], NULL, 10)) : -1;
-    AUTO_CLOSE const int memory = argument < 0 ? -1 : open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE const int memory = argument < 0 ? -1 : openat(process, "mem", O_RDONLY | O_CLOEXEC);
     char path[PATH_MAX] = "";
     if (memory >= 0 && pread(memory, path, sizeof path - 1, (off_t)strtoull(words.items[1 + argument], NULL, 16)) < 0)
         return NULL;
@@ -52,7 +56,7 @@ static char *awaited_path(void)
 
 static void *watch(void *unused)
 {
-    const struct timespec deadline = {time(NULL) + PATIENCE_S, 0};
+    const struct timespec deadline = {time(NULL) + NOTICE_AFTER_S, 0};
     if (TEMP_FAILURE_RETRY(sem_timedwait(&ended, &deadline)) == 0)
         return unused;
     AUTO_FREE char *path = awaited_path();
@@ -69,6 +73,11 @@ static void *watch(void *unused)
 void stall_watch_begin(void)
 {
     is_watching = sem_init(&ended, 0, 0) == 0 && thread_start(&watcher, watch, NULL);
+}
+
+void stall_watch_process(pid_t pid)
+{
+    awaited_process = pid;
 }
 
 void stall_watch_end(void)

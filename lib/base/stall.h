@@ -2,6 +2,11 @@
  */
 #pragma once
 
+#include <sys/types.h>
+
 /* Between these the process has two threads, and so cannot enter a user namespace. */
 void stall_watch_begin(void);
 void stall_watch_end(void);
+
+/* We are now waiting for that child, so it is the one that may be stalled. 0 when we no longer are. */
+void stall_watch_process(pid_t pid);

@@ -8,6 +8,9 @@
 enum { KEY_BROKER_PORT = 61082 };
 #define KEY_BROKER_ORIGIN "http://127.0.0.1:61082"
 
+/* How each stand-in for a key starts. */
+#define STAND_IN_MARK "agent-sandbox-stand-in-"
+
 typedef struct {
     const char *name;
     const char *stand_in;

@@ -80,7 +80,8 @@ Repository repository_at(const char *top, const char *trusted)
     if (!common && !(git_dir && (path_beneath(git_dir, trusted) || is_submodule_of(git_dir, top))))
         return (Repository){0};
     /* Any directory may be called "worktrees". */
-    if (path_within(top, git_dir) || (!path_beneath(git_dir, top) && !holds_objects(common ? common : git_dir))) {
+    if (path_within(top, git_dir) ||
+        (!path_beneath(common ? common : git_dir, top) && !holds_objects(common ? common : git_dir))) {
         free(common);
         return (Repository){0};
     }
@@ -91,18 +92,24 @@ Repository repository_at(const char *top, const char *trusted)
     return found;
 }
 
-Repository repository_around(const char *dir)
+char *work_tree_around(const char *dir)
 {
     AUTO_FREE char *top = xstrdup(dir);
     while (!equal(top, "/")) {
         AUTO_FREE char *dot_git = path_join(top, ".git");
         struct stat info;
         if (lstat(dot_git, &info) == 0)
-            return equal(top, dir) || info.st_uid == getuid() ? repository_at(top, top) : (Repository){0};
+            return equal(top, dir) || info.st_uid == getuid() ? take_pointer(&top) : NULL;
         AUTO_FREE char *below = top;
         top = path_parent(below);
     }
-    return (Repository){0};
+    return NULL;
+}
+
+Repository repository_around(const char *dir)
+{
+    AUTO_FREE char *top = work_tree_around(dir);
+    return top ? repository_at(top, top) : (Repository){0};
 }
 
 typedef struct {

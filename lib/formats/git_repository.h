@@ -16,7 +16,9 @@ typedef struct {
  */
 Repository repository_at(const char *top, const char *trusted);
 
-/* The one at `dir`, or else the nearest above it if the user owns that. */
+/* `dir` if it has a `.git`, else the nearest directory above it with one that the user owns, or NULL. Opens no file. */
+char *work_tree_around(const char *dir);
+/* The repository there. */
 Repository repository_around(const char *dir);
 
 typedef enum { UNTRACKED, TRACKED, TRACKING_UNKNOWN } Tracking;

@@ -36,10 +36,10 @@ static void start_syslog(const Launch *launch)
     warn("the log cannot be copied to " _PATH_LOG ": %s", strerror(errno));
 }
 
-void audit_start(const Launch *launch)
+void audit_start(Launch *launch)
 {
-    AUTO_FREE char *path = path_join(launch->plan->shared_dir, MAIL_SOCKET_NAME);
-    if (launch->log_fd >= 0 && launch->plan->mail_blocked && (audit.mail = unix_datagram(path, true)) < 0)
+    AUTO_FREE char *path = path_join(launch->plan->survey->places.shared_dir, MAIL_SOCKET_NAME);
+    if (launch->log_fd >= 0 && launch->plan->extras.blocks_mail && (audit.mail = unix_datagram(path, true)) < 0)
         warn("attempts to send mail will not be logged: %s", strerror(errno));
     if (policy_bool(launch->plan->policy, KEY_AUDIT_SYSLOG))
         start_syslog(launch);
@@ -70,7 +70,7 @@ static void hear_mail(const Launch *launch)
         if (size < 0)
             return;
         name[size] = '\0';
-        FOR_EACH (stub, &launch->plan->stubs)
+        FOR_EACH (stub, &launch->plan->extras.stubs)
             known = equal(stub->name, name) ? stub->name : known;
         if (++audit.mails > MAIL_RECORDS_MAX)
             continue;
@@ -98,7 +98,7 @@ static bool send_records(const Plan *plan)
     for (const char *next, *end; (end = strchr(next = audit.uncopied.data + audit.sent, '\n'));) {
         const size_t size = MIN((size_t)(end - next), SYSLOG_PART_MAX);
         AUTO_FREE char *message = format("<%d>agent-sandbox[%d]: user=%s run=%s %s%.*s", LOG_AUTHPRIV | LOG_INFO,
-                                         getpid(), plan->policy->user.name, plan->run_id,
+                                         getpid(), plan->policy->user.name, plan->survey->places.run_id,
                                          audit.sent && next[-1] != '\n' ? "continued " : "", (int)size, next);
         if (!send_message(message))
             return false;
@@ -164,7 +164,7 @@ static void log_flood(const Launch *launch, const char *kind, int64_t left_out)
     log_end(launch->log_fd, &record);
 }
 
-void audit_finish(const Launch *launch)
+void audit_finish(Launch *launch)
 {
     hear_mail(launch);
     log_flood(launch, "mail", audit.mails - MAIL_RECORDS_MAX);

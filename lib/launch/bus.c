@@ -1,3 +1,4 @@
+/* The proxy through which systemctl queries the system bus in blacklist mode. */
 #include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,48 +15,52 @@ static Strings relay_command(const Plan *plan)
 {
     AUTO_FREE char *text = shipped_text("profiles/system-bus.list");
     AUTO_STRINGS Strings methods = split(text, "\n");
-    AUTO_FREE char *socket = path_join(plan->run_dir, "bus-proxy");
+    AUTO_FREE char *socket = path_join(plan->survey->places.run_dir, "bus-proxy");
     AUTO_FREE char *address = format("unix:path=%s", SYSTEM_BUS);
     Strings argv = {0};
     strings_take(&argv, helper_path("bus-relay"));
-    STRINGS_ADD(&argv, socket, plan->bus_proxy, "--fd=3", address, socket, "--filter");
+    STRINGS_ADD(&argv, socket, plan->survey->system.bus_proxy, "--fd=3", address, socket, "--filter");
     FOR_EACH (method, &methods)
         strings_take(&argv, format("--call=org.freedesktop.systemd1=%s", *method));
     return argv;
 }
 
-pid_t bus_start(const Plan *plan, int *lifeline)
+void bus_prepare(Launch *launch)
 {
-    if (!plan->bus_proxy)
-        return 0;
+    const Plan *plan = launch->plan;
+    if (!plan->survey->system.bus_proxy)
+        return;
     AUTO_STRINGS Strings argv = relay_command(plan);
-    AUTO_FREE char *socket = path_join(plan->run_dir, "bus/system_bus_socket");
+    AUTO_FREE char *socket = path_join(plan->survey->places.run_dir, "bus/system_bus_socket");
     AUTO_FREE char *dir = path_parent(socket);
     AUTO_CLOSE const int listener = make_dirs(dir, S_IRWXU) ? unix_listen(socket) : -1;
     int ends[2];
     if (listener < 0 || pipe2(ends, O_CLOEXEC) < 0)
-        die_errno("cannot start %s", plan->bus_proxy);
+        die_errno("cannot start %s", plan->survey->system.bus_proxy);
     /* The proxy writes a byte once it listens, and ends when our end is closed. */
     const int fds[] = {-1, -1, -1, ends[1], listener};
     const pid_t pid = spawn(&(Spawn){.argv = argv.items, .fds = fds, .fd_count = COUNT(fds), .own_session = true});
     close(ends[1]);
-    *lifeline = ends[0];
+    launch->bus_lifeline = ends[0];
+    launch->bus_relay = pid < 0 ? 0 : pid;
     char ready;
     if (pid < 0 || !wait_ready(ends[0], POLLIN, now_ms() + START_MS) || read(ends[0], &ready, 1) != 1)
-        warn("%s did not start, so systemctl cannot query the system from inside", plan->bus_proxy);
-    return pid < 0 ? 0 : pid;
+        warn("%s did not start, so systemctl cannot query the system from inside", plan->survey->system.bus_proxy);
 }
 
 /* The relay ends as its proxy does, so the status may be either's. */
-void bus_stop(pid_t pid, int lifeline)
+void bus_finish(Launch *launch)
 {
+    const pid_t pid = launch->bus_relay;
     int status;
-    if (pid && waitpid(pid, &status, WNOHANG) == pid) {
+    if (!pid)
+        return;
+    if (waitpid(pid, &status, WNOHANG) == pid) {
         AUTO_FREE char *ending = ending_text(status);
         warn("the helper bus-relay or its xdg-dbus-proxy %s, so systemctl could not query the system from inside",
              ending);
-    } else if (pid && kill(pid, SIGKILL) == 0) {
+    } else if (kill(pid, SIGKILL) == 0) {
         wait_for(pid);
     }
-    close_at_exit(&lifeline);
+    close(launch->bus_lifeline);
 }

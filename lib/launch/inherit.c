@@ -4,9 +4,9 @@
  */
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-#include "backend/backend.h"
 #include "base/files.h"
 #include "launch/steps.h"
 #include "state/places.h"
@@ -21,7 +21,7 @@ InheritedList inherit_list(void)
             PUSH(&list, (Inherited){.number = *fd, .fd = *fd, .relay_end = -1});
     }
     free(all.items);
-    /* Or the next file that we open would be taken for one of them. */
+    /* A closed standard descriptor is filled, or the next file that we open would be taken for it. */
     for (int fd = 0; fd < 3; fd++)
         if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR | O_CLOEXEC) != fd)
             die_errno("cannot open /dev/null");
@@ -75,20 +75,27 @@ static void narrow(const Plan *plan, const InheritedList *list, Inherited *item)
     const bool grants_more = name && view_verdict(&plan->view, name).access == ACCESS_WRITE;
     if (grants_more || (name && item->is_input && info.st_uid != getuid() && access(name, W_OK) < 0))
         return;
-    if (!name || !item->is_input || plan->backend->in_place) {
+    if (!name || !item->is_input || !plan->survey->backend->can_remap) {
         stand_in_pipe(list, item, &info);
         return;
     }
     AUTO_FREE char *place = format("fd/%d", item->number);
-    make_mount_point(plan->shared_dir, place, false);
+    make_mount_point(plan->survey->places.shared_dir, place, false);
     item->mount = format(JAIL_RUN_DIR "/%s", place);
     item->file = take_pointer(&name);
 }
 
-void inherit_narrow(const Plan *plan, InheritedList *list)
+void inherit_narrow(Launch *launch)
 {
-    FOR_EACH (item, list)
-        narrow(plan, list, item);
+    FOR_EACH (item, &launch->inherited)
+        narrow(launch->plan, &launch->inherited, item);
+}
+
+/* A command whose output was lost has not succeeded. */
+void inherit_finish(Launch *launch)
+{
+    if (!relays_finish() && launch->status == 0)
+        launch->status = W_EXITCODE(EXIT_OUR_FAILURE, 0);
 }
 
 bool inherit_send(const InheritedList *list, int control)

@@ -6,8 +6,6 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "backend/backend.h"
-#include "backend/stage.h"
 #include "base/files.h"
 #include "base/system.h"
 #include "kernel/cgroup.h"
@@ -43,12 +41,12 @@ static bool lacks_cgroup(LimitId id)
     return state.most[id] && !state.groups.of[id].dir;
 }
 
-/* Since Linux 5.14 each user namespace has its own count. */
+/* Since Linux 5.14, RLIMIT_NPROC counts the processes of each user namespace separately. */
 static bool counts_only_the_jail(const Plan *plan)
 {
     struct utsname host;
     char *rest;
-    if (plan->backend->in_place || uname(&host) < 0)
+    if (!plan->survey->backend->has_user_namespace || uname(&host) < 0)
         return false;
     const long major = strtol(host.release, &rest, 10);
     return major > 5 || (major == 5 && strtol(rest + 1, NULL, 10) >= 14);
@@ -64,11 +62,11 @@ static const char *means_of(const Plan *plan, LimitId id, bool *is_hard)
     if (id == PROCESSES && getuid() != 0)
         return counts_only_the_jail(plan) ? "RLIMIT_NPROC" : "RLIMIT_NPROC, above your other processes";
     *is_hard = false;
-    return id == DISK && stage_sizes_scratch(plan) ? "a watchdog, but for /tmp and /dev/shm, where it is hard"
-                                                   : "a watchdog";
+    return id == DISK && plan->shape.scratch_max ? "a watchdog, but for /tmp and /dev/shm, where it is hard"
+                                                 : "a watchdog";
 }
 
-void limits_announce(const Launch *launch)
+void limits_announce(Launch *launch)
 {
     for (LimitId id = 0; id < LIMIT_COUNT; id++) {
         if (!state.most[id])
@@ -87,16 +85,16 @@ void limits_announce(const Launch *launch)
     }
 }
 
-void limits_prepare(const Plan *plan)
+void limits_prepare(Launch *launch)
 {
+    const Plan *plan = launch->plan;
     for (LimitId id = 0; id < LIMIT_COUNT; id++)
         state.most[id] = plan_limit(plan, limits[id].key);
     const uint64_t wanted[CGROUP_COUNT] = {state.most[MEMORY], state.most[CPU],
                                            state.most[PROCESSES] ? state.most[PROCESSES] + OWN_TASKS : 0};
     if (!wanted[MEMORY] && !wanted[CPU] && !wanted[PROCESSES])
         return;
-    AUTO_FREE char *busctl = plan_find_program(plan, "busctl");
-    state.groups = cgroups_make(plan->run_id, wanted, busctl);
+    state.groups = cgroups_make(plan->survey->places.run_id, wanted, plan->survey->system.busctl);
 }
 
 static uint64_t tasks_of_user(void)
@@ -122,7 +120,7 @@ void limits_complete_spec(const Plan *plan, JailSpec *spec)
         spec->duties |= state.groups.of[which].dir ? DUTY_KEEP_CGROUP : 0;
 }
 
-/* From a random CPU on, or every jail on the node would crowd the first. */
+/* The CPUs are chosen from a random start, or every jail on the node would share the first ones. */
 static bool narrow_affinity(uint64_t count)
 {
     cpu_set_t sets[CPUS_MAX / CPU_SETSIZE];
@@ -167,14 +165,14 @@ static void hear_cgroups(const Launch *launch)
 }
 
 /* The limit that only we can enforce and that is passed, or LIMIT_COUNT. */
-static LimitId find_excess(Launch *launch, const Jail *jail)
+static LimitId find_excess(Launch *launch)
 {
     const Plan *plan = launch->plan;
-    const uint64_t files = lacks_cgroup(MEMORY) || state.most[DISK] ? scratch_in_memory(plan, jail) : 0;
-    Usage now = usage_now(launch, jail, false);
+    const uint64_t files = lacks_cgroup(MEMORY) || state.most[DISK] ? scratch_in_memory(launch) : 0;
+    Usage now = usage_now(launch, false);
     /* The quick sum counts a page once for each process that shares it. */
     if (lacks_cgroup(MEMORY) && now.memory + files > state.most[MEMORY])
-        now = usage_now(launch, jail, true);
+        now = usage_now(launch, true);
     launch->usage.memory = MAX(launch->usage.memory, now.memory);
     launch->usage.processes = MAX(launch->usage.processes, now.processes);
     if (lacks_cgroup(MEMORY) && now.memory + files > state.most[MEMORY])
@@ -183,9 +181,10 @@ static LimitId find_excess(Launch *launch, const Jail *jail)
         return PROCESSES;
     if (lacks_cgroup(PROCESSES) && now.processes >= state.most[PROCESSES])
         tell_once(launch, PROCESSES, "is reached");
-    if (state.most[DISK] && stage_sizes_scratch(plan) && files >= state.most[DISK])
+    if (state.most[DISK] && plan->shape.scratch_max && files >= state.most[DISK])
         tell_once(launch, DISK, "is reached");
-    const uint64_t watched = state.most[DISK] ? scratch_on_disk(plan) + (stage_sizes_scratch(plan) ? 0 : files) : 0;
+    const uint64_t watched =
+        state.most[DISK] ? scratch_on_disk(plan->survey) + (plan->shape.scratch_max ? 0 : files) : 0;
     return watched > state.disk_before + state.most[DISK] ? DISK : LIMIT_COUNT;
 }
 
@@ -196,7 +195,7 @@ static bool is_watchdog(void)
 
 void limits_start(const Launch *launch)
 {
-    state.disk_before = state.most[DISK] ? scratch_on_disk(launch->plan) : 0;
+    state.disk_before = state.most[DISK] ? scratch_on_disk(launch->plan->survey) : 0;
     state.next_look = now_ms() + (is_watchdog() ? WATCH_MS : FIRST_GLANCE_MS);
 }
 
@@ -205,13 +204,13 @@ int64_t limits_due(void)
     return state.next_look;
 }
 
-bool limits_tend(Launch *launch, const Jail *jail)
+bool limits_tend(Launch *launch)
 {
     const int64_t began = now_ms();
     if (began < state.next_look)
         return true;
     hear_cgroups(launch);
-    const LimitId passed = find_excess(launch, jail);
+    const LimitId passed = find_excess(launch);
     const int64_t work = now_ms() - began;
     state.next_look = now_ms() + (is_watchdog() ? MAX(WATCH_MS, work) : MAX(GLANCE_MS, work * REST_PER_WORK));
     if (passed == LIMIT_COUNT)

@@ -14,15 +14,16 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "backend/backend.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "base/system.h"
 #include "launch/steps.h"
 #include "state/places.h"
 
-/* Closing an inotify instance takes longer than a short command, hence the delay. NFS sends no events, hence the
- * rounds. */
+/*
+ * Watching starts after a delay, because closing an inotify instance takes longer than a short command does. The names
+ * are also checked once a second, because NFS sends no events.
+ */
 enum { FIRST_CHECK_MS = 100, ROUND_MS = 1000 };
 
 MaskWatch masks_watch(const Plan *plan, const Jail *jail)
@@ -42,7 +43,7 @@ static bool is_exposed(const Jail *jail, const Watch *watch, struct stat *inside
     return watch->access == ACCESS_MASKED || fstatvfs(fd, &mount) < 0 || !(mount.f_flag & ST_RDONLY);
 }
 
-/* The flags that the host locked must be named again. Those of statvfs have the values of mount's. */
+/* A remount must repeat the flags that the host has set, or it is refused. ST_ flags have the values of MS_ flags. */
 static bool make_read_only(const char *name)
 {
     struct statvfs now;
@@ -84,7 +85,7 @@ static bool keep_covered(const Plan *plan, const Jail *jail, const Watch *watch)
     struct stat inside;
     /* The file may be replaced again while it is being covered. */
     for (int tries = 0; is_exposed(jail, watch, &inside); tries++) {
-        const pid_t pid = tries < 20 && !plan->backend->in_place ? fork() : -1;
+        const pid_t pid = tries < 20 && plan->survey->backend->has_user_namespace ? fork() : -1;
         if (pid == 0)
             _exit(cover_from_inside(jail, watch, stand_in(&plan->view, watch), S_ISDIR(inside.st_mode)) ? 0 : 1);
         if (pid < 0 || wait_for(pid) < 0) {
@@ -96,7 +97,7 @@ static bool keep_covered(const Plan *plan, const Jail *jail, const Watch *watch)
     return true;
 }
 
-/* Where a watch cannot be added, the rounds still find the change. */
+/* If a watch cannot be added, the regular check still finds the change. */
 static void watch_nearest_dir(int changes, const char *path)
 {
     AUTO_FREE char *dir = path_parent(path);

@@ -20,13 +20,12 @@
 #include "net/control.h"
 #include "net/ledger.h"
 #include "net/namespace.h"
-#include "plan/network.h"
 #include "state/places.h"
 
 enum { GATE_GRACE_MS = 3000 };
 
-typedef struct {
-    const NetworkDetails *details;
+typedef struct Network {
+    const NetworkPlan *plan;
     int parent_end, child_end;
     int ledger;
     Listeners wanted; /* in the jail */
@@ -61,8 +60,8 @@ static bool publish(Network *network, PortPair pair)
     return publish_on(network, pair, false) && (publish_on(network, pair, true) || errno != EADDRINUSE);
 }
 
-/* The kernel chooses each port, and the broker sends the jail there. */
-static void listen_on_host(Network *network, Listeners *doors)
+/* The kernel chooses each port, and the syscall supervisor redirects the jail's connections there. */
+static void listen_on_host(Network *network, Listeners *forwarded)
 {
     FOR_EACH (wanted, &network->wanted) {
         const Listener anywhere = {wanted->role, wanted->ipv6, 0, wanted->far_port};
@@ -70,7 +69,7 @@ static void listen_on_host(Network *network, Listeners *doors)
         SocketAddress bound = {0};
         if (socket >= 0 && listener_open(&anywhere, socket) &&
             getsockname(socket, &bound.any, &(socklen_t){sizeof bound}) == 0) {
-            PUSH(doors, (Listener){wanted->role, wanted->ipv6, wanted->port, socket_address_port(&bound)});
+            PUSH(forwarded, (Listener){wanted->role, wanted->ipv6, wanted->port, socket_address_port(&bound)});
             keep(network, *wanted, take_fd(&socket));
         } else if (!wanted->ipv6) {
             die_errno("cannot listen on the host's loopback for the gate");
@@ -78,10 +77,10 @@ static void listen_on_host(Network *network, Listeners *doors)
     }
 }
 
-/* Where the run's directory is not among those that every jail has hidden, another jail might reach the socket. */
+/* The socket is made only in the directory that is hidden from every jail. Elsewhere, another jail might reach it. */
 static void listen_for_control(const Plan *plan, Network *network)
 {
-    AUTO_FREE char *path = path_join(plan->run_dir, CONTROL_SOCKET_NAME);
+    AUTO_FREE char *path = path_join(plan->survey->places.run_dir, CONTROL_SOCKET_NAME);
     if (!path_beneath(path, usual_runtime_dir()))
         return;
     const int socket = remove_tree(AT_FDCWD, path) ? unix_listen(path) : -1;
@@ -92,29 +91,27 @@ static void listen_for_control(const Plan *plan, Network *network)
 
 static void prepare_gate(const Plan *plan, Network *network)
 {
-    FOR_EACH (listener, &network->details->gate.listeners)
+    FOR_EACH (listener, &network->plan->gate.listeners)
         PUSH(&network->wanted, *listener);
-    FOR_EACH (pair, &network->details->published)
+    FOR_EACH (pair, &network->plan->published)
         if (!publish(network, *pair))
             die("cannot publish on the host's port %u: %s; choose another with --publish HOST_PORT:%u", pair->host,
                 strerror(errno), pair->jail);
-    const PortPairs login = network_login_ports(plan);
-    FOR_EACH (pair, &login)
+    FOR_EACH (pair, &plan->login_ports)
         publish(network, *pair);
-    free(login.items);
 }
 
 void network_prepare(Launch *launch)
 {
     const Plan *plan = launch->plan;
     const NetworkMeans means = plan->network.means;
-    launch->doors = (Listeners){0};
-    launch->doors_channel = -1;
-    if (!plan->network.details && !plan->routes.count)
+    launch->listeners = (Listeners){0};
+    launch->listeners_channel = -1;
+    if (!plan->network.has_gate && !plan->routes.count)
         return;
     Network *network = launch->network = xmalloc(sizeof *network);
-    *network = (Network){.details = plan->network.details, .ledger = -1, .key_broker = -1};
-    if (network->details)
+    *network = (Network){.plan = &plan->network, .ledger = -1, .key_broker = -1};
+    if (network->plan->has_gate)
         prepare_gate(plan, network);
     if (plan->routes.count)
         PUSH(&network->wanted, (Listener){.role = ROLE_KEY_BROKER, .port = KEY_BROKER_PORT});
@@ -124,10 +121,10 @@ void network_prepare(Launch *launch)
     network->parent_end = ends[0];
     network->child_end = ends[1];
     if (means <= NETWORK_BY_FILTER)
-        listen_on_host(network, &launch->doors);
+        listen_on_host(network, &launch->listeners);
     if (means == NETWORK_BY_BACKEND) {
-        launch->doors = network->wanted;
-        launch->doors_channel = take_fd(&network->child_end);
+        launch->listeners = network->wanted;
+        launch->listeners_channel = take_fd(&network->child_end);
     }
 }
 
@@ -148,7 +145,7 @@ void network_enter(Launch *launch)
     if (!user_namespace_enter(CLONE_NEWNET, &error))
         die("%s; `agent-sandbox-ctl doctor` tells what this host supports", error.text);
     hand_over(network, socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE));
-    if (network->details->redirects)
+    if (network->plan->redirects)
         hand_over(network, socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_NETFILTER));
     FOR_EACH (listener, &network->wanted)
         hand_over(network, listener_socket(listener));
@@ -165,20 +162,19 @@ static int take_netlink(const Network *network)
 /* IPv6 may be turned off on the host, so its failures are let pass: the jail then has IPv4 alone. */
 static void set_up_routes(const Network *network)
 {
-    const NetworkDetails *details = network->details;
+    const NetworkPlan *plan = network->plan;
     AUTO_CLOSE int route = take_netlink(network);
     Error error;
-    if (!net_raise_loopback(route, &error) ||
-        (!details->gate.proxied && !net_catch_addresses(route, JAIL_IPV4, &error)))
+    if (!net_raise_loopback(route, &error) || (!plan->gate.proxied && !net_catch_addresses(route, JAIL_IPV4, &error)))
         die("%s", error.text);
-    const bool ipv6 = !details->gate.proxied && net_catch_addresses(route, JAIL_IPV6, &error);
-    if (!details->redirects)
+    const bool ipv6 = !plan->gate.proxied && net_catch_addresses(route, JAIL_IPV6, &error);
+    if (!plan->redirects)
         return;
     /* Left open until we exit: closing it now would wait for an RCU grace period. */
     const int netfilter = take_netlink(network);
-    if (!net_redirect(netfilter, AF_INET, &details->closed, &error))
+    if (!net_redirect(netfilter, AF_INET, &plan->closed, &error))
         die("%s; `agent-sandbox-ctl doctor` tells what this host supports", error.text);
-    if (ipv6 && !net_redirect(netfilter, AF_INET6, &details->closed, &error))
+    if (ipv6 && !net_redirect(netfilter, AF_INET6, &plan->closed, &error))
         warn("IPv6 does not work in the jail: %s", error.text);
 }
 
@@ -201,10 +197,10 @@ static void add_gate(Launch *launch, Network *network)
     static const char *const resolver_variables[] = {"RES_OPTIONS", "LOCALDOMAIN"};
     listen_for_control(launch->plan, network);
     Service gate = {.helper = "gate", .listeners = network->sockets, .grace_ms = GATE_GRACE_MS};
-    GateSettings settings = network->details->gate;
+    GateSettings settings = network->plan->gate;
     settings.listeners = network->listeners;
     gate_settings_put(&gate.settings, &settings);
-    for (size_t i = 0; launch->plan->request.env_is_ours && i < COUNT(resolver_variables); i++)
+    for (size_t i = 0; launch->plan->survey->request.env_is_ours && i < COUNT(resolver_variables); i++)
         if (env_nonempty(resolver_variables[i]))
             env_set(&gate.env, resolver_variables[i], env_nonempty(resolver_variables[i]));
     network->ledger = ledger_create();
@@ -215,7 +211,7 @@ static void add_gate(Launch *launch, Network *network)
     launch_add_service(launch, gate);
 }
 
-void network_started(Launch *launch)
+void network_start(Launch *launch)
 {
     Network *network = launch->network;
     if (!network)
@@ -226,7 +222,7 @@ void network_started(Launch *launch)
     if (launch->plan->network.means >= NETWORK_BY_BACKEND)
         open_listeners(network);
     close(network->parent_end);
-    if (network->details)
+    if (network->plan->has_gate)
         add_gate(launch, network);
     if (network->key_broker >= 0)
         key_broker_add(launch, network->key_broker, network->ledger);
@@ -234,8 +230,8 @@ void network_started(Launch *launch)
 
 void network_finish(Launch *launch)
 {
-    const Network *network = launch->network;
-    AUTO_FREE char *refused = network && network->details ? ledger_summary(network->ledger) : NULL;
+    const Network *network = take_pointer(&launch->network);
+    AUTO_FREE char *refused = network && network->ledger >= 0 ? ledger_summary(network->ledger) : NULL;
     if (refused)
         say("the network policy refused %s; `agent-sandbox-ctl explain host HOST` tells why", refused);
 }

@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <semaphore.h>
 #include <stdatomic.h>
-#include <stdlib.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -14,8 +12,7 @@
 enum { CHUNK = 64 * 1024 };
 
 static struct {
-    int file, reader, control;
-    pid_t owner;
+    int file, reader;
     off_t announced, passed; /* the first is the launcher's, the second the thread's */
     pthread_t thread;
     bool has_thread;
@@ -45,22 +42,11 @@ static void write_to(int fd)
         log_copy_to(fd);
 }
 
-/* For die(), but not in a child. */
-static void end_jail_and_close(void)
+void outbox_open(int status_fd)
 {
-    if (outbox.file < 0 || getpid() != outbox.owner)
-        return;
-    (void)shutdown(outbox.control, SHUT_RDWR);
-    outbox_close();
-}
-
-void outbox_open(int status_fd, int control)
-{
-    if (sem_init(&outbox.news, 0, 0) < 0 || atexit(end_jail_and_close) != 0)
-        die("out of memory");
+    if (sem_init(&outbox.news, 0, 0) < 0)
+        die_errno("cannot make a semaphore");
     outbox.reader = status_fd ? status_fd : STDERR_FILENO;
-    outbox.control = control;
-    outbox.owner = getpid();
     outbox.file = memory_file("", 0);
     write_to(outbox.file);
 }

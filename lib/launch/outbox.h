@@ -4,8 +4,8 @@
  */
 #pragma once
 
-/* `status_fd` is 0 for stderr. Should we exit before outbox_close, the jail is ended first, through `control`. */
-void outbox_open(int status_fd, int control);
+/* `status_fd` is 0 for stderr. */
+void outbox_open(int status_fd);
 /* Starts passing on what has been written so far. Never waits. */
 void outbox_send(void);
 /* For when the jail has ended: waits until the reader has taken everything. Messages go straight to it again. */

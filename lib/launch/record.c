@@ -4,12 +4,10 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#include "backend/backend.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "base/system.h"
 #include "launch/steps.h"
-#include "plan/network.h"
 #include "policy/redact.h"
 #include "state/log.h"
 #include "state/places.h"
@@ -36,50 +34,58 @@ static void log_policy(const Policy *policy, Buf *record)
 static bool log_start(const Launch *launch)
 {
     const Plan *plan = launch->plan;
-    AUTO_STRINGS Strings command = command_without_secrets(plan);
+    AUTO_STRINGS Strings command = command_without_secrets(plan->policy, &plan->command.words, plan->env.given);
     Buf record = log_begin("start");
-    json_text(&record, "run", plan->run_id);
+    json_text(&record, "run", plan->survey->places.run_id);
     json_text(&record, "version", VERSION);
     json_text(&record, "host", host_name());
     json_text(&record, "project", plan->policy->project);
     json_strings(&record, "command", &command);
-    json_text(&record, "backend", plan->backend->name);
+    json_text(&record, "backend", plan->survey->backend->name);
     AUTO_FREE char *weakness = plan_weakness(plan);
     json_text(&record, "weaker", weakness);
     json_text(&record, "network", network_mode_name(plan->network.mode));
-    json_strings(&record, "scrubbed", &plan->env_removed);
-    json_strings(&record, "warnings", &plan->warnings);
+    json_strings(&record, "scrubbed", &plan->env.removed);
+    json_strings(&record, "warnings", &plan->notices.warnings);
     log_policy(plan->policy, &record);
     return log_end(launch->log_fd, &record);
 }
 
 /* Should this fail, the notice is only given again. */
-static void remember(const char *path)
+static void remember_notice(const char *topic)
 {
-    AUTO_FREE char *dir = path_parent(path);
+    AUTO_FREE char *dir = told_dir();
+    AUTO_FREE char *path = path_join(dir, topic);
     (void)(make_dirs(dir, S_IRWXU) && replace_file(AT_FDCWD, path, "", 0, S_IRUSR | S_IWUSR));
+}
+
+static void remember_launch(const Plan *plan)
+{
+    ProjectMemory memory = plan->survey->memory;
+    memory.hidden_links = plan->view.rules.hidden_links;
+    if (!project_remember(plan->policy->project, &memory) || !writable_remember(&plan->survey->writable))
+        warn("cannot record this launch in %s (%s), so the next one cannot tell what this jail could write; make room, "
+             "or set XDG_STATE_HOME",
+             user_state_dir(), strerror(errno));
+    FOR_EACH (topic, &plan->notices.topics)
+        remember_notice(*topic);
 }
 
 void record_start(Launch *launch)
 {
     const Plan *plan = launch->plan;
     const int audit = policy_choice(plan->policy, KEY_AUDIT);
-    if (!project_remember(plan->policy->project, &plan->memory) || !writable_remember(&plan->writable))
-        warn("cannot record this launch in %s (%s), so the next one cannot tell what this jail could write; make room, "
-             "or set XDG_STATE_HOME",
-             user_state_dir(), strerror(errno));
-    FOR_EACH (path, &plan->to_remember)
-        remember(*path);
+    remember_launch(plan);
+    launch->is_recorded = true;
     if (audit == AUDIT_OFF && !policy_bool(plan->policy, KEY_AUDIT_SYSLOG) &&
         !policy_bool(plan->policy, KEY_AUDIT_EXEC))
         return;
     logs_prune_if_due(policy_number(plan->policy, KEY_AUDIT_RETAIN_DAYS));
-    char *dir = run_state_dir(plan->run_id);
+    AUTO_FREE char *dir = run_state_dir(plan->survey->places.run_id);
     char *path = path_join(dir, "log.jsonl");
     launch->log_fd = make_dirs(dir, S_IRWXU)
                          ? open(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, S_IRUSR | S_IWUSR)
                          : -1;
-    launch->state_dir = launch->log_fd < 0 ? NULL : dir;
     launch->log_path = launch->log_fd < 0 ? NULL : path;
     if (launch->log_fd >= 0 && log_start(launch))
         return;
@@ -88,9 +94,11 @@ void record_start(Launch *launch)
     warn("this run has no log, as %s cannot be written: %s", path, strerror(errno));
 }
 
-void record_end(const Launch *launch, int wait_status)
+void record_finish(Launch *launch)
 {
-    audit_finish(launch);
+    const int wait_status = launch->status;
+    if (!launch->is_recorded)
+        return;
     Buf record = log_begin("exit");
     json_number(&record, "status", shell_status(wait_status));
     if (WIFSIGNALED(wait_status))

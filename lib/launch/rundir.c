@@ -1,3 +1,4 @@
+/* The run's directory on the node, and the files and mount points that the view needs on the host. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -27,7 +28,7 @@ static void make_locked(const char *dir)
         die_errno("cannot make the run's directory %s; check that /tmp has room", dir);
 }
 
-/* A directory of ours may be one that an earlier jail wrote, so whatever is in the way goes, and no link is followed.
+/* An earlier jail may have written this directory of ours. So no link is followed, and what is in the way is removed.
  */
 static int open_place_parent(const char *own_dir, const char *place)
 {
@@ -103,10 +104,10 @@ static void fill(const Plan *plan, int run_dir)
         if (index)
             make_file(run_dir, index, op->source, strlen(op->source));
     }
-    AUTO_BUF Buf brief = {0};
-    brief_encode(plan, &brief);
-    make_file(run_dir, "shared/brief", brief.data, brief.size);
-    make_file(run_dir, "shared/note.md", plan->note, strlen(plan->note));
+    AUTO_BUF Buf info = {0};
+    sandbox_info_encode(plan, &info);
+    make_file(run_dir, "shared/" SANDBOX_INFO_NAME, info.data, info.size);
+    make_file(run_dir, "shared/note.md", plan->extras.note, strlen(plan->extras.note));
     make_file(run_dir, "shared/empty", "", 0);
     AUTO_FREE char *launcher = format("%d\n%s", getpid(), plan->policy->project);
     make_file(run_dir, LAUNCHER_FILE, launcher, strlen(launcher));
@@ -118,7 +119,7 @@ static void fill(const Plan *plan, int run_dir)
 static bool is_right_link(const Plan *plan, int farm, const char *name)
 {
     AUTO_FREE char *target = read_link(farm, name);
-    FOR_EACH (stub, &plan->stubs) {
+    FOR_EACH (stub, &plan->extras.stubs) {
         AUTO_FREE char *helper = target && equal(stub->name, name) ? helper_path(stub->helper) : NULL;
         if (helper)
             return equal(target, helper);
@@ -129,11 +130,11 @@ static bool is_right_link(const Plan *plan, int farm, const char *name)
 /* Removes what does not belong, and says whether the rest is complete. Running jails may be using the directory. */
 static bool prune_farm(const Plan *plan)
 {
-    AUTO_CLOSE const int farm = open(plan->farm_dir, OPEN_DIR);
+    AUTO_CLOSE const int farm = open(plan->extras.farm_dir, OPEN_DIR);
     AUTO_STRINGS Strings names = {0};
     if (farm < 0 || !list_dir(farm, ".", &names)) {
-        if ((errno == ENOTDIR || errno == ELOOP || errno == EACCES) && !remove_tree(AT_FDCWD, plan->farm_dir))
-            die_errno("cannot remove the damaged cache %s", plan->farm_dir);
+        if ((errno == ENOTDIR || errno == ELOOP || errno == EACCES) && !remove_tree(AT_FDCWD, plan->extras.farm_dir))
+            die_errno("cannot remove the damaged cache %s", plan->extras.farm_dir);
         return false;
     }
     size_t right = 0;
@@ -141,9 +142,9 @@ static bool prune_farm(const Plan *plan)
         if (is_right_link(plan, farm, *name))
             right++;
         else if (!remove_tree(farm, *name))
-            die_errno("cannot remove %s from the damaged cache %s", *name, plan->farm_dir);
+            die_errno("cannot remove %s from the damaged cache %s", *name, plan->extras.farm_dir);
     }
-    return right == plan->stubs.count;
+    return right == plan->extras.stubs.count;
 }
 
 /* Checked each time, as /tmp is cleaned of old files. */
@@ -154,8 +155,8 @@ static void make_farm(const Plan *plan)
     AUTO_STRINGS Strings argv = {0};
     AUTO_BUF Buf output = {0};
     strings_take(&argv, helper_path("path-farm"));
-    strings_add(&argv, plan->farm_dir);
-    FOR_EACH (stub, &plan->stubs) {
+    strings_add(&argv, plan->extras.farm_dir);
+    FOR_EACH (stub, &plan->extras.stubs) {
         AUTO_FREE char *target = helper_path(stub->helper);
         strings_take(&argv, format("%s=%s", stub->name, target));
     }
@@ -166,15 +167,15 @@ static void make_farm(const Plan *plan)
         die("the helper path-farm %s. " HELPER_ADVICE, failure_text(result));
 }
 
-/* Some lie where a running jail can write, so no link is followed. */
-static void make_new_places(const View *view)
+/* A running jail may be able to write some of these places, so no link is followed. */
+static void make_new_places(const Rules *rules)
 {
-    FOR_EACH (path, &view->new_dirs) {
+    FOR_EACH (path, &rules->new_dirs) {
         AUTO_CLOSE const int dir = make_dirs_no_links(*path);
         if (dir < 0)
             die_errno("cannot make %s", *path);
     }
-    FOR_EACH (file, &view->new_files) {
+    FOR_EACH (file, &rules->new_files) {
         AUTO_FREE char *parent = path_parent(file->path);
         AUTO_CLOSE const int dir = make_dirs_no_links(parent);
         AUTO_CLOSE const int fd =
@@ -185,19 +186,22 @@ static void make_new_places(const View *view)
     }
 }
 
-void rundir_make(const Plan *plan)
+void rundir_prepare(Launch *launch)
 {
-    make_locked(plan->run_dir);
-    make_new_places(&plan->view);
-    if (mkdir(plan->shared_dir, S_IRWXU) < 0)
-        die_errno("cannot make %s", plan->shared_dir);
+    const Plan *plan = launch->plan;
+    rundir_sweep();
+    launch->has_run_dir = true;
+    make_locked(plan->survey->places.run_dir);
+    make_new_places(&plan->view.rules);
+    if (mkdir(plan->survey->places.shared_dir, S_IRWXU) < 0)
+        die_errno("cannot make %s", plan->survey->places.shared_dir);
 }
 
 void rundir_fill(const Plan *plan)
 {
-    AUTO_CLOSE const int run_dir = open(plan->run_dir, OPEN_DIR);
+    AUTO_CLOSE const int run_dir = open(plan->survey->places.run_dir, OPEN_DIR);
     if (run_dir < 0)
-        die_errno("cannot open %s", plan->run_dir);
+        die_errno("cannot open %s", plan->survey->places.run_dir);
     make_farm(plan);
     fill(plan, run_dir);
 }
@@ -211,9 +215,11 @@ static void clear(const char *run_dir, const char *run_id)
         warn("cannot remove %s: %s", run_dir, strerror(errno));
 }
 
-void rundir_remove(const Plan *plan)
+void rundir_finish(Launch *launch)
 {
-    clear(plan->run_dir, plan->run_id);
+    const Places *places = &launch->plan->survey->places;
+    if (launch->has_run_dir)
+        clear(places->run_dir, places->run_id);
 }
 
 void rundir_hold_off_sweeps(void)

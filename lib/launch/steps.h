@@ -1,28 +1,38 @@
-/* The steps of a launch, for the files of this folder. */
+/* The state of a launch, and the steps of its features. launch.c says in which order they are taken. */
 #pragma once
 
 #include <poll.h>
 #include <signal.h>
 
-#include "jail/protocol.h"
+#include "base/descendants.h"
 #include "launch/launch.h"
+#include "launch/service.h"
 
-/* rundir.c: the node-local directory, locked for as long as we live, and what the view needs on the host. */
-void rundir_make(const Plan *plan);
-void rundir_fill(const Plan *plan);
-void rundir_remove(const Plan *plan);
-/* A mount point, below a directory of ours, that is known not to be work of the user's. */
-void make_mount_point(const char *own_dir, const char *place, bool is_dir);
+/*
+ * A helper that starts when one of its listeners is first readable, and again after it dies. It runs outside the jail
+ * in its own session, in "/", and is killed when the run ends. service.h says what it finds on its descriptors.
+ */
+typedef struct {
+    const char *helper; /* its name in libexec */
+    Strings arguments;  /* other users can read these */
+    Strings env;
+    Buf settings;          /* a fresh file in memory at each start */
+    Descriptors listeners; /* from SERVICE_FIRST_FD on, in this order */
+    Descriptors extras;    /* follow the listeners; never polled */
+    bool eager;            /* start at once */
+    int grace_ms; /* if not 0: at the end it is started if a listener is waiting, gets SIGTERM, and has this long to
+                     exit before SIGKILL */
+    pid_t pid;
+    int64_t not_before;
+    bool was_told_to_end, has_failed;
+} Service;
 
-/* rescue.c: what the command saved in the throw-away home. */
-void mark_as_ours(int dir_fd, const char *name);
-void rescue_home(const char *run_dir, const char *run_id);
+/* CPU time in all, and the peaks of the others. */
+typedef struct {
+    uint64_t cpu_ms, memory, processes;
+} Usage;
 
-/* record.c */
-void record_start(Launch *launch);
-void record_end(const Launch *launch, int wait_status);
-
-/* inherit.c: the caller's descriptors, with no more rights than they were opened with. */
+/* One of the caller's descriptors. */
 typedef struct {
     int number;
     int fd;            /* what the jail gets */
@@ -33,44 +43,7 @@ typedef struct {
 } Inherited;
 typedef LIST(Inherited) InheritedList;
 
-/* Before anything else opens a descriptor. */
-InheritedList inherit_list(void);
-void inherit_narrow(const Plan *plan, InheritedList *list);
-bool inherit_send(const InheritedList *list, int control);
-/* Starts the relays and closes our copies, but for stderr. */
-void inherit_hand_over(InheritedList *list);
-
-/* relay.c: both take over their descriptors. */
-void relay_input(int from, int to);
-void relay_output(int from, int to, int number);
-/* False if output was lost. */
-bool relays_finish(void);
-
-/* services.c */
-typedef LIST(struct pollfd) PollList;
-/* Adds the listeners of services that are not running. Returns when to ask again. */
-int64_t services_poll_list(const Launch *launch, PollList *list);
-void services_tend(Launch *launch);
-void services_stop(Launch *launch);
-
-/* audit.c. The two that give a result give false if the run must stop. */
-void audit_start(const Launch *launch);
-int64_t audit_poll_list(PollList *list);
-bool audit_tend(const Launch *launch);
-void audit_exec(const Launch *launch, const char *path);
-void audit_finish(const Launch *launch);
-bool audit_copy(const Launch *launch);
-
-/* keys.c. `ledger` is -1 without a gate. */
-void key_broker_add(Launch *launch, int listener, int ledger);
-/* In the open network the kernel chooses its port. The caller frees. */
-char *with_key_broker_port(const Launch *launch, const char *text);
-
-/* bus.c: the pid of the system bus's proxy, or 0. */
-pid_t bus_start(const Plan *plan, int *lifeline);
-void bus_stop(pid_t pid, int lifeline);
-
-/* start.c */
+/* The signals and terminal that we were started with. */
 typedef struct {
     uint64_t blocked, ignored;
     int signals;  /* a signalfd */
@@ -78,37 +51,142 @@ typedef struct {
 } Caller;
 
 typedef struct {
-    pid_t pid;
+    pid_t pid; /* of the back end; 0 if it is not running */
     int control;
     int errors;       /* what the back end and `enter` print */
     int mounts, root; /* its mount namespace and root directory, once it is ready */
-    bool is_empty;    /* `enter` has said that all else in it has ended */
+    bool is_ready;
+    bool is_empty;     /* `enter` has said that all else in it has ended */
+    bool is_lost;      /* it ended without giving the command's status */
+    const char *error; /* once it has ended: the first line that it printed, */
+    const char *death; /* and which of its programs a signal killed, or NULL */
 } Jail;
 
-Jail jail_start(Launch *launch, const Caller *caller, const InheritedList *inherited);
+typedef struct {
+    const Plan *plan;
+    Caller caller;
+    InheritedList inherited;
+    Jail jail;
+    Guard guard;
+    LIST(Service) services;
+    struct Network *network; /* network.c's own */
+    Listeners listeners;     /* for the JailSpec, */
+    int listeners_channel;   /* and its JAIL_NETWORK_FD, which jail_start closes */
+    pid_t bus_relay;         /* 0 without one */
+    int bus_lifeline;
+    Pids other_children; /* ours before the jail was started, and so not the jail's */
+    bool has_run_dir;
+    bool is_recorded;     /* the start is on record, so the end must be too */
+    int log_fd;           /* -1 when there is no log; a service then gets /dev/null */
+    const char *log_path; /* NULL likewise */
+    int interrupted;      /* a signal that ended the launch before the command started, or 0 */
+    bool has_started;     /* the jail was built, and told to run the command */
+    Usage usage;
+    int status; /* a wait status, once the finish steps begin */
+} Launch;
+
+/* Each step dies on failure. Descriptors that a step opens must be close-on-exec. */
+
+/* record.c */
+void record_start(Launch *launch);
+void record_finish(Launch *launch);
+
+/* audit.c. Those that give a bool give false if the run must stop. */
+typedef LIST(struct pollfd) PollList;
+void audit_start(Launch *launch);
+int64_t audit_poll_list(PollList *list);
+bool audit_tend(const Launch *launch);
+void audit_exec(const Launch *launch, const char *path);
+bool audit_copy(const Launch *launch);
+void audit_finish(Launch *launch);
+
+/* rundir.c: the node-local directory, locked for as long as we live, and what the view needs on the host. */
+void rundir_prepare(Launch *launch);
+void rundir_fill(const Plan *plan);
+void rundir_finish(Launch *launch);
+/* A mount point, below a directory of ours, that is known not to be work of the user's. */
+void make_mount_point(const char *own_dir, const char *place, bool is_dir);
+
+/* rescue.c: what the command saved in the throw-away home. */
+void mark_as_ours(int dir_fd, const char *name);
+void rescue_home(const char *run_dir, const char *run_id);
+
+/* limits.c, in the order of calling. */
+void limits_prepare(Launch *launch);
+void limits_complete_spec(const Plan *plan, JailSpec *spec);
+void limits_enter(void); /* in the child that becomes the back end */
+void limits_announce(Launch *launch);
+void limits_start(const Launch *launch);
+int64_t limits_due(void);
+bool limits_tend(Launch *launch); /* false if the run must stop */
+void limits_finish(Launch *launch);
+
+/* usage.c. Unless `exactly`, memory that processes share is counted for each. */
+Usage usage_now(const Launch *launch, bool exactly);
+uint64_t scratch_in_memory(const Launch *launch);
+uint64_t scratch_on_disk(const Survey *survey);
+
+/* inherit.c: the caller's descriptors, with no more rights than they were opened with. */
+InheritedList inherit_list(void);
+void inherit_narrow(Launch *launch);
+bool inherit_send(const InheritedList *list, int control);
+/* Starts the relays and closes our copies, but for stderr. */
+void inherit_hand_over(InheritedList *list);
+void inherit_finish(Launch *launch);
+
+/* relay.c: both take over their descriptors. */
+void relay_input(int from, int to);
+void relay_output(int from, int to, int number);
+/* False if output was lost. */
+bool relays_finish(void);
+
+/* bus.c */
+void bus_prepare(Launch *launch);
+void bus_finish(Launch *launch);
+
+/* slurm.c */
+void slurm_prepare(Launch *launch);
+
+/* network.c */
+void network_prepare(Launch *launch);
+void network_enter(Launch *launch); /* in the child that becomes the back end */
+void network_start(Launch *launch);
+void network_finish(Launch *launch);
+
+/* keys.c. `ledger` is -1 without a gate. */
+void key_broker_add(Launch *launch, int listener, int ledger);
+/* For our own texts. In the open network the kernel chooses the key broker's port. The caller frees. */
+char *with_key_broker_port(const Launch *launch, const char *text);
+
+/* services.c. The launch takes over a service's descriptors. */
+void launch_add_service(Launch *launch, Service service);
+/* A listening socket that the jail sees as JAIL_RUN_DIR/name. */
+int launch_listen(const Launch *launch, const char *name);
+/* Adds the listeners of services that are not running. Returns when to ask again. */
+int64_t services_poll_list(const Launch *launch, PollList *list);
+void services_tend(Launch *launch);
+void services_stop(Launch *launch);
+
+/* jail.c */
+void jail_prepare(Launch *launch);
+/* Runs the command, and gives its wait status. */
+int jail_run(Launch *launch);
+void jail_finish(Launch *launch);
+/* After jail_finish: dies with the reason why the jail could not be built. */
+_Noreturn void jail_give_up(const Launch *launch);
+/* Our children that are not the jail's. The caller frees the items. */
+Pids own_processes(const Launch *launch);
+
+/* start.c: starts the back end, and sets launch->jail. */
+void jail_start(Launch *launch);
 
 /* supervise.c */
 Caller caller_take_over(void);
-/* False if the jail ended first. A deadly signal meanwhile is stored in `interrupted`. */
-bool jail_await_ready(Jail *jail, const Caller *caller, int *interrupted);
+/* False if the jail ended first, or if a signal interrupted the launch. */
+bool jail_await_ready(Launch *launch);
 /* The command's wait status, or -1 if the jail ended without one. */
-int jail_supervise(Launch *launch, Jail *jail, const Caller *caller);
+int jail_supervise(Launch *launch);
 void terminal_take_back(const Caller *caller);
-
-/* usage.c. Unless `exactly`, memory that processes share is counted for each. */
-Usage usage_now(const Launch *launch, const Jail *jail, bool exactly);
-uint64_t scratch_in_memory(const Plan *plan, const Jail *jail);
-uint64_t scratch_on_disk(const Plan *plan);
-
-/* limits.c, in the order of calling. */
-void limits_prepare(const Plan *plan);
-void limits_complete_spec(const Plan *plan, JailSpec *spec);
-void limits_enter(void); /* in the child that becomes the chain */
-void limits_announce(const Launch *launch);
-void limits_start(const Launch *launch);
-int64_t limits_due(void);
-bool limits_tend(Launch *launch, const Jail *jail); /* false if the run must stop */
-void limits_finish(Launch *launch);
 
 /* masks.c: puts back a mask that a change from outside has dropped. */
 typedef struct {

@@ -39,8 +39,10 @@ static bool ends_a_launch(const Caller *caller, int number)
     return deadly && !((caller->ignored | caller->blocked) >> (number - 1) & 1);
 }
 
-bool jail_await_ready(Jail *jail, const Caller *caller, int *interrupted)
+bool jail_await_ready(Launch *launch)
 {
+    Jail *jail = &launch->jail;
+    const Caller *caller = &launch->caller;
     const int64_t deadline = now_ms() + READY_MS;
     struct pollfd watched[] = {{jail->control, POLLIN, 0}, {caller->signals, POLLIN, 0}};
     struct signalfd_siginfo info;
@@ -49,17 +51,17 @@ bool jail_await_ready(Jail *jail, const Caller *caller, int *interrupted)
             die("the jail did not start in two minutes; a file server behind a granted path may be stalled");
         while (read(caller->signals, &info, sizeof info) == sizeof info)
             if (ends_a_launch(caller, (int)info.ssi_signo))
-                *interrupted = (int)info.ssi_signo;
+                launch->interrupted = (int)info.ssi_signo;
         if (child_has_ended(jail->pid))
             return false;
-    } while (!watched[0].revents && !*interrupted);
+    } while (!watched[0].revents && !launch->interrupted);
     AUTO_RECEIVED JailReceived ready = {0};
-    if (*interrupted || !jail_receive(jail->control, &ready, deadline) || ready.type != JAIL_READY ||
+    if (launch->interrupted || !jail_receive(jail->control, &ready, deadline) || ready.type != JAIL_READY ||
         ready.frame.fd_count != 2)
         return false;
     jail->mounts = take_fd(&ready.frame.fds[0]);
     jail->root = take_fd(&ready.frame.fds[1]);
-    return true;
+    return jail->is_ready = true;
 }
 
 /* If this fails the jail has ended, which the loop then reads from the socket. */
@@ -68,14 +70,14 @@ static void tell(const Jail *jail, JailMessage type, int number)
     (void)jail_send(jail->control, type, number, NULL, NULL, 0);
 }
 
-/* What the terminal sends has reached the command already, but for the hang-up that only a session leader gets. */
+/* The terminal's signals reach the command directly, except for SIGHUP, which only the session's leader gets. */
 static void pass_signals(const Launch *launch, const Jail *jail, const Caller *caller)
 {
     struct signalfd_siginfo info;
     while (read(caller->signals, &info, sizeof info) == sizeof info) {
         const bool ours = info.ssi_signo == SIGCHLD || info.ssi_pid == (uint32_t)getpid();
         const bool from_terminal = info.ssi_code == SI_KERNEL && info.ssi_signo != SIGHUP && info.ssi_signo != SIGALRM;
-        if (!ours && !from_terminal && !launch->plan->request.relay_no_signals)
+        if (!ours && !from_terminal && !launch->plan->survey->request.relay_no_signals)
             tell(jail, JAIL_SIGNAL, (int)info.ssi_signo);
     }
 }
@@ -96,7 +98,7 @@ static void stop_with_command(const Jail *jail, const Caller *caller, int stoppe
     tell(jail, JAIL_CONTINUE, 0);
 }
 
-/* A shell inside takes the terminal for its own group, and cannot name ours to give it back. */
+/* A shell inside takes the terminal for its own process group. It cannot see our group, so it cannot give it back. */
 void terminal_take_back(const Caller *caller)
 {
     const pid_t holder = caller->terminal < 0 ? -1 : tcgetpgrp(caller->terminal);
@@ -136,7 +138,7 @@ static bool tend_ending(const Launch *launch, const Jail *jail, Ending *ending)
 
 static struct pollfd status_watch(const Launch *launch)
 {
-    const int fd = launch->plan->request.status_fd;
+    const int fd = launch->plan->survey->request.status_fd;
     return (struct pollfd){fd ? fd : -1, POLLRDHUP, 0};
 }
 
@@ -174,13 +176,15 @@ static void note_usage(Launch *launch, const char *text)
     launch->usage.processes = MAX(launch->usage.processes, 1);
 }
 
-int jail_supervise(Launch *launch, Jail *jail, const Caller *caller)
+int jail_supervise(Launch *launch)
 {
+    Jail *jail = &launch->jail;
+    const Caller *caller = &launch->caller;
     const uint64_t allowed_ms = plan_limit(launch->plan, KEY_TIME_LIMIT);
     Ending ending = {.deadline = allowed_ms ? now_ms() + (int64_t)allowed_ms : NO_DEADLINE};
     MaskWatch masks = masks_watch(launch->plan, jail);
     int status = -1;
-    outbox_open(launch->plan->request.status_fd, jail->control);
+    outbox_open(launch->plan->survey->request.status_fd);
     while (status < 0 && tend_ending(launch, jail, &ending)) {
         const bool spoke = await_event(launch, &masks, caller, &ending);
         AUTO_RECEIVED JailReceived news = {0};
@@ -197,7 +201,7 @@ int jail_supervise(Launch *launch, Jail *jail, const Caller *caller)
             status = news.number;
         else if (!masks_tend(&masks) || !audit_tend(launch))
             status = W_EXITCODE(EXIT_OUR_FAILURE, 0);
-        else if (ending.signal != SIGKILL && (is_abandoned(launch) || !limits_tend(launch, jail)))
+        else if (ending.signal != SIGKILL && (is_abandoned(launch) || !limits_tend(launch)))
             end_with(jail, &ending, SIGKILL, shell_status(SIGKILL));
         services_tend(launch);
     }

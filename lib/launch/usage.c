@@ -4,7 +4,6 @@
 #include <sys/param.h>
 #include <sys/statvfs.h>
 
-#include "backend/backend.h"
 #include "base/files.h"
 #include "base/trees.h"
 #include "launch/steps.h"
@@ -15,15 +14,11 @@ enum { KIB = 1024 };
 static Strings process_names(const Launch *launch, int proc)
 {
     Strings names = {0};
-    if (launch->plan->backend->pids != PIDS_SHARED) {
+    if (launch->plan->survey->backend->pids != PIDS_SHARED) {
         (void)list_dir(proc, ".", &names);
         return names;
     }
-    Pids spared = {0};
-    FOR_EACH (pid, &launch->inherited_children)
-        PUSH(&spared, *pid);
-    FOR_EACH (service, &launch->services)
-        PUSH(&spared, service->pid);
+    const Pids spared = own_processes(launch);
     const Pids found = descendants(&spared);
     FOR_EACH (pid, &found)
         strings_take(&names, format("%d", *pid));
@@ -50,9 +45,9 @@ static uint64_t memory_of(int proc, const char *pid, const char *status, bool ex
     return KIB * (number_after(shares, "Pss:") ? MIN(whole, number_after(shares, "Pss:")) : whole);
 }
 
-Usage usage_now(const Launch *launch, const Jail *jail, bool exactly)
+Usage usage_now(const Launch *launch, bool exactly)
 {
-    AUTO_CLOSE const int proc = open_no_links(jail->root, "proc", O_PATH | O_DIRECTORY, 0);
+    AUTO_CLOSE const int proc = open_no_links(launch->jail.root, "proc", O_PATH | O_DIRECTORY, 0);
     AUTO_STRINGS Strings names = process_names(launch, proc);
     Usage usage = {0};
     FOR_EACH (pid, &names) {
@@ -63,13 +58,14 @@ Usage usage_now(const Launch *launch, const Jail *jail, bool exactly)
     return usage;
 }
 
-uint64_t scratch_in_memory(const Plan *plan, const Jail *jail)
+uint64_t scratch_in_memory(const Launch *launch)
 {
+    const Plan *plan = launch->plan;
     LIST(dev_t) seen = {0};
     uint64_t total = 0;
     FOR_EACH (op, &plan->view.ops) {
-        const bool is_scratch = (op->kind == OP_SCRATCH || op->kind == OP_DEV) && plan->backend->pids != PIDS_SHARED;
-        AUTO_CLOSE const int dir = is_scratch ? open_no_links(jail->root, op->path + 1, O_PATH, 0) : -1;
+        const bool is_scratch = (op->kind == OP_SCRATCH || op->kind == OP_DEV) && plan->survey->backend->can_mask;
+        AUTO_CLOSE const int dir = is_scratch ? open_no_links(launch->jail.root, op->path + 1, O_PATH, 0) : -1;
         struct stat info;
         struct statvfs space;
         bool is_new = dir >= 0 && fstat(dir, &info) == 0 && fstatvfs(dir, &space) == 0;
@@ -84,9 +80,9 @@ uint64_t scratch_in_memory(const Plan *plan, const Jail *jail)
     return total;
 }
 
-uint64_t scratch_on_disk(const Plan *plan)
+uint64_t scratch_on_disk(const Survey *survey)
 {
-    const char *const dirs[] = {plan->home_dir, plan->tmp_dir, plan->request.draft_tree};
+    const char *const dirs[] = {survey->places.home_dir, survey->places.tmp_dir, survey->request.draft_tree};
     uint64_t total = 0;
     for (size_t i = 0; i < COUNT(dirs); i++)
         total += dirs[i] ? tree_size(AT_FDCWD, dirs[i]) : 0;

@@ -8,7 +8,6 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "launch/launch.h"
-#include "plan/phases.h"
 
 static const char script[] =
     "exec >&2 </dev/null\n"
@@ -30,7 +29,8 @@ static _Noreturn void add_in_jail(PolicyInput input, const char *top, const char
                           &error))
         die("%s", error.text);
     const Request request = request_here(&input.command);
-    const Plan *plan = plan_make(policy_load(&input), &request);
+    const Policy *policy = policy_load(&input);
+    const Plan *plan = plan_make(policy, survey_take(policy, &request));
     plan_announce(plan, false);
     exit_like(launch(plan));
 }
@@ -50,19 +50,28 @@ static void add_worktree(const PolicyInput *input, const char *top, const char *
     die("git could not make a worktree of '%s'; fix what it said above", branch);
 }
 
+static Repository repository_of(const char *dir)
+{
+    Repository found;
+    Error error;
+    if (!locate_repository(dir, &found, &error))
+        die("%s", error.text);
+    return found;
+}
+
 const char *worktree_prepare(const PolicyInput *input, const char *branch, bool only_looking)
 {
     const Policy *policy = policy_load(input);
     refuse_planted_project(policy);
-    const Repository repository = repository_around(policy->project);
+    const Repository repository = repository_of(policy->project);
     if (!repository.top)
         die("--worktree needs a git repository, and %s is in none; run git init, or change directory", policy->project);
     if (*branch == '-' || strpbrk(branch, " *?[\\~^:") || strstr(branch, ".."))
         die("'%s' cannot name a branch; see git check-ref-format", branch);
     AUTO_FREE char *flat = replaced(branch, "/", "-");
     const char *dir = format("%s.%s", repository.top, flat);
-    const Repository there = repository_at(dir, dir);
-    if (there.top && equal(there.common_dir, repository.common_dir))
+    const Repository there = repository_of(dir);
+    if (there.top && equal(there.top, dir) && equal(there.common_dir, repository.common_dir))
         return dir;
     if (only_looking) {
         say("git would first make the worktree %s; this is the plan for the repository itself", dir);

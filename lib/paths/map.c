@@ -1,90 +1,101 @@
 #include "paths/map.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/files.h"
 #include "base/path.h"
 
 enum { LINKS_MAX = 40, SLOTS = 1021 };
 
-typedef struct {
-    int problem;
-    struct stat info;
-    char path[]; /* no link lies on the way to it */
-} Lookup;
-
-/* A slot keeps the last name that fell on it. */
-static Lookup **remembered;
-
-void resolve_remember(bool on)
+PathMap path_map(void (*read)(PathRecord *record))
 {
-    for (size_t i = 0; remembered && i < SLOTS; i++)
-        free(remembered[i]);
-    free((void *)remembered);
-    remembered = on ? xmalloc(SLOTS * sizeof(Lookup *)) : NULL;
+    return (PathMap){.slots = xmalloc(SLOTS * sizeof(PathRecord *)), .read = read};
 }
 
-static Lookup **slot_for(const char *path, size_t length)
+static void take_for_absent(PathRecord *record)
 {
-    return &remembered[hash_bytes(HASH_START, path, length) % SLOTS];
+    record->problem = ENOENT;
 }
 
-static const Lookup *recall(const char *path, size_t length)
+void path_map_omit(const PathMap *map, const char *path)
 {
-    const Lookup *known = remembered ? *slot_for(path, length) : NULL;
-    return known && strncmp(known->path, path, length) == 0 && !known->path[length] ? known : NULL;
+    PathMap same_records = *map;
+    same_records.read = take_for_absent;
+    path_ask(&same_records, PATH_INFO, path);
 }
 
-/* 0 or an errno. */
-static int look_up(const char *path, struct stat *info)
+const PathMap *path_map_lenient(const PathMap *sealed)
+{
+    PathMap *lenient = memcpy(xmalloc(sizeof *sealed), sealed, sizeof *sealed);
+    lenient->slots = memcpy(xmalloc(SLOTS * sizeof(PathRecord *)), (void *)sealed->slots, SLOTS * sizeof(PathRecord *));
+    lenient->read = take_for_absent;
+    return lenient;
+}
+
+static PathRecord **slot_for(const PathMap *map, const char *path, size_t length)
+{
+    return &map->slots[hash_bytes(HASH_START, path, length) % SLOTS];
+}
+
+static const PathRecord *recall(const PathMap *map, PathQuestion question, const char *path, size_t length)
+{
+    const PathRecord *record = *slot_for(map, path, length);
+    while (record && (record->question != question || strncmp(record->path, path, length) != 0 || record->path[length]))
+        record = record->next;
+    return record;
+}
+
+const PathRecord *path_ask(const PathMap *map, PathQuestion question, const char *path)
 {
     const size_t length = strlen(path);
-    const Lookup *known = recall(path, length);
-    if (known) {
-        *info = known->problem ? *info : known->info;
-        return known->problem;
-    }
-    const int problem = lstat(path, info) < 0 ? errno : 0;
-    if (remembered) {
-        Lookup **slot = slot_for(path, length);
-        *slot = xrealloc(*slot, sizeof **slot + length + 1);
-        **slot = (Lookup){problem, *info};
-        memcpy((*slot)->path, path, length + 1);
-    }
-    return problem;
+    const PathRecord *known = recall(map, question, path, length);
+    if (known)
+        return known;
+    if (!map->read)
+        die("%s was not looked up before planning, which is a bug in agent-sandbox; please report it", path);
+    PathRecord *record = xmalloc(sizeof *record + length + 1), **slot = slot_for(map, path, length);
+    *record = (PathRecord){.next = *slot, .question = question};
+    memcpy(record->path, path, length + 1);
+    map->read(record);
+    return *slot = record;
 }
 
-static void walk(Resolved *at, const char *path);
+static void walk(const PathMap *map, Resolved *at, const char *path);
 
-static void follow(Resolved *at, char *link)
+static void follow(const PathMap *map, Resolved *at, const PathRecord *link)
 {
-    AUTO_FREE char *target = read_link(AT_FDCWD, link);
-    strings_take(&at->links, link);
-    if (target && at->links.count <= LINKS_MAX)
-        walk(at, target);
+    strings_add(&at->links, link->path);
+    if (link->found.count && at->links.count <= LINKS_MAX)
+        walk(map, at, link->found.items[0]);
     else
         at->problem = ELOOP;
 }
 
-static void step(Resolved *at, const char *name)
+static const PathRecord *look_up(const PathMap *map, Resolved *at, const char *path)
 {
-    char *next = equal(name, "..") ? path_parent(at->path) : path_join(at->path, name);
-    if (!at->problem)
-        at->problem = look_up(next, &at->info);
-    if (!at->problem && S_ISLNK(at->info.st_mode)) {
-        follow(at, next);
-        return;
-    }
-    free(at->path);
-    at->path = next;
-    if (!at->problem || at->reached > strlen(next))
-        at->reached = strlen(next);
+    const PathRecord *record = path_ask(map, PATH_INFO, path);
+    at->problem = record->problem;
+    if (!record->problem)
+        at->info = record->info;
+    return record;
 }
 
-static void walk(Resolved *at, const char *path)
+static void step(const PathMap *map, Resolved *at, const char *name)
+{
+    AUTO_FREE char *next = equal(name, "..") ? path_parent(at->path) : path_join(at->path, name);
+    const PathRecord *record = at->problem ? NULL : look_up(map, at, next);
+    if (record && !at->problem && S_ISLNK(at->info.st_mode)) {
+        follow(map, at, record);
+        return;
+    }
+    if (!at->problem || at->reached > strlen(next))
+        at->reached = strlen(next);
+    free(at->path);
+    at->path = take_pointer(&next);
+}
+
+static void walk(const PathMap *map, Resolved *at, const char *path)
 {
     if (*path == '/') {
         free(at->path);
@@ -94,15 +105,15 @@ static void walk(Resolved *at, const char *path)
     AUTO_STRINGS Strings names = split(path, "/");
     FOR_EACH (name, &names)
         if (!equal(*name, "."))
-            step(at, *name);
+            step(map, at, *name);
 }
 
-/* The deepest directory on the way that is already known, else the root. */
-static Resolved known_start(const char *path, const char **rest)
+/* The deepest directory on the way that is already known, else the root. No record's path has a link above it. */
+static Resolved known_start(const PathMap *map, const char *path, const char **rest)
 {
     *rest = path;
     for (const char *end = path + strlen(path); (end = memrchr(path, '/', (size_t)(end - path))) && end > path;) {
-        const Lookup *known = recall(path, (size_t)(end - path));
+        const PathRecord *known = recall(map, PATH_INFO, path, (size_t)(end - path));
         if (known && !known->problem && S_ISDIR(known->info.st_mode)) {
             *rest = end + strspn(end, "/");
             return (Resolved){.path = xstrdup(known->path), .reached = (size_t)(end - path), .info = known->info};
@@ -111,21 +122,15 @@ static Resolved known_start(const char *path, const char **rest)
     return (Resolved){.path = xstrdup("/"), .reached = 1};
 }
 
-Resolved resolve(const char *path)
+Resolved resolve(const PathMap *map, const char *path)
 {
     const char *rest;
-    Resolved at = known_start(path, &rest);
-    walk(&at, rest);
-    /* After a link to "." or "/", what was last looked at is the link. */
-    if (!at.problem && (S_ISLNK(at.info.st_mode) || !at.info.st_mode) && lstat(at.path, &at.info) < 0)
-        at.problem = errno;
+    Resolved at = known_start(map, path, &rest);
+    walk(map, &at, rest);
+    /* After a link to "." or "/", `info` is still that of the link. */
+    if (!at.problem && (S_ISLNK(at.info.st_mode) || !at.info.st_mode))
+        look_up(map, &at, at.path);
     return at;
-}
-
-char *resolve_real(const char *path)
-{
-    AUTO_RESOLVED Resolved found = resolve(path);
-    return found.problem ? NULL : take_pointer(&found.path);
 }
 
 void resolved_free(Resolved *resolved)
@@ -134,11 +139,40 @@ void resolved_free(Resolved *resolved)
     strings_free(&resolved->links);
 }
 
-const char *link_beneath(const Resolved *resolved, const Strings *dirs)
+char *resolve_path(const PathMap *map, const char *path)
 {
-    FOR_EACH (link, &resolved->links)
-        FOR_EACH (dir, dirs)
-            if (path_beneath(*link, *dir))
-                return *link;
-    return NULL;
+    AUTO_RESOLVED Resolved found = resolve(map, path);
+    return take_pointer(&found.path);
+}
+
+char *resolve_real(const PathMap *map, const char *path)
+{
+    AUTO_RESOLVED Resolved found = resolve(map, path);
+    return found.problem ? NULL : take_pointer(&found.path);
+}
+
+mode_t path_type(const PathMap *map, const char *path)
+{
+    AUTO_RESOLVED Resolved found = resolve(map, path);
+    return found.problem ? 0 : found.info.st_mode & S_IFMT;
+}
+
+mode_t path_own_type(const PathMap *map, const char *path)
+{
+    const mode_t type = path_type(map, path);
+    AUTO_FREE char *parent = path_parent(path);
+    AUTO_FREE char *dir = resolve_real(map, parent);
+    AUTO_FREE char *own = dir ? path_join(dir, path_name(path)) : NULL;
+    const PathRecord *record = own ? recall(map, PATH_INFO, own, strlen(own)) : NULL;
+    return record && !record->problem ? record->info.st_mode & S_IFMT : type;
+}
+
+Strings path_matches(const PathMap *map, const char *pattern, bool for_block)
+{
+    Strings paths = {0};
+    if (path_has_glob(pattern))
+        strings_add_all(&paths, path_ask(map, for_block ? PATH_BLOCK_MATCHES : PATH_MATCHES, pattern)->found.items);
+    else
+        strings_add(&paths, pattern);
+    return paths;
 }

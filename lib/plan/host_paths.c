@@ -1,174 +1,136 @@
-#include "plan/host_paths.h"
-
-#include <stdlib.h>
+/*
+ * With firejail and Landlock, a file cannot be bind-mounted at a different path. So our own directories (the temporary
+ * home, the run's files, scratch space) are shown where they really are, and variables lead to them. Links lead on
+ * from the temporary home to what is granted in the real one.
+ */
 #include <string.h>
 
-#include "backend/backend.h"
-#include "base/environment.h"
 #include "base/path.h"
 #include "plan/parts.h"
 #include "state/places.h"
-#include "view/claims.h"
-
-void verdict_add(View *view, Verdict verdict)
-{
-    size_t at = 0;
-    while (at < view->verdicts.count && path_compare(view->verdicts.items[at].path, verdict.path) < 0)
-        at++;
-    if (at < view->verdicts.count && equal(view->verdicts.items[at].path, verdict.path))
-        return;
-    PUSH(&view->verdicts, verdict);
-    Verdict *place = view->verdicts.items + at;
-    memmove(place + 1, place, (view->verdicts.count - 1 - at) * sizeof *place);
-    *place = verdict;
-}
 
 static bool replaces(const Rule *rule)
 {
     return rule->kind == RULE_OWN || rule->kind == RULE_FILE || rule->kind == RULE_COVER;
 }
 
-/* The host's own files must do for the name services, and a real home has no room for links to private caches. */
-static bool is_pointless(const Plan *plan, const Rule *rule)
+/* The host's own files must do for the name services. Without masks, hiding some account files would gain nothing. */
+static bool is_pointless(const Backend *backend, const Rule *rule)
 {
     return (rule->kind == RULE_FILE && path_within(rule->path, "/etc")) ||
-           (!plan->home_dir && rule_is_from(rule, KEY_PRIVATE_CACHES));
+           (!backend->can_mask && rule->promise == PROMISE_ACCOUNTS);
 }
 
-static void give_up(Plan *plan, const Rule *rule)
+/* Such a rule cannot be carried out if it turns out to lie in a writable tree. */
+static bool is_doubtful(const Backend *backend, const Rule *rule)
 {
-    if (rule->promise == PROMISE_HOOKS && policy_choice(plan->policy, KEY_AUTORUN_GUARD) == GUARD_LOCK)
-        backend_cannot_set(plan, KEY_AUTORUN_GUARD, rule->promise);
+    return rule->promise && (!backend->can_mask || replaces(rule));
+}
+
+static void give_up(const Policy *policy, const Backend *backend, const Rule *rule, Notices *notices)
+{
+    if (rule->promise == PROMISE_HOOKS && policy_choice(policy, KEY_AUTORUN_GUARD) == GUARD_LOCK)
+        cannot_enforce_key(policy, backend, notices, KEY_AUTORUN_GUARD, rule->promise);
     if (rule->promise == PROMISE_PROJECT_SECRETS)
-        plan_warn(plan, "%s is visible, as %s cannot mask a file in a writable project; move it out, or use --hide",
-                  rule->path, plan->backend->name);
-    backend_lacks(plan, rule->promise);
+        notice(notices, "%s is visible, as %s cannot mask a file in a writable project; move it out, or use --hide",
+               rule->path, backend->name);
+    notices->lacks[rule->promise] = true;
 }
 
-static void settle_afresh(View *view, Strings *warnings)
+/* The rule engine is first asked what the other rules make writable. */
+static Rules possible_rules(const Policy *policy, const Backend *backend, const Rules *all, Notices *notices)
 {
-    view->verdicts.count = view->ops.count = view->watches.count = 0;
-    view_settle(view, warnings);
-}
-
-/* Whether a doubtful rule lies in a writable tree shows only once the others have settled. */
-static void settle_what_is_possible(Plan *plan, bool subtracts)
-{
-    View *view = &plan->view;
-    const __typeof__(view->rules) all = view->rules;
-    LIST(const Rule *) doubtful = {0}, kept = {0};
-    AUTO_STRINGS Strings warnings = {0};
-    view->rules = (__typeof__(view->rules)){0};
-    FOR_EACH (rule, &all) {
-        if (is_pointless(plan, rule) || (!subtracts && rule->promise == PROMISE_ACCOUNTS))
+    Rules certain = *all;
+    certain.list = (__typeof__(certain.list)){0};
+    Rules possible = certain;
+    FOR_EACH (rule, &all->list) {
+        if (!is_pointless(backend, rule) && !is_doubtful(backend, rule)) {
+            PUSH(&certain.list, *rule);
+            PUSH(&possible.list, *rule);
+        }
+    }
+    AUTO_STRINGS Strings unused = {0};
+    const View without = view_build(&certain, &unused);
+    FOR_EACH (rule, &all->list) {
+        if (is_pointless(backend, rule) || !is_doubtful(backend, rule))
             continue;
-        if (rule->promise && (!subtracts || replaces(rule)))
-            PUSH(&doubtful, rule);
+        if (view_lookup(&without, all->paths, rule->path).access == ACCESS_WRITE)
+            give_up(policy, backend, rule, notices);
         else
-            PUSH(&view->rules, *rule);
+            PUSH(&possible.list, *rule);
     }
-    settle_afresh(view, &warnings);
-    FOR_EACH (rule, &doubtful) {
-        if (view_lookup(view, (*rule)->path).access == ACCESS_WRITE)
-            give_up(plan, *rule);
-        else
-            PUSH(&kept, *rule);
-    }
-    FOR_EACH (rule, &kept)
-        PUSH(&view->rules, **rule);
-    if (kept.count)
-        settle_afresh(view, &plan->warnings);
-    else
-        strings_add_all(&plan->warnings, warnings.items);
-    free((void *)doubtful.items);
-    free((void *)kept.items);
-}
-
-static char *moved_text(const Plan *plan, const char *text)
-{
-    AUTO_FREE char *here = format("%s/", plan->shared_dir);
-    return replaced(text, JAIL_RUN_DIR "/", here);
+    return possible;
 }
 
 static void show_own_dir(View *view, const Rule *rule)
 {
-    AUTO_RESOLVED Resolved found = resolve(rule->source);
-    verdict_add(view, (Verdict){take_pointer(&found.path), rule->writable ? ACCESS_PRIVATE : ACCESS_READ, rule});
+    verdict_add(view, (Verdict){resolve_path(view->rules.paths, rule->source),
+                                rule->writable ? ACCESS_PRIVATE : ACCESS_READ, rule});
 }
 
-static void link_from_own_dirs(Plan *plan)
+static void link_from_own_dirs(View *view)
 {
-    FOR_EACH (op, &plan->view.ops) {
+    FOR_EACH (op, &view->ops) {
         if (op->rule && op->rule->kind == RULE_OWN && !op->from_host)
-            show_own_dir(&plan->view, op->rule);
-        if (op->kind == OP_FILE)
-            op->source = moved_text(plan, op->source);
+            show_own_dir(view, op->rule);
         op->is_link = op->in_own_dir && (op->kind == OP_BIND_READ || op->kind == OP_BIND_WRITE);
     }
 }
 
-static const char *add_scratch(Plan *plan, const char *name, const char *given)
+static void add_scratch(const Policy *policy, const char *dir, View *view)
 {
     Rule *rule = xmalloc(sizeof *rule);
-    *rule = plan_rule_for(plan, KEY_PRIVATE_TMP, RULE_OWN, given ? given : path_join(plan->run_dir, name));
-    rule->source = rule->path;
+    *rule = rule_for_key(policy, KEY_PRIVATE_TMP, RULE_OWN, dir);
+    rule->source = dir;
     rule->writable = true;
-    view_make_dir(&plan->view, rule->path);
-    show_own_dir(&plan->view, rule);
-    return rule->path;
+    want_dir(&view->rules, dir);
+    show_own_dir(view, rule);
 }
 
-void in_place_settle(Plan *plan, bool subtracts)
+/* Afterwards each verdict is about the host's own path. */
+View build_at_host_paths(const Policy *policy, const Survey *survey, const Rules *rules, Notices *notices)
 {
-    settle_what_is_possible(plan, subtracts);
-    FOR_EACH (verdict, &plan->view.verdicts) {
+    const Rules possible = possible_rules(policy, survey->backend, rules, notices);
+    View view = view_build(&possible, &notices->warnings);
+    /* What follows asks about names inside our own directories, which the launch has yet to make. */
+    view.rules.paths = path_map_lenient(rules->paths);
+    FOR_EACH (verdict, &view.verdicts) {
         const RuleKind kind = verdict->rule->kind;
-        const bool is_mounted_anew = subtracts && (kind == RULE_PROC || kind == RULE_DEV || kind == RULE_SCRATCH);
+        const bool is_mounted_anew =
+            survey->backend->can_mask && (kind == RULE_PROC || kind == RULE_DEV || kind == RULE_SCRATCH);
         if (replaces(verdict->rule) || (verdict->access == ACCESS_PRIVATE && !is_mounted_anew))
             verdict->access = kind == RULE_PROC ? ACCESS_READ : ACCESS_ABSENT;
     }
-    link_from_own_dirs(plan);
-    plan->tmp_dir = add_scratch(plan, "tmp", plan->request.tmp_dir);
-    plan->note = moved_text(plan, plan->note);
-    backend_lacks(plan, PROMISE_AGENT_STATE);
+    link_from_own_dirs(&view);
+    add_scratch(policy, survey->places.tmp_dir, &view);
+    notices->lacks[PROMISE_AGENT_STATE] = true;
+    return view;
 }
 
-static void move_into_home(Plan *plan, const char *name)
+static void move_into_home(const char *home, const char *home_dir, const char *name, Environment *env)
 {
-    const char *value = plan_get_env(plan, name), *home = plan->policy->user.home;
-    AUTO_FREE char *moved =
-        value && path_within(value, home) ? path_join(plan->home_dir, path_relative(value, home)) : NULL;
+    const char *value = environment_get(env, name);
+    AUTO_FREE char *moved = value && path_within(value, home) ? path_join(home_dir, path_relative(value, home)) : NULL;
     if (moved)
-        plan_set_env(plan, name, moved);
+        environment_set(env, name, moved);
 }
 
-static void lead_to_scratch(Plan *plan, const char *name)
-{
-    const char *value = plan_get_env(plan, name);
-    if (view_lookup(&plan->view, value && *value == '/' ? value : "/tmp").access != ACCESS_WRITE)
-        plan_set_env(plan, name, plan->tmp_dir);
-}
-
-void in_place_variables(Plan *plan)
+void set_host_path_variables(const Policy *policy, const Survey *survey, const View *view, Environment *env)
 {
     static const char *const in_home[] = {"XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"};
     static const char *const temporary[] = {"TMPDIR", "TMP", "TEMP", "TMUX_TMPDIR", "XDG_RUNTIME_DIR"};
-    Strings *const texts[] = {&plan->env_set, &plan->command};
-    for (size_t i = 0; i < COUNT(texts); i++) {
-        FOR_EACH (text, texts[i]) {
-            AUTO_FREE char *old = *text;
-            *text = moved_text(plan, old);
-        }
+    const Places *places = &survey->places;
+    environment_set(env, JAIL_RUN_VARIABLE, survey->inside.run_dir);
+    for (size_t i = 0; i < COUNT(temporary); i++) {
+        const char *value = environment_get(env, temporary[i]);
+        if (view_lookup(view, view->rules.paths, value && *value == '/' ? value : "/tmp").access != ACCESS_WRITE)
+            environment_set(env, temporary[i], places->tmp_dir);
     }
-    plan_set_env(plan, JAIL_RUN_VARIABLE, plan->shared_dir);
-    for (size_t i = 0; i < COUNT(temporary); i++)
-        lead_to_scratch(plan, temporary[i]);
-    if (!plan->home_dir) {
-        if (policy_choice(plan->policy, KEY_HOME_ACCESS) == HOME_READ)
-            plan_set_env(plan, "XDG_CACHE_HOME", plan->tmp_dir);
+    if (policy_choice(policy, KEY_HOME_ACCESS) == HOME_READ)
+        environment_set(env, "XDG_CACHE_HOME", places->tmp_dir);
+    if (!places->home_dir)
         return;
-    }
-    plan_set_env(plan, "HOME", plan->home_dir);
+    environment_set(env, "HOME", places->home_dir);
     for (size_t i = 0; i < COUNT(in_home); i++)
-        move_into_home(plan, in_home[i]);
+        move_into_home(policy->user.home, places->home_dir, in_home[i], env);
 }

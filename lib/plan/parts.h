@@ -1,77 +1,115 @@
-/* The parts of a plan that the planner puts together. */
+/* The parts of a Plan, one file in parts/ for each feature. phases.c calls them. None of them does any I/O. */
 #pragma once
 
 #include "plan/plan.h"
-#include "policy/variable_rules.h"
 
-/* A rule for each entry of a list of paths, with patterns expanded. An admin's hiding rule is binding. */
-void plan_add_entries(Plan *plan, const Entries *entries, KeyId key, RuleKind kind);
-/* A rule that a single-valued key stands for; it binds if the admin has set the key. */
-Rule plan_rule_for(const Plan *plan, KeyId key, RuleKind kind, const char *path);
+/* notices.c */
+void notice(Notices *notices, const char *pattern, ...) PRINTF(2, 3);
+/* For a notice that is given only once. */
+bool is_first_time(const Survey *survey, Notices *notices, const char *topic);
+/* A rule that the back end cannot carry out. Dies if it is an admin's block; else warns. */
+void cannot_enforce_rule(const Backend *backend, Notices *notices, const Rule *rule, const char *outcome);
+/* A promise that this jail lacks. If `key` asks for it, an admin's value stops the launch and a user's is warned of. */
+void cannot_enforce_key(const Policy *policy, const Backend *backend, Notices *notices, KeyId key, PromiseId promise);
 
-/* Fills in plan->writable and the view's tainted directories, which every other part relies on. */
-void plan_taint(Plan *plan);
-void plan_modules(Plan *plan);
-void plan_filesystem(Plan *plan);
-void plan_our_files(Plan *plan);
-void plan_home(Plan *plan);
-void plan_seeds(Plan *plan);
-void plan_seed(Plan *plan, const char *path, Origin origin);
-void plan_accounts(Plan *plan);
-void plan_devices(Plan *plan);
-void plan_mail(Plan *plan);
-void plan_bus(Plan *plan);
-void plan_variables(Plan *plan);
-void plan_agents(Plan *plan);
-void plan_agent_command(Plan *plan);
-/* After plan_network. */
-void plan_credentials(Plan *plan);
-void plan_toolchains(Plan *plan);
-/* The project is listed in a thread while the parts between these two are made. */
-void plan_begin_scan(Plan *plan);
-void plan_project_secrets(Plan *plan);
-void plan_find_repository(Plan *plan);
-void plan_git(Plan *plan);
-/* After plan_project_secrets, which finds them. */
-void plan_nested_repositories(Plan *plan);
-void plan_guard(Plan *plan);
-void plan_note(Plan *plan);
-/* After the view has settled. */
-void plan_path_variables(Plan *plan);
+/* Phase 1, the policy that is enforced. */
+/* nesting.c: `asked`, or a copy with NESTED_SANDBOXES off. */
+const Policy *choose_nesting(const Policy *asked, const Survey *survey, Notices *notices);
+/* inner_limits.c: `policy`, or a stricter copy. `mode` is then set as Plan.inner_mode. */
+const Policy *stand_in_for_inner_sandbox(const Policy *policy, const Survey *survey, const char **mode,
+                                         Notices *notices);
 
-/* nesting.c, after the view has settled: whether the jail could rename a mount point there. */
-bool plan_can_move(const Plan *plan, const char *path);
-/* The protected path for whose sake the plan must be made again without nesting, or NULL. */
-const char *plan_must_not_nest(Plan *plan);
-void plan_tell_not_nesting(Plan *plan, const char *path);
-/* The agents' profiles then turn their own sandboxes off. */
-const Policy *without_nesting(const Policy *policy, const char *why);
+/* Phase 2, the network. */
+NetworkPlan plan_network(const Policy *policy, const Survey *survey, Notices *notices);
+/* The block list and its exceptions. */
+Filter network_filter(const Policy *policy);
+void plan_gate_ports(const Policy *policy, const Survey *survey, NetworkPlan *network, Notices *notices);
+void plan_site_proxy(const Policy *policy, const Survey *survey, GateSettings *gate, Notices *notices);
+/* Adds the port unless it is blocked or in use. */
+void add_login_port(const NetworkPlan *network, const char *text, PortPairs *pairs);
 
-Decision device_decision(const Plan *plan, const char *path);
+/* Phase 3, the variables and the keys. An Assigner has what is needed to set a variable that a key names. */
+typedef struct {
+    const Policy *policy;
+    const Survey *survey;
+    Environment *env;
+    Notices *notices;
+} Assigner;
 
-/* The text of a file that no planted link leads to, or NULL. The caller frees. */
-char *plan_read_file(const Plan *plan, const char *path);
-
-/* Notes that what the entry names on the host reaches the jail in some other way than under its own name. */
-void plan_note_use(Plan *plan, const char *why, const Entry *entry, Access access);
-/* After the view has settled: dies if an admin's rule forbids one of those. */
-void plan_check_uses(const Plan *plan);
-/* After the view has settled. */
-void plan_warn_of_unfiltered(Plan *plan);
-
-bool agent_login_exists(const Plan *plan, const Entry *file);
-
-/* What an exported variable of that name meets with. */
-Decision plan_variable_decision(const Plan *plan, const char *name);
-/* Its value in `env`, unless the admin keeps it from every jail, and so from being used on a jail's behalf. */
-const char *plan_usable_value(const Plan *plan, const Strings *env, const char *name);
-/* SANDBOX_ENV as NAME=VALUE, with the variables in NAME:=TEXT filled in. */
-Strings plan_sandbox_env(const Plan *plan);
+Environment scrubbed_environment(const Survey *survey);
+void environment_set(Environment *env, const char *name, const char *value);
+void environment_remove(Environment *env, const char *name);
 /* Sets NAME=VALUE for that entry of the key, unless the admin forbids it, which is warned of. */
-void plan_assign_for(Plan *plan, KeyId key, const Entry *entry, const char *assignment);
-/* The same for each entry, which is itself NAME=VALUE. */
-void plan_assign(Plan *plan, KeyId key, const Entries *assignments);
-/* The value that the command will see, or NULL. */
-const char *plan_get_env(const Plan *plan, const char *name);
+void assign(const Assigner *to, KeyId key, const Entry *entry, const char *assignment);
+/* The same for a text from configuration, where JAIL_RUN_DIR stands for wherever the jail sees that directory. */
+void assign_configured(const Assigner *to, KeyId key, const Entry *entry, const char *assignment);
+void set_policy_variables(const Assigner *to);
+void set_agent_variables(const Assigner *to);
+void set_proxy_variables(const Policy *policy, const NetworkPlan *network, Environment *env, Notices *notices);
+PortPairs plan_logins(const Policy *policy, const Survey *survey, const NetworkPlan *network, const Environment *env,
+                      Notices *notices);
+bool agent_login_exists(const Policy *policy, const Survey *survey, const Entry *file);
+/* Puts stand-ins in place of the keys that the routes keep outside. */
+Routes plan_routes(const Assigner *to, const NetworkPlan *network, const char *inner_mode);
+void set_slurm_variables(const Survey *survey, Environment *env);
 
-const char *access_text(Access access);
+/* Phase 4, the command, and the stubs and texts that it is given. */
+Command plan_command(const Policy *policy, const Survey *survey, const Environment *env);
+Extras plan_extras(const Policy *policy, const Survey *survey, const NetworkPlan *network, Notices *notices);
+void add_stubs(Stubs *stubs, const Strings *names, const char *helper);
+void add_agent_stubs(const Policy *policy, const Survey *survey, Stubs *stubs);
+bool blocks_mail(const Policy *policy, const NetworkPlan *network);
+bool offers_slurm(const Policy *policy, const Survey *survey, Notices *notices);
+char *note_text(const Policy *policy, const Survey *survey);
+
+/* Phase 5, the path rules. */
+/* All that says which of the host's paths are shown, writable or hidden. It does not depend on the network. */
+Rules access_rules(const Policy *policy, const Survey *survey, Notices *notices);
+/* A rule for each entry of a list of paths, with patterns expanded. An admin's hiding rule is binding. */
+void add_entries(const Survey *survey, Rules *rules, const Entries *entries, KeyId key, RuleKind kind);
+/* A rule that a single-valued key stands for; it binds if the admin has set the key. */
+Rule rule_for_key(const Policy *policy, KeyId key, RuleKind kind, const char *path);
+bool has_private_caches(const Policy *policy);
+void add_agent_state(const Policy *policy, const Survey *survey, Rules *rules);
+void hide_key_files(const Policy *policy, const Survey *survey, Rules *rules);
+void add_home(const Policy *policy, const Survey *survey, Rules *rules);
+void add_repository(const Policy *policy, const Survey *survey, Rules *rules, Notices *notices);
+void protect_autorun_files(const Policy *policy, const Survey *survey, Rules *rules);
+void add_toolchains(const Survey *survey, Rules *rules);
+void add_accounts(const Policy *policy, const Survey *survey, Rules *rules, Notices *notices);
+void hide_slurm(const Survey *survey, Rules *rules);
+void add_filesystem(const Policy *policy, const Survey *survey, Rules *rules, Notices *notices);
+void protect_our_files(const Policy *policy, const Survey *survey, Rules *rules, Notices *notices);
+void hide_project_secrets(const Policy *policy, const Survey *survey, Rules *rules, Notices *notices);
+/* Whether git tracks a path without symlinks. */
+Tracking tracking_of(const Survey *survey, const char *path);
+/* These add what we provide. */
+void add_name_services(const Policy *policy, const Survey *survey, NetworkMode network, Rules *rules);
+void add_seeds(const Policy *policy, const Survey *survey, Rules *rules);
+void add_devices(const Policy *policy, const Survey *survey, NetworkMode network, Rules *rules, Notices *notices);
+void add_mail_block(const Survey *survey, Rules *rules);
+void add_agent_files(const Policy *policy, const Survey *survey, const char *note, Rules *rules, Notices *notices);
+void add_instructions(const Policy *policy, const Survey *survey, const Agent *agent, const char *note, Rules *rules);
+void add_our_programs(const Survey *survey, const Extras *extras, Rules *rules);
+
+/* Phase 6, the view. host_paths.c builds it for a back end that cannot remap paths. */
+View build_at_host_paths(const Policy *policy, const Survey *survey, const Rules *rules, Notices *notices);
+JailShape plan_shape(const Policy *policy, const Survey *survey, const NetworkPlan *network, const View *view);
+Translation translate_view(const Policy *policy, const Survey *survey, const JailShape *shape, View *view,
+                           Notices *notices);
+
+/* Phase 7, the checks on the view. Each dies or warns. */
+void check_project(const Policy *policy, const Survey *survey, const View *view);
+void check_uses(const Policy *policy, const Survey *survey, const View *view);
+void check_renames(const Policy *policy, const Survey *survey, const View *view, Notices *notices);
+void warn_of_unfiltered(const Survey *survey, const View *view, Notices *notices);
+
+/* Phase 8, what follows from the view. */
+/* Whether the jail could rename a mount point there. */
+bool can_move(const Policy *policy, const View *view, const char *path);
+GuardPlan plan_guard(const Policy *policy, const Survey *survey, const View *view);
+void set_path_variables(const Policy *policy, const Survey *survey, const View *view, Environment *env);
+/* For a back end that cannot remap paths: variables lead to our directories instead. */
+void set_host_path_variables(const Policy *policy, const Survey *survey, const View *view, Environment *env);
+Confinement plan_confinement(const Policy *policy, const Survey *survey, const NetworkPlan *network, bool has_routes,
+                             const View *view, Notices *notices);

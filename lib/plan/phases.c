@@ -1,166 +1,134 @@
-#include "plan/phases.h"
-
-#include <unistd.h>
-
-#include "agent/sandbox_mode.h"
-#include "backend/backend.h"
-#include "base/cache.h"
-#include "base/environment.h"
-#include "base/files.h"
-#include "base/path.h"
-#include "base/system.h"
-#include "paths/mounts.h"
-#include "plan/git.h"
-#include "plan/host_paths.h"
-#include "plan/libraries.h"
+/*
+ * The order in which a Plan is made. Each phase is given the earlier results that it needs, and they are const to it.
+ * Only the variables, the rules and the notices are built up by several calls.
+ */
 #include "plan/parts.h"
-#include "state/find.h"
-#include "state/places.h"
-#include "view/claims.h"
 
-static void choose_places(Plan *plan)
+/* Two things can make the policy stricter than it was asked for. The second follows from the first. */
+static const Policy *enforced_policy(const Policy *asked, const Survey *survey, const char **inner_mode,
+                                     Notices *notices)
 {
-    const char *runtime = runtime_dir(!plan->request.only_looking);
-    plan->run_id = plan->request.run_id ? plan->request.run_id : new_run_id();
-    /* Where another user took our directory's name, the run has one of its own and goes without caches. */
-    plan->run_dir =
-        format(runtime || !exists(usual_runtime_dir()) ? "%s/%s" : "%s-%s", usual_runtime_dir(), plan->run_id);
-    plan->shared_dir = path_join(plan->run_dir, "shared");
-    AUTO_RESOLVED Resolved home = resolve(plan->policy->user.home);
-    plan->home = take_pointer(&home.path);
+    return stand_in_for_inner_sandbox(choose_nesting(asked, survey, notices), survey, inner_mode, notices);
 }
 
-Host plan_survey(const Policy *policy)
+static void set_variables(const Assigner *to, const NetworkPlan *network)
 {
-    Plan plan = {.policy = policy, .request = request_here(&(Strings){0}), .home = policy->user.home};
-    plan.view.tainted = writable_recall();
-    if (project_is_possible(policy, policy->project))
-        plan_taint(&plan);
-    plan_modules(&plan);
-    return backend_survey(&plan);
+    set_policy_variables(to);
+    set_agent_variables(to);
+    set_proxy_variables(to->policy, network, to->env, to->notices);
+    set_slurm_variables(to->survey, to->env);
 }
 
-static void choose_command(Plan *plan)
+Rules access_rules(const Policy *policy, const Survey *survey, Notices *notices)
 {
-    const Policy *policy = plan->policy;
-    strings_add_all(&plan->command, plan->request.command.items);
-    if (!plan->command.count)
-        FOR_EACH (word, policy_list(policy, KEY_COMMAND))
-            strings_add(&plan->command, word->text);
-    if (!plan->command.count)
-        strings_add(&plan->command, env_nonempty("SHELL") ? env_nonempty("SHELL") : policy->user.shell);
-    const char *here = plan->request.dir ? NULL : getcwd(NULL, 0);
-    plan->dir = plan->request.dir                            ? plan->request.dir
-                : here && path_within(here, policy->project) ? here
-                                                             : policy->project;
+    Rules rules = {.paths = &survey->paths,
+                   .hidden_links = survey->memory.hidden_links,
+                   .keeps_blocks = survey->request.status_fd};
+    add_agent_state(policy, survey, &rules);
+    hide_key_files(policy, survey, &rules);
+    add_home(policy, survey, &rules);
+    add_repository(policy, survey, &rules, notices);
+    protect_autorun_files(policy, survey, &rules);
+    add_toolchains(survey, &rules);
+    add_accounts(policy, survey, &rules, notices);
+    hide_slurm(survey, &rules);
+    add_filesystem(policy, survey, &rules, notices);
+    /* This looks at the grants above, to see which of our own directories the jail could otherwise make. */
+    protect_our_files(policy, survey, &rules, notices);
+    hide_project_secrets(policy, survey, &rules, notices);
+    return rules;
 }
 
-static void add_farm(Plan *plan)
+static Rules all_rules(const Policy *policy, const Survey *survey, NetworkMode network, const Extras *extras,
+                       Notices *notices)
 {
-    plan_add_stub(plan, "sandbox-why", "why");
-    plan_add_stub(plan, "sandbox-notify", "notify");
-    uint64_t key = hash_text(HASH_START, prefix_dir());
-    FOR_EACH (stub, &plan->stubs)
-        key = hash_text(hash_text(key, stub->name), stub->helper);
-    plan->farm_dir = cache_path(runtime_dir(false) ? usual_runtime_dir() : plan->run_dir, "farm", key);
-    plan_our_libraries(plan);
-    view_add(&plan->view, (Rule){.kind = RULE_OWN,
-                                 .path = JAIL_BIN_DIR,
-                                 .source = plan->farm_dir,
-                                 .why = "the stubs on PATH",
-                                 .binding = true});
+    Rules rules = access_rules(policy, survey, notices);
+    add_seeds(policy, survey, &rules);
+    add_name_services(policy, survey, network, &rules);
+    add_devices(policy, survey, network, &rules, notices);
+    if (extras->blocks_mail)
+        add_mail_block(survey, &rules);
+    add_agent_files(policy, survey, extras->note, &rules, notices);
+    add_our_programs(survey, extras, &rules);
+    return rules;
 }
 
-static void check_project(const Plan *plan)
+static View build_view(const Policy *policy, const Survey *survey, const Rules *rules, Notices *notices)
 {
-    const char *project = plan->policy->project;
-    const Verdict verdict = view_verdict(&plan->view, project);
-    if (verdict.access != ACCESS_READ && verdict.access != ACCESS_WRITE)
-        die("the project %s is hidden by %s; work in another directory", project,
-            verdict.rule ? rule_text(verdict.rule) : "policy");
-    /* To be started in is not to be asked for by name. */
-    FOR_EACH (rule, &plan->view.rules) {
-        AUTO_FREE char *secret = rule->kind == RULE_SECRET && path_within(project, plan->home) &&
-                                         path_within(rule->path, plan->policy->user.home)
-                                     ? path_join(plan->home, path_relative(rule->path, plan->policy->user.home))
-                                     : NULL;
-        if (secret && path_within(project, secret))
-            die("%s cannot be the project, as it holds credentials; work elsewhere and grant it with --rw", project);
-    }
+    return survey->backend->can_remap ? view_build(rules, &notices->warnings)
+                                      : build_at_host_paths(policy, survey, rules, notices);
 }
 
-static Plan *assemble(const Policy *policy, const Request *request)
+static void check_view(const Policy *policy, const Survey *survey, const View *view, Notices *notices)
 {
-    static void (*const parts[])(Plan *) = {
-        choose_places,
-        plan_find_repository,
-        plan_begin_scan,
-        plan_taint,
-        plan_modules,
-        backend_choose,
-        choose_command,
-        plan_inner_sandbox,
-        plan_variables,
-        plan_agents,
-        plan_network,
-        plan_credentials,
-        plan_agent_command,
-        plan_home,
-        plan_git,
-        plan_guard,
-        plan_toolchains,
-        plan_seeds,
-        plan_accounts,
-        plan_devices,
-        plan_mail,
-        plan_bus,
-        plan_slurm,
-        plan_note,
-        plan_filesystem,
-        plan_project_secrets,
-        plan_nested_repositories,
-        add_farm,
-    };
-    if (policy_choice(policy, KEY_PROJECT_ACCESS) == PROJECT_DRAFT && !request->draft_tree && !request->only_looking)
-        die("PROJECT_ACCESS is draft, which only agent-sandbox itself can start");
-    mount_aliases_see_through(request->draft_tree ? policy->project : NULL);
-    resolve_remember(true);
+    check_project(policy, survey, view);
+    check_uses(policy, survey, view);
+    check_renames(policy, survey, view, notices);
+    warn_of_unfiltered(survey, view, notices);
+}
+
+static void set_last_variables(const Assigner *to, const View *view)
+{
+    set_path_variables(to->policy, to->survey, view, to->env);
+    if (!to->survey->backend->can_remap)
+        set_host_path_variables(to->policy, to->survey, view, to->env);
+    FOR_EACH (entry, &to->survey->request.inside_env)
+        assign(to, KEY_SANDBOX_ENV, entry, entry->text);
+}
+
+static Notices first_notices(const Policy *policy, const Survey *survey)
+{
+    const Fact *first = survey->first_choice;
+    Notices notices = {0};
+    strings_add_all(&notices.warnings, policy->notes.items);
+    if (!survey->host.facts[survey->backend->works].works)
+        notice(&notices, "no jail can be built here: %s; %s", first->detail, first->mend);
+    else if (!first->works)
+        notice(&notices, "bwrap cannot be used (%s), so %s builds the jail. To fix: %s", first->detail,
+               survey->backend->name, first->mend);
+    FOR_EACH (warning, &survey->found[FINDING_WARNING])
+        notice(&notices, "%s", warning->text);
+    return notices;
+}
+
+const Plan *plan_make(const Policy *asked, const Survey *survey)
+{
     Plan *plan = xmalloc(sizeof *plan);
-    *plan = (Plan){.policy = policy, .request = *request, .memory = project_recall(policy->project)};
-    /* Modules change the environment, and the caller's request may be planned from again. */
-    plan->request.env = (Strings){0};
-    strings_add_all(&plan->request.env, request->env.items);
-    strings_add_all(&plan->warnings, policy->notes.items);
-    plan->view.hidden_links = plan->memory.hidden_links;
-    plan->view.keeps_blocks = request->status_fd;
-    for (size_t i = 0; i < COUNT(parts); i++)
-        parts[i](plan);
-    plan->backend->settle(plan);
-    plan->memory.hidden_links = plan->view.hidden_links;
-    check_project(plan);
-    plan_check_uses(plan);
-    plan_warn_of_unfiltered(plan);
-    plan_settle_guard(plan);
-    plan_path_variables(plan);
-    if (plan->backend->in_place)
-        in_place_variables(plan);
-    plan_assign(plan, KEY_SANDBOX_ENV, &request->inside_env);
-    backend_confine(plan);
-    resolve_remember(false);
-    return plan;
-}
+    Notices *notices = &plan->notices;
+    plan->survey = survey;
+    *notices = first_notices(asked, survey);
 
-const Plan *plan_make(const Policy *policy, const Request *request)
-{
-    Plan *plan = assemble(policy, request);
-    const char *at_stake = plan->backend->in_place ? NULL : plan_must_not_nest(plan);
-    if (at_stake) {
-        plan = assemble(
-            without_nesting(
-                policy,
-                format("to protect %s; for a file of your own, --set NESTED_SANDBOXES=true turns it on", at_stake)),
-            request);
-        plan_tell_not_nesting(plan, at_stake);
-    }
+    /* 1. The policy that is enforced. */
+    const Policy *policy = plan->policy = enforced_policy(asked, survey, &plan->inner_mode, notices);
+
+    /* 2. The network. */
+    plan->network = plan_network(policy, survey, notices);
+
+    /* 3. The variables. Whether an agent must log in is judged before stand-ins replace its keys. */
+    plan->env = scrubbed_environment(survey);
+    const Assigner variables = {policy, survey, &plan->env, notices};
+    set_variables(&variables, &plan->network);
+    plan->login_ports = plan_logins(policy, survey, &plan->network, &plan->env, notices);
+    plan->routes = plan_routes(&variables, &plan->network, plan->inner_mode);
+
+    /* 4. The command, and the stubs and texts that it is given. */
+    plan->command = plan_command(policy, survey, &plan->env);
+    plan->extras = plan_extras(policy, survey, &plan->network, notices);
+
+    /* 5. The path rules. */
+    const Rules rules = all_rules(policy, survey, plan->network.mode, &plan->extras, notices);
+
+    /* 6. The view, and the back end's form of it. */
+    plan->view = build_view(policy, survey, &rules, notices);
+    plan->shape = plan_shape(policy, survey, &plan->network, &plan->view);
+    plan->translation = translate_view(policy, survey, &plan->shape, &plan->view, notices);
+
+    /* 7. The checks that need the whole view. */
+    check_view(policy, survey, &plan->view, notices);
+
+    /* 8. What follows from the view. */
+    plan->guard = plan_guard(policy, survey, &plan->view);
+    set_last_variables(&variables, &plan->view);
+    plan->confinement = plan_confinement(policy, survey, &plan->network, plan->routes.count, &plan->view, notices);
     return plan;
 }

@@ -1,26 +1,29 @@
 /*
- * What programs inside may know of the plan. It holds rules, not what they found, so that it does not tell whether a
+ * What programs inside may know of the Plan. It holds rules, not what they found, so that it does not tell whether a
  * hidden file or a removed variable exists.
  */
 #pragma once
 
 #include "plan/plan.h"
 
+/* In the run's shared directory. */
+#define SANDBOX_INFO_NAME "info"
+
 typedef struct {
     const char *path;
     Access access;
     const char *why;
     bool by_admin;
-} BriefPath;
+} PathInfo;
 
 typedef struct {
-    Policy policy;         /* only its project, home, agents and the keys about variables and nesting */
-    LIST(BriefPath) paths; /* parents first */
-    unsigned limits;       /* see plan_limits_given */
-    Buf network;           /* for network_why */
-} Brief;
+    const Policy *policy; /* only its project, home, agents and the keys about variables and nesting */
+    unsigned limits;      /* see limits_given */
+    LIST(PathInfo) paths; /* parents first */
+    NetworkMode network;
+    Filter filter;
+} SandboxInfo;
 
-void brief_encode(const Plan *plan, Buf *out);
-
-/* Reads the jail's copy. Dies outside a jail. */
-const Brief *brief_load(void);
+void sandbox_info_encode(const Plan *plan, Buf *out);
+/* What is read lives as long as the process. */
+bool sandbox_info_decode(const Buf *bytes, SandboxInfo *info);

@@ -133,23 +133,6 @@ Entry expand_entry(const Policy *policy, KeyId key, const Entry *entry)
     return expanded;
 }
 
-char *resolve_start(const char *pattern)
-{
-    AUTO_FREE char *start = xstrdup(pattern);
-    while (path_has_glob(start)) {
-        AUTO_FREE char *longer = start;
-        start = path_parent(longer);
-    }
-    AUTO_FREE char *real = realpath(start, NULL);
-    return real ? path_join(real, path_relative(pattern, start)) : xstrdup(pattern);
-}
-
-bool parent_matches(const char *pattern, const char *path)
-{
-    AUTO_FREE char *resolved = resolve_start(pattern);
-    return path_within(path, resolved) || fnmatch(resolved, path, FNM_LEADING_DIR) == 0;
-}
-
 void note_followed_headers(Policy *policy, const Config *config)
 {
     FOR_EACH (assignment, &config->assignments) {

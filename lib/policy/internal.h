@@ -34,10 +34,6 @@ void note_unread_admin_files(Policy *policy);
 
 /* expand.c. The caller frees the text. Where a variable is not set it is NULL for our path, and a person's is fatal. */
 Entry expand_entry(const Policy *policy, KeyId key, const Entry *entry);
-/* The pattern with the symlinks in its fixed start resolved, as a project's are; the caller frees. */
-char *resolve_start(const char *pattern);
-/* Whether a path without symlinks is at or beneath what an absolute pattern names. */
-bool parent_matches(const char *pattern, const char *path);
 void note_followed_headers(Policy *policy, const Config *config);
 bool project_matches(const Policy *policy, const Assignment *assignment);
 
@@ -61,3 +57,7 @@ void restore_guarded_files(Policy *policy, const Sources *sources);
 /* project.c */
 const char *project_find(const char *dir);
 void project_check(const Policy *policy);
+/* The pattern with the symlinks in its fixed start resolved, as a project's are; the caller frees. */
+char *resolve_start(const char *pattern);
+/* Whether a path without symlinks is at or beneath what an absolute pattern names. */
+bool parent_matches(const char *pattern, const char *path);

@@ -61,3 +61,11 @@ const Agent *policy_agent_for(const Policy *policy, const char *command)
             return agent;
     return NULL;
 }
+
+const Agent *agent_of_command(const Policy *policy)
+{
+    FOR_EACH (agent, &policy->agents)
+        if (agent->is_command)
+            return agent;
+    return NULL;
+}

@@ -81,6 +81,8 @@ uint64_t policy_number(const Policy *policy, KeyId key);
 bool project_is_possible(const Policy *policy, const char *dir);
 /* By ALLOWED_PROJECT_PARENTS. */
 bool project_is_allowed(const Policy *policy, const char *dir);
+/* Whether a work tree or git directory passes both tests. A repository of dotfiles at home is not the project's. */
+bool repository_may_be_shown(const Policy *policy, const char *dir);
 
 /* The admin's LOCKED entry that forbids what this entry of that key would grant, or NULL. */
 const Entry *policy_lock_against(const Policy *policy, KeyId key, const Entry *entry);
@@ -94,6 +96,8 @@ bool entries_have(const Entries *entries, const char *text);
 
 /* The agent that a command name or path starts, or NULL. */
 const Agent *policy_agent_for(const Policy *policy, const char *command);
+/* The agent that the jail is started to run, or NULL. */
+const Agent *agent_of_command(const Policy *policy);
 
 /* "~" and variables, as in a user's paths. NULL if a variable is not set. The caller frees. */
 char *policy_expand(const Policy *policy, const char *path);

@@ -1,5 +1,6 @@
 /* Which directories may be a project. */
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -64,12 +65,35 @@ bool project_is_possible(const Policy *policy, const char *dir)
     return !holds_home(policy, dir) && !is_system_dir(dir);
 }
 
+char *resolve_start(const char *pattern)
+{
+    AUTO_FREE char *start = xstrdup(pattern);
+    while (path_has_glob(start)) {
+        AUTO_FREE char *longer = start;
+        start = path_parent(longer);
+    }
+    AUTO_FREE char *real = realpath(start, NULL);
+    return real ? path_join(real, path_relative(pattern, start)) : xstrdup(pattern);
+}
+
+bool parent_matches(const char *pattern, const char *path)
+{
+    AUTO_FREE char *resolved = resolve_start(pattern);
+    return path_within(path, resolved) || fnmatch(resolved, path, FNM_LEADING_DIR) == 0;
+}
+
 bool project_is_allowed(const Policy *policy, const char *dir)
 {
     FOR_EACH (parent, policy_list(policy, KEY_ALLOWED_PROJECT_PARENTS))
         if (parent_matches(parent->text, dir))
             return true;
     return false;
+}
+
+bool repository_may_be_shown(const Policy *policy, const char *dir)
+{
+    AUTO_FREE char *top = ends_with(dir, "/.git") ? path_parent(dir) : xstrdup(dir);
+    return project_is_possible(policy, top) && project_is_allowed(policy, top);
 }
 
 void project_check(const Policy *policy)

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/environment.h"
-#include "plan/parts.h"
 #include "policy/tokens.h"
+#include "policy/variable_rules.h"
 
 /* Shorter values, such as "1" or "true", would match all over. */
 enum { SHORTEST_SECRET = 6 };
@@ -38,8 +38,10 @@ static const char *word_end(const char *text, char outer)
     return text;
 }
 
-/* An empty value keeps the shell's syntax whole, and reads as "not set" to most programs. A `kept` variable is set to
- * itself. */
+/*
+ * Writes an empty value, which keeps the shell's syntax valid and means "not set" to most programs. A `kept` variable
+ * is set to itself instead.
+ */
 static const char *drop_value(const char *line, const char *value, const char *kept, Buf *out)
 {
     const char outer = open_quote(line, value);
@@ -127,19 +129,19 @@ char *without_secrets(const Policy *policy, const char *text)
     return without_secrets_keeping(policy, &(Strings){0}, text);
 }
 
-Strings command_without_secrets(const Plan *plan)
+Strings command_without_secrets(const Policy *policy, const Strings *command, const Strings *env)
 {
     Strings words = {0};
-    FOR_EACH (word, &plan->command)
-        strings_take(&words, without_secrets(plan->policy, *word));
-    FOR_EACH (assignment, &plan->request.env) {
+    FOR_EACH (word, command)
+        strings_take(&words, without_secrets(policy, *word));
+    FOR_EACH (assignment, env) {
         AUTO_FREE char *name = env_name(*assignment);
         const char *value = *assignment + strlen(name) + ((*assignment)[strlen(name)] == '=');
         FOR_EACH (word, &words) {
             if (strlen(value) < SHORTEST_SECRET || *value == '/' || !strstr(*word, value))
                 continue;
             const Decision decision =
-                variable_decision(plan->policy, (Variable){.name = name, .value = value, .route = VARIABLE_IN_FILE});
+                variable_decision(policy, (Variable){.name = name, .value = value, .route = VARIABLE_IN_FILE});
             AUTO_FREE char *before = !decision.allowed || decision.entry ? *word : NULL;
             if (before)
                 *word = replaced(before, value, SECRET_REMOVED);

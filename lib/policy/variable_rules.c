@@ -40,7 +40,7 @@ static Decision by_name(const Policy *policy, Variable variable)
     if (entry)
         return (Decision){true, KEY_ALLOWED_ENV_VARS, entry};
     const Decision block = block_on(policy, name, false);
-    /* A user who blocks an agent's key by name means it, and a key from a job's prolog is not the user's. */
+    /* An active agent's key is passed, unless the user blocks it by name or it comes from a site's prolog. */
     if (variable.route == VARIABLE_BY_SLURM || (block.key == KEY_BLOCKED_ENV_VARS && entry_is_users(block.entry)))
         return block;
     if ((entry = agent_match(policy, KEY_AGENT_ENV, name, true)))
@@ -103,4 +103,48 @@ bool decision_is_by_value(Decision decision)
 bool decision_is_admins(Decision decision)
 {
     return !decision.allowed && decision.entry && entry_is_admin(decision.entry) && decision.key != KEY_CLEAR_ENV;
+}
+
+Decision exported_decision(const Policy *policy, const Strings *env, const char *name)
+{
+    return variable_decision(policy, (Variable){.name = name, .value = env_get(env, name)});
+}
+
+const char *usable_value(const Policy *policy, const Strings *env, const char *name)
+{
+    const char *value = env_get(env, name);
+    return value && *value && !decision_is_admins(exported_decision(policy, env, name)) ? value : NULL;
+}
+
+/* Copying a variable's value into another passes it in, so the admin's blocks and locks apply. */
+static bool may_be_copied(const Policy *policy, const Strings *env, const char *name)
+{
+    const Decision decision = exported_decision(policy, env, name);
+    return decision.allowed || !(decision_is_admins(decision) || policy_is_closed(policy, KEY_ALLOWED_ENV_VARS));
+}
+
+char *variable_filled_in(const Policy *policy, const Strings *env, const char *assignment)
+{
+    const size_t name_length = strcspn(assignment, ":=");
+    if (!starts_with(assignment + name_length, ":="))
+        return xstrdup(assignment);
+    Buf out = {0};
+    buf_add(&out, assignment, name_length);
+    const char *rest = assignment + name_length + 1;
+    for (const char *start, *end; (start = strstr(rest, "${")) && (end = strchr(start, '}')); rest = end + 1) {
+        AUTO_FREE char *name = xstrndup(start + 2, (size_t)(end - start - 2));
+        const char *value = may_be_copied(policy, env, name) ? env_get(env, name) : NULL;
+        buf_add(&out, rest, (size_t)((env_name_valid(name) ? start : end + 1) - rest));
+        buf_text(&out, value ? value : "");
+    }
+    buf_text(&out, rest);
+    return buf_take(&out);
+}
+
+Strings sandbox_env_filled_in(const Policy *policy, const Strings *env)
+{
+    Strings assignments = {0};
+    FOR_EACH (entry, policy_list(policy, KEY_SANDBOX_ENV))
+        strings_take(&assignments, variable_filled_in(policy, env, entry->text));
+    return assignments;
 }

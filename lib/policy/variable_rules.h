@@ -34,3 +34,14 @@ char *variable_admitted(const Policy *policy, const char *assignment, VariableRo
 bool decision_is_by_value(Decision decision);
 /* Whether an admin's rule refused it, so that no option can pass it. */
 bool decision_is_admins(Decision decision);
+
+/* The decision for a variable that the caller has exported in `env`, or might export. */
+Decision exported_decision(const Policy *policy, const Strings *env, const char *name);
+/* Its value, or NULL if it is empty. Also NULL if the admin blocks it, as it must then not be used for a jail either.
+ */
+const char *usable_value(const Policy *policy, const Strings *env, const char *name);
+
+/* NAME:=TEXT as NAME=TEXT, with each ${VARIABLE} taken from `env`. NAME=VALUE is only copied. The caller frees. */
+char *variable_filled_in(const Policy *policy, const Strings *env, const char *assignment);
+/* All of SANDBOX_ENV in that way. */
+Strings sandbox_env_filled_in(const Policy *policy, const Strings *env);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "seccomp/needs.h"
 
 typedef struct {
     int level; /* SECCOMP_LEVEL_ */

@@ -5,8 +5,6 @@
 
 enum { SITE_FORMAT = 1 };
 
-const SlurmJob *slurm_job;
-
 const char *const site_copied_variables[] = {
     "HOME",
     "USER",

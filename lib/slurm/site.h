@@ -3,6 +3,8 @@
 
 #include "base/wire.h"
 
+#define USUAL_SLURM_DIR "/etc/slurm"
+
 typedef struct {
     Buf policy;            /* frozen */
     char *session;         /* the id of the run that a person started; its jobs inherit it */
@@ -31,10 +33,3 @@ char *slurm_state_dir(void);
 bool site_variable(const char *name);
 /* Those of them that are copied from the launch environment; ends with NULL. */
 extern const char *const site_copied_variables[];
-
-/* Set by libexec/job before it plans, for plan_slurm and slurm_prepare. NULL in a person's launch. */
-typedef struct {
-    const char *session;
-    const char *hosts; /* /etc/hosts for a job that gets the fabric; else NULL */
-} SlurmJob;
-extern const SlurmJob *slurm_job;

@@ -32,6 +32,17 @@ const char *runtime_dir(bool create)
     return ours ? dir : NULL;
 }
 
+char *session_dir(uid_t uid)
+{
+    return format("/run/user/%u", uid);
+}
+
+char *with_run_dir(const char *text, const char *run_dir)
+{
+    AUTO_FREE char *start = format("%s/", run_dir);
+    return replaced(text, JAIL_RUN_DIR "/", start);
+}
+
 char *jail_file(const char *name)
 {
     const char *dir = env_nonempty(JAIL_RUN_VARIABLE);
@@ -43,11 +54,24 @@ char *project_key(const char *project)
     return format("%.40s-%016" PRIx64, path_name(project), hash_text(HASH_START, project));
 }
 
+char *project_cache_dir(const char *chosen_dir, const char *project)
+{
+    AUTO_FREE char *base = chosen_dir ? path_join(chosen_dir, "agent-sandbox") : user_cache_dir();
+    AUTO_FREE char *key = project_key(project);
+    return format("%s/projects/%s", base, key);
+}
+
 char *project_state_dir(const char *project)
 {
     AUTO_FREE char *state = user_state_dir();
     AUTO_FREE char *key = project_key(project);
     return format("%s/projects/%s", state, key);
+}
+
+char *told_dir(void)
+{
+    AUTO_FREE char *state = user_state_dir();
+    return path_join(state, "told");
 }
 
 char *run_state_dir(const char *run_id)

@@ -1,72 +1,64 @@
 /* Which back end builds the jail: the one that is named, or the first that works. */
-#include "backend/backend.h"
-#include "plan/parts.h"
 #include "state/places.h"
+#include "survey/host.h"
+#include "survey/steps.h"
 
+/* Strongest first. */
 static const Backend *const backends[] = {&bwrap_backend, &firejail_backend, &landlock_backend};
 
-static const char *find_bwrap(const Plan *plan)
+static const char *find_bwrap(const Survey *survey, const Policy *policy)
 {
-    const Entry *named = policy_entry(plan->policy, KEY_BWRAP);
-    if (named && !plan_may_run_outside(plan, named->text))
+    const Entry *named = policy_entry(policy, KEY_BWRAP);
+    if (named && !may_run_outside(survey, named->text))
         die("%s: BWRAP names %s, which is not a program, or is where a jail could have written it; name another",
             origin_text(named->origin), named->text);
-    return named ? named->text : plan_find_program(plan, "bwrap");
+    return named ? named->text : find_program(survey, "bwrap");
 }
 
-static void add_firejail(Plan *plan, Probing probing)
+static void add_firejail(const Survey *survey, Host *host, Probing probing)
 {
-    const Host other = host_probe("firejail", plan_find_program(plan, "firejail"), probing);
-    plan->host.facts[FACT_FIREJAIL] = other.facts[FACT_FIREJAIL];
-    plan->host.firejail = other.firejail;
+    const Host other = host_probe("firejail", find_program(survey, "firejail"), probing);
+    host->facts[FACT_FIREJAIL] = other.facts[FACT_FIREJAIL];
+    host->firejail = other.firejail;
 }
 
-Host backend_survey(Plan *plan)
+Host probe_afresh(const Survey *survey, const Policy *policy)
 {
-    plan->host = host_probe("bwrap", find_bwrap(plan), (Probing){0});
-    add_firejail(plan, (Probing){0});
-    return plan->host;
+    Host host = host_probe("bwrap", find_bwrap(survey, policy), (Probing){0});
+    add_firejail(survey, &host, (Probing){0});
+    return host;
 }
 
-static bool works(const Plan *plan, const Backend *backend)
+static Host probe_for_launch(const Survey *survey, const Policy *policy)
 {
-    return plan->host.facts[backend->works].works;
-}
-
-static void probe_for(Plan *plan, const char *wanted)
-{
-    const bool any = equal(wanted, "auto");
-    Probing probing = {.cache_dir = runtime_dir(false), .may_store = !plan->request.only_looking, .has_fallback = any};
-    if (any || equal(wanted, "bwrap"))
-        plan->host = host_probe("bwrap", find_bwrap(plan), probing);
-    else
-        plan->host = host_probe(wanted, equal(wanted, "firejail") ? plan_find_program(plan, wanted) : NULL, probing);
+    const BackendChoice wanted = policy_choice(policy, KEY_SANDBOX_BACKEND);
+    const char *name = policy_text(policy, KEY_SANDBOX_BACKEND);
+    Probing probing = {.cache_dir = runtime_dir(false),
+                       .may_store = !survey->request.only_looking,
+                       .has_fallback = wanted == BACKEND_AUTO};
+    if (wanted != BACKEND_AUTO && wanted != BACKEND_BWRAP)
+        return host_probe(name, wanted == BACKEND_FIREJAIL ? find_program(survey, name) : NULL, probing);
+    Host host = host_probe("bwrap", find_bwrap(survey, policy), probing);
     probing.hurries = true;
-    if (any && !works(plan, &bwrap_backend))
-        add_firejail(plan, probing);
+    if (wanted == BACKEND_AUTO && !host.facts[FACT_BWRAP].works)
+        add_firejail(survey, &host, probing);
+    return host;
 }
 
-void backend_choose(Plan *plan)
+void survey_backend(Survey *survey, const Policy *policy)
 {
-    const char *wanted = policy_text(plan->policy, KEY_SANDBOX_BACKEND);
-    const Backend *first = NULL;
-    probe_for(plan, wanted);
-    for (size_t i = 0; i < COUNT(backends) && !plan->backend; i++) {
-        if (!equal(wanted, "auto") && !equal(wanted, backends[i]->name))
-            continue;
-        first = first ? first : backends[i];
-        plan->backend = works(plan, backends[i]) ? backends[i] : NULL;
+    const bool takes_any = policy_choice(policy, KEY_SANDBOX_BACKEND) == BACKEND_AUTO;
+    const Backend *first = backends[0], *working = NULL;
+    survey->host = probe_for_launch(survey, policy);
+    for (size_t i = 0; i < COUNT(backends) && !working; i++) {
+        const bool is_named = equal(backends[i]->name, policy_text(policy, KEY_SANDBOX_BACKEND));
+        first = is_named ? backends[i] : first;
+        working = (takes_any || is_named) && survey->host.facts[backends[i]->works].works ? backends[i] : NULL;
     }
-    const Fact *fault = &plan->host.facts[(first ? first : backends[0])->works];
-    if (!plan->backend && !plan->request.only_looking)
-        die("cannot build a jail: %s; %s", fault->detail, fault->mend);
-    if (!plan->backend)
-        plan_warn(plan, "no jail can be built here: %s; %s", fault->detail, fault->mend);
-    else if ((plan->fell_back = plan->backend != first))
-        plan_warn(plan, "bwrap cannot be used (%s), so %s builds the jail. To fix: %s", fault->detail,
-                  plan->backend->name, fault->mend);
-    if (!plan->backend)
-        plan->backend = first;
-    if (plan->backend && plan->backend->in_place)
-        plan->policy = without_nesting(plan->policy, plan->backend->name);
+    survey->first_choice = &survey->host.facts[first->works];
+    if (!working && !survey->request.only_looking)
+        die("cannot build a jail: %s; %s", survey->first_choice->detail, survey->first_choice->mend);
+    survey->backend = working ? working : first;
+    if (survey->backend->look_up)
+        survey->backend->look_up(&survey->paths);
 }

@@ -33,15 +33,6 @@ static int restrictions(void)
     return (prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) > 0) | (prctl(PR_GET_SECCOMP) > 0) << 1;
 }
 
-const char *outer_sandbox_advice(void)
-{
-    AUTO_FREE char *apparmor = read_text(AT_FDCWD, "/proc/sys/kernel/apparmor_restrict_unprivileged_userns");
-    if (prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) <= 0 || (apparmor && *apparmor == '1'))
-        return NULL;
-    return "start agent-sandbox from an ordinary shell, as it seems to be running inside another sandbox "
-           "(no_new_privs)";
-}
-
 /* What changes any answer: the programs, the boot, the sysctls, our user namespace and what restricts us. */
 static char *probe_cache(const char *dir, const char *backend, const char *probe, const char *program)
 {

@@ -1,4 +1,6 @@
-/* SANDBOX_MODULES. They are loaded outside, so that what they add can be followed, and so from no jail-writable place.
+/*
+ * SANDBOX_MODULES. They are loaded outside the jail, so that the software which they add can be shown. The module
+ * command therefore gets no search path entry that a jail could write.
  */
 #include <string.h>
 #include <unistd.h>
@@ -6,7 +8,7 @@
 #include "base/environment.h"
 #include "base/process.h"
 #include "base/system.h"
-#include "plan/parts.h"
+#include "survey/steps.h"
 
 #define MARK "agent-sandbox: the environment follows"
 
@@ -16,7 +18,7 @@ static const char script[] =
     "tool=$1; shift; code=$(\"$tool\" sh load \"$@\") && eval \"$code\" && printf '" MARK "' && exec /usr/bin/env -0";
 
 /* A search path less its relative and jail-writable entries. Other values are kept. */
-static char *trusted_value(const Plan *plan, const char *name, const char *value)
+static char *trusted_value(const Survey *survey, const char *name, const char *value)
 {
     if (!ends_with(name, "PATH") && !starts_with(name, "LD_") && !ends_with(name, "ENV") && !ends_with(name, "RC") &&
         !ends_with(name, "RCFILE"))
@@ -25,30 +27,31 @@ static char *trusted_value(const Plan *plan, const char *name, const char *value
     AUTO_STRINGS Strings entries = split(value, separator);
     AUTO_STRINGS Strings kept = {0};
     FOR_EACH (entry, &entries)
-        if (**entry == '/' && view_tainted(&plan->view, *entry) != TAINTED)
+        if (**entry == '/' && path_taint(&survey->paths, *entry) != TAINTED)
             strings_add(&kept, *entry);
     return strings_join(&kept, separator);
 }
 
-static Strings trusted_environment(const Plan *plan)
+static Strings trusted_environment(const Survey *survey)
 {
     Strings env = {0};
-    FOR_EACH (assignment, &plan->request.env) {
+    FOR_EACH (assignment, &survey->request.env) {
         AUTO_FREE char *name = env_name(*assignment);
         AUTO_FREE char *value =
-            trusted_value(plan, name, *assignment + strlen(name) + ((*assignment)[strlen(name)] == '='));
+            trusted_value(survey, name, *assignment + strlen(name) + ((*assignment)[strlen(name)] == '='));
         strings_take(&env, format("%s=%s", name, value));
     }
     return env;
 }
 
-static const char *module_tool(const Plan *plan)
+static const char *module_tool(const Survey *survey)
 {
-    const char *const candidates[] = {env_get(&plan->request.env, "LMOD_CMD"),
-                                      env_get(&plan->request.env, "MODULES_CMD"), "/usr/share/lmod/lmod/libexec/lmod"};
+    const char *const candidates[] = {env_get(&survey->request.env, "LMOD_CMD"),
+                                      env_get(&survey->request.env, "MODULES_CMD"),
+                                      "/usr/share/lmod/lmod/libexec/lmod"};
     for (size_t i = 0; i < COUNT(candidates); i++)
         if (candidates[i] && *candidates[i] == '/' && access(candidates[i], X_OK) == 0 &&
-            view_tainted(&plan->view, candidates[i]) != TAINTED)
+            path_taint(&survey->paths, candidates[i]) != TAINTED)
             return candidates[i];
     die("SANDBOX_MODULES is set, but no module command was found; set up Lmod in this shell, or remove the setting");
 }
@@ -66,15 +69,15 @@ static void merge(Strings *env, const Strings *before, const Strings *after)
     }
 }
 
-void plan_modules(Plan *plan)
+void survey_modules(Survey *survey, const Policy *policy)
 {
-    const Entries *modules = policy_list(plan->policy, KEY_SANDBOX_MODULES);
-    if (!modules->count || !plan->request.env_is_ours)
+    const Entries *modules = policy_list(policy, KEY_SANDBOX_MODULES);
+    if (!modules->count || !survey->request.env_is_ours)
         return;
-    AUTO_STRINGS Strings before = trusted_environment(plan);
+    AUTO_STRINGS Strings before = trusted_environment(survey);
     AUTO_STRINGS Strings argv = {0};
     AUTO_BUF Buf output = {0};
-    STRINGS_ADD(&argv, "/bin/sh", "-c", script, "sh", module_tool(plan));
+    STRINGS_ADD(&argv, "/bin/sh", "-c", script, "sh", module_tool(survey));
     FOR_EACH (module, modules)
         strings_add(&argv, module->text);
     const int status = run_captured(&(Spawn){.argv = argv.items, .env = before.items}, now_ms() + LOAD_MS, &output);
@@ -86,5 +89,5 @@ void plan_modules(Plan *plan)
     }
     mark += strlen(MARK);
     AUTO_STRINGS Strings after = strings_from(&(Buf){mark, output.size - (size_t)(mark - output.data), 0});
-    merge(&plan->request.env, &before, &after);
+    merge(&survey->request.env, &before, &after);
 }

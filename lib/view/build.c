@@ -1,10 +1,8 @@
-/* The second half of settling a view: going down the sorted claims, an operation is made wherever access changes. */
+/* The second half of building a view: going down the sorted claims, an operation is made wherever access changes. */
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/files.h"
 #include "base/path.h"
 #include "view/claims.h"
 
@@ -23,7 +21,7 @@ typedef struct {
     Strings *warnings;
     Strings links; /* crossed on the way to what is shown */
     Strings pins;
-} Settling;
+} Builder;
 
 static bool present(const Claim *claim)
 {
@@ -44,15 +42,17 @@ static Op op_for(const Claim *claim, OpKind kind, Access access)
                 .is_dir = S_ISDIR(claim->place.info.st_mode)};
 }
 
-/* Renaming a parent would carry the path out from under its rule by the next launch; a mount point cannot be renamed.
+/*
+ * If the jail renamed a parent directory, the next launch would not find the protected path, and would leave it open.
+ * A mount point cannot be renamed, so each parent is bound on itself. Such a bind is called a pin.
  */
-static void pin_parents(Settling *state, const Scope *outer, const Op *op)
+static void pin_parents(Builder *builder, const Scope *outer, const Op *op)
 {
     for (const char *slash = op->path + strlen(outer->mount); (slash = strchr(slash + 1, '/'));) {
         AUTO_FREE char *dir = xstrndup(op->path, (size_t)(slash - op->path));
-        if (strings_have(&state->pins, dir))
+        if (strings_have(&builder->pins, dir))
             continue;
-        strings_add(&state->pins, dir);
+        strings_add(&builder->pins, dir);
         const char *path = take_pointer(&dir);
         Op pin = {.kind = OP_BIND_WRITE,
                   .path = path,
@@ -61,84 +61,85 @@ static void pin_parents(Settling *state, const Scope *outer, const Op *op)
                   .from_host = true,
                   .is_dir = true,
                   .rule = op->rule};
-        PUSH(&state->view->ops, pin);
+        PUSH(&builder->view->ops, pin);
     }
 }
 
-static void emit(Settling *state, Scope *scope, Op op)
+static void emit(Builder *builder, Scope *scope, Op op)
 {
     if (host_writable(scope))
-        pin_parents(state, scope, &op);
-    PUSH(&state->view->ops, op);
+        pin_parents(builder, scope, &op);
+    PUSH(&builder->view->ops, op);
     scope->access = op.access;
     scope->from_host = op.from_host;
     scope->mount = op.path;
 }
 
-static void bind_host(Settling *state, Scope *scope, const Claim *claim, Access access)
+static void bind_host(Builder *builder, Scope *scope, const Claim *claim, Access access)
 {
     Op op = op_for(claim, access == ACCESS_WRITE ? OP_BIND_WRITE : OP_BIND_READ, access);
     op.source = op.path;
     op.from_host = true;
-    emit(state, scope, op);
+    emit(builder, scope, op);
 }
 
-static void overruled(const Settling *state, const Rule *rule, const char *outcome, const Rule *by)
+static void overruled(const Builder *builder, const Rule *rule, const char *outcome, const Rule *by)
 {
     if (rule->automatic)
         return;
     AUTO_FREE char *asked = rule_text(rule);
     AUTO_FREE char *winner = rule_text(by);
-    strings_take(state->warnings, format("%s %s in spite of %s, because of %s", rule->path, outcome, asked, winner));
+    strings_take(builder->warnings, format("%s %s in spite of %s, because of %s", rule->path, outcome, asked, winner));
 }
 
-static void warn_of_secret(const Settling *state, const Rule *grant)
+static void warn_of_secret(const Builder *builder, const Rule *grant)
 {
     AUTO_FREE char *asked = rule_text(grant);
-    strings_take(state->warnings, format("%s holds credentials, and %s shows it to the jail", grant->path, asked));
+    strings_take(builder->warnings, format("%s holds credentials, and %s shows it to the jail", grant->path, asked));
 }
 
-static void watch(Settling *state, const Claim *claim, Access access)
+static void watch(Builder *builder, const Claim *claim, Access access)
 {
-    PUSH(&state->view->watches, (Watch){.path = claim->place.path, .access = access, .rule = claim->rule});
+    PUSH(&builder->view->watches, (Watch){.path = claim->place.path, .access = access, .rule = claim->rule});
 }
 
-/* Each of these updates the scope, and says whether the rule has any say at its path. */
-static bool settle_grant(Settling *state, Scope *scope, const Claim *claim)
+/* Each apply_ function updates the scope and gives true, or gives false if the rule has no effect at its path. */
+static bool apply_grant(Builder *builder, Scope *scope, const Claim *claim)
 {
     const Rule *rule = claim->rule;
-    const bool is_held = state->view->keeps_blocks && rule->kind == RULE_WRITE && rule->origin.layer == LAYER_OPTION;
-    const Rule *block = view_forbids(state->view, claim->place.path, ACCESS_READ);
+    const bool is_held =
+        builder->view->rules.keeps_blocks && rule->kind == RULE_WRITE && rule->origin.layer == LAYER_OPTION;
+    const Rule *block = view_forbids(builder->view, claim->place.path, ACCESS_READ);
     if (block || (scope->hidden && (rule->automatic || is_held))) {
-        overruled(state, rule, "stays hidden", block ? block : scope->hidden);
+        overruled(builder, rule, "stays hidden", block ? block : scope->hidden);
         return false;
     }
     if (scope->hidden && scope->hidden->kind == RULE_SECRET)
-        warn_of_secret(state, rule);
-    const Rule *denial = view_forbids(state->view, claim->place.path, ACCESS_WRITE);
+        warn_of_secret(builder, rule);
+    const Rule *denial = view_forbids(builder->view, claim->place.path, ACCESS_WRITE);
     if (denial && rule->kind == RULE_WRITE)
-        overruled(state, rule, "stays read-only", denial);
+        overruled(builder, rule, "stays read-only", denial);
     const Access access = rule->kind == RULE_WRITE && !denial ? ACCESS_WRITE : ACCESS_READ;
-    strings_add_all(&state->links, claim->place.links.items);
+    strings_add_all(&builder->links, claim->place.links.items);
     if (rule->automatic && scope->from_host && (scope->access == access || (host_writable(scope) && !denial)))
         return false;
     if (host_writable(scope) && access == ACCESS_READ && (denial || !rule->automatic))
-        watch(state, claim, ACCESS_READ);
+        watch(builder, claim, ACCESS_READ);
     if (!scope->from_host || scope->access != access)
-        bind_host(state, scope, claim, access);
+        bind_host(builder, scope, claim, access);
     scope->hidden = NULL;
     return true;
 }
 
-/* The name may appear during the run, and its mask must not be carried off then either. */
-static void pin_present_parents(Settling *state, const Scope *scope, const Claim *claim)
+/* An absent name may appear during the run and be masked then, so the parents that exist are pinned now. */
+static void pin_present_parents(Builder *builder, const Scope *scope, const Claim *claim)
 {
     AUTO_FREE char *first_absent = xstrndup(claim->place.path, claim->place.reached + 1);
     if (claim->place.problem == ENOENT && path_beneath(first_absent, scope->mount))
-        pin_parents(state, scope, &(Op){.path = first_absent, .rule = claim->rule});
+        pin_parents(builder, scope, &(Op){.path = first_absent, .rule = claim->rule});
 }
 
-static bool settle_hide(Settling *state, Scope *scope, const Claim *claim)
+static bool apply_hide(Builder *builder, Scope *scope, const Claim *claim)
 {
     if (scope->hidden && scope->hidden->binding)
         return false;
@@ -149,28 +150,28 @@ static bool settle_hide(Settling *state, Scope *scope, const Claim *claim)
     }
     Op op = op_for(claim, S_ISDIR(claim->place.info.st_mode) ? OP_MASK_DIR : OP_MASK_FILE, ACCESS_MASKED);
     op.source = op.is_dir ? NULL : claim->rule->source;
-    watch(state, claim, ACCESS_MASKED);
+    watch(builder, claim, ACCESS_MASKED);
     if (present(claim))
-        emit(state, scope, op);
+        emit(builder, scope, op);
     else if (host_writable(scope) && claim->rule->kind == RULE_HIDE)
-        pin_present_parents(state, scope, claim);
+        pin_present_parents(builder, scope, claim);
     scope->access = ACCESS_MASKED;
     scope->from_host = false;
     return true;
 }
 
-static bool settle_protect(Settling *state, Scope *scope, const Claim *claim)
+static bool apply_protect(Builder *builder, Scope *scope, const Claim *claim)
 {
     if (!host_writable(scope) || (!present(claim) && claim->rule->kind == RULE_PROTECT))
         return false;
-    watch(state, claim, ACCESS_READ);
+    watch(builder, claim, ACCESS_READ);
     if (present(claim))
-        bind_host(state, scope, claim, ACCESS_READ);
+        bind_host(builder, scope, claim, ACCESS_READ);
     scope->access = ACCESS_READ;
     return true;
 }
 
-static bool settle_directory(Settling *state, Scope *scope, const Claim *claim)
+static bool apply_directory(Builder *builder, Scope *scope, const Claim *claim)
 {
     static const struct {
         OpKind kind;
@@ -182,25 +183,25 @@ static bool settle_directory(Settling *state, Scope *scope, const Claim *claim)
                 [RULE_DEV] = {OP_DEV, ACCESS_PRIVATE}};
     const Rule *rule = claim->rule;
     Op op = op_for(claim, made[rule->kind].kind, made[rule->kind].access);
-    if ((scope->from_host && !(present(claim) && op.is_dir)) || view_planted_link(state->view, &claim->place))
+    if ((scope->from_host && !(present(claim) && op.is_dir)) || planted_link(builder->view->rules.paths, &claim->place))
         return false;
     if (rule->kind == RULE_OWN) {
         op = rule->writable ? op_for(claim, OP_BIND_WRITE, ACCESS_PRIVATE) : op;
         op.source = rule->source;
     }
     op.is_dir = true;
-    strings_add_all(&state->links, claim->place.links.items);
-    emit(state, scope, op);
+    strings_add_all(&builder->links, claim->place.links.items);
+    emit(builder, scope, op);
     return true;
 }
 
-static bool settle_file(Settling *state, Scope *scope, const Claim *claim)
+static bool apply_file(Builder *builder, Scope *scope, const Claim *claim)
 {
     const Rule *rule = claim->rule;
     const bool covers = scope->from_host && present(claim) && !S_ISDIR(claim->place.info.st_mode);
     if (scope->hidden || (!covers && (scope->from_host || rule->kind == RULE_COVER)))
         return false;
-    strings_add_all(&state->links, claim->place.links.items);
+    strings_add_all(&builder->links, claim->place.links.items);
     if (covers && rule->automatic)
         return false;
     Op op = op_for(claim,
@@ -210,56 +211,56 @@ static bool settle_file(Settling *state, Scope *scope, const Claim *claim)
                    ACCESS_READ);
     op.source = rule->source ? rule->source : rule->content;
     op.is_dir = false;
-    emit(state, scope, op);
+    emit(builder, scope, op);
     return true;
 }
 
-static bool settle_device(Settling *state, Scope *scope, const Claim *claim)
+static bool apply_device(Builder *builder, Scope *scope, const Claim *claim)
 {
     if (scope->hidden || !present(claim))
         return false;
     Op op = op_for(claim, OP_DEVICE, ACCESS_WRITE);
     op.source = op.path;
-    strings_add_all(&state->links, claim->place.links.items);
-    emit(state, scope, op);
+    strings_add_all(&builder->links, claim->place.links.items);
+    emit(builder, scope, op);
     return true;
 }
 
-static void note_losers(const Settling *state, const Claim *winner, const Claim *end)
+static void note_losers(const Builder *builder, const Claim *winner, const Claim *end)
 {
     for (const Claim *loser = winner + 1; loser < end; loser++) {
         if (loser->rule->kind == RULE_SECRET && rule_grants(winner->rule)) {
-            warn_of_secret(state, winner->rule);
+            warn_of_secret(builder, winner->rule);
             return;
         }
         if (rule_grants(loser->rule) && (winner->rule->binding || winner->rule->kind == RULE_HIDE) &&
             loser->rule->kind != winner->rule->kind)
-            overruled(state, loser->rule, rule_hides(winner->rule) ? "stays hidden" : "is not granted", winner->rule);
+            overruled(builder, loser->rule, rule_hides(winner->rule) ? "stays hidden" : "is not granted", winner->rule);
     }
 }
 
-/* Settles one path, and returns the first claim of the next. A rule with no say passes the turn on. */
-static const Claim *settle_path(Settling *state, Scope *scope, const Claim *first)
+/* Applies the strongest rule that has an effect at one path, and returns the first claim of the next path. */
+static const Claim *apply_path(Builder *builder, Scope *scope, const Claim *first)
 {
-    static bool (*const settlers[])(Settling *, Scope *, const Claim *) = {
-        [RULE_READ] = settle_grant,        [RULE_WRITE] = settle_grant,     [RULE_HIDE] = settle_hide,
-        [RULE_SECRET] = settle_hide,       [RULE_DENY] = settle_protect,    [RULE_PROTECT] = settle_protect,
-        [RULE_SCRATCH] = settle_directory, [RULE_EMPTY] = settle_directory, [RULE_OWN] = settle_directory,
-        [RULE_COVER] = settle_file,        [RULE_FILE] = settle_file,       [RULE_DEVICE] = settle_device,
-        [RULE_PROC] = settle_directory,    [RULE_DEV] = settle_directory};
-    const Claim *end = first, *last = state->claims->list.items + state->claims->list.count;
+    static bool (*const appliers[])(Builder *, Scope *, const Claim *) = {
+        [RULE_READ] = apply_grant,        [RULE_WRITE] = apply_grant,     [RULE_HIDE] = apply_hide,
+        [RULE_SECRET] = apply_hide,       [RULE_DENY] = apply_protect,    [RULE_PROTECT] = apply_protect,
+        [RULE_SCRATCH] = apply_directory, [RULE_EMPTY] = apply_directory, [RULE_OWN] = apply_directory,
+        [RULE_COVER] = apply_file,        [RULE_FILE] = apply_file,       [RULE_DEVICE] = apply_device,
+        [RULE_PROC] = apply_directory,    [RULE_DEV] = apply_directory};
+    const Claim *end = first, *last = builder->claims->items + builder->claims->count;
     while (end < last && equal(end->place.path, first->place.path))
         end++;
     scope->path = first->place.path;
     for (const Claim *claim = first; claim < end; claim++) {
-        if (settlers[claim->rule->kind](state, scope, claim)) {
+        if (appliers[claim->rule->kind](builder, scope, claim)) {
             const Rule *denial =
-                claim->rule->kind == RULE_WRITE ? view_forbids(state->view, scope->path, ACCESS_WRITE) : NULL;
-            PUSH(&state->view->verdicts, (Verdict){scope->path, scope->access, denial ? denial : claim->rule});
-            note_losers(state, claim, end);
+                claim->rule->kind == RULE_WRITE ? view_forbids(builder->view, scope->path, ACCESS_WRITE) : NULL;
+            PUSH(&builder->view->verdicts, (Verdict){scope->path, scope->access, denial ? denial : claim->rule});
+            note_losers(builder, claim, end);
             for (const Claim *other = claim + 1; other < end && scope->from_host; other++)
                 if (rule_grants(other->rule))
-                    strings_add_all(&state->links, other->place.links.items);
+                    strings_add_all(&builder->links, other->place.links.items);
             break;
         }
     }
@@ -279,20 +280,19 @@ static const Op *deepest_above(const View *view, size_t count, const char *path)
     return NULL;
 }
 
-/* So that a path works under the name it was granted by, as well as under its real one. */
-static void add_links(Settling *state)
+/* Copies the symlinks that lead to what is shown, so that a path also works under the name it was granted by. */
+static void add_links(Builder *builder)
 {
-    View *view = state->view;
+    View *view = builder->view;
     const size_t mounts = view->ops.count;
     AUTO_STRINGS Strings done = {0};
-    FOR_EACH (link, &state->links) {
+    FOR_EACH (link, &builder->links) {
         const Op *above = deepest_above(view, mounts, *link);
         if (strings_have(&done, *link) || (above && (above->from_host || above->kind == OP_PROC)))
             continue;
         strings_add(&done, *link);
-        const char *target = read_link(AT_FDCWD, *link);
-        if (target)
-            PUSH(&view->ops, (Op){.kind = OP_SYMLINK, .path = xstrdup(*link), .source = target});
+        FOR_EACH (target, &path_ask(view->rules.paths, PATH_INFO, *link)->found)
+            PUSH(&view->ops, (Op){.kind = OP_SYMLINK, .path = xstrdup(*link), .source = *target});
     }
 }
 
@@ -321,32 +321,40 @@ static void watch_covers(View *view)
 
 static void note_firm_rules(View *view, const Claims *claims)
 {
-    view->firm.count = 0;
-    FOR_EACH (claim, &claims->list)
+    FOR_EACH (claim, claims)
         if (claim->rule->kind == RULE_DENY || (claim->rule->binding && rule_hides(claim->rule)))
             PUSH(&view->firm, (Watch){.path = claim->place.path, .rule = claim->rule});
 }
 
-void view_settle(View *view, Strings *warnings)
+static void build(View *view, Strings *warnings)
 {
-    const Claims claims = claims_gather(view, warnings);
+    const Claims claims = claims_gather(&view->rules, warnings);
     note_firm_rules(view, &claims);
-    Settling state = {.view = view, .claims = &claims, .warnings = warnings};
+    Builder builder = {.view = view, .claims = &claims, .warnings = warnings};
     LIST(Scope) scopes = {0};
     PUSH(&scopes, (Scope){.path = "/", .mount = "/"});
-    for (const Claim *claim = claims.list.items; claim < claims.list.items + claims.list.count;) {
+    for (const Claim *claim = claims.items; claim < claims.items + claims.count;) {
         while (!path_within(claim->place.path, scopes.items[scopes.count - 1].path))
             scopes.count--;
         Scope scope = scopes.items[scopes.count - 1];
-        claim = settle_path(&state, &scope, claim);
+        claim = apply_path(&builder, &scope, claim);
         PUSH(&scopes, scope);
     }
     free(scopes.items);
     qsort(view->ops.items, view->ops.count, sizeof(Op), op_order);
-    add_links(&state);
+    add_links(&builder);
     qsort(view->ops.items, view->ops.count, sizeof(Op), op_order);
     find_own_places(view);
     watch_covers(view);
-    strings_free(&state.links);
-    strings_free(&state.pins);
+    strings_free(&builder.links);
+    strings_free(&builder.pins);
+}
+
+View view_build(const Rules *rules, Strings *warnings)
+{
+    View view = {.rules = *rules};
+    view.rules.hidden_links = (Strings){0};
+    strings_add_all(&view.rules.hidden_links, rules->hidden_links.items);
+    build(&view, warnings);
+    return view;
 }

@@ -1,88 +1,59 @@
 #include "view/claims.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "base/files.h"
 #include "base/path.h"
-#include "paths/mounts.h"
-
-bool rule_grants(const Rule *rule)
-{
-    return rule->kind == RULE_READ || rule->kind == RULE_WRITE;
-}
-
-bool rule_hides(const Rule *rule)
-{
-    return rule->kind == RULE_HIDE || rule->kind == RULE_SECRET;
-}
-
-char *rule_text(const Rule *rule)
-{
-    AUTO_FREE char *origin = origin_text(rule->origin);
-    return format("%s (%s)", rule->why, origin);
-}
-
-/* Who wins at one path. Among a person's grants the later layer does, then the stricter. */
-static int rank(const Rule *rule)
-{
-    static const int by_kind[] = {
-        [RULE_PROC] = 99,   [RULE_DEV] = 99,     [RULE_HIDE] = 90,    [RULE_COVER] = 85, [RULE_FILE] = 80,
-        [RULE_SECRET] = 50, [RULE_PROTECT] = 45, [RULE_SCRATCH] = 42, [RULE_EMPTY] = 41, [RULE_OWN] = 40,
-        [RULE_DEVICE] = 35, [RULE_WRITE] = 31,   [RULE_READ] = 30,    [RULE_DENY] = 10};
-    if (rule->binding)
-        return 100 + (rule_hides(rule) ? 100 : by_kind[rule->kind]);
-    if (rule->automatic)
-        return rule->kind == RULE_FILE ? 20 : by_kind[rule->kind];
-    return rule_grants(rule) ? 60 + 2 * (int)rule->origin.layer + (rule->kind == RULE_READ) : by_kind[rule->kind];
-}
 
 static int in_order(const void *left, const void *right)
 {
     const Claim *a = left, *b = right;
     const int by_path = path_compare(a->place.path, b->place.path);
-    const int by_rank = rank(b->rule) - rank(a->rule);
-    return by_path ? by_path : by_rank ? by_rank : (a->rule < b->rule) - (a->rule > b->rule);
+    const int by_rank = by_path ? by_path : rule_compare(a->rule, b->rule);
+    return by_rank ? by_rank : (a->rule < b->rule) - (a->rule > b->rule);
 }
 
-/* A jail can close a directory to the next launch and open it again from inside, so such a one is blocked whole. */
-static Resolved resolve_block(const char *path)
+/*
+ * A jail could chmod a directory so that the next launch does not find the blocked file in it, and then chmod it back
+ * from inside. So a directory of the user's that cannot be searched is blocked whole.
+ */
+static Resolved resolve_block(const PathMap *paths, const char *path)
 {
-    Resolved place = resolve(path);
-    AUTO_FREE char *closed = place.problem == EACCES ? xstrndup(place.path, place.reached) : NULL;
-    struct stat info;
-    if (!closed || lstat(closed, &info) < 0 || info.st_uid != getuid())
+    Resolved place = resolve(paths, path);
+    if (place.problem != EACCES)
         return place;
-    resolved_free(&place);
-    return resolve(closed);
+    AUTO_FREE char *dir = xstrndup(place.path, place.reached);
+    Resolved closed = resolve(paths, dir);
+    const bool is_users = !closed.problem && closed.info.st_uid == paths->uid;
+    resolved_free(is_users ? &place : &closed);
+    return is_users ? closed : place;
 }
 
-static void claim_block_at(Claims *claims, const Rule *rule, Resolved place)
+static void claim_block_at(const PathMap *paths, Claims *claims, const Rule *rule, Resolved place)
 {
-    PUSH(&claims->list, (Claim){rule, place, false});
-    AUTO_STRINGS Strings aliases = mount_aliases(place.path);
+    PUSH(claims, (Claim){rule, place, false});
+    AUTO_STRINGS Strings aliases = mount_aliases(&paths->mounts, place.path);
     FOR_EACH (alias, &aliases)
-        PUSH(&claims->list, (Claim){rule, resolve_block(*alias), false});
+        PUSH(claims, (Claim){rule, resolve_block(paths, *alias), false});
 }
 
-static void claim_block(View *view, Claims *claims, const Rule *rule)
+/* If a jail can change a link on the way to a hidden name, the places that the name led to before stay hidden too. */
+static void claim_block(Rules *rules, Claims *claims, const Rule *rule)
 {
-    const Resolved place = resolve_block(rule->path);
+    const Resolved place = resolve_block(rules->paths, rule->path);
     AUTO_FREE char *name = format("%s\n", rule->path);
-    FOR_EACH (known, &view->hidden_links)
+    FOR_EACH (known, &rules->hidden_links)
         if (starts_with(*known, name) && !equal(*known + strlen(name), place.path))
-            claim_block_at(claims, rule, resolve_block(*known + strlen(name)));
-    if (!place.problem && view_planted_link(view, &place)) {
+            claim_block_at(rules->paths, claims, rule, resolve_block(rules->paths, *known + strlen(name)));
+    if (!place.problem && planted_link(rules->paths, &place)) {
         AUTO_FREE char *pair = format("%s%s", name, place.path);
-        strings_add_once(&view->hidden_links, pair);
+        strings_add_once(&rules->hidden_links, pair);
     }
-    claim_block_at(claims, rule, place);
+    claim_block_at(rules->paths, claims, rule, place);
 }
 
-/* An option is a request for this run, so its failure is an error. Files are shared by hosts that differ. */
+/* A grant in an option must work. One in a file gets only a warning, as the file may serve hosts that differ. */
 static void refuse_grant(const Rule *rule, const char *reason, Strings *warnings)
 {
     AUTO_FREE char *by = rule_text(rule);
@@ -92,10 +63,10 @@ static void refuse_grant(const Rule *rule, const char *reason, Strings *warnings
         strings_take(warnings, format("%s: %s is not granted: %s", by, rule->path, reason));
 }
 
-static char *grant_fault(const View *view, const Claim *claim)
+static char *grant_fault(const Rules *rules, const Claim *claim)
 {
     const Resolved *place = &claim->place;
-    const char *link = view_planted_link(view, place);
+    const char *link = planted_link(rules->paths, place);
     if (link)
         return format("it leads through the link %s, which a jail could have made; if you mean %s, name that", link,
                       place->path);
@@ -110,67 +81,100 @@ static char *grant_fault(const View *view, const Claim *claim)
     return NULL;
 }
 
-static bool on_the_way(const View *view, const char *path)
+static bool on_the_way(const Rules *rules, const char *path)
 {
-    FOR_EACH (dir, &view->new_dirs)
+    FOR_EACH (dir, &rules->new_dirs)
         if (path_within(*dir, path))
             return true;
     return false;
 }
 
-static void note_if_to_be_made(const View *view, Claim *claim)
+static void note_if_to_be_made(const Rules *rules, Claim *claim)
 {
     if (!claim->place.problem)
         return;
-    claim->place.info.st_mode = on_the_way(view, claim->place.path) ? S_IFDIR : 0;
-    FOR_EACH (file, &view->new_files)
+    claim->place.info.st_mode = on_the_way(rules, claim->place.path) ? S_IFDIR : 0;
+    FOR_EACH (file, &rules->new_files)
         if (equal(file->path, claim->place.path))
             claim->place.info.st_mode = S_IFREG;
     claim->to_be_made = claim->place.info.st_mode != 0;
 }
 
-static void claim_grant(View *view, Claims *claims, const Rule *rule, const char *path, Strings *warnings)
+/* We mount things of our own in these two, so they are granted entry by entry. */
+static bool is_granted_in_pieces(const char *path)
 {
-    Claim claim = {rule, resolve(path), false};
-    note_if_to_be_made(view, &claim);
-    AUTO_FREE char *fault = grant_fault(view, &claim);
-    AUTO_STRINGS Strings names = {0};
-    if (fault) {
-        if (path == rule->path)
-            refuse_grant(rule, fault, warnings);
-        resolved_free(&claim.place);
-    } else if (equal(claim.place.path, "/") || equal(claim.place.path, "/run")) {
-        /* These hold mount points of ours, so they are granted piece by piece. */
-        if (!list_dir(AT_FDCWD, claim.place.path, &names))
-            die_errno("cannot list %s", claim.place.path);
-        Rule *piece = xmalloc(sizeof *piece);
-        *piece = *rule;
-        piece->automatic = true;
-        FOR_EACH (name, &names) {
-            AUTO_FREE char *child = path_join(claim.place.path, *name);
-            if (!equal(child, "/run"))
-                claim_grant(view, claims, piece, child, warnings);
-        }
-        resolved_free(&claim.place);
-    } else {
-        PUSH(&claims->list, claim);
-    }
+    return equal(path, "/") || equal(path, "/run");
 }
 
-Claims claims_gather(View *view, Strings *warnings)
+static Strings pieces_of(const PathMap *paths, const char *dir)
+{
+    const PathRecord *listing = path_ask(paths, PATH_NAMES, dir);
+    Strings pieces = {0};
+    if (listing->problem)
+        die("cannot list %s: %s", dir, strerror(listing->problem));
+    FOR_EACH (name, &listing->found) {
+        AUTO_FREE char *piece = path_join(dir, *name);
+        AUTO_FREE char *real = resolve_path(paths, piece);
+        if (!is_granted_in_pieces(real))
+            strings_add(&pieces, piece);
+    }
+    return pieces;
+}
+
+static void claim_grant(const Rules *rules, Claims *claims, const Rule *rule, const char *path, Strings *warnings)
+{
+    Claim claim = {rule, resolve(rules->paths, path), false};
+    note_if_to_be_made(rules, &claim);
+    AUTO_FREE char *fault = grant_fault(rules, &claim);
+    if (!fault && !is_granted_in_pieces(claim.place.path)) {
+        PUSH(claims, claim);
+        return;
+    }
+    if (fault)
+        refuse_grant(rule, fault, warnings);
+    AUTO_STRINGS Strings pieces = fault ? (Strings){0} : pieces_of(rules->paths, claim.place.path);
+    Rule *for_piece = pieces.count ? memcpy(xmalloc(sizeof *rule), rule, sizeof *rule) : NULL;
+    FOR_EACH (piece, &pieces) {
+        for_piece->automatic = true;
+        claim_grant(rules, claims, for_piece, *piece, warnings);
+    }
+    resolved_free(&claim.place);
+}
+
+Claims claims_gather(Rules *rules, Strings *warnings)
 {
     Claims claims = {0};
-    FOR_EACH (rule, &view->rules) {
+    FOR_EACH (rule, &rules->list) {
         if (rule_grants(rule))
-            claim_grant(view, &claims, rule, rule->path, warnings);
+            claim_grant(rules, &claims, rule, rule->path, warnings);
         else if (rule_hides(rule) || rule->kind == RULE_DENY)
-            claim_block(view, &claims, rule);
+            claim_block(rules, &claims, rule);
         else
-            PUSH(&claims.list, (Claim){rule, resolve(rule->path), false});
+            PUSH(&claims, (Claim){rule, resolve(rules->paths, rule->path), false});
     }
-    FOR_EACH (claim, &claims.list)
-        note_if_to_be_made(view, claim);
-    if (claims.list.count)
-        qsort(claims.list.items, claims.list.count, sizeof(Claim), in_order);
+    FOR_EACH (claim, &claims)
+        note_if_to_be_made(rules, claim);
+    if (claims.count)
+        qsort(claims.items, claims.count, sizeof(Claim), in_order);
     return claims;
+}
+
+void view_look_up(const PathMap *paths, const char *path)
+{
+    AUTO_RESOLVED Resolved found = resolve(paths, path);
+    /* After an absent name, ".." can lead back to names that exist. Rules are also made for the resolved path. */
+    AUTO_FREE char *again = found.problem && !equal(found.path, path) ? resolve_path(paths, found.path) : NULL;
+    AUTO_STRINGS Strings pieces = is_granted_in_pieces(found.path) ? pieces_of(paths, found.path) : (Strings){0};
+}
+
+void view_look_up_block(const PathMap *paths, const char *path)
+{
+    Claims claims = {0};
+    claim_block_at(paths, &claims, NULL, resolve_block(paths, path));
+    FOR_EACH (claim, &claims) {
+        if (claim->place.problem && !equal(claim->place.path, path))
+            view_look_up(paths, claim->place.path);
+        resolved_free(&claim->place);
+    }
+    free(claims.items);
 }

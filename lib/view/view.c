@@ -1,58 +1,10 @@
-/* Adding rules to a view, and asking a settled one. */
+/* Questions about a view that has been built. */
 #include "view/view.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/path.h"
-#include "view/claims.h"
-
-void view_add(View *view, Rule rule)
-{
-    rule.path = xstrdup(rule.path);
-    if (!rule.origin.file)
-        rule.origin = (Origin)BUILT_IN;
-    PUSH(&view->rules, rule);
-}
-
-void view_rule(View *view, RuleKind kind, const char *path, const char *why)
-{
-    view_add(view,
-             (Rule){.kind = kind, .path = path, .why = why, .automatic = kind == RULE_READ || kind == RULE_WRITE});
-}
-
-void view_cover(View *view, const char *path, const char *source, const char *why)
-{
-    view_add(view, (Rule){.kind = RULE_COVER, .path = path, .source = xstrdup(source), .why = why});
-}
-
-void view_file(View *view, const char *path, const char *content, const char *why)
-{
-    view_add(view, (Rule){.kind = RULE_FILE, .path = path, .content = xstrdup(content), .why = why});
-}
-
-void view_mark(View *view, size_t first, PromiseId promise)
-{
-    for (Rule *rule = view->rules.items + first; rule < view->rules.items + view->rules.count; rule++)
-        if (!rule_grants(rule) && !(rule->binding && rule_hides(rule)))
-            rule->promise = promise;
-}
-
-void view_make_dir(View *view, const char *path)
-{
-    AUTO_RESOLVED Resolved found = resolve(path);
-    if (found.problem && !view_planted_link(view, &found))
-        strings_add_once(&view->new_dirs, found.path);
-}
-
-bool view_make_file(View *view, const char *path, const char *content)
-{
-    AUTO_RESOLVED Resolved found = resolve(path);
-    if (!found.problem || view_planted_link(view, &found))
-        return false;
-    PUSH(&view->new_files, (NewFile){take_pointer(&found.path), content});
-    return true;
-}
 
 static int by_path(const void *path, const void *verdict)
 {
@@ -71,24 +23,10 @@ Verdict view_verdict(const View *view, const char *path)
     return (Verdict){"/", ACCESS_ABSENT, NULL};
 }
 
-Verdict view_lookup(const View *view, const char *path)
+Verdict view_lookup(const View *view, const PathMap *paths, const char *path)
 {
-    AUTO_RESOLVED Resolved found = resolve(path);
+    AUTO_RESOLVED Resolved found = resolve(paths, path);
     return view_verdict(view, found.path);
-}
-
-const char *view_planted_link(const View *view, const Resolved *path)
-{
-    return link_beneath(path, &view->tainted);
-}
-
-Taint view_tainted(const View *view, const char *path)
-{
-    AUTO_RESOLVED Resolved found = resolve(path);
-    if (within_any(found.path, &view->tainted) || view_planted_link(view, &found))
-        return TAINTED;
-    const Strings *open = &view->tainted_for_now;
-    return within_any(found.path, open) || link_beneath(&found, open) ? TAINTED_FOR_NOW : UNTAINTED;
 }
 
 const Rule *view_forbids(const View *view, const char *path, Access wanted)
@@ -117,15 +55,39 @@ Verdict verdict_above(const View *view, const char *path)
     return view_verdict(view, parent);
 }
 
-bool rule_is_from(const Rule *rule, KeyId key)
+void verdict_add(View *view, Verdict verdict)
 {
-    return equal(rule->why, keys[key].name);
+    size_t at = 0;
+    while (at < view->verdicts.count && path_compare(view->verdicts.items[at].path, verdict.path) < 0)
+        at++;
+    if (at < view->verdicts.count && equal(view->verdicts.items[at].path, verdict.path))
+        return;
+    PUSH(&view->verdicts, verdict);
+    Verdict *place = view->verdicts.items + at;
+    memmove(place + 1, place, (view->verdicts.count - 1 - at) * sizeof *place);
+    *place = verdict;
+}
+
+bool verdict_offers_sockets(const Verdict *verdict)
+{
+    const Rule *rule = verdict->rule;
+    return verdict->access != ACCESS_ABSENT && rule && !rule->automatic &&
+           (rule->offers_sockets || rule->kind == RULE_OWN || rule->kind == RULE_SCRATCH);
+}
+
+const char *access_text(Access access)
+{
+    static const char *const texts[] = {[ACCESS_ABSENT] = "not visible",
+                                        [ACCESS_MASKED] = "hidden",
+                                        [ACCESS_READ] = "read-only",
+                                        [ACCESS_PRIVATE] = "private to the jail",
+                                        [ACCESS_WRITE] = "writable"};
+    return texts[access];
 }
 
 bool op_shuts_out_mounts(const Op *op)
 {
     const Rule *rule = op->rule;
     return op->kind == OP_BIND_READ && op->from_host &&
-           (rule->origin.layer > LAYER_ADMIN || rule->kind != RULE_READ || rule_is_from(rule, KEY_FILESYSTEM_MODE) ||
-            rule_is_from(rule, KEY_HOME_ACCESS));
+           (rule->origin.layer > LAYER_ADMIN || rule->kind != RULE_READ || rule->is_wide);
 }

@@ -4,12 +4,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "agent/profile.h"
 #include "agent/sandbox_mode.h"
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/path.h"
-#include "plan/agents.h"
-#include "plan/sandbox_info.h"
+#include "explain/inside.h"
 #include "state/places.h"
 
 static const char usage[] =
@@ -54,17 +54,19 @@ static void prepare(const Agent *agent, const char *name)
 }
 
 /* The launcher has done this for the jail's own command, but not for an agent that is started later. */
-static void require_limits(const Brief *brief, const Agent *agent, const Strings *command)
+static void require_limits(const SandboxInfo *info, const Agent *agent, const Strings *command)
 {
-    if (policy_bool(&brief->policy, KEY_NESTED_SANDBOXES))
+    if (policy_bool(info->policy, KEY_NESTED_SANDBOXES))
         return;
-    const InnerSandbox wanted = inner_sandbox_wanted(&brief->policy, agent, command);
-    if (wanted.limits & ~brief->limits)
+    const Strings files = inner_sandbox_files(info->policy, agent);
+    const InnerSandbox wanted = inner_sandbox_wanted(info->policy, agent, command, &files);
+    inner_sandbox_require(info->policy, agent, &wanted);
+    if (wanted.limits & ~info->limits)
         die_with(EXIT_CANNOT_RUN,
                  "%s was not started, because this jail allows more than its %s mode (%s) does. Start it from outside "
                  "with `agent-sandbox %s`, and the jail will enforce that mode. %s",
                  agent->name, wanted.mode, wanted.source, path_name(command->items[0]),
-                 inner_sandbox_advice(&brief->policy, agent));
+                 inner_sandbox_advice(info->policy, agent));
 }
 
 int main(int argc, char **argv)
@@ -72,8 +74,8 @@ int main(int argc, char **argv)
     const char *name = argc ? path_name(argv[0]) : "agent-stub";
     if (equal(name, "agent-stub"))
         help_if_asked(argc, argv, usage);
-    const Brief *brief = brief_load();
-    const Policy *policy = &brief->policy;
+    const SandboxInfo info = sandbox_info_load();
+    const Policy *policy = info.policy;
     const Agent *agent = policy_agent_for(policy, name);
     if (agent)
         prepare(agent, name);
@@ -81,12 +83,9 @@ int main(int argc, char **argv)
         die("no agent has the command %s; see agent-stub --help", name);
     AUTO_FREE char *real = find_real(name);
     if (agent)
-        require_limits(brief, agent, &(Strings){argv, (size_t)argc});
-    const Strings env = env_current(), command = agent_command(policy, argv, &env);
-    AUTO_FREE char *run_dir = jail_file(".");
-    run_dir[strlen(run_dir) - 1] = '\0';
-    FOR_EACH (word, &command)
-        *word = replaced(*word, JAIL_RUN_DIR "/", run_dir);
-    execv(real, command.items);
+        require_limits(&info, agent, &(Strings){argv, (size_t)argc});
+    const Strings env = env_current();
+    AUTO_FREE char *run_dir = jail_file("");
+    execv(real, agent_command(policy, argv, &env, run_dir).words.items);
     die_with(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, "cannot run %s: %s", real, strerror(errno));
 }

@@ -12,9 +12,10 @@
 
 #include "base/environment.h"
 #include "base/files.h"
+#include "base/process.h"
 #include "base/system.h"
 #include "call.h"
-#include "launch/launch.h"
+#include "launch/service.h"
 
 enum { SETTINGS_MAX = 64 * 1024 * 1024, CALLS_MAX = 512, CALL_MS = 30000, BACK_OFF_MS = 100 };
 

@@ -1,104 +1,82 @@
-#include <fcntl.h>
-#include <limits.h>
-#include <search.h>
-#include <stdlib.h>
-#include <string.h>
+/* Applies the policy's rules for variables to a whole environment. The launcher never matches them against it. */
 #include <unistd.h>
 
 #include "base/environment.h"
-#include "base/files.h"
+#include "base/helper.h"
+#include "policy/subset.h"
+#include "policy/variable_rules.h"
+#include "seccomp/offline.h"
 
-static const char usage[] =
-    "Usage: env-scrub [OPTION...] -- PROGRAM [ARG...]\n"
-    "Removes secrets from the environment, then runs PROGRAM, which must be given as a path.\n"
-    "  --unset NAME      remove a variable\n"
-    "  --block PATTERN   remove those that match; a final /i ignores case\n"
-    "  --set NAME=VALUE  set one afterwards\n"
-    "  --input FD        start from the NUL-separated variables there, not our own\n"
-    "  --args FD         read more options from there, NUL-separated, out of other users' sight\n"
-    "  --save FD         write the result there, and give PROGRAM an empty environment\n";
+static const char usage[] = "Usage: env-scrub [OPTION...] -- PROGRAM [ARG...]\n"
+                            "Removes secrets from the environment, then runs PROGRAM, which must be given as a path.\n"
+                            "  --unset NAME      remove a variable\n"
+                            "  --block PATTERN   remove those that match; a final /i ignores case\n"
+                            "  --set NAME=VALUE  set one afterwards\n"
+                            "With no arguments, it takes a policy's rules and an environment from agent-sandbox, and "
+                            "answers with the result.\n";
 
-enum { INPUT_MAX = 256 * 1024 * 1024 };
-
-typedef struct {
-    Strings env, patterns, assignments;
-    void *names; /* a tree, as there may be thousands */
-    int save_fd;
-} Scrub;
-
-static int descriptor(const char *text)
+/* A variable that only loses a password counts as removed, and its cleaned form is listed apart. */
+static void answer_launcher(void)
 {
-    uint64_t fd;
-    if (!parse_unsigned(text, INT_MAX, &fd))
-        die("env-scrub: '%s' is not a descriptor; see --help", text);
-    return (int)fd;
-}
-
-static Strings read_list(const char *number)
-{
-    AUTO_CLOSE const int fd = descriptor(number);
-    AUTO_BUF Buf bytes = {0};
-    if (!read_all(fd, INPUT_MAX, &bytes))
-        die_errno("env-scrub: cannot read descriptor %d", fd);
-    return strings_from(&bytes);
-}
-
-static int by_name(const void *a, const void *b)
-{
-    return strcmp(a, b);
-}
-
-/* Returns the words after "--". */
-static char *const *parse(Scrub *scrub, char *const *words)
-{
-    for (; words && *words && !equal(*words, "--"); words += 2) {
-        const char *option = words[0], *value = words[1];
-        if (value && equal(option, "--unset")) {
-            if (!tsearch(value, &scrub->names, by_name))
-                die("out of memory");
-        } else if (value && (equal(option, "--block") || equal(option, "--set"))) {
-            strings_add(equal(option, "--set") ? &scrub->assignments : &scrub->patterns, value);
-        } else if (value && equal(option, "--input")) {
-            scrub->env = read_list(value);
-        } else if (value && equal(option, "--args")) {
-            parse(scrub, read_list(value).items);
-        } else if (value && equal(option, "--save")) {
-            scrub->save_fd = descriptor(value);
-        } else {
-            die("env-scrub: %s is unknown or lacks its value; see --help", option);
-        }
+    Reader in = helper_request();
+    confine_to_reading();
+    const Policy *policy = policy_get_subset(&in);
+    const Strings given = get_strings(&in);
+    if (!reader_done(&in))
+        die("env-scrub: the request is damaged");
+    Strings passed = {0}, removed = {0}, cleaned = {0};
+    FOR_EACH (assignment, &given) {
+        char *admitted = variable_admitted(policy, *assignment, VARIABLE_EXPORTED);
+        const bool is_whole = admitted && equal(admitted, *assignment);
+        if (admitted)
+            strings_take(is_whole ? &passed : &cleaned, admitted);
+        if (!is_whole)
+            strings_take(&removed, env_name(*assignment));
     }
-    return words && *words ? words + 1 : NULL;
+    AUTO_BUF Buf answer = {0};
+    put_strings(&answer, &passed);
+    put_strings(&answer, &removed);
+    put_strings(&answer, &cleaned);
+    helper_reply(&answer);
 }
 
-static bool is_removed(const Scrub *scrub, const char *assignment)
+static void block(Strings *env, const char *pattern)
 {
-    AUTO_FREE char *name = env_name(assignment);
-    FOR_EACH (pattern, &scrub->patterns)
-        if (env_pattern_matches(*pattern, name))
-            return true;
-    return tfind(name, &scrub->names, by_name) != NULL;
+    AUTO_STRINGS Strings names = {0};
+    FOR_EACH (assignment, env)
+        strings_take(&names, env_name(*assignment));
+    FOR_EACH (name, &names)
+        if (env_pattern_matches(pattern, *name))
+            env_unset(env, *name);
+}
+
+static _Noreturn void run_program(char *const *words)
+{
+    Strings env = env_current(), assignments = {0};
+    for (; *words && !equal(*words, "--"); words += 2) {
+        const char *option = words[0], *value = words[1];
+        if (value && equal(option, "--unset"))
+            env_unset(&env, value);
+        else if (value && equal(option, "--block"))
+            block(&env, value);
+        else if (value && equal(option, "--set"))
+            strings_add(&assignments, value);
+        else
+            die("env-scrub: %s is unknown or lacks its value; see --help", option);
+    }
+    if (!*words || !*++words)
+        die("env-scrub: name a program after --; see --help");
+    FOR_EACH (assignment, &assignments)
+        env_put(&env, *assignment);
+    execve(words[0], words, env.count ? env.items : (char *const[]){NULL});
+    die_errno("cannot run %s", words[0]);
 }
 
 int main(int argc, char **argv)
 {
     help_if_asked(argc, argv, usage);
-    Scrub scrub = {.env = env_current(), .save_fd = -1};
-    char *const *command = parse(&scrub, argv + 1);
-    if (!command || !*command)
-        die("env-scrub: name a program after --; see --help");
-    AUTO_STRINGS Strings clean = {0};
-    FOR_EACH (assignment, &scrub.env)
-        if (!is_removed(&scrub, *assignment))
-            strings_add(&clean, *assignment);
-    FOR_EACH (assignment, &scrub.assignments)
-        env_put(&clean, *assignment);
-
-    /* The back end runs outside the jail, where even LD_LIBRARY_PATH could load something that a jail wrote. */
-    AUTO_BUF Buf saved = {0};
-    buf_add_strings(&saved, &clean);
-    if (scrub.save_fd >= 0 && !write_all(scrub.save_fd, saved.data, saved.size))
-        die_errno("env-scrub: cannot save the environment");
-    execve(command[0], command, scrub.save_fd < 0 && clean.count ? clean.items : (char *const[]){NULL});
-    die_errno("cannot run %s", command[0]);
+    if (argc > 1)
+        run_program(argv + 1);
+    answer_launcher();
+    return 0;
 }

@@ -8,7 +8,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "backend/backend.h"
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/path.h"
@@ -16,7 +15,6 @@
 #include "job.h"
 #include "launch/launch.h"
 #include "net/namespace.h"
-#include "plan/phases.h"
 #include "policy/variable_rules.h"
 #include "slurm/ledger.h"
 #include "slurm/site.h"
@@ -131,10 +129,9 @@ static Strings plain_environment(const User *user)
 static _Noreturn void become_launcher(const Job *job, const char *verb, int channel)
 {
     const Orders *orders = &job->ticket.orders;
-    const SlurmJob context = {.session = orders->session, .hosts = fabric_hosts(job)};
-    slurm_job = &context;
+    const JobContext context = {.session = orders->session, .hosts = fabric_hosts(job)};
     Request request = {
-        .is_scheduled = true,
+        .job = &context,
         .dir = "/",
         .relay_no_signals = true,
         .env = plain_environment(&job->policy->user),
@@ -144,13 +141,13 @@ static _Noreturn void become_launcher(const Job *job, const char *verb, int chan
     strings_take(&request.command, helper_path("job"));
     strings_add(&request.command, verb);
     strings_take(&request.command, format("%d", channel));
-    const Plan *plan = plan_make(job->policy, &request);
+    const Plan *plan = plan_make(job->policy, survey_take(job->policy, &request));
     if (job->nodes.count && plan->network.mode != NETWORK_OPEN &&
-        (plan->backend->in_place || plan->network.means == NETWORK_BY_FILTER))
+        (!plan->survey->backend->has_user_namespace || plan->network.means == NETWORK_BY_FILTER))
         die("JOB_NETWORK = fabric cannot be had on %s, as it needs bwrap and a network namespace; the user can set "
             "JOB_NETWORK = same",
             host_name());
-    FOR_EACH (warning, &plan->warnings)
+    FOR_EACH (warning, &plan->notices.warnings)
         warn("%s", *warning);
     exit_like(launch(plan));
 }

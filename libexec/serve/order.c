@@ -5,13 +5,11 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "backend/backend.h"
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "config/values.h"
 #include "serve.h"
-#include "view/claims.h"
 
 #define INVALID(...) REFUSE(refusal, 400, "VALIDATION_ERROR", __VA_ARGS__)
 #define BLOCKED(...) REFUSE(refusal, 403, "SECURITY_BLOCKED", __VA_ARGS__)
@@ -133,12 +131,13 @@ static bool is_withheld(const char *path, const char *root, bool writes)
 /* A project brings its repository along. */
 static bool brings_more(const char *project)
 {
-    const Repository repository = repository_around(project);
+    Repository repository;
+    if (!locate_repository(project, &repository, &(Error){0}))
+        return true;
     const bool more =
         repository.top && project_is_possible(settings.plan->policy, repository.top) &&
         !(within_any(repository.top, &settings.roots) && within_any(repository.common_dir, &settings.roots));
     free((void *)repository.top);
-    free((void *)repository.git_dir);
     free((void *)repository.common_dir);
     return more;
 }
@@ -172,7 +171,7 @@ static bool add_files(Order *order, Refusal *refusal)
         return false;
     if (!*work_dir || is_read_only)
         strings_add(&order->options, "--read-only");
-    if (!*work_dir && !settings.plan->backend->in_place)
+    if (!*work_dir && settings.plan->survey->backend->can_remap)
         STRINGS_ADD(&order->options, "--chdir", "/tmp");
     strings_add_json(&writable, value_at(order->body, "permissions.filesystem.writable_dirs"));
     FOR_EACH (dir, &writable) {
@@ -200,7 +199,7 @@ static bool add_environment(Order *order, Refusal *refusal)
     if (json_array_size(value_at(order->body, "permissions.environment")) &&
         policy_is_closed(settings.plan->policy, KEY_SANDBOX_ENV))
         return BLOCKED("permissions.environment cannot be used, because the admin has locked SANDBOX_ENV");
-    if (!settings.plan->backend->in_place)
+    if (settings.plan->survey->backend->can_remap)
         strings_add(&order->environment, "HOME=/tmp");
     strings_add_json(&order->environment, json_object_get(order->language, "environment"));
     strings_add_json(&order->environment, value_at(order->body, "permissions.environment"));

@@ -12,7 +12,7 @@
 #include "base/path.h"
 #include "base/system.h"
 #include "config/values.h"
-#include "plan/phases.h"
+#include "launch/launch.h"
 #include "policy/options.h"
 #include "serve.h"
 
@@ -184,7 +184,8 @@ static void plan_jails(int argc, char **argv, const char *project)
         die("serve takes no command, and none of --dry-run, --worktree and --version; see --help");
     STRINGS_ADD(&options.input.command, "true");
     const Request request = request_here(&options.input.command);
-    settings.plan = plan_make(policy_load(&options.input), &request);
+    const Policy *policy = policy_load(&options.input);
+    settings.plan = plan_make(policy, survey_take(policy, &request));
     plan_announce(settings.plan, false);
 }
 

@@ -5,9 +5,9 @@
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/path.h"
-#include "paths/map.h"
-#include "plan/parts.h"
-#include "plan/sandbox_info.h"
+#include "explain/inside.h"
+#include "explain/network.h"
+#include "paths/host.h"
 
 static const char usage[] =
     "Usage: sandbox-why PATH|HOST[:PORT]|VARIABLE\n"
@@ -17,15 +17,16 @@ static const char usage[] =
 #define POLICY "This is the sandbox's policy, not a passing fault, so do not retry or work around it.\n"
 #define ADMIN_ONLY "The user cannot lift it with an option; only the site's admin can.\n"
 
-static bool why_path(const Brief *brief, const char *subject, Buf *out)
+static bool why_path(const SandboxInfo *info, const char *subject, Buf *out)
 {
-    AUTO_FREE char *here = *subject == '~'   ? xstrdup(brief->policy.user.home)
+    AUTO_FREE char *here = *subject == '~'   ? xstrdup(info->policy->user.home)
                            : *subject == '/' ? xstrdup("/")
                                              : getcwd(NULL, 0);
-    AUTO_FREE char *whole = path_join(here ? here : brief->policy.project, subject + (*subject == '~'));
-    AUTO_RESOLVED Resolved found = resolve(whole);
-    BriefPath rule = {"/", ACCESS_ABSENT, "nothing grants it", false};
-    FOR_EACH (candidate, &brief->paths)
+    AUTO_FREE char *whole = path_join(here ? here : info->policy->project, subject + (*subject == '~'));
+    const PathMap paths = host_path_map();
+    AUTO_RESOLVED Resolved found = resolve(&paths, whole);
+    PathInfo rule = {"/", ACCESS_ABSENT, "nothing grants it", false};
+    FOR_EACH (candidate, &info->paths)
         if (path_within(found.path, candidate->path))
             rule = *candidate;
     AUTO_FREE char *path = escaped(found.path);
@@ -44,9 +45,9 @@ static bool why_path(const Brief *brief, const char *subject, Buf *out)
     return rule.access == ACCESS_READ;
 }
 
-static bool why_variable(const Brief *brief, const char *name, Buf *out)
+static bool why_variable(const SandboxInfo *info, const char *name, Buf *out)
 {
-    const Decision decision = variable_decision(&brief->policy, (Variable){.name = name});
+    const Decision decision = variable_decision(info->policy, (Variable){.name = name});
     if (decision.allowed) {
         buf_format(out, "%s is passed in if it is set outside.\n", name);
         if (!decision.entry)
@@ -64,14 +65,14 @@ static bool why_variable(const Brief *brief, const char *name, Buf *out)
     return false;
 }
 
-static bool answer(const Brief *brief, const char *subject, Buf *out)
+static bool answer(SandboxInfo *info, const char *subject, Buf *out)
 {
     const char *name = subject + (*subject == '$');
     if (env_name_valid(name) && strpbrk(subject, "$ABCDEFGHIJKLMNOPQRSTUVWXYZ_") && !exists(subject))
-        return why_variable(brief, name, out);
+        return why_variable(info, name, out);
     if (strchr("/.~", *subject) || (strchr(subject, '/') && !strchr(subject, ':')) || exists(subject))
-        return why_path(brief, subject, out);
-    return network_why(brief->network.data, brief->network.size, subject, out);
+        return why_path(info, subject, out);
+    return network_why(info->network, &info->filter, subject, out);
 }
 
 int main(int argc, char **argv)
@@ -80,7 +81,8 @@ int main(int argc, char **argv)
     if (argc != 2 || !*argv[1])
         die("give one path, host or variable; see sandbox-why --help");
     AUTO_BUF Buf text = {0};
-    const bool allowed = answer(brief_load(), argv[1], &text);
+    SandboxInfo info = sandbox_info_load();
+    const bool allowed = answer(&info, argv[1], &text);
     print_out(&text);
     return !allowed;
 }

@@ -1,43 +1,39 @@
 /* The files that a profile gives its agent. They exist only inside the jail. */
-#include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "base/files.h"
 #include "base/path.h"
-#include "paths/map.h"
-#include "plan/agents.h"
 #include "plan/parts.h"
+#include "state/places.h"
 
-static char *file_name(const Entry *line)
-{
-    char *name = xstrndup(line->text, strcspn(line->text, "="));
-    if (!line->text[strlen(name)] || !*name || *name == '/' || strstr(name, ".."))
-        die("%s: write NAME=LINE, where NAME is a relative path without '..'", origin_text(line->origin));
-    return name;
-}
+typedef struct {
+    const Survey *survey;
+    const char *note;
+    Rules *rules;
+    Notices *notices;
+} Writer;
 
-static char *file_text(const Plan *plan, const Entries *lines, const char *name)
+static char *file_text(const Writer *writer, const Entries *lines, const char *name)
 {
     AUTO_FREE char *start = format("%s=", name);
     AUTO_BUF Buf text = {0};
     FOR_EACH (line, lines)
         if (starts_with(line->text, start))
             buf_format(&text, "%s\n", line->text + strlen(start));
-    return replaced(text.data, "{note}", plan->note);
+    AUTO_FREE char *placed = with_run_dir(text.data, writer->survey->inside.run_dir);
+    return replaced(placed, "{note}", writer->note);
 }
 
-static void add_files(Plan *plan, const Entries *lines, const char *dir)
+static void add_files(const Writer *writer, const Entries *lines, const char *dir)
 {
     AUTO_STRINGS Strings done = {0};
     FOR_EACH (line, lines) {
-        AUTO_FREE char *name = file_name(line);
+        AUTO_FREE char *name = agent_file_name(line);
         if (strings_have(&done, name))
             continue;
         strings_add(&done, name);
         AUTO_FREE char *path = path_join(dir, name);
-        AUTO_FREE char *text = file_text(plan, lines, name);
-        view_file(&plan->view, path, text, "an agent's profile");
+        AUTO_FREE char *text = file_text(writer, lines, name);
+        add_file(writer->rules, path, text, "an agent's profile");
     }
 }
 
@@ -49,55 +45,70 @@ static bool has_line_for(const Entries *lines, const char *entry)
     return false;
 }
 
-static void show_users_entries(Plan *plan, const Agent *agent, const char *dir)
+/* These grants are automatic, so the rule engine drops them beneath any block. */
+static void show_users_entries(const Writer *writer, const Agent *agent, const char *dir)
 {
-    AUTO_STRINGS Strings names = {0};
-    if (!list_dir(AT_FDCWD, dir, &names))
-        return;
-    FOR_EACH (name, &names) {
+    const PathMap *paths = writer->rules->paths;
+    FOR_EACH (name, &path_ask(paths, PATH_NAMES, dir)->found) {
         AUTO_FREE char *path = path_join(dir, *name);
-        AUTO_FREE char *target = read_link(AT_FDCWD, path);
-        if (target)
-            plan_warn(plan, "%s is left out, as a jail could have made that link; put a copy in its place", path);
+        if (path_own_type(paths, path) == S_IFLNK)
+            notice(writer->notices, "%s is left out, as a jail could have made that link; put a copy in its place",
+                   path);
         else if (!has_line_for(&agent->values[KEY_AGENT_DROP_IN_FILES], *name))
-            view_rule(&plan->view, RULE_READ, path, "AGENT_DROP_IN");
+            add_path(writer->rules, RULE_READ, path, "AGENT_DROP_IN");
     }
 }
 
-static bool is_blocked(const Policy *policy, const char *path)
+/* Our directory outranks a block of that very path, so the block must keep the user's entries out in this way. */
+static bool is_hidden(const Rules *rules, const char *path)
 {
-    return entries_have(policy_list(policy, KEY_EXTRA_BLOCKED_PATHS), path) ||
-           entries_have(policy_list(policy, KEY_BLOCKED_FILES), path) ||
-           entries_have(policy_list(policy, KEY_SECRET_PATHS), path);
+    FOR_EACH (rule, &rules->list)
+        if (rule_hides(rule) && equal(rule->path, path))
+            return true;
+    return false;
 }
 
-/* A directory of ours takes its place and holds the user's entries, so ours need no mount point on the host. */
-static bool open_drop_in(Plan *plan, const Agent *agent, const Entry *dir)
+/* A directory of ours takes its place and holds the user's entries, so our files need no mount point on the host. */
+static bool replace_drop_in(const Writer *writer, const Agent *agent, const Entry *dir)
 {
-    AUTO_RESOLVED Resolved found = resolve(dir->text);
-    if (view_planted_link(&plan->view, &found) || (!found.problem && !S_ISDIR(found.info.st_mode))) {
-        plan_warn(plan, "%s gets no note about the jail, as %s is a link or a file; make it a directory", agent->name,
-                  dir->text);
+    Rules *rules = writer->rules;
+    AUTO_RESOLVED Resolved found = resolve(rules->paths, dir->text);
+    if (planted_link(rules->paths, &found) || (!found.problem && !S_ISDIR(found.info.st_mode))) {
+        notice(writer->notices, "%s gets no note about the jail, as %s is a link or a file; make it a directory",
+               agent->name, dir->text);
         return false;
     }
-    view_make_dir(&plan->view, dir->text);
-    view_add(&plan->view, (Rule){.kind = RULE_OWN,
-                                 .path = dir->text,
-                                 .source = format("%s/drop-in-%zu", plan->run_dir, plan->view.rules.count),
-                                 .origin = dir->origin,
-                                 .why = "AGENT_DROP_IN",
-                                 .binding = true});
-    if (!is_blocked(plan->policy, dir->text))
-        show_users_entries(plan, agent, dir->text);
+    want_dir(rules, dir->text);
+    add_rule(rules, (Rule){.kind = RULE_OWN,
+                           .path = dir->text,
+                           .source = format("%s/drop-in-%zu", writer->survey->places.run_dir, rules->list.count),
+                           .origin = dir->origin,
+                           .why = "AGENT_DROP_IN",
+                           .binding = true});
+    if (!is_hidden(rules, dir->text))
+        show_users_entries(writer, agent, dir->text);
     return true;
 }
 
-void plan_agent_files(Plan *plan, const Agent *agent)
+static void add_profile_files(const Writer *writer, const Policy *policy, const Agent *agent)
 {
     AUTO_FREE char *own = format(JAIL_RUN_DIR "/agents/%s", agent->name);
-    add_files(plan, &agent->values[KEY_AGENT_FILES], own);
-    const bool fresh = !policy_bool(plan->policy, KEY_SHARE_AGENT_LOGINS);
+    add_files(writer, &agent->values[KEY_AGENT_FILES], own);
+    const bool fresh = !policy_bool(policy, KEY_SHARE_AGENT_LOGINS);
     FOR_EACH (dir, &agent->values[KEY_AGENT_DROP_IN])
-        if (fresh || (agent_shares(plan->policy, agent, dir->text) && open_drop_in(plan, agent, dir)))
-            add_files(plan, &agent->values[KEY_AGENT_DROP_IN_FILES], dir->text);
+        if (fresh || (agent_shares(policy, agent, dir->text) && replace_drop_in(writer, agent, dir)))
+            add_files(writer, &agent->values[KEY_AGENT_DROP_IN_FILES], dir->text);
+}
+
+void add_agent_files(const Policy *policy, const Survey *survey, const char *note, Rules *rules, Notices *notices)
+{
+    add_file(rules, JAIL_TMUX_CONF, survey->agents.tmux_conf, "the settings of a nested tmux");
+    const size_t first = rules->list.count;
+    FOR_EACH (agent, &policy->agents) {
+        if (!agent->active)
+            continue;
+        add_profile_files(&(Writer){survey, note, rules, notices}, policy, agent);
+        add_instructions(policy, survey, agent, note, rules);
+    }
+    mark_promise(rules, first, PROMISE_AGENT_STATE);
 }

@@ -1,13 +1,13 @@
-/* Makes the jail forbid what an agent's own sandbox would have. It only ever takes from the policy, and jobs inherit
- * it. */
+/*
+ * Makes the jail forbid what an agent's own sandbox would have. This only ever makes the policy stricter, and jobs
+ * inherit the result.
+ */
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
-#include "agent/sandbox_mode.h"
 #include "base/environment.h"
 #include "base/path.h"
-#include "plan/network.h"
 #include "plan/parts.h"
 
 #define HOST_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789.-:"
@@ -40,7 +40,7 @@ static bool is_beyond(const Policy *policy, const Entry *grant)
     return policy_choice(policy, KEY_PROJECT_ACCESS) == PROJECT_READ || !path_within(grant->text, policy->project);
 }
 
-static void forbid_other_writes(Plan *plan, Policy *policy, Origin origin)
+static void forbid_other_writes(Policy *policy, Origin origin, Notices *notices)
 {
     at_least(policy, KEY_HOME_ACCESS, "read", origin);
     for (KeyId key = 0; key < KEY_COUNT; key++) {
@@ -52,15 +52,15 @@ static void forbid_other_writes(Plan *plan, Policy *policy, Origin origin)
             const bool is_demoted = is_beyond(policy, entry);
             add_entry(policy, is_demoted ? KEY_READONLY_MOUNTS : key, *entry);
             if (is_demoted && entry->origin.layer == LAYER_OPTION)
-                plan_warn(plan,
-                          "%s is read-only in spite of %s, because the jail enforces %s. To write there, switch the "
-                          "agent's own sandbox off.",
-                          entry->text, entry->origin.file, origin.file);
+                notice(notices,
+                       "%s is read-only in spite of %s, because the jail enforces %s. To write there, switch the "
+                       "agent's own sandbox off.",
+                       entry->text, entry->origin.file, origin.file);
         }
     }
 }
 
-/* Names only: the jail may have written the text, and an exception for an address would lift the built-in blocks. */
+/* The jail may have written the text. Only a host name is taken, as an address could lift the built-in blocks. */
 static void add_url_host(const char *text, Strings *hosts)
 {
     const char *url = text ? strstr(text, "://") : NULL;
@@ -77,28 +77,27 @@ static void add_url_host(const char *text, Strings *hosts)
         strings_add_once(hosts, rule);
 }
 
-static void add_own_endpoints(Plan *plan, const Entry *entry, Strings *hosts)
+static void add_own_endpoints(const Survey *survey, const Entry *entry, Strings *hosts)
 {
     AUTO_FREE char *word = env_name(entry->text);
-    AUTO_FREE char *path = policy_expand(plan->policy, entry->text + strlen(word) + 1);
-    AUTO_FREE char *text = path ? plan_read_file(plan, path) : NULL;
-    AUTO_STRINGS Strings lines = split(text, "\n");
-    strings_add_all(&lines, plan->command.items);
-    FOR_EACH (line, &lines)
-        add_url_host(strstr(*line, word), hosts);
+    FOR_EACH (url, &survey->found[FINDING_ENDPOINT_URL])
+        if (equal(url->subject, word))
+            add_url_host(url->text, hosts);
+    FOR_EACH (argument, &survey->request.command)
+        add_url_host(strstr(*argument, word), hosts);
 }
 
-/* The agent's own sandbox holds only its commands, so the agent must still reach its model, wherever that is. */
-static Strings model_hosts(Plan *plan, const Agent *agent)
+/* The agent's own sandbox confines only the commands that it runs. The agent itself must still reach its model. */
+static Strings model_hosts(const Policy *policy, const Survey *survey, const Agent *agent)
 {
     Strings hosts = {0};
     FOR_EACH (host, &agent->values[KEY_AGENT_HOSTS])
         if (*host->text != '@')
             strings_add(&hosts, host->text);
     FOR_EACH (name, &agent->values[KEY_AGENT_ENV])
-        add_url_host(plan_usable_value(plan, &plan->request.env, name->text), &hosts);
+        add_url_host(usable_value(policy, &survey->request.env, name->text), &hosts);
     FOR_EACH (entry, &agent->values[KEY_AGENT_OWN_ENDPOINT])
-        add_own_endpoints(plan, entry, &hosts);
+        add_own_endpoints(survey, entry, &hosts);
     return hosts;
 }
 
@@ -112,83 +111,64 @@ static bool allows(const Filter *filter, const char *rule)
     return filter_decide(filter, &target).allowed;
 }
 
-static void forbid_network(Plan *plan, Policy *policy, const Agent *agent, Origin origin)
+static void forbid_network(Policy *policy, const Survey *survey, const Agent *agent, Origin origin)
 {
     const Filter before = network_filter(policy);
     at_least(policy, KEY_NETWORK_FILTER_MODE, "filtered", origin);
     at_least(policy, KEY_NETWORK_FILTER_FALLBACK, "stricter", origin);
     at_least(policy, KEY_JOB_NETWORK, "fabric", origin);
     add_entry(policy, KEY_NETWORK_BLOCKLIST, (Entry){"*", origin});
-    AUTO_STRINGS Strings hosts = model_hosts(plan, agent);
+    AUTO_STRINGS Strings hosts = model_hosts(policy, survey, agent);
     FOR_EACH (host, &hosts)
         if (allows(&before, *host))
             add_entry(policy, KEY_NETWORK_BLOCKLIST_EXCEPT, (Entry){xstrdup(*host), origin});
 }
 
-static void tell(Plan *plan, const Agent *agent, const InnerSandbox *wanted, unsigned added)
+static void tell(const Policy *policy, const Survey *survey, const Agent *agent, unsigned added, Notices *notices)
 {
+    const InnerSandbox *wanted = &survey->agents.sandbox;
     AUTO_FREE char *topic =
-        format("inner.%s.%u.%016" PRIx64, agent->name, added, hash_text(HASH_START, plan->policy->project));
-    AUTO_FREE char *advice = inner_sandbox_advice(plan->policy, agent);
-    if (!plan_is_first_time(plan, topic))
+        format("inner.%s.%u.%016" PRIx64, agent->name, added, hash_text(HASH_START, policy->project));
+    AUTO_FREE char *advice = inner_sandbox_advice(policy, agent);
+    if (!is_first_time(survey, notices, topic))
         return;
     const char *writes = wanted->limits & NO_PROJECT_WRITES ? "The project is read-only"
                          : wanted->limits & NO_GIT_WRITES   ? "Only the project is writable, except for its .git"
                                                             : "Only the project is writable";
-    plan_warn(plan, "the jail enforces %s's %s mode (%s). %s.%s %s This is said only once.", agent->name, wanted->mode,
-              wanted->source, writes,
-              wanted->limits & NO_NETWORK ? " Hosts other than the model's need --allow-host." : "", advice);
+    notice(notices, "the jail enforces %s's %s mode (%s). %s.%s %s This is said only once.", agent->name, wanted->mode,
+           wanted->source, writes,
+           wanted->limits & NO_NETWORK ? " Hosts other than the model's need --allow-host." : "", advice);
 }
 
-/* From the agent's name on. A launcher such as tmux may be given the whole command as one word. */
-static Strings agents_words(const Plan *plan, const Agent *agent)
+const Policy *stand_in_for_inner_sandbox(const Policy *policy, const Survey *survey, const char **mode,
+                                         Notices *notices)
 {
-    Strings words = {0};
-    FOR_EACH (word, &plan->command) {
-        AUTO_STRINGS Strings parts =
-            words.count || policy_agent_for(plan->policy, *word) ? (Strings){0} : split(*word, " ");
-        if (words.count || policy_agent_for(plan->policy, *word) == agent)
-            strings_add(&words, *word);
-        else if (parts.count && policy_agent_for(plan->policy, parts.items[0]) == agent)
-            strings_add_all(&words, parts.items);
-    }
-    return words;
-}
-
-static void stand_in_for(Plan *plan, const Agent *agent)
-{
-    AUTO_STRINGS Strings command = agents_words(plan, agent);
-    const InnerSandbox wanted = inner_sandbox_wanted(plan->policy, agent, &command);
-    const unsigned missing = wanted.limits & ~plan_limits_given(plan);
+    const Agent *agent = agent_of_command(policy);
+    const InnerSandbox *wanted = &survey->agents.sandbox;
+    if (!agent || policy_bool(policy, KEY_NESTED_SANDBOXES))
+        return policy;
+    inner_sandbox_require(policy, agent, wanted);
+    const unsigned missing = wanted->limits & ~limits_given(policy, survey);
     if (!missing)
-        return;
-    const Origin origin = {LAYER_AGENT, format("%s's %s mode", agent->name, wanted.mode), 0};
-    Policy *policy = xmalloc(sizeof *policy);
-    *policy = *plan->policy;
+        return policy;
+    const Origin origin = {LAYER_AGENT, format("%s's %s mode", agent->name, wanted->mode), 0};
+    Policy *stricter = xmalloc(sizeof *stricter);
+    *stricter = *policy;
     if (missing & NO_PROJECT_WRITES)
-        at_least(policy, KEY_PROJECT_ACCESS, "read", origin);
+        at_least(stricter, KEY_PROJECT_ACCESS, "read", origin);
     else if (missing & NO_GIT_WRITES)
-        add_entry(policy, KEY_DENIED_WRITABLE_PATHS, (Entry){plan->repository.common_dir, origin});
-    forbid_other_writes(plan, policy, origin);
+        add_entry(stricter, KEY_DENIED_WRITABLE_PATHS, (Entry){survey->repository.common_dir, origin});
+    forbid_other_writes(stricter, origin, notices);
     if (missing & NO_NETWORK)
-        forbid_network(plan, policy, agent, origin);
-    tell(plan, agent, &wanted, missing);
-    plan->inner_mode = origin.file;
-    plan->policy = policy;
+        forbid_network(stricter, survey, agent, origin);
+    tell(policy, survey, agent, missing, notices);
+    *mode = origin.file;
+    return stricter;
 }
 
-void plan_inner_sandbox(Plan *plan)
+unsigned limits_given(const Policy *policy, const Survey *survey)
 {
-    const Policy *policy = plan->policy;
-    FOR_EACH (agent, &policy->agents)
-        if (agent->is_command && !policy_bool(policy, KEY_NESTED_SANDBOXES))
-            stand_in_for(plan, agent);
-}
-
-unsigned plan_limits_given(const Plan *plan)
-{
-    const Policy *policy = plan->policy;
-    const char *git_dir = plan->repository.top ? plan->repository.common_dir : NULL;
+    const char *git_dir = survey->repository.top ? survey->repository.common_dir : NULL;
     const int network = policy_choice(policy, KEY_NETWORK_FILTER_MODE);
     unsigned given = policy_choice(policy, KEY_HOME_ACCESS) == HOME_WRITE ? 0 : NO_OTHER_WRITES;
     for (KeyId key = 0; key < KEY_COUNT; key++)

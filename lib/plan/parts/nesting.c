@@ -1,95 +1,112 @@
 /*
  * The kernel keeps a mount point from being renamed only in its own mount namespace. A jail that may make another can
- * rename it from there, and so carry a file out from under its rule by the next launch.
+ * rename a masked file from there, and the next launch would not find it under its rule. So nesting is switched off if
+ * a protected path lies in a writable tree.
  */
 #include <inttypes.h>
 
-#include "base/files.h"
 #include "base/path.h"
-#include "plan/backend.h"
 #include "plan/parts.h"
-#include "view/claims.h"
 
-bool plan_can_move(const Plan *plan, const char *path)
+/* Whose protection would be lost, from the least serious on. */
+typedef enum { RISK_NONE, RISK_USERS, RISK_BEYOND_THE_USER, RISK_ADMINS } RiskRank;
+
+typedef struct {
+    RiskRank rank;
+    const char *path;
+    const Rule *rule;
+} Risk;
+
+static bool can_make_namespaces(const Policy *policy)
 {
-    if (!policy_bool(plan->policy, KEY_NESTED_SANDBOXES) &&
-        policy_choice(plan->policy, KEY_SECCOMP) != SECCOMP_LEVEL_OFF)
-        return false;
-    FOR_EACH (op, &plan->view.ops)
+    return policy_bool(policy, KEY_NESTED_SANDBOXES) || policy_choice(policy, KEY_SECCOMP) == SECCOMP_LEVEL_OFF;
+}
+
+bool can_move(const Policy *policy, const View *view, const char *path)
+{
+    FOR_EACH (op, &view->ops)
         if (op->kind == OP_BIND_WRITE && op->from_host && path_beneath(path, op->path))
-            return true;
+            return can_make_namespaces(policy);
     return false;
 }
 
-typedef enum { STAKE_NONE, STAKE_USERS, STAKE_BEYOND_THE_USER, STAKE_ADMINS } Rank;
-
-typedef struct {
-    Rank rank;
-    const char *path;
-    const Rule *rule;
-} Stake;
-
-/* What the guard protects is compared afterwards instead. */
-static Rank rank_of(const Rule *rule)
+/* What the guard protects is no risk, as it is compared after the run. */
+static RiskRank rank_of(const Rule *rule)
 {
     if (rule->kind == RULE_PROTECT || rule->promise == PROMISE_HOOKS)
-        return STAKE_NONE;
+        return RISK_NONE;
     if (rule->origin.layer == LAYER_ADMIN)
-        return STAKE_ADMINS;
-    return rule->binding || rule->kind == RULE_DENY ? STAKE_BEYOND_THE_USER : STAKE_USERS;
+        return RISK_ADMINS;
+    return rule->binding || rule->kind == RULE_DENY ? RISK_BEYOND_THE_USER : RISK_USERS;
 }
 
-static void weigh(const Plan *plan, const char *path, const Rule *rule, Stake *most)
+static void weigh(const Policy *policy, const View *view, const Watch *watch, Risk *worst)
 {
-    if (rank_of(rule) > most->rank && plan_can_move(plan, path) && exists(path))
-        *most = (Stake){rank_of(rule), xstrdup(path), rule};
+    if (!watch->cover && rank_of(watch->rule) > worst->rank && can_move(policy, view, watch->path) &&
+        path_own_type(view->rules.paths, watch->path))
+        *worst = (Risk){rank_of(watch->rule), watch->path, watch->rule};
 }
 
-/* A rule that another hides or outranks has no watch, and its path can be carried off along with the other's. */
-static Stake most_at_stake(const Plan *plan)
+/* A firm rule that another rule hides or outranks has no watch, but its path could be moved along with the other's. */
+static Risk worst_risk(const Policy *policy, const View *view)
 {
-    Stake most = {0};
-    FOR_EACH (watch, &plan->view.watches)
-        if (!watch->cover)
-            weigh(plan, watch->path, watch->rule, &most);
-    FOR_EACH (firm, &plan->view.firm)
-        weigh(plan, firm->path, firm->rule, &most);
-    return most;
+    Risk worst = {0};
+    FOR_EACH (watch, &view->watches)
+        weigh(policy, view, watch, &worst);
+    FOR_EACH (firm, &view->firm)
+        weigh(policy, view, firm, &worst);
+    return worst;
 }
 
-const char *plan_must_not_nest(Plan *plan)
-{
-    const Stake stake = most_at_stake(plan);
-    const Layer asker = policy_entry(plan->policy, KEY_NESTED_SANDBOXES)->origin.layer;
-    if (!stake.rank)
-        return NULL;
-    if (policy_choice(plan->policy, KEY_SECCOMP) == SECCOMP_LEVEL_OFF) {
-        if (stake.rank == STAKE_ADMINS)
-            die("with SECCOMP off the jail could rename %s, which %s protects; turn it on", stake.path,
-                rule_text(stake.rule));
-    } else if (asker <= LAYER_ADMIN || stake.rank >= STAKE_BEYOND_THE_USER) {
-        return stake.path;
-    }
-    plan_warn(plan, "from a namespace of its own the jail could rename %s, which is then not protected in later runs",
-              stake.path);
-    return NULL;
-}
-
-void plan_tell_not_nesting(Plan *plan, const char *path)
-{
-    AUTO_FREE char *topic = format("nesting.%016" PRIx64, hash_text(HASH_START, path));
-    if (plan_is_first_time(plan, topic))
-        plan_warn(plan,
-                  "NESTED_SANDBOXES is off to protect %s, which a nested sandbox could rename. An agent's own sandbox "
-                  "cannot run without it. This is said only once.",
-                  path);
-}
-
-const Policy *without_nesting(const Policy *policy, const char *why)
+/* The agents' profiles then turn their own sandboxes off. */
+static const Policy *without_nesting(const Policy *policy, const char *why)
 {
     Policy *flat = xmalloc(sizeof *flat);
     *flat = *policy;
     flat->values[KEY_NESTED_SANDBOXES] = (Entries){0};
     PUSH(&flat->values[KEY_NESTED_SANDBOXES], (Entry){"false", {LAYER_SHIPPED, why, 0}});
     return flat;
+}
+
+/* Asks the rule engine what would be at risk with nesting on. Nothing of that trial goes into the Plan. */
+static Risk risk_of_nesting(const Policy *asked, const Survey *survey)
+{
+    Notices unused = {0};
+    const Rules rules = access_rules(asked, survey, &unused);
+    const View view = view_build(&rules, &unused.warnings);
+    return worst_risk(asked, &view);
+}
+
+const Policy *choose_nesting(const Policy *asked, const Survey *survey, Notices *notices)
+{
+    if (!survey->backend->has_user_namespace)
+        return without_nesting(asked, survey->backend->name);
+    /* With SECCOMP off nothing can forbid nesting. check_renames deals with that. */
+    if (!policy_bool(asked, KEY_NESTED_SANDBOXES) || policy_choice(asked, KEY_SECCOMP) == SECCOMP_LEVEL_OFF)
+        return asked;
+    const Risk risk = risk_of_nesting(asked, survey);
+    const bool is_users_choice = policy_entry(asked, KEY_NESTED_SANDBOXES)->origin.layer > LAYER_ADMIN;
+    if (!risk.rank || (is_users_choice && risk.rank == RISK_USERS))
+        return asked;
+    AUTO_FREE char *topic = format("nesting.%016" PRIx64, hash_text(HASH_START, risk.path));
+    if (is_first_time(survey, notices, topic))
+        notice(notices,
+               "NESTED_SANDBOXES is off to protect %s, which a nested sandbox could rename. An agent's own sandbox "
+               "cannot run without it. This is said only once.",
+               risk.path);
+    return without_nesting(
+        asked, format("to protect %s; for a file of your own, --set NESTED_SANDBOXES=true turns it on", risk.path));
+}
+
+void check_renames(const Policy *policy, const Survey *survey, const View *view, Notices *notices)
+{
+    const Risk risk =
+        survey->backend->has_user_namespace && can_make_namespaces(policy) ? worst_risk(policy, view) : (Risk){0};
+    if (risk.rank == RISK_ADMINS)
+        die("with SECCOMP off the jail could rename %s, which %s protects; turn it on", risk.path,
+            rule_text(risk.rule));
+    if (risk.rank)
+        notice(notices,
+               "from a namespace of its own the jail could rename %s, which is then not protected in later runs",
+               risk.path);
 }

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "net/namespace.h"
-#include "plan/network.h"
+#include "plan/parts.h"
 
 static bool has_jail_port(const PortPairs *pairs, uint16_t port)
 {
@@ -12,9 +12,9 @@ static bool has_jail_port(const PortPairs *pairs, uint16_t port)
     return false;
 }
 
-static bool is_mapped(const NetworkDetails *details, uint16_t port)
+static bool is_mapped(const NetworkPlan *network, uint16_t port)
 {
-    return has_jail_port(&details->gate.filter.host_ports, port) || has_jail_port(&details->published, port);
+    return has_jail_port(&network->gate.filter.host_ports, port) || has_jail_port(&network->published, port);
 }
 
 static const NetRule *loopback_block(const Filter *filter, uint16_t port)
@@ -23,9 +23,9 @@ static const NetRule *loopback_block(const Filter *filter, uint16_t port)
     return filter_port_block(filter, &target);
 }
 
-static bool check_pair(const NetworkDetails *details, PortPair pair, Error *error)
+static bool check_pair(const NetworkPlan *network, PortPair pair, Error *error)
 {
-    const NetRule *block = loopback_block(&details->gate.filter, pair.host);
+    const NetRule *block = loopback_block(&network->gate.filter, pair.host);
     if (block)
         return fail(error, "port %u is blocked by NETWORK_BLOCKLIST (%s)", pair.host, block->origin);
     if (pair.jail == PROXY_PORT || pair.jail == REDIRECT_PORT || pair.jail == DNS_PORT || pair.jail == KEY_BROKER_PORT)
@@ -33,49 +33,42 @@ static bool check_pair(const NetworkDetails *details, PortPair pair, Error *erro
     return true;
 }
 
-static void add_pair(const NetworkDetails *details, PortPairs *pairs, PortPair pair, const char *origin)
+static void add_pair(const NetworkPlan *network, PortPairs *pairs, PortPair pair, const char *origin)
 {
     FOR_EACH (earlier, pairs)
         if (earlier->host == pair.host && earlier->jail == pair.jail)
             return;
-    if (has_jail_port(&details->gate.filter.host_ports, pair.jail))
+    if (has_jail_port(&network->gate.filter.host_ports, pair.jail))
         die("%s: HOST_PORTS already uses port %u in the jail; choose another, as HOST_PORT:PORT", origin, pair.jail);
     PUSH(pairs, pair);
 }
 
-static void add_pairs(const Plan *plan, const NetworkDetails *details, KeyId key, PortPairs *pairs)
+static void add_pairs(const Policy *policy, const NetworkPlan *network, KeyId key, PortPairs *pairs)
 {
-    FOR_EACH (entry, policy_list(plan->policy, key)) {
+    FOR_EACH (entry, policy_list(policy, key)) {
         AUTO_FREE char *origin = origin_text(entry->origin);
         PortPair pair;
         Error error;
-        if (!net_port_spec_parse(entry->text, &pair, &error) || !check_pair(details, pair, &error))
+        if (!net_port_spec_parse(entry->text, &pair, &error) || !check_pair(network, pair, &error))
             die("%s: %s: %s", origin, keys[key].name, error.text);
-        add_pair(details, pairs, pair, origin);
+        add_pair(network, pairs, pair, origin);
     }
 }
 
-PortPairs network_login_ports(const Plan *plan)
+void add_login_port(const NetworkPlan *network, const char *text, PortPairs *pairs)
 {
-    const NetworkDetails *details = plan->network.details;
-    PortPairs pairs = {0};
-    if (plan->network.means != NETWORK_BY_LAUNCHER)
-        return pairs;
-    FOR_EACH (text, &plan->login_ports) {
-        PortPair pair;
-        Error error;
-        if (net_port_spec_parse(*text, &pair, &error) && check_pair(details, pair, &error) &&
-            !is_mapped(details, pair.jail))
-            PUSH(&pairs, pair);
-    }
-    return pairs;
+    PortPair pair;
+    Error error;
+    if (network->means == NETWORK_BY_LAUNCHER && net_port_spec_parse(text, &pair, &error) &&
+        check_pair(network, pair, &error) && !is_mapped(network, pair.jail) && !has_jail_port(pairs, pair.jail))
+        PUSH(pairs, pair);
 }
 
-static void listen_on(NetworkDetails *details, Role role, uint16_t port, uint16_t far_port)
+static void listen_on(NetworkPlan *network, Role role, uint16_t port, uint16_t far_port)
 {
-    PUSH(&details->gate.listeners, (Listener){role, false, port, far_port});
+    PUSH(&network->gate.listeners, (Listener){role, false, port, far_port});
     if (role != ROLE_PROXY && role != ROLE_DNS_TCP && role != ROLE_DNS_UDP)
-        PUSH(&details->gate.listeners, (Listener){role, true, port, far_port});
+        PUSH(&network->gate.listeners, (Listener){role, true, port, far_port});
 }
 
 typedef struct {
@@ -97,7 +90,7 @@ static NamedPorts named_ports(const Filter *filter)
     return named;
 }
 
-static void catch_fixed_ports(Plan *plan, NetworkDetails *details, const NamedPorts *named)
+static void catch_fixed_ports(const Host *host, NetworkPlan *network, const NamedPorts *named, Notices *notices)
 {
     static const uint16_t usual[] = {22, 80, 443};
     Ports ports = {0};
@@ -108,32 +101,32 @@ static void catch_fixed_ports(Plan *plan, NetworkDetails *details, const NamedPo
     FOR_EACH (port, &named->with_host)
         ports_add_once(&ports, *port);
     FOR_EACH (port, &ports)
-        if (!ports_have(&details->closed, *port) && !is_mapped(details, *port) && *port != DNS_PORT &&
+        if (!ports_have(&network->closed, *port) && !is_mapped(network, *port) && *port != DNS_PORT &&
             *port != PROXY_PORT)
-            listen_on(details, ROLE_FIXED_PORT, *port, 0);
+            listen_on(network, ROLE_FIXED_PORT, *port, 0);
     free(ports.items);
-    const Fact *nftables = &plan->host.facts[FACT_NFTABLES];
-    plan_warn(plan,
-              "without nftables (%s), only ports 22, 80, 443 and those that rules name work directly; others need the "
-              "proxy variables, which are set. To fix this: %s",
-              nftables->detail, nftables->mend);
+    const Fact *nftables = &host->facts[FACT_NFTABLES];
+    notice(notices,
+           "without nftables (%s), only ports 22, 80, 443 and those that rules name work directly; others need the "
+           "proxy variables, which are set. To fix this: %s",
+           nftables->detail, nftables->mend);
 }
 
-static void listen_for_filtered(Plan *plan, NetworkDetails *details)
+static void listen_for_filtered(const Host *host, NetworkPlan *network, Notices *notices)
 {
-    const NamedPorts named = named_ports(&details->gate.filter);
+    const NamedPorts named = named_ports(&network->gate.filter);
     FOR_EACH (port, &named.blocked)
         if (!ports_have(&named.excepted, *port) && !is_web_port(*port))
-            PUSH(&details->closed, *port);
-    listen_on(details, ROLE_DNS_UDP, DNS_PORT, 0);
-    listen_on(details, ROLE_DNS_TCP, DNS_PORT, 0);
-    listen_on(details, ROLE_WITNESS, 0, 0);
+            PUSH(&network->closed, *port);
+    listen_on(network, ROLE_DNS_UDP, DNS_PORT, 0);
+    listen_on(network, ROLE_DNS_TCP, DNS_PORT, 0);
+    listen_on(network, ROLE_WITNESS, 0, 0);
     FOR_EACH (port, &named.udp)
-        listen_on(details, ROLE_UDP, *port, 0);
-    if (details->redirects)
-        listen_on(details, ROLE_REDIRECTED, REDIRECT_PORT, 0);
+        listen_on(network, ROLE_UDP, *port, 0);
+    if (network->redirects)
+        listen_on(network, ROLE_REDIRECTED, REDIRECT_PORT, 0);
     else
-        catch_fixed_ports(plan, details, &named);
+        catch_fixed_ports(host, network, &named, notices);
     free(named.blocked.items);
     free(named.excepted.items);
     free(named.with_host.items);
@@ -141,31 +134,31 @@ static void listen_for_filtered(Plan *plan, NetworkDetails *details)
 }
 
 /* In the host's namespace, a server inside is on the host's loopback already. */
-static void do_without_publishing(Plan *plan, PortPairs *published)
+static void do_without_publishing(NetworkPlan *network, Notices *notices)
 {
-    FOR_EACH (pair, published)
-        if (plan->network.means == NETWORK_BY_BACKEND || pair->host != pair->jail)
-            plan_warn(plan,
-                      "port %u cannot be published as %u without a network namespace of our own; see "
-                      "agent-sandbox-ctl doctor",
-                      pair->jail, pair->host);
-    published->count = 0;
+    FOR_EACH (pair, &network->published)
+        if (network->means == NETWORK_BY_BACKEND || pair->host != pair->jail)
+            notice(notices,
+                   "port %u cannot be published as %u without a network namespace of our own; see "
+                   "agent-sandbox-ctl doctor",
+                   pair->jail, pair->host);
+    network->published.count = 0;
 }
 
-void plan_network_ports(Plan *plan, NetworkDetails *details)
+void plan_gate_ports(const Policy *policy, const Survey *survey, NetworkPlan *network, Notices *notices)
 {
-    add_pairs(plan, details, KEY_HOST_PORTS, &details->gate.filter.host_ports);
+    add_pairs(policy, network, KEY_HOST_PORTS, &network->gate.filter.host_ports);
     /* A job has no browser on its node, and its ranks would contend for the port. */
-    if (plan->request.env_is_ours)
-        add_pairs(plan, details, KEY_PUBLISH_PORTS, &details->published);
+    if (survey->request.env_is_ours)
+        add_pairs(policy, network, KEY_PUBLISH_PORTS, &network->published);
     PortPairs for_jobs = {0};
-    add_pairs(plan, details, KEY_JOB_PORTS, &for_jobs);
+    add_pairs(policy, network, KEY_JOB_PORTS, &for_jobs);
     free(for_jobs.items);
-    if (plan->network.means == NETWORK_BY_FILTER || plan->network.means == NETWORK_BY_BACKEND)
-        do_without_publishing(plan, &details->published);
-    listen_on(details, ROLE_PROXY, PROXY_PORT, 0);
-    FOR_EACH (pair, &details->gate.filter.host_ports)
-        listen_on(details, ROLE_HOST_PORT, pair->jail, pair->host);
-    if (!details->gate.proxied)
-        listen_for_filtered(plan, details);
+    if (network->means == NETWORK_BY_FILTER || network->means == NETWORK_BY_BACKEND)
+        do_without_publishing(network, notices);
+    listen_on(network, ROLE_PROXY, PROXY_PORT, 0);
+    FOR_EACH (pair, &network->gate.filter.host_ports)
+        listen_on(network, ROLE_HOST_PORT, pair->jail, pair->host);
+    if (!network->gate.proxied)
+        listen_for_filtered(&survey->host, network, notices);
 }

@@ -6,7 +6,6 @@
 #include "base/environment.h"
 #include "net/namespace.h"
 #include "net/site_proxy.h"
-#include "plan/network.h"
 #include "plan/parts.h"
 
 #define NO_PROXY_WORD "no_proxy="
@@ -20,9 +19,9 @@ static char *upper_case(const char *name)
 }
 
 /* A job's environment comes from a jail, which must not choose where the gate connects. */
-static const char *trusted_variable(const Plan *plan, const char *name)
+static const char *trusted_variable(const Survey *survey, const char *name)
 {
-    const Strings *env = plan->request.env_is_ours ? &plan->request.env : &plan->request.toolchain_env;
+    const Strings *env = request_trusted_env(&survey->request);
     AUTO_FREE char *upper = upper_case(name);
     const char *value = env_get(env, name);
     if (!value || !*value)
@@ -38,22 +37,23 @@ static bool is_usable(const char *url, Error *error)
     return usable;
 }
 
-static const char *proxy_from_variable(Plan *plan, const char *name)
+static const char *proxy_from_variable(const Survey *survey, const char *name, Notices *notices)
 {
-    const char *url = trusted_variable(plan, name);
+    const char *url = trusted_variable(survey, name);
     Error error;
     if (!url || is_usable(url, &error))
         return url;
-    plan_warn(plan, "the proxy in $%s is not used: %s. Set NETWORK_UPSTREAM_PROXY to another, or to none", name,
-              error.text);
+    notice(notices, "the proxy in $%s is not used: %s. Set NETWORK_UPSTREAM_PROXY to another, or to none", name,
+           error.text);
     return NULL;
 }
 
-static void use_environment(Plan *plan, GateSettings *gate)
+static void use_environment(const Survey *survey, GateSettings *gate, Notices *notices)
 {
-    const char *https = proxy_from_variable(plan, "https_proxy"), *http = proxy_from_variable(plan, "http_proxy");
+    const char *https = proxy_from_variable(survey, "https_proxy", notices),
+               *http = proxy_from_variable(survey, "http_proxy", notices);
     if (!https && !http)
-        https = proxy_from_variable(plan, "all_proxy");
+        https = proxy_from_variable(survey, "all_proxy", notices);
     gate->https_proxy = https ? https : http ? http : "";
     gate->http_proxy = http ? http : gate->https_proxy;
 }
@@ -76,43 +76,43 @@ static void use_setting(const Entry *entry, GateSettings *gate)
     }
 }
 
-void plan_site_proxy(Plan *plan, GateSettings *gate)
+void plan_site_proxy(const Policy *policy, const Survey *survey, GateSettings *gate, Notices *notices)
 {
-    const Entry *entry = policy_entry(plan->policy, KEY_NETWORK_UPSTREAM_PROXY);
-    gate->no_proxy = split(trusted_variable(plan, "no_proxy"), ", ");
+    const Entry *entry = policy_entry(policy, KEY_NETWORK_UPSTREAM_PROXY);
+    gate->no_proxy = split(trusted_variable(survey, "no_proxy"), ", ");
     if (entry && *entry->text)
         use_setting(entry, gate);
     else
-        use_environment(plan, gate);
+        use_environment(survey, gate, notices);
 }
 
-static void set_both_cases(Plan *plan, const char *name, const char *value)
+static void set_both_cases(Environment *env, const char *name, const char *value)
 {
     AUTO_FREE char *upper = upper_case(name);
-    plan_set_env(plan, name, value);
-    plan_set_env(plan, upper, value);
+    environment_set(env, name, value);
+    environment_set(env, upper, value);
 }
 
 /* The JVM reads no proxy variable. */
-static void set_java_options(Plan *plan)
+static void set_java_options(Environment *env)
 {
-    const char *earlier = plan_get_env(plan, "JAVA_TOOL_OPTIONS");
+    const char *earlier = environment_get(env, "JAVA_TOOL_OPTIONS");
     AUTO_FREE char *options = format("%s%s-Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=%d -Dhttps.proxyHost=127.0.0.1 "
                                      "-Dhttps.proxyPort=%d",
                                      earlier ? earlier : "", earlier ? " " : "", PROXY_PORT, PROXY_PORT);
-    plan_set_env(plan, "JAVA_TOOL_OPTIONS", options);
+    environment_set(env, "JAVA_TOOL_OPTIONS", options);
 }
 
-static void point_at_gate(Plan *plan)
+static void point_at_gate(Environment *env)
 {
     AUTO_FREE char *http = format("http://127.0.0.1:%d", PROXY_PORT);
     AUTO_FREE char *socks = format("socks5h://127.0.0.1:%d", PROXY_PORT);
-    set_both_cases(plan, "http_proxy", http);
-    set_both_cases(plan, "https_proxy", http);
-    set_both_cases(plan, "all_proxy", socks);
-    set_both_cases(plan, "no_proxy", "localhost,127.0.0.1,::1");
-    plan_set_env(plan, "NODE_USE_ENV_PROXY", "1");
-    set_java_options(plan);
+    set_both_cases(env, "http_proxy", http);
+    set_both_cases(env, "https_proxy", http);
+    set_both_cases(env, "all_proxy", socks);
+    set_both_cases(env, "no_proxy", "localhost,127.0.0.1,::1");
+    environment_set(env, "NODE_USE_ENV_PROXY", "1");
+    set_java_options(env);
 }
 
 /* https_proxy and its like in any case, also as npm_config_proxy, PIP_PROXY or CARGO_HTTP_PROXY. */
@@ -125,13 +125,29 @@ static bool names_a_proxy(const char *name, const char *value)
     return env_pattern_matches("*_proxy/i", name) && strchr(value, '@');
 }
 
-void plan_proxy_variables(Plan *plan, bool use_gate)
+/* With no gate to log in for them, programs inside would be turned away by the site's proxy. */
+static void warn_of_proxy_password(const Policy *policy, const Environment *env, Notices *notices)
 {
-    FOR_EACH (assignment, &plan->request.env) {
+    FOR_EACH (name, &env->removed)
+        if (env_pattern_matches("*_proxy/i", *name) &&
+            decision_is_by_value(exported_decision(policy, env->given, *name)))
+            notice(notices,
+                   "%s is passed without its password. Use --network filtered, which logs in to the proxy from "
+                   "outside the jail, or pass the password with --env %s",
+                   *name, *name);
+}
+
+void set_proxy_variables(const Policy *policy, const NetworkPlan *network, Environment *env, Notices *notices)
+{
+    if (network->mode == NETWORK_OPEN) {
+        warn_of_proxy_password(policy, env, notices);
+        return;
+    }
+    FOR_EACH (assignment, env->given) {
         AUTO_FREE char *name = env_name(*assignment);
         if (names_a_proxy(name, *assignment + strlen(name)))
-            plan_remove_env(plan, name);
+            environment_remove(env, name);
     }
-    if (use_gate)
-        point_at_gate(plan);
+    if (network->has_gate && !network->redirects)
+        point_at_gate(env);
 }

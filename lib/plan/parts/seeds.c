@@ -1,82 +1,44 @@
-/* Shell, git and conda settings as private copies. A key that is exported in ~/.bashrc would undo the scrubber. */
-#include <fcntl.h>
-
-#include "base/files.h"
-#include "base/glob.h"
-#include "base/path.h"
-#include "paths/map.h"
-#include "plan/git.h"
+/* What the user's own set-up brings in: toolchains, and copies of shell, git and conda settings without secrets. */
 #include "plan/parts.h"
-#include "policy/redact.h"
-#include "view/claims.h"
 
-enum { SEED_SIZE_MAX = 1024 * 1024 };
-
-char *plan_read_file(const Plan *plan, const char *path)
+void add_toolchains(const Survey *survey, Rules *rules)
 {
-    AUTO_RESOLVED Resolved found = resolve(path);
-    if (found.problem || !S_ISREG(found.info.st_mode) || view_planted_link(&plan->view, &found))
-        return NULL;
-    AUTO_CLOSE const int fd = open_no_links(AT_FDCWD, found.path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
-    AUTO_BUF Buf text = {0};
-    return fd >= 0 && read_all(fd, SEED_SIZE_MAX, &text) ? buf_take(&text) : NULL;
+    FOR_EACH (found, &survey->found[FINDING_TOOLCHAIN])
+        add_path(rules, RULE_READ, found->subject, "FOLLOW_TOOLCHAINS");
 }
 
-void plan_seed(Plan *plan, const char *path, Origin origin)
+/* A copy from which nothing was taken is automatic, so the real file is shown instead wherever it is visible. */
+static void add_copies(const Policy *policy, const Findings *seeds, bool is_plain, Rules *rules)
 {
-    AUTO_FREE char *text = plan_read_file(plan, path);
-    if (!text)
-        return;
-    const char *clean = without_secrets_keeping(plan->policy, &plan->brokered_names, text);
-    AUTO_RESOLVED Resolved found = resolve(path);
-    /* A cleaned copy over the project's own file would be committed in its place. */
-    if (path_within(found.path, plan->policy->project)) {
-        if (!equal(clean, text))
-            plan_warn(plan,
-                      "%s leads into the project, so the secrets that it sets are visible; move them to another file",
-                      path);
-        plan_guard_path(plan, found.path, GUARDED_REPORT, origin);
-        clean = xstrdup(text);
-    }
-    view_add(&plan->view, (Rule){.kind = RULE_FILE,
-                                 .path = path,
-                                 .content = clean,
-                                 .origin = origin,
-                                 .why = "HOME_SEEDED_FILES",
-                                 .automatic = equal(clean, text)});
+    const Entries *entries = policy_list(policy, KEY_HOME_SEEDED_FILES);
+    FOR_EACH (seed, seeds)
+        add_rule(rules, (Rule){.kind = RULE_FILE,
+                               .path = seed->subject,
+                               .content = seed->text,
+                               .origin = seed->number ? entries->items[seed->number - 1].origin : (Origin)BUILT_IN,
+                               .why = "HOME_SEEDED_FILES",
+                               .automatic = is_plain});
 }
 
-/* Those in SECRET_PATHS have a warning of their own. */
-static bool is_settings(const Policy *policy, const char *path)
+void add_seeds(const Policy *policy, const Survey *survey, Rules *rules)
 {
-    return path_beneath(path, policy->user.home) && *path_relative(path, policy->user.home) == '.' &&
-           !entries_have(policy_list(policy, KEY_SECRET_PATHS), path);
+    add_copies(policy, &survey->found[FINDING_PLAIN_SEED], true, rules);
+    add_copies(policy, &survey->found[FINDING_CLEANED_SEED], false, rules);
 }
 
 /* A settings file that is granted by name, and is not among the seeded ones, shows as it is. */
-void plan_warn_of_unfiltered(Plan *plan)
+void warn_of_unfiltered(const Survey *survey, const View *view, Notices *notices)
 {
-    FOR_EACH (verdict, &plan->view.verdicts) {
-        const Rule *rule = verdict->rule;
-        if (!rule_grants(rule) || rule->automatic || !verdict_is_shown(verdict) ||
-            !is_settings(plan->policy, rule->path))
+    FOR_EACH (file, &survey->found[FINDING_HOLDS_SECRET]) {
+        const Verdict verdict = view_lookup(view, &survey->paths, file->subject);
+        const Rule *rule = verdict.rule;
+        if (!rule || !rule_grants(rule) || rule->automatic || !verdict_is_shown(&verdict) ||
+            !equal(rule->path, file->subject))
             continue;
-        AUTO_FREE char *text = plan_read_file(plan, verdict->path);
-        AUTO_FREE char *clean = text ? without_secrets(plan->policy, text) : NULL;
         AUTO_FREE char *by = rule_text(rule);
-        if (text && !equal(clean, text))
-            plan_warn(plan,
-                      "%s seems to hold a secret, and %s shows it to the jail; for a copy without secrets, name it in "
-                      "HOME_SEEDED_FILES instead",
-                      rule->path, by);
-    }
-}
-
-void plan_seeds(Plan *plan)
-{
-    FOR_EACH (entry, policy_list(plan->policy, KEY_HOME_SEEDED_FILES)) {
-        AUTO_STRINGS Strings paths = expand_glob(entry->text);
-        FOR_EACH (path, &paths)
-            plan_seed(plan, *path, entry->origin);
+        notice(notices,
+               "%s seems to hold a secret, and %s shows it to the jail; for a copy without secrets, name it in "
+               "HOME_SEEDED_FILES instead",
+               rule->path, by);
     }
 }

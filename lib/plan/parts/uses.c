@@ -1,27 +1,29 @@
-/* Host paths that reach the jail under another name, such as the note. The admin's blocks hold for them as for mounts.
- */
+/* Host paths that reach the jail under another name, such as the note. The admin's blocks hold for them too. */
 #include "plan/parts.h"
-#include "view/claims.h"
 
-void plan_note_use(Plan *plan, const char *why, const Entry *entry, Access access)
+/* ACCESS_MASKED stands for a key file. Its key stays outside the jail, which is all that SECRET_PATHS asks. */
+static void check_use(const Survey *survey, const View *view, const char *why, const Entry *entry, Access access)
 {
-    if (entry_is_users(entry))
-        PUSH(&plan->uses, (PathUse){why, *entry, access});
+    if (!entry || !entry_is_users(entry))
+        return;
+    AUTO_FREE char *real = resolve_path(&survey->paths, entry->text);
+    const Rule *rule = view_forbids(view, real, access);
+    if (rule && rule->origin.layer == LAYER_ADMIN && (access != ACCESS_MASKED || rule->kind != RULE_SECRET))
+        die("%s (%s) cannot use %s, because the admin's %s covers it; name a path elsewhere", why,
+            origin_text(entry->origin), entry->text, rule_text(rule));
 }
 
-/* A key that the broker uses stays outside, which is all that SECRET_PATHS asks. */
-static bool objects(const Rule *rule, const PathUse *use)
+void check_uses(const Policy *policy, const Survey *survey, const View *view)
 {
-    return rule && rule->origin.layer == LAYER_ADMIN && (use->access != ACCESS_MASKED || rule->kind != RULE_SECRET);
-}
-
-void plan_check_uses(const Plan *plan)
-{
-    FOR_EACH (use, &plan->uses) {
-        AUTO_RESOLVED Resolved found = resolve(use->entry.text);
-        const Rule *rule = view_forbids(&plan->view, found.path, use->access);
-        if (objects(rule, use))
-            die("%s (%s) cannot use %s, because the admin's %s covers it; name a path elsewhere", use->why,
-                origin_text(use->entry.origin), use->entry.text, rule_text(rule));
-    }
+    const Request *request = &survey->request;
+    FOR_EACH (source, &survey->keys.sources)
+        if (source->is_from_file)
+            check_use(survey, view, "SOURCE_FILE", source->credential->values[KEY_SOURCE_FILE].items, ACCESS_MASKED);
+    check_use(survey, view, "SANDBOX_NOTE", policy_entry(policy, KEY_SANDBOX_NOTE), ACCESS_READ);
+    if (request->env_file)
+        check_use(survey, view, "--env-file", &(Entry){request->env_file, {LAYER_OPTION, "an option", 0}}, ACCESS_READ);
+    if (has_private_caches(policy))
+        check_use(survey, view, "CACHE_DIR", policy_entry(policy, KEY_CACHE_DIR), ACCESS_WRITE);
+    if (request->draft_tree)
+        check_use(survey, view, "DRAFT_DIR", policy_entry(policy, KEY_DRAFT_DIR), ACCESS_WRITE);
 }

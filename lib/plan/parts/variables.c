@@ -1,169 +1,129 @@
-/* Which variables the command gets. */
-#include <stdlib.h>
-#include <string.h>
-
+/* The variables that the Plan sets or removes. env-scrub has already dealt with those that the caller exported. */
 #include "base/environment.h"
-#include "plan/backend.h"
 #include "plan/parts.h"
 #include "state/places.h"
 
-Decision plan_variable_decision(const Plan *plan, const char *name)
+Environment scrubbed_environment(const Survey *survey)
 {
-    return variable_decision(plan->policy, (Variable){.name = name, .value = env_get(&plan->request.env, name)});
+    Environment env = {.given = &survey->request.env};
+    strings_add_all(&env.passed, survey->env.passed.items);
+    strings_add_all(&env.removed, survey->env.removed.items);
+    FOR_EACH (assignment, &survey->env.cleaned)
+        env_put(&env.set, *assignment);
+    return env;
 }
 
-const char *plan_usable_value(const Plan *plan, const Strings *env, const char *name)
+const char *environment_get(const Environment *env, const char *name)
 {
-    return decision_is_admins(plan_variable_decision(plan, name)) ? NULL : env_get(env, name);
+    const char *value = env_get(&env->set, name);
+    return value ? value : env_get(&env->passed, name);
 }
 
-void plan_set_env(Plan *plan, const char *name, const char *value)
+Strings environment_list(const Environment *env)
 {
-    env_set(&plan->env_set, name, value);
+    Strings list = {0};
+    strings_add_all(&list, env->passed.items);
+    FOR_EACH (assignment, &env->set)
+        env_put(&list, *assignment);
+    return list;
 }
 
-void plan_remove_env(Plan *plan, const char *name)
+void environment_set(Environment *env, const char *name, const char *value)
 {
-    env_unset(&plan->env_set, name);
-    if (env_get(&plan->request.env, name))
-        strings_add_once(&plan->env_removed, name);
+    env_set(&env->set, name, value);
 }
 
-static void warn_of_refusal(Plan *plan, const char *name, const Entry *attempt, Decision refusal)
+void environment_remove(Environment *env, const char *name)
+{
+    env_unset(&env->set, name);
+    env_unset(&env->passed, name);
+    if (env_get(env->given, name))
+        strings_add_once(&env->removed, name);
+}
+
+static void warn_of_refusal(const Assigner *to, const char *name, const Entry *attempt, Decision refusal)
 {
     AUTO_FREE char *asked = origin_text(attempt->origin);
     AUTO_FREE char *rule = origin_text(refusal.entry->origin);
     AUTO_FREE char *text = format("%s from %s is overruled, and is not set: the admin's %s has %s (%s)", name, asked,
                                   keys[refusal.key].name, refusal.entry->text, rule);
-    if (refusal.key == KEY_LOCKED && plan->request.status_fd)
+    /* A program that drives us through --status-fd reads no warnings. */
+    if (refusal.key == KEY_LOCKED && to->survey->request.status_fd)
         die("%s", text);
-    /* What we ship for an agent is not the user's doing, but without its base URL the key broker is of no use. */
+    /* The user did not write an agent's shipped profile, and can do nothing about it. */
     if (attempt->origin.layer != LAYER_AGENT)
-        plan_warn(plan, "%s", text);
+        notice(to->notices, "%s", text);
 }
 
-void plan_assign_for(Plan *plan, KeyId key, const Entry *entry, const char *assignment)
+void assign(const Assigner *to, KeyId key, const Entry *entry, const char *assignment)
 {
     AUTO_FREE char *name = env_name(assignment);
-    const Decision decision = variable_decision(
-        plan->policy, (Variable){.name = name, .route = VARIABLE_ASSIGNED, .key = key, .entry = entry});
+    const Decision decision =
+        variable_decision(to->policy, (Variable){.name = name, .route = VARIABLE_ASSIGNED, .key = key, .entry = entry});
     if (decision.allowed)
-        env_put(&plan->env_set, assignment);
+        env_put(&to->env->set, assignment);
     else
-        warn_of_refusal(plan, name, entry, decision);
+        warn_of_refusal(to, name, entry, decision);
 }
 
-void plan_assign(Plan *plan, KeyId key, const Entries *assignments)
+void assign_configured(const Assigner *to, KeyId key, const Entry *entry, const char *assignment)
 {
-    FOR_EACH (entry, assignments)
-        plan_assign_for(plan, key, entry, entry->text);
+    AUTO_FREE char *placed = with_run_dir(assignment, to->survey->inside.run_dir);
+    assign(to, key, entry, placed);
 }
 
-/* One that only loses a password is removed and set again, so that no process in the jail ever has the original. */
-static void scrub(Plan *plan, const char *assignment)
+void set_policy_variables(const Assigner *to)
 {
-    AUTO_FREE char *admitted = variable_admitted(plan->policy, assignment, VARIABLE_EXPORTED);
-    if (admitted && equal(admitted, assignment))
-        return;
-    strings_take(&plan->env_removed, env_name(assignment));
-    if (admitted)
-        env_put(&plan->env_set, admitted);
-}
-
-/* To copy a variable is to pass it. */
-static bool may_be_copied(const Plan *plan, const char *name)
-{
-    const Decision decision = plan_variable_decision(plan, name);
-    return decision.allowed || !(decision_is_admins(decision) || policy_is_closed(plan->policy, KEY_ALLOWED_ENV_VARS));
-}
-
-/* NAME:=TEXT as NAME=TEXT, with each ${VARIABLE} from the caller's environment, which has the modules by now. */
-static char *filled_in(const Plan *plan, const char *assignment)
-{
-    const size_t name_length = strcspn(assignment, ":=");
-    if (!starts_with(assignment + name_length, ":="))
-        return xstrdup(assignment);
-    Buf out = {0};
-    buf_add(&out, assignment, name_length);
-    const char *rest = assignment + name_length + 1;
-    for (const char *start, *end; (start = strstr(rest, "${")) && (end = strchr(start, '}')); rest = end + 1) {
-        AUTO_FREE char *name = xstrndup(start + 2, (size_t)(end - start - 2));
-        const char *value = may_be_copied(plan, name) ? env_get(&plan->request.env, name) : NULL;
-        buf_add(&out, rest, (size_t)((env_name_valid(name) ? start : end + 1) - rest));
-        buf_text(&out, value ? value : "");
-    }
-    buf_text(&out, rest);
-    return buf_take(&out);
-}
-
-Strings plan_sandbox_env(const Plan *plan)
-{
-    Strings assignments = {0};
-    FOR_EACH (entry, policy_list(plan->policy, KEY_SANDBOX_ENV))
-        strings_take(&assignments, filled_in(plan, entry->text));
-    return assignments;
-}
-
-void plan_variables(Plan *plan)
-{
-    const Policy *policy = plan->policy;
-    FOR_EACH (assignment, &plan->request.env)
-        scrub(plan, *assignment);
+    const Policy *policy = to->policy;
     FOR_EACH (entry, policy_list(policy, KEY_ALLOWED_ENV_VARS)) {
-        const Decision decision = plan_variable_decision(plan, entry->text);
+        const Decision decision = exported_decision(policy, to->env->given, entry->text);
         if (decision_is_admins(decision) && entry_is_users(entry))
-            warn_of_refusal(plan, entry->text, entry, decision);
+            warn_of_refusal(to, entry->text, entry, decision);
     }
     FOR_EACH (entry, policy_list(policy, KEY_SANDBOX_ENV)) {
-        AUTO_FREE char *assignment = filled_in(plan, entry->text);
-        plan_assign_for(plan, KEY_SANDBOX_ENV, entry, assignment);
+        AUTO_FREE char *assignment = variable_filled_in(policy, to->env->given, entry->text);
+        assign_configured(to, KEY_SANDBOX_ENV, entry, assignment);
     }
-    plan_set_env(plan, "SANDBOX_ACTIVE", "1");
-    plan_set_env(plan, "SANDBOX_BACKEND", plan->backend->name);
-    plan_remove_env(plan, JAIL_RUN_VARIABLE);
-    plan_set_env(plan, "SANDBOX_PROJECT_DIR", policy->project);
-    plan_set_env(plan, "SANDBOX_RUN_ID", plan->run_id);
+    environment_set(to->env, "SANDBOX_ACTIVE", "1");
+    environment_set(to->env, "SANDBOX_BACKEND", to->survey->backend->name);
+    environment_remove(to->env, JAIL_RUN_VARIABLE);
+    environment_set(to->env, "SANDBOX_PROJECT_DIR", policy->project);
+    environment_set(to->env, "SANDBOX_RUN_ID", to->survey->places.run_id);
 }
 
-const char *plan_get_env(const Plan *plan, const char *name)
+static void redirect_unless_writable(const View *view, const PathMap *paths, const char *name, const char *instead,
+                                     Environment *env)
 {
-    const char *value = env_get(&plan->env_set, name);
-    return value || strings_have(&plan->env_removed, name) ? value : env_get(&plan->request.env, name);
+    const char *dir = environment_get(env, name);
+    if (!dir || *dir != '/')
+        return;
+    const Verdict verdict = view_lookup(view, paths, dir);
+    if (verdict.access != ACCESS_WRITE && !(verdict.access == ACCESS_PRIVATE && equal(verdict.path, dir)))
+        environment_set(env, name, instead);
 }
 
-static void redirect_unless_writable(Plan *plan, const char *name, const char *instead)
+static void put_stubs_first(const char *bin_dir, Environment *env)
 {
-    const char *dir = plan_get_env(plan, name);
-    const Verdict verdict = dir && *dir == '/' ? view_lookup(&plan->view, dir) : (Verdict){.access = ACCESS_WRITE};
-    if (dir && verdict.access != ACCESS_WRITE && !(verdict.access == ACCESS_PRIVATE && equal(verdict.path, dir)))
-        plan_set_env(plan, name, instead);
+    const char *path = environment_get(env, "PATH");
+    AUTO_FREE char *first = format("%s:", bin_dir);
+    AUTO_FREE char *with_stubs = format("%s%s", first, path ? path : "/usr/local/bin:/usr/bin:/bin");
+    if (!path || !starts_with(path, first))
+        environment_set(env, "PATH", with_stubs);
 }
 
-void plan_path_variables(Plan *plan)
+void set_path_variables(const Policy *policy, const Survey *survey, const View *view, Environment *env)
 {
-    const char *path = plan_get_env(plan, "PATH");
-    AUTO_FREE char *session = format("/run/user/%u", plan->policy->user.uid);
-    AUTO_FREE char *with_stubs = format(JAIL_BIN_DIR ":%s", path ? path : "/usr/local/bin:/usr/bin:/bin");
-    if (!path || !starts_with(path, JAIL_BIN_DIR ":"))
-        plan_set_env(plan, "PATH", with_stubs);
-    redirect_unless_writable(plan, "TMPDIR", "/tmp");
-    redirect_unless_writable(plan, "TMP", "/tmp");
-    redirect_unless_writable(plan, "TEMP", "/tmp");
-    redirect_unless_writable(plan, "TMUX_TMPDIR", "/tmp");
-    redirect_unless_writable(plan, "XDG_RUNTIME_DIR", session);
-    const char *known_as = plan_get_env(plan, "PWD");
-    AUTO_FREE char *real = known_as ? realpath(known_as, NULL) : NULL;
-    if (!real || !equal(real, plan->dir) || (!equal(real, known_as) && !plan->request.env_is_ours))
-        plan_set_env(plan, "PWD", plan->dir);
-}
-
-Strings plan_environment(const Plan *plan)
-{
-    Strings env = {0};
-    strings_add_all(&env, plan->request.env.items);
-    FOR_EACH (name, &plan->env_removed)
-        env_unset(&env, *name);
-    FOR_EACH (assignment, &plan->env_set)
-        env_put(&env, *assignment);
-    return env;
+    static const char *const temporary[] = {"TMPDIR", "TMP", "TEMP", "TMUX_TMPDIR"};
+    const Request *request = &survey->request;
+    /* An agent's profile can set these to paths that the Survey did not see. They decide no access. */
+    const PathMap *paths = path_map_lenient(&survey->paths);
+    AUTO_FREE char *session = session_dir(policy->user.uid);
+    put_stubs_first(survey->inside.bin_dir, env);
+    for (size_t i = 0; i < COUNT(temporary); i++)
+        redirect_unless_writable(view, paths, temporary[i], "/tmp", env);
+    redirect_unless_writable(view, paths, "XDG_RUNTIME_DIR", session, env);
+    const char *known_as = environment_get(env, "PWD");
+    AUTO_FREE char *real = known_as && *known_as == '/' ? resolve_real(paths, known_as) : NULL;
+    if (!real || !equal(real, request->dir) || (!equal(real, known_as) && !request->env_is_ours))
+        environment_set(env, "PWD", request->dir);
 }

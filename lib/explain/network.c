@@ -1,11 +1,8 @@
-/* The network's answers for --dry-run, `explain host` and sandbox-why. No name is looked up. */
-#include <stdlib.h>
+#include "explain/network.h"
+
 #include <string.h>
 
 #include "net/site_proxy.h"
-#include "plan/network.h"
-
-enum { BRIEF_FORMAT = 1 };
 
 static void describe_pairs(const char *what, const PortPairs *pairs, Buf *out)
 {
@@ -26,12 +23,12 @@ static void describe_site_proxy(const char *url, Buf *out)
 
 void network_describe(const Plan *plan, Buf *out)
 {
-    const NetworkDetails *details = plan->network.details;
+    const NetworkPlan *network = &plan->network;
     buf_format(out, "network: %s\n", network_mode_name(plan->network.mode));
-    if (!details)
+    if (!network->has_gate)
         return;
     size_t shipped = 0;
-    FOR_EACH (each, &details->gate.filter.rules) {
+    FOR_EACH (each, &network->gate.filter.rules) {
         const NetRule *rule = *each;
         if (rule->rank == RANK_SHIPPED && !rule->exception)
             shipped++;
@@ -39,20 +36,10 @@ void network_describe(const Plan *plan, Buf *out)
             buf_format(out, "  %s %s (%s)\n", rule->exception ? "allow" : "block", rule->text, rule->origin);
     }
     buf_format(out, "  and %zu shipped blocks\n", shipped);
-    describe_pairs("published", &details->published, out);
-    const PortPairs login = network_login_ports(plan);
-    describe_pairs("for login", &login, out);
-    free(login.items);
-    describe_pairs("host port", &details->gate.filter.host_ports, out);
-    describe_site_proxy(details->gate.https_proxy, out);
-}
-
-void network_brief(const Plan *plan, Buf *out)
-{
-    const NetworkDetails *details = plan->network.details;
-    put_u32(out, BRIEF_FORMAT);
-    put_u32(out, plan->network.mode);
-    filter_put(out, details ? &details->gate.filter : &(Filter){0});
+    describe_pairs("published", &network->published, out);
+    describe_pairs("for login", &plan->login_ports, out);
+    describe_pairs("host port", &network->gate.filter.host_ports, out);
+    describe_site_proxy(network->gate.https_proxy, out);
 }
 
 /* People paste URLs, so take the host and port from one. */
@@ -95,36 +82,35 @@ static bool explain_by_rules(const Filter *filter, const Target *target, Buf *ou
     return decision.allowed;
 }
 
-static bool explain(const void *brief, size_t size, const char *text, bool on_host, Buf *out)
+static bool explain(NetworkMode mode, Filter *filter, const char *text, bool on_host, Buf *out)
 {
     const Target target = read_target(text);
-    Reader in = reader_of(brief, size);
-    const uint32_t version = get_u32(&in), mode = get_u32(&in);
-    __attribute__((cleanup(filter_free))) Filter filter = {0};
-    filter_get(&in, &filter);
-    if (version != BRIEF_FORMAT || mode > NETWORK_ISOLATED || !reader_done(&in))
-        die("the network rules are from another version; start the sandbox again");
     if (mode == NETWORK_OPEN || mode == NETWORK_ISOLATED || (mode == NETWORK_PROXIED && target.udp))
-        return explain_by_mode((NetworkMode)mode, &target, out);
-    filter_forbid_special_addresses(&filter, mode == NETWORK_PROXIED);
-    if (on_host && !filter_forbid_own_addresses(&filter))
+        return explain_by_mode(mode, &target, out);
+    filter_forbid_special_addresses(filter, mode == NETWORK_PROXIED);
+    if (on_host && !filter_forbid_own_addresses(filter))
         die_errno("cannot list this host's addresses");
-    return explain_by_rules(&filter, &target, out);
+    return explain_by_rules(filter, &target, out);
 }
 
+/* The filter is copied in the way that the gate gets it, as the Plan's own must not change. */
 bool network_explain(const Plan *plan, const char *target, Buf *out)
 {
-    AUTO_BUF Buf brief = {0};
-    network_brief(plan, &brief);
-    const bool allowed = explain(brief.data, brief.size, target, true, out);
-    if (!plan->network.details) {
+    AUTO_BUF Buf bytes = {0};
+    filter_put(&bytes, &plan->network.gate.filter);
+    Reader in = reader_of(bytes.data, bytes.size);
+    Filter filter = {0};
+    filter_get(&in, &filter);
+    const bool allowed = explain(plan->network.mode, &filter, target, true, out);
+    filter_free(&filter);
+    if (!plan->network.has_gate) {
         AUTO_FREE char *origin = origin_text(policy_entry(plan->policy, KEY_NETWORK_FILTER_MODE)->origin);
         buf_format(out, "The mode %s was asked for by %s.\n", network_mode_name(plan->network.asked), origin);
     }
     return allowed;
 }
 
-bool network_why(const void *brief, size_t size, const char *target, Buf *out)
+bool network_why(NetworkMode mode, Filter *filter, const char *target, Buf *out)
 {
-    return explain(brief, size, target, false, out);
+    return explain(mode, filter, target, false, out);
 }

@@ -1,4 +1,4 @@
-/* FOLLOW_TOOLCHAINS: shows, read-only, the installations behind the launching shell's search paths. */
+/* FOLLOW_TOOLCHAINS: finds the installations behind the launching shell's search paths, to be shown read-only. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,15 +7,16 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/system.h"
-#include "paths/map.h"
-#include "plan/parts.h"
+#include "inspect.h"
 
 #define INSTALLED_DIRS "bin", "sbin", "lib", "lib32", "lib64", "libexec", "share", "include", "etc", "man", "condabin"
 
 enum { LINKS_MAX = 500, FOLLOW_DEPTH = 3 };
 
 typedef struct {
-    Plan *plan;
+    Inspection *self;
+    const PathMap *paths;
+    const char *project;
     Strings known; /* lines of toolchains.list, with ~ expanded */
     Strings shown;
 } Following;
@@ -33,21 +34,21 @@ static bool has(const char *dir, const char *name)
     return exists(path);
 }
 
-static bool is_too_wide(const Plan *plan, const char *dir)
+static bool is_too_wide(const Inspection *self, const char *dir)
 {
     static const char *const in_home[] = {".local", ".local/share", ".local/state", ".config", ".cache", NULL};
-    const User *user = &plan->policy->user;
-    return path_within(plan->home, dir) || path_within(user->account_home, dir) || path_within(dir, "/run") ||
+    const User *user = &self->policy->user;
+    return path_within(self->home, dir) || path_within(user->account_home, dir) || path_within(dir, "/run") ||
            path_within(dir, "/proc") || is_one_of(dir, (const char *const[]){"/tmp", "/var", "/var/tmp", NULL}) ||
-           (path_beneath(dir, plan->home) && is_one_of(path_relative(dir, plan->home), in_home));
+           (path_beneath(dir, self->home) && is_one_of(path_relative(dir, self->home), in_home));
 }
 
 static void show(Following *state, const char *path)
 {
-    AUTO_FREE char *real = resolve_real(path);
-    if (!real || is_too_wide(state->plan, real) || (equal(real, path) && within_any(real, &state->shown)))
+    AUTO_FREE char *real = resolve_real(state->paths, path);
+    if (!real || is_too_wide(state->self, real) || (equal(real, path) && within_any(real, &state->shown)))
         return;
-    view_rule(&state->plan->view, RULE_READ, path, "FOLLOW_TOOLCHAINS");
+    report(state->self, FINDING_TOOLCHAIN, path, "", 0);
     strings_add(&state->shown, real);
 }
 
@@ -64,7 +65,8 @@ static bool show_known(Following *state, const char *real)
     return false;
 }
 
-/* By a package manager's mark, or because it holds nothing else. A lab directory with a bin in it is not one. */
+/* It has a package manager's marker file, or only the usual directories. A lab's data with a bin in it does not count.
+ */
 static bool is_installation(const char *dir)
 {
     static const char *const marks[] = {"conda-meta", "pyvenv.cfg", "Cellar",           ".spack",
@@ -97,7 +99,7 @@ static char *up_to(const char *path, const char *const *names)
 static void show_prefix(Following *state, const char *prefix)
 {
     static const char *const parts[] = {"bin", "lib", "lib64", "libexec", "include", "share"};
-    if (is_too_wide(state->plan, prefix))
+    if (is_too_wide(state->self, prefix))
         return;
     if (!within_any(prefix, &state->shown) && is_installation(prefix))
         show(state, prefix);
@@ -114,7 +116,7 @@ static void show_installation(Following *state, const char *dir)
     static const char *const trees[] = {"node_modules", "apps", "software", "easybuild", "spack", NULL};
     if (show_known(state, dir))
         return;
-    const bool in_home = path_within(dir, state->plan->home);
+    const bool in_home = path_within(dir, state->self->home);
     AUTO_FREE char *tree = up_to(dir, in_home ? (const char *const[]){"node_modules", NULL} : trees);
     AUTO_FREE char *parent = path_parent(dir);
     AUTO_FREE char *environments = up_to(dir, (const char *const[]){"envs", NULL});
@@ -130,23 +132,23 @@ static void follow_dir(Following *state, const char *dir, int depth);
 /* A link that a jail could have made may lead to a listed installation, or to what that jail had anyway. */
 static void follow_planted(Following *state, const Resolved *found)
 {
-    const Strings *tainted = &state->plan->view.tainted;
-    const char *link = view_planted_link(&state->plan->view, found);
+    const Strings *tainted = &state->paths->tainted;
+    const char *link = planted_link(state->paths, found);
     if (show_known(state, found->path))
         return;
     FOR_EACH (dir, tainted)
-        if (path_beneath(link, *dir) && path_beneath(found->path, *dir) &&
-            !path_within(state->plan->policy->project, *dir) && !path_within(link, state->plan->policy->project))
+        if (path_beneath(link, *dir) && path_beneath(found->path, *dir) && !path_within(state->project, *dir) &&
+            !path_within(link, state->project))
             show(state, found->path);
 }
 
-/* Passed on unresolved as well, so that every link on the way is there, and the view refuses a planted one. */
+/* The path is also reported as written, so that the view copies each link on the way, and refuses a planted one. */
 static void follow_program(Following *state, const char *path, int depth)
 {
-    AUTO_RESOLVED Resolved found = resolve(path);
+    AUTO_RESOLVED Resolved found = resolve(state->paths, path);
     if (found.problem || !S_ISREG(found.info.st_mode))
         return;
-    if (view_planted_link(&state->plan->view, &found)) {
+    if (planted_link(state->paths, &found)) {
         follow_planted(state, &found);
         return;
     }
@@ -178,20 +180,19 @@ static void follow_dir(Following *state, const char *dir, int depth)
 
 static void follow_entry(Following *state, const char *variable, const char *entry)
 {
-    AUTO_RESOLVED Resolved found = resolve(entry);
-    if (*entry != '/' || found.problem || view_planted_link(&state->plan->view, &found) ||
-        path_within(found.path, state->plan->policy->project))
+    AUTO_RESOLVED Resolved found = resolve(state->paths, entry);
+    if (*entry != '/' || found.problem || planted_link(state->paths, &found) || path_within(found.path, state->project))
         return;
     if (!S_ISDIR(found.info.st_mode)) {
         follow_program(state, entry, 0);
         return;
     }
     const bool is_system = path_within(found.path, "/usr") && !path_within(found.path, "/usr/local");
-    if (!is_system && !is_too_wide(state->plan, found.path))
+    if (!is_system && !is_too_wide(state->self, found.path))
         show_installation(state, found.path);
     show(state, entry);
     AUTO_FREE char *programs = equal(variable, "PATH") ? xstrdup(found.path) : path_join(found.path, "bin");
-    if (!is_system && !is_too_wide(state->plan, found.path))
+    if (!is_system && !is_too_wide(state->self, found.path))
         follow_dir(state, programs, 0);
 }
 
@@ -199,10 +200,10 @@ static void follow_entry(Following *state, const char *variable, const char *ent
 static void follow_modules(Following *state, const char *entry)
 {
     AUTO_FREE char *real =
-        *entry == '/' && view_tainted(&state->plan->view, entry) != TAINTED ? resolve_real(entry) : NULL;
+        *entry == '/' && path_taint(state->paths, entry) != TAINTED ? resolve_real(state->paths, entry) : NULL;
     AUTO_FREE char *modules = real ? up_to(real, (const char *const[]){"modulefiles", "modules", "lmod", NULL}) : NULL;
     AUTO_FREE char *site = modules ? path_parent(modules) : NULL;
-    if (!site || is_too_wide(state->plan, site))
+    if (!site || is_too_wide(state->self, site))
         return;
     show(state, modules);
     for (const char *const *name = (const char *const[]){"software", "apps", "packages", NULL}; *name; name++) {
@@ -211,7 +212,7 @@ static void follow_modules(Following *state, const char *entry)
     }
 }
 
-static Strings known_installations(const Plan *plan)
+static Strings known_installations(const Inspection *self)
 {
     AUTO_FREE char *text = shipped_text("profiles/toolchains.list");
     AUTO_FREE char *tabbed = replaced(text, " ", "\t");
@@ -219,37 +220,35 @@ static Strings known_installations(const Plan *plan)
     Strings known = {0};
     FOR_EACH (line, &lines)
         if (**line != '#')
-            strings_take(&known, replaced(*line, "~", plan->home));
+            strings_take(&known, replaced(*line, "~", self->home));
     return known;
 }
 
-void plan_toolchains(Plan *plan)
+void follow_toolchains(Inspection *self)
 {
-    static const char *const variables[] = {"CONDA_EXE",       "MAMBA_EXE",   "PATH",     "CONDA_PREFIX", "VIRTUAL_ENV",
-                                            "LD_LIBRARY_PATH", "MODULESHOME", "LMOD_CMD", "MODULEPATH"};
-    const Strings *env = plan->request.env_is_ours ? &plan->request.env : &plan->request.toolchain_env;
-    if (!policy_bool(plan->policy, KEY_FOLLOW_TOOLCHAINS))
+    if (!policy_bool(self->policy, KEY_FOLLOW_TOOLCHAINS))
         return;
-    Following state = {.plan = plan, .known = known_installations(plan)};
-    FOR_EACH (entry, policy_list(plan->policy, KEY_READONLY_MOUNTS))
+    const Strings *env = &self->input[INPUT_SEARCH_PATHS];
+    Following state = {
+        .self = self, .paths = &self->paths, .project = self->policy->project, .known = known_installations(self)};
+    FOR_EACH (entry, policy_list(self->policy, KEY_READONLY_MOUNTS))
         strings_add(&state.shown, entry->text);
-    for (size_t i = 0; i < COUNT(variables); i++) {
-        AUTO_STRINGS Strings entries = split(env_get(env, variables[i]), ":");
+    FOR_EACH (assignment, env) {
+        AUTO_FREE char *variable = env_name(*assignment);
+        AUTO_STRINGS Strings entries = split(env_get(env, variable), ":");
         FOR_EACH (entry, &entries) {
-            follow_entry(&state, variables[i], *entry);
-            if (equal(variables[i], "MODULEPATH"))
+            follow_entry(&state, variable, *entry);
+            if (equal(variable, "MODULEPATH"))
                 follow_modules(&state, *entry);
         }
     }
+    const char *virtual_env = env_get(env, "VIRTUAL_ENV");
     AUTO_FREE char *python =
-        path_join(env_get(env, "VIRTUAL_ENV") ? env_get(env, "VIRTUAL_ENV") : plan->policy->project,
-                  env_get(env, "VIRTUAL_ENV") ? "bin/python" : ".venv/bin/python");
+        virtual_env ? path_join(virtual_env, "bin/python") : path_join(state.project, ".venv/bin/python");
     if (*python == '/')
         follow_program(&state, python, 0);
-    const char *command = plan->command.items[0];
-    AUTO_FREE char *program = path_from(plan->dir, command);
-    if (plan->request.env_is_ours && strchr(command, '/'))
-        follow_program(&state, program, 0);
+    FOR_EACH (program, &self->input[INPUT_PROGRAM])
+        follow_program(&state, *program, 0);
     strings_free(&state.known);
     strings_free(&state.shown);
 }

@@ -1,0 +1,102 @@
+#include "agent/profile.h"
+
+#include <string.h>
+
+#include "agent/sandbox_rules.h"
+#include "base/environment.h"
+#include "base/path.h"
+#include "state/places.h"
+
+bool agent_state_holds(const Agent *agent, const char *path)
+{
+    FOR_EACH (dir, &agent->values[KEY_AGENT_STATE])
+        if (path_beneath(path, dir->text))
+            return true;
+    return false;
+}
+
+bool agent_shares(const Policy *policy, const Agent *agent, const char *path)
+{
+    return policy_bool(policy, KEY_SHARE_AGENT_LOGINS) && agent_state_holds(agent, path);
+}
+
+Entries agent_state_paths(const Agent *agent)
+{
+    Entries paths = {0};
+    FOR_EACH (entry, &agent->values[KEY_AGENT_STATE])
+        PUSH(&paths, *entry);
+    FOR_EACH (entry, &agent->values[KEY_AGENT_STATE_FILES])
+        PUSH(&paths, *entry);
+    return paths;
+}
+
+Strings inner_sandbox_files(const Policy *policy, const Agent *agent)
+{
+    Strings files = {0};
+    FOR_EACH (entry, &agent->values[KEY_AGENT_SANDBOX]) {
+        Condition condition = sandbox_condition(entry);
+        AUTO_FREE char *path = *condition.file ? policy_expand(policy, condition.file) : NULL;
+        strings_add(&files, path ? path : "");
+        strings_free(&condition.patterns);
+    }
+    return files;
+}
+
+char *agent_file_name(const Entry *line)
+{
+    char *name = xstrndup(line->text, strcspn(line->text, "="));
+    if (!line->text[strlen(name)] || !*name || *name == '/' || strstr(name, ".."))
+        die("%s: write NAME=LINE, where NAME is a relative path without '..'", origin_text(line->origin));
+    return name;
+}
+
+/* All of them, or none if a variable is not set. */
+static void add_url_arguments(Strings *words, const Agent *agent, const Strings *env)
+{
+    AUTO_STRINGS Strings filled = {0};
+    FOR_EACH (argument, &agent->values[KEY_AGENT_URL_ARGUMENTS]) {
+        const char *open = strchr(argument->text, '{');
+        AUTO_FREE char *name = open ? xstrndup(open + 1, strcspn(open + 1, "}")) : NULL;
+        AUTO_FREE char *place = format("{%s}", name ? name : "");
+        const char *url = name ? env_get(env, name) : "";
+        if (!url || (name && !*url))
+            return;
+        strings_take(&filled, replaced(argument->text, place, url));
+    }
+    strings_add_all(words, filled.items);
+}
+
+static void add_arguments(Strings *words, const Policy *policy, const Agent *agent, const Strings *env)
+{
+    add_url_arguments(words, agent, env);
+    FOR_EACH (argument, &agent->values[KEY_AGENT_ARGUMENTS])
+        strings_add(words, argument->text);
+    if (!policy_bool(policy, KEY_NESTED_SANDBOXES))
+        FOR_EACH (argument, &agent->values[KEY_AGENT_FLAT_ARGUMENTS])
+            strings_add(words, argument->text);
+}
+
+Command agent_command(const Policy *policy, char *const *words, const Strings *env, const char *run_dir)
+{
+    const Agent *agent = policy_agent_for(policy, words[0]);
+    const bool takes_ours =
+        agent && agent->active && !(words[1] && entries_have(&agent->values[KEY_AGENT_PLAIN_COMMANDS], words[1]));
+    AUTO_STRINGS Strings ours = {0};
+    if (equal(path_name(words[0]), "tmux"))
+        STRINGS_ADD(&ours, "-f", JAIL_TMUX_CONF);
+    if (takes_ours)
+        add_arguments(&ours, policy, agent, env);
+    Command command = {.added = ours.count};
+    strings_add(&command.words, *words++);
+    FOR_EACH (word, &ours)
+        strings_take(&command.words, with_run_dir(*word, run_dir));
+    /* An option that chooses a mode would switch the agent's own sandbox on again. The jail enforces that mode. */
+    while (takes_ours && !policy_bool(policy, KEY_NESTED_SANDBOXES) && *words && !equal(*words, "--")) {
+        const size_t dropped = inner_sandbox_option(agent, words);
+        if (!dropped)
+            strings_add(&command.words, *words);
+        words += dropped ? dropped : 1;
+    }
+    strings_add_all(&command.words, words);
+    return command;
+}

@@ -1,0 +1,32 @@
+/* What this host can do, as the `probe` helper found by trying. */
+#pragma once
+
+#include "base/text.h"
+
+typedef struct {
+    bool works;
+    const char *detail; /* a version, or why it does not work */
+    const char *mend;   /* empty when it works */
+} Fact;
+
+typedef enum {
+    FACT_BWRAP,      /* bubblewrap builds a jail with our flags */
+    FACT_BWRAP_NET,  /* and can give it a network namespace (--unshare-net) */
+    FACT_OWN_MOUNTS, /* we can make user and mount namespaces ourselves, and bubblewrap works inside them */
+    FACT_OWN_NETNS,  /* we can make user and network namespaces ourselves, and bubblewrap works inside them */
+    FACT_NFTABLES,   /* in those, nftables can redirect */
+    FACT_FIREJAIL,
+    FACT_SECCOMP,
+    FACT_LANDLOCK, /* detail is "ABI N" */
+    FACT_BROKER,   /* seccomp can hand a call to us, and we can look into the caller */
+    FACT_COUNT
+} FactId;
+
+typedef struct {
+    const char *bwrap, *firejail; /* their paths, or NULL */
+    int landlock_abi;
+    Fact facts[FACT_COUNT];
+} Host;
+
+/* The advice when a back end fails because we run in another sandbox; NULL if there is no sign of one. */
+const char *outer_sandbox_advice(void);

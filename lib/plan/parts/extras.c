@@ -1,0 +1,71 @@
+/* The stubs on PATH, and our own programs inside the jail. */
+#include <inttypes.h>
+
+#include "base/path.h"
+#include "plan/parts.h"
+#include "state/places.h"
+
+#define LIBRARIES "agent-sandbox's libraries"
+
+static void add_stub(Stubs *stubs, const char *name, const char *helper)
+{
+    FOR_EACH (stub, stubs)
+        if (equal(stub->name, name))
+            return;
+    PUSH(stubs, (Stub){xstrdup(name), helper});
+}
+
+void add_stubs(Stubs *stubs, const Strings *names, const char *helper)
+{
+    FOR_EACH (name, names)
+        add_stub(stubs, *name, helper);
+}
+
+/* Jails with the same stubs share one directory. */
+static char *farm_dir(const Survey *survey, const Stubs *stubs)
+{
+    uint64_t key = HASH_START;
+    FOR_EACH (stub, stubs)
+        key = hash_text(hash_text(key, stub->name), stub->helper);
+    return format("%s-%016" PRIx64, survey->places.farm_start, key);
+}
+
+Extras plan_extras(const Policy *policy, const Survey *survey, const NetworkPlan *network, Notices *notices)
+{
+    Extras extras = {.blocks_mail = blocks_mail(policy, network),
+                     .offers_slurm = offers_slurm(policy, survey, notices),
+                     .note = note_text(policy, survey)};
+    add_agent_stubs(policy, survey, &extras.stubs);
+    if (extras.blocks_mail)
+        add_stubs(&extras.stubs, &survey->system.mailer_names, "mail-stub");
+    /* Where Slurm is not offered, the stubs say why. */
+    add_stubs(&extras.stubs, &survey->slurm.stub_names, "slurm-stub");
+    add_stub(&extras.stubs, "sandbox-why", "why");
+    add_stub(&extras.stubs, "sandbox-notify", "notify");
+    extras.farm_dir = farm_dir(survey, &extras.stubs);
+    return extras;
+}
+
+/*
+ * A back end that cannot remap paths can show a link only with its whole directory. That is done for a package
+ * manager's directories, such as Homebrew's lib and opt, as any other might hold data.
+ */
+static void show_links(Rules *rules, const char *library)
+{
+    AUTO_RESOLVED Resolved found = resolve(rules->paths, library);
+    FOR_EACH (link, &found.links) {
+        AUTO_FREE char *dir = path_parent(*link);
+        if (equal(path_name(dir), "lib") || (equal(path_name(dir), "opt") && !equal(dir, "/opt")))
+            add_path(rules, RULE_READ, dir, LIBRARIES);
+    }
+}
+
+void add_our_programs(const Survey *survey, const Extras *extras, Rules *rules)
+{
+    FOR_EACH (library, &survey->places.libraries) {
+        add_path(rules, RULE_READ, *library, LIBRARIES);
+        if (!survey->backend->can_remap)
+            show_links(rules, *library);
+    }
+    add_own_dir(rules, JAIL_BIN_DIR, extras->farm_dir, "the stubs on PATH");
+}

@@ -1,0 +1,73 @@
+/* An admin's rule on one key holds in every key that can grant the same thing. keys.def says which those are. */
+#include <string.h>
+
+#include "base/path.h"
+#include "policy/internal.h"
+
+/* Of a key with choices, only the weakest gives the right to write. */
+static KeyGrant grant_of(KeyId key, const Entry *entry)
+{
+    const bool only_shows = keys[key].grant == GRANT_WRITE && keys[key].choices && key_rank(key, entry->text) > 0;
+    return only_shows ? GRANT_READ : keys[key].grant;
+}
+
+static bool includes(KeyGrant given, KeyGrant part)
+{
+    return given == part || (given == GRANT_WRITE && part == GRANT_READ);
+}
+
+static bool touches_home(const Policy *policy, KeyId key, const Entry *entry)
+{
+    if (keys[key].flags & AT_HOME || !key_is_path(key))
+        return keys[key].flags & AT_HOME;
+    AUTO_FREE char *real = resolve_start(entry->text);
+    const char *const homes[] = {policy->user.home, policy->user.account_home};
+    for (size_t i = 0; i < COUNT(homes); i++) {
+        AUTO_FREE char *home = resolve_start(homes[i]);
+        AUTO_FREE char *fixed = xstrndup(real, strcspn(real, "*?["));
+        if (path_within(real, home) || parent_matches(real, home) || (!equal(fixed, real) && starts_with(home, fixed)))
+            return true;
+    }
+    return false;
+}
+
+/* A path in the project, or in one that the admin has granted, is no news to the jail. */
+static bool is_granted_anyway(const Policy *policy, KeyGrant closed, const char *path)
+{
+    AUTO_FREE char *real = resolve_start(path);
+    if (strstr(real, "/.."))
+        return false;
+    for (KeyId key = 0; key < KEY_COUNT; key++)
+        FOR_EACH (granted, policy_list(policy, key))
+            if (key_is_path(key) && keys[key].flags & MAIN_KEY && includes(keys[key].grant, closed) &&
+                entry_is_admin(granted) && parent_matches(granted->text, real))
+                return true;
+    return closed == GRANT_READ && path_within(real, policy->project);
+}
+
+static bool closes(const Policy *policy, KeyId locked, KeyId key, const Entry *entry)
+{
+    const KeyGrant closed = keys[locked].grant;
+    if (!(keys[locked].flags & MAIN_KEY) || !includes(grant_of(key, entry), closed))
+        return false;
+    /* Other users of the node can reach a published port, so not even an agent's shipped login port is let through. */
+    if (!entry_is_users(entry) && (closed != GRANT_JAIL_PORT || entry_is_admin(entry)))
+        return false;
+    if (keys[locked].flags & AT_HOME && !touches_home(policy, key, entry))
+        return false;
+    return !key_is_path(key) || !is_granted_anyway(policy, closed, entry->text);
+}
+
+const Entry *policy_lock_against(const Policy *policy, KeyId key, const Entry *entry)
+{
+    KeyId locked;
+    FOR_EACH (lock, policy_list(policy, KEY_LOCKED))
+        if (keys[key].grant && key_find(lock->text, &locked, NULL) && closes(policy, locked, key, entry))
+            return lock;
+    return NULL;
+}
+
+bool policy_is_closed(const Policy *policy, KeyId key)
+{
+    return policy_lock_against(policy, key, &(Entry){"/", {LAYER_USER, "any file", 0}});
+}

@@ -1,0 +1,66 @@
+/*
+ * What the launcher and the `inspect` helper say to each other. Both are of one installation, so there is no version.
+ *
+ * The helper answers in two stages. It sends the first before it reads the content of any file that a jail could have
+ * written, so a hostile file cannot have influenced it. inspection.c says what the launcher accepts from each.
+ */
+#pragma once
+
+#include "base/text.h"
+
+/* A request starts with one of these. */
+typedef enum {
+    INSPECT_FOR_LAUNCH, /* then a subset of the Policy, whether this is the project's first launch, and the inputs */
+    INSPECT_REPOSITORY, /* then a directory; the answer is its work tree and common git directory, or empty texts */
+} InspectRequest;
+
+/* Each is a list of texts. The helper has no environment, so ~ and variables have been expanded. */
+typedef enum {
+    INPUT_TAINTED, /* these two are as in the PathMap */
+    INPUT_TAINTED_FOR_NOW,
+    INPUT_WAS_WRITABLE,   /* the directories that earlier jails could write */
+    INPUT_SEARCH_PATHS,   /* NAME=VALUE for PATH and its like */
+    INPUT_PROGRAM,        /* the command's path, if it was given as one */
+    INPUT_BROKERED_NAMES, /* variables whose values in shell settings would undo the key broker's work */
+    INPUT_KNOWN_SECRETS,  /* these two are from the project's memory */
+    INPUT_SUBMODULES,
+    INPUT_GUARDED_FILES,    /* patterns; is each match tracked? */
+    INPUT_GRANTED_SETTINGS, /* does each hold a secret? */
+    INPUT_JSON_FILES,       /* is each valid? */
+    INPUT_TOML_FILES,
+    INPUT_ENDPOINTS,     /* AGENT_OWN_ENDPOINT */
+    INPUT_COMMAND,       /* only if it starts an agent that has a sandbox of its own */
+    INPUT_SANDBOX_FILES, /* that agent's inner_sandbox_files */
+    INPUT_COUNT
+} InspectInput;
+
+/* The comments give the subject, the text and the number, as far as they are used. */
+typedef enum {
+    FINDING_TOOLCHAIN,      /* a path to show */
+    FINDING_USERS_HOOKS,    /* core.hooksPath in the user's own configuration */
+    FINDING_PLAIN_SEED,     /* a path; its content; 1 + its entry in HOME_SEEDED_FILES, or 0 */
+    FINDING_CLEANED_SEED,   /* the same, with secrets taken out */
+    FINDING_REPOSITORY,     /* the common directory; the git directory; the length of the work tree's path */
+    FINDING_OTHER_WORKTREE, /* its directory in the repository; where it says its work tree is */
+    FINDING_GUARDED,        /* a path; ; a GuardKind */
+    FINDING_TRACKED,        /* a path without symlinks; ; a Tracking other than UNTRACKED */
+    FINDING_SECRET,         /* a path; ; its entry in PROJECT_SECRETS */
+    FINDING_FIRST_TRACKED,  /* these two are for the project's memory */
+    FINDING_SUBMODULE,
+    FINDING_SCANNED_DIR,   /* a directory; ; 1 if it was read to the end */
+    FINDING_SIGNS_COMMITS, /* a configuration file */
+    FINDING_HOLDS_SECRET,  /* one of INPUT_GRANTED_SETTINGS */
+    FINDING_OWN_ENDPOINT,  /* a word of AGENT_OWN_ENDPOINT; the file that has it */
+    FINDING_ENDPOINT_URL,  /* that word; a URL on its line, from the last letter of the scheme on */
+    FINDING_SANDBOX_MODE,  /* these three make up an InnerSandbox */
+    FINDING_SANDBOX_UNSUPPORTED,
+    FINDING_SANDBOX_FAULT,
+    FINDING_WARNING, /* ; a text for the user */
+    FINDING_KIND_COUNT
+} FindingKind;
+
+typedef struct {
+    const char *subject, *text;
+    uint32_t number;
+} Finding;
+typedef LIST(Finding) Findings;

@@ -1,0 +1,35 @@
+/* What a caller wants run, beside the Policy. */
+#pragma once
+
+#include "config/reader.h"
+
+/* What a Slurm job adds. */
+typedef struct {
+    const char *session; /* the run that a person started, which its jobs inherit */
+    const char *hosts;   /* /etc/hosts for a job that gets the fabric; else NULL */
+} JobContext;
+
+/* All of it is data for the inside of the jail, and may be hostile unless `env_is_ours`. */
+typedef struct {
+    Strings command; /* empty for COMMAND, else the user's shell */
+    const char *dir; /* where it starts; NULL for the current directory if that is in the project, else the project */
+    Strings env;     /* before scrubbing */
+    Entries inside_env;     /* NAME=VALUE, set last, so that nothing outside goes by them */
+    const char *env_file;   /* where those are from, or NULL */
+    bool env_is_ours;       /* it is the launching person's own, so toolchains may be followed from it */
+    Strings toolchain_env;  /* if not, a trusted environment to follow them from; may be empty */
+    const char *tmp_dir;    /* a host directory to show as /tmp, or NULL for one in memory */
+    bool relay_no_signals;  /* the caller passes signals on by itself; the launcher ignores them */
+    const char *run_id;     /* NULL for a new one */
+    const char *draft_tree; /* where writes to the project go, if a draft has been mounted on it */
+    int status_fd;          /* if not 0, the run is ended when its other end closes */
+    const JobContext *job;  /* NULL in a person's launch. Slurm sets a job's limits */
+    bool only_looking;      /* for --dry-run and explain: not even a cache is written */
+    const char *device;     /* a path that `explain device` will ask about, or NULL */
+} Request;
+
+/* A request for the launching person's own command line and environment. */
+Request request_here(const Strings *command);
+
+/* The environment from which paths may be followed: the person's own, also in a job. */
+const Strings *request_trusted_env(const Request *request);

@@ -1,0 +1,182 @@
+/* Finds Slurm: its configuration, its programs, and the places through which a jail could talk to it directly. */
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/environment.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/system.h"
+#include "survey/steps.h"
+
+enum { CONF_MAX = 64 * 1024 * 1024 };
+
+static const char *const conf_files[] = {
+    USUAL_SLURM_DIR "/slurm.conf",
+    "/etc/slurm-llnl/slurm.conf",
+    "/usr/local/etc/slurm.conf",
+    "/run/slurm/conf/slurm.conf",
+};
+
+/* A process that can connect to a socket in these can act as the user. They exist even where slurm.conf does not. */
+static const char *const credential_dirs[] = {"/run/munge", "/run/slurm"};
+
+/* The value of the last "KEY=VALUE" line, or an empty text. Included files are not followed. */
+static char *conf_value(const char *conf, const char *key)
+{
+    const char *value = "";
+    const size_t length = strlen(key);
+    for (const char *line = conf; *line; line = strchrnul(line, '\n')) {
+        line += strspn(line, " \t\r\n");
+        if (strncasecmp(line, key, length) == 0 && line[length] == '=')
+            value = line + length + 1 + (line[length + 1] == '"');
+    }
+    return xstrndup(value, strcspn(value, " \t\r\n#\""));
+}
+
+static const char *known_conf(void)
+{
+    const char *named = env_nonempty("SLURM_CONF");
+    if (named)
+        return named;
+    for (size_t i = 0; i < COUNT(conf_files); i++)
+        if (exists(conf_files[i]))
+            return conf_files[i];
+    return NULL;
+}
+
+/* For a Slurm that was built with a prefix of its own. */
+static char *conf_beside(const char *sbatch)
+{
+    AUTO_FREE char *bin = path_parent(sbatch);
+    AUTO_FREE char *prefix = path_parent(bin);
+    AUTO_FREE char *conf = path_join(prefix, "etc/slurm.conf");
+    return exists(conf) ? take_pointer(&conf) : NULL;
+}
+
+static bool find_credentials(Survey *survey)
+{
+    bool any = env_nonempty("SLURM_CONF_SERVER");
+    for (size_t i = 0; i < COUNT(credential_dirs); i++) {
+        const PathRecord *listing = path_ask(&survey->paths, PATH_NAMES, credential_dirs[i]);
+        if (!listing->problem)
+            add_block(survey, &survey->slurm.hidden, credential_dirs[i]);
+        any = any || listing->found.count;
+    }
+    return any;
+}
+
+static void find_named_places(Survey *survey, const char *conf)
+{
+    AUTO_FREE char *auth = conf_value(conf, "AuthInfo");
+    AUTO_STRINGS Strings parts = split(auth, ",");
+    FOR_EACH (part, &parts) {
+        const char *path = starts_with(*part, "socket=") ? *part + strlen("socket=") : *part;
+        if (*path == '/')
+            add_block(survey, &survey->slurm.hidden, path);
+    }
+    AUTO_FREE char *spool = conf_value(conf, "SlurmdSpoolDir");
+    AUTO_FREE char *host = xstrndup(host_name(), strcspn(host_name(), "."));
+    const char *node = env_nonempty("SLURMD_NODENAME");
+    AUTO_FREE char *for_host = replaced(*spool == '/' ? spool : "/var/spool/slurmd", "%h", host);
+    AUTO_FREE char *for_node = replaced(for_host, "%n", node ? node : host);
+    add_block(survey, &survey->slurm.hidden, for_node);
+}
+
+static void read_conf(Survey *survey)
+{
+    Site *site = &survey->slurm.site;
+    AUTO_BUF Buf conf = {0};
+    if (!survey->slurm.conf || !read_file(AT_FDCWD, survey->slurm.conf, CONF_MAX, &conf))
+        conf.size = 0;
+    buf_text(&conf, "");
+    find_named_places(survey, conf.data);
+    site->cluster = conf_value(conf.data, "ClusterName");
+    for (char *letter = site->cluster; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    AUTO_FREE char *appends = conf_value(conf.data, "JobFileAppend");
+    site->appends = equal(appends, "1");
+}
+
+/* The entries of a search path that no jail could have written. */
+static void add_safe_dirs(const Survey *survey, const char *list, Strings *dirs)
+{
+    AUTO_STRINGS Strings all = split(list, ":");
+    FOR_EACH (dir, &all)
+        if (**dir == '/' && !path_taint(&survey->paths, *dir))
+            strings_add_once(dirs, *dir);
+}
+
+static void set_search_path(Strings *env, const char *name, Strings *dirs)
+{
+    AUTO_FREE char *joined = strings_join(dirs, ":");
+    if (*joined)
+        env_set(env, name, joined);
+    strings_free(dirs);
+}
+
+/* What Slurm's own programs run with, outside the jail. */
+static Strings trusted_environment(const Survey *survey, const Site *site)
+{
+    Strings env = {0}, programs = {0}, libraries = {0};
+    for (const char *const *name = site_copied_variables; *name; name++)
+        if (env_nonempty(*name))
+            env_set(&env, *name, env_nonempty(*name));
+    STRINGS_ADD(&programs, "/usr/bin", "/bin");
+    AUTO_FREE char *slurm_bin = path_parent(env_get(&site->programs, "sbatch"));
+    AUTO_FREE char *bwrap_bin = path_parent(survey->host.bwrap ? survey->host.bwrap : "/usr/bin/bwrap");
+    strings_add_once(&programs, slurm_bin);
+    strings_add_once(&programs, bwrap_bin);
+    set_search_path(&env, "PATH", &programs);
+    add_safe_dirs(survey, env_nonempty("LD_LIBRARY_PATH"), &libraries);
+    set_search_path(&env, "LD_LIBRARY_PATH", &libraries);
+    return env;
+}
+
+static Strings allocation_variables(void)
+{
+    Strings found = {0};
+    AUTO_STRINGS Strings env = env_current();
+    FOR_EACH (variable, &env)
+        if (env_nonempty("SLURM_JOB_ID") && starts_with(*variable, "SLURM"))
+            strings_add(&found, *variable);
+    return found;
+}
+
+static void prepare_site(Survey *survey)
+{
+    Site *site = &survey->slurm.site;
+    FOR_EACH (name, &survey->slurm.stub_names) {
+        AUTO_FREE char *program = find_program(survey, *name);
+        if (program)
+            env_set(&site->programs, *name, program);
+    }
+    site->state_dir = slurm_state_dir();
+    site->env = trusted_environment(survey, site);
+    site->allocation = allocation_variables();
+}
+
+void survey_slurm(Survey *survey, const Policy *policy)
+{
+    SlurmSurvey *slurm = &survey->slurm;
+    const bool has_credentials = find_credentials(survey);
+    const char *known = known_conf();
+    if (!known && !has_credentials)
+        return;
+    AUTO_FREE char *sbatch = find_program(survey, "sbatch");
+    slurm->has_sbatch = sbatch;
+    slurm->defaults = path_join(policy->user.account_home, ".slurm");
+    slurm->conf = known ? known : sbatch ? conf_beside(sbatch) : NULL;
+    slurm->is_conf_tainted = slurm->conf && (*slurm->conf != '/' || path_taint(&survey->paths, slurm->conf) == TAINTED);
+    slurm->stub_conf_dir = share_path("stubs/slurm-conf");
+    read_conf(survey);
+    view_look_up_block(&survey->paths, slurm->defaults);
+    view_look_up_block(&survey->paths, USUAL_SLURM_DIR);
+    view_look_up(&survey->paths, slurm->stub_conf_dir);
+    if (slurm->conf && *slurm->conf == '/')
+        view_look_up_block(&survey->paths, slurm->conf);
+    if (sbatch)
+        slurm->stub_names = stub_names("slurm-stub");
+    if (sbatch && policy_choice(policy, KEY_SLURM_SCOPE) != SLURM_DISABLED)
+        prepare_site(survey);
+}

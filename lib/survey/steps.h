@@ -1,0 +1,56 @@
+/* The steps of survey_take, for the files of this folder. Each fills in its part, and looks up the paths in it. */
+#pragma once
+
+#include "base/helper.h"
+#include "paths/host.h"
+#include "survey/survey.h"
+
+/* places.c */
+void survey_places(Survey *survey, const Policy *policy);
+/* After the back end has been chosen. */
+void survey_inside(Survey *survey, const Policy *policy);
+
+/* taint.c: sets `writable`, and the map's tainted directories, which every later step relies on. */
+void survey_taint(Survey *survey, const Policy *policy);
+void note_writable(Survey *survey, const char *real);
+bool may_run_outside(const Survey *survey, const char *path);
+
+/* modules.c */
+void survey_modules(Survey *survey, const Policy *policy);
+
+/* environment.c */
+Helper scrub_start(const Survey *survey, const Policy *policy);
+void scrub_finish(Survey *survey, Helper *helper);
+void survey_path_variables(Survey *survey, const Policy *policy);
+
+/* backend.c */
+void survey_backend(Survey *survey, const Policy *policy);
+Host probe_afresh(const Survey *survey, const Policy *policy);
+
+/* listed.c: the paths that the Policy lists. */
+void survey_listed(Survey *survey, const Policy *policy);
+void look_up_entries(const Survey *survey, const Entries *entries, bool is_block);
+/* Adds to a list of the Survey's, and looks the path up. */
+void add_block(const Survey *survey, Strings *list, const char *path);
+
+/* inspection.c. `patterns` are those of autorun_patterns. */
+Helper inspection_start(const Survey *survey, const Policy *policy, const AutorunFiles *patterns);
+void inspection_finish(Survey *survey, const Policy *policy, Helper *helper);
+/* Checks one answer, and adds it to `found`. False if it is malformed, or says what that stage may not. */
+bool findings_accept(Survey *survey, const Policy *policy, Reader in, bool is_first_stage);
+
+/* autorun.c */
+AutorunFiles autorun_patterns(const Policy *policy);
+void survey_autorun(Survey *survey, const Policy *policy, const AutorunFiles *patterns);
+void add_autorun(Survey *survey, Guarded file, Origin origin);
+
+void survey_keys(Survey *survey, const Policy *policy);
+void survey_agents(Survey *survey, const Policy *policy);
+void survey_project_data(Survey *survey, const Policy *policy, const Agent *agent, const Entry *entry);
+void survey_accounts(Survey *survey, const Policy *policy);
+void survey_devices(Survey *survey, const Policy *policy);
+void survey_system(Survey *survey, const Policy *policy);
+void survey_slurm(Survey *survey, const Policy *policy);
+
+/* The lines of share/stubs/HELPER.names. */
+Strings stub_names(const char *helper);

@@ -1,0 +1,165 @@
+/*
+ * The Survey: what the host and the project offer. survey_take does all the reading that a launch needs, once. After
+ * that the Survey never changes, and it lives as long as the process.
+ */
+#pragma once
+
+#include "agent/sandbox_rules.h"
+#include "backend/backend.h"
+#include "config/guard_kind.h"
+#include "formats/git_repository.h"
+#include "net/filter.h"
+#include "policy/policy.h"
+#include "slurm/site.h"
+#include "state/memory.h"
+#include "survey/findings.h"
+#include "survey/request.h"
+
+/* Our own directories on the host. */
+typedef struct {
+    const char *run_id;
+    const char *runtime_dir; /* this user's node-local directory, whoever owns it now */
+    const char *run_dir;     /* node-local and private to the launcher; made by the launch */
+    const char *shared_dir;  /* in run_dir; the jail sees it, so sockets for the jail go here */
+    const char *farm_start;  /* of the path of the PATH farm, the directory of links to our stubs */
+    const char *home;        /* these two are without symlinks */
+    const char *account_home;
+    const char *home_dir;      /* the temporary home in run_dir, or NULL */
+    const char *tmp_dir;       /* scratch space on the host, if the back end can mount none; else NULL */
+    const char *cache_dir;     /* the project's private caches */
+    const char *project_state; /* what is remembered about the project */
+    const char *drafts_dir;    /* NULL unless DRAFT_DIR is set */
+    const char *prefix;
+    Strings installed;    /* our programs and data; the helpers' directory comes first */
+    Strings libraries;    /* that the helpers need */
+    Strings config_dirs;  /* the user's. Both lists have each directory where the environment puts it, */
+    Strings private_dirs; /* and where it is by default, as the next launch may have another environment */
+} Places;
+
+/* Where the jail sees those directories. They differ by back end, and are chosen before any text is made from them. */
+typedef struct {
+    const char *run_dir, *bin_dir;
+} Inside;
+
+/* The caller's environment as env-scrub left it. */
+typedef struct {
+    Strings passed;  /* NAME=VALUE */
+    Strings removed; /* names */
+    Strings cleaned; /* NAME=VALUE for those of the removed ones that only lost a password */
+} Scrubbed;
+
+/* A credential that is to be offered, and its key. */
+typedef struct {
+    const Credential *credential;
+    const Agent *agent; /* the active agent that would send the key, or NULL */
+    bool is_named;      /* in CREDENTIALS */
+    const char *key;    /* empty if `command` is to print it */
+    bool is_from_file;
+    Strings command;
+    const char *stand_in; /* NULL if no source has a key */
+} KeySource;
+
+typedef struct {
+    LIST(KeySource) sources;
+    Strings broker_env;
+    Filter own_addresses; /* listed only if the admin has locked HOST_PORTS */
+    bool knows_own_addresses;
+} KeySurvey;
+
+/* A directory of AGENT_PER_PROJECT, and the entries in it that are this project's. */
+typedef struct {
+    const Agent *agent;
+    Entry dir;
+    Strings shared;
+    LIST(NewFile) markers; /* files that say which directory an entry belongs to */
+} ProjectData;
+
+typedef struct {
+    LIST(ProjectData) project_data;
+    LIST(NewFile) instructions; /* each AGENT_NOTE_FILE that has any text */
+    const char *note_template, *tmux_conf;
+    bool has_tmux;
+    InnerSandbox sandbox; /* of the agent that is the command */
+} AgentSurvey;
+
+typedef struct {
+    const char *host_name;
+    const char *passwd, *group; /* for the jail; NULL if the host's will do */
+    const char *nsswitch;
+    Strings account_files;  /* others that name users */
+    const char *sss_socket; /* if the user has a name only through sssd, and passwd cannot be replaced */
+    Strings mailers, mail_spools, mailer_names;
+    const char *mail_stub, *mail_text;
+    const char *bus_proxy; /* xdg-dbus-proxy, if it may be needed and was found */
+    bool has_system_bus;
+    const char *busctl;      /* if it may be needed and was found */
+    Strings host_extras;     /* what blacklist mode shows of /run */
+    Entries named_sockets;   /* the origin's file is the variable that names it */
+    Entries account_secrets; /* the account's own credentials, if HOME is another directory */
+    bool shows_host_tmp;
+} SystemSurvey;
+
+typedef struct {
+    Strings hidden;       /* munge's and the daemons' directories and sockets */
+    const char *defaults; /* ~/.slurm; NULL if the host has no sign of Slurm */
+    const char *conf;     /* slurm.conf, or NULL */
+    bool is_conf_tainted;
+    bool has_sbatch;
+    const char *stub_conf_dir;
+    Strings stub_names;
+    Site site; /* the parts that do not depend on the Plan */
+} SlurmSurvey;
+
+typedef struct {
+    Guarded file;
+    Origin origin;
+} AutorunFile;
+typedef LIST(AutorunFile) AutorunFiles;
+
+typedef struct {
+    Request request;  /* with the command and its directory filled in, and SANDBOX_MODULES loaded into `env` */
+    PathMap paths;    /* sealed; it has every path that the Policy or this Survey names */
+    Strings writable; /* the host directories that the jail can write */
+    Places places;
+    Host host;
+    const Backend *backend;
+    const Fact *first_choice; /* whether the back end that was tried first works */
+    Inside inside;
+    Scrubbed env;
+    ProjectMemory memory; /* as the launch is to store it, but for `hidden_links` */
+    Strings told;         /* the notices that have been given before */
+    Repository repository;
+    Findings found[FINDING_KIND_COUNT]; /* by `inspect`, checked */
+    AutorunFiles autorun;               /* patterns are expanded */
+    KeySurvey keys;
+    AgentSurvey agents;
+    SystemSurvey system;
+    SlurmSurvey slurm;
+} Survey;
+
+/* Dies with the cause and the fix if there can be no jail. */
+const Survey *survey_take(const Policy *policy, const Request *request);
+
+/* What `doctor` shows: every fact, found afresh, about the programs that a launch would use. */
+Host survey_host(const Policy *policy);
+
+/*
+ * A program for use outside the jail: the first `name` in the system's directories, else on our own PATH, that no jail
+ * could have written or linked to. NULL if there is none. The caller frees.
+ */
+char *find_program(const Survey *survey, const char *name);
+
+/* For those who act on the project before there is a Survey: dies if a jail's link chose the project. */
+void refuse_planted_project(const Policy *policy);
+
+/* Asks `inspect` for the repository at or above `dir`. It has only `top` and `common_dir`, which the caller frees. */
+bool locate_repository(const char *dir, Repository *repository, Error *error);
+
+/* These only ask the Survey or its map, so planning may call them. */
+
+/* Whether the entry is a pattern in /tmp that was not expanded, because the jail does not see the host's /tmp. */
+bool survey_skips(const Survey *survey, KeyId key, const Entry *entry);
+/* The device nodes that a pattern names, or that lie directly in a directory that it names. The caller frees. */
+Strings device_nodes(const PathMap *paths, const char *pattern);
+#define RDMA_DEVICES "/dev/infiniband/*"
+extern const char *const standard_devices[];

@@ -1,0 +1,188 @@
+/* Finds the project's repository, and what git's configuration makes it read or run. */
+#include <string.h>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "guard/git_files.h"
+#include "inspect.h"
+#include "policy/redact.h"
+
+enum { INCLUDE_DEPTH_MAX = 5 };
+
+void report_tracking(Inspection *self, const char *path)
+{
+    AUTO_FREE char *real = resolve_real(&self->paths, path);
+    const Tracking tracking = real ? repository_tracks(&self->repository, real) : UNTRACKED;
+    if (tracking != UNTRACKED)
+        report(self, FINDING_TRACKED, real, "", tracking);
+}
+
+static void guard(Inspection *self, const char *path, GuardKind kind)
+{
+    report(self, FINDING_GUARDED, path, "", kind);
+    if (kind == GUARDED_FILE)
+        report_tracking(self, path);
+}
+
+static char *from_setting(const Inspection *self, const char *base, const char *value)
+{
+    AUTO_FREE char *path =
+        starts_with(value, "~/") ? path_join(self->policy->user.home, value + 2) : path_from(base, value);
+    return path_tidy(path);
+}
+
+static void warn_about_config(Inspection *self, const char *path, const char *text, bool is_users)
+{
+    AUTO_STRINGS Strings signs = strcasestr(text, "gpgsign") ? git_config_values(text, "commit/gpgsign") : (Strings){0};
+    if (strings_have(&signs, "true"))
+        report(self, FINDING_SIGNS_COMMITS, path, "", 0);
+    AUTO_FREE char *clean = !is_users && strchr(text, '@') ? without_secrets(self->policy, text) : NULL;
+    if (clean && !equal(clean, text))
+        report_warning(self, "%s seems to hold a credential, which the jail can read; move it to a credential helper",
+                       path);
+}
+
+static void follow_config(Inspection *self, const char *path, int depth);
+
+/* The files that the key names are copied in if the configuration is the user's. Included ones are followed. */
+static void follow_key(Inspection *self, const char *path, const char *text, const char *key, int depth)
+{
+    AUTO_FREE char *dir = path_parent(path);
+    AUTO_STRINGS Strings values = git_config_values(text, key);
+    FOR_EACH (value, &values) {
+        AUTO_FREE char *named = from_setting(self, dir, *value);
+        if (!self->is_second_stage)
+            read_seed(self, named, 0);
+        if (starts_with(key, "include")) {
+            guard(self, named, GUARDED_GIT);
+            follow_config(self, named, depth + 1);
+        }
+    }
+}
+
+/* Only the user's own files, which the first stage reads, bring anything into the view. A jail writes the others. */
+static void follow_config(Inspection *self, const char *path, int depth)
+{
+    static const char *const users_keys[] = {"core/excludesfile", "core/attributesfile", "commit/template"};
+    const bool is_users = !self->is_second_stage;
+    if (is_users && path_taint(&self->paths, path) == TAINTED) {
+        strings_add_once(&self->put_off_configs, path);
+        return;
+    }
+    AUTO_FREE char *text = depth < INCLUDE_DEPTH_MAX ? read_unplanted(&self->paths, path) : NULL;
+    if (!text)
+        return;
+    follow_key(self, path, text, "include/path", depth);
+    follow_key(self, path, text, "includeif/*/path", depth);
+    for (size_t i = 0; is_users && i < COUNT(users_keys); i++)
+        follow_key(self, path, text, users_keys[i], depth);
+    warn_about_config(self, path, text, is_users);
+    AUTO_STRINGS Strings hooks = git_config_values(text, "core/hookspath");
+    FOR_EACH (value, &hooks) {
+        AUTO_FREE char *named = from_setting(self, self->top, *value);
+        if (is_users && !path_within(self->home, named))
+            report(self, FINDING_USERS_HOOKS, named, "", 0);
+        guard(self, named, GUARDED_DIR);
+    }
+}
+
+void read_users_git_config(Inspection *self)
+{
+    static const char *const names[] = {".gitconfig", ".config/git/config"};
+    for (size_t i = 0; i < COUNT(names); i++) {
+        AUTO_FREE char *path = path_join(self->policy->user.home, names[i]);
+        if (entries_have(policy_list(self->policy, KEY_HOME_SEEDED_FILES), path))
+            follow_config(self, path, 0);
+        guard(self, path, GUARDED_GIT);
+    }
+}
+
+void find_top(Inspection *self)
+{
+    const char *top = work_tree_around(self->policy->project);
+    self->top = top && repository_may_be_shown(self->policy, top) ? top : self->policy->project;
+}
+
+/* A nested repository's hooks get no read-only mount, which would keep it from being moved or removed. */
+static void guard_git_dir(Inspection *self, const char *git_dir, bool nested)
+{
+    const GuardedList files = git_dir_files(git_dir);
+    guard(self, git_dir, GUARDED_GIT_DIRECTORY);
+    FOR_EACH (file, &files)
+        guard(self, file->path, nested && file->kind == GUARDED_FIXED ? GUARDED_DIR : file->kind);
+    AUTO_FREE char *config = path_join(git_dir, "config");
+    follow_config(self, config, 0);
+}
+
+static void list_other_worktrees(Inspection *self)
+{
+    AUTO_FREE char *worktrees = path_join(self->repository.common_dir, "worktrees");
+    AUTO_STRINGS Strings dirs = git_dir_entries(worktrees);
+    FOR_EACH (dir, &dirs) {
+        AUTO_FREE char *pointer = path_join(*dir, "gitdir");
+        AUTO_FREE char *text = read_text(AT_FDCWD, pointer);
+        if (text && !equal(*dir, self->repository.git_dir))
+            report(self, FINDING_OTHER_WORKTREE, *dir, text, 0);
+    }
+}
+
+static void adopt_repository(Inspection *self, const Repository *found)
+{
+    self->repository = *found;
+    report(self, FINDING_REPOSITORY, found->common_dir, found->git_dir, strlen(found->top));
+    if (policy_choice(self->policy, KEY_PROJECT_ACCESS) == PROJECT_WRITE)
+        strings_add(&self->paths.tainted, found->common_dir);
+    guard_git_dir(self, found->common_dir, false);
+    list_other_worktrees(self);
+}
+
+void inspect_repository(Inspection *self)
+{
+    const Policy *policy = self->policy;
+    const Repository found = repository_around(policy->project);
+    AUTO_FREE char *dot_git = path_join(policy->project, ".git");
+    if (found.top && repository_may_be_shown(policy, found.top) && repository_may_be_shown(policy, found.common_dir))
+        adopt_repository(self, &found);
+    else if (exists(dot_git))
+        report_warning(self,
+                       "%s leads to a directory that does not point back, so that is not shown; if you trust it, grant "
+                       "it with --rw",
+                       dot_git);
+    if (!self->repository.top)
+        self->top = policy->project;
+    guard(self, dot_git, exists(dot_git) && !is_dir(dot_git) ? GUARDED_FIXED : GUARDED_GIT_DIRECTORY);
+    FOR_EACH (path, &self->put_off_configs)
+        follow_config(self, *path, 0);
+    FOR_EACH (pattern, &self->input[INPUT_GUARDED_FILES]) {
+        AUTO_STRINGS Strings paths = path_matches(&self->paths, *pattern, false);
+        FOR_EACH (path, &paths)
+            report_tracking(self, *path);
+    }
+}
+
+static void add_listed_submodules(Inspection *self)
+{
+    AUTO_FREE char *list = path_join(self->top, ".gitmodules");
+    AUTO_FREE char *text = read_unplanted(&self->paths, list);
+    AUTO_STRINGS Strings names = git_config_values(text, "submodule/*/path");
+    FOR_EACH (name, &names) {
+        AUTO_FREE char *path = from_setting(self, self->top, *name);
+        strings_add_once(&self->nested, path);
+    }
+    FOR_EACH (path, &self->input[INPUT_SUBMODULES])
+        strings_add_once(&self->nested, *path);
+}
+
+void inspect_nested_repositories(Inspection *self)
+{
+    add_listed_submodules(self);
+    FOR_EACH (path, &self->nested) {
+        AUTO_FREE char *dot_git = path_join(*path, ".git");
+        if (equal(*path, self->top) || equal(*path, self->policy->project) || !exists(dot_git))
+            continue;
+        if (is_dir(dot_git))
+            guard_git_dir(self, dot_git, true);
+        else
+            guard(self, dot_git, GUARDED_FILE);
+    }
+}
