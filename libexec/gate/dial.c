@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "fiber.h"
-#include "http.h"
+#include "http/request.h"
 #include "journal.h"
 #include "judge.h"
 

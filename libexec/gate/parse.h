@@ -3,8 +3,7 @@
 
 #include "base/wire.h"
 #include "net/address.h"
-
-typedef enum { PARSE_MORE, PARSE_DONE, PARSE_BAD } Parse;
+#include "net/parse.h"
 
 /* A hello, a request head or a handshake must be whole within this size, and this long after it began. */
 enum { MESSAGE_SIZE_MAX = 64 * 1024, MESSAGE_TIME_MS = 10000 };

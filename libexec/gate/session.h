@@ -2,7 +2,8 @@
 #pragma once
 
 #include "dial.h"
-#include "http.h"
+#include "http/request.h"
+#include "parse.h"
 
 /* A connection that the jail made to `flow->target`, knowing nothing of the gate. */
 void serve_caught(Flow *flow);

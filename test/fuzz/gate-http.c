@@ -1,7 +1,6 @@
-// sources: libexec/gate/http.c
 #include <stdlib.h>
 
-#include "../../libexec/gate/http.h"
+#include "http/request.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

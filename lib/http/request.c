@@ -1,4 +1,4 @@
-#include "http.h"
+#include "http/request.h"
 
 #include <ctype.h>
 #include <stdlib.h>

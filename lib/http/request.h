@@ -1,7 +1,9 @@
 /* HTTP/1 requests. Whatever two servers might frame differently is malformed here. */
 #pragma once
 
-#include "parse.h"
+#include "base/text.h"
+#include "net/address.h"
+#include "net/parse.h"
 
 typedef enum {
     HTTP_NO,
