@@ -238,3 +238,13 @@ reaches_upstream() {
     touch go
     wait_for grep -qs 403 after
 }
+
+@test "a request with two lengths is refused, and never reaches the provider" {
+    CURL="-d hello -H 'Content-Length: 5' -H 'Content-Length: 5'" call /v1/messages
+    says 400 malformed
+    [[ ! -s $UPSTREAM/requests ]]
+    CURL="-d hello -H 'Content-Length: 5'" call /v1/messages
+    says 'served 5 bytes'
+    CURL="-d hello -H 'Transfer-Encoding: chunked'" call /v1/messages
+    says 'served 5 bytes'
+}

@@ -109,7 +109,7 @@ static bool parse_authority(Span text, uint16_t default_port, Target *target)
 
 static bool parse_url(Span url, HttpRequest *request)
 {
-    request->path = url;
+    request->target = request->path = url;
     if (request->connect)
         return parse_authority(url, HTTPS_PORT, &request->authority);
     request->plain_url = take_text(&request->path, "http://");
@@ -117,6 +117,12 @@ static bool parse_url(Span url, HttpRequest *request)
         return url.size && (*url.text == '/' || span_is(url, "*"));
     return parse_authority(take_while(&request->path, "/?", false), request->plain_url ? HTTP_PORT : HTTPS_PORT,
                            &request->authority);
+}
+
+/* The protocol's name is case-sensitive (RFC 9112, section 2.3). */
+static bool is_version(Span text)
+{
+    return (span_is(text, "HTTP/1.1") || span_is(text, "HTTP/1.0")) && memcmp(text.text, "HTTP", strlen("HTTP")) == 0;
 }
 
 static bool parse_request_line(Span line, HttpRequest *request)
@@ -128,7 +134,7 @@ static bool parse_request_line(Span line, HttpRequest *request)
     if (!request->method.size || !take_text(&line, " "))
         return false;
     const Span url = take_while(&line, BLANKS, false);
-    if (!take_text(&line, " ") || !(span_is(line, "HTTP/1.1") || span_is(line, "HTTP/1.0")))
+    if (!take_text(&line, " ") || !is_version(line))
         return false;
     request->version = line;
     return parse_url(url, request);
@@ -183,6 +189,7 @@ Parse http_parse_request(const char *bytes, size_t size, HttpRequest *request)
     while (take_line(&rest, &line)) {
         if (!line.size) {
             request->size = size - rest.size;
+            request->has_body = seen.framings > 0;
             return PARSE_DONE;
         }
         if (!parse_header(line, request, &seen))
@@ -190,6 +197,23 @@ Parse http_parse_request(const char *bytes, size_t size, HttpRequest *request)
         request->headers.size = rest.text - request->headers.text;
     }
     return PARSE_MORE;
+}
+
+Strings http_header_lines(const HttpRequest *request)
+{
+    Strings lines = {0};
+    for (Span rest = request->headers, line; take_line(&rest, &line);)
+        strings_take(&lines, xstrndup(line.text, line.size));
+    return lines;
+}
+
+const char *http_header_value(const char *line, const char *name)
+{
+    Span rest = {line, strlen(line)};
+    if (!take_text(&rest, name) || !take_text(&rest, ":"))
+        return NULL;
+    take_while(&rest, BLANKS, true);
+    return rest.text;
 }
 
 void http_rewrite(const HttpRequest *request, const Target *to, const char *credentials, Buf *out)

@@ -83,7 +83,7 @@ bool answer_error(int client, long status, const char *message)
 static bool is_passed(const char *line)
 {
     for (size_t i = 0; i < COUNT(not_passed); i++)
-        if (header_value(line, not_passed[i]))
+        if (http_header_value(line, not_passed[i]))
             return false;
     return true;
 }
@@ -109,8 +109,8 @@ static size_t on_header(char *bytes, size_t one, size_t size, void *context)
         buf_free(&transfer->head);
         buf_format(&transfer->head, "HTTP/1.1 %ld \r\n", code);
     } else if (*line && transfer->head.size) {
-        if (header_value(line, "Content-Length") ? !transfer->has_body
-                                                 : is_passed(line) && !header_value(line, "Content-Encoding"))
+        if (http_header_value(line, "Content-Length") ? !transfer->has_body
+                                                      : is_passed(line) && !http_header_value(line, "Content-Encoding"))
             buf_format(&transfer->head, "%s\r\n", line);
     } else if (transfer->head.size) {
         const long status = strtol(transfer->head.data + strlen("HTTP/1.1"), NULL, 10);
@@ -156,7 +156,7 @@ static struct curl_slist *make_headers(const Route *route, const Secret *secret,
     if (!request_header(request, "Content-Type"))
         headers = curl_slist_append(headers, "Content-Type:");
     FOR_EACH (line, &request->headers)
-        if (is_passed(*line) && !strstr(*line, route->stand_in) && !header_value(*line, key_header))
+        if (is_passed(*line) && !strstr(*line, route->stand_in) && !http_header_value(*line, key_header))
             headers = curl_slist_append(headers, *line);
     return headers;
 }

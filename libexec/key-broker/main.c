@@ -112,7 +112,7 @@ static bool serve_request(Client *client)
 {
     __attribute__((cleanup(request_free))) Request request = {0};
     if (!read_head(client, &request)) {
-        if (request.method || client->input.size)
+        if (client->input.size)
             refuse(client, 400, "the request is malformed or too large");
         return false;
     }

@@ -1,6 +1,5 @@
 #include "request.h"
 
-#include <ctype.h>
 #include <poll.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -12,61 +11,12 @@
 
 enum { IDLE_MS = 300000, CHUNK = 64 * 1024 };
 
-#define TOKEN_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
-
-const char *header_value(const char *line, const char *name)
-{
-    const size_t length = strlen(name);
-    return strncasecmp(line, name, length) == 0 && line[length] == ':'
-               ? line + length + 1 + strspn(line + length + 1, " \t")
-               : NULL;
-}
-
 const char *request_header(const Request *request, const char *name)
 {
     FOR_EACH (line, &request->headers)
-        if (header_value(*line, name))
-            return header_value(*line, name);
+        if (http_header_value(*line, name))
+            return http_header_value(*line, name);
     return NULL;
-}
-
-static bool is_plain(const char *line)
-{
-    while (*line && (!iscntrl((unsigned char)*line) || *line == '\t'))
-        line++;
-    return !*line;
-}
-
-static bool parse_framing(Request *request)
-{
-    const char *length = request_header(request, "Content-Length"),
-               *coding = request_header(request, "Transfer-Encoding");
-    const char *connection = request_header(request, "Connection");
-    request->closes |= connection && strcasestr(connection, "close");
-    request->has_body = length || coding;
-    request->chunked = coding;
-    return coding ? !length && strcasecmp(coding, "chunked") == 0
-                  : !length || parse_unsigned(length, BODY_MAX, &request->length);
-}
-
-/* `head` is the text up to the empty line. */
-static bool request_parse(const char *head, Request *request)
-{
-    AUTO_STRINGS Strings lines = split(head, "\r\n");
-    AUTO_STRINGS Strings first = split(lines.count ? lines.items[0] : NULL, " ");
-    if (first.count != 3 || !is_plain(lines.items[0]) || first.items[0][strspn(first.items[0], TOKEN_LETTERS)] ||
-        !starts_with(first.items[2], "HTTP/1."))
-        return false;
-    request->method = xstrdup(first.items[0]);
-    request->target = xstrdup(first.items[1]);
-    request->closes = !equal(first.items[2], "HTTP/1.1");
-    for (size_t i = 1; i < lines.count; i++) {
-        const size_t name = strspn(lines.items[i], TOKEN_LETTERS);
-        if (!name || lines.items[i][name] != ':' || !is_plain(lines.items[i]))
-            return false;
-        strings_add(&request->headers, lines.items[i]);
-    }
-    return parse_framing(request);
 }
 
 /* Of all the bodies together, as the broker is outside the jail's memory limit. */
@@ -97,24 +47,38 @@ static void consume(Client *client, size_t size)
     memmove(client->input.data, client->input.data + size, client->input.size + 1);
 }
 
-/* The text before `end`, which is consumed too. The caller frees. */
-static char *read_until(Client *client, const char *end)
+/* Waits for the rest of a head or a line, unless too much of it has arrived already. */
+static bool await_rest(Client *client)
 {
-    const char *found;
-    buf_text(&client->input, "");
-    while (!(found = memmem(client->input.data, client->input.size, end, strlen(end))))
-        if (client->input.size > HEAD_MAX || !read_more(client))
-            return NULL;
-    const size_t length = (size_t)(found - client->input.data);
-    char *text = memchr(client->input.data, 0, length) ? NULL : xstrndup(client->input.data, length);
-    consume(client, length + strlen(end));
-    return text;
+    return client->input.size <= HEAD_MAX && read_more(client);
+}
+
+/* The head points into the client's input, which is about to be consumed. */
+static void copy_head(const HttpRequest *head, Request *request)
+{
+    *request = (Request){.method = xstrndup(head->method.text, head->method.size),
+                         .target = xstrndup(head->target.text, head->target.size),
+                         .headers = http_header_lines(head),
+                         .length = head->body_size,
+                         .chunked = head->chunked,
+                         .has_body = head->has_body};
+    const char *connection = request_header(request, "Connection");
+    request->closes = !span_is(head->version, "HTTP/1.1") || (connection && strcasestr(connection, "close"));
 }
 
 bool read_head(Client *client, Request *request)
 {
-    AUTO_FREE char *head = read_until(client, "\r\n\r\n");
-    return head && request_parse(head, request);
+    HttpRequest head;
+    Parse result;
+    buf_text(&client->input, "");
+    do
+        result = http_parse_request(client->input.data, client->input.size, &head);
+    while (result == PARSE_MORE && await_rest(client));
+    if (result != PARSE_DONE || head.body_size > BODY_MAX)
+        return false;
+    copy_head(&head, request);
+    consume(client, head.size);
+    return true;
 }
 
 static bool read_bytes(Client *client, uint64_t size, Buf *out)
@@ -130,16 +94,28 @@ static bool read_bytes(Client *client, uint64_t size, Buf *out)
     return !size;
 }
 
+/* Consumes the line that starts a chunk or, if `chunk_size` is NULL, an empty line. */
+static bool read_line(Client *client, uint64_t *chunk_size)
+{
+    size_t size = 0;
+    Parse result;
+    do
+        result = http_parse_line(client->input.data, client->input.size, &size, chunk_size);
+    while (result == PARSE_MORE && await_rest(client));
+    if (result != PARSE_DONE)
+        return false;
+    consume(client, size);
+    return chunk_size || size == strlen("\r\n");
+}
+
+/* Trailers are rejected: the last chunk, like every other, must be followed by an empty line. */
 static bool read_chunks(Client *client, Buf *out)
 {
-    for (;;) {
-        AUTO_FREE char *line = read_until(client, "\r\n");
-        const uint64_t size = line && isxdigit((unsigned char)*line) ? strtoull(line, NULL, 16) : UINT64_MAX;
-        AUTO_FREE char *rest =
-            size <= BODY_MAX - out->size && read_bytes(client, size, out) ? read_until(client, "\r\n") : NULL;
-        if (!rest || *rest || !size)
-            return rest && !*rest;
-    }
+    for (uint64_t size = 1; size;)
+        if (!read_line(client, &size) || size > BODY_MAX - out->size || !read_bytes(client, size, out) ||
+            !read_line(client, NULL))
+            return false;
+    return true;
 }
 
 bool read_body(Client *client, Request *request)

@@ -1,7 +1,7 @@
 /* An HTTP/1.1 request from the jail. It is read whole and sent on afresh, so no framing of the jail's gets through. */
 #pragma once
 
-#include "base/text.h"
+#include "http/request.h"
 
 enum { HEAD_MAX = 64 * 1024, BODY_MAX = 1024 * 1024 * 1024 };
 
@@ -15,8 +15,7 @@ typedef struct {
 
 void request_free(Request *request);
 
-/* The value if the line has that name, else NULL. */
-const char *header_value(const char *line, const char *name);
+/* The value of the first header with that name, or NULL. */
 const char *request_header(const Request *request, const char *name);
 
 typedef struct {

@@ -7,6 +7,8 @@
 
 #define CHECK(condition) tap_check((condition), #condition, __FILE__, __LINE__)
 #define CHECK_TEXT(actual, expected) tap_check_text((actual), (expected), #actual, __FILE__, __LINE__)
+/* For a row of a table, which is reported by its name. */
+#define CHECK_ROW(name, condition) tap_check((condition), (name), __FILE__, __LINE__)
 
 static int tap_count, tap_failures;
 
