@@ -248,3 +248,22 @@ reaches_upstream() {
     CURL="-d hello -H 'Transfer-Encoding: chunked'" call /v1/messages
     says 'served 5 bytes'
 }
+
+@test "the broker is confined, and a key's command is not" {
+    user_script $USER_HOME/get-key "cp /proc/self/status $UPSTREAM/command" "echo $KEY"
+    user_config 'CREDENTIALS = lab' '[credential lab]' "SOURCE_COMMAND = $USER_HOME/get-key" "UPSTREAM = $URL" \
+        'INSIDE_ENV = LAB_URL={url} LAB_KEY={key}'
+    background as-user agent-sandbox -q sh -c \
+        'curl -sS -H "Authorization: Bearer $LAB_KEY" $LAB_URL/ >answer; until [ -e go ]; do sleep 0.05; done'
+    wait_for grep -qs served answer
+    broker=$(pgrep -u tester -x key-broker)
+    source=$(pgrep -P $broker -x key-source)
+    grep -E '^Seccomp:\s+2' /proc/$broker/status
+    diff <(grep -E '^(NoNewPrivs|Seccomp)' /proc/self/status) <(grep -E '^(NoNewPrivs|Seccomp)' $UPSTREAM/command)
+    # A host may run the whole lab under a filter. Then only the number of filters shows the broker's own.
+    run ! diff <(grep ^Seccomp /proc/$broker/status) <(grep ^Seccomp /proc/$source/status)
+    [[ $(cd /proc/$source/fd && echo *) == '0 1 2 3' ]]
+    kill -KILL $broker
+    wait_for gone $source
+    touch go
+}

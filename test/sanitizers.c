@@ -9,10 +9,10 @@ const char *__asan_default_options(void);
 const char *__ubsan_default_options(void);
 void __sanitizer_set_report_fd(void *fd);
 
-/* Once confined, the gate cannot open a file. The Makefile makes this one, for any user. */
+/* Once confined, the gate and the key broker cannot open a file to write. The Makefile makes this one for any user. */
 __attribute__((constructor)) static void open_report_early(void)
 {
-    if (strcmp(program_invocation_short_name, "gate") != 0)
+    if (strcmp(program_invocation_short_name, "gate") != 0 && strcmp(program_invocation_short_name, "key-broker") != 0)
         return;
     const int fd = open("/out/sanitizers/gate", O_WRONLY | O_APPEND | O_CLOEXEC);
     if (fd >= 0)

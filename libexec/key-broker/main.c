@@ -11,11 +11,13 @@
 #include "base/files.h"
 #include "base/system.h"
 #include "base/thread.h"
+#include "confine.h"
 #include "forward.h"
 #include "launch/service.h"
 #include "net/diag.h"
 #include "net/ledger.h"
 #include "net/listener.h"
+#include "source.h"
 #include "state/log.h"
 
 static const char usage[] =
@@ -171,8 +173,10 @@ int main(int argc, char **argv)
     if (!read_all(SERVICE_SETTINGS_FD, SETTINGS_MAX, &settings) || !routes_get(&settings, &routes))
         die("key-broker got no routes; only agent-sandbox can start it");
     close(SERVICE_SETTINGS_FD);
+    source_start(&routes);
     ledger = ledger_map(SERVICE_FIRST_FD + 1);
     forward_prepare();
+    confine();
     for (;;)
         take_client(argc > 1 && equal(argv[1], "--shared"));
 }

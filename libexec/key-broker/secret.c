@@ -3,35 +3,16 @@
 #include <pthread.h>
 #include <string.h>
 #include <sys/param.h>
-#include <unistd.h>
 
-#include "base/files.h"
-#include "base/process.h"
-#include "base/system.h"
 #include "net/site_proxy.h"
+#include "source.h"
 
-enum { COMMAND_MS = 60000, KEY_MAX = 64 * 1024, SHORTEST_SCRUBBED = 8 };
+enum { SHORTEST_SCRUBBED = 8 };
 
-/* What it prints on stderr might hold the key, and is dropped. */
-static char *run_source(const Route *route)
+static bool fill(const Route *route, size_t index, Secret *secret, Error *error)
 {
-    AUTO_CLOSE const int output = memory_file("", 0);
-    AUTO_BUF Buf text = {0};
-    const pid_t pid = spawn(&(Spawn){.argv = route->command.items,
-                                     .env = environ,
-                                     .fds = (const int[]){-1, output},
-                                     .fd_count = 2,
-                                     .own_session = true});
-    if (pid < 0 || wait_or_kill(pid, now_ms() + COMMAND_MS) != 0 || lseek(output, 0, SEEK_SET) < 0 ||
-        !read_all(output, KEY_MAX, &text))
-        return NULL;
-    return trimmed(text.data, strcspn(text.data, "\r\n"));
-}
-
-static bool fill(const Route *route, Secret *secret, Error *error)
-{
-    AUTO_FREE char *key = *route->key ? trimmed(route->key, strcspn(route->key, "\r\n")) : run_source(route);
-    if (!key || !*key)
+    AUTO_FREE char *key = *route->key ? trimmed(route->key, strcspn(route->key, "\r\n")) : source_fetch(index);
+    if (!*key)
         return fail(error, "the SOURCE_COMMAND of %s gave no key; the user should run it by hand to see why",
                     route->name);
     AUTO_FREE char *login = format("%s%s", strchr(key, ':') ? "" : "x-access-token:", key);
@@ -54,8 +35,9 @@ const Secret *secret_of(const Routes *routes, const Route *route, Error *error)
     static Secret *all;
     pthread_mutex_lock(&lock);
     all = all ? all : xmalloc(routes->count * sizeof *all);
-    Secret *secret = &all[route - routes->items];
-    const bool known = secret->header || fill(route, secret, error);
+    const size_t index = (size_t)(route - routes->items);
+    Secret *secret = &all[index];
+    const bool known = secret->header || fill(route, index, secret, error);
     pthread_mutex_unlock(&lock);
     return known ? secret : NULL;
 }

@@ -1,0 +1,92 @@
+#include "source.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/process.h"
+#include "base/system.h"
+
+enum { COMMAND_MS = 60000, KEY_MAX = 64 * 1024, CHILD_SOCKET = 3 };
+
+static int to_child = -1;
+
+/* The command's stderr is discarded, because it might contain the key. */
+static char *run_command(const Route *route)
+{
+    AUTO_CLOSE const int output = memory_file("", 0);
+    AUTO_BUF Buf text = {0};
+    const pid_t pid = spawn(&(Spawn){.argv = route->command.items,
+                                     .env = environ,
+                                     .fds = (const int[]){-1, output},
+                                     .fd_count = 2,
+                                     .own_session = true});
+    if (pid < 0 || wait_or_kill(pid, now_ms() + COMMAND_MS) != 0 || lseek(output, 0, SEEK_SET) < 0 ||
+        !read_all(output, KEY_MAX, &text))
+        return xstrdup("");
+    return trimmed(text.data, strcspn(text.data, "\r\n"));
+}
+
+static bool needs_command(const Route *route)
+{
+    return !*route->key && route->command.count;
+}
+
+/* The jail may have taken over the broker, so anything but the number of a route with a command ends the child. */
+static bool answer_request(const Routes *routes)
+{
+    AUTO_FRAME Frame request = {0};
+    if (!frame_receive(CHILD_SOCKET, &request, sizeof(uint32_t), NO_DEADLINE))
+        return false;
+    Reader in = reader_of(request.body.data, request.body.size);
+    const uint32_t index = get_u32(&in);
+    if (!reader_done(&in) || index >= routes->count || !needs_command(&routes->items[index]))
+        return false;
+    AUTO_FREE char *key = run_command(&routes->items[index]);
+    return frame_send(CHILD_SOCKET, &(Buf){.data = key, .size = strlen(key)}, NULL, 0, NO_DEADLINE);
+}
+
+/* The child keeps neither the jail's socket nor the log, and dies with the broker. */
+static _Noreturn void serve_broker(const Routes *routes, pid_t broker, int socket)
+{
+    const int fds[] = {-1, -1, STDERR_FILENO, [CHILD_SOCKET] = socket};
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || prctl(PR_SET_NAME, "key-source") < 0 ||
+        !arrange_descriptors(fds, COUNT(fds)))
+        die_errno("key-broker: cannot set up the process that runs SOURCE_COMMAND");
+    while (getppid() == broker && answer_request(routes))
+        continue;
+    _exit(0);
+}
+
+void source_start(const Routes *routes)
+{
+    bool is_needed = false;
+    FOR_EACH (route, routes)
+        is_needed |= needs_command(route);
+    if (!is_needed)
+        return;
+    int ends[2];
+    const pid_t broker = getpid();
+    const pid_t child = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0 ? -1 : fork();
+    if (child < 0)
+        die_errno("key-broker: cannot start the process that runs SOURCE_COMMAND");
+    if (child == 0)
+        serve_broker(routes, broker, ends[1]);
+    close(ends[1]);
+    to_child = ends[0];
+}
+
+/* A confined broker cannot replace a child that has died. It exits instead, and the launcher starts both again. */
+char *source_fetch(size_t route_index)
+{
+    AUTO_BUF Buf request = {0};
+    AUTO_FRAME Frame answer = {0};
+    put_u32(&request, (uint32_t)route_index);
+    if (!frame_send(to_child, &request, NULL, 0, NO_DEADLINE) ||
+        !frame_receive(to_child, &answer, KEY_MAX, NO_DEADLINE))
+        die_errno("key-broker: the process that runs SOURCE_COMMAND has ended");
+    return buf_take(&answer.body);
+}
