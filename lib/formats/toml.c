@@ -1,7 +1,10 @@
-/* TOML, as far as finding where each statement starts and ends. A table's header counts as a setting with no value. */
-#include <string.h>
+/*
+ * The only code that knows TOML's syntax. parse_toml finds where each statement starts and ends, and leaves values as
+ * they are written. A table's header counts as a setting with no value.
+ */
+#include "formats/toml.h"
 
-#include "formats/settings.h"
+#include <string.h>
 
 #define BARE_KEY "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-"
 
@@ -17,6 +20,14 @@ static const char *string_end(const char *at)
             return at + (long_form ? 3 : 1);
     }
     return NULL;
+}
+
+/* Skips white space, line ends and comments. */
+static const char *skip_layout(const char *at)
+{
+    while (*(at += strspn(at, " \t\r\n")) == '#')
+        at += strcspn(at, "\n");
+    return at;
 }
 
 static const char *read_key(const char *at, Buf *key)
@@ -69,11 +80,7 @@ bool parse_toml(const char *text, Settings *settings)
 {
     AUTO_BUF Buf table = {0};
     buf_text(&table, "");
-    for (const char *at = text + (starts_with(text, "\ufeff") ? 3 : 0); *(at += strspn(at, " \t\r\n"));) {
-        if (*at == '#') {
-            at += strcspn(at, "\n");
-            continue;
-        }
+    for (const char *at = text + (starts_with(text, "\ufeff") ? 3 : 0); *(at = skip_layout(at));) {
         AUTO_BUF Buf key = {0};
         AUTO_BUF Buf value = {0};
         const size_t start = (size_t)(at - text);
@@ -83,4 +90,49 @@ bool parse_toml(const char *text, Settings *settings)
         PUSH(settings, (Setting){buf_take(&key), buf_take(&value), start, end, start, end + (*at == '\n')});
     }
     return true;
+}
+
+bool toml_bool(const Setting *setting, bool *value)
+{
+    *value = equal(setting->value, "true");
+    return *value || equal(setting->value, "false");
+}
+
+/* Returns what follows the string, or NULL if toml_strings does not support it. */
+static const char *read_string(const char *at, Buf *out)
+{
+    const char quote = *at, *end = quote == '"' || quote == '\'' ? string_end(at) : NULL;
+    if (!end || (at[1] == quote && at[2] == quote))
+        return NULL;
+    buf_text(out, "");
+    for (at++; at < end - 1; at++) {
+        const bool is_escape = quote == '"' && *at == '\\';
+        if (is_escape && at[1] != '"' && at[1] != '\\')
+            return NULL;
+        at += is_escape;
+        buf_add(out, at, 1);
+    }
+    return end;
+}
+
+bool toml_strings(const char *text, const Setting *setting, TomlStringVisitor *visit, void *context)
+{
+    AUTO_BUF Buf key = {0};
+    const char *equals_sign = read_key(text + setting->start, &key), *const end = text + setting->end;
+    if (!equals_sign || !*setting->value)
+        return false;
+    const char *at = skip_layout(equals_sign + 1);
+    for (at = skip_layout(at + (*at == '[')); at < end && *at != ']'; at = skip_layout(at + (*at == ','))) {
+        AUTO_BUF Buf string = {0};
+        const char *after = read_string(at, &string);
+        if (!after)
+            return false;
+        visit(string.data, at, context);
+        at = skip_layout(after);
+        if (at >= end)
+            return true;
+        if (*at != ',' && *at != ']')
+            return false;
+    }
+    return at >= end || skip_layout(at + 1) >= end;
 }

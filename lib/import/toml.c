@@ -1,7 +1,7 @@
 /* The Rust tool's config.toml, whose keys are named like its flags. */
 #include <string.h>
 
-#include "formats/settings.h"
+#include "formats/toml.h"
 #include "import/import.h"
 
 static const struct {
@@ -18,48 +18,20 @@ static const struct {
     {"command", KEY_COMMAND, NULL, NULL},
 };
 
-/* Where a statement is in its file. */
 typedef struct {
-    const char *text, *at;
-} Place;
+    const char *text; /* of the whole file */
+    Items *values;
+} Collector;
 
-/* The line of the next string, which is `size` bytes long. Only comments and punctuation can come before it. */
-static unsigned next_string_line(Place *place, size_t size)
+static void collect_string(const char *string, const char *place, void *context)
 {
-    while (*(place->at += strcspn(place->at, "\"'#")) == '#')
-        place->at += strcspn(place->at, "\n");
-    const unsigned line = line_at(place->text, place->at);
-    place->at += strnlen(place->at, size);
-    return line;
+    const Collector *collector = context;
+    PUSH(collector->values, (Item){xstrdup(string), line_at(collector->text, place)});
 }
 
-/* A string or an array of them. Of the escapes, only those of a quote and a backslash are taken. */
-static bool read_strings(Place place, const char *value, Items *texts)
+static void convert(Import *import, const char *text, const Setting *setting, const char *name)
 {
-    place.at += strcspn(place.at, "=");
-    for (const char *at = value + (*value == '['); *at && !equal(at, "]"); at += *at == ',') {
-        AUTO_BUF Buf text = {0};
-        const char *start = at;
-        const char quote = *at++;
-        if (quote != '"' && quote != '\'')
-            return false;
-        for (; *at && *at != quote; at++) {
-            const bool escapes = quote == '"' && *at == '\\';
-            if (escapes && at[1] != '"' && at[1] != '\\')
-                return false;
-            at += escapes;
-            buf_add(&text, at, 1);
-        }
-        if (!*at++ || (*at && *at != ',' && *at != ']'))
-            return false;
-        PUSH(texts, (Item){buf_take(&text), next_string_line(&place, (size_t)(at - start))});
-    }
-    return true;
-}
-
-static void convert(Import *import, Place place, const char *name, const char *value)
-{
-    const unsigned line = line_at(place.text, place.at);
+    const unsigned line = line_at(text, text + setting->start);
     AUTO_FREE char *dashed = replaced(name, "_", "-");
     AUTO_ITEMS Items values = {0};
     size_t i = 0;
@@ -70,12 +42,11 @@ static void convert(Import *import, Place place, const char *name, const char *v
         return;
     }
     const KeyId key = meanings[i].key;
-    const char *choice = equal(value, "true")    ? meanings[i].if_true
-                         : equal(value, "false") ? meanings[i].if_false
-                                                 : NULL;
+    bool is_true;
+    const char *choice = !toml_bool(setting, &is_true) ? NULL : is_true ? meanings[i].if_true : meanings[i].if_false;
     if (choice && *choice)
         PUSH(&values, (Item){xstrdup(choice), line});
-    if (meanings[i].if_true ? !choice : !read_strings(place, value, &values))
+    if (meanings[i].if_true ? !choice : !toml_strings(text, setting, collect_string, &(Collector){text, &values}))
         import_leave_out(import, line, key_protects(key), "%s has a value that is not understood", name);
     else
         import_setting(import, line, key, keys[key].type == TYPE_PATHS, &values);
@@ -93,8 +64,7 @@ void import_toml(Import *import, const char *text)
         if (in_profile)
             strings_take(&import->under, format("profile %s", parts.items[1]));
         if (*setting->value)
-            convert(import, (Place){text, text + setting->start}, in_profile ? parts.items[2] : setting->key,
-                    setting->value);
+            convert(import, text, setting, in_profile ? parts.items[2] : setting->key);
         strings_free(&import->under);
         read_to = text + setting->end;
     }
