@@ -5,7 +5,7 @@
 
 #include "base/files.h"
 #include "base/path.h"
-#include "broker.h"
+#include "supervisor.h"
 
 static bool still_waits(const Held *call)
 {

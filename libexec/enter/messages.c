@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/process.h"
-#include "broker.h"
+#include "supervisor.h"
 
 /* More than a datagram can hold; a stream sees a short write. */
 enum { DATA_MAX = 16 * 1024 * 1024, CONTROL_MAX = 64 * 1024, ZERO_COPY = 0x4000000 };

@@ -9,8 +9,8 @@
 #include <utime.h>
 
 #include "base/files.h"
-#include "broker.h"
 #include "host/landlock.h"
+#include "supervisor.h"
 
 /* `file` is a name in /proc/self/fd, and `values` are the arguments after the call's own naming of it. */
 typedef long Change(const Held *call, const char *file, const uint64_t *values);

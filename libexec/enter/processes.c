@@ -8,7 +8,7 @@
 
 #include "base/descendants.h"
 #include "base/files.h"
-#include "broker.h"
+#include "supervisor.h"
 
 enum { IO_PRIORITY_OF_PROCESS = 1 };
 

@@ -10,9 +10,9 @@
 
 #include "base/descendants.h"
 #include "base/files.h"
-#include "broker.h"
 #include "host/landlock.h"
 #include "net/diag.h"
+#include "supervisor.h"
 
 static void strike_held(pid_t pid, Inodes *wanted)
 {

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
-#include "broker.h"
+#include "supervisor.h"
 
 enum { TICK_NS = 50 * 1000 * 1000 };
 

@@ -1,4 +1,4 @@
-#include "broker.h"
+#include "supervisor.h"
 
 #include <stdatomic.h>
 #include <string.h>

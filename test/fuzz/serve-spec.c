@@ -1,4 +1,4 @@
-// sources: libexec/serve/order.c libexec/serve/record.c
+// sources: libexec/serve/spec.c libexec/serve/record.c
 /* A request's body. Whatever is accepted gives the launcher no grant, and no network, that the service lacks. */
 #include <stdlib.h>
 
