@@ -191,7 +191,7 @@ static void open_listeners(Network *network)
             return;
         if (socket >= 0 && listener_open(listener, socket))
             keep(network, *listener, take_fd(&socket));
-        else if (!listener->ipv6 && listener->role != ROLE_WITNESS)
+        else if (!listener->ipv6 && listener->role != ROLE_RESET_MONITOR)
             die_errno("cannot listen on port %u in the jail", listener->port);
     }
 }

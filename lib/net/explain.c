@@ -15,7 +15,7 @@ static bool cannot_be_outdone(const NetRule *block, const Target *target)
     return one_host && block->rank != RANK_SHIPPED && (block->pattern.port || !target->port);
 }
 
-void decision_mend(const NetRule *block, const Target *target, Buf *out)
+void decision_fix(const NetRule *block, const Target *target, Buf *out)
 {
     char text[TARGET_TEXT_SIZE];
     if (block && block->this_host && target->port && !target->udp)
@@ -46,5 +46,5 @@ void decision_explain(NetDecision decision, const Target *target, Buf *out)
     if (decision.allowed)
         return;
     buf_text(out, "This is the sandbox's policy, not a passing fault. ");
-    decision_mend(rule, target, out);
+    decision_fix(rule, target, out);
 }

@@ -61,4 +61,4 @@ const NetRule *filter_port_block(const Filter *filter, const Target *target);
 /* Sentences for people: the decision, the rule and its origin, and for a refusal the line that would lift it. */
 void decision_explain(NetDecision decision, const Target *target, Buf *out);
 /* The last of those alone. */
-void decision_mend(const NetRule *block, const Target *target, Buf *out);
+void decision_fix(const NetRule *block, const Target *target, Buf *out);

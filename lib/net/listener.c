@@ -13,11 +13,11 @@ static const struct {
     int type;
     Place place;
 } roles[ROLE_COUNT] = {
-    [ROLE_REDIRECTED] = {SOCK_STREAM, AT_LOOPBACK}, [ROLE_FIXED_PORT] = {SOCK_STREAM, AT_EVERY_ADDRESS},
-    [ROLE_PROXY] = {SOCK_STREAM, AT_LOOPBACK},      [ROLE_DNS_TCP] = {SOCK_STREAM, AT_LOOPBACK},
-    [ROLE_DNS_UDP] = {SOCK_DGRAM, AT_LOOPBACK},     [ROLE_UDP] = {SOCK_DGRAM, AT_EVERY_ADDRESS},
-    [ROLE_WITNESS] = {SOCK_RAW, AT_JAIL_ADDRESS},   [ROLE_HOST_PORT] = {SOCK_STREAM, AT_LOOPBACK},
-    [ROLE_PUBLISHED] = {SOCK_STREAM, AT_LOOPBACK},  [ROLE_KEY_BROKER] = {SOCK_STREAM, AT_LOOPBACK},
+    [ROLE_REDIRECTED] = {SOCK_STREAM, AT_LOOPBACK},     [ROLE_FIXED_PORT] = {SOCK_STREAM, AT_EVERY_ADDRESS},
+    [ROLE_PROXY] = {SOCK_STREAM, AT_LOOPBACK},          [ROLE_DNS_TCP] = {SOCK_STREAM, AT_LOOPBACK},
+    [ROLE_DNS_UDP] = {SOCK_DGRAM, AT_LOOPBACK},         [ROLE_UDP] = {SOCK_DGRAM, AT_EVERY_ADDRESS},
+    [ROLE_RESET_MONITOR] = {SOCK_RAW, AT_JAIL_ADDRESS}, [ROLE_HOST_PORT] = {SOCK_STREAM, AT_LOOPBACK},
+    [ROLE_PUBLISHED] = {SOCK_STREAM, AT_LOOPBACK},      [ROLE_KEY_BROKER] = {SOCK_STREAM, AT_LOOPBACK},
 };
 
 enum { BACKLOG = 4096, TCP_SEQUENCE = 4, TCP_FLAGS = 13, IPV4_SOURCE = 12, IPV6_SOURCE = 8 };
@@ -103,7 +103,7 @@ static bool see_only_refusals(int socket, bool ipv6)
 
 static bool set_options(const Listener *listener, int socket)
 {
-    if (listener->role == ROLE_WITNESS)
+    if (listener->role == ROLE_RESET_MONITOR)
         return see_only_refusals(socket, listener->ipv6);
     if (listener->ipv6 && !set_socket_option(socket, IPPROTO_IPV6, IPV6_V6ONLY, 1))
         return false;

@@ -10,12 +10,13 @@ typedef enum {
     ROLE_PROXY,
     ROLE_DNS_TCP,
     ROLE_DNS_UDP,
-    ROLE_UDP,        /* for any address on one port */
-    ROLE_WITNESS,    /* sees the resets of connections that the kernel refused by itself, so that they can be logged */
-    ROLE_HOST_PORT,  /* leads to `far_port` on the host's loopback */
-    ROLE_PUBLISHED,  /* the only kind on the host; leads to `far_port` on the jail's loopback */
-    ROLE_KEY_BROKER, /* not the gate's */
-    ROLE_CONTROL,    /* a Unix socket, for agent-sandbox-ctl */
+    ROLE_UDP,           /* for any address on one port */
+    ROLE_RESET_MONITOR, /* sees the resets of connections that the kernel refused by itself, so that they can be logged
+                         */
+    ROLE_HOST_PORT,     /* leads to `far_port` on the host's loopback */
+    ROLE_PUBLISHED,     /* the only kind on the host; leads to `far_port` on the jail's loopback */
+    ROLE_KEY_BROKER,    /* not the gate's */
+    ROLE_CONTROL,       /* a Unix socket, for agent-sandbox-ctl */
     ROLE_COUNT
 } Role;
 

@@ -127,7 +127,7 @@ static void listen_for_filtered(Plan *plan, NetworkDetails *details)
             PUSH(&details->closed, *port);
     listen_on(details, ROLE_DNS_UDP, DNS_PORT, 0);
     listen_on(details, ROLE_DNS_TCP, DNS_PORT, 0);
-    listen_on(details, ROLE_WITNESS, 0, 0);
+    listen_on(details, ROLE_RESET_MONITOR, 0, 0);
     FOR_EACH (port, &named.udp)
         listen_on(details, ROLE_UDP, *port, 0);
     if (details->redirects)

@@ -64,11 +64,11 @@ bool ticket_write(const char *path, const Ticket *ticket)
     AUTO_BUF Buf out = {0};
     put_u32(&out, TICKET_FORMAT);
     payload_encode(&ticket->payload, &out);
-    put_buf(&out, &ticket->orders.policy);
-    put_text(&out, ticket->orders.session);
-    put_text(&out, ticket->orders.ledger);
-    put_text(&out, ticket->orders.last_resort);
-    put_strings(&out, &ticket->orders.toolchain_env);
+    put_buf(&out, &ticket->spec.policy);
+    put_text(&out, ticket->spec.session);
+    put_text(&out, ticket->spec.ledger);
+    put_text(&out, ticket->spec.last_resort);
+    put_strings(&out, &ticket->spec.toolchain_env);
     AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     /* NFS reports a full quota only at the close. */
     return fd >= 0 && write_all(fd, out.data, out.size) && close(take_fd(&fd)) == 0;
@@ -85,11 +85,11 @@ bool ticket_read(const char *path, Ticket *ticket, struct timespec *made)
     Reader in = reader_of(bytes.data, bytes.size);
     const bool known = get_u32(&in) == TICKET_FORMAT;
     payload_decode(&in, &ticket->payload);
-    ticket->orders.policy = get_buf(&in);
-    ticket->orders.session = get_text(&in);
-    ticket->orders.ledger = get_text(&in);
-    ticket->orders.last_resort = get_text(&in);
-    ticket->orders.toolchain_env = get_strings(&in);
+    ticket->spec.policy = get_buf(&in);
+    ticket->spec.session = get_text(&in);
+    ticket->spec.ledger = get_text(&in);
+    ticket->spec.last_resort = get_text(&in);
+    ticket->spec.toolchain_env = get_strings(&in);
     errno = EBADMSG;
     return known && reader_done(&in);
 }

@@ -13,7 +13,7 @@
 #define TICKET_OUTPUT ".out"
 #define TICKET_ERROR ".err"
 /* Beside a step's ticket: the name of a node on which a task could not enter its jail. */
-#define TICKET_STRANDED ".stranded"
+#define TICKET_ABORTED ".stranded"
 
 /* As a stream: stderr goes where stdout does. A number keeps the stream for that task alone. */
 #define STREAM_WITH_OUTPUT "&1"
@@ -25,7 +25,7 @@ typedef struct {
     char *ledger;      /* where to record the job, if nobody else can know its id; else empty */
     char *last_resort; /* a pattern without symlinks, for a file that says why no jail could be built; or empty */
     Strings toolchain_env;
-} Orders;
+} JobSpec;
 
 /* What listings show in place of our own file names. */
 typedef struct {
@@ -48,7 +48,7 @@ typedef struct {
 } Payload;
 
 typedef struct {
-    Orders orders;
+    JobSpec spec;
     Payload payload;
 } Ticket;
 

@@ -142,7 +142,7 @@ static void add_component(Call *call, Component *component, const char *job, Com
     strings_add(&command->arguments, "step");
     char *path = ticket_issue(call, &ticket, TICKET_OF_OTHER);
     strings_take(&command->arguments, path);
-    strings_take(&call->tickets, format("%s" TICKET_STRANDED, path));
+    strings_take(&call->tickets, format("%s" TICKET_ABORTED, path));
 }
 
 static void check_network(Call *call, const Options *options)

@@ -63,7 +63,7 @@ Ticket ticket_for(Call *call, const Options *options, bool batch, bool allocates
     const Site *site = &call->chaperon->site;
     char *none = xstrdup("");
     Ticket ticket = {
-        .orders = {site->policy, site->session, none, none, site->toolchain_env},
+        .spec = {site->policy, site->session, none, none, site->toolchain_env},
         .payload = {.label = {none, none, {none, none, none}}, .batch = batch, .umask = call->asked.umask},
     };
     ticket.payload.append = opens_to_append(call, options);
@@ -72,7 +72,7 @@ Ticket ticket_for(Call *call, const Options *options, bool batch, bool allocates
     if (allocates)
         env_set(&ticket.payload.env, "SLURM_SUBMIT_DIR", call->asked.dir);
     if (allocates && !batch)
-        ticket.orders.ledger = call->chaperon->ledger_dir;
+        ticket.spec.ledger = call->chaperon->ledger_dir;
     return ticket;
 }
 
@@ -111,7 +111,7 @@ static void set_last_resort(const Call *call, Ticket *ticket, const char *patter
     const bool numbered = strstr(name, "%j") || strstr(name, "%A") || strstr(name, "%J");
     const bool plain = !strchr(name, '\\') && !strstr(name, "%%") && !strstr(name, "%x");
     const bool usable = !equal(real, "/dev/null") && !strchr(real, '\\') && site_can_write(&call->chaperon->site, dir);
-    ticket->orders.last_resort = usable ? pattern_within(numbered && plain ? name : "slurm-%j.out", dir) : xstrdup("");
+    ticket->spec.last_resort = usable ? pattern_within(numbered && plain ? name : "slurm-%j.out", dir) : xstrdup("");
 }
 
 void ticket_stream(Call *call, Ticket *ticket, int stream, const char *pattern)

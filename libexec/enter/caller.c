@@ -7,7 +7,7 @@
 #include "base/path.h"
 #include "supervisor.h"
 
-static bool still_waits(const Held *call)
+static bool still_waits(const Syscall *call)
 {
     return notify_is_pending(call->listener, call->id);
 }
@@ -17,21 +17,21 @@ static struct iovec far_bytes(uint64_t address, size_t size)
     return (struct iovec){(void *)(uintptr_t)address, size};
 }
 
-bool caller_read(const Held *call, uint64_t address, void *out, size_t size)
+bool caller_read(const Syscall *call, uint64_t address, void *out, size_t size)
 {
     const struct iovec here = {out, size}, there = far_bytes(address, size);
     errno = EFAULT;
     return !size || (process_vm_readv(call->thread, &here, 1, &there, 1, 0) == (ssize_t)size && still_waits(call));
 }
 
-bool caller_write(const Held *call, uint64_t address, const void *bytes, size_t size)
+bool caller_write(const Syscall *call, uint64_t address, const void *bytes, size_t size)
 {
     const struct iovec here = {(void *)bytes, size}, there = far_bytes(address, size);
     return still_waits(call) && process_vm_writev(call->thread, &here, 1, &there, 1, 0) == (ssize_t)size;
 }
 
 /* A read stops at the first page that is not there. */
-char *caller_text(const Held *call, uint64_t address)
+char *caller_text(const Syscall *call, uint64_t address)
 {
     AUTO_FREE char *text = xmalloc(PATH_MAX);
     const struct iovec here = {text, PATH_MAX}, there = far_bytes(address, PATH_MAX);
@@ -42,7 +42,7 @@ char *caller_text(const Held *call, uint64_t address)
     return memchr(text, 0, (size_t)size) ? take_pointer(&text) : NULL;
 }
 
-int caller_descriptor(const Held *call, uint64_t number)
+int caller_descriptor(const Syscall *call, uint64_t number)
 {
     AUTO_CLOSE int fd = copy_descriptor_of(call->thread, (int)number);
     return fd >= 0 && still_waits(call) ? take_fd(&fd) : -1;
@@ -57,7 +57,7 @@ static char *through_proc(pid_t thread, int dir, const char *path)
     return dir == AT_FDCWD ? format("/proc/%d/cwd/%s", thread, path) : format("/proc/%d/fd/%d/%s", thread, dir, path);
 }
 
-int caller_open(const Held *call, int dir, const char *path, bool follow)
+int caller_open(const Syscall *call, int dir, const char *path, bool follow)
 {
     AUTO_FREE char *whole = through_proc(call->thread, dir, path);
     AUTO_CLOSE int fd = open(*path ? whole : "", O_PATH | O_CLOEXEC | (follow ? 0 : O_NOFOLLOW));
@@ -65,7 +65,7 @@ int caller_open(const Held *call, int dir, const char *path, bool follow)
 }
 
 /* The kernel's name for it may be that in another mount namespace, hence the second look. */
-uint32_t rights_to(const Held *call, int fd)
+uint32_t rights_to(const Syscall *call, int fd)
 {
     AUTO_FREE char *path = fd_path(fd);
     AUTO_CLOSE const int again = path && *path == '/' ? open_no_links(AT_FDCWD, path, O_PATH, 0) : -1;

@@ -65,8 +65,8 @@ static void await_confinement(const JailSpec *spec, pid_t command, int child)
     if (read(child, &number, sizeof number) != sizeof number)
         _exit(EXIT_OUR_FAILURE);
     const int listener = number < 0 ? -1 : copy_descriptor_of(command, number);
-    if (number >= 0 && (listener < 0 || !broker_start(spec, listener) || !write_all(child, "", 1)))
-        die_errno("cannot start the broker, so the command was not run; see agent-sandbox-ctl doctor");
+    if (number >= 0 && (listener < 0 || !supervisor_start(spec, listener) || !write_all(child, "", 1)))
+        die_errno("cannot start the syscall supervisor, so the command was not run; see agent-sandbox-ctl doctor");
 }
 
 static _Noreturn void become_command(const JailSpec *spec, const Strings *env, const PassedList *passed)

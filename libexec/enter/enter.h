@@ -11,7 +11,7 @@ int make_ruleset(const JailSpec *spec);
 /* For the command alone. Returns the descriptor on which the broker hears of its calls, or -1. */
 int confine_command(const JailSpec *spec, int ruleset);
 
-bool broker_start(const JailSpec *spec, int listener);
+bool supervisor_start(const JailSpec *spec, int listener);
 
 typedef struct {
     int number; /* in the command */

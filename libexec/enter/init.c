@@ -85,16 +85,16 @@ static void pass_on(Init *init, int number)
         send_signal(-group, number);
 }
 
-static void obey(Init *init)
+static void handle_launcher_message(Init *init)
 {
-    AUTO_RECEIVED JailReceived order = {0};
-    if (!jail_receive(JAIL_CONTROL_FD, &order, NO_DEADLINE))
+    AUTO_RECEIVED JailReceived message = {0};
+    if (!jail_receive(JAIL_CONTROL_FD, &message, NO_DEADLINE))
         give_up(init->spec);
-    if (order.type == JAIL_SIGNAL)
-        pass_on(init, order.number);
-    if (order.type == JAIL_TERMINATE)
-        signal_all(init->spec, order.number);
-    if (order.type == JAIL_CONTINUE || order.type == JAIL_TERMINATE)
+    if (message.type == JAIL_SIGNAL)
+        pass_on(init, message.number);
+    if (message.type == JAIL_TERMINATE)
+        signal_all(init->spec, message.number);
+    if (message.type == JAIL_CONTINUE || message.type == JAIL_TERMINATE)
         signal_all(init->spec, SIGCONT);
 }
 
@@ -129,7 +129,7 @@ int act_as_init(const JailSpec *spec, pid_t command)
             die_errno("cannot wait for the command");
         read_signals(&init);
         if (watched[1].revents)
-            obey(&init);
+            handle_launcher_message(&init);
     }
     return status;
 }

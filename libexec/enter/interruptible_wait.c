@@ -36,7 +36,7 @@ static bool set_timer(long interval)
 }
 
 /* Each tick would start a socket's own time limit afresh. */
-bool ticks_start(int socket)
+bool interruptible_wait_begin(int socket)
 {
     struct timeval limit = {0};
     if (fcntl(socket, F_GETFL) & O_NONBLOCK ||
@@ -48,7 +48,7 @@ bool ticks_start(int socket)
     return set_timer(TICK_NS);
 }
 
-void ticks_stop(const bool *started)
+void interruptible_wait_end(const bool *started)
 {
     if (*started)
         (void)set_timer(0);
@@ -60,7 +60,7 @@ static uint64_t signal_set(const char *status, const char *field)
     return line ? strtoull(line + strlen(field), NULL, 16) : 0;
 }
 
-bool caller_would_wait(const Held *call)
+bool caller_would_wait(const Syscall *call)
 {
     AUTO_FREE char *path = format("/proc/%d/status", call->thread);
     AUTO_FREE char *status = read_text(AT_FDCWD, path);

@@ -13,22 +13,22 @@
 static const char usage[] =
     "Usage: enter\n"
     "The first process in an agent-sandbox jail. It checks that confinement holds, finishes it, runs\n"
-    "the command and acts as its init. The launcher gives its orders on descriptors 3 to 6.\n";
+    "the command and acts as its init. The launcher talks to it on descriptors 3 to 6.\n";
 
-enum { ORDERS_MAX = 256 * 1024 * 1024 };
+enum { INPUT_MAX = 256 * 1024 * 1024 };
 
-static Buf read_orders(int fd)
+static Buf read_input(int fd)
 {
     Buf bytes = {0};
-    if (lseek(fd, 0, SEEK_SET) < 0 || !read_all(fd, ORDERS_MAX, &bytes))
-        die_errno("enter is started by agent-sandbox, and found no orders on descriptor %d", fd);
+    if (lseek(fd, 0, SEEK_SET) < 0 || !read_all(fd, INPUT_MAX, &bytes))
+        die_errno("enter is started by agent-sandbox, and found no input on descriptor %d", fd);
     return bytes;
 }
 
-static void hand_over_doors(const JailSpec *spec)
+static void hand_over_listeners(const JailSpec *spec)
 {
-    FOR_EACH (door, &spec->doors)
-        if (!(spec->duties & DUTY_PROXY) && !socket_hand_over(JAIL_NETWORK_FD, listener_socket(door)))
+    FOR_EACH (listener, &spec->doors)
+        if (!(spec->duties & DUTY_PROXY) && !socket_hand_over(JAIL_NETWORK_FD, listener_socket(listener)))
             die_errno("cannot hand over the jail's sockets");
 }
 
@@ -60,16 +60,16 @@ static PassedList receive_descriptors(void)
 {
     PassedList passed = {0};
     for (;;) {
-        AUTO_RECEIVED JailReceived order = {0};
-        if (!jail_receive(JAIL_CONTROL_FD, &order, NO_DEADLINE))
+        AUTO_RECEIVED JailReceived message = {0};
+        if (!jail_receive(JAIL_CONTROL_FD, &message, NO_DEADLINE))
             exit(EXIT_OUR_FAILURE);
-        if (order.type == JAIL_GO)
+        if (message.type == JAIL_GO)
             return passed;
-        if (order.type != JAIL_DESCRIPTOR || order.frame.fd_count != 1)
+        if (message.type != JAIL_DESCRIPTOR || message.frame.fd_count != 1)
             die("an inherited descriptor did not arrive; raise the limit with ulimit -n");
-        const int fd = take_fd(&order.frame.fds[0]);
+        const int fd = take_fd(&message.frame.fds[0]);
         PUSH(&passed,
-             *order.text ? (Passed){order.number, reopen(order.text, fd), fd} : (Passed){order.number, fd, -1});
+             *message.text ? (Passed){message.number, reopen(message.text, fd), fd} : (Passed){message.number, fd, -1});
     }
 }
 
@@ -86,13 +86,13 @@ int main(int argc, char **argv)
 {
     help_if_asked(argc, argv, usage);
     JailSpec spec = {0};
-    AUTO_BUF Buf bytes = read_orders(JAIL_SPEC_FD);
+    AUTO_BUF Buf bytes = read_input(JAIL_SPEC_FD);
     if (!spec_decode(&bytes, &spec))
-        die("the launcher's orders are damaged; reinstall agent-sandbox");
-    AUTO_BUF Buf variables = read_orders(JAIL_ENV_FD);
+        die("the jail spec from the launcher is damaged; reinstall agent-sandbox");
+    AUTO_BUF Buf variables = read_input(JAIL_ENV_FD);
     const Strings env = strings_from(&variables);
     check_confinement(&spec);
-    hand_over_doors(&spec);
+    hand_over_listeners(&spec);
     close_from(JAIL_SPEC_FD);
     give_up_privileges(&spec);
     const int ruleset = make_ruleset(&spec);

@@ -30,7 +30,7 @@ static void message_free(Message *message)
     free(message->control);
 }
 
-static bool copy_data(const Held *call, const struct iovec *pieces, size_t count, Message *message)
+static bool copy_data(const Syscall *call, const struct iovec *pieces, size_t count, Message *message)
 {
     for (size_t i = 0; i < count; i++) {
         const size_t size = MIN(pieces[i].iov_len, DATA_MAX - message->size);
@@ -43,7 +43,7 @@ static bool copy_data(const Held *call, const struct iovec *pieces, size_t count
 }
 
 /* Descriptors must be the caller's, never ours of the same number. The kernel lets us claim only our own id. */
-static bool translate(const Held *call, struct cmsghdr *part, Message *message)
+static bool translate(const Syscall *call, struct cmsghdr *part, Message *message)
 {
     int *numbers = (int *)CMSG_DATA(part);
     const size_t count = (part->cmsg_len - CMSG_LEN(0)) / sizeof *numbers;
@@ -58,7 +58,7 @@ static bool translate(const Held *call, struct cmsghdr *part, Message *message)
 }
 
 /* Walks the parts exactly as the kernel will. */
-static bool copy_control(const Held *call, const struct msghdr *theirs, Message *message)
+static bool copy_control(const Syscall *call, const struct msghdr *theirs, Message *message)
 {
     const size_t size = message->control_size = theirs->msg_controllen;
     errno = ENOBUFS;
@@ -75,7 +75,7 @@ static bool copy_control(const Held *call, const struct msghdr *theirs, Message 
     return true;
 }
 
-static long send_whole(const Held *call, int socket, Message *message, int flags)
+static long send_whole(const Syscall *call, int socket, Message *message, int flags)
 {
     struct iovec rest = {message->data, message->size};
     struct msghdr ours = {.msg_name = message->to.size ? &message->to.address : NULL,
@@ -84,19 +84,19 @@ static long send_whole(const Held *call, int socket, Message *message, int flags
                           .msg_iovlen = 1,
                           .msg_control = message->control,
                           .msg_controllen = message->control_size};
-    TICKING const bool ticks = !(flags & MSG_DONTWAIT) && ticks_start(socket);
+    AUTO_END_WAIT const bool is_interruptible = !(flags & MSG_DONTWAIT) && interruptible_wait_begin(socket);
     long sent;
     do {
         if ((sent = or_errno(sendmsg(socket, &ours, (flags & ~ZERO_COPY) | MSG_NOSIGNAL))) > 0) {
             rest = (struct iovec){(char *)rest.iov_base + sent, rest.iov_len - (size_t)sent};
             ours.msg_controllen = 0;
         }
-    } while (ticks && (sent == -EINTR || (sent > 0 && rest.iov_len)) && caller_would_wait(call));
+    } while (is_interruptible && (sent == -EINTR || (sent > 0 && rest.iov_len)) && caller_would_wait(call));
     return rest.iov_len < message->size ? (long)(message->size - rest.iov_len) : sent;
 }
 
 /* Only `theirs->msg_iov` is in our memory; the other pointers are the caller's. */
-static long send_for(const Held *call, const struct msghdr *theirs, int flags, bool *is_short)
+static long send_for(const Syscall *call, const struct msghdr *theirs, int flags, bool *is_short)
 {
     __attribute__((cleanup(message_free))) Message message = {.to.file = -1};
     AUTO_CLOSE const int socket = caller_descriptor(call, call->arguments[0]);
@@ -116,7 +116,7 @@ static long send_for(const Held *call, const struct msghdr *theirs, int flags, b
     return sent;
 }
 
-long broker_sendto(const Held *call)
+long supervise_sendto(const Syscall *call)
 {
     const uint64_t *argument = call->arguments;
     const struct msghdr message = {.msg_name = (void *)(uintptr_t)argument[4],
@@ -126,7 +126,7 @@ long broker_sendto(const Held *call)
     return send_for(call, &message, (int)argument[3], &(bool){false});
 }
 
-static long send_header(const Held *call, uint64_t address, int flags, bool *is_short)
+static long send_header(const Syscall *call, uint64_t address, int flags, bool *is_short)
 {
     struct msghdr message;
     if (!caller_read(call, address, &message, sizeof message))
@@ -140,12 +140,12 @@ static long send_header(const Held *call, uint64_t address, int flags, bool *is_
     return send_for(call, &message, flags, is_short);
 }
 
-long broker_sendmsg(const Held *call)
+long supervise_sendmsg(const Syscall *call)
 {
     return send_header(call, call->arguments[1], (int)call->arguments[2], &(bool){false});
 }
 
-long broker_sendmmsg(const Held *call)
+long supervise_sendmmsg(const Syscall *call)
 {
     unsigned done = 0;
     for (bool is_short = false; !is_short && done < MIN((unsigned)call->arguments[2], UIO_MAXIOV); done++) {

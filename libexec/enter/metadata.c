@@ -13,27 +13,27 @@
 #include "supervisor.h"
 
 /* `file` is a name in /proc/self/fd, and `values` are the arguments after the call's own naming of it. */
-typedef long Change(const Held *call, const char *file, const uint64_t *values);
+typedef long Change(const Syscall *call, const char *file, const uint64_t *values);
 
-static long set_mode(const Held *call, const char *file, const uint64_t *values)
+static long set_mode(const Syscall *call, const char *file, const uint64_t *values)
 {
     (void)call;
     return chmod(file, (mode_t)values[0]);
 }
 
-static long set_owner(const Held *call, const char *file, const uint64_t *values)
+static long set_owner(const Syscall *call, const char *file, const uint64_t *values)
 {
     (void)call;
     return chown(file, (uid_t)values[0], (gid_t)values[1]);
 }
 
-static long set_size(const Held *call, const char *file, const uint64_t *values)
+static long set_size(const Syscall *call, const char *file, const uint64_t *values)
 {
     (void)call;
     return truncate(file, (off_t)values[0]);
 }
 
-static long set_times(const Held *call, const char *file, const uint64_t *values)
+static long set_times(const Syscall *call, const char *file, const uint64_t *values)
 {
     struct timespec times[2];
     if (values[0] && !caller_read(call, values[0], times, sizeof times))
@@ -42,7 +42,7 @@ static long set_times(const Held *call, const char *file, const uint64_t *values
 }
 
 #ifdef SYS_utime
-static long set_microseconds(const Held *call, const char *file, const uint64_t *values)
+static long set_microseconds(const Syscall *call, const char *file, const uint64_t *values)
 {
     struct timeval times[2];
     if (values[0] && !caller_read(call, values[0], times, sizeof times))
@@ -50,7 +50,7 @@ static long set_microseconds(const Held *call, const char *file, const uint64_t 
     return syscall(SYS_utimes, file, values[0] ? times : NULL);
 }
 
-static long set_seconds(const Held *call, const char *file, const uint64_t *values)
+static long set_seconds(const Syscall *call, const char *file, const uint64_t *values)
 {
     struct utimbuf times;
     if (values[0] && !caller_read(call, values[0], &times, sizeof times))
@@ -59,7 +59,7 @@ static long set_seconds(const Held *call, const char *file, const uint64_t *valu
 }
 #endif
 
-static long set_attribute(const Held *call, const char *file, const uint64_t *values)
+static long set_attribute(const Syscall *call, const char *file, const uint64_t *values)
 {
     AUTO_FREE char *name = caller_text(call, values[0]);
     if (name && values[2] > XATTR_SIZE_MAX)
@@ -70,7 +70,7 @@ static long set_attribute(const Held *call, const char *file, const uint64_t *va
     return setxattr(file, name, value, values[2], (int)values[3]);
 }
 
-static long remove_attribute(const Held *call, const char *file, const uint64_t *values)
+static long remove_attribute(const Syscall *call, const char *file, const uint64_t *values)
 {
     AUTO_FREE char *name = caller_text(call, values[0]);
     return name ? removexattr(file, name) : -1;
@@ -109,12 +109,12 @@ static const Shape shapes[] = {
 };
 
 /* `is_held` tells that the caller has the file open. */
-static int open_subject(const Held *call, const Shape *shape, bool *is_held)
+static int open_subject(const Syscall *call, const Shape *shape, bool *is_open)
 {
     const bool relative = shape->naming == BY_DIRECTORY;
     const int dir = relative ? (int)call->arguments[0] : AT_FDCWD;
     const int flags = shape->flags_at ? (int)call->arguments[shape->flags_at] : 0;
-    if ((*is_held = shape->naming == BY_DESCRIPTOR || (relative && !call->arguments[1])))
+    if ((*is_open = shape->naming == BY_DESCRIPTOR || (relative && !call->arguments[1])))
         return caller_descriptor(call, call->arguments[0]);
     AUTO_FREE char *path = caller_text(call, call->arguments[relative]);
     if (!path)
@@ -132,24 +132,24 @@ static bool is_nameless(int fd)
     return !(fcntl(fd, F_GETFL) & O_PATH) && path && fstat(fd, &info) == 0 && (*path != '/' || !info.st_nlink);
 }
 
-long broker_metadata(const Held *call)
+long supervise_metadata(const Syscall *call)
 {
     const Shape *shape = shapes;
     while (shape < shapes + COUNT(shapes) && shape->number != call->number)
         shape++;
     if (shape == shapes + COUNT(shapes))
         return -ENOSYS;
-    bool is_held;
-    AUTO_CLOSE const int fd = open_subject(call, shape, &is_held);
+    bool is_open;
+    AUTO_CLOSE const int fd = open_subject(call, shape, &is_open);
     if (fd < 0)
         return -errno;
-    if (!(rights_to(call, fd) & MAY_SET_METADATA) && !(is_held && is_nameless(fd)))
+    if (!(rights_to(call, fd) & MAY_SET_METADATA) && !(is_open && is_nameless(fd)))
         return -EACCES;
     AUTO_FREE char *file = fd_link(fd);
     return or_errno(shape->change(call, file, call->arguments + 1 + (shape->naming == BY_DIRECTORY)));
 }
 
-long broker_open_terminal(const Held *call)
+long supervise_open_terminal(const Syscall *call)
 {
     const int flags = (int)call->arguments[2];
     AUTO_CLOSE const int master = caller_descriptor(call, call->arguments[0]);

@@ -12,21 +12,21 @@
 
 enum { IO_PRIORITY_OF_PROCESS = 1 };
 
-static long allow_if_inside(const Held *call, pid_t pid)
+static long allow_if_inside(const Syscall *call, pid_t pid)
 {
     if (pid == 0 || pid == call->thread || is_descendant(pid))
         return GO_AHEAD;
     return kill(pid, 0) < 0 && errno == ESRCH ? -ESRCH : -EPERM;
 }
 
-long broker_process_call(const Held *call)
+long supervise_process_call(const Syscall *call)
 {
     const pid_t pid = (pid_t)call->arguments[0];
     return pid < 0 ? -EINVAL : allow_if_inside(call, pid);
 }
 
 /* A group may hold the caller's shell too, so its members inside are signalled one by one. */
-long broker_kill(const Held *call)
+long supervise_kill(const Syscall *call)
 {
     const pid_t target = (pid_t)call->arguments[0];
     if (target > 0)
@@ -42,7 +42,7 @@ long broker_kill(const Held *call)
     return result;
 }
 
-long broker_priority(const Held *call)
+long supervise_priority(const Syscall *call)
 {
     const int of_process = call->number == SYS_setpriority ? PRIO_PROCESS : IO_PRIORITY_OF_PROCESS;
     const pid_t pid = (pid_t)call->arguments[1];
@@ -50,14 +50,14 @@ long broker_priority(const Held *call)
 }
 
 /* The owner of a file gets SIGIO. */
-long broker_set_owner(const Held *call)
+long supervise_set_owner(const Syscall *call)
 {
     const pid_t pid = (pid_t)call->arguments[2];
     return pid < 0 ? -EPERM : allow_if_inside(call, pid);
 }
 
 /* A search of PATH tries many names, so only those that exist are noted. Arguments may hold secrets, and are not. */
-long broker_note_program(const Held *call)
+long supervise_exec(const Syscall *call)
 {
     const bool relative = call->number == SYS_execveat;
     AUTO_FREE char *name = caller_text(call, call->arguments[relative]);

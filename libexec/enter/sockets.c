@@ -14,7 +14,7 @@
 #include "net/diag.h"
 #include "supervisor.h"
 
-static void strike_held(pid_t pid, Inodes *wanted)
+static void remove_sockets_of(pid_t pid, Inodes *wanted)
 {
     AUTO_FREE char *path = format("/proc/%d/fd", pid);
     AUTO_CLOSEDIR DIR *dir = opendir(path);
@@ -34,7 +34,7 @@ static long require_own(bool listed, Inodes *servers, int otherwise)
     const bool any = servers->count;
     const Pids jail = listed && any ? descendants(NULL) : (Pids){0};
     FOR_EACH (pid, &jail)
-        strike_held(*pid, servers);
+        remove_sockets_of(*pid, servers);
     free(jail.items);
     free(servers->items);
     return !listed || servers->count ? -otherwise : any ? 0 : -ECONNREFUSED;
@@ -56,7 +56,7 @@ static dev_t device_of_mount(int fd, dev_t otherwise)
     return otherwise;
 }
 
-static long vet_file(const Held *call, const char *path, Destination *to)
+static long vet_file(const Syscall *call, const char *path, Destination *to)
 {
     struct stat info;
     Inodes servers = {0};
@@ -72,7 +72,7 @@ static long vet_file(const Held *call, const char *path, Destination *to)
     return require_own(diag_servers_at_file(&info, &servers), &servers, EACCES);
 }
 
-static long vet_unix(const Held *call, Destination *to)
+static long vet_unix(const Syscall *call, Destination *to)
 {
     const struct sockaddr_un *address = (const struct sockaddr_un *)&to->address;
     const size_t start = offsetof(struct sockaddr_un, sun_path);
@@ -94,7 +94,7 @@ static bool tie_to_loopback(int socket)
            setsockopt(socket, SOL_SOCKET, SO_BINDTODEVICE, "lo", sizeof "lo") == 0;
 }
 
-static long vet_internet(const Held *call, int socket, Destination *to)
+static long vet_internet(const Syscall *call, int socket, Destination *to)
 {
     SocketAddress *address = (SocketAddress *)&to->address;
     Inodes servers = {0};
@@ -103,10 +103,10 @@ static long vet_internet(const Held *call, int socket, Destination *to)
         return -ENETUNREACH;
     if (!tie_to_loopback(socket))
         return -errno;
-    FOR_EACH (door, &call->spec->doors) {
-        if (door->port == socket_address_port(address) &&
-            address_equal(socket_address_host(address), door->ipv6 ? IPV6_LOOPBACK : IPV4_LOOPBACK)) {
-            address->v4.sin_port = htons(door->far_port);
+    FOR_EACH (listener, &call->spec->doors) {
+        if (listener->port == socket_address_port(address) &&
+            address_equal(socket_address_host(address), listener->ipv6 ? IPV6_LOOPBACK : IPV4_LOOPBACK)) {
+            address->v4.sin_port = htons(listener->far_port);
             return 0;
         }
     }
@@ -119,12 +119,12 @@ static int family_of(int socket)
     return getsockopt(socket, SOL_SOCKET, SO_DOMAIN, &family, &(socklen_t){sizeof family}) < 0 ? -1 : family;
 }
 
-static bool is_narrowed(const Held *call, int family)
+static bool is_loopback_only(const Syscall *call, int family)
 {
     return (family == AF_INET || family == AF_INET6) && call->spec->duties & DUTY_PROXY;
 }
 
-long vet_destination(const Held *call, int socket, uint64_t address, uint64_t size, Destination *to)
+long vet_destination(const Syscall *call, int socket, uint64_t address, uint64_t size, Destination *to)
 {
     *to = (Destination){.size = (socklen_t)size, .file = -1};
     if (to->size > sizeof to->address)
@@ -135,10 +135,10 @@ long vet_destination(const Held *call, int socket, uint64_t address, uint64_t si
     /* This is how a socket is disconnected. */
     if (call->number == SYS_connect && to->address.ss_family == AF_UNSPEC)
         return 0;
-    return family == AF_UNIX ? vet_unix(call, to) : is_narrowed(call, family) ? vet_internet(call, socket, to) : 0;
+    return family == AF_UNIX ? vet_unix(call, to) : is_loopback_only(call, family) ? vet_internet(call, socket, to) : 0;
 }
 
-long broker_connect(const Held *call)
+long supervise_connect(const Syscall *call)
 {
     AUTO_CLOSE const int socket = caller_descriptor(call, call->arguments[0]);
     Destination to = {.file = -1};
@@ -147,7 +147,7 @@ long broker_connect(const Held *call)
     AUTO_CLOSE const int file = to.file;
     if (refusal)
         return refusal;
-    TICKING const bool ticks = ticks_start(socket);
+    AUTO_END_WAIT const bool is_interruptible = interruptible_wait_begin(socket);
     long result;
     do
         result = or_errno(connect(socket, (const struct sockaddr *)&to.address, to.size));
@@ -155,10 +155,10 @@ long broker_connect(const Held *call)
     return result;
 }
 
-long broker_listen(const Held *call)
+long supervise_listen(const Syscall *call)
 {
     AUTO_CLOSE const int socket = caller_descriptor(call, call->arguments[0]);
-    if (socket < 0 || (is_narrowed(call, family_of(socket)) && !tie_to_loopback(socket)))
+    if (socket < 0 || (is_loopback_only(call, family_of(socket)) && !tie_to_loopback(socket)))
         return -errno;
     return or_errno(listen(socket, (int)call->arguments[1]));
 }

@@ -13,58 +13,58 @@ enum { WORKERS_MAX = 256 };
 
 static const struct {
     int number;
-    long (*handle)(const Held *call);
+    long (*handle)(const Syscall *call);
 } handlers[] = {
-    {SYS_connect, broker_connect},
-    {SYS_listen, broker_listen},
-    {SYS_sendto, broker_sendto},
-    {SYS_sendmsg, broker_sendmsg},
-    {SYS_sendmmsg, broker_sendmmsg},
-    {SYS_ioctl, broker_open_terminal},
-    {SYS_kill, broker_kill},
-    {SYS_tkill, broker_process_call},
-    {SYS_tgkill, broker_process_call},
-    {SYS_rt_sigqueueinfo, broker_process_call},
-    {SYS_rt_tgsigqueueinfo, broker_process_call},
-    {SYS_prlimit64, broker_process_call},
-    {SYS_sched_setaffinity, broker_process_call},
-    {SYS_sched_setparam, broker_process_call},
-    {SYS_sched_setscheduler, broker_process_call},
-    {SYS_sched_setattr, broker_process_call},
-    {SYS_setpriority, broker_priority},
-    {SYS_ioprio_set, broker_priority},
-    {SYS_fcntl, broker_set_owner},
-    {SYS_execve, broker_note_program},
-    {SYS_execveat, broker_note_program},
+    {SYS_connect, supervise_connect},
+    {SYS_listen, supervise_listen},
+    {SYS_sendto, supervise_sendto},
+    {SYS_sendmsg, supervise_sendmsg},
+    {SYS_sendmmsg, supervise_sendmmsg},
+    {SYS_ioctl, supervise_open_terminal},
+    {SYS_kill, supervise_kill},
+    {SYS_tkill, supervise_process_call},
+    {SYS_tgkill, supervise_process_call},
+    {SYS_rt_sigqueueinfo, supervise_process_call},
+    {SYS_rt_tgsigqueueinfo, supervise_process_call},
+    {SYS_prlimit64, supervise_process_call},
+    {SYS_sched_setaffinity, supervise_process_call},
+    {SYS_sched_setparam, supervise_process_call},
+    {SYS_sched_setscheduler, supervise_process_call},
+    {SYS_sched_setattr, supervise_process_call},
+    {SYS_setpriority, supervise_priority},
+    {SYS_ioprio_set, supervise_priority},
+    {SYS_fcntl, supervise_set_owner},
+    {SYS_execve, supervise_exec},
+    {SYS_execveat, supervise_exec},
 };
 
 static struct {
     const JailSpec *spec;
     int listener;
     atomic_int workers, idle;
-} broker;
+} supervisor;
 
 long or_errno(long result)
 {
     return result < 0 ? -errno : result;
 }
 
-static long handle(const Held *call)
+static long handle(const Syscall *call)
 {
     for (size_t i = 0; i < COUNT(handlers); i++)
         if (handlers[i].number == call->number)
             return handlers[i].handle(call);
-    return broker_metadata(call);
+    return supervise_metadata(call);
 }
 
 /* An answer fails only if the caller has gone. */
 static void answer(const Notification *note)
 {
-    Held call = {broker.spec, broker.listener, note->id, (pid_t)note->thread, note->call.nr, {0}};
+    Syscall call = {supervisor.spec, supervisor.listener, note->id, (pid_t)note->thread, note->call.nr, {0}};
     memcpy(call.arguments, note->call.args, sizeof call.arguments);
     const long result = handle(&call);
-    (void)(result == GO_AHEAD ? notify_go_ahead(broker.listener, note->id)
-                              : notify_answer(broker.listener, note->id, result));
+    (void)(result == GO_AHEAD ? notify_go_ahead(supervisor.listener, note->id)
+                              : notify_answer(supervisor.listener, note->id, result));
 }
 
 static bool add_worker(void);
@@ -73,30 +73,30 @@ static bool add_worker(void);
 static void *work(void *unused)
 {
     for (Notification note;;) {
-        if (!notify_receive(broker.listener, &note)) {
-            if (errno == EINTR || (errno == ENOENT && !wait_ready(broker.listener, 0, 0)))
+        if (!notify_receive(supervisor.listener, &note)) {
+            if (errno == EINTR || (errno == ENOENT && !wait_ready(supervisor.listener, 0, 0)))
                 continue;
             return unused;
         }
-        if (--broker.idle == 0 && broker.workers < WORKERS_MAX)
+        if (--supervisor.idle == 0 && supervisor.workers < WORKERS_MAX)
             (void)add_worker();
         answer(&note);
-        broker.idle++;
+        supervisor.idle++;
     }
 }
 
 static bool add_worker(void)
 {
-    broker.idle++;
+    supervisor.idle++;
     const bool started = thread_start(NULL, work, NULL);
-    broker.workers += started;
-    broker.idle -= !started;
+    supervisor.workers += started;
+    supervisor.idle -= !started;
     return started;
 }
 
-bool broker_start(const JailSpec *spec, int listener)
+bool supervisor_start(const JailSpec *spec, int listener)
 {
-    broker.spec = spec;
-    broker.listener = listener;
+    supervisor.spec = spec;
+    supervisor.listener = listener;
     return add_worker();
 }

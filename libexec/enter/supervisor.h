@@ -18,27 +18,27 @@ typedef struct {
     pid_t thread;
     int number;
     uint64_t arguments[6];
-} Held;
+} Syscall;
 
 /* A handler gives the call's result, -errno, or this. */
 #define GO_AHEAD LONG_MIN
 long or_errno(long result);
 
 /* caller.c. False, NULL or -1 with errno. */
-bool caller_read(const Held *call, uint64_t address, void *out, size_t size);
-bool caller_write(const Held *call, uint64_t address, const void *bytes, size_t size);
-char *caller_text(const Held *call, uint64_t address);
-int caller_descriptor(const Held *call, uint64_t number);
+bool caller_read(const Syscall *call, uint64_t address, void *out, size_t size);
+bool caller_write(const Syscall *call, uint64_t address, const void *bytes, size_t size);
+char *caller_text(const Syscall *call, uint64_t address);
+int caller_descriptor(const Syscall *call, uint64_t number);
 /* With O_PATH, from the caller's directory `dir` or AT_FDCWD. */
-int caller_open(const Held *call, int dir, const char *path, bool follow);
+int caller_open(const Syscall *call, int dir, const char *path, bool follow);
 /* By the spec's grants; none for a file that we cannot reach by its name. */
-uint32_t rights_to(const Held *call, int fd);
+uint32_t rights_to(const Syscall *call, int fd);
 
 /* patience.c: while it ticks, a wait on that socket ends with EINTR, to be resumed if the caller would still wait. */
-bool ticks_start(int socket);
-void ticks_stop(const bool *started);
-#define TICKING __attribute__((cleanup(ticks_stop), unused))
-bool caller_would_wait(const Held *call);
+bool interruptible_wait_begin(int socket);
+void interruptible_wait_end(const bool *started);
+#define AUTO_END_WAIT __attribute__((cleanup(interruptible_wait_end), unused))
+bool caller_would_wait(const Syscall *call);
 
 /* sockets.c */
 typedef struct {
@@ -48,22 +48,22 @@ typedef struct {
 } Destination;
 
 /* Reads an address, and makes it one that may be used on `socket`. 0 or -errno. */
-long vet_destination(const Held *call, int socket, uint64_t address, uint64_t size, Destination *to);
-long broker_connect(const Held *call);
-long broker_listen(const Held *call);
+long vet_destination(const Syscall *call, int socket, uint64_t address, uint64_t size, Destination *to);
+long supervise_connect(const Syscall *call);
+long supervise_listen(const Syscall *call);
 
 /* messages.c */
-long broker_sendto(const Held *call);
-long broker_sendmsg(const Held *call);
-long broker_sendmmsg(const Held *call);
+long supervise_sendto(const Syscall *call);
+long supervise_sendmsg(const Syscall *call);
+long supervise_sendmmsg(const Syscall *call);
 
 /* metadata.c: -ENOSYS for a call that is not its own. */
-long broker_metadata(const Held *call);
-long broker_open_terminal(const Held *call);
+long supervise_metadata(const Syscall *call);
+long supervise_open_terminal(const Syscall *call);
 
 /* processes.c */
-long broker_kill(const Held *call);
-long broker_process_call(const Held *call);
-long broker_priority(const Held *call);
-long broker_set_owner(const Held *call);
-long broker_note_program(const Held *call);
+long supervise_kill(const Syscall *call);
+long supervise_process_call(const Syscall *call);
+long supervise_priority(const Syscall *call);
+long supervise_set_owner(const Syscall *call);
+long supervise_exec(const Syscall *call);

@@ -21,7 +21,7 @@ static const NetRule said_no = {.text = (char *)"NETWORK_ASK", .origin = (char *
 static const NetRule said_yes = {
     .text = (char *)"NETWORK_ASK", .origin = (char *)"the user allowed it once", .exception = true};
 
-static Question *pose(const char *target)
+static Question *add_question(const char *target)
 {
     static uint64_t last_id;
     for (Question *question = questions; question < questions + QUESTIONS_MAX; question++) {
@@ -35,16 +35,17 @@ static Question *pose(const char *target)
 }
 
 /* A live rule may settle it meanwhile. */
-NetDecision settle(NetDecision decision, const Target *target, Strings *approved)
+NetDecision ask_user_if_needed(NetDecision decision, const Target *target, Strings *approved)
 {
     char text[TARGET_TEXT_SIZE];
-    if (!is_unsettled(decision, target))
+    if (!needs_user_answer(decision, target))
         return decision;
     if (strings_have(approved, target_text(target, text)))
         return (NetDecision){true, &said_yes};
-    Question *question = pose(text);
+    Question *question = add_question(text);
     const int64_t deadline = now_ms() + (int64_t)gate.settings.ask_ms;
-    while (question && !question->is_answered && is_unsettled(decision = judge(target), target) && fiber_wait(deadline))
+    while (question && !question->is_answered && needs_user_answer(decision = judge(target), target) &&
+           fiber_wait(deadline))
         continue;
     const Question outcome = question ? *question : (Question){0};
     if (question)
@@ -53,7 +54,7 @@ NetDecision settle(NetDecision decision, const Target *target, Strings *approved
         strings_add(approved, text);
     if (outcome.is_answered)
         return (NetDecision){outcome.allows, outcome.allows ? &said_yes : &said_no};
-    return is_unsettled(decision, target) ? (NetDecision){false, &no_answer} : decision;
+    return needs_user_answer(decision, target) ? (NetDecision){false, &no_answer} : decision;
 }
 
 void questions_list(Buf *out)

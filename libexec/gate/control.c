@@ -127,7 +127,7 @@ static bool set_rule(const char *text, bool allows, uint64_t duration, Error *er
     return true;
 }
 
-static bool obey(Reader *in, Buf *out)
+static bool handle_request(Reader *in, Buf *out)
 {
     const uint32_t verb = get_u32(in);
     AUTO_FREE char *text = get_text(in);
@@ -143,16 +143,16 @@ static bool obey(Reader *in, Buf *out)
     return done;
 }
 
-bool take_control(const Door *door)
+bool take_control(const OpenListener *listener)
 {
-    AUTO_CLOSE const int caller = accept4(door->fd, NULL, NULL, SOCK_CLOEXEC);
+    AUTO_CLOSE const int caller = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC);
     AUTO_FRAME Frame request = {0};
     AUTO_BUF Buf text = {0};
     AUTO_BUF Buf answer = {0};
     if (caller < 0 || !frame_receive(caller, &request, CONTROL_FRAME_MAX, now_ms() + CALLER_MS))
         return caller >= 0;
     Reader in = reader_of(request.body.data, request.body.size);
-    put_u32(&answer, obey(&in, &text));
+    put_u32(&answer, handle_request(&in, &text));
     put_text(&answer, text.data);
     (void)frame_send(caller, &answer, NULL, 0, now_ms() + CALLER_MS);
     return true;

@@ -175,7 +175,7 @@ static Dial try_dial(Flow *flow, bool plain_http, Buf *why)
 {
     Target *target = &flow->target;
     Addresses choices = {0};
-    flow->decision = settle(judge(target), target, &flow->approved);
+    flow->decision = ask_user_if_needed(judge(target), target, &flow->approved);
     if (!flow->decision.allowed)
         return DIAL_REFUSED;
     const SiteProxy *proxy = site_proxy_for(target);

@@ -14,17 +14,17 @@
 #include "journal.h"
 #include "judge.h"
 
-enum { READ_SIZE = 16384, READS_PER_TURN = 32, FAREWELL_MS = 1000, KEEPALIVE_S = 60 };
+enum { READ_SIZE = 16384, READS_PER_TURN = 32, LINGER_MS = 1000, KEEPALIVE_S = 60 };
 
 static Flow *flows;
 static size_t flow_count;
 
-Flow *flow_open(const Door *door, int client)
+Flow *flow_open(const OpenListener *listener, int client)
 {
     if (flow_count >= gate.connection_limit)
         return NULL;
     Flow *flow = xmalloc(sizeof *flow);
-    *flow = (Flow){.door = door, .via = "tcp", .client = client, .server = -1, .next = flows, .link = &flows};
+    *flow = (Flow){.listener = listener, .via = "tcp", .client = client, .server = -1, .next = flows, .link = &flows};
     if (flows)
         flows->link = &flow->next;
     flow_count++;
@@ -199,12 +199,12 @@ void flow_relay(Flow *flow)
 }
 
 /* Closing with bytes unread would reset the connection, and the client might never see the answer. */
-void flow_farewell(Flow *flow, const void *bytes, size_t size)
+void flow_reply_and_end(Flow *flow, const void *bytes, size_t size)
 {
     flow_hang_up(flow);
     if (!flow_reply(flow, bytes, size) || shutdown(flow->client, SHUT_WR) < 0)
         return;
-    const int64_t deadline = now_ms() + FAREWELL_MS;
+    const int64_t deadline = now_ms() + LINGER_MS;
     do
         flow_drop_input(flow, flow->input.size);
     while (now_ms() < deadline && flow_read(flow, deadline));
@@ -230,7 +230,7 @@ static bool may_go_on(const Flow *flow, const Target *target)
 {
     char text[TARGET_TEXT_SIZE];
     const NetDecision decision = judge(target);
-    return !has_host(target) || (decision.allowed && (!is_unsettled(decision, target) ||
+    return !has_host(target) || (decision.allowed && (!needs_user_answer(decision, target) ||
                                                       strings_have(&flow->approved, target_text(target, text))));
 }
 
@@ -238,7 +238,7 @@ static bool may_go_on(const Flow *flow, const Target *target)
 void flow_judge_again(Flow *flow)
 {
     flow->is_in_doubt = flow->server < 0;
-    if (flow->is_in_doubt || flow->door->listener.role == ROLE_PUBLISHED ||
+    if (flow->is_in_doubt || flow->listener->spec.role == ROLE_PUBLISHED ||
         (may_go_on(flow, &flow->target) && may_go_on(flow, &flow->claim)))
         return;
     journal_problem(flow->via, &flow->target, "cut, as it is no longer allowed");

@@ -9,7 +9,7 @@
 #include "pump.h"
 
 typedef struct Flow {
-    const Door *door;
+    const OpenListener *listener;
     const char *via;
     int client, server; /* the server is -1 until it is dialled */
     Target target;
@@ -27,7 +27,7 @@ typedef struct Flow {
 } Flow;
 
 /* NULL at the connection limit. Takes over `client` otherwise. */
-Flow *flow_open(const Door *door, int client);
+Flow *flow_open(const OpenListener *listener, int client);
 void flow_close(Flow *flow);
 
 /* Adds to `input`. False at its end, at the deadline, or past MESSAGE_SIZE_MAX. */
@@ -48,7 +48,7 @@ void flow_finish(Flow *flow, int64_t deadline);
 /* Logs the traffic and closes the server's side alone. */
 void flow_hang_up(Flow *flow);
 /* Ends with a last word, in such a way that the client gets to read it. */
-void flow_farewell(Flow *flow, const void *bytes, size_t size);
+void flow_reply_and_end(Flow *flow, const void *bytes, size_t size);
 /* Closing will reset the connection, which a client cannot take for a normal end. */
 void reset_on_close(int socket);
 

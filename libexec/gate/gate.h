@@ -18,16 +18,16 @@ extern Gate gate;
 
 /* A listener and its descriptor. */
 typedef struct {
-    Listener listener;
+    Listener spec;
     int fd;
-} Door;
+} OpenListener;
 
 /* Each takes one thing from a door. False with errno when it could not. */
-bool take_connection(const Door *door);
-bool take_witnessed_refusal(const Door *door);
-bool take_dns_datagram(const Door *door);
-bool take_udp_datagram(const Door *door);
-bool take_control(const Door *door);
+bool take_connection(const OpenListener *listener);
+bool take_kernel_refusal(const OpenListener *listener);
+bool take_dns_datagram(const OpenListener *listener);
+bool take_udp_datagram(const OpenListener *listener);
+bool take_control(const OpenListener *listener);
 
 /* Takes up the live rules from the ledger. The fiber ends them on time. */
 void live_rules_restore(void);

@@ -81,12 +81,13 @@ static void relay_tls(Flow *flow)
         reset_on_close(flow->client);
         return;
     }
-    const NetDecision decision =
-        has_host(&claim) ? settle(judge_claim(&claim, &flow->target), &claim, &flow->approved) : flow->decision;
+    const NetDecision decision = has_host(&claim)
+                                     ? ask_user_if_needed(judge_claim(&claim, &flow->target), &claim, &flow->approved)
+                                     : flow->decision;
     flow->claim = claim;
     if (!decision.allowed) {
         journal_refusal(flow->via, &claim, decision);
-        flow_farewell(flow, TLS_REFUSAL, sizeof TLS_REFUSAL - 1);
+        flow_reply_and_end(flow, TLS_REFUSAL, sizeof TLS_REFUSAL - 1);
         return;
     }
     if (flow->server < 0)
@@ -150,7 +151,7 @@ static void refuse(Flow *flow, bool by_name)
     HttpRequest request;
     const Speaks speaks = flow_read(flow, now_ms() + REFUSAL_WAIT_MS) ? recognise(flow) : SPEAKS_OTHER;
     if (speaks == SPEAKS_TLS)
-        flow_farewell(flow, TLS_REFUSAL, sizeof TLS_REFUSAL - 1);
+        flow_reply_and_end(flow, TLS_REFUSAL, sizeof TLS_REFUSAL - 1);
     else if (speaks != SPEAKS_HTTP)
         reset_on_close(flow->client);
     else if (!by_name)

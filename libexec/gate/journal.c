@@ -69,11 +69,11 @@ void journal_refusal(const char *via, const Target *target, NetDecision decision
         return;
     ledger_count_refusal(gate.ledger, text);
     Buf record = begin("denied", via, target);
-    AUTO_BUF Buf mend = {0};
+    AUTO_BUF Buf fix = {0};
     add_rule(&record, decision);
-    decision_mend(decision.rule, target, &mend);
-    mend.data[mend.size - 1] = '\0';
-    json_text(&record, "mend", mend.data);
+    decision_fix(decision.rule, target, &fix);
+    fix.data[fix.size - 1] = '\0';
+    json_text(&record, "mend", fix.data);
     end(&record, RECORDS_MAX);
 }
 

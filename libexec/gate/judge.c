@@ -16,10 +16,10 @@ NetDecision judge(const Target *target)
         stale_at = now_ms() + OWN_ADDRESSES_FRESH_MS;
     }
     const NetDecision decision = filter_decide(&gate.settings.filter, target);
-    return is_unsettled(decision, target) ? (NetDecision){.allowed = true, .rule = decision.rule} : decision;
+    return needs_user_answer(decision, target) ? (NetDecision){.allowed = true, .rule = decision.rule} : decision;
 }
 
-bool is_unsettled(NetDecision decision, const Target *target)
+bool needs_user_answer(NetDecision decision, const Target *target)
 {
     const NetRule *rule = decision.rule;
     if (!gate.settings.ask_ms || target->udp || (target->has_address && address_is_loopback(target->address)))

@@ -6,10 +6,10 @@
 
 /* With NETWORK_ASK it allows what is unsettled, and `settle` must have its say before anything leaves. */
 NetDecision judge(const Target *target);
-bool is_unsettled(NetDecision decision, const Target *target);
+bool needs_user_answer(NetDecision decision, const Target *target);
 
 /* ask.c: waits for a person's answer if that is needed. `approved` holds what they allowed this connection. */
-NetDecision settle(NetDecision decision, const Target *target, Strings *approved);
+NetDecision ask_user_if_needed(NetDecision decision, const Target *target, Strings *approved);
 /* "ID TARGET" for each that waits. */
 void questions_list(Buf *out);
 bool question_answer(uint64_t id, bool allows);

@@ -25,29 +25,29 @@ enum { TAKEN_PER_TURN = 32, RETRY_MS = 100, FLUSH_MS = 2000, FLUSH_CHECK_MS = 2 
 
 Gate gate;
 
-static bool take_from(const Door *door)
+static bool take_from(const OpenListener *listener)
 {
-    switch (door->listener.role) {
+    switch (listener->spec.role) {
     case ROLE_DNS_UDP:
-        return take_dns_datagram(door);
+        return take_dns_datagram(listener);
     case ROLE_UDP:
-        return take_udp_datagram(door);
+        return take_udp_datagram(listener);
     case ROLE_CONTROL:
-        return take_control(door);
-    case ROLE_WITNESS:
-        return take_witnessed_refusal(door);
+        return take_control(listener);
+    case ROLE_RESET_MONITOR:
+        return take_kernel_refusal(listener);
     default:
-        return take_connection(door);
+        return take_connection(listener);
     }
 }
 
-static void keep_door(void *argument)
+static void serve_listener(void *argument)
 {
-    const Door *door = argument;
-    if (!fiber_watch(door->fd))
+    const OpenListener *listener = argument;
+    if (!fiber_watch(listener->fd))
         die_errno("cannot wait for connections");
     for (unsigned count = 1;; count++) {
-        if (!take_from(door))
+        if (!take_from(listener))
             fiber_wait(errno == EAGAIN ? NO_DEADLINE : now_ms() + RETRY_MS);
         else if (count % TAKEN_PER_TURN == 0)
             fiber_yield();
@@ -122,18 +122,18 @@ static size_t raise_connection_limit(void)
     return MIN((limit.rlim_cur - spare) / 2, CONNECTIONS_MAX);
 }
 
-static void open_doors(void)
+static void start_listeners(void)
 {
     const Listeners *listeners = &gate.settings.listeners;
-    Door *doors = xmalloc(listeners->count * sizeof *doors);
+    OpenListener *opened = xmalloc(listeners->count * sizeof *opened);
     bool publishes = false;
     int in_jail = -1;
     for (size_t i = 0; i < listeners->count; i++) {
-        doors[i] = (Door){listeners->items[i], SERVICE_FIRST_FD + (int)i};
-        publishes |= doors[i].listener.role == ROLE_PUBLISHED;
-        if (doors[i].listener.role == ROLE_PROXY)
-            in_jail = doors[i].fd;
-        start(keep_door, &doors[i]);
+        opened[i] = (OpenListener){listeners->items[i], SERVICE_FIRST_FD + (int)i};
+        publishes |= opened[i].spec.role == ROLE_PUBLISHED;
+        if (opened[i].spec.role == ROLE_PROXY)
+            in_jail = opened[i].fd;
+        start(serve_listener, &opened[i]);
     }
     if (publishes)
         start_socket_maker(in_jail);
@@ -151,7 +151,7 @@ int main(int argc, char **argv)
     gate.connection_limit = raise_connection_limit();
     live_rules_restore();
     start(tend_live_rules, NULL);
-    open_doors();
+    start_listeners();
     resolver_start();
     confine();
     fibers_run();

@@ -35,7 +35,7 @@ static void answer(const DnsQuery *query, Buf *out)
     NetDecision decision = filter_decide_lookup(&gate.settings.filter, query->name);
     const Target target = target_named(query->name, 0);
     /* Even a look-up would tell the name's server something, so that waits for the answer too. */
-    if (is_unsettled(decision, &target)) {
+    if (needs_user_answer(decision, &target)) {
         const Address stand_in = ledger_stand_in(gate.ledger, query->name);
         dns_answer(query, DNS_NO_ERROR, &stand_in, 1, out);
         return;
@@ -78,14 +78,14 @@ static void answer_datagram(void *argument)
     open_queries--;
 }
 
-bool take_dns_datagram(const Door *door)
+bool take_dns_datagram(const OpenListener *listener)
 {
     AUTO_FREE Datagram *datagram = xmalloc(sizeof *datagram);
-    const ssize_t size = recvfrom(door->fd, datagram->bytes, sizeof datagram->bytes, 0, &datagram->client.any,
+    const ssize_t size = recvfrom(listener->fd, datagram->bytes, sizeof datagram->bytes, 0, &datagram->client.any,
                                   &(socklen_t){sizeof datagram->client});
     if (size < 0)
         return false;
-    datagram->socket = door->fd;
+    datagram->socket = listener->fd;
     datagram->size = (size_t)size;
     if (open_queries < QUERIES_MAX && fiber_start(answer_datagram, datagram)) {
         open_queries++;

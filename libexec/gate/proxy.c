@@ -50,7 +50,7 @@ static void serve_socks(Flow *flow)
         request.command == SOCKS_CONNECT ? codes[dial_tunnel(flow, &request.target, &why)] : SOCKS_BAD_COMMAND;
     const uint8_t reply[SOCKS_REPLY_SIZE] = {SOCKS_VERSION, code, 0, SOCKS_IPV4};
     if (code != SOCKS_GRANTED)
-        flow_farewell(flow, reply, sizeof reply);
+        flow_reply_and_end(flow, reply, sizeof reply);
     else if (flow_reply(flow, reply, sizeof reply))
         inspect_and_relay(flow);
 }

@@ -13,7 +13,7 @@ void answer_error(Flow *flow, const char *status, const char *text)
     AUTO_FREE char *answer = format("HTTP/1.1 %s\r\nContent-Type: text/plain\r\nContent-Length: %zu\r\n"
                                     "Connection: close\r\n\r\nagent-sandbox: %s",
                                     status, strlen("agent-sandbox: ") + strlen(text), text);
-    flow_farewell(flow, answer, strlen(answer));
+    flow_reply_and_end(flow, answer, strlen(answer));
 }
 
 /* Clients show only the status line of an answer to CONNECT, so the rule goes there too. */
@@ -68,7 +68,7 @@ static bool claim_is_allowed(Flow *flow, Target claim, bool has_own_port)
         return true;
     map_host_port(&claim);
     const NetDecision decision =
-        settle(has_own_port ? judge(&claim) : judge_claim(&claim, &flow->target), &claim, &flow->approved);
+        ask_user_if_needed(has_own_port ? judge(&claim) : judge_claim(&claim, &flow->target), &claim, &flow->approved);
     if (decision.allowed)
         return true;
     journal_refusal(flow->via, &claim, decision);

@@ -14,7 +14,7 @@
 
 static bool find_destination(Flow *flow)
 {
-    const Listener *listener = &flow->door->listener;
+    const Listener *listener = &flow->listener->spec;
     SocketAddress dialled = {0};
     socklen_t size = listener->ipv6 ? sizeof dialled.v6 : sizeof dialled.v4;
     /* IP6T_SO_ORIGINAL_DST is the same number. */
@@ -27,9 +27,9 @@ static bool find_destination(Flow *flow)
 
 static void serve_mapped_port(Flow *flow)
 {
-    const bool published = flow->door->listener.role == ROLE_PUBLISHED;
+    const bool published = flow->listener->spec.role == ROLE_PUBLISHED;
     flow->via = published ? "publish" : "host-port";
-    if (dial_loopback(flow, flow->door->listener.far_port, published))
+    if (dial_loopback(flow, flow->listener->spec.far_port, published))
         flow_relay(flow);
     else
         reset_on_close(flow->client);
@@ -38,7 +38,7 @@ static void serve_mapped_port(Flow *flow)
 static void serve(void *argument)
 {
     Flow *flow = argument;
-    const Role role = flow->door->listener.role;
+    const Role role = flow->listener->spec.role;
     const bool is_stranger = gate.settings.shares_loopback && !peer_is_this_user(flow->client);
     if (is_stranger)
         journal_problem("tcp", &(Target){0}, "the caller is another user, or left before it could be told");
@@ -57,12 +57,12 @@ static void serve(void *argument)
     flow_close(flow);
 }
 
-bool take_connection(const Door *door)
+bool take_connection(const OpenListener *listener)
 {
-    const int client = accept4(door->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    const int client = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (client < 0)
         return errno == ECONNABORTED;
-    Flow *flow = flow_open(door, client);
+    Flow *flow = flow_open(listener, client);
     if (flow && fiber_start(serve, flow))
         return true;
     journal_problem("tcp", &(Target){0}, "too many connections");
@@ -75,15 +75,15 @@ bool take_connection(const Door *door)
 }
 
 /* The reset comes from where the jail wanted to go. Only an IPv4 packet begins with its IP header. */
-bool take_witnessed_refusal(const Door *door)
+bool take_kernel_refusal(const OpenListener *listener)
 {
     uint8_t packet[128];
     SocketAddress source = {0};
-    const ssize_t size = recvfrom(door->fd, packet, sizeof packet, 0, &source.any, &(socklen_t){sizeof source});
+    const ssize_t size = recvfrom(listener->fd, packet, sizeof packet, 0, &source.any, &(socklen_t){sizeof source});
     if (size <= 0)
         return size == 0;
     Reader in = reader_of(packet, (size_t)size);
-    get_raw(&in, door->listener.ipv6 ? 0 : (packet[0] & 0xf) * 4);
+    get_raw(&in, listener->spec.ipv6 ? 0 : (packet[0] & 0xf) * 4);
     Target target = target_at(socket_address_host(&source), get_u16(&in));
     if (address_equal(target.address, REFUSAL_ADDRESS))
         return true;

@@ -11,7 +11,7 @@
 enum { IDLE_MS = 60000, QUEUED_MAX = 64 * 1024, DATAGRAMS_PER_TURN = 64 };
 
 typedef struct Exchange {
-    const Door *door;
+    const OpenListener *listener;
     SocketAddress client;
     Address dialled;
     Target target;
@@ -45,7 +45,7 @@ static void send_up(Exchange *exchange, const void *bytes, size_t size)
 static void send_down(Exchange *exchange, size_t size)
 {
     const SocketAddress from = socket_address(exchange->dialled, 0);
-    const bool ipv6 = exchange->door->listener.ipv6;
+    const bool ipv6 = exchange->listener->spec.ipv6;
     const struct in_pktinfo v4 = {.ipi_spec_dst = from.v4.sin_addr};
     const struct in6_pktinfo v6 = {.ipi6_addr = from.v6.sin6_addr};
     const size_t info_size = ipv6 ? sizeof v6 : sizeof v4;
@@ -60,7 +60,7 @@ static void send_down(Exchange *exchange, size_t size)
                                    .msg_control = &control,
                                    .msg_controllen = CMSG_SPACE(info_size)};
     exchange->idle_at = now_ms() + IDLE_MS;
-    if (sendmsg(exchange->door->fd, &message, 0) >= 0)
+    if (sendmsg(exchange->listener->fd, &message, 0) >= 0)
         exchange->received += size;
 }
 
@@ -129,11 +129,12 @@ static void run_exchange(void *argument)
     free(exchange);
 }
 
-static Exchange *begin_exchange(const Door *door, const SocketAddress *client, Address dialled)
+static Exchange *begin_exchange(const OpenListener *listener, const SocketAddress *client, Address dialled)
 {
     AUTO_FREE Exchange *exchange = xmalloc(sizeof *exchange);
-    *exchange = (Exchange){.door = door, .client = *client, .dialled = dialled, .server = -1, .next = exchanges};
-    exchange->target = target_at(dialled, door->listener.port);
+    *exchange =
+        (Exchange){.listener = listener, .client = *client, .dialled = dialled, .server = -1, .next = exchanges};
+    exchange->target = target_at(dialled, listener->spec.port);
     exchange->target.udp = true;
     exchange->decision = judge_dialled(&exchange->target);
     if (!exchange->decision.allowed) {
@@ -148,16 +149,16 @@ static Exchange *begin_exchange(const Door *door, const SocketAddress *client, A
     return exchanges = take_pointer(&exchange);
 }
 
-static Exchange *find_exchange(const Door *door, const SocketAddress *client, Address dialled)
+static Exchange *find_exchange(const OpenListener *listener, const SocketAddress *client, Address dialled)
 {
     for (Exchange *each = exchanges; each; each = each->next)
-        if (each->door == door && address_equal(each->dialled, dialled) &&
+        if (each->listener == listener && address_equal(each->dialled, dialled) &&
             memcmp(&each->client, client, socket_address_size(client)) == 0)
             return each;
-    return begin_exchange(door, client, dialled);
+    return begin_exchange(listener, client, dialled);
 }
 
-bool take_udp_datagram(const Door *door)
+bool take_udp_datagram(const OpenListener *listener)
 {
     SocketAddress client = {0};
     Control control = {0};
@@ -167,13 +168,13 @@ bool take_udp_datagram(const Door *door)
                              .msg_iovlen = 1,
                              .msg_control = &control,
                              .msg_controllen = sizeof control};
-    const ssize_t size = recvmsg(door->fd, &message, 0);
+    const ssize_t size = recvmsg(listener->fd, &message, 0);
     if (size < 0)
         return false;
     const char *info = control.bytes + CMSG_LEN(0);
-    const Address dialled = door->listener.ipv6 ? address_of_bytes(info, sizeof(Address))
+    const Address dialled = listener->spec.ipv6 ? address_of_bytes(info, sizeof(Address))
                                                 : address_of_bytes(info + offsetof(struct in_pktinfo, ipi_addr), 4);
-    Exchange *exchange = address_equal(dialled, REFUSAL_ADDRESS) ? NULL : find_exchange(door, &client, dialled);
+    Exchange *exchange = address_equal(dialled, REFUSAL_ADDRESS) ? NULL : find_exchange(listener, &client, dialled);
     /* The rules may have changed since it began. */
     if (exchange && judge(&exchange->target).allowed)
         send_up(exchange, payload, (size_t)size);

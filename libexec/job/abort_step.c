@@ -15,7 +15,7 @@ static pid_t task;
 static char *notice;
 
 /* The signal reaches the tasks that have begun, and the notice those of a node that is slow to launch them. */
-static void end_step(void)
+static void abort_step(void)
 {
     const char *tasks = env_nonempty("SLURM_STEP_NUM_TASKS"), *id = env_nonempty("SLURM_JOB_ID");
     if (getpid() != task || !tasks || equal(tasks, "1") || !id || !env_nonempty("SLURM_STEP_ID"))
@@ -30,24 +30,24 @@ static void end_step(void)
         wait_for(pid);
 }
 
-void stranded_arm(const char *ticket_path)
+void abort_step_on_exit(const char *ticket_path)
 {
     task = getpid();
-    notice = format("%s" TICKET_STRANDED, ticket_path);
-    if (atexit(end_step) != 0)
+    notice = format("%s" TICKET_ABORTED, ticket_path);
+    if (atexit(abort_step) != 0)
         die("out of memory");
 }
 
-void stranded_check(void)
+void die_if_step_aborted(void)
 {
     AUTO_FREE char *host = notice ? read_text(AT_FDCWD, notice) : NULL;
     if (!host)
         return;
-    stranded_disarm();
+    abort_step_disarm();
     die("a task on %s could not enter its jail, so this one was not run; see that task's error", host);
 }
 
-void stranded_disarm(void)
+void abort_step_disarm(void)
 {
     task = 0;
 }

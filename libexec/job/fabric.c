@@ -26,7 +26,7 @@ enum { INNER, OUTER, RELAY_COUNT };
 static struct {
     pid_t relays[RELAY_COUNT];
     int lifelines[RELAY_COUNT];
-    char *card;
+    char *contact;
 } running;
 
 static const char *variable(const char *name, const char *fallback)
@@ -114,7 +114,7 @@ static Fabric describe(const Job *job)
     AUTO_STRINGS Strings job_ports = {0};
     FOR_EACH (entry, policy_list(job->policy, KEY_JOB_PORTS))
         strings_add(&job_ports, entry->text);
-    Fabric fabric = fabric_for_session(job->ticket.orders.session, &job_ports);
+    Fabric fabric = fabric_for_session(job->ticket.spec.session, &job_ports);
     AUTO_FREE char *state = slurm_state_dir();
     AUTO_FREE char *project = project_key(job->policy->project);
     fabric.step = xstrdup(variable("SLURM_STEP_ID", "batch"));
@@ -125,48 +125,49 @@ static Fabric describe(const Job *job)
 }
 
 /* The ways out of the jail, as yet without listeners. */
-static Doors exits_of(const Job *job, const Fabric *fabric)
+static RelayListeners exits_of(const Job *job, const Fabric *fabric)
 {
-    Doors exits = {0};
+    RelayListeners exits = {0};
     if (job->nodes.count)
-        PUSH(&exits, (Door){-1, fabric_send_out, FABRIC_PORT});
+        PUSH(&exits, (RelayListener){-1, fabric_send_out, FABRIC_PORT});
     if (pmix_port(job))
-        PUSH(&exits, (Door){-1, fabric_to_pmix, pmix_port(job)});
+        PUSH(&exits, (RelayListener){-1, fabric_to_pmix, pmix_port(job)});
     FOR_EACH (pair, &fabric->job_ports)
-        PUSH(&exits, (Door){-1, fabric_to_gateway, pair->host});
+        PUSH(&exits, (RelayListener){-1, fabric_to_gateway, pair->host});
     return exits;
 }
 
 /* Makes the exits' listeners in the jail's network, hands them out, and stays to let peers in at `entrance`. */
-static _Noreturn void be_inner_relay(const Fabric *fabric, int network, const Doors *exits, Door entrance, int report)
+static _Noreturn void be_inner_relay(const Fabric *fabric, int network, const RelayListeners *exits,
+                                     RelayListener entrance, int report)
 {
     AUTO_FREE char *interface = interface_name();
     Error error;
     if (!network_enter_as_owner(network))
         die_errno("JOB_NETWORK = fabric cannot be had on %s; the user can set JOB_NETWORK = same", host_name());
-    if (entrance.listener >= 0 && !fabric_link(interface, fabric->node, &error))
+    if (entrance.fd >= 0 && !fabric_link(interface, fabric->node, &error))
         die("JOB_NETWORK = fabric cannot be had on %s (%s); the user can set JOB_NETWORK = same", host_name(),
             error.text);
-    FOR_EACH (door, exits) {
-        AUTO_NOTE SlurmNote note = {.kind = SLURM_ANSWER, .fd = fabric_listen(INADDR_ANY, door->port)};
+    FOR_EACH (listener, exits) {
+        AUTO_NOTE SlurmNote note = {.kind = SLURM_ANSWER, .fd = fabric_listen(INADDR_ANY, listener->port)};
         if (!slurm_note_send(report, &note, NO_DEADLINE))
             _exit(EXIT_OUR_FAILURE);
     }
-    fabric_serve(fabric, &(Doors){&entrance, 1}, report);
+    fabric_serve(fabric, &(RelayListeners){&entrance, 1}, report);
     _exit(0);
 }
 
-static void take_listeners(const Doors *exits, int report)
+static void take_listeners(const RelayListeners *exits, int report)
 {
-    FOR_EACH (door, exits) {
+    FOR_EACH (listener, exits) {
         AUTO_NOTE SlurmNote note;
         if (!slurm_note_receive(report, &note, now_ms() + SETUP_MS))
             die("the job's network could not be set up, so it was not run");
-        door->listener = take_fd(&note.fd);
+        listener->fd = take_fd(&note.fd);
     }
 }
 
-static void start_relays(const Fabric *fabric, int network, const Doors *exits, int public)
+static void start_relays(const Fabric *fabric, int network, const RelayListeners *exits, int public)
 {
     for (size_t i = 0; i < COUNT(running.relays); i++) {
         int ends[2];
@@ -175,7 +176,7 @@ static void start_relays(const Fabric *fabric, int network, const Doors *exits, 
         running.lifelines[i] = ends[0];
         running.relays[i] = fork_tied();
         if (!running.relays[i] && i == INNER)
-            be_inner_relay(fabric, network, exits, (Door){public, fabric_let_in, 0}, ends[1]);
+            be_inner_relay(fabric, network, exits, (RelayListener){public, fabric_let_in, 0}, ends[1]);
         if (!running.relays[i]) {
             fabric_serve(fabric, exits, ends[1]);
             _exit(0);
@@ -195,23 +196,23 @@ void fabric_start(const Job *job, pid_t inside)
     if (network < 0)
         return;
     const Fabric fabric = describe(job);
-    const Doors exits = exits_of(job, &fabric);
+    const RelayListeners exits = exits_of(job, &fabric);
     AUTO_CLOSE const int public = job->nodes.count ? fabric_listen(INADDR_ANY, 0) : -1;
     raise_file_limit();
     start_relays(&fabric, network, &exits, public);
-    FOR_EACH (door, &exits)
-        close(door->listener);
+    FOR_EACH (listener, &exits)
+        close(listener->fd);
     free(exits.items);
     if (public < 0)
         return;
-    running.card = format("%s/%u.%s.%d", fabric.registry, fabric.node, fabric.step, getpid());
-    fabric_leave_card(&fabric, running.card, public);
+    running.contact = format("%s/%u.%s.%d", fabric.registry, fabric.node, fabric.step, getpid());
+    fabric_write_contact(&fabric, running.contact, public);
 }
 
 void fabric_stop(void)
 {
-    if (running.card && unlink(running.card) == 0) {
-        AUTO_FREE char *registry = path_parent(running.card);
+    if (running.contact && unlink(running.contact) == 0) {
+        AUTO_FREE char *registry = path_parent(running.contact);
         rmdir(registry);
     }
     for (size_t i = 0; i < COUNT(running.relays); i++)

@@ -44,14 +44,14 @@ Serve fabric_send_out, fabric_to_pmix, fabric_to_gateway;
 Serve fabric_let_in, fabric_let_job_in;
 
 typedef struct {
-    int listener;
+    int fd;
     Serve *serve;
     uint16_t port;
-} Door;
-typedef LIST(Door) Doors;
+} RelayListener;
+typedef LIST(RelayListener) RelayListeners;
 
 /* Serves the doors until `lifeline` closes, and then lets connections finish for a moment. */
-void fabric_serve(const Fabric *fabric, const Doors *doors, int lifeline);
+void fabric_serve(const Fabric *fabric, const RelayListeners *listeners, int lifeline);
 
 /* fabric_card.c. All die on failure. */
 
@@ -59,7 +59,7 @@ void fabric_serve(const Fabric *fabric, const Doors *doors, int lifeline);
 Fabric fabric_for_session(const char *session, const Strings *job_ports);
 int fabric_listen(in_addr_t address, uint16_t port);
 /* Tells the job's other jails where `listener` is, and how to prove themselves there. */
-void fabric_leave_card(const Fabric *fabric, const char *path, int listener);
+void fabric_write_contact(const Fabric *fabric, const char *path, int listener);
 /* The network namespace of that process; -1 if it is ours. */
 int network_of(pid_t inside);
 /* False with errno. */

@@ -47,7 +47,7 @@ int fabric_listen(in_addr_t address, uint16_t port)
 }
 
 /* A job's directory goes with its last card, so it may have to be made more than once. */
-void fabric_leave_card(const Fabric *fabric, const char *path, int listener)
+void fabric_write_contact(const Fabric *fabric, const char *path, int listener)
 {
     struct sockaddr_in place = {0};
     if (getsockname(listener, (struct sockaddr *)&place, &(socklen_t){sizeof place}) < 0)
@@ -82,11 +82,11 @@ void run_gateway(const char *session, pid_t inside, const Strings *job_ports)
     const int network = network_of(inside);
     if (network < 0)
         _exit(0);
-    Door door = {fabric_listen(INADDR_ANY, 0), fabric_let_job_in, 0};
+    RelayListener listener = {fabric_listen(INADDR_ANY, 0), fabric_let_job_in, 0};
     if (!network_enter_as_owner(network))
         die_errno("cannot enter the jail's network for JOB_PORTS");
-    fabric_leave_card(&fabric, fabric.gateway, door.listener);
+    fabric_write_contact(&fabric, fabric.gateway, listener.fd);
     if (write_all(STDIN_FILENO, "", 1))
-        fabric_serve(&fabric, &(Doors){&door, 1}, STDIN_FILENO);
+        fabric_serve(&fabric, &(RelayListeners){&listener, 1}, STDIN_FILENO);
     _exit(unlink(fabric.gateway) < 0);
 }

@@ -55,7 +55,7 @@ static bool add_addresses(int route, unsigned index, in_addr_t own)
 }
 
 /* The relay's own connections are "translated" to where they were going, which keeps both chains off them. */
-static void let_relay_be(NatTable *table, in_addr_t own)
+static void exempt_relay(NatTable *table, in_addr_t own)
 {
     nat_begin_rule(table);
     nat_load_meta(table, NFT_META_MARK);
@@ -68,7 +68,7 @@ static bool catch_connections(int netfilter, in_addr_t own)
     const in_addr_t first = fabric_address(0), last = fabric_address(FABRIC_NODES_MAX);
     NatTable table = {.name = "fabric", .family = AF_INET};
     nat_begin(&table, PRIORITY);
-    let_relay_be(&table, own);
+    exempt_relay(&table, own);
     nat_begin_rule(&table);
     nat_match_tcp(&table);
     nat_load(&table, NFT_PAYLOAD_NETWORK_HEADER, IPV4_DESTINATION, sizeof first);

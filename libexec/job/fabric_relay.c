@@ -35,15 +35,15 @@ typedef struct {
 
 typedef struct {
     const Fabric *fabric;
-    const Door *door;
+    const RelayListener *listener;
     int connection;
-} Visit;
+} Accepted;
 
 /* Connections, and those of them that have said all that the jail sent. */
-static _Atomic int visits, emptied;
+static _Atomic int open_connections, emptied;
 
 /* `matched` carries over from one chunk to the next. Before its last, the key's first letter is its only "p". */
-static void spoil_cleanup_key(char *bytes, size_t size, size_t *matched)
+static void corrupt_cleanup_key(char *bytes, size_t size, size_t *matched)
 {
     for (size_t i = 0; i < size; i++) {
         *matched = bytes[i] == cleanup_key[*matched] ? *matched + 1 : bytes[i] == cleanup_key[0];
@@ -62,7 +62,7 @@ static void *flow(void *argument)
     ssize_t got;
     while ((got = TEMP_FAILURE_RETRY(read(way->from, chunk, CHUNK_BYTES))) > 0) {
         if (way->guarded)
-            spoil_cleanup_key(chunk, (size_t)got, &matched);
+            corrupt_cleanup_key(chunk, (size_t)got, &matched);
         if (!write_all(way->to, chunk, (size_t)got))
             break;
     }
@@ -70,7 +70,7 @@ static void *flow(void *argument)
     return NULL;
 }
 
-static bool set_patience(int socket, int seconds)
+static bool set_timeouts(int socket, int seconds)
 {
     const struct timeval limit = {.tv_sec = seconds};
     return setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit) == 0 &&
@@ -82,7 +82,7 @@ static void join(int jail, int other, bool guarded)
 {
     pthread_t inward;
     Flow in = {other, jail, false}, out = {jail, other, guarded};
-    if (!set_patience(jail, 0) || !set_patience(other, 0) || !thread_start(&inward, flow, &in))
+    if (!set_timeouts(jail, 0) || !set_timeouts(other, 0) || !thread_start(&inward, flow, &in))
         return;
     flow(&out);
     emptied++;
@@ -111,42 +111,42 @@ static int dial(const char *host, const char *port)
         return -1;
     AUTO_CLOSE int peer = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     const bool connected =
-        peer >= 0 && set_patience(peer, GREETING_SECONDS) && connect(peer, found->ai_addr, found->ai_addrlen) == 0;
+        peer >= 0 && set_timeouts(peer, GREETING_SECONDS) && connect(peer, found->ai_addr, found->ai_addrlen) == 0;
     freeaddrinfo(found);
     return connected ? take_fd(&peer) : -1;
 }
 
 /* A card is "HOST PORT CALL REPLY". The peer replies only if something in its jail listens on the port. */
-static int call_on(const Fabric *fabric, const char *path, uint16_t port)
+static int connect_to_peer(const Fabric *fabric, const char *path, uint16_t port)
 {
     AUTO_FREE char *text = read_text(AT_FDCWD, path);
-    AUTO_STRINGS Strings card = split(text, " \n");
-    if (card.count != 4 || strlen(card.items[3]) != SECRET_SIZE)
+    AUTO_STRINGS Strings contact = split(text, " \n");
+    if (contact.count != 4 || strlen(contact.items[3]) != SECRET_SIZE)
         return -1;
     AUTO_BUF Buf greeting = {0};
-    buf_text(&greeting, card.items[2]);
+    buf_text(&greeting, contact.items[2]);
     put_u32(&greeting, fabric->node);
     put_u32(&greeting, port);
     uint8_t reply[SECRET_SIZE];
-    AUTO_CLOSE int peer = dial(card.items[0], card.items[1]);
+    AUTO_CLOSE int peer = dial(contact.items[0], contact.items[1]);
     const bool known = peer >= 0 && write_all(peer, greeting.data, greeting.size) &&
-                       read_exactly(peer, reply, sizeof reply) && is_secret(reply, card.items[3]);
+                       read_exactly(peer, reply, sizeof reply) && is_secret(reply, contact.items[3]);
     return known ? take_fd(&peer) : -1;
 }
 
 /* A node may have several of the job's jails; that of the same step is tried first. */
 static int find_listener(const Fabric *fabric, uint32_t node, uint16_t port)
 {
-    AUTO_STRINGS Strings cards = {0};
+    AUTO_STRINGS Strings contacts = {0};
     AUTO_FREE char *on_node = format("%u.", node);
     AUTO_FREE char *in_step = format("%u.%s.", node, fabric->step);
     int peer = -1;
-    list_dir(AT_FDCWD, fabric->registry, &cards);
+    list_dir(AT_FDCWD, fabric->registry, &contacts);
     for (int same_step = 1; same_step >= 0; same_step--)
-        FOR_EACH (name, &cards) {
+        FOR_EACH (name, &contacts) {
             AUTO_FREE char *path = path_join(fabric->registry, *name);
             if (peer < 0 && starts_with(*name, on_node) && starts_with(*name, in_step) == same_step)
-                peer = call_on(fabric, path, port);
+                peer = connect_to_peer(fabric, path, port);
         }
     return peer;
 }
@@ -173,7 +173,7 @@ void fabric_send_out(const Fabric *fabric, int connection, uint16_t port)
 
 void fabric_to_gateway(const Fabric *fabric, int connection, uint16_t port)
 {
-    join_or_reset(connection, call_on(fabric, fabric->gateway, port));
+    join_or_reset(connection, connect_to_peer(fabric, fabric->gateway, port));
 }
 
 /* From the caller's own stand-in address, which MPI checks. */
@@ -183,7 +183,7 @@ static int connect_inside(const Fabric *fabric, uint32_t from_node, uint16_t por
     const struct sockaddr_in to = {
         .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {fabric_address(fabric->node)}};
     AUTO_CLOSE int inside = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (inside < 0 || !set_patience(inside, GREETING_SECONDS) ||
+    if (inside < 0 || !set_timeouts(inside, GREETING_SECONDS) ||
         setsockopt(inside, SOL_SOCKET, SO_MARK, &(int){FABRIC_MARK}, sizeof(int)) < 0 ||
         bind(inside, (const struct sockaddr *)&from, sizeof from) < 0 ||
         connect(inside, (const struct sockaddr *)&to, sizeof to) < 0)
@@ -194,7 +194,7 @@ static int connect_inside(const Fabric *fabric, uint32_t from_node, uint16_t por
 static bool hear_greeting(const Fabric *fabric, int connection, uint32_t *node, uint16_t *port)
 {
     uint8_t greeting[SECRET_SIZE + 2 * sizeof(uint32_t)];
-    if (!set_patience(connection, GREETING_SECONDS) || !read_exactly(connection, greeting, sizeof greeting) ||
+    if (!set_timeouts(connection, GREETING_SECONDS) || !read_exactly(connection, greeting, sizeof greeting) ||
         !is_secret(greeting, fabric->call))
         return false;
     Reader in = reader_of(greeting + SECRET_SIZE, sizeof greeting - SECRET_SIZE);
@@ -242,41 +242,41 @@ void fabric_to_pmix(const Fabric *fabric, int connection, uint16_t port)
         join(connection, server, true);
 }
 
-static void *visit(void *argument)
+static void *serve_connection(void *argument)
 {
-    AUTO_FREE Visit *self = argument;
-    self->door->serve(self->fabric, self->connection, self->door->port);
+    AUTO_FREE Accepted *self = argument;
+    self->listener->serve(self->fabric, self->connection, self->listener->port);
     close(self->connection);
-    visits--;
+    open_connections--;
     return NULL;
 }
 
-static void open_door(const Fabric *fabric, const Door *door)
+static void accept_connection(const Fabric *fabric, const RelayListener *listener)
 {
-    Visit *next = xmalloc(sizeof *next);
-    *next = (Visit){fabric, door, accept4(door->listener, NULL, NULL, SOCK_CLOEXEC)};
-    if (++visits <= CONNECTIONS_MAX && next->connection >= 0 && thread_start(NULL, visit, next))
+    Accepted *next = xmalloc(sizeof *next);
+    *next = (Accepted){fabric, listener, accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC)};
+    if (++open_connections <= CONNECTIONS_MAX && next->connection >= 0 && thread_start(NULL, serve_connection, next))
         return;
-    visits--;
+    open_connections--;
     close_at_exit(&next->connection);
     free(next);
     poll(NULL, 0, PAUSE_MS);
 }
 
-void fabric_serve(const Fabric *fabric, const Doors *doors, int lifeline)
+void fabric_serve(const Fabric *fabric, const RelayListeners *listeners, int lifeline)
 {
-    AUTO_FREE struct pollfd *watched = xmalloc((doors->count + 1) * sizeof *watched);
-    for (size_t i = 0; i <= doors->count; i++)
-        watched[i] = (struct pollfd){i < doors->count ? doors->items[i].listener : lifeline, POLLIN, 0};
+    AUTO_FREE struct pollfd *watched = xmalloc((listeners->count + 1) * sizeof *watched);
+    for (size_t i = 0; i <= listeners->count; i++)
+        watched[i] = (struct pollfd){i < listeners->count ? listeners->items[i].fd : lifeline, POLLIN, 0};
     /* Connections that are still waiting are served before the lifeline is heeded. */
-    for (bool busy = true; busy && TEMP_FAILURE_RETRY(poll(watched, doors->count + 1, -1)) > 0;) {
+    for (bool busy = true; busy && TEMP_FAILURE_RETRY(poll(watched, listeners->count + 1, -1)) > 0;) {
         busy = false;
-        for (size_t i = 0; i < doors->count; i++) {
+        for (size_t i = 0; i < listeners->count; i++) {
             if (watched[i].revents)
-                open_door(fabric, &doors->items[i]);
+                accept_connection(fabric, &listeners->items[i]);
             busy = busy || watched[i].revents;
         }
     }
-    for (const int64_t deadline = now_ms() + DRAIN_MS; visits > emptied && now_ms() < deadline;)
+    for (const int64_t deadline = now_ms() + DRAIN_MS; open_connections > emptied && now_ms() < deadline;)
         poll(NULL, 0, PAUSE_MS);
 }

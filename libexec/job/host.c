@@ -21,17 +21,17 @@ static _Noreturn void become_task(const Frame *task)
     const int pmi = (int)get_u32(&in);
     const uint8_t *bytes = get_raw(&in, AFFINITY_BYTES);
     if (!reader_done(&in) || task->fd_count < RANK_PMI)
-        die("a task's orders are damaged");
+        die("a task's request is damaged");
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         if (dup2(task->fds[RANK_STDIN + fd], fd) < 0)
             die_errno("cannot take over a task's descriptors");
-    const int brief = fcntl(task->fds[RANK_BRIEF], F_DUPFD_CLOEXEC, pmi + 1);
+    const int start_info = fcntl(task->fds[RANK_START_INFO], F_DUPFD_CLOEXEC, pmi + 1);
     if (task->fd_count > RANK_PMI && (dup2(task->fds[RANK_PMI], pmi) < 0 || !set_inheritable(pmi, true)))
         die_errno("cannot take over a task's PMI socket");
     AUTO_FREE cpu_set_t *affinity = memcpy(xmalloc(AFFINITY_BYTES), bytes, AFFINITY_BYTES);
     if (sched_setaffinity(0, AFFINITY_BYTES, affinity) < 0 || setpgid(0, 0) < 0)
         die_errno("cannot take over a task's CPU binding");
-    job_inside(brief, -1);
+    job_inside(start_info, -1);
 }
 
 /* False once the task outside has gone, which only SIGKILL makes it do. */
@@ -47,27 +47,27 @@ static bool hear_task(int connection, SignalRelay *relay)
 /* Gives the command's wait status. Our own signals only wake us, for its end. */
 static int attend(int connection, pid_t command, int signals)
 {
-    Witnesses witnesses = witnesses_start(false);
+    SignalMonitors monitors = monitors_start(false);
     SignalRelay relay = {0};
     int status = 0;
     while (waitpid(command, &status, WNOHANG) == 0) {
-        struct pollfd watched[] = {{connection, POLLIN, 0}, {witnesses.reports, POLLIN, 0}, {signals, POLLIN, 0}};
+        struct pollfd watched[] = {{connection, POLLIN, 0}, {monitors.reports, POLLIN, 0}, {signals, POLLIN, 0}};
         if (poll(watched, COUNT(watched), poll_timeout(relay_deliver(&relay, command))) < 0)
             continue;
         if (watched[2].revents)
             next_signal(signals);
         if (watched[1].revents)
-            witnesses_hear(&witnesses, &relay);
+            monitors_read(&monitors, &relay);
         if (watched[0].revents && !hear_task(connection, &relay)) {
             kill(-command, SIGKILL);
             _exit(0);
         }
     }
-    witnesses_stop(&witnesses);
+    monitors_stop(&monitors);
     return status;
 }
 
-static _Noreturn void mind_task(int connection)
+static _Noreturn void run_and_report(int connection)
 {
     Frame task = {0};
     const int signals = take_all_signals();
@@ -89,10 +89,10 @@ static _Noreturn void start_task(int connection)
 {
     if (signal(SIGCHLD, SIG_DFL) == SIG_ERR)
         _exit(EXIT_OUR_FAILURE);
-    const pid_t minder = fork();
-    if (minder == 0)
-        mind_task(connection);
-    if (minder < 0 || wait_for(minder) != 0)
+    const pid_t parent = fork();
+    if (parent == 0)
+        run_and_report(connection);
+    if (parent < 0 || wait_for(parent) != 0)
         shutdown(connection, SHUT_RDWR);
     _exit(0);
 }

@@ -14,7 +14,7 @@
 #include "job.h"
 #include "slurm/protocol.h"
 
-enum { BRIEF_MAX = 128 * 1024 * 1024, LOGIN_MS = 120000 };
+enum { START_INFO_MAX = 128 * 1024 * 1024, LOGIN_MS = 120000 };
 
 #define LOGIN_MARK "AGENT_SANDBOX_LOGIN_ENDS"
 
@@ -151,11 +151,11 @@ static _Noreturn void become_job(const Payload *payload, const Strings *env)
     die_with(cause, "execve(): %s: %s", argv.items[0], strerror(cause));
 }
 
-void job_inside(int brief, int channel)
+void job_inside(int start_info, int channel)
 {
     AUTO_BUF Buf bytes = {0};
-    if (!read_all(brief, BRIEF_MAX, &bytes) || close(brief) < 0)
-        die_errno("cannot read the job's brief");
+    if (!read_all(start_info, START_INFO_MAX, &bytes) || close(start_info) < 0)
+        die_errno("cannot read the job's start information");
     Reader in = reader_of(bytes.data, bytes.size);
     Payload payload;
     payload_decode(&in, &payload);
@@ -163,7 +163,7 @@ void job_inside(int brief, int channel)
     struct timespec submitted = {.tv_sec = (time_t)get_u64(&in)};
     submitted.tv_nsec = get_u32(&in);
     if (!reader_done(&in))
-        die("the job's brief is damaged");
+        die("the job's start information is damaged");
     sigset_t none;
     if (sigemptyset(&none) < 0 || sigprocmask(SIG_SETMASK, &none, NULL) < 0)
         die_errno("cannot unblock signals");

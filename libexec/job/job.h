@@ -24,7 +24,7 @@ Job job_read(const char *ticket_path);
 void job_thaw(Job *job);
 
 /* What job_inside reads, as a file in memory. */
-int job_brief(const Job *job);
+int job_start_info(const Job *job);
 
 /*
  * Starts a child that builds the jail, runs `job VERB CHANNEL` in it, and ends as that did. The program inside first
@@ -57,10 +57,10 @@ int run_together(const Job *job); /* ranks.c: in one jail with the step's other 
 /* stranded.c */
 
 /* From here until stranded_disarm, an exit of this process ends the whole step. */
-void stranded_arm(const char *ticket_path);
+void abort_step_on_exit(const char *ticket_path);
 /* Dies if another task has ended the step so. */
-void stranded_check(void);
-void stranded_disarm(void);
+void die_if_step_aborted(void);
+void abort_step_disarm(void);
 
 /* pmi.c */
 
@@ -76,30 +76,30 @@ void pmi_interpose(void);
  * that it started, which is ours. So that the command gets each once, a signal is passed on only if no witness in the
  * command's position has had it too. All zero is a start.
  */
-typedef enum { SEEN_BY_ALL, SEEN_BY_GROUP, WITNESS_COUNT } Witness;
+typedef enum { SEEN_BY_ALL, SEEN_BY_GROUP, MONITOR_COUNT } MonitorKind;
 typedef struct {
-    int64_t due_at[NSIG], seen_at[WITNESS_COUNT][NSIG];
+    int64_t due_at[NSIG], seen_at[MONITOR_COUNT][NSIG];
 } SignalRelay;
 
 void relay_ask(SignalRelay *relay, int number);
-void relay_witness(SignalRelay *relay, Witness witness, int number);
+void relay_note_seen(SignalRelay *relay, MonitorKind kind, int number);
 /* Sends what is due, and gives the time of the next. `command` leads its process group. */
 int64_t relay_deliver(SignalRelay *relay, pid_t command);
 
 /* witness.c */
 
 typedef struct {
-    pid_t pids[WITNESS_COUNT];
+    pid_t pids[MONITOR_COUNT];
     int reports; /* readable when witnesses_hear has work */
-} Witnesses;
+} SignalMonitors;
 
 /*
  * Call it once the command's process exists. Slurm lists processes and then signals them, so an older witness could get
  * a signal that the command did not. Only a batch job is signalled by its process group.
  */
-Witnesses witnesses_start(bool of_group_too);
-void witnesses_hear(Witnesses *witnesses, SignalRelay *relay);
-void witnesses_stop(const Witnesses *witnesses);
+SignalMonitors monitors_start(bool of_group_too);
+void monitors_read(SignalMonitors *monitors, SignalRelay *relay);
+void monitors_stop(const SignalMonitors *monitors);
 
 /* spool.c: Slurm's own lines about a batch job. All do nothing until spool_open. */
 
@@ -131,13 +131,13 @@ _Noreturn void run_gateway(const char *session, pid_t inside, const Strings *job
 /* In the jail */
 
 /* inside.c: becomes the user's script or command. A batch job sends its log back on the channel. */
-_Noreturn void job_inside(int brief, int channel);
+_Noreturn void job_inside(int start_info, int channel);
 
 /* host.c: starts each task that is handed in on the channel, until that closes. */
 _Noreturn void host_ranks(int channel);
 
 /* A task hands over these descriptors, the last only if it has one, with that one's number and its CPU affinity. */
-enum { RANK_BRIEF, RANK_STDIN, RANK_PMI = RANK_STDIN + 3, RANK_FDS_MAX };
+enum { RANK_START_INFO, RANK_STDIN, RANK_PMI = RANK_STDIN + 3, RANK_FDS_MAX };
 enum { AFFINITY_BYTES = 1024 };
 
 /* streams.c: opens what the job named, as descriptors 0 to 2. */

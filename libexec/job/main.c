@@ -48,19 +48,19 @@ static _Noreturn void run_task(const char *ticket_path, bool is_step)
 {
     close(take_all_signals());
     if (is_step)
-        stranded_arm(ticket_path);
+        abort_step_on_exit(ticket_path);
     Job job = job_read(ticket_path);
     if (job.ticket.payload.batch)
         spool_open(&job);
     pmi_interpose();
     job_thaw(&job);
-    stranded_check();
-    job.scratch = scratch_open(job.ticket.orders.session);
+    die_if_step_aborted();
+    job.scratch = scratch_open(job.ticket.spec.session);
     const int status = shares_its_jail(&job) ? run_together(&job) : run_alone(&job);
     scratch_close(job.scratch);
     if (status < 0)
         die("the job could not enter its jail on %s, and was not run", host_name());
-    stranded_disarm();
+    abort_step_disarm();
     exit_like(status);
 }
 
@@ -70,16 +70,16 @@ static int greet(const char *text)
     uint64_t channel;
     if (!parse_unsigned(text, INT_MAX, &channel) || !set_inheritable((int)channel, false) ||
         !write_all((int)channel, "", 1))
-        die("%s is no channel to the job's supervisor; see job --help", text);
+        die("%s is no channel to the job's process outside the jail; see job --help", text);
     return (int)channel;
 }
 
 static _Noreturn void run_inside(int channel)
 {
-    SlurmNote brief;
-    if (!slurm_note_receive(channel, &brief, NO_DEADLINE))
+    SlurmNote start_info;
+    if (!slurm_note_receive(channel, &start_info, NO_DEADLINE))
         exit(EXIT_OUR_FAILURE);
-    job_inside(brief.fd, channel);
+    job_inside(start_info.fd, channel);
 }
 
 int main(int argc, char **argv)

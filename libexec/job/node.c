@@ -58,13 +58,13 @@ static const Policy *with_job_network(const Policy *policy)
     return opened;
 }
 
-static void record_job(const Orders *orders)
+static void record_job(const JobSpec *spec)
 {
     const char *id = env_nonempty("SLURM_JOB_ID"), *cluster = env_nonempty("SLURM_CLUSTER_NAME");
     const char *rank = env_nonempty("SLURM_PROCID");
-    if (*orders->ledger && id && rank && equal(rank, "0") &&
-        !job_ledger_add(orders->ledger, orders->session, leading_id(id), cluster ? cluster : ""))
-        warn("job %s will not show in the jail: cannot write in %s: %s", id, orders->ledger, strerror(errno));
+    if (*spec->ledger && id && rank && equal(rank, "0") &&
+        !job_ledger_add(spec->ledger, spec->session, leading_id(id), cluster ? cluster : ""))
+        warn("job %s will not show in the jail: cannot write in %s: %s", id, spec->ledger, strerror(errno));
 }
 
 Job job_read(const char *ticket_path)
@@ -74,13 +74,13 @@ Job job_read(const char *ticket_path)
     if (!ticket_read(ticket_path, &job.ticket, &job.submitted))
         die_errno("the job cannot enter its jail on %s; nodes must share XDG_STATE_HOME: cannot read %s", host_name(),
                   ticket_path);
-    record_job(&job.ticket.orders);
+    record_job(&job.ticket.spec);
     return job;
 }
 
 void job_thaw(Job *job)
 {
-    job->policy = with_job_network(policy_thaw(job->ticket.orders.policy.data, job->ticket.orders.policy.size));
+    job->policy = with_job_network(policy_thaw(job->ticket.spec.policy.data, job->ticket.spec.policy.size));
     job->slurm_env = slurms_variables(job->policy);
     job->nodes = fabric_nodes(job);
     /* Slurm takes the name that we give a step for one that the user gave. */
@@ -100,7 +100,7 @@ static bool may_keep(const Job *job, const char *variable)
            !(policy_choice(job->policy, KEY_NETWORK_FILTER_MODE) == NETWORK_OPEN && strstr(variable, gate));
 }
 
-int job_brief(const Job *job)
+int job_start_info(const Job *job)
 {
     Payload payload = job->ticket.payload;
     AUTO_STRINGS Strings env = {0};
@@ -108,12 +108,12 @@ int job_brief(const Job *job)
         if (may_keep(job, *variable))
             strings_add(&env, *variable);
     payload.env = env;
-    AUTO_BUF Buf brief = {0};
-    payload_encode(&payload, &brief);
-    put_strings(&brief, &job->slurm_env);
-    put_u64(&brief, (uint64_t)job->submitted.tv_sec);
-    put_u32(&brief, (uint32_t)job->submitted.tv_nsec);
-    return memory_file(brief.data, brief.size);
+    AUTO_BUF Buf start_info = {0};
+    payload_encode(&payload, &start_info);
+    put_strings(&start_info, &job->slurm_env);
+    put_u64(&start_info, (uint64_t)job->submitted.tv_sec);
+    put_u32(&start_info, (uint32_t)job->submitted.tv_nsec);
+    return memory_file(start_info.data, start_info.size);
 }
 
 /* The job's own environment is applied later and inside, so that it cannot act on any program of ours. */
@@ -130,15 +130,15 @@ static Strings plain_environment(const User *user)
 
 static _Noreturn void become_launcher(const Job *job, const char *verb, int channel)
 {
-    const Orders *orders = &job->ticket.orders;
-    const SlurmJob context = {.session = orders->session, .hosts = fabric_hosts(job)};
+    const JobSpec *spec = &job->ticket.spec;
+    const SlurmJob context = {.session = spec->session, .hosts = fabric_hosts(job)};
     slurm_job = &context;
     Request request = {
         .is_scheduled = true,
         .dir = "/",
         .relay_no_signals = true,
         .env = plain_environment(&job->policy->user),
-        .toolchain_env = orders->toolchain_env,
+        .toolchain_env = spec->toolchain_env,
         .tmp_dir = path_join(job->scratch, "tmp"),
     };
     strings_take(&request.command, helper_path("job"));

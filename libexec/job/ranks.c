@@ -24,7 +24,7 @@ enum { NOTE_MS = 30000, LISTENER = 0, CHANNEL, FIRST_TASK };
 typedef LIST(struct pollfd) Watched;
 
 /* Held while a task connects or starts a keeper, and while a keeper gives up its name. */
-static int lock_meeting(void)
+static int lock_keeper_socket(void)
 {
     const int fd = open("lock", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (fd < 0 || flock(fd, LOCK_EX) < 0)
@@ -42,7 +42,7 @@ static void admit(Watched *watched)
 
 static bool try_to_retire(const Watched *watched, const char *name)
 {
-    const int lock = lock_meeting();
+    const int lock = lock_keeper_socket();
     const bool retired = !wait_ready(watched->items[LISTENER].fd, POLLIN, now_ms()) && unlink(name) == 0;
     close(lock);
     return retired;
@@ -94,12 +94,12 @@ static _Noreturn void be_keeper(const Job *job, int listener, const char *name)
 }
 
 /* From the job's directory, whose path may be too long for a socket's. */
-static int meet(const Job *job)
+static int connect_to_keeper(const Job *job)
 {
     const char *name = path_name(job->ticket_path);
     if (chdir(job->scratch) < 0)
         die_errno("cannot enter %s", job->scratch);
-    AUTO_CLOSE const int lock = lock_meeting();
+    AUTO_CLOSE const int lock = lock_keeper_socket();
     int connection = unix_connect(name);
     if (connection >= 0)
         return connection;
@@ -125,8 +125,8 @@ static bool hand_over(const Job *job, int connection)
     AUTO_BUF Buf body = {0};
     put_u32(&body, pmi < 0 ? 0 : (uint32_t)pmi);
     buf_add(&body, affinity, AFFINITY_BYTES);
-    AUTO_CLOSE const int brief = job_brief(job);
-    const int fds[RANK_FDS_MAX] = {brief, STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, pmi};
+    AUTO_CLOSE const int start_info = job_start_info(job);
+    const int fds[RANK_FDS_MAX] = {start_info, STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, pmi};
     return frame_send(connection, &body, fds, pmi >= 0 ? RANK_FDS_MAX : RANK_PMI, now_ms() + NOTE_MS);
 }
 
@@ -153,7 +153,7 @@ static int await_end(int connection)
 
 int run_together(const Job *job)
 {
-    AUTO_CLOSE const int connection = meet(job);
+    AUTO_CLOSE const int connection = connect_to_keeper(job);
     const int status = hand_over(job, connection) ? await_end(connection) : -1;
     if (shutdown(connection, SHUT_WR) == 0)
         wait_ready(connection, POLLRDHUP, now_ms() + NOTE_MS);

@@ -12,16 +12,16 @@ void relay_ask(SignalRelay *relay, int number)
         relay->due_at[number] = now_ms() + LATE_MS;
 }
 
-void relay_witness(SignalRelay *relay, Witness witness, int number)
+void relay_note_seen(SignalRelay *relay, MonitorKind kind, int number)
 {
     if (number > 0 && number < NSIG)
-        relay->seen_at[witness][number] = now_ms();
+        relay->seen_at[kind][number] = now_ms();
 }
 
-static bool was_seen(SignalRelay *relay, Witness witness, int number)
+static bool was_seen(SignalRelay *relay, MonitorKind kind, int number)
 {
-    const int64_t seen = relay->seen_at[witness][number];
-    relay->seen_at[witness][number] = 0;
+    const int64_t seen = relay->seen_at[kind][number];
+    relay->seen_at[kind][number] = 0;
     return seen && relay->due_at[number] - seen <= LATE_MS + EARLY_MS;
 }
 

@@ -7,7 +7,7 @@
 #include "base/system.h"
 #include "job.h"
 
-static _Noreturn void be_witness(Witness witness, bool own_group, int report)
+static _Noreturn void be_monitor(MonitorKind kind, bool own_group, int report)
 {
     sigset_t all;
     if (sigfillset(&all) < 0 || dup2(report, STDOUT_FILENO) < 0 || (own_group && setpgid(0, 0) < 0))
@@ -17,38 +17,38 @@ static _Noreturn void be_witness(Witness witness, bool own_group, int report)
         continue;
     close_from(STDERR_FILENO);
     for (;;) {
-        const int pair[] = {witness, sigwaitinfo(&all, NULL)};
+        const int pair[] = {kind, sigwaitinfo(&all, NULL)};
         if (!write_all(STDOUT_FILENO, pair, sizeof pair))
             _exit(0);
     }
 }
 
-Witnesses witnesses_start(bool of_group_too)
+SignalMonitors monitors_start(bool of_group_too)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         die_errno("cannot make a pipe");
-    Witnesses witnesses = {.reports = ends[0]};
-    if ((witnesses.pids[SEEN_BY_ALL] = fork_tied()) == 0)
-        be_witness(SEEN_BY_ALL, of_group_too, ends[1]);
-    if (of_group_too && (witnesses.pids[SEEN_BY_GROUP] = fork_tied()) == 0)
-        be_witness(SEEN_BY_GROUP, false, ends[1]);
+    SignalMonitors monitors = {.reports = ends[0]};
+    if ((monitors.pids[SEEN_BY_ALL] = fork_tied()) == 0)
+        be_monitor(SEEN_BY_ALL, of_group_too, ends[1]);
+    if (of_group_too && (monitors.pids[SEEN_BY_GROUP] = fork_tied()) == 0)
+        be_monitor(SEEN_BY_GROUP, false, ends[1]);
     close(ends[1]);
-    return witnesses;
+    return monitors;
 }
 
-void witnesses_hear(Witnesses *witnesses, SignalRelay *relay)
+void monitors_read(SignalMonitors *monitors, SignalRelay *relay)
 {
     int pair[2];
-    if (read(witnesses->reports, pair, sizeof pair) == sizeof pair)
-        relay_witness(relay, pair[0] ? SEEN_BY_GROUP : SEEN_BY_ALL, pair[1]);
+    if (read(monitors->reports, pair, sizeof pair) == sizeof pair)
+        relay_note_seen(relay, pair[0] ? SEEN_BY_GROUP : SEEN_BY_ALL, pair[1]);
     else
-        close(take_fd(&witnesses->reports));
+        close(take_fd(&monitors->reports));
 }
 
-void witnesses_stop(const Witnesses *witnesses)
+void monitors_stop(const SignalMonitors *monitors)
 {
-    for (Witness witness = 0; witness < WITNESS_COUNT; witness++)
-        if (witnesses->pids[witness] && kill(witnesses->pids[witness], SIGKILL) == 0)
-            wait_for(witnesses->pids[witness]);
+    for (MonitorKind kind = 0; kind < MONITOR_COUNT; kind++)
+        if (monitors->pids[kind] && kill(monitors->pids[kind], SIGKILL) == 0)
+            wait_for(monitors->pids[kind]);
 }

@@ -16,18 +16,18 @@ typedef struct {
     const Job *job;
     int channel, signals;
     pid_t command; /* 0 until it has started */
-    Witnesses witnesses;
+    SignalMonitors monitors;
     SignalRelay relay;
-} Supervisor;
+} SingleTask;
 
 /* First a byte, which tells who the command is; later, from a batch job, its log. */
-static void hear_jail(Supervisor *self)
+static void hear_jail(SingleTask *self)
 {
     if (!self->command && (self->command = channel_peer(self->channel))) {
-        self->witnesses = witnesses_start(self->job->ticket.payload.batch);
+        self->monitors = monitors_start(self->job->ticket.payload.batch);
         fabric_start(self->job, self->command);
-        AUTO_NOTE SlurmNote brief = {.kind = SLURM_RUN, .fd = job_brief(self->job)};
-        slurm_note_send(self->channel, &brief, now_ms() + HANDOVER_MS);
+        AUTO_NOTE SlurmNote start_info = {.kind = SLURM_RUN, .fd = job_start_info(self->job)};
+        slurm_note_send(self->channel, &start_info, now_ms() + HANDOVER_MS);
         return;
     }
     AUTO_NOTE SlurmNote note;
@@ -36,10 +36,10 @@ static void hear_jail(Supervisor *self)
     close(take_fd(&self->channel));
 }
 
-static void attend(Supervisor *self)
+static void attend(SingleTask *self)
 {
     struct pollfd watched[] = {{self->channel, POLLIN, 0},
-                               {self->witnesses.reports, POLLIN, 0},
+                               {self->monitors.reports, POLLIN, 0},
                                {self->signals, POLLIN, 0},
                                {spool_messages(), POLLIN, 0},
                                {spool_changes(), POLLIN, 0}};
@@ -47,7 +47,7 @@ static void attend(Supervisor *self)
     if (poll(watched, COUNT(watched), poll_timeout(due)) < 0 && errno != EINTR)
         die_errno("cannot wait for the job");
     if (watched[1].revents)
-        witnesses_hear(&self->witnesses, &self->relay);
+        monitors_read(&self->monitors, &self->relay);
     if (watched[2].revents)
         relay_ask(&self->relay, next_signal(self->signals));
     if (watched[0].revents)
@@ -57,7 +57,7 @@ static void attend(Supervisor *self)
 
 int run_alone(const Job *job)
 {
-    Supervisor self = {.job = job, .witnesses.reports = -1, .signals = take_all_signals()};
+    SingleTask self = {.job = job, .monitors.reports = -1, .signals = take_all_signals()};
     const pid_t launcher = job_launch(job, "inside", &self.channel);
     int status = W_EXITCODE(EXIT_OUR_FAILURE, 0);
     while (waitpid(launcher, &status, WNOHANG) == 0)
@@ -66,6 +66,6 @@ int run_alone(const Job *job)
         hear_jail(&self);
     spool_copy();
     fabric_stop();
-    witnesses_stop(&self.witnesses);
+    monitors_stop(&self.monitors);
     return self.command ? status : -1;
 }

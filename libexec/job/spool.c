@@ -44,7 +44,7 @@ int spool_messages(void)
 }
 
 /* Until there is nothing more to read for now. */
-static void pour(int from, int to)
+static void copy_available(int from, int to)
 {
     char chunk[4096];
     for (ssize_t got; from >= 0 && (got = read(from, chunk, sizeof chunk)) > 0;)
@@ -54,10 +54,10 @@ static void pour(int from, int to)
 
 void spool_copy(void)
 {
-    pour(spool.messages, spool.sink);
-    pour(spool.changes, -1);
+    copy_available(spool.messages, spool.sink);
+    copy_available(spool.changes, -1);
     if (spool.log >= 0)
-        pour(spool.source, spool.log);
+        copy_available(spool.source, spool.log);
 }
 
 /* If the job never opened its log, the reason goes to a new file there, reached through no symlink. */
@@ -86,7 +86,7 @@ void spool_open(const Job *job)
 {
     int ends[2];
     spool.owner = getpid();
-    spool.last_resort = job->ticket.orders.last_resort;
+    spool.last_resort = job->ticket.spec.last_resort;
     spool.names[0] = name_if_ours(job, STDOUT_FILENO);
     spool.names[1] = name_if_ours(job, STDERR_FILENO);
     spool.source = open(SLURMS_FILE, O_RDONLY | O_CLOEXEC);

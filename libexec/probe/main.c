@@ -28,17 +28,17 @@ static const char usage[] =
     "Prints a line for each: name, yes or no, detail and fix, between tabs.\n";
 
 #define INSIDE "--inside"
-#define NETWORK_MEND "ask your admin to allow unprivileged network namespaces (the sysctl user.max_net_namespaces)"
+#define NETWORK_FIX "ask your admin to allow unprivileged network namespaces (the sysctl user.max_net_namespaces)"
 
 /* Two back ends that hang must still give an answer in five seconds. */
 enum { TRIAL_MS = 3000, HURRIED_MS = 1500 };
 static int trial_ms = TRIAL_MS;
 
-static void report(FactId id, bool works, const char *detail, const char *mend)
+static void report(FactId id, bool works, const char *detail, const char *fix)
 {
     AUTO_FREE char *line = trimmed(detail, strlen(detail));
     AUTO_FREE char *safe = escaped(line);
-    printf("%s\t%s\t%s\t%s\n", fact_names[id], works ? "yes" : "no", safe, works ? "" : mend);
+    printf("%s\t%s\t%s\t%s\n", fact_names[id], works ? "yes" : "no", safe, works ? "" : fix);
     if (fflush(stdout) != 0)
         die_errno("probe: cannot write");
 }
@@ -159,7 +159,7 @@ static const char *network_advice(const Error *error)
     const char *outer = outer_sandbox_advice();
     if (outer)
         return outer;
-    return strstr(error->text, "/proc/self/") ? APPARMOR_MEND : NETWORK_MEND;
+    return strstr(error->text, "/proc/self/") ? APPARMOR_MEND : NETWORK_FIX;
 }
 
 /* This process cannot leave the namespaces again. */
@@ -204,8 +204,8 @@ static void probe_kernel(void)
     report(FACT_LANDLOCK, landlock_abi() > 0, landlock_abi() ? abi : "the kernel has no Landlock",
            "use Linux 5.13 or newer, with landlock in its lsm= list");
     Error error;
-    const bool brokers = try_broker(&error);
-    report(FACT_BROKER, brokers, brokers ? "" : error.text,
+    const bool supervises = try_supervisor(&error);
+    report(FACT_BROKER, supervises, supervises ? "" : error.text,
            "use Linux 5.9 or newer, with the sysctl kernel.yama.ptrace_scope at 0 or 1");
 }
 

@@ -2,4 +2,4 @@
 
 #include "base/message.h"
 
-bool try_broker(Error *error);
+bool try_supervisor(Error *error);

@@ -30,7 +30,7 @@ static _Noreturn void be_caller(int parent)
     _exit(write_all(parent, &outcome, sizeof outcome) && listen(-1, 0) == 0);
 }
 
-static bool act_as_broker(pid_t caller, int channel, Error *error)
+static bool act_as_supervisor(pid_t caller, int channel, Error *error)
 {
     int number = -EIO;
     Notification note;
@@ -45,7 +45,7 @@ static bool act_as_broker(pid_t caller, int channel, Error *error)
     return true;
 }
 
-bool try_broker(Error *error)
+bool try_supervisor(Error *error)
 {
     int ends[2];
     const pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0 ? -1 : fork();
@@ -54,7 +54,7 @@ bool try_broker(Error *error)
     if (pid == 0)
         be_caller(ends[1]);
     close(ends[1]);
-    const bool works = act_as_broker(pid, ends[0], error);
+    const bool works = act_as_supervisor(pid, ends[0], error);
     close(ends[0]);
     if (kill(pid, SIGKILL) == 0)
         wait_for(pid);

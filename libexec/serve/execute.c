@@ -18,28 +18,28 @@ typedef struct {
     bool has_ended;
 } Stream;
 
-static void note_invalid(const Order *order, const Refusal *refusal)
+static void note_invalid(const ExecutionSpec *spec, const Refusal *refusal)
 {
-    AUTO_JSON json_t *record = json_pack("{s:s, s:s}", "language", order->language ? order->language_name : "unknown",
+    AUTO_JSON json_t *record = json_pack("{s:s, s:s}", "language", spec->language ? spec->language_name : "unknown",
                                          "status", refusal->status == MHD_HTTP_FORBIDDEN ? "security" : "validation");
     metrics_note(record, 0);
 }
 
 static Execution *start(const Call *call, Refusal *refusal)
 {
-    __attribute__((cleanup(order_free))) Order order = {0};
+    __attribute__((cleanup(execution_spec_free))) ExecutionSpec spec = {0};
     const int socket = MHD_get_connection_info(call->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     struct sockaddr_storage peer;
     socklen_t size = sizeof peer;
     char address[NI_MAXHOST];
-    if (!order_read(&call->body, &order, refusal)) {
-        note_invalid(&order, refusal);
+    if (!execution_spec_read(&call->body, &spec, refusal)) {
+        note_invalid(&spec, refusal);
         return NULL;
     }
     const bool has_address =
         settings.listen && getpeername(socket, (struct sockaddr *)&peer, &size) == 0 &&
         getnameinfo((struct sockaddr *)&peer, size, address, sizeof address, NULL, 0, NI_NUMERICHOST) == 0;
-    return execution_start(&order, call->client, has_address ? address : "local", socket, refusal);
+    return execution_start(&spec, call->client, has_address ? address : "local", socket, refusal);
 }
 
 /* The fields that a result and the stream's last event share. */

@@ -25,16 +25,16 @@ static char *new_id(void)
     return format("%.8s-%.4s-4%.3s-8%.3s-%.12s", hex, hex + 8, hex + 12, hex + 15, hex + 18);
 }
 
-static json_t *new_record(const Order *order, const Client *client, const char *address)
+static json_t *new_record(const ExecutionSpec *spec, const Client *client, const char *address)
 {
     AUTO_FREE char *id = new_id();
     char hash[HASH_TEXT_SIZE];
-    sha256_text(order->code, hash);
+    sha256_text(spec->code, hash);
     json_t *record =
         json_pack("{s:s, s:s, s:s, s:i, s:s, s:s, s:i, s:i, s:i, s:[], s:s, s:s, s:s, s:n}", "id", id, "language",
-                  order->language_name, "code_hash", hash, "exit_code", -1, "output", "", "stderr", "", "duration_ms",
-                  0, "cpu_time_ms", 0, "memory_peak_mb", 0, "security_events", "status", "running", "request_ip",
-                  address, "api_key_hash", client->hash, "completed_at");
+                  spec->language_name, "code_hash", hash, "exit_code", -1, "output", "", "stderr", "", "duration_ms", 0,
+                  "cpu_time_ms", 0, "memory_peak_mb", 0, "security_events", "status", "running", "request_ip", address,
+                  "api_key_hash", client->hash, "completed_at");
     set_time(record, "created_at");
     return record;
 }
@@ -49,29 +49,29 @@ static bool write_in(const char *dir, const char *name, const char *text)
 /* Neither the code nor the variables are on a command line, where other users could read them. */
 static bool prepare(const Execution *execution, Strings *argv)
 {
-    const Order *order = &execution->order;
-    const char *name = text_at(order->language, "file");
+    const ExecutionSpec *spec = &execution->spec;
+    const char *name = text_at(spec->language, "file");
     AUTO_FREE char *code_dir = path_join(execution->dir, "code");
     AUTO_FREE char *file = path_join(code_dir, name);
     AUTO_FREE char *env_file = path_join(execution->dir, "environment");
     /* Under a lock the only variables are the language's own, which are no secret and are part of its command. */
     const bool is_locked = policy_is_closed(settings.plan->policy, KEY_SANDBOX_ENV);
-    AUTO_FREE char *variables = strings_join(is_locked ? &(Strings){0} : &order->environment, "\n");
+    AUTO_FREE char *variables = strings_join(is_locked ? &(Strings){0} : &spec->environment, "\n");
     AUTO_STRINGS Strings command = {0};
     strings_take(argv, path_join(prefix_dir(), "bin/agent-sandbox"));
     strings_add_all(argv, settings.jail_options.items + 1);
-    strings_add_all(argv, order->options.items);
+    strings_add_all(argv, spec->options.items);
     STRINGS_ADD(argv, "--status-fd", "3", "--env-file", env_file, "--ro", code_dir, "--");
     if (is_locked) {
         strings_add(argv, "env");
-        strings_add_all(argv, order->environment.items);
+        strings_add_all(argv, spec->environment.items);
     }
-    strings_add_json(&command, json_object_get(order->language, "command"));
+    strings_add_json(&command, json_object_get(spec->language, "command"));
     FOR_EACH (word, &command)
         strings_take(argv, replaced(*word, "{file}", file));
     return mkdir(execution->dir, S_IRWXU) == 0 && mkdir(code_dir, S_IRWXU) == 0 &&
            write_in(execution->dir, "environment", variables) &&
-           write_in(code_dir, *name ? name : "prompt", order->code);
+           write_in(code_dir, *name ? name : "prompt", spec->code);
 }
 
 /* If we die, the status socket closes, and the launcher ends its jail and cleans up. */
@@ -80,7 +80,7 @@ static bool start_launcher(Execution *execution)
     AUTO_STRINGS Strings argv = {0};
     AUTO_FREE char *prompt = path_join(execution->dir, "code/prompt");
     int theirs[] = {-1, -1, -1, -1};
-    bool is_ready = prepare(execution, &argv) && (*text_at(execution->order.language, "file") ||
+    bool is_ready = prepare(execution, &argv) && (*text_at(execution->spec.language, "file") ||
                                                   (theirs[0] = open(prompt, O_RDONLY | O_CLOEXEC)) >= 0);
     for (int source = 0; source < SOURCE_COUNT && is_ready; source++) {
         int ends[2] = {-1, -1};
@@ -104,9 +104,10 @@ static void store(const json_t *record)
 {
     if (history_add(record))
         return;
-    AUTO_JSON json_t *brief = json_deep_copy(record);
-    json_object_update_new(brief, json_pack("{s:s, s:s}", "output", "", "stderr", "[the output could not be stored]"));
-    history_add(brief);
+    AUTO_JSON json_t *without_output = json_deep_copy(record);
+    json_object_update_new(without_output,
+                           json_pack("{s:s, s:s}", "output", "", "stderr", "[the output could not be stored]"));
+    history_add(without_output);
 }
 
 static void conclude(Execution *execution, const char *status)
@@ -115,7 +116,7 @@ static void conclude(Execution *execution, const char *status)
         json_object_set_new(execution->record, "status", json_string(status));
     set_time(execution->record, "completed_at");
     store(execution->record);
-    metrics_note(execution->record, strlen(execution->order.code));
+    metrics_note(execution->record, strlen(execution->spec.code));
     if (execution->dir && !remove_tree(AT_FDCWD, execution->dir))
         warn("cannot remove %s: %s", execution->dir, strerror(errno));
     queue_leave(execution);
@@ -123,7 +124,7 @@ static void conclude(Execution *execution, const char *status)
 
 static bool begin(Execution *execution, Refusal *refusal)
 {
-    const char *critical = detect(execution->order.code, json_object_get(execution->record, "security_events"));
+    const char *critical = detect(execution->spec.code, json_object_get(execution->record, "security_events"));
     if (critical) {
         conclude(execution, "security");
         return REFUSE(refusal, 403, "SECURITY_BLOCKED", "the code is refused, as it looks like %s", critical);
@@ -135,7 +136,7 @@ static bool begin(Execution *execution, Refusal *refusal)
         return REFUSE(refusal, 503, "DB_UNAVAILABLE", "the audit record cannot be written");
     execution->dir = path_join(settings.scratch_dir, text_at(execution->record, "id"));
     execution->began = now_ms();
-    execution->deadline = execution->began + (int64_t)execution->order.timeout_ms + AFTER_TIMEOUT_MS;
+    execution->deadline = execution->began + (int64_t)execution->spec.timeout_ms + AFTER_TIMEOUT_MS;
     if (start_launcher(execution))
         return true;
     REFUSE(refusal, 500, "EXECUTION_FAILED", "cannot start the jail: %s", strerror(errno));
@@ -143,16 +144,16 @@ static bool begin(Execution *execution, Refusal *refusal)
     return false;
 }
 
-Execution *execution_start(Order *order, const Client *client, const char *address, int socket, Refusal *refusal)
+Execution *execution_start(ExecutionSpec *spec, const Client *client, const char *address, int socket, Refusal *refusal)
 {
     Execution *execution = xmalloc(sizeof *execution);
-    *execution = (Execution){.order = *order,
-                             .record = new_record(order, client, address),
+    *execution = (Execution){.spec = *spec,
+                             .record = new_record(spec, client, address),
                              .client = socket,
                              .sources = {-1, -1, -1},
                              .lifeline = -1,
                              .outputs = {{.most = STDOUT_MAX}, {.most = STDERR_MAX}}};
-    *order = (Order){0};
+    *spec = (ExecutionSpec){0};
     if (begin(execution, refusal))
         return execution;
     execution_free(execution);
@@ -216,7 +217,7 @@ void execution_free(Execution *execution)
     output_free(&execution->outputs[FROM_STDOUT]);
     output_free(&execution->outputs[FROM_STDERR]);
     buf_free(&execution->status);
-    order_free(&execution->order);
+    execution_spec_free(&execution->spec);
     json_decref(execution->record);
     json_decref(execution->summary);
     free(execution->dir);

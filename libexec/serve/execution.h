@@ -7,7 +7,7 @@
 enum { FROM_STDOUT, FROM_STDERR, FROM_LAUNCHER, SOURCE_COUNT };
 
 typedef struct {
-    Order order;
+    ExecutionSpec spec;
     json_t *record;  /* the audit columns; only the request's own thread uses it */
     json_t *summary; /* the same at the start, for other threads */
     char *dir;
@@ -25,7 +25,8 @@ typedef struct {
 } Execution;
 
 /* Takes over the order. NULL if it is refused. */
-Execution *execution_start(Order *order, const Client *client, const char *address, int socket, Refusal *refusal);
+Execution *execution_start(ExecutionSpec *spec, const Client *client, const char *address, int socket,
+                           Refusal *refusal);
 /* Waits a short while for output. False once the jail has ended and the record is complete. */
 bool execution_advance(Execution *execution);
 /* From any thread, while it is in the queue. */

@@ -44,8 +44,8 @@ static bool has_room(const Execution *execution, Refusal *refusal)
 {
     uint64_t agents = 0;
     FOR_EACH (place, &places)
-        agents += place->execution->order.is_agent;
-    if (execution->order.is_agent && agents >= settings.agents)
+        agents += place->execution->spec.is_agent;
+    if (execution->spec.is_agent && agents >= settings.agents)
         return REFUSE(refusal, 429, "CLAUDE_LIMIT_REACHED", "as many agents as this service allows are running");
     return places.count < settings.concurrency + settings.queue ||
            REFUSE(refusal, 503, "RUNNER_UNAVAILABLE", "the queue is full");

@@ -61,10 +61,10 @@ typedef struct {
     uint64_t timeout_ms;
     Strings options; /* for the launcher */
     Strings environment;
-} Order;
+} ExecutionSpec;
 
-bool order_read(const Buf *body, Order *order, Refusal *refusal);
-void order_free(Order *order);
+bool execution_spec_read(const Buf *body, ExecutionSpec *spec, Refusal *refusal);
+void execution_spec_free(ExecutionSpec *spec);
 
 /* detector.c: adds to `events`, and gives the type of a critical one, or NULL. */
 const char *detect(const char *code, json_t *events);

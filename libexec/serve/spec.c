@@ -85,35 +85,35 @@ static json_int_t policy_cap(KeyId key)
     return value ? (json_int_t)MIN(MAX(cap, 1), INT_MAX) : INT_MAX;
 }
 
-static bool add_limit(Order *order, size_t index, Refusal *refusal)
+static bool add_limit(ExecutionSpec *spec, size_t index, Refusal *refusal)
 {
     AUTO_FREE char *path = format("limits.%s", limits[index].name);
     const KeyId key = limits[index].key;
     const json_int_t most = MIN(limits[index].most, policy_cap(key));
-    const json_int_t asked = json_integer_value(value_at(order->body, path));
-    const json_int_t usual = json_integer_value(value_at(order->language, path));
+    const json_int_t asked = json_integer_value(value_at(spec->body, path));
+    const json_int_t usual = json_integer_value(value_at(spec->language, path));
     if (asked && (asked < limits[index].least || asked > most))
         return INVALID("%s must be from %lld to %lld", path, limits[index].least, most);
     const json_int_t value = asked ? asked : MIN(usual > 0 ? usual : limits[index].usual, most);
     const json_int_t thousandths = MAX(value * 1000 / SHARES_PER_CPU, 1);
-    strings_add(&order->options, limits[index].option);
-    strings_take(&order->options, key == KEY_CPU_LIMIT
-                                      ? format("%lld.%03lld", thousandths / 1000, thousandths % 1000)
-                                      : format("%lld%s", value, key == KEY_SANDBOX_NPROC_LIMIT ? "" : "M"));
+    strings_add(&spec->options, limits[index].option);
+    strings_take(&spec->options, key == KEY_CPU_LIMIT
+                                     ? format("%lld.%03lld", thousandths / 1000, thousandths % 1000)
+                                     : format("%lld%s", value, key == KEY_SANDBOX_NPROC_LIMIT ? "" : "M"));
     return true;
 }
 
-static bool add_timeout(Order *order, Refusal *refusal)
+static bool add_timeout(ExecutionSpec *spec, Refusal *refusal)
 {
-    const char *asked = text_at(order->body, "timeout");
+    const char *asked = text_at(spec->body, "timeout");
     const uint64_t cap = policy_number(settings.plan->policy, KEY_TIME_LIMIT);
-    const uint64_t most = MIN(order->is_agent ? AGENT_MS : LONGEST_MS, cap ? cap : UINT64_MAX);
-    order->timeout_ms = MIN(order->is_agent ? AGENT_MS : USUAL_MS, most);
-    if (*asked && (!value_number(TYPE_TIME, asked, &order->timeout_ms) || order->timeout_ms > most))
+    const uint64_t most = MIN(spec->is_agent ? AGENT_MS : LONGEST_MS, cap ? cap : UINT64_MAX);
+    spec->timeout_ms = MIN(spec->is_agent ? AGENT_MS : USUAL_MS, most);
+    if (*asked && (!value_number(TYPE_TIME, asked, &spec->timeout_ms) || spec->timeout_ms > most))
         return INVALID("timeout must be a time such as 10s or 1m30s, of at most %" PRIu64 "s", most / 1000);
-    strings_add(&order->options, "--timeout");
-    strings_take(&order->options,
-                 format("%" PRIu64 ".%03" PRIu64 "s", order->timeout_ms / 1000, order->timeout_ms % 1000));
+    strings_add(&spec->options, "--timeout");
+    strings_take(&spec->options,
+                 format("%" PRIu64 ".%03" PRIu64 "s", spec->timeout_ms / 1000, spec->timeout_ms % 1000));
     return true;
 }
 
@@ -147,7 +147,7 @@ static bool brings_more(const char *project)
  * A grant by name would lift a mask or the guard, hence no dot directory and none that is hidden. Nor what the launcher
  * would expand. Whether a path outside the roots exists is not given away.
  */
-static bool add_directory(Order *order, const char *option, const char *path, bool writes, Refusal *refusal)
+static bool add_directory(ExecutionSpec *spec, const char *option, const char *path, bool writes, Refusal *refusal)
 {
     AUTO_FREE char *real = *path == '/' ? realpath(path, NULL) : NULL;
     FOR_EACH (root, &settings.roots) {
@@ -156,96 +156,96 @@ static bool add_directory(Order *order, const char *option, const char *path, bo
             continue;
         if (equal(option, "--project-dir") && brings_more(real))
             return BLOCKED("%.200s is part of a git repository that is not under a --root of this service", path);
-        STRINGS_ADD(&order->options, option, real);
+        STRINGS_ADD(&spec->options, option, real);
         return true;
     }
     return BLOCKED("%.200s is not a directory that this service offers; its operator names those with --root", path);
 }
 
-static bool add_files(Order *order, Refusal *refusal)
+static bool add_files(ExecutionSpec *spec, Refusal *refusal)
 {
-    const char *work_dir = text_at(order->body, "work_dir");
-    const bool is_read_only = json_is_true(value_at(order->body, "permissions.filesystem.read_only"));
+    const char *work_dir = text_at(spec->body, "work_dir");
+    const bool is_read_only = json_is_true(value_at(spec->body, "permissions.filesystem.read_only"));
     const bool may_write = policy_choice(settings.plan->policy, KEY_PROJECT_ACCESS) != PROJECT_READ;
     AUTO_STRINGS Strings writable = {0};
-    if (*work_dir && !add_directory(order, "--project-dir", work_dir, !is_read_only, refusal))
+    if (*work_dir && !add_directory(spec, "--project-dir", work_dir, !is_read_only, refusal))
         return false;
     if (!*work_dir || is_read_only)
-        strings_add(&order->options, "--read-only");
+        strings_add(&spec->options, "--read-only");
     if (!*work_dir && !settings.plan->backend->in_place)
-        STRINGS_ADD(&order->options, "--chdir", "/tmp");
-    strings_add_json(&writable, value_at(order->body, "permissions.filesystem.writable_dirs"));
+        STRINGS_ADD(&spec->options, "--chdir", "/tmp");
+    strings_add_json(&writable, value_at(spec->body, "permissions.filesystem.writable_dirs"));
     FOR_EACH (dir, &writable) {
         if (equal(*dir, "/tmp"))
             continue;
         if (!may_write || policy_choice(settings.plan->policy, KEY_PROJECT_ACCESS) == PROJECT_DRAFT)
             return BLOCKED("this service lets no request write real files");
-        if (!add_directory(order, "--rw", *dir, true, refusal))
+        if (!add_directory(spec, "--rw", *dir, true, refusal))
             return false;
     }
     return true;
 }
 
-static bool add_network(Order *order, Refusal *refusal)
+static bool add_network(ExecutionSpec *spec, Refusal *refusal)
 {
-    if (!json_is_true(value_at(order->body, "permissions.network.enabled")))
-        strings_add(&order->options, "--unshare-net");
+    if (!json_is_true(value_at(spec->body, "permissions.network.enabled")))
+        strings_add(&spec->options, "--unshare-net");
     else if (!settings.allows_network)
         return BLOCKED("this service offers no network; its operator can start it with --allow-network");
     return true;
 }
 
-static bool add_environment(Order *order, Refusal *refusal)
+static bool add_environment(ExecutionSpec *spec, Refusal *refusal)
 {
-    if (json_array_size(value_at(order->body, "permissions.environment")) &&
+    if (json_array_size(value_at(spec->body, "permissions.environment")) &&
         policy_is_closed(settings.plan->policy, KEY_SANDBOX_ENV))
         return BLOCKED("permissions.environment cannot be used, because the admin has locked SANDBOX_ENV");
     if (!settings.plan->backend->in_place)
-        strings_add(&order->environment, "HOME=/tmp");
-    strings_add_json(&order->environment, json_object_get(order->language, "environment"));
-    strings_add_json(&order->environment, value_at(order->body, "permissions.environment"));
-    FOR_EACH (text, &order->environment)
+        strings_add(&spec->environment, "HOME=/tmp");
+    strings_add_json(&spec->environment, json_object_get(spec->language, "environment"));
+    strings_add_json(&spec->environment, value_at(spec->body, "permissions.environment"));
+    FOR_EACH (text, &spec->environment)
         if (!is_assignment(*text) || strpbrk(*text, "\r\n") || strlen(*text) > VARIABLE_MAX)
             return INVALID("each entry of permissions.environment must be NAME=VALUE, on one line of up to 32 KiB");
     return true;
 }
 
-static void add_language(Order *order)
+static void add_language(ExecutionSpec *spec)
 {
-    const char *level = text_at(order->language, "seccomp");
-    strings_add_json(&order->options, json_object_get(order->language, "options"));
+    const char *level = text_at(spec->language, "seccomp");
+    strings_add_json(&spec->options, json_object_get(spec->language, "options"));
     if (key_rank(KEY_SECCOMP, level) > policy_choice(settings.plan->policy, KEY_SECCOMP))
-        strings_take(&order->options, format("--seccomp=%s", level));
+        strings_take(&spec->options, format("--seccomp=%s", level));
 }
 
-bool order_read(const Buf *body, Order *order, Refusal *refusal)
+bool execution_spec_read(const Buf *body, ExecutionSpec *spec, Refusal *refusal)
 {
     json_error_t error;
-    order->body = json_loadb(body->size ? body->data : "", body->size, JSON_REJECT_DUPLICATES, &error);
-    if (!json_is_object(order->body))
+    spec->body = json_loadb(body->size ? body->data : "", body->size, JSON_REJECT_DUPLICATES, &error);
+    if (!json_is_object(spec->body))
         return REFUSE(refusal, 400, "INVALID_REQUEST", "the body is not a JSON object: %s",
-                      order->body ? "it is an array" : error.text);
-    if (!check_types(order->body, refusal))
+                      spec->body ? "it is an array" : error.text);
+    if (!check_types(spec->body, refusal))
         return false;
-    order->code = text_at(order->body, "code");
-    order->language_name = text_at(order->body, "language");
-    if (!*order->code || !*order->language_name)
+    spec->code = text_at(spec->body, "code");
+    spec->language_name = text_at(spec->body, "language");
+    if (!*spec->code || !*spec->language_name)
         return REFUSE(refusal, 400, "INVALID_REQUEST", "code and language are required");
-    order->language = json_object_get(settings.languages, order->language_name);
-    if (!order->language)
-        return INVALID("this service has no language '%.50s'", order->language_name);
-    order->is_agent = json_is_true(json_object_get(order->language, "agent"));
-    add_language(order);
+    spec->language = json_object_get(settings.languages, spec->language_name);
+    if (!spec->language)
+        return INVALID("this service has no language '%.50s'", spec->language_name);
+    spec->is_agent = json_is_true(json_object_get(spec->language, "agent"));
+    add_language(spec);
     for (size_t i = 0; i < COUNT(limits); i++)
-        if (!add_limit(order, i, refusal))
+        if (!add_limit(spec, i, refusal))
             return false;
-    return add_timeout(order, refusal) && add_environment(order, refusal) && add_network(order, refusal) &&
-           add_files(order, refusal);
+    return add_timeout(spec, refusal) && add_environment(spec, refusal) && add_network(spec, refusal) &&
+           add_files(spec, refusal);
 }
 
-void order_free(Order *order)
+void execution_spec_free(ExecutionSpec *spec)
 {
-    json_decref(order->body);
-    strings_free(&order->options);
-    strings_free(&order->environment);
+    json_decref(spec->body);
+    strings_free(&spec->options);
+    strings_free(&spec->environment);
 }

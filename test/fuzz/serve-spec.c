@@ -17,13 +17,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!settings.plan)
         settings = (Settings){.plan = &plan, .languages = json_load_file("share/serve/languages.json", 0, NULL)};
     AUTO_BUF Buf body = {0};
-    Order order = {0};
+    ExecutionSpec spec = {0};
     Refusal refusal;
     buf_add(&body, data, size);
-    if (order_read(&body, &order, &refusal) &&
-        (strings_have(&order.options, "--rw") || strings_have(&order.options, "--project-dir") ||
-         !strings_have(&order.options, "--unshare-net") || !strings_have(&order.options, "--read-only")))
+    if (execution_spec_read(&body, &spec, &refusal) &&
+        (strings_have(&spec.options, "--rw") || strings_have(&spec.options, "--project-dir") ||
+         !strings_have(&spec.options, "--unshare-net") || !strings_have(&spec.options, "--read-only")))
         abort();
-    order_free(&order);
+    execution_spec_free(&spec);
     return 0;
 }
