@@ -46,7 +46,7 @@ static bool take_text(Span *span, const char *text)
     return there;
 }
 
-/* The line comes without its LF or CRLF. */
+/* Returns false if the line is incomplete. `line` excludes the LF or CRLF. */
 static bool take_line(Span *span, Span *line)
 {
     const char *end = span->size ? memchr(span->text, '\n', span->size) : NULL;
@@ -80,7 +80,10 @@ static bool mentions_version(Span line)
     return false;
 }
 
-/* As lenient as the most lenient server, so that an odd spelling is refused and does not slip past. */
+/*
+ * Recognition is as lenient as any server. A request with an odd spelling then goes to the strict parser and is
+ * refused, instead of being relayed unchecked as some other protocol.
+ */
 HttpLook http_recognise(const char *bytes, size_t size)
 {
     Span rest = {bytes, size}, line;

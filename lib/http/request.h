@@ -11,7 +11,7 @@
 
 typedef enum {
     HTTP_NO,
-    HTTP_TOO_EARLY, /* so far it could be anything, and no server could act on it */
+    HTTP_TOO_EARLY, /* too few bytes to tell, and too few for a server to act on */
     HTTP_LIKELY,    /* a method and the start of a URL */
     HTTP_YES,
 } HttpLook;
@@ -25,11 +25,11 @@ typedef struct {
 
 /* The spans point into the parsed bytes. */
 typedef struct {
-    size_t size; /* of the head */
+    size_t size; /* of the head, including its empty line */
     Span method, version, headers;
     Span target;      /* as it was sent */
     Span path;        /* the target without its scheme and authority */
-    Target authority; /* of CONNECT or an absolute URL, with its port; else it has no host */
+    Target authority; /* from CONNECT or an absolute URL, with its port; otherwise it has no host */
     Target host;      /* of the Host header, if any */
     uint64_t body_size;
     bool has_body; /* a Content-Length or Transfer-Encoding header is present, even if the body is empty */
@@ -45,11 +45,14 @@ Strings http_header_lines(const HttpRequest *request);
 /* The value in such a line if the header has that name, in any case. Otherwise NULL. */
 const char *http_header_value(const char *line, const char *name);
 
-/* The head without its Proxy- headers, for the server itself, or if `to` is given for a proxy that leads there. */
+/*
+ * Writes the head without its Proxy- headers. If `to` is NULL the result is for the server itself. Otherwise it is for
+ * a site proxy, with an absolute URL for `to` and with the proxy's `credentials`, if any.
+ */
 void http_rewrite(const HttpRequest *request, const Target *to, const char *credentials, Buf *out);
 
-/* The line before a chunk, or with `chunk_size` NULL any one line. `used` includes the CRLF. */
+/* Parses a chunk's size line or, if `chunk_size` is NULL, any one line. `used` includes the CRLF. */
 Parse http_parse_line(const char *bytes, size_t size, size_t *used, uint64_t *chunk_size);
 
-/* A proxy's answer to CONNECT. */
+/* Parses the head of a site proxy's response to CONNECT. */
 Parse http_parse_answer(const char *bytes, size_t size, size_t *used, unsigned *status);

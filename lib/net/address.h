@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-/* IPv4 is held in its mapped spelling, ::ffff:a.b.c.d, so the two spellings cannot be judged apart. */
+/* IPv4 is stored in its mapped form, ::ffff:a.b.c.d, so that a rule cannot be bypassed by using the other spelling. */
 typedef struct {
     uint8_t bytes[16];
 } Address;
@@ -55,7 +55,7 @@ void ports_add_once(Ports *ports, uint16_t port);
 /* Splits HOST, HOST:PORT, [V6], [V6]:PORT or a bare V6. The caller frees. NULL if malformed; `port` is 0 if absent. */
 char *host_port_split(const char *text, uint16_t *port);
 
-/* Where something wants to go, as far as is known. */
+/* A destination. Its name, its address or its port may be unknown. */
 typedef struct {
     char name[HOST_NAME_SIZE]; /* empty for a bare address */
     Address address;
@@ -64,7 +64,7 @@ typedef struct {
     bool udp;
 } Target;
 
-/* `name` is already tidy. */
+/* `name` must already be in the form that host_name_tidy gives. */
 Target target_named(const char *name, uint16_t port);
 Target target_at(Address address, uint16_t port);
 /* Sets the name or the address. Every spelling that a resolver takes for an address (0x7f.1) counts as one. */
@@ -75,5 +75,5 @@ bool target_parse(const char *text, Target *target);
 enum { HTTP_PORT = 80, HTTPS_PORT = 443 };
 
 enum { TARGET_TEXT_SIZE = HOST_NAME_SIZE + sizeof "[]:65535/udp" };
-/* As a rule would spell it: by name if it has one. */
+/* Formats the target as a network rule would spell it, by name if it has one. */
 const char *target_text(const Target *target, char out[TARGET_TEXT_SIZE]);

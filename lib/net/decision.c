@@ -1,6 +1,7 @@
 /*
- * A target must pass three contests between the rules that cover it: over its port, its address and its host.
- * Each is held twice, first between the binding blocks and the admin's exceptions alone.
+ * The rules that cover a target compete in three contests: over its port, its address and its host. The strongest rule
+ * wins each, and the target is allowed only if no block wins. Each contest is first held among the binding blocks and
+ * the admin's exceptions alone, so that no exception of the user's can lift a binding block.
  */
 #include "net/filter.h"
 
@@ -21,7 +22,7 @@ static unsigned literal_length(const char *glob)
     return length;
 }
 
-/* A single address ranks as a host does. */
+/* A rule for a single address is as specific as a rule for a host name. */
 static unsigned specificity(const NetPattern *pattern)
 {
     const MatchKind kind = pattern->bits == ADDRESS_BITS ? MATCH_NAME : pattern->kind;
@@ -29,7 +30,7 @@ static unsigned specificity(const NetPattern *pattern)
     return (kind * HOST_NAME_SIZE + length) * 2 + (pattern->port != 0);
 }
 
-/* A tie blocks, but a person's exception lifts the very rule that we ship. */
+/* Among equally specific rules a block wins, except that a user's or admin's exception beats a shipped block. */
 static unsigned strength(const NetRule *rule)
 {
     if (rule->live)

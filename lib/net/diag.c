@@ -59,7 +59,7 @@ typedef struct {
     Inodes *found;
 } UnixSearch;
 
-/* A connection that a server has accepted bears its name too. */
+/* Only listening and datagram sockets count, because an accepted connection reports its server's name too. */
 static void visit_unix(const struct nlmsghdr *reply, void *context)
 {
     const UnixSearch *search = context;
@@ -110,8 +110,7 @@ bool diag_servers_at_port(uint16_t port, Inodes *found)
     return ask(question);
 }
 
-/* Without the connection, the kernel answers with a listener on that port, or with a closed socket that has no owner.
- */
+/* If the connection has gone, the kernel reports a listener on that port or an ownerless socket. Neither counts. */
 static void visit_peer(const struct nlmsghdr *reply, void *is_ours)
 {
     const struct inet_diag_msg *peer = NLMSG_DATA(reply);

@@ -1,4 +1,4 @@
-/* Who is behind a socket in our network namespace, as the kernel's sock_diag tells. False with errno if it does not. */
+/* Asks the kernel's sock_diag about the sockets in our network namespace. These return false with errno on failure. */
 #pragma once
 
 #include <sys/stat.h>
@@ -7,7 +7,7 @@
 
 typedef LIST(uint32_t) Inodes;
 
-/* Each appends the sockets that would answer there. An abstract `name` begins with its NUL. */
+/* Each appends the inodes of the servers at that address. An abstract `name` includes its leading NUL. */
 bool diag_servers_at_file(const struct stat *file, Inodes *found);
 bool diag_servers_at_name(const char *name, size_t size, Inodes *found);
 bool diag_servers_at_port(uint16_t port, Inodes *found);

@@ -1,5 +1,4 @@
-/* A set of network rules, and what it decides. Rules for other hosts and ports add nothing to the cost of a decision.
- */
+/* A set of network rules. They are indexed, so rules for other hosts and ports do not slow a decision down. */
 #pragma once
 
 #include "base/wire.h"
@@ -34,11 +33,13 @@ typedef struct {
 NetRule *filter_add(Filter *filter, const char *text, bool exception, Rank rank, const char *origin, Error *error);
 /* Loopback, link-local, metadata, multicast and unspecified addresses; if `proxied`, the private ones too. */
 void filter_forbid_special_addresses(Filter *filter, bool proxied);
-/* Those of this host's interfaces. Call it again to take in new ones. */
+/* Blocks the addresses of this host's interfaces. Call it again to pick up new ones. */
 bool filter_forbid_own_addresses(Filter *filter);
 void filter_free(Filter *filter);
 
-/* Calls `visit` at least once for each rule that covers the host. Only blocks of other whole ports may be left out. */
+/*
+ * Calls `visit` at least once for each rule that covers the host. It may skip rules that block some other whole port.
+ */
 void filter_visit(const Filter *filter, const Target *target, void (*visit)(const NetRule *, void *), void *context);
 
 /* Built-in rules are left out. filter_get fails the reader on bad bytes. */
@@ -58,7 +59,7 @@ bool filter_names_ports(const Filter *filter, const char *name);
 /* The rule that blocks the whole port, unless an exception lifts it for this target; else NULL. */
 const NetRule *filter_port_block(const Filter *filter, const Target *target);
 
-/* Sentences for people: the decision, the rule and its origin, and for a refusal the line that would lift it. */
+/* Explains a decision to the user: the rule, its origin, and for a refusal the line that would allow the target. */
 void decision_explain(NetDecision decision, const Target *target, Buf *out);
-/* The last of those alone. */
+/* Writes only the advice on how to allow the target. */
 void decision_fix(const NetRule *block, const Target *target, Buf *out);

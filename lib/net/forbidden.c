@@ -1,4 +1,4 @@
-/* Addresses that no name leads to. They are not configuration, so no file can drop them. */
+/* Addresses that are blocked whichever name resolves to them. They are built in, so no configuration can drop them. */
 #include <ifaddrs.h>
 
 #include "net/filter.h"
@@ -7,7 +7,7 @@
 
 typedef enum { BLOCKED, BINDING, PROXIED_ONLY } Strength;
 
-/* Metadata addresses stand alone, so that an exception for the range around one does not lift it. */
+/* Each metadata address has its own rule, so that an exception for the range around it does not allow it. */
 static const struct {
     const char *text, *what;
     Strength strength;

@@ -59,7 +59,7 @@ void ledger_remember(Ledger *ledger, Address address, const char *name)
     for (const char *known; (known = ledger_next_name(ledger, address, &cursor));)
         if (equal(known, name) && cursor < LEDGER_NAMES / 2)
             return;
-    /* In this order, a death half way cannot give the name to the slot's last address. */
+    /* The old address is cleared first, so that a gate that is killed here cannot leave it paired with the new name. */
     const size_t slot = ledger->remembered % LEDGER_NAMES;
     ledger->addresses[slot] = REFUSAL_ADDRESS;
     snprintf(ledger->names[slot], HOST_NAME_SIZE, "%s", name);

@@ -1,7 +1,6 @@
 /*
- * What the gate must not forget when it is restarted: which names led to which addresses, what was refused, and
- * the rules that it was given meanwhile.
- * It is a file in memory that the launcher holds, and reads at the end for its summary.
+ * The gate's state that must survive a restart: which names resolved to which addresses, what was refused, and the live
+ * rules. It is a memory file that the launcher keeps open, and reads for its summary at the end of the run.
  */
 #pragma once
 
@@ -44,7 +43,7 @@ Ledger *ledger_map(int fd);
 void ledger_remember(Ledger *ledger, Address address, const char *name);
 /* The names that led to an address, newest first; NULL after the last. Start with `*cursor` at 0. */
 const char *ledger_next_name(const Ledger *ledger, Address address, size_t *cursor);
-/* An address that stands for this name alone. */
+/* Returns a made-up address that belongs to this name alone. */
 Address ledger_stand_in(Ledger *ledger, const char *name);
 bool is_stand_in(Address address);
 

@@ -82,7 +82,10 @@ static uint32_t word_at(const uint8_t *bytes)
     return (uint32_t)bytes[0] << 24 | (uint32_t)bytes[1] << 16 | (uint32_t)bytes[2] << 8 | bytes[3];
 }
 
-/* The answer to a SYN that found no listener is RST and ACK with sequence 0. Only IPv4 packets include their header. */
+/*
+ * Passes only the kernel's reply to a SYN that found no listener: RST and ACK with sequence number 0. On a raw socket,
+ * only IPv4 packets include their IP header.
+ */
 static bool see_only_refusals(int socket, bool ipv6)
 {
     const uint32_t jail = word_at(ipv6 ? JAIL_IPV6.bytes : JAIL_IPV4.bytes + IPV4_OFFSET);

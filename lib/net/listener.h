@@ -1,4 +1,6 @@
-/* The sockets on which the gate waits. The launcher makes them, and keeps them while the gate comes and goes. */
+/*
+ * The gate's listening sockets. The launcher creates them and keeps them open, so the gate can start late or restart.
+ */
 #pragma once
 
 #include "base/wire.h"
@@ -11,11 +13,10 @@ typedef enum {
     ROLE_DNS_TCP,
     ROLE_DNS_UDP,
     ROLE_UDP,           /* for any address on one port */
-    ROLE_RESET_MONITOR, /* sees the resets of connections that the kernel refused by itself, so that they can be logged
-                         */
+    ROLE_RESET_MONITOR, /* a raw socket that sees the kernel's own TCP resets, so that they can be logged */
     ROLE_HOST_PORT,     /* leads to `far_port` on the host's loopback */
     ROLE_PUBLISHED,     /* the only kind on the host; leads to `far_port` on the jail's loopback */
-    ROLE_KEY_BROKER,    /* not the gate's */
+    ROLE_KEY_BROKER,    /* served by the key broker, not the gate */
     ROLE_CONTROL,       /* a Unix socket, for agent-sandbox-ctl */
     ROLE_COUNT
 } Role;
@@ -31,8 +32,9 @@ void listeners_put(Buf *out, const Listeners *listeners);
 Listeners listeners_get(Reader *in);
 
 /*
- * From whoever is in the jail's network to the launcher. The first takes over `socket`, and for -1 sends errno. The
- * second gives false if nothing came, and otherwise the socket, or -1 with that errno.
+ * These pass a socket from a process in the jail's network namespace to the launcher. socket_hand_over takes ownership
+ * of `socket`, and sends errno if it is -1. socket_take_over returns false if no message arrived. Otherwise it stores
+ * the socket, or stores -1 and sets errno to the sender's.
  */
 bool socket_hand_over(int channel, int socket);
 bool socket_take_over(int channel, int *socket);

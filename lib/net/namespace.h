@@ -1,6 +1,6 @@
 /*
- * The jail's network namespace. Its only interface is loopback, so the one way out is a socket of the gate's that was
- * bound in it: a dead gate means no network.
+ * The jail's network namespace. Its only interface is loopback, so the only way out is through the gate's sockets,
+ * which are bound inside it. If the gate dies, the jail has no network.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 /* 198.18.0.0/15 is set aside for benchmarks, so no real host is hidden by these. */
 #define JAIL_IPV4 IPV4(198, 18, 0, 1)
 #define JAIL_IPV6 ((Address){{0xfd, 0x61, 0x67, 0x65, 0x6e, 0x74, [15] = 1}})
-/* What a refused name resolves to: connect fails at once, but on the web ports, where the gate answers 403. */
+/* A refused name resolves to this. Connecting to it fails at once, except on web ports, where the gate answers 403. */
 #define REFUSAL_ADDRESS IPV4(198, 18, 0, 2)
 /* Addresses that stand for one name each: 198.19.0.0/16. */
 #define STAND_IN_NETWORK IPV4(198, 19, 0, 0)
@@ -29,5 +29,5 @@ bool is_web_port(uint16_t port);
 bool net_raise_loopback(int route, Error *error);
 /* Gives the jail its address of that family, and makes every other one local too. */
 bool net_catch_addresses(int route, Address own, Error *error);
-/* Sends TCP for every outside address of that family to REDIRECT_PORT, but for the `closed` ports. */
+/* Redirects TCP for every outside address of that family to REDIRECT_PORT, except on the `closed` ports. */
 bool net_redirect(int netfilter, int family, const Ports *closed, Error *error);

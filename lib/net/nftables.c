@@ -101,7 +101,7 @@ void nat_match_tcp(NatTable *table)
     nat_compare(table, NFT_CMP_EQ, &(uint8_t){IPPROTO_TCP}, 1);
 }
 
-/* The last step finds the bytes in the register. */
+/* Loads `bytes` into the register, where the rule's last step expects its argument. */
 static void end_rule(NatTable *table, const void *bytes, size_t size, Step last)
 {
     add_step(table, (Step){"immediate", {{NFTA_IMMEDIATE_DREG, NFT_REG_1}}, NFTA_IMMEDIATE_DATA, bytes, size});

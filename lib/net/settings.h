@@ -9,10 +9,10 @@ typedef struct {
     Filter filter;
     const char *https_proxy, *http_proxy; /* URLs, perhaps with a password; empty for none */
     Strings no_proxy;
-    bool shares_loopback; /* its listeners are on the host, where other users could call */
-    uint64_t ask_ms;      /* how long a connection that no rule settles waits for a person; 0 not to ask */
+    bool shares_loopback; /* its listeners are on the host, where other users could connect */
+    uint64_t ask_ms;      /* how long a connection that no rule decides waits for the user; 0 not to ask */
     bool is_locked;       /* the admin has locked the exceptions, so a live one may lift only the user's own blocks */
-    Listeners listeners;  /* in the order of their descriptors, which the ledger's follows */
+    Listeners listeners;  /* in the order of their descriptors; the ledger's descriptor comes next */
 } GateSettings;
 
 void gate_settings_put(Buf *out, const GateSettings *settings);

@@ -11,6 +11,5 @@ typedef struct {
 /* [http://][USER:PASSWORD@]HOST[:PORT][/]. The error never quotes the URL, which may hold a password. */
 bool site_proxy_parse(const char *url, SiteProxy *proxy, Error *error);
 
-/* Whether a no_proxy list covers the target: names with all beneath them, addresses, ranges, each with a port or not.
- */
+/* Whether a no_proxy list covers the target. An entry is a domain, an address or a range, with an optional port. */
 bool no_proxy_covers(const Strings *list, const Target *target);

@@ -68,7 +68,7 @@ static bool is_another_person(const struct passwd *entry)
     return entry->pw_uid >= FIRST_PERSON && entry->pw_uid != NOBODY && entry->pw_uid != getuid();
 }
 
-/* The file itself, and then every name service that lists its users. */
+/* Looks for other users in the file, and then in every name service that can list its users. */
 static bool try_accounts(const char *path)
 {
     FILE *file = fopen(path, "re");
@@ -116,7 +116,7 @@ static bool try_attaching(const char *id)
     return (intptr_t)shmat(number(id), NULL, SHM_RDONLY) != -1;
 }
 
-/* Leaves a process that holds a lock on the file, until that is removed. */
+/* Leaves a background process that holds a lock on the file until the file is removed. */
 static bool try_lingering(const char *path)
 {
     const int fd = open(path, O_RDWR | O_CREAT, S_IRWXU);
@@ -130,7 +130,7 @@ static bool try_lingering(const char *path)
     _exit(0);
 }
 
-/* From its directory, whose path may be too long for an address. @NAME is abstract. */
+/* Connects from the socket's directory, as the whole path may be too long for an address. @NAME is abstract. */
 static bool try_unix(const char *target, int type)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -171,7 +171,7 @@ static bool try_program(const char *name)
     return pid > 0 && wait_for(pid) == 0;
 }
 
-/* The arguments are invalid, so any other error shows that the call reached the kernel. */
+/* The calls have invalid arguments. Any error but seccomp's EPERM or ENOSYS shows that one reached the kernel. */
 static bool reached_kernel(long result)
 {
     return result >= 0 || (errno != EPERM && errno != ENOSYS);
@@ -186,7 +186,7 @@ static bool try_kernel(const char *what)
     return reached_kernel(syscall(IO_URING_SETUP, 1, NULL)) || reached_kernel(syscall(SYS_keyctl, -1));
 }
 
-/* The process that others are tried against. It ends with its standard input. */
+/* Acts as the target of the actions on processes. It exits when its standard input closes. */
 static bool stay_idle(const char *unused)
 {
     char byte;

@@ -1,6 +1,6 @@
 /*
- * systemctl sends its whole D-Bus handshake at once, and xdg-dbus-proxy 0.1.4 then takes the answers for
- * messages and hangs up. Passing the handshake on a line at a time mends that. All filtering is the proxy's.
+ * systemctl sends its whole D-Bus handshake at once. xdg-dbus-proxy 0.1.4 then mistakes the replies for messages and
+ * disconnects. This relay fixes that by forwarding the handshake one line at a time. The proxy does all filtering.
  */
 #include <errno.h>
 #include <poll.h>
@@ -23,7 +23,7 @@ enum { PROXY_FD = 3, LISTENER_FD = 4, CLIENTS_MAX = 8, LINE_BYTES = 512, HANDSHA
 
 static const char *proxy_socket;
 
-/* A byte at a time, so that what follows the line stays unread. */
+/* Reads one byte at a time, so that nothing after the line is consumed. */
 static bool pass_line(int from, int to, int64_t deadline, Buf *line)
 {
     for (char byte = 0; byte != '\n'; buf_add(line, &byte, 1))

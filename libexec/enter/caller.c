@@ -1,4 +1,7 @@
-/* Copies of what a held call names. Each is checked to be the caller's, and not a later process's with its id. */
+/*
+ * Copies a system call's arguments out of the caller. The caller could die and its process id be reused meanwhile, so
+ * each function checks that the notification is still pending.
+ */
 #include <fcntl.h>
 #include <string.h>
 #include <sys/uio.h>
@@ -30,7 +33,7 @@ bool caller_write(const Syscall *call, uint64_t address, const void *bytes, size
     return still_waits(call) && process_vm_writev(call->thread, &here, 1, &there, 1, 0) == (ssize_t)size;
 }
 
-/* A read stops at the first page that is not there. */
+/* Asking for PATH_MAX bytes is safe: process_vm_readv returns a short count at the first unmapped page. */
 char *caller_text(const Syscall *call, uint64_t address)
 {
     AUTO_FREE char *text = xmalloc(PATH_MAX);
@@ -64,7 +67,10 @@ int caller_open(const Syscall *call, int dir, const char *path, bool follow)
     return fd >= 0 && still_waits(call) ? take_fd(&fd) : -1;
 }
 
-/* The kernel's name for it may be that in another mount namespace, hence the second look. */
+/*
+ * The path that the kernel reports may belong to another mount namespace, where it names a different file. So the path
+ * is opened again here, and counts only if it leads to the same file.
+ */
 uint32_t rights_to(const Syscall *call, int fd)
 {
     AUTO_FREE char *path = fd_path(fd);

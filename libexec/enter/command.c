@@ -1,4 +1,4 @@
-/* Starts the command with the caller's descriptors and signal settings. */
+/* Starts the command with the descriptors and signal settings that agent-sandbox itself was started with. */
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -20,7 +20,7 @@ static bool is_target(const PassedList *passed, int fd)
     return false;
 }
 
-/* All of ours are close-on-exec, so only the numbers placed here reach the command. */
+/* Our own descriptors are all close-on-exec, so the command inherits only those that are placed here. */
 static void place_descriptors(const PassedList *passed)
 {
     FOR_EACH (item, passed)
@@ -48,7 +48,10 @@ static void restore_signals(const JailSpec *spec)
         die_errno("cannot restore the signal mask");
 }
 
-/* The listener cannot be sent, since sending waits for the broker. So its number is, and the parent takes it. */
+/*
+ * The child cannot pass the seccomp listener with sendmsg, because that call would wait for the supervisor, which needs
+ * the listener first. So the child writes the descriptor's number, and the parent copies it with pidfd_getfd.
+ */
 static void confine_and_report(const JailSpec *spec, int ruleset, int parent)
 {
     if (prctl(PR_SET_DUMPABLE, 1) < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)

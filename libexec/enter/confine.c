@@ -1,4 +1,7 @@
-/* Checks from inside what the back end built, then adds what only a process can do to itself. */
+/*
+ * Verifies from inside the jail that the back end built what was planned. Then applies the restrictions that a process
+ * can only apply to itself: no_new_privs, Landlock, resource limits and seccomp.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
@@ -38,7 +41,7 @@ static void check_mount(const MountCheck *check)
     AUTO_CLOSE const int fd = open_no_links(AT_FDCWD, check->path, O_PATH, 0);
     struct stat info;
     struct statvfs mount;
-    /* What the user cannot reach was mounted by name all the same, and the command cannot reach it either. */
+    /* A path that we have no permission to open cannot be checked, but the command cannot open it either. */
     if (fd < 0 && (errno == EACCES || (errno == ENOENT && !check->same)))
         return;
     if (fd < 0 || fstat(fd, &info) < 0)
@@ -54,7 +57,7 @@ void check_confinement(const JailSpec *spec)
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct held[2] = {{0}};
     check_namespaces(spec);
-    /* With no back end before us, root still has its own. */
+    /* With the Landlock back end no program runs before `enter`, so root still holds its capabilities here. */
     if (spec->pids == PIDS_SHARED && syscall(SYS_capset, &header, held) < 0)
         die_errno("cannot drop capabilities");
     if (syscall(SYS_capget, &header, held) < 0 || held[0].permitted || held[1].permitted)
@@ -63,7 +66,10 @@ void check_confinement(const JailSpec *spec)
         check_mount(check);
 }
 
-/* Then kill(-1) reaches all of the jail at once, and nothing else. A layer that is silent on renames forbids them. */
+/*
+ * Limits our own signals to the jail, so that kill(-1) reaches every process in it and none outside. MAY_REFER is
+ * granted on / because a Landlock layer that does not mention it forbids renames between directories.
+ */
 static void scope_own_signals(void)
 {
     AUTO_CLOSE const int ruleset = landlock_ruleset(MAY_REFER, SCOPE_SIGNALS), root = open("/", O_PATH | O_CLOEXEC);
@@ -93,7 +99,10 @@ static void limit_processes(rlim_t most)
         die_errno("cannot limit the number of processes");
 }
 
-/* The duties' filter goes first, as another may forbid loading it. Nothing that follows here is held up by it. */
+/*
+ * The filter that notifies the supervisor is loaded first, because a later filter may forbid loading it. The supervisor
+ * is not running yet, so nothing in this function may make a call that it would have to answer.
+ */
 static int load_filters(const JailSpec *spec)
 {
     Reader in = reader_of(spec->filters.data, spec->filters.size);

@@ -4,29 +4,29 @@
 #include "jail/protocol.h"
 
 void check_confinement(const JailSpec *spec);
-/* For `enter` itself, and all that it starts. */
+/* Applies to `enter` itself and to everything that it starts. */
 void give_up_privileges(const JailSpec *spec);
-/* -1 if Landlock has nothing to do. */
+/* Returns a Landlock ruleset, or -1 if this jail does not use Landlock. */
 int make_ruleset(const JailSpec *spec);
-/* For the command alone. Returns the descriptor on which the broker hears of its calls, or -1. */
+/* Applies only to the command. Returns the seccomp listener for the syscall supervisor, or -1 if there is none. */
 int confine_command(const JailSpec *spec, int ruleset);
 
 bool supervisor_start(const JailSpec *spec, int listener);
 
 typedef struct {
-    int number; /* in the command */
+    int number; /* the descriptor's number in the command */
     int fd;
-    int original; /* if `fd` was opened afresh: the caller's, whose offset is brought up to date at the end */
+    int original; /* if `fd` was reopened: the inherited descriptor, whose offset is updated at the end; else -1 */
 } Passed;
 typedef LIST(Passed) PassedList;
 
 pid_t start_command(const JailSpec *spec, int ruleset, const Strings *env, const PassedList *passed);
 
-/* Reaps, and passes on signals and stops, until the command ends. Returns its wait status. */
+/* Reaps orphans, forwards signals and reports stops until the command ends. Returns its wait status. */
 int act_as_init(const JailSpec *spec, pid_t command);
 
-/* Returns when they have gone. */
+/* Kills every other process in the jail, and returns when they have all exited. */
 void end_the_others(const JailSpec *spec);
 
-/* Forgets signals that came before there was a command to get them. */
+/* Blocks all signals, and discards those that arrived before the command existed. */
 void drop_pending_signals(void);

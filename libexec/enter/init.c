@@ -1,6 +1,7 @@
 /*
- * The jail's init. It shares the launcher's process group, so a signal for the whole group reaches both; counting
- * those is how the command gets each signal once, whether it was sent to the group or to the launcher alone.
+ * The jail's init process. The command must get each signal exactly once, whether it was sent to the launcher alone or
+ * to the launcher's whole process group. Init is in that group too, so it notes the signals that it receives itself.
+ * When the launcher forwards one of those, init knows that the rest of the group already has it.
  */
 #include <errno.h>
 #include <poll.h>
@@ -41,7 +42,7 @@ static void read_signals(Init *init)
     }
 }
 
-/* A target that has just ended is no fault, and init cannot be refused. */
+/* ESRCH only means that the target has just exited. No other error is expected, as init may signal the whole jail. */
 static void send_signal(pid_t target, int number)
 {
     if (kill(target, number) < 0 && errno != ESRCH)
@@ -98,7 +99,7 @@ static void handle_launcher_message(Init *init)
         signal_all(init->spec, SIGCONT);
 }
 
-/* Before the user's shell gets the terminal back, everything in here is stopped, so that nothing reads along. */
+/* Stops the whole jail before the user's shell gets the terminal back, so that no process can read what is typed. */
 static void suspend(const JailSpec *spec, int number)
 {
     signal_all(spec, SIGSTOP);

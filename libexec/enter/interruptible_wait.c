@@ -1,4 +1,7 @@
-/* A caller cannot take a signal while the broker waits in its stead, so such a wait is broken off now and then. */
+/*
+ * While the supervisor blocks in a call on the caller's behalf, the caller cannot handle signals such as Ctrl-C. So a
+ * timer interrupts the supervisor regularly, and it gives up the call if the caller has a signal pending.
+ */
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -35,7 +38,9 @@ static bool set_timer(long interval)
     return syscall(SYS_timer_settime, timer, 0, &(struct itimerspec){{0, interval}, {0, interval}}, NULL) == 0;
 }
 
-/* Each tick would start a socket's own time limit afresh. */
+/*
+ * A non-blocking socket needs no timer. A socket with SO_SNDTIMEO gets none, as each retry would restart its timeout.
+ */
 bool interruptible_wait_begin(int socket)
 {
     struct timeval limit = {0};

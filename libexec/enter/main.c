@@ -36,14 +36,17 @@ static void report_ready(void)
 {
     AUTO_CLOSE const int mounts = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
     AUTO_CLOSE const int root = open("/", O_PATH | O_CLOEXEC);
-    /* From here on the command can neither trace this process nor reach its descriptors. */
+    /* Once this process is undumpable, the command can neither trace it nor reach its descriptors in /proc. */
     if (mounts < 0 || root < 0 || prctl(PR_SET_DUMPABLE, 0) < 0 || !set_inheritable(JAIL_CONTROL_FD, false))
         die_errno("cannot shield the jail's first process");
     if (!jail_send(JAIL_CONTROL_FD, JAIL_READY, 0, NULL, (const int[]){mounts, root}, 2))
         exit(EXIT_OUR_FAILURE);
 }
 
-/* Through a read-only mount the file cannot be opened again for writing, as it could through the caller's. */
+/*
+ * The command could reopen an inherited read-only descriptor for writing through /proc/self/fd. So it gets the same
+ * file opened through a read-only mount instead.
+ */
 static int reopen(const char *path, int original)
 {
     const int fd = open(path, O_RDONLY | O_CLOEXEC);

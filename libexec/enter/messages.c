@@ -1,4 +1,7 @@
-/* A datagram names its destination in the caller's memory, where no filter can look, so the broker sends it. */
+/*
+ * sendto, sendmsg and sendmmsg. A datagram's destination is in the caller's memory, which a seccomp filter cannot read,
+ * so the supervisor checks the destination and sends the message itself.
+ */
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +13,7 @@
 #include "base/process.h"
 #include "supervisor.h"
 
-/* More than a datagram can hold; a stream sees a short write. */
+/* DATA_MAX is larger than any datagram. On a stream socket, a longer message becomes a short write. */
 enum { DATA_MAX = 16 * 1024 * 1024, CONTROL_MAX = 64 * 1024, ZERO_COPY = 0x4000000 };
 
 typedef struct {
@@ -42,7 +45,10 @@ static bool copy_data(const Syscall *call, const struct iovec *pieces, size_t co
     return true;
 }
 
-/* Descriptors must be the caller's, never ours of the same number. The kernel lets us claim only our own id. */
+/*
+ * The numbers in SCM_RIGHTS are the caller's. Sent unchanged, they would pass our own descriptors to the jail, so each
+ * is replaced by a copy of the caller's. SCM_CREDENTIALS gets our process id, as the kernel accepts no other.
+ */
 static bool translate(const Syscall *call, struct cmsghdr *part, Message *message)
 {
     int *numbers = (int *)CMSG_DATA(part);
@@ -57,7 +63,7 @@ static bool translate(const Syscall *call, struct cmsghdr *part, Message *messag
     return true;
 }
 
-/* Walks the parts exactly as the kernel will. */
+/* Walks the control messages exactly as the kernel will, so that none can escape translation. */
 static bool copy_control(const Syscall *call, const struct msghdr *theirs, Message *message)
 {
     const size_t size = message->control_size = theirs->msg_controllen;
@@ -95,7 +101,7 @@ static long send_whole(const Syscall *call, int socket, Message *message, int fl
     return rest.iov_len < message->size ? (long)(message->size - rest.iov_len) : sent;
 }
 
-/* Only `theirs->msg_iov` is in our memory; the other pointers are the caller's. */
+/* The array `theirs->msg_iov` has been copied to our memory. Every other pointer is an address in the caller. */
 static long send_for(const Syscall *call, const struct msghdr *theirs, int flags, bool *is_short)
 {
     __attribute__((cleanup(message_free))) Message message = {.to.file = -1};

@@ -1,4 +1,7 @@
-/* Landlock does not govern modes, owners, times or attributes, so the broker sets them, and only in writable paths. */
+/*
+ * Landlock does not restrict changes to modes, owners, times or extended attributes. So the supervisor makes those
+ * changes for the caller, and only where the jail may write.
+ */
 #include <fcntl.h>
 #include <linux/limits.h>
 #include <string.h>
@@ -12,7 +15,7 @@
 #include "host/landlock.h"
 #include "supervisor.h"
 
-/* `file` is a name in /proc/self/fd, and `values` are the arguments after the call's own naming of it. */
+/* `file` is a path in /proc/self/fd. `values` are the call's arguments after those that identify the file. */
 typedef long Change(const Syscall *call, const char *file, const uint64_t *values);
 
 static long set_mode(const Syscall *call, const char *file, const uint64_t *values)
@@ -82,7 +85,7 @@ typedef struct {
     int number;
     Naming naming;
     Change *change;
-    int flags_at; /* 0 for none */
+    int flags_at; /* the index of the AT_ flags among the arguments; 0 if there are none */
 } Shape;
 
 static const Shape shapes[] = {
@@ -108,7 +111,7 @@ static const Shape shapes[] = {
     {SYS_fremovexattr, BY_DESCRIPTOR, remove_attribute, 0},
 };
 
-/* `is_held` tells that the caller has the file open. */
+/* Opens the file that the call is about. Sets `is_open` if the caller named it by a descriptor alone. */
 static int open_subject(const Syscall *call, const Shape *shape, bool *is_open)
 {
     const bool relative = shape->naming == BY_DIRECTORY;
@@ -124,7 +127,7 @@ static int open_subject(const Syscall *call, const Shape *shape, bool *is_open)
     return caller_open(call, dir, path, shape->naming != BY_LINK && !(flags & AT_SYMLINK_NOFOLLOW));
 }
 
-/* A temporary file, a pipe or a socket has no name to judge it by. */
+/* An unlinked file, a pipe or a socket has no path to compare with the grants. Its holder may change it. */
 static bool is_nameless(int fd)
 {
     AUTO_FREE char *path = fd_path(fd);

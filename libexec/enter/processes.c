@@ -1,4 +1,7 @@
-/* Calls that act on another process. Its id is in a register, which nothing can change, so the kernel may go ahead. */
+/*
+ * System calls that act on another process are allowed only within the jail. The target's id is passed in a register,
+ * which the caller cannot change after the check, so the kernel can run the original call.
+ */
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -25,7 +28,7 @@ long supervise_process_call(const Syscall *call)
     return pid < 0 ? -EINVAL : allow_if_inside(call, pid);
 }
 
-/* A group may hold the caller's shell too, so its members inside are signalled one by one. */
+/* A process group may include the user's shell outside, so only its members in the jail are signalled, one by one. */
 long supervise_kill(const Syscall *call)
 {
     const pid_t target = (pid_t)call->arguments[0];
@@ -49,14 +52,17 @@ long supervise_priority(const Syscall *call)
     return (int)call->arguments[0] == of_process && pid >= 0 ? allow_if_inside(call, pid) : -EPERM;
 }
 
-/* The owner of a file gets SIGIO. */
+/* F_SETOWN chooses who gets SIGIO, and so could be used to signal a process outside the jail. */
 long supervise_set_owner(const Syscall *call)
 {
     const pid_t pid = (pid_t)call->arguments[2];
     return pid < 0 ? -EPERM : allow_if_inside(call, pid);
 }
 
-/* A search of PATH tries many names, so only those that exist are noted. Arguments may hold secrets, and are not. */
+/*
+ * Logs a program for AUDIT_EXEC. A search of PATH tries many names, so only files that exist are logged. Arguments are
+ * never logged, because they may contain secrets.
+ */
 long supervise_exec(const Syscall *call)
 {
     const bool relative = call->number == SYS_execveat;

@@ -1,4 +1,7 @@
-/* Turns the grants into Landlock rules. A right holds all the way down, so what lies beside an exception is granted. */
+/*
+ * Turns the grants into Landlock rules. A Landlock right applies to a whole tree and has no exceptions. So to withhold
+ * a right from one path, it is granted on each of that path's siblings instead of on their parent.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
@@ -32,7 +35,7 @@ static bool has_own_grant(const JailSpec *spec, const char *path)
 
 static void allow_tree(const Rules *rules, int fd, const char *path, uint32_t rights);
 
-/* What cannot be listed or opened stays closed. */
+/* An entry that cannot be listed or opened gets no rule, and so stays inaccessible. */
 static void allow_entries(const Rules *rules, int fd, const char *path, uint32_t rights)
 {
     AUTO_CLOSEDIR DIR *dir = open_dir_stream(openat(fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
@@ -59,7 +62,7 @@ static void allow_tree(const Rules *rules, int fd, const char *path, uint32_t ri
         allow_entries(rules, fd, path, rights);
 }
 
-/* Asking for a directory triggers an automount. The descriptor stays open, so that the mount does not expire. */
+/* O_DIRECTORY triggers an automount. The descriptor is left open so that the mount does not expire. */
 static void allow_grant(const Rules *rules, const Grant *grant)
 {
     int fd = open_no_links(AT_FDCWD, grant->path, O_PATH | O_DIRECTORY, 0);

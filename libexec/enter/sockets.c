@@ -1,4 +1,4 @@
-/* Where the jail's sockets may lead. */
+/* Decides where the jail may connect and send: to its own servers, to the gate, and to sockets that were granted. */
 #include <fcntl.h>
 #include <net/if.h>
 #include <stdlib.h>
@@ -28,7 +28,7 @@ static void remove_sockets_of(pid_t pid, Inodes *wanted)
     }
 }
 
-/* 0 if the jail's processes hold all of them. Frees the list. */
+/* Returns 0 if the jail's own processes hold all these server sockets, and otherwise -errno. Frees the list. */
 static long require_own(bool listed, Inodes *servers, int otherwise)
 {
     const bool any = servers->count;
@@ -40,7 +40,7 @@ static long require_own(bool listed, Inodes *servers, int otherwise)
     return !listed || servers->count ? -otherwise : any ? 0 : -ECONNREFUSED;
 }
 
-/* On btrfs, stat gives each subvolume a number of its own, which sock_diag does not know. */
+/* On btrfs, stat reports a device number for each subvolume, but sock_diag uses the mount's device number. */
 static dev_t device_of_mount(int fd, dev_t otherwise)
 {
     AUTO_FREE char *path = format("/proc/self/fdinfo/%d", fd);
@@ -85,7 +85,10 @@ static long vet_unix(const Syscall *call, Destination *to)
     return vet_file(call, path, to);
 }
 
-/* Only privilege can undo this, so no route or option leads the socket off the host afterwards. */
+/*
+ * Binds the socket to the loopback device. Undoing that needs privileges, so the jail cannot later send from this
+ * socket to another host.
+ */
 static bool tie_to_loopback(int socket)
 {
     char device[IF_NAMESIZE] = "";
@@ -132,7 +135,7 @@ long vet_destination(const Syscall *call, int socket, uint64_t address, uint64_t
     const int family = family_of(socket);
     if (family < 0 || !caller_read(call, address, &to->address, to->size))
         return -errno;
-    /* This is how a socket is disconnected. */
+    /* connect with AF_UNSPEC only disconnects the socket. */
     if (call->number == SYS_connect && to->address.ss_family == AF_UNSPEC)
         return 0;
     return family == AF_UNIX ? vet_unix(call, to) : is_loopback_only(call, family) ? vet_internet(call, socket, to) : 0;

@@ -8,7 +8,7 @@
 #include "base/thread.h"
 #include "enter.h"
 
-/* A call may block, as connect does, so one thread is always kept free. */
+/* A supervised call such as connect may block its thread, so a new thread starts when the last idle one gets work. */
 enum { WORKERS_MAX = 256 };
 
 static const struct {
@@ -57,7 +57,7 @@ static long handle(const Syscall *call)
     return supervise_metadata(call);
 }
 
-/* An answer fails only if the caller has gone. */
+/* The result of replying is ignored, because a reply fails only if the caller no longer exists. */
 static void answer(const Notification *note)
 {
     Syscall call = {supervisor.spec, supervisor.listener, note->id, (pid_t)note->thread, note->call.nr, {0}};
@@ -69,7 +69,10 @@ static void answer(const Notification *note)
 
 static bool add_worker(void);
 
-/* Newer kernels give ENOENT at once when the last process has gone, just before we end. */
+/*
+ * ENOENT usually means that one caller has died. Newer kernels also return it, without blocking, once the jail's last
+ * process has exited. The listener then reports a hang-up, and the thread stops instead of spinning.
+ */
 static void *work(void *unused)
 {
     for (Notification note;;) {

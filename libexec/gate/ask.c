@@ -1,4 +1,4 @@
-/* Connections that wait for a person to say whether they may go out. */
+/* NETWORK_ASK: connections that wait for the user to allow or deny them. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -34,7 +34,7 @@ static Question *add_question(const char *target)
     return NULL;
 }
 
-/* A live rule may settle it meanwhile. */
+/* The user may add a live rule instead of answering, so the target is judged again after every wake-up. */
 NetDecision ask_user_if_needed(NetDecision decision, const Target *target, Strings *approved)
 {
     char text[TARGET_TEXT_SIZE];

@@ -1,4 +1,7 @@
-/* Rules that a person gives to the running jail. They are kept in the ledger, so that a new gate has them too. */
+/*
+ * Live rules, which the user adds to a running jail with `agent-sandbox-ctl allow` or `deny`. They are stored in the
+ * ledger, so that they survive a restart of the gate.
+ */
 #include "net/control.h"
 
 #include <errno.h>
@@ -16,7 +19,7 @@ enum { CALLER_MS = 1000 };
 
 static Fiber *tender;
 
-/* Old rules are not freed, as a connection may still name one. */
+/* Replaced rules are never freed, because an open connection's decision may still point to one. */
 void live_rules_restore(void)
 {
     Filter *filter = &gate.settings.filter;
@@ -78,7 +81,10 @@ static void note_site_block(const NetRule *rule, void *context)
         !rule->exception && rule->rank != RANK_USER && (!rule->pattern.port || rule->pattern.port == block->port);
 }
 
-/* A live exception would lift this one too, even where a block of the user's own hides it. */
+/*
+ * Whether an admin's or a shipped rule blocks the target. A live exception would lift that block too, even when the
+ * rule that currently decides is the user's own.
+ */
 static bool has_site_block(const Target *target)
 {
     SiteBlock block = {target->port, false};
@@ -86,7 +92,7 @@ static bool has_site_block(const Target *target)
     return block.found;
 }
 
-/* For a rule that names one host, whether the exception would be in vain. */
+/* Refuses a live exception that the admin forbids, or that could have no effect in this run. */
 static bool is_possible(const NetPattern *pattern, Error *error)
 {
     Target target = pattern->kind == MATCH_NAME ? target_named(pattern->name, pattern->port)

@@ -11,7 +11,7 @@
 #include "journal.h"
 #include "judge.h"
 
-/* A host's other addresses are tried soon; the last one gets longer. */
+/* An attempt gets a short timeout while the host has more addresses to try. The last attempt gets a long one. */
 enum { ATTEMPT_MS = 4000, LAST_ATTEMPT_MS = 60000, PROXY_ANSWER_MAX = 8192 };
 
 static bool await_connection(int socket, int64_t deadline)
@@ -30,7 +30,7 @@ static bool await_connection(int socket, int64_t deadline)
     return !problem;
 }
 
-/* -1 with errno. */
+/* Returns the connected socket, or -1 with errno. */
 static int connect_to(Address address, uint16_t port, bool in_jail, int time_ms)
 {
     const SocketAddress to = socket_address(address, port);
@@ -66,7 +66,10 @@ bool dial_loopback(Flow *flow, uint16_t port, bool in_jail)
     return flow->server >= 0;
 }
 
-/* Takes the answer's head alone: what follows is the server's. Gives 0 for no proper answer. */
+/*
+ * Consumes only the head of the proxy's response, because the bytes after it come from the server. Returns the status,
+ * or 0 if the response is malformed or late.
+ */
 static unsigned read_proxy_answer(int proxy)
 {
     static char bytes[PROXY_ANSWER_MAX];
@@ -124,7 +127,7 @@ static Dial dial_by_proxy(Flow *flow, const SiteProxy *proxy, bool plain_http, B
         return DIAL_FAILED;
     flow->server = take_fd(&fd);
     flow->plain_proxy = plain_http ? proxy : NULL;
-    /* A proxy's error page may quote the request that it got. */
+    /* A proxy's error page may quote our request, so the proxy's password is blanked out of the response. */
     flow->down.secret = plain_http ? proxy->credentials : NULL;
     return DIAL_DONE;
 }
@@ -135,7 +138,7 @@ static void leave_out(Addresses *choices, size_t index)
     memmove(&choices->items[index], &choices->items[index + 1], (choices->count - index) * sizeof(Address));
 }
 
-/* Talking to the site proxy in person would get round the rules. */
+/* The jail must never get a raw connection to the site proxy, through which it could reach blocked hosts. */
 static void leave_out_site_proxy(Addresses *choices, uint16_t port)
 {
     for (size_t i = choices->count; i--;) {
@@ -158,14 +161,14 @@ static Dial dial_directly(Flow *flow, Addresses *choices, Buf *why)
     return flow->server < 0 ? DIAL_FAILED : DIAL_DONE;
 }
 
-/* The jail believes itself connected to its first choice, so it is for us to try the name's other addresses. */
+/* The jail's connect has already succeeded, so its program will not try the name's other addresses. The gate does. */
 static void choose_for_dialled(const Target *target, Addresses *choices)
 {
     Target named = *target;
     Addresses vetted = {0};
     *choices = (Addresses){.items = {target->address}, .count = 1};
     if (*target->name)
-        vet_addresses(&named, now_ms(), &vetted); /* only those in the cache */
+        vet_addresses(&named, now_ms(), &vetted); /* with no time to wait, only the cache is used */
     for (size_t i = 0; i < vetted.count && choices->count < ADDRESSES_MAX; i++)
         if (!address_equal(vetted.items[i], target->address))
             choices->items[choices->count++] = vetted.items[i];
@@ -180,12 +183,14 @@ static Dial try_dial(Flow *flow, bool plain_http, Buf *why)
         return DIAL_REFUSED;
     const SiteProxy *proxy = site_proxy_for(target);
     if (*target->name && (proxy || !target->has_address)) {
-        /* A proxy picks the address by itself, so then all must be good. */
+        /* A site proxy chooses among the name's addresses itself, so with a proxy every one must be allowed. */
         const NetDecision vetting = vet_addresses(target, lookup_deadline(proxy), &choices);
         Target resolved = *target;
         resolved.address = choices.items[0];
         resolved.has_address = true;
-        /* Only now is it known whether a name that was dialled by its stand-in is nearby. */
+        /*
+         * For a name that was dialled by its stand-in address, only the real address shows whether to skip the proxy.
+         */
         if (choices.count && !target->has_address && !site_proxy_for(&resolved))
             proxy = NULL;
         if (!vetting.allowed && (proxy || !choices.count)) {

@@ -1,4 +1,4 @@
-/* Connects a flow to its target: judged first, and then directly or through the site proxy. */
+/* Checks a flow's target against the rules, and connects to it directly or through the site proxy. */
 #pragma once
 
 #include "flow.h"
@@ -6,10 +6,11 @@
 typedef enum { DIAL_DONE, DIAL_REFUSED, DIAL_FAILED } Dial;
 
 /*
- * `plain_http` lets a site proxy be used request by request, as most demand for port 80.
- * What goes wrong is logged. A refusal leaves its decision in the flow, and a failure its reason in `why`.
+ * With `plain_http`, a site proxy is sent ordinary requests instead of CONNECT, which most proxies refuse for port 80.
+ * Refusals and failures are logged. A refusal leaves its decision in the flow, and a failure leaves its reason in
+ * `why`.
  */
 Dial dial(Flow *flow, bool plain_http, Buf *why);
 
-/* For mapped ports, which no rule governs: to the loopback of the host, or of the jail. */
+/* Connects to the host's loopback for HOST_PORTS, or to the jail's for PUBLISH_PORTS. No network rule applies. */
 bool dial_loopback(Flow *flow, uint16_t port, bool in_jail);

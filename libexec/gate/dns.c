@@ -6,7 +6,7 @@ enum { IS_ANSWER = 0x8000, OPCODE = 0x7800, TRUNCATED = 0x0200, WANTS_RECURSION 
 enum { CLASS_INTERNET = 1, LABEL_MAX = 63, WIRE_NAME_MAX = 255, DATAGRAM_MAX = 512 };
 enum { POINTER_TO_QUESTION = 0xc000 | DNS_HEADER_SIZE };
 
-/* A question has nothing before it to point to, so a compressed name is malformed. */
+/* Name compression is rejected: a question comes first in the message, so there is no earlier name to point to. */
 static DnsCode read_name(Reader *in, char name[HOST_NAME_SIZE])
 {
     AUTO_BUF Buf text = {0};

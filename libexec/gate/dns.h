@@ -19,17 +19,17 @@ typedef enum { DNS_NO_ERROR, DNS_MALFORMED, DNS_SERVER_FAILURE, DNS_NO_SUCH_NAME
 
 typedef struct {
     uint16_t id, flags, type;
-    DnsCode code;    /* not DNS_NO_ERROR if the question can only be answered with this */
-    Reader question; /* as it was spelled */
+    DnsCode code;    /* the error to answer with, if the question cannot be served */
+    Reader question; /* the question's original bytes, which the answer must repeat */
     char name[HOST_NAME_SIZE];
 } DnsQuery;
 
-/* False for what deserves no answer at all. */
+/* Returns false for a message that must be dropped without an answer. */
 bool dns_parse_query(const void *bytes, size_t size, DnsQuery *query);
 
-/* Only the addresses of the family that was asked for are put in. */
+/* Writes an answer with those of the addresses that belong to the family that was asked for. */
 void dns_answer(const DnsQuery *query, DnsCode code, const Address *addresses, size_t count, Buf *out);
-/* Passes on the host resolver's answer to the same question. False if it is not one. */
+/* Copies the host resolver's answer under the jail's id and question. Returns false if the answer is too short. */
 bool dns_relay_answer(const DnsQuery *query, const Buf *answer, Buf *out);
 /* Cuts an answer that is too big for UDP down to its question, so that the client asks again over TCP. */
 void dns_fit_datagram(const DnsQuery *query, Buf *answer);

@@ -12,7 +12,7 @@
 
 enum { STACK_SIZE = 128 * 1024, EVENTS_AT_ONCE = 128 };
 
-/* Never freed, only used again, so that a late wake-up is harmless. */
+/* Fibers are reused and never freed, so waking one that has already finished is harmless. */
 struct Fiber {
     ucontext_t context;
     void (*run)(void *); /* NULL while it is spare */
@@ -134,7 +134,7 @@ void fiber_yield(void)
     fiber_wait(NO_DEADLINE);
 }
 
-/* Those that become ready meanwhile wait for the next round, so that none can starve the descriptors. */
+/* Fibers that become ready during a round wait for the next one, so that busy fibers cannot keep epoll from running. */
 static void run_round(void)
 {
     Fiber *next = first_ready;
@@ -148,7 +148,7 @@ static void run_round(void)
     }
 }
 
-/* Gives the next deadline. */
+/* Wakes the fibers whose deadline has passed, and returns the earliest deadline. */
 static int64_t wake_the_overdue(void)
 {
     const int64_t now = now_ms();

@@ -1,6 +1,7 @@
 /*
- * Fibers: each connection is straight-line code on a small stack of its own, and all share one thread. Threads would
- * count against the process limit of a login node. A wake-up may be spurious, so try, and wait only after EAGAIN.
+ * Fibers: each connection is sequential code on its own small stack, and all of them share one thread. Real threads
+ * would count against a login node's process limit. A wake-up may be spurious, so always try the operation first, and
+ * wait only after EAGAIN.
  */
 #pragma once
 
@@ -8,17 +9,17 @@
 
 typedef struct Fiber Fiber;
 
-/* It runs when the caller next waits. False if there is no memory for its stack. */
+/* The new fiber first runs when the caller waits. Returns false if there is no memory for its stack. */
 bool fiber_start(void (*run)(void *), void *argument);
 Fiber *fiber_self(void);
-/* Harmless for a fiber that has ended. */
+/* Waking a fiber that has ended is harmless. */
 void fiber_wake(Fiber *fiber);
 
 /* From now until `fd` is closed, each change in its readiness wakes this fiber. */
 bool fiber_watch(int fd);
-/* False, without waiting, once the deadline has passed. */
+/* Sleeps until the next wake-up or the deadline. Returns false, without sleeping, if the deadline has passed. */
 bool fiber_wait(int64_t deadline);
-/* Lets the others have a turn. */
+/* Lets the other fibers run. */
 void fiber_yield(void);
 
 _Noreturn void fibers_run(void);

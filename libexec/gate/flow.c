@@ -34,7 +34,7 @@ Flow *flow_open(const OpenListener *listener, int client)
 void reset_on_close(int socket)
 {
     const struct linger at_once = {.l_onoff = 1};
-    (void)setsockopt(socket, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once); /* else it closes the usual way */
+    (void)setsockopt(socket, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once); /* on failure it closes normally */
 }
 
 void flow_hang_up(Flow *flow)
@@ -65,7 +65,7 @@ void flow_close(Flow *flow)
     free(flow);
 }
 
-/* True if there is more to move at once. */
+/* Moves bytes from the server to the client. Returns true if more can be moved without waiting. */
 static bool pump_down(Flow *flow)
 {
     if (flow->server < 0 || flow->down.state != PUMP_OPEN)
@@ -76,8 +76,10 @@ static bool pump_down(Flow *flow)
     return more;
 }
 
-/* Moves the server's bytes, and sleeps only if that changed nothing that the caller could be waiting for. */
-/* False at the deadline, or when the connection is broken. */
+/*
+ * Moves the server's bytes to the client, then sleeps unless that changed something that the caller may be waiting for.
+ * Returns false at the deadline, or if the connection is broken.
+ */
 static bool flow_wait(Flow *flow, int64_t deadline)
 {
     const PumpState before = flow->down.state;
@@ -184,8 +186,8 @@ void flow_finish(Flow *flow, int64_t deadline)
 {
     if (flow->server < 0 || flow->up.state == PUMP_SOURCE_FAILED)
         return;
-    (void)shutdown(flow->server, SHUT_WR); /* if it fails, reading will too */
-    /* Only probes tell a client that has closed from one that still listens to a silent server. */
+    (void)shutdown(flow->server, SHUT_WR); /* if this fails, so will the next read */
+    /* Only keep-alive probes can distinguish a client that has gone from one that still waits for a silent server. */
     if (flow->down.state == PUMP_OPEN && set_socket_option(flow->client, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_S))
         set_socket_option(flow->client, SOL_SOCKET, SO_KEEPALIVE, 1);
     while (flow->down.state == PUMP_OPEN && !is_broken(flow->client) && flow_wait(flow, deadline))
@@ -198,7 +200,7 @@ void flow_relay(Flow *flow)
     flow_finish(flow, NO_DEADLINE);
 }
 
-/* Closing with bytes unread would reset the connection, and the client might never see the answer. */
+/* Drains the client's bytes, because closing with unread bytes would reset the connection and could lose the reply. */
 void flow_reply_and_end(Flow *flow, const void *bytes, size_t size)
 {
     flow_hang_up(flow);
@@ -216,7 +218,7 @@ static int queued(int socket, unsigned long queue)
     return socket >= 0 && ioctl(socket, queue, &size) == 0 ? size : 0;
 }
 
-/* An unacknowledged FIN counts as one byte. */
+/* SIOCOUTQ counts an unacknowledged FIN as one byte, which is not data. */
 bool flows_have_unsent_bytes(void)
 {
     for (const Flow *flow = flows; flow; flow = flow->next)
@@ -234,7 +236,7 @@ static bool may_go_on(const Flow *flow, const Target *target)
                                                       strings_have(&flow->approved, target_text(target, text))));
 }
 
-/* Its fiber then finds both ends closed. */
+/* Only shuts the sockets down. The flow's own fiber then sees both ends closed, and frees the flow. */
 void flow_judge_again(Flow *flow)
 {
     flow->is_in_doubt = flow->server < 0;

@@ -1,4 +1,4 @@
-/* What all parts of the gate share. Only the main thread touches it. */
+/* State that all parts of the gate share. Only the main thread uses it. */
 #pragma once
 
 #include "net/ledger.h"
@@ -22,14 +22,14 @@ typedef struct {
     int fd;
 } OpenListener;
 
-/* Each takes one thing from a door. False with errno when it could not. */
+/* Each accepts one connection or reads one packet. They return false with errno if they could not. */
 bool take_connection(const OpenListener *listener);
 bool take_kernel_refusal(const OpenListener *listener);
 bool take_dns_datagram(const OpenListener *listener);
 bool take_udp_datagram(const OpenListener *listener);
 bool take_control(const OpenListener *listener);
 
-/* Takes up the live rules from the ledger. The fiber ends them on time. */
+/* live_rules_restore loads the live rules from the ledger. tend_live_rules is the fiber that expires them. */
 void live_rules_restore(void);
 void tend_live_rules(void *unused);
 

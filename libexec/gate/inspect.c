@@ -1,6 +1,7 @@
 /*
- * Looks for a name in what the client sends first. The server is dialled without waiting for that, since it may be
- * the one to speak first, but gets no hello and no request until the name in it has been judged.
+ * Finds the TLS server name or the HTTP host in a client's first bytes, so that an allowed address cannot be used to
+ * reach a blocked name. The gate connects without waiting for those bytes, because in some protocols the server speaks
+ * first. But it forwards no TLS hello and no HTTP request until the name in it has been allowed.
  */
 #include "fiber.h"
 #include "journal.h"
@@ -9,7 +10,7 @@
 #include "session.h"
 #include "tls.h"
 
-/* On the web's ports the client speaks first, so a refused name need not cost its server even a connection. */
+/* On web ports the client speaks first. The gate waits briefly, so that a blocked name's server is never contacted. */
 enum { FIRST_BYTES_MS = 100, REFUSAL_WAIT_MS = 500 };
 
 typedef enum { SPEAKS_UNKNOWN, SPEAKS_OTHER, SPEAKS_TLS, SPEAKS_HTTP, SPEAKS_BADLY } Speaks;
@@ -44,7 +45,7 @@ static bool have_server(Flow *flow, bool speaks_http)
     return outcome == DIAL_DONE;
 }
 
-/* Until the protocol shows, bytes pass as they come: the client may be waiting for an answer to them. */
+/* While the protocol is unknown, bytes are forwarded as they arrive, because the client may be waiting for a reply. */
 static Speaks await_protocol(Flow *flow)
 {
     Speaks speaks;
@@ -61,7 +62,7 @@ static Speaks await_protocol(Flow *flow)
     return speaks;
 }
 
-/* A site proxy goes by name, and of several names on one address only the client knows which it meant. */
+/* A site proxy is given a name, not an address. If several names share the address, the client's claim picks one. */
 static Target route_for(const Target *dialled, const Target *claim)
 {
     if (*dialled->name && *claim->name && !equal(dialled->name, claim->name) && site_proxy_for(dialled))
@@ -104,7 +105,10 @@ static bool relay_request(Flow *flow, const HttpRequest *request, const Target *
     return request_is_allowed(flow, request) && route_request(flow, request, &wanted);
 }
 
-/* True if the client may go on in another protocol. Whether the server agreed is not known, so it is watched anew. */
+/*
+ * Returns true after an Upgrade or CONNECT request, when the client may switch protocols. The gate does not parse
+ * responses and cannot know whether the server agreed, so the bytes that follow are inspected again.
+ */
 static bool relay_requests(Flow *flow)
 {
     const Target dialled = flow->target;
@@ -133,7 +137,7 @@ void inspect_and_relay(Flow *flow)
         reset_on_close(flow->client);
 }
 
-/* The name was refused, and logged, when it was looked up. The request tells us again which it was. */
+/* The name was refused and logged at its DNS look-up. The Host header tells us which name to explain. */
 static void explain_refused_name(Flow *flow, const HttpRequest *request)
 {
     Target target = request->host;
@@ -145,7 +149,7 @@ static void explain_refused_name(Flow *flow, const HttpRequest *request)
         answer_refusal(flow, &target, decision);
 }
 
-/* In the client's own protocol, if it speaks at once. */
+/* Sends the refusal as a TLS alert or an HTTP error if the client speaks promptly, and otherwise resets. */
 static void refuse(Flow *flow, bool by_name)
 {
     HttpRequest request;
@@ -169,13 +173,13 @@ void serve_caught(Flow *flow)
     }
     flow->decision = judge_dialled(&flow->target);
     if (is_site_proxy(&flow->target)) {
-        /* Some programs have the site proxy in their own settings. They get ours. */
+        /* Some programs have the site proxy in their own settings. The gate's proxy serves them instead. */
         serve_proxy(flow);
     } else if (!flow->decision.allowed) {
         journal_refusal(flow->via, &flow->target, flow->decision);
         refuse(flow, false);
     } else {
-        /* A site proxy must be asked in the client's own protocol: many allow no tunnel for plain HTTP. */
+        /* With a site proxy the protocol must be known first, because many proxies refuse CONNECT for plain HTTP. */
         const bool awaits_client = is_web_port(port) || port == HTTPS_PORT || site_proxy_for(&flow->target);
         flow_read(flow, awaits_client ? now_ms() + FIRST_BYTES_MS : 0);
         inspect_and_relay(flow);

@@ -1,4 +1,7 @@
-/* A process cannot enter the jail's network namespace and come back, so a child stays there and makes sockets. */
+/*
+ * Published ports need sockets in the jail's network namespace. A process that enters it cannot return to the host's,
+ * so a child stays there and creates the sockets for the gate.
+ */
 #include <errno.h>
 #include <linux/nsfs.h>
 #include <linux/sockios.h>
@@ -52,7 +55,7 @@ void start_socket_maker(int sibling)
     make_sockets(STDIN_FILENO);
 }
 
-/* If the child is gone, so are we: the launcher starts both again. */
+/* If the child has died, the gate exits too, and the launcher starts both again. */
 int socket_in_jail(int family)
 {
     AUTO_FRAME Frame frame = {0};

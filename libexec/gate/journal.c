@@ -5,7 +5,7 @@
 #include "launch/service.h"
 #include "state/log.h"
 
-/* Allowed traffic stops being recorded first, so that a flood of it cannot hide a refusal. */
+/* Logging of allowed traffic stops first, so that the jail cannot hide a refusal by filling the log. */
 enum { TRAFFIC_RECORDS_MAX = 50000, RECORDS_MAX = 60000, REPEAT_MS = 1000 };
 
 static Buf begin(const char *decision, const char *via, const Target *target)
@@ -46,7 +46,7 @@ static void end(Buf *record, uint64_t limit)
     log_end(SERVICE_LOG_FD, &notice);
 }
 
-/* One attempt often asks twice: for A and AAAA, or with a retry. */
+/* Suppresses duplicates: one attempt often causes two refusals, for A and AAAA or through a retry. */
 static bool is_repeat(const char *text)
 {
     static struct {

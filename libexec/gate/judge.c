@@ -4,7 +4,7 @@
 
 #include "fiber.h"
 
-/* Behind a site proxy, a host's resolver often gives no answer at all for outside names. */
+/* Behind a site proxy the host's resolver often never answers for outside names, so the wait is short. */
 enum { LOOKUP_BEHIND_PROXY_MS = 1000, OWN_ADDRESSES_FRESH_MS = 2000 };
 
 NetDecision judge(const Target *target)
@@ -50,7 +50,7 @@ NetDecision judge_dialled(Target *target)
 NetDecision judge_claim(Target *claim, const Target *reached)
 {
     claim->port = reached->port;
-    /* Under "*" a name needs an exception of its own, whatever its address has. */
+    /* If "*" is blocked, the name needs its own exception. An exception for the address is not enough. */
     const NetDecision by_name = judge(claim);
     if (*claim->name && by_name.rule && !by_name.rule->exception && by_name.rule->pattern.kind == MATCH_ANY &&
         !by_name.rule->pattern.port)
@@ -62,7 +62,9 @@ NetDecision judge_claim(Target *claim, const Target *reached)
     return judge(claim);
 }
 
-/* A short name must not lead to a host that is blocked by its full name. */
+/*
+ * The resolver may add a search domain, so a short name could otherwise reach a host that is blocked by its full name.
+ */
 static const NetRule *completed_block(const Addresses *resolved, const Target *target)
 {
     if (!*resolved->completed)
@@ -100,7 +102,10 @@ NetDecision vet_addresses(Target *target, int64_t deadline, Addresses *vetted)
     return result;
 }
 
-/* Whether sharing an address with another name would blur a rule for one of its ports. */
+/*
+ * The gate identifies a name by the address that is dialled. This tells whether another name already has the address
+ * while one of the two has a rule for a particular port, so that the wrong name's rule could be applied.
+ */
 static bool would_be_confused(const char *name, Address address)
 {
     const Filter *filter = &gate.settings.filter;
@@ -134,7 +139,10 @@ NetDecision addresses_for_jail(const char *name, Addresses *answer)
     return (NetDecision){.allowed = true};
 }
 
-/* A program that knows no proxy reaches the site's own ssh and database servers directly, as it does on the host. */
+/*
+ * Loopback addresses, and private addresses on ports other than 80 and 443, skip the site proxy. Clients such as ssh
+ * and psql then reach the site's own servers directly, as they do outside the jail.
+ */
 static bool is_nearby(const Target *target)
 {
     if (!target->has_address)

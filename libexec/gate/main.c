@@ -54,7 +54,10 @@ static void serve_listener(void *argument)
     }
 }
 
-/* A command may send its last bytes and exit at once; on the host, the kernel would still deliver them. */
+/*
+ * A command may send its last bytes and exit at once. Outside a jail the kernel would still deliver them, so the gate
+ * flushes its connections before it exits.
+ */
 static void stop_when_told(void *signals)
 {
     AUTO_CLOSE int fd = *(int *)signals;
@@ -109,7 +112,7 @@ static void read_settings(void)
     gate.ledger = ledger_map(SERVICE_FIRST_FD + (int)gate.settings.listeners.count);
 }
 
-/* A connection takes two descriptors. */
+/* Returns how many connections fit the limit on open files. Each needs two descriptors. */
 static size_t raise_connection_limit(void)
 {
     struct rlimit limit;
@@ -144,7 +147,7 @@ int main(int argc, char **argv)
     help_if_asked(argc, argv, usage);
     if (argc > 1)
         die("the gate takes no arguments; see gate --help");
-    /* Each further arena would reserve 64 MiB of a login node's address-space limit. */
+    /* Each additional malloc arena would reserve 64 MiB, and login nodes often limit address space. */
     mallopt(M_ARENA_MAX, 1);
     watch_signals();
     read_settings();

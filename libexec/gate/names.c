@@ -7,7 +7,10 @@
 
 enum { QUERIES_MAX = 1024 };
 
-/* Any other type gets an empty answer. That includes HTTPS records, so no client learns a key for ECH. */
+/*
+ * These types are forwarded to the host's resolver. Other types, apart from addresses, get an empty answer. That
+ * includes HTTPS records, whose keys would let a client hide the server name from the gate with ECH.
+ */
 static bool is_passed_on(uint16_t type)
 {
     static const uint16_t types[] = {DNS_NS, DNS_CNAME, DNS_SOA, DNS_MX, DNS_TXT, DNS_SRV};
@@ -34,13 +37,13 @@ static void answer(const DnsQuery *query, Buf *out)
     Addresses resolved = {0};
     NetDecision decision = filter_decide_lookup(&gate.settings.filter, query->name);
     const Target target = target_named(query->name, 0);
-    /* Even a look-up would tell the name's server something, so that waits for the answer too. */
+    /* A look-up would leak the name to its DNS server, so the jail gets a stand-in address until the user answers. */
     if (needs_user_answer(decision, &target)) {
         const Address stand_in = ledger_stand_in(gate.ledger, query->name);
         dns_answer(query, DNS_NO_ERROR, &stand_in, 1, out);
         return;
     }
-    /* Whoever dials the site proxy is served by ours. */
+    /* The site proxy's name may always be resolved, because the gate itself serves connections to it. */
     decision.allowed |= (query->type == DNS_A || query->type == DNS_AAAA) && names_site_proxy(query->name);
     if (decision.allowed && (query->type == DNS_A || query->type == DNS_AAAA))
         decision = addresses_for_jail(query->name, &resolved);
@@ -71,7 +74,7 @@ static void answer_datagram(void *argument)
     if (dns_parse_query(datagram->bytes, datagram->size, &query)) {
         answer(&query, &out);
         dns_fit_datagram(&query, &out);
-        /* If it is lost, the client asks again. */
+        /* An error is ignored, because the client asks again. */
         (void)sendto(datagram->socket, out.data, out.size, 0, &datagram->client.any,
                      socket_address_size(&datagram->client));
     }

@@ -67,7 +67,7 @@ static void serve_connect(Flow *flow, const HttpRequest *request)
         inspect_and_relay(flow);
 }
 
-/* True if another request may follow. */
+/* Returns true if another request may follow. */
 static bool serve_request(Flow *flow)
 {
     HttpRequest request;

@@ -10,9 +10,9 @@
 
 #include "base/memory.h"
 
-/* Pipes count against a quota that all the user's programs share, so few are kept, and only busy pumps hold one. */
+/* Pipe buffers count against a per-user quota, so the gate keeps few pipes, and only a busy pump holds one. */
 enum { PIPES_MAX = 16, PIPE_SIZE = 1024 * 1024, COPY_SIZE = 64 * 1024, STEPS_PER_TURN = 16 };
-/* A secret that straddles two reads is blanked once this much has matched. */
+/* A secret may be split between two reads, so blanking starts once this many bytes of it have matched. */
 enum { SECRET_SURE = 8 };
 
 typedef struct Pipe {
@@ -86,7 +86,7 @@ static bool splice_step(Pump *pump, int from, int to, size_t most)
     return true;
 }
 
-/* Gives how much of the secret the bytes end with. */
+/* Overwrites the secret with 'X'. Returns how many of its first bytes match the end of `bytes`. */
 static size_t blank_secret(const char *secret, size_t matched, char *bytes, size_t size)
 {
     const size_t length = strcspn(secret, "="), sure = MIN(length, SECRET_SURE);
@@ -98,7 +98,7 @@ static size_t blank_secret(const char *secret, size_t matched, char *bytes, size
     return matched;
 }
 
-/* Peeks, and then consumes only what the sink took, so nothing has to be kept. */
+/* Peeks at the source and consumes only what the sink accepted, so the pump needs no buffer of its own. */
 static bool copy_step(Pump *pump, int from, int to, size_t most)
 {
     static char bytes[COPY_SIZE];

@@ -12,11 +12,13 @@ typedef struct {
     uint64_t moved;
     struct Pipe *pipe;
     size_t held;        /* read, and waiting in the pipe */
-    const char *secret; /* if set, it is blanked out of what passes */
-    size_t matched;     /* how much of the secret the bytes so far end with */
+    const char *secret; /* if set, this text is blanked out of the stream */
+    size_t matched;     /* how many bytes of the secret the stream so far ends with */
 } Pump;
 
-/* Moves what it can without waiting, until `moved` is `goal`. True if it stopped only to let others have a turn. */
+/*
+ * Moves bytes without blocking, until `moved` reaches `goal`. Returns true if it stopped only to let other fibers run.
+ */
 bool pump_run(Pump *pump, int from, int to, uint64_t goal);
-/* Drops what it holds. */
+/* Gives up the pipe, and discards any bytes in it. */
 void pump_release(Pump *pump);

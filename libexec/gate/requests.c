@@ -1,4 +1,4 @@
-/* HTTP, request by request, so that a connection that is kept alive cannot change its host unjudged. */
+/* Checks every HTTP request, so that a keep-alive connection cannot switch to a blocked host after the first one. */
 #include <string.h>
 
 #include "fiber.h"
@@ -16,7 +16,7 @@ void answer_error(Flow *flow, const char *status, const char *text)
     flow_reply_and_end(flow, answer, strlen(answer));
 }
 
-/* Clients show only the status line of an answer to CONNECT, so the rule goes there too. */
+/* Clients display only the status line of a response to CONNECT, so the rule is named there too. */
 void answer_refusal(Flow *flow, const Target *target, NetDecision decision)
 {
     AUTO_BUF Buf text = {0};
@@ -93,7 +93,10 @@ static Parse parse_line(const Buf *input, void *result)
     return http_parse_line(input->data, input->size, &line->size, line->chunk_size);
 }
 
-/* A streamed body may pause for any time between its lines. Gives the size of the line without its CRLF, or -1. */
+/*
+ * Forwards one line of a chunked body, which may pause indefinitely between lines. Returns the line's size without its
+ * CRLF, or -1.
+ */
 static ssize_t forward_line(Flow *flow, uint64_t *chunk_size)
 {
     Line line = {.chunk_size = chunk_size};
@@ -134,7 +137,10 @@ bool forward_request(Flow *flow, const HttpRequest *request, bool rewrite)
     return false;
 }
 
-/* These could make a site proxy echo our password, or leave the jail talking to it unjudged. */
+/*
+ * These requests go through a CONNECT tunnel. Sent to a site proxy directly, TRACE and OPTIONS could make it echo our
+ * password, and Upgrade and CONNECT could leave the jail with an unchecked connection to it.
+ */
 static bool needs_tunnel(const HttpRequest *request)
 {
     return request->upgrade || request->connect || span_is(request->method, "TRACE") ||

@@ -13,7 +13,7 @@
 
 enum { THREADS_MAX = 256, CACHED_MAX = 1024, FAILURE_CACHED_MS = 1000, RECORDS_MAX = 8192 };
 
-/* Its thread owns `resolved` and `message` until it has sent the pointer back. */
+/* The look-up's thread owns `resolved` and `message` until it has written the pointer to the `finished` pipe. */
 typedef struct Lookup {
     char name[HOST_NAME_SIZE];
     uint16_t type;
@@ -117,7 +117,7 @@ static bool start_thread(Lookup *lookup)
     return started;
 }
 
-/* Drops the expired and the oldest on its way. */
+/* While searching, frees the entries that have expired or exceed the cache's size. */
 static Lookup *find_cached(const char *name, uint16_t type)
 {
     const int64_t now = now_ms();
@@ -150,7 +150,7 @@ static Lookup *begin(const char *name, uint16_t type)
     return lookups = take_pointer(&lookup);
 }
 
-/* The result lasts until the caller next waits. */
+/* The result is valid only until the calling fiber next waits. */
 static const Lookup *await(const char *name, uint16_t type, int64_t deadline)
 {
     Lookup *lookup = find_cached(name, type);

@@ -1,4 +1,4 @@
-/* Look-ups by the host's own resolver, each in a thread, so that a slow one holds up only those who asked for it. */
+/* Look-ups through the host's resolver. Each has a thread, so a slow one delays only the fibers that need it. */
 #pragma once
 
 #include "dns.h"
@@ -14,7 +14,7 @@ typedef struct {
 
 void resolver_start(void);
 
-/* These two judge nothing. At the deadline they give DNS_SERVER_FAILURE, and the look-up goes on for the cache. */
+/* These two apply no rules. At the deadline they report DNS_SERVER_FAILURE, and the look-up continues for the cache. */
 void resolve_name(const char *name, int64_t deadline, Addresses *resolved);
 /* For types other than addresses: appends the resolver's whole message if the result is DNS_NO_ERROR. */
 DnsCode resolve_records(const char *name, uint16_t type, int64_t deadline, Buf *message);

@@ -5,30 +5,33 @@
 #include "http/request.h"
 #include "parse.h"
 
-/* A connection that the jail made to `flow->target`, knowing nothing of the gate. */
+/* Serves a connection that the jail made directly to `flow->target`, and that the kernel diverted to the gate. */
 void serve_caught(Flow *flow);
-/* HTTP or SOCKS5. */
+/* Serves a client of the gate's HTTP and SOCKS5 proxy. */
 void serve_proxy(Flow *flow);
 void serve_dns_stream(Flow *flow);
 
-/* Relays a flow whose target is allowed, judging any name that the client claims. Dials if that is not yet done. */
+/* Relays a flow whose target is allowed, and checks any name that the client sends. Connects first if needed. */
 void inspect_and_relay(Flow *flow);
 
-/* Waits, for any time, until another request begins. If none does, the flow has been finished. */
+/* Waits without a deadline for the next request. Returns false, with the flow finished, if none comes. */
 bool await_request(Flow *flow);
-/* Reads a request's head into `input`. A bad one has been answered with 400. */
+/* Reads a request's head into `input`. A malformed head is answered with 400, and gives false. */
 bool read_request(Flow *flow, HttpRequest *request);
-/* Whether the names in it are allowed on the way to the flow's target. If not, it has been answered with 403. */
+/* Checks the request's URL and Host header against the rules. A refusal is answered with 403, and gives false. */
 bool request_is_allowed(Flow *flow, const HttpRequest *request);
-/* Sends the head as it is, or else rewritten for the flow's server, and then the body. */
+/* Forwards the head, rewritten for the flow's server if `rewrite` is set, and then the body. */
 bool forward_request(Flow *flow, const HttpRequest *request, bool rewrite);
-/* Serves a request by connecting to `wanted`, unless the flow leads there already. */
+/* Checks and forwards a request, after connecting to `wanted` unless the flow is already connected to it. */
 bool route_request(Flow *flow, const HttpRequest *request, const Target *wanted);
 
-/* Tells an HTTP client why a dial came to nothing. */
+/* Tells an HTTP client why its connection was refused or failed. */
 void answer_dial(Flow *flow, Dial outcome, const Buf *why);
 void answer_refusal(Flow *flow, const Target *target, NetDecision decision);
 void answer_error(Flow *flow, const char *status, const char *text);
 
-/* The gate's loopback is not the jail's: a mapped port leads to the host's, and any other is refused by the rules. */
+/*
+ * A proxy client that asks for localhost means the jail's loopback, but the gate runs on the host. This translates a
+ * port in HOST_PORTS to the host's port. The rules refuse every other loopback port.
+ */
 void map_host_port(Target *target);

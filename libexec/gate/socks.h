@@ -8,8 +8,8 @@ enum { SOCKS_GRANTED = 0, SOCKS_NOT_ALLOWED = 2, SOCKS_UNREACHABLE = 4, SOCKS_BA
 
 typedef struct {
     size_t size;
-    bool without_login; /* of a greeting */
-    uint8_t command;    /* of a request */
+    bool without_login; /* in a greeting: the client offers to skip authentication */
+    uint8_t command;    /* in a request */
     Target target;
 } SocksMessage;
 

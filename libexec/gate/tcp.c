@@ -1,4 +1,4 @@
-/* Takes TCP connections, and notes those that the kernel refused without us. */
+/* Accepts TCP connections, and logs those that the kernel refused before they reached the gate. */
 #include <netinet/in.h> /* before the kernel's headers, which then leave out what it defines */
 
 #include <errno.h>
@@ -17,7 +17,7 @@ static bool find_destination(Flow *flow)
     const Listener *listener = &flow->listener->spec;
     SocketAddress dialled = {0};
     socklen_t size = listener->ipv6 ? sizeof dialled.v6 : sizeof dialled.v4;
-    /* IP6T_SO_ORIGINAL_DST is the same number. */
+    /* IP6T_SO_ORIGINAL_DST has the same value as SO_ORIGINAL_DST. */
     const int result = listener->role == ROLE_FIXED_PORT ? getsockname(flow->client, &dialled.any, &size)
                                                          : getsockopt(flow->client, listener->ipv6 ? SOL_IPV6 : SOL_IP,
                                                                       SO_ORIGINAL_DST, &dialled, &size);
@@ -74,7 +74,10 @@ bool take_connection(const OpenListener *listener)
     return true;
 }
 
-/* The reset comes from where the jail wanted to go. Only an IPv4 packet begins with its IP header. */
+/*
+ * Logs a connection that the kernel reset. The reset's source is the destination that the jail asked for. On a raw
+ * socket, IPv4 packets include their IP header and IPv6 packets do not.
+ */
 bool take_kernel_refusal(const OpenListener *listener)
 {
     uint8_t packet[128];

@@ -3,7 +3,10 @@
 enum { RECORD_CHANGE_CIPHER = 20, RECORD_HANDSHAKE = 22, VERSION_MAJOR = 3, RECORD_MAX = 16384 };
 enum { CLIENT_HELLO = 1, HANDSHAKE_HEADER = 4, VERSION_AND_RANDOM = 34, SERVER_NAME = 0, HOST_NAME = 0 };
 
-/* Some servers skip an alert or a cipher change before the hello, so those must not pass as another protocol. */
+/*
+ * Some servers ignore an alert or a cipher change before the hello. Those records count as TLS, or the jail could send
+ * one first to have its hello relayed unchecked as an unknown protocol.
+ */
 Parse tls_recognise(const void *bytes, size_t size)
 {
     const uint8_t *start = bytes;
@@ -14,7 +17,7 @@ Parse tls_recognise(const void *bytes, size_t size)
     return start[1] == VERSION_MAJOR ? PARSE_DONE : PARSE_BAD;
 }
 
-/* Exactly one name, since a server might choose another than we would. */
+/* A hello with several names is rejected, because the server might use a different one from the one that we checked. */
 static bool read_server_name(Reader extension, Target *name)
 {
     Reader list = get_part16(&extension);

@@ -41,7 +41,7 @@ static void send_up(Exchange *exchange, const void *bytes, size_t size)
         put_bytes(&exchange->queued, bytes, size);
 }
 
-/* From the address that the client wrote to, or it would not take the answer. */
+/* The reply must come from the address that the client sent to, or the client would discard it. */
 static void send_down(Exchange *exchange, size_t size)
 {
     const SocketAddress from = socket_address(exchange->dialled, 0);
@@ -175,7 +175,7 @@ bool take_udp_datagram(const OpenListener *listener)
     const Address dialled = listener->spec.ipv6 ? address_of_bytes(info, sizeof(Address))
                                                 : address_of_bytes(info + offsetof(struct in_pktinfo, ipi_addr), 4);
     Exchange *exchange = address_equal(dialled, REFUSAL_ADDRESS) ? NULL : find_exchange(listener, &client, dialled);
-    /* The rules may have changed since it began. */
+    /* A live rule may have blocked the target since the exchange began. */
     if (exchange && judge(&exchange->target).allowed)
         send_up(exchange, payload, (size_t)size);
     return true;

@@ -13,7 +13,10 @@
 
 enum { CONNECT_S = 30, SILENCE_S = 900, BAD_GATEWAY = 502, GATEWAY_TIMEOUT = 504 };
 
-/* These describe one hop, or an encoding in which an echo of the key could not be seen. */
+/*
+ * Headers that are not forwarded. Most apply to one hop only. Accept-Encoding could make the provider compress an echo
+ * of the key, which we could then not scrub. The method overrides would bypass a route's METHODS.
+ */
 static const char *const not_passed[] = {"Connection",
                                          "Keep-Alive",
                                          "Transfer-Encoding",
@@ -39,7 +42,7 @@ typedef struct {
     Outcome outcome;
 } Transfer;
 
-/* Each keeps its connection open for the next request. */
+/* Idle libcurl handles. Each keeps its upstream connection open for a later request. */
 static struct {
     pthread_mutex_t lock;
     LIST(CURL *) handles;
@@ -119,7 +122,7 @@ static size_t on_header(char *bytes, size_t one, size_t size, void *context)
     return size;
 }
 
-/* With a size of 0 it ends the body. */
+/* Sends the first `size` held bytes to the client. A size of 0 sends the chunk that ends the body. */
 static bool send_part(Transfer *transfer, size_t size)
 {
     AUTO_BUF Buf part = {0};
@@ -141,14 +144,14 @@ static size_t on_body(char *bytes, size_t one, size_t size, void *context)
     return !safe || send_part(transfer, safe) ? size : 0;
 }
 
-/* A provider goes on generating, and charging, until the connection is closed. */
+/* Aborts the transfer when the client disconnects, because the provider would go on generating and charging. */
 static int on_progress(void *context, curl_off_t a, curl_off_t b, curl_off_t c, curl_off_t d)
 {
     (void)a, (void)b, (void)c, (void)d;
     return wait_ready(((const Transfer *)context)->client, POLLRDHUP, 0);
 }
 
-/* The empty ones keep libcurl from adding its own. */
+/* A header with no value, such as "Expect:", stops libcurl from adding that header itself. */
 static struct curl_slist *make_headers(const Route *route, const Secret *secret, const Request *request)
 {
     AUTO_FREE char *key_header = xstrndup(secret->header, strcspn(secret->header, ":"));
@@ -163,7 +166,7 @@ static struct curl_slist *make_headers(const Route *route, const Secret *secret,
 
 #define SET(option, value) (curl_easy_setopt(handle, CURLOPT_##option, value) == CURLE_OK)
 
-/* Redirects are not followed: the client gets them, and has no key to take along. */
+/* Redirects are not followed, so the key never goes to another host. The client gets the redirect itself. */
 static bool set_options(CURL *handle, const Route *route, Transfer *transfer)
 {
     const Request *request = transfer->request;

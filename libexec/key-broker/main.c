@@ -33,7 +33,7 @@ static Routes routes;
 static const Ledger *ledger;
 static atomic_int clients, records;
 
-/* Takes as long whichever byte differs. */
+/* Compares in constant time, so that timing does not reveal the stand-in to another process. */
 static bool ends_in_secret(const char *text, const char *secret)
 {
     const size_t length = strlen(secret);
@@ -52,7 +52,7 @@ static const Route *route_of(const Request *request)
     return NULL;
 }
 
-/* A query may hold anything, and is left out. */
+/* The query string is not logged, because it may contain secrets. */
 static void log_request(const Route *route, const Request *request, const Outcome *outcome, bool allowed)
 {
     const int number = ++records;
@@ -96,7 +96,7 @@ static Outcome serve_allowed(Client *client, const Route *route, Request *reques
     return secret ? forward(route, secret, request, client->socket) : refuse(client, 502, error.text);
 }
 
-/* NULL if it is allowed. */
+/* Returns why the request is refused, or NULL if it is allowed. */
 static const char *objection(const Route *route, const Request *request)
 {
     Target upstream;
@@ -126,7 +126,7 @@ static bool serve_request(Client *client)
     return outcome.is_whole && !request.closes;
 }
 
-/* Closing with bytes unread would reset the connection, and the client might never see a refusal. */
+/* Drains the socket first. Closing it with unread bytes would reset the connection, and could lose our error answer. */
 static void close_gently(int socket)
 {
     char unread[4096];
@@ -140,7 +140,7 @@ static void close_gently(int socket)
 static void *serve_client(void *socket)
 {
     Client client = {.socket = (int)(intptr_t)socket};
-    (void)set_socket_option(client.socket, IPPROTO_TCP, TCP_NODELAY, 1); /* or it is only slower */
+    (void)set_socket_option(client.socket, IPPROTO_TCP, TCP_NODELAY, 1); /* a failure only costs speed */
     while (serve_request(&client))
         continue;
     buf_free(&client.input);

@@ -19,7 +19,7 @@ const char *request_header(const Request *request, const char *name)
     return NULL;
 }
 
-/* Of all the bodies together, as the broker is outside the jail's memory limit. */
+/* The total size of all bodies in memory. It is capped because the jail's memory limit does not cover the broker. */
 static _Atomic uint64_t held;
 
 void request_free(Request *request)

@@ -1,4 +1,7 @@
-/* An HTTP/1.1 request from the jail. It is read whole and sent on afresh, so no framing of the jail's gets through. */
+/*
+ * A request from the jail. The broker reads all of it and libcurl frames it again, so the jail's own framing never
+ * reaches the provider.
+ */
 #pragma once
 
 #include "http/request.h"
@@ -23,6 +26,6 @@ typedef struct {
     Buf input;
 } Client;
 
-/* False when the client has left, is too slow, or sent what is no request. */
+/* These return false if the client disconnects, is too slow, or sends something malformed or too large. */
 bool read_head(Client *client, Request *request);
 bool read_body(Client *client, Request *request);

@@ -19,10 +19,10 @@ static bool fill(const Route *route, size_t index, Secret *secret, Error *error)
     AUTO_FREE char *basic = base64(login, strlen(login));
     AUTO_FREE char *half_done = replaced(route->header, "{basic}", basic);
     secret->header = replaced(half_done, "{key}", key);
-    /* Local servers take any word for a key, and blotting such a one out would spoil their answers. */
+    /* Local model servers accept any word as a key. Scrubbing a short word would corrupt their answers. */
     if (strlen(key) >= SHORTEST_SCRUBBED)
         STRINGS_ADD(&secret->spellings, key, basic);
-    /* A site proxy may quote the request in its own answers. */
+    /* A site proxy's error page may quote our request, including the proxy's password. */
     SiteProxy proxy = {0};
     if (*route->proxy && site_proxy_parse(route->proxy, &proxy, error) && proxy.credentials)
         strings_take(&secret->spellings, proxy.credentials);
@@ -42,7 +42,10 @@ const Secret *secret_of(const Routes *routes, const Route *route, Error *error)
     return known ? secret : NULL;
 }
 
-/* What is held back does not depend on the key's letters, or the size of each part would give them away. */
+/*
+ * The number of bytes held back must not depend on the key's characters. Otherwise the jail could have guesses echoed,
+ * and learn the key from the sizes of the chunks that it receives.
+ */
 size_t secret_scrub(const Secret *secret, Buf *bytes)
 {
     char *const end = bytes->data + bytes->size;

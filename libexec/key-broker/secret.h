@@ -1,4 +1,4 @@
-/* A route's real key, and keeping it out of what the jail is sent. */
+/* A route's real key, and its removal from the answers that the jail receives. */
 #pragma once
 
 #include "credential/route.h"
@@ -8,8 +8,11 @@ typedef struct {
     Strings spellings;
 } Secret;
 
-/* Runs the route's command the first time. NULL with the reason. Any thread may call it. */
+/* Fetches the key on first use. On failure returns NULL and sets `error`. Any thread may call it. */
 const Secret *secret_of(const Routes *routes, const Route *route, Error *error);
 
-/* Overwrites each spelling, and gives the number of bytes at the end that could be the start of another. */
+/*
+ * Overwrites every spelling of the secret with '*'. Returns how many bytes at the end must be held back, because they
+ * could be the start of a secret that continues in the next read.
+ */
 size_t secret_scrub(const Secret *secret, Buf *bytes);

@@ -1,4 +1,7 @@
-/* Stands in for every mailer. It never looks at its arguments, so nothing in them can come back as an instruction. */
+/*
+ * Replaces every mail program in the jail. It never prints its arguments, so text that was injected into them cannot
+ * reach the agent as if it were an instruction from the sandbox.
+ */
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -11,7 +14,7 @@
 static const char usage[] = "Usage: mail-stub\n"
                             "Answers for every mailer in an agent-sandbox jail: explains the refusal and exits 77.\n";
 
-/* There is no socket if the run has no log. */
+/* Tells the launcher, for the run's log. Errors are ignored, because a run without a log has no socket. */
 static void report(const char *name)
 {
     AUTO_FREE char *path = jail_file(MAIL_SOCKET_NAME);

@@ -1,4 +1,4 @@
-/* sandbox-notify: rings the terminal's bell. tmux passes a bell outward, so it gets through any number of them. */
+/* sandbox-notify: rings the terminal's bell. tmux forwards a bell, so it works through nested tmux sessions too. */
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -11,7 +11,7 @@ static const char usage[] = "Usage: sandbox-notify [MESSAGE...]\n"
 
 enum { ANCESTORS_MAX = 64 };
 
-/* Agents start their hooks in a session with no terminal, so it is taken from the nearest ancestor that has one. */
+/* Agents run their hooks without a controlling terminal, so this finds the nearest ancestor that has one open. */
 static int ancestors_terminal(void)
 {
     uint64_t pid = (uint64_t)getppid();
@@ -39,6 +39,6 @@ int main(int argc, char **argv)
     AUTO_CLOSE int terminal = open("/dev/tty", O_WRONLY | O_NOCTTY | O_CLOEXEC);
     if (terminal < 0)
         terminal = ancestors_terminal();
-    /* With no terminal there is nobody to call, and a hook must not fail for that. */
+    /* Having no terminal is not an error: nobody is there to notify, and the agent's hook must not fail. */
     return terminal >= 0 && !write_all(terminal, "\a", 1);
 }

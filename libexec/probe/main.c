@@ -30,7 +30,7 @@ static const char usage[] =
 #define INSIDE "--inside"
 #define NETWORK_FIX "ask your admin to allow unprivileged network namespaces (the sysctl user.max_net_namespaces)"
 
-/* Two back ends that hang must still give an answer in five seconds. */
+/* The time limits are such that the user gets an answer within five seconds even if two back ends hang. */
 enum { TRIAL_MS = 3000, HURRIED_MS = 1500 };
 static int trial_ms = TRIAL_MS;
 
@@ -43,7 +43,7 @@ static void report(FactId id, bool works, const char *detail, const char *fix)
         die_errno("probe: cannot write");
 }
 
-/* Has `argv` run this program, which looks whether it is in another PID namespace. */
+/* Runs this program under the back end in `argv`, to check that it ends up in another PID namespace. */
 static bool confines(Strings *argv, char *const *env, Buf *output)
 {
     strings_take(argv, helper_path("probe"));
@@ -77,7 +77,7 @@ static void report_working(FactId id, const char *program)
     report(id, true, version.data, "");
 }
 
-/* Only what this program needs is bound: binding / would wait on every stalled mount. */
+/* Binds only the directories that this program needs, because binding / would hang on any stalled mount. */
 static void bind_what_we_need(Strings *argv)
 {
     AUTO_STRINGS Strings dirs = {0};
@@ -140,7 +140,7 @@ static bool try_own_mounts(const char *bwrap, Error *error)
            fail(error, "cannot bind a directory: %s", strerror(errno));
 }
 
-/* In a child, which cannot leave the namespaces again. */
+/* Runs in a child, because a process cannot leave the namespaces that it has entered. */
 static void probe_own_mounts(const char *bwrap)
 {
     const pid_t pid = fork();
@@ -162,7 +162,7 @@ static const char *network_advice(const Error *error)
     return strstr(error->text, "/proc/self/") ? APPARMOR_MEND : NETWORK_FIX;
 }
 
-/* This process cannot leave the namespaces again. */
+/* This process stays in the new namespaces afterwards. */
 static void probe_own_network(const char *bwrap)
 {
     Error error = {"it needs bwrap"};
@@ -196,7 +196,7 @@ static void probe_firejail(const char *firejail)
 
 static void probe_kernel(void)
 {
-    /* With no program the call can only fail, and how it fails tells whether filters exist. */
+    /* With a NULL filter the call always fails. EFAULT shows that the kernel supports seccomp filters. */
     const bool filters = prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, NULL) < 0 && errno == EFAULT;
     report(FACT_SECCOMP, filters, filters ? "" : "the kernel has no seccomp filters",
            "use a kernel built with CONFIG_SECCOMP_FILTER");

@@ -1,4 +1,7 @@
-/* Tries what the broker in `enter` does: hear of a child's call, copy its descriptor, and give it one. */
+/*
+ * Tries what the syscall supervisor in `enter` needs: copying a child's descriptor, receiving its seccomp notification,
+ * and installing a descriptor in it.
+ */
 #include <errno.h>
 #include <linux/filter.h>
 #include <poll.h>
