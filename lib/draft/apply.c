@@ -1,4 +1,5 @@
-/* Brings changes over. The draft is only read, and each file arrives by a rename, so a kill at any point loses nothing.
+/*
+ * Applies a draft to the project. The draft is only read and each file is renamed into place, so a kill loses nothing.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -14,7 +15,7 @@
 typedef struct {
     Draft *draft;
     int real, tree;
-    Strings turned; /* directories of the draft that went beside a real file, as pairs of their path and that name */
+    Strings turned; /* pairs of a drafted directory's path and the name that it got because a file was there */
     LIST(Known) learnt;
     size_t conflicts;
 } Applying;
@@ -31,7 +32,10 @@ static bool is_directory(const struct stat *info)
     return S_ISDIR(info->st_mode);
 }
 
-/* Not by ctime, which moves when we replace another link to the file. */
+/*
+ * Whether the real file is unchanged since it was compared. ctime is not used, because it changes when we replace
+ * another hard link to the file.
+ */
 static bool is_as_seen(const Place *place)
 {
     const struct stat *seen = &place->change->real;
@@ -64,7 +68,9 @@ static void learn(Applying *state, const Place *place)
         PUSH(&state->learnt, fresh);
 }
 
-/* A name beside the real file that is free, or that an earlier try gave this very thing. */
+/*
+ * Finds a name for the draft's side of a conflict: an unused one, or the one that an interrupted apply already gave it.
+ */
 static char *name_beside(const Applying *state, const Place *place)
 {
     for (unsigned number = 1;; number++) {
@@ -105,7 +111,7 @@ static bool put_file(Applying *state, const Place *place)
         errno = cause;
         return false;
     }
-    /* In a directory that went beside a file, an earlier try may have put it. */
+    /* In a directory that got a conflict name, an interrupted apply may have written this file already. */
     if (!place->change->real.st_mode && same_content(place->real, place->name, place->real, UNFINISHED_NAME))
         return unlinkat(place->real, UNFINISHED_NAME, 0) == 0;
     const bool conflicts = place->change->conflicts && !is_directory(&place->change->real);
@@ -133,7 +139,7 @@ static bool put_directory(Applying *state, const Place *place)
     return mkdirat(place->real, beside ? beside : place->name, mode) == 0 || errno == EEXIST;
 }
 
-/* Where the draft has something else to put there, that step tells of the conflict. */
+/* If the draft replaces the path rather than deleting it, the phase that writes it reports the conflict. */
 static bool remove_real(Applying *state, const Place *place)
 {
     const Change *change = place->change;
@@ -202,7 +208,7 @@ static bool only_removes(const Change *change)
     return !change->drafted.st_mode && !change->is_in_the_way;
 }
 
-/* Git's objects come before the references to them, and go after the packs that replace them. */
+/* Git's objects are written before the references to them, and removed only after the packs that replace them exist. */
 static const struct {
     bool (*concerns)(const Change *change);
     bool (*act)(Applying *state, const Place *place);
@@ -212,7 +218,7 @@ static const struct {
     {writes_other_file, put_file, false}, {only_removes, remove_real, true},       {makes_directory, set_mode, true},
 };
 
-/* A directory that the project has lost since a copy was made is made again. */
+/* With `makes`, recreates any parent that was deleted from the project after the draft began. */
 static int open_real_parent(const Applying *state, const char *parent, bool makes)
 {
     AUTO_FREE char *path = xstrdup(parent);

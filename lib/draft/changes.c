@@ -26,9 +26,9 @@ typedef struct {
 typedef struct {
     const char *path;
     int real, drafted;
-    bool hides_real;  /* what the draft lacks here, it has deleted */
-    bool is_replaced; /* by a file */
-    bool was_moved;   /* the real one may be another than the draft began with */
+    bool hides_real;  /* an entry that the draft lacks here counts as deleted */
+    bool is_replaced; /* the draft has a file in this directory's place */
+    bool was_moved;   /* the real directory may have been replaced since the draft began */
 } Level;
 
 bool same_content(int dir_a, const char *a, int dir_b, const char *b)
@@ -55,7 +55,9 @@ static bool look_at(int dir, const char *name, struct stat *info)
     return dir < 0 || fstatat(dir, name, info, AT_SYMLINK_NOFOLLOW) == 0 || errno == ENOENT;
 }
 
-/* An overlay starts with no list of how things were, so there it goes by time. A directory's own entries do not count.
+/*
+ * An overlay has no record of the project's initial state, so times are compared instead. A directory does not count as
+ * changed when only its list of entries has changed.
  */
 static bool real_has_changed(const Draft *draft, const Known *known, const struct stat *real)
 {
@@ -69,7 +71,9 @@ static bool real_has_changed(const Draft *draft, const Known *known, const struc
            !(S_ISDIR(real->st_mode) && nanoseconds(real->st_ctim) == nanoseconds(real->st_mtim));
 }
 
-/* Git may have moved the real reference into packed-refs, which a new loose one would outrank. */
+/*
+ * Git may have moved the real reference into packed-refs, and the draft's loose reference would silently override it.
+ */
 static bool may_be_packed(const Walk *walk, const Change *change)
 {
     const char *refs = strstr(change->path, ".git/refs/");
@@ -137,7 +141,7 @@ static bool compare_entry(const Walk *walk, const Level *level, const char *name
         return true;
     if (is_special(change.drafted.st_mode))
         change.drafted.st_mode = 0;
-    /* A copy cannot have deleted what it never had. */
+    /* A file that was never copied into the draft must not be taken as deleted by it. */
     if ((walk->draft->is_copy && !known && !change.drafted.st_mode) ||
         (is_untouched && !S_ISDIR(change.drafted.st_mode)))
         return true;

@@ -76,7 +76,7 @@ static bool finish_entry(Copying *copying, int to_dir, const char *name, const c
     return true;
 }
 
-/* What is left out is not known to the draft, so apply never takes it for deleted. */
+/* A skipped file is not recorded in `known`, so apply never takes it as deleted. */
 static bool copy_entry(Copying *copying, int from_dir, int to_dir, const char *name, const char *path)
 {
     struct stat info;
@@ -119,7 +119,7 @@ bool draft_copy(Draft *draft, int real, const char *why, Error *error)
         (void)dprintf(STDERR_FILENO, "\r\033[K");
     if (copying.unreadable)
         warn("%zu files or directories could not be read, and are not in the draft", copying.unreadable);
-    /* So that the first change inside has a later time than the copy. */
+    /* Waits for a clock tick, so that the first change in the jail gets a later timestamp than the copy. */
     usleep(CLOCK_TICK_US);
     return copied;
 }

@@ -1,4 +1,4 @@
-/* A copy-on-write project: where it is kept, how it differs from the real one, and bringing that over. */
+/* A draft is a copy-on-write project. These functions store it, compare it with the real project, and apply it. */
 #pragma once
 
 #include <sys/stat.h>
@@ -21,17 +21,17 @@ typedef struct {
     LIST(Known) known; /* sorted */
 } Draft;
 
-/* store.c. Those with no result for it die on failure. */
+/* store.c. The functions that cannot return an error die on failure. */
 char *drafts_dir(const Policy *policy);
-/* Locked and empty; no other command finds it until it is saved. */
+/* Creates an empty, locked draft. No other command can find it until it is saved. */
 Draft draft_new(const Policy *policy, const char *run_id);
 bool draft_save(Draft *draft); /* false with errno */
-/* The one that has had that run, or for NULL the project's latest. */
+/* Finds the draft that the run named by `word` used or, if `word` is NULL, the project's latest draft. */
 Draft draft_find(const Policy *policy, const char *word);
 bool draft_exists(const Policy *policy, const char *word);
 void draft_lock(const Draft *draft);
 void draft_remove(const Draft *draft);
-/* Differs whenever the file has. Of a directory it holds only the mode, and 0 fits no file. */
+/* A stamp changes whenever the file does. A directory's stamp is only its mode. The stamp 0 matches no file. */
 enum { STAMP_MODE_BITS = 16 };
 uint64_t stamp_of(const struct stat *info);
 void draft_sort(Draft *draft);
@@ -45,20 +45,20 @@ typedef struct {
     const char *path;          /* relative */
     struct stat real, drafted; /* st_mode is 0 where there is nothing */
     bool conflicts;            /* the real one has changed too */
-    bool is_in_the_way;        /* of a file that replaces a directory above it */
+    bool is_in_the_way;        /* the draft replaces a directory above it with a file */
 } Change;
 typedef LIST(Change) Changes;
 
-/* Parents first. `real` is the open project. False with errno too. */
+/* Lists the changes, parents first. `real` is the open project. A failure also sets errno. */
 bool draft_changes(const Draft *draft, int real, Changes *changes, Error *error);
 /* Notes the real files behind these changes, so that any later change to them is seen, whatever their times. */
 void draft_remember(Draft *draft, const Changes *changes);
-/* Of two files or links. False if either cannot be read. */
+/* Compares two files or symlinks. Returns false if either cannot be read. */
 bool same_content(int dir_a, const char *a, int dir_b, const char *b);
 /* The name under which apply writes a file before it is whole. */
 #define UNFINISHED_NAME ".agent-sandbox-unfinished"
 
-/* apply.c: every step can be taken again. Counts the conflicts. False with errno too. */
+/* apply.c: can safely be run again after an interruption. Counts the conflicts. A failure also sets errno. */
 bool draft_apply(Draft *draft, int real, const Changes *changes, size_t *conflicts, Error *error);
 
 /* session.c: from here on, this process and its children see the draft at the project's path. Needs a single thread. */

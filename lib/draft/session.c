@@ -37,7 +37,10 @@ static bool is_foreign(int dir, const char *name, bool *is_directory)
     return found && (info.st_uid != getuid() || info.st_gid != getgid());
 }
 
-/* An overlay cannot copy those up. Only the top of the project is looked at, so that a large one starts as fast. */
+/*
+ * An overlay in a user namespace cannot copy up files of another user or group. Only a sample near the top of the
+ * project is checked, so that a large project starts as fast as a small one.
+ */
 static bool has_foreign_files(int real)
 {
     AUTO_STRINGS Strings queue = {0};
@@ -73,7 +76,7 @@ static const char *overlay_obstacle(const Policy *policy, const Draft *draft)
                                            : NULL;
 }
 
-/* By descriptors, as the options have no room for odd names. */
+/* The layers are named through /proc/self/fd, because a comma or a colon in a path would break the mount options. */
 static bool mount_overlay(const Draft *draft)
 {
     AUTO_FREE char *work_dir = path_join(draft->dir, "work");
@@ -153,7 +156,7 @@ const Draft *draft_enter(const Policy *policy, const char *resumed, const char *
     if (getuid() != 0 &&
         syscall(SYS_capset, &(struct __user_cap_header_struct){_LINUX_CAPABILITY_VERSION_3, 0}, none) < 0)
         die_errno("cannot give up the namespace's rights");
-    /* The working directory is still the real one. */
+    /* The working directory still refers to the real project beneath the new mount, so it is entered again. */
     if (here && path_within(here, policy->project) && chdir(here) < 0 && chdir(policy->project) < 0)
         die_errno("cannot enter the draft");
     return &session.draft;

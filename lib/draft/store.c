@@ -31,7 +31,7 @@ static bool is_ours_alone(const char *dir)
            !(info.st_mode & (S_IWGRP | S_IWOTH));
 }
 
-/* The descriptor that holds the lock, or -1. A file system without locks cannot tell. */
+/* Returns the descriptor that holds the lock, or -1. On a file system without locks it always succeeds. */
 static int take_lock(const char *dir)
 {
     AUTO_FREE char *path = path_join(dir, "lock");
@@ -48,7 +48,7 @@ void draft_lock(const Draft *draft)
     die_errno("cannot lock the draft in %s", draft->dir);
 }
 
-/* What an interrupted copy or removal left. */
+/* Removes what an interrupted copy or removal left behind. */
 static void sweep(const char *all)
 {
     AUTO_STRINGS Strings ids = {0};
@@ -213,7 +213,7 @@ Draft draft_find(const Policy *policy, const char *word)
     return draft;
 }
 
-/* On NFS the open lock keeps the directory, which a later sweep removes. */
+/* On NFS the directory cannot be removed while the lock file is open. A later sweep removes it. */
 void draft_remove(const Draft *draft)
 {
     AUTO_FREE char *head = path_join(draft->dir, "draft");

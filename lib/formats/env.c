@@ -1,12 +1,13 @@
-/* Files such as .env, as python-dotenv and Node's dotenv read them. They skip what they cannot read, and so does this.
- */
+/* Reads files such as .env as python-dotenv and Node's dotenv do. Like them, it skips lines that it cannot parse. */
 #include <string.h>
 
 #include "formats/settings.h"
 
 #define BLANKS " \t\v\f"
 
-/* A quoted value may span lines. Readers differ on where it ends, so each of its lines is looked at as well. */
+/*
+ * A quoted value may span lines. Readers disagree on where it ends, so each of its lines is also parsed as a setting.
+ */
 static void add_setting(const char *text, const char *line, Settings *settings)
 {
     const char *name = line + strspn(line, BLANKS);
@@ -23,7 +24,7 @@ static void add_setting(const char *text, const char *line, Settings *settings)
     const char *end = close && close > line + line_length ? close + strcspn(close, "\r\n") : line + line_length;
     AUTO_FREE char *bare = trimmed(value, (size_t)(end - value));
     const size_t start = (size_t)(line - text), stop = (size_t)(end - text);
-    /* The sign keeps a value in brackets from being taken for a table. */
+    /* The leading "=" keeps setting_matches from mistaking a value in brackets for a JSON or TOML table. */
     PUSH(settings, (Setting){xstrndup(name, length), format("=%s", bare), start, stop, start,
                              stop + (*end != '\0') + starts_with(end, "\r\n")});
 }

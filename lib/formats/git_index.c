@@ -13,7 +13,7 @@
 
 enum { SIGNATURE = 0x44495243, EXTENDED_FLAGS = 0x4000 };
 
-/* How much of the previous name version 4 drops. */
+/* Version 4 compresses names. This reads how many bytes to drop from the end of the previous name. */
 static size_t get_dropped(Reader *in)
 {
     uint8_t byte = get_u8(in);

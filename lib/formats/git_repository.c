@@ -79,7 +79,7 @@ Repository repository_at(const char *top, const char *trusted)
     char *common = git_dir && S_ISREG(info.st_mode) ? common_dir_of_worktree(git_dir, dot_git) : NULL;
     if (!common && !(git_dir && (path_beneath(git_dir, trusted) || is_submodule_of(git_dir, top))))
         return (Repository){0};
-    /* Any directory may be called "worktrees". */
+    /* The name "worktrees" proves nothing, so a git directory outside the work tree must look like a repository. */
     if (path_within(top, git_dir) || (!path_beneath(git_dir, top) && !holds_objects(common ? common : git_dir))) {
         free(common);
         return (Repository){0};

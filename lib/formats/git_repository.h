@@ -11,12 +11,12 @@ typedef struct {
 } Repository;
 
 /*
- * The repository whose `.git` is in `top`. A `.git` file is the jail's to write, so its target counts only if that
- * points back, or lies within `trusted`.
+ * The repository whose `.git` is in `top`. The jail can write a `.git` file, and could point it at any directory to
+ * have that shown. So its target counts only if it points back to this work tree, or lies within `trusted`.
  */
 Repository repository_at(const char *top, const char *trusted);
 
-/* The one at `dir`, or else the nearest above it if the user owns that. */
+/* The repository at `dir`, or else the nearest one above it, if the user owns that. */
 Repository repository_around(const char *dir);
 
 typedef enum { UNTRACKED, TRACKED, TRACKING_UNKNOWN } Tracking;

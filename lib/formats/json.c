@@ -36,7 +36,9 @@ static bool take(Json *json, char mark)
     return there;
 }
 
-/* Escapes of plain characters are worked out, so that no spelling hides a key; the rest stay as written. */
+/*
+ * Escapes of printable ASCII are decoded, so that the jail cannot hide a key by its spelling. Others stay as written.
+ */
 static bool read_string(Json *json, Buf *out)
 {
     if (!take(json, '"'))

@@ -60,7 +60,7 @@ bool setting_matches(const Setting *setting, const Strings *patterns)
                                        (!wanted || fnmatch(wanted + 1, setting->value, 0) == 0))
             return true;
     }
-    /* A TOML inline table is not looked into, nor is an escape in a key worked out. */
+    /* Inline tables and escapes in keys are not decoded. They could hide a guarded key, so they count as a match. */
     return strchr(setting->key, '\\') || (*setting->value && strchr("{[", *setting->value) &&
                                           strlen(setting->value) > 2 && key_leads_to(setting->key, patterns));
 }
@@ -75,7 +75,7 @@ static bool has(const Settings *settings, const Setting *wanted)
 
 static const Setting *first_new(const Settings *now, const Settings *old, const Strings *patterns)
 {
-    /* From the end, so that a TOML table's keys go before its header does. */
+    /* Searches from the end, so that a TOML table's keys are removed before its header. */
     for (size_t i = now->count; i--;)
         if (setting_matches(&now->items[i], patterns) && !has(old, &now->items[i]))
             return &now->items[i];

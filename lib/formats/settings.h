@@ -12,7 +12,7 @@ typedef struct {
     char *key;   /* its parts joined by '/'; a '/' within a part becomes '%' */
     char *value; /* without layout and comments */
     size_t start, end;
-    size_t cut_start, cut_end; /* what goes when it is removed, such as a comma as well */
+    size_t cut_start, cut_end; /* the text to delete to remove it, which may include a comma */
 } Setting;
 typedef LIST(Setting) Settings;
 
@@ -24,13 +24,15 @@ bool settings_parse(Syntax syntax, const char *text, const Strings *patterns, Se
 void settings_free(Settings *settings);
 #define AUTO_SETTINGS __attribute__((cleanup(settings_free)))
 
-/* Whether a pattern names the setting or something that it holds. KEY=PATTERN asks for such a value too, and "!" for a
- * text that starts so. */
+/*
+ * Whether a pattern names the setting or something inside it. The pattern KEY=PATTERN also requires a matching value.
+ * The pattern "!" matches any value that has a string starting with "!".
+ */
 bool setting_matches(const Setting *setting, const Strings *patterns);
 
 /*
- * `text`, with each matching setting that `before` did not have put back as it was, or removed; their keys are added
- * to `undone`. NULL if `text` is damaged or has too many. The caller frees.
+ * Returns `text` with every matching setting that is new since `before` restored or removed, and adds their keys to
+ * `undone`. Returns NULL if `text` is damaged or has too many such settings. The caller frees.
  */
 char *settings_undo(Syntax syntax, const char *before, const char *text, const Strings *patterns, Strings *undone);
 

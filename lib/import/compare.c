@@ -60,7 +60,7 @@ static bool is_variable_of(const char *name, const char *entry)
     return env_pattern_matches(entry, name);
 }
 
-/* Ours may ignore case as well. */
+/* Our own pattern may be the same one with "/i", which ignores case. */
 static bool is_same_block(const char *text, const char *entry)
 {
     return equal(text, entry) || (starts_with(entry, text) && equal(entry + strlen(text), "/i"));
@@ -95,14 +95,14 @@ static char *host_path(const Import *import, KeyId key, const char *value)
     return path && (*path == '/' || in_home) ? path_from(import->ours->user.home, path) : NULL;
 }
 
-/* Only a user's absent paths are warned of at each launch. */
+/* A launch warns about a missing path only if it comes from a user's file. */
 static bool would_be_warned_of(const Import *import, const char *path)
 {
     return path && !import->is_for_site && !path_has_glob(path) && !exists(path) &&
            (errno == ENOENT || errno == ENOTDIR);
 }
 
-/* Where the admin has a list too, the earlier tool's absent defaults would be overruled at each launch. */
+/* If the admin also has a list, the earlier tool's missing default paths would be overruled at every launch. */
 static Comparison compare_parent(const Import *import, const char *value)
 {
     AUTO_FREE char *path = host_path(import, KEY_ALLOWED_PROJECT_PARENTS, value);
@@ -168,7 +168,7 @@ static Comparison compare_assignment(const Import *import, const char *assignmen
     return (Comparison){FATE_KEPT, NULL};
 }
 
-/* A default that was only copied from the earlier tool should not contest the admin's choice, unless it is stricter. */
+/* Whether the value is only a copied default that would override the admin's choice. A stricter value is kept. */
 static bool contests_site(const Import *import, KeyId key, const char *value)
 {
     const Entry *site = keys[key].choices && !import->is_for_site ? policy_entry(import->ours, key) : NULL;
@@ -210,7 +210,9 @@ Comparison compare_with_defaults(const Import *import, KeyId key, const char *va
         return compare_parent(import, value);
     case KEY_SANDBOX_ENV:
         return compare_assignment(import, value);
-    /* As an admin's entries, these would also take away the agents' own keys, which they did not in the shell tool. */
+    /*
+     * In an admin's file, copies of our defaults would also block the agents' own keys, which the shell tool did not.
+     */
     case KEY_BLOCKED_ENV_VARS:
     case KEY_BLOCKED_ENV_PATTERNS:
         return (Comparison){in_ours(import, key, is_same_block, value) ? FATE_REDUNDANT : FATE_KEPT, NULL};

@@ -1,4 +1,4 @@
-/* How an imported value stands to our defaults. */
+/* Compares an imported value with our defaults. */
 #pragma once
 
 #include "import/import.h"
@@ -18,5 +18,5 @@ typedef struct {
 Comparison compare_with_defaults(const Import *import, KeyId key, const char *value);
 
 bool has_shipped_entries(const Import *import, KeyId key);
-/* Those of a list of paths, as a user's file would give them: without absent grants, which would be warned of. */
+/* The shipped entries of a list of paths, as a user's file would spell them. Missing paths are left out. */
 Strings shipped_entries(const Import *import, KeyId key);

@@ -44,7 +44,7 @@ void items_free(Items *items)
 typedef struct {
     Import *import;
     KeyId key;
-    bool replaces_defaults; /* so entries that repeat them must stay */
+    bool replaces_defaults; /* the list replaces our defaults, so entries that repeat them must stay */
     size_t remarks;
     Buf comments;
     Strings written;
@@ -80,7 +80,7 @@ static char *host_rule(Conversion *conversion, const Item *item)
     return take_pointer(&host);
 }
 
-/* Each value is checked by itself, so that one bad entry does not take its list along. */
+/* Each value is checked separately, so that one bad entry does not lose the whole list. */
 static char *checked_value(Conversion *conversion, const Item *item, Error *error)
 {
     const KeyId key = conversion->key;
@@ -94,7 +94,7 @@ static char *checked_value(Conversion *conversion, const Item *item, Error *erro
     return value_check(key, value, error);
 }
 
-/* Says what became of a value, and whether it is to be written. */
+/* Notes what happened to a value, and returns whether to write it. */
 static bool is_kept(Conversion *conversion, unsigned line, const char *value)
 {
     const Comparison comparison = compare_with_defaults(conversion->import, conversion->key, value);
@@ -139,8 +139,9 @@ static bool narrows_defaults(const Import *import, KeyId key, const Items *value
 }
 
 /*
- * KEY=(...) replaced the earlier tool's defaults. It must not replace ours, nor what our other files hold, so it
- * becomes "+=". Only where it may take grants back does it stay "=", with our defaults repeated. Gives whether to add.
+ * In the earlier tool, KEY=(...) replaced the defaults. It must not replace ours or what our other files hold, so it
+ * becomes "+=". It stays "=", with our defaults repeated, only where it may revoke earlier grants. Returns true for
+ * "+=".
  */
 static bool keep_defaults(Conversion *conversion, unsigned line, const Items *values)
 {

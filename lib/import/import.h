@@ -21,7 +21,7 @@ void import_shell(Import *import, const char *text);
 void import_toml(Import *import, const char *text);
 void import_free(Import *import);
 
-/* For those two. */
+/* For import_shell and import_toml. */
 typedef struct {
     char *text;
     unsigned line;

@@ -76,7 +76,10 @@ static void read_word(Script *script, Word *word)
     }
 }
 
-/* Any other variable may be the script's own. `own` is the one being extended, as in PATH=/x:${PATH}, or "". */
+/*
+ * A variable that is not in the environment may be one that the script set, whose value we do not know. `own` is the
+ * variable being extended, as in PATH=/x:${PATH}, or "".
+ */
 static bool has_only_known_variables(const char *text, const char *own)
 {
     for (const char *at = text; (at = strstr(at, "${")); at++) {
@@ -227,7 +230,7 @@ static Strings guard_patterns(const Strings *words)
     return patterns;
 }
 
-/* Our sections cover what is below them, so DIR stands for both of DIR and DIR/ with a star. */
+/* A [project] section also covers subdirectories, so DIR alone replaces the two patterns for DIR and its contents. */
 static void open_sections(const Script *script, const Strings *patterns)
 {
     FOR_EACH (pattern, patterns) {

@@ -1,7 +1,7 @@
 /*
- * The ledger says which jobs a project's jails have submitted: a directory for each project, and in it a file of
- * "ID CLUSTER" lines for each session and host, since appending from two hosts is not safe on NFS. No jail can see it,
- * and the job itself carries no mark that could show, or be forged or removed.
+ * The ledger records which jobs a project's jails have submitted. Each project has a directory, with a file of "ID
+ * CLUSTER" lines for each session and host, because appending from two hosts is not safe on NFS. No jail can see the
+ * ledger. Jobs carry no tag of their own, which a jail could see, forge or remove.
  */
 #pragma once
 

@@ -6,7 +6,7 @@
 typedef struct {
     const OptionRule *rule;
     char *value;          /* NULL when there is none */
-    const char *variable; /* that it came from, or NULL */
+    const char *variable; /* the variable that it came from, or NULL */
 } Option;
 
 /* In the order given, so the last of a name wins. */

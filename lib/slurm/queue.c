@@ -40,7 +40,7 @@ static bool is_path_field(const char *name)
     return false;
 }
 
-/* A field can have only a suffix, so what opens one is added to the field before it. */
+/* --Format lets a field have a suffix but no prefix, so a field's opening mark is the previous field's suffix. */
 char *queue_mark_fields(const char *mark, const char *fields, bool steps)
 {
     Buf out = {0};

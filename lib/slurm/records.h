@@ -1,4 +1,4 @@
-/* Takes jobs out of what Slurm prints. */
+/* Removes the jobs that are out of scope from Slurm's output. */
 #pragma once
 
 #include "slurm/ledger.h"
@@ -11,9 +11,9 @@ bool records_filter_json(const char *text, const Ids *ids, Buf *out);
 bool records_filter_yaml(const char *text, const Ids *ids, Buf *out);
 
 /*
- * For squeue's text. The format is rewritten so that each record starts with the job's id and is set between marks,
- * which hold a secret that no job's name or comment can know. Fields that can hold one of our file names are marked
- * too, and printed at full width, so that they can be translated first and cut afterwards.
+ * Filters squeue's text output. The format is rewritten so that each record starts with the job's id and is enclosed in
+ * marks. The marks contain a random secret, so a job's name or comment cannot forge one. Fields that may contain one of
+ * our file names are marked too, and printed at full width, so that we can translate them before truncating.
  */
 typedef struct {
     const char *mark;

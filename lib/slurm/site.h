@@ -14,7 +14,7 @@ typedef struct {
     Strings allocation;    /* Slurm's variables, if this jail runs in an allocation */
     Strings writable;      /* the view, parents first: "+PATH" where writes reach the host, "-PATH" where not */
     bool is_job;           /* the jail is a job's, and not one that a person started */
-    bool borrowed;         /* a person made that allocation, so it is the only one for srun, and not ours to change */
+    bool borrowed;         /* the user made that allocation: srun may use no other, and the jail may not change it */
     bool appends;          /* the site's JobFileAppend */
 } Site;
 
@@ -27,7 +27,7 @@ bool site_can_write(const Site *site, const char *path);
 /* STATE/slurm/v1: tickets, the ledger and logs. Compute nodes must share it. The caller frees. */
 char *slurm_state_dir(void);
 
-/* Whether the variable is one that we give to Slurm's programs, and so none that Slurm made for a job. */
+/* Whether we set this variable for Slurm's programs, in which case it is not one that Slurm set for a job. */
 bool site_variable(const char *name);
 /* Those of them that are copied from the launch environment; ends with NULL. */
 extern const char *const site_copied_variables[];

@@ -1,4 +1,4 @@
-/* What becomes of each option of a Slurm command. share/profiles/slurm/common.options describes the files. */
+/* How each option of a Slurm command is treated. share/profiles/slurm/common.options describes the files. */
 #pragma once
 
 #include "base/text.h"
@@ -29,7 +29,7 @@ typedef struct {
 /* Reads DIR/COMMAND.options. Dies if it is missing or malformed. */
 OptionTable option_table_load(const char *dir, const char *command);
 
-/* Lets a site's option pass: NAME, NAME= or NAME[=], with or without dashes. A name that is taken stays as it is. */
+/* Allows a site's own option: NAME, NAME= or NAME[=], with or without dashes. It cannot redefine a known option. */
 void option_table_allow(OptionTable *table, const char *item);
 
 /* By a whole name or, as getopt_long does, a prefix that fits only one option. NULL with the reason. */

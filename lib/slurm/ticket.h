@@ -1,6 +1,6 @@
 /*
- * A ticket is all that a job needs on its node. It is a private file in the state directory; Slurm is told only its
- * name, so no word of the user's script, arguments or environment passes through Slurm.
+ * A ticket holds everything that a job needs on its node. It is a private file in the state directory. Slurm is given
+ * only its name, so the user's script, arguments and environment never pass through Slurm.
  */
 #pragma once
 
@@ -18,11 +18,11 @@
 /* As a stream: stderr goes where stdout does. A number keeps the stream for that task alone. */
 #define STREAM_WITH_OUTPUT "&1"
 
-/* Trusted: read outside the jail. */
+/* The job spec. The chaperon fills it in, so it is trusted and is used outside the jail. */
 typedef struct {
     Buf policy;
     char *session;
-    char *ledger;      /* where to record the job, if nobody else can know its id; else empty */
+    char *ledger;      /* the ledger in which the job records itself, if the chaperon cannot; else empty */
     char *last_resort; /* a pattern without symlinks, for a file that says why no jail could be built; or empty */
     Strings toolchain_env;
 } JobSpec;
@@ -34,7 +34,7 @@ typedef struct {
     char *streams[3]; /* absolute patterns for descriptors 0 to 2; empty to keep what Slurm gave */
 } Label;
 
-/* Hostile: interpreted only inside the jail. */
+/* The jail supplies the payload, so it is untrusted and is acted on only inside the job's jail. */
 typedef struct {
     Label label;
     bool batch;

@@ -14,7 +14,7 @@
 
 enum { MESSAGE_MAX = 2048, SEND_MS = 30000 };
 
-/* The caller's descriptors may be non-blocking. While one is full, notice if the caller leaves. */
+/* The caller's descriptors may be non-blocking. While waiting for room, this also watches for the caller's exit. */
 static bool write_to_caller(const Call *call, int fd, const char *bytes, size_t size)
 {
     while (size) {
@@ -38,7 +38,7 @@ static _Noreturn void end_call(Call *call, int wait_status, const char *refusal)
         unlink(*path);
     journal(call, shell_status(wait_status), refusal);
     const SlurmNote note = {.kind = SLURM_EXIT, .number = (uint32_t)wait_status, .fd = -1};
-    /* Whoever reads the caller's pipes must see their end as soon as the caller exits. */
+    /* Our copies are closed first, so that a reader of the caller's pipes sees end of file when the caller exits. */
     for (size_t i = 0; i < COUNT(call->fds); i++)
         close_at_exit(&call->fds[i]);
     slurm_note_send(call->socket, &note, now_ms() + SEND_MS);
@@ -85,7 +85,7 @@ void emit(Call *call, const char *bytes, size_t size)
         finish(call, errno == EPIPE ? W_EXITCODE(0, SIGPIPE) : W_EXITCODE(1, 0));
 }
 
-/* No deadline for the answer: a person may be typing the script. Signals that cross the question are dropped. */
+/* The answer has no deadline, because a person may be typing the script. Signals that arrive meanwhile are dropped. */
 SlurmNote ask_stub(Call *call, const SlurmNote *question)
 {
     SlurmNote answer = {.kind = SLURM_SIGNAL, .fd = -1};

@@ -1,4 +1,4 @@
-/* One command from the jail. Each is served by a process of its own, which ends with it and so frees little. */
+/* A call is one Slurm command from the jail. Each runs in its own short-lived process, which therefore frees little. */
 #pragma once
 
 #include <sys/types.h>
@@ -12,35 +12,35 @@
 typedef struct {
     Site site;
     const Policy *policy;
-    char *ledger_dir; /* this project's */
-    char *ticket_dir; /* this cluster's */
+    char *ledger_dir; /* this project's ledger of jobs */
+    char *ticket_dir; /* this cluster's tickets */
 } Chaperon;
 
 typedef struct {
     const Chaperon *chaperon;
     const OptionTable *table;
-    SlurmCall asked; /* hostile */
+    SlurmCall asked; /* from the jail, and so untrusted */
     int socket;      /* -1 once the caller has gone */
     int fds[3];
-    pid_t relay_to;       /* who gets the caller's signals, or 0 */
-    Strings option_names; /* for the log, which never holds a value */
-    Strings tickets;      /* files that go when the call ends */
-    uint32_t job;         /* that it submitted, or 0 */
+    pid_t relay_to;       /* the process that gets the caller's signals, or 0 */
+    Strings option_names; /* for the log, which never records an option's value */
+    Strings tickets;      /* files to remove when the call ends */
+    uint32_t job;         /* the id of the job that it submitted, or 0 */
 } Call;
 
 /* call.c */
 
-/* Both end the process. A refusal is printed, logged, and gives status 1, as Slurm's own do. */
+/* Both end the process. A refusal is printed and logged, and gives status 1 as Slurm's own errors do. */
 _Noreturn void finish(Call *call, int wait_status);
 _Noreturn void refuse(Call *call, const char *pattern, ...) PRINTF(2, 3);
 #define IS_POLICY "This is agent-sandbox policy, not a passing fault"
 
-/* A line of ours on the caller's stderr. */
+/* Prints a message on the caller's stderr. */
 void tell(const Call *call, const char *pattern, ...) PRINTF(2, 3);
-/* To the caller's stdout. Ends the call if nobody reads it. */
+/* Writes to the caller's stdout. Ends the call if the write fails. */
 void emit(Call *call, const char *bytes, size_t size);
 
-/* Sends the stub a question, and waits for the answer. Ends the call if none comes. */
+/* Asks slurm-stub to do something inside the jail, and waits for its answer. Ends the call if none comes. */
 SlurmNote ask_stub(Call *call, const SlurmNote *question);
 SlurmNote ask_about(Call *call, SlurmKind kind, uint32_t number, const char *path);
 
@@ -48,7 +48,7 @@ const char *user_name(const Call *call);
 
 /* journal.c */
 
-/* To the run's log, and to the chaperon's own if CHAPERON_LOG_LEVEL allows. `refusal` may be NULL. */
+/* Records the call in the run's log, and in the chaperon's if CHAPERON_LOG_LEVEL allows. `refusal` may be NULL. */
 void journal(const Call *call, int status, const char *refusal);
 void journal_prune(const Chaperon *chaperon);
 
@@ -56,16 +56,16 @@ void journal_prune(const Chaperon *chaperon);
 
 typedef struct Command Command;
 struct Command {
-    const char *program; /* the name of one of Slurm's; NULL for the one that was called */
+    const char *program; /* a Slurm program's name; NULL for the one that the jail called */
     Strings arguments;
-    Strings env;     /* in addition to the trusted one */
-    int input;       /* 0 for the caller's */
+    Strings env;     /* added to the trusted environment */
+    int input;       /* its stdin; 0 means the caller's */
     bool relays;     /* it gets the caller's signals */
     bool submits;    /* it gets the caller's limits, and time to finish if the caller leaves */
-    bool is_our_own; /* its stderr is dropped */
-    /* Gets its stdout as it grows, and removes what it has dealt with. NULL to let it write to the caller's. */
+    bool is_our_own; /* the chaperon runs it for itself, so its stderr is discarded */
+    /* Receives stdout as it arrives, and removes what it has handled. If NULL, stdout is the caller's. */
     void (*on_output)(Call *call, Command *command, Buf *output, bool last);
-    /* Called a few times, ever more rarely, until it gives true. */
+    /* Called at growing intervals until it returns true, for a limited time. */
     bool (*on_tick)(Call *call, Command *command);
     /* Called once, when `event_fd` is readable. */
     void (*on_event)(Call *call, Command *command);
@@ -75,34 +75,34 @@ struct Command {
     time_t started;
 };
 
-/* The caller's TZ if it is a zone's name, and not a file's; else NULL. */
+/* The caller's TZ if it names a zone. NULL if it could name a file, which Slurm would read outside the jail. */
 const char *caller_zone(const Call *call);
 
 /* Returns the wait status. */
 int run(Call *call, Command *command);
 int run_into(Call *call, Command *command, Buf *output);
-/* The lines that it prints. If it fails, so does the call. */
+/* Returns the lines that the command prints. If the command fails, the call ends with its status. */
 Strings run_for_lines(Call *call, Command *command);
 
 /* screen.c */
 
 /*
- * Ends the call on an option that is refused or that only asks for help, and reads the host files that options name.
- * Every option goes through here before it goes to Slurm.
+ * Every option must pass through here before it reaches Slurm. Ends the call if an option is refused or only asks for
+ * help. Host files that options name are read inside the jail.
  */
 void screen(Call *call, Options *options);
 
 /* Parses and screens the variables and the whole command line of a command that submits nothing. */
 Options read_options(Call *call, Strings *operands);
 
-/* Adds the options that go to Slurm as they are, and the variables that the table keeps. */
+/* Adds the options that Slurm gets unchanged, and the variables that the option table keeps. */
 void pass_options(const Call *call, const Options *options, Command *command);
 void pass_option(const Options *options, const char *name, Command *command);
 
-/* "--user=NAME". */
+/* Adds --OPTION=NAME with the user's name. */
 void add_user(const Call *call, const char *option_name, Command *command);
 
-/* A file's host names, with commas between. */
+/* Reads a host file inside the jail, and returns its names separated by commas. */
 char *read_hosts(Call *call, const char *path);
 
 /* scope.c */
@@ -116,18 +116,18 @@ typedef struct {
 } JobRow;
 typedef LIST(JobRow) JobRows;
 
-/* No job has this id, so a list of only this shows none. */
+/* No job has this id. It stands for an empty list, which Slurm would take to mean all jobs. */
 #define NO_JOB "67108863"
 
 bool scope_is_user(const Call *call);
 
-/* `listing` prints "RAW|ID|CLUSTER|" lines. A job on which clusters disagree is out of scope. */
+/* `listing` must print lines "RAW|ID|CLUSTER|". An id that is out of scope on any cluster is out of scope on all. */
 JobRows scope_rows(Call *call, Command *listing, bool many_clusters);
 /* The user's jobs that the controller knows, narrowed by these further squeue options. */
 JobRows queued_jobs(Call *call, const Options *options, const Strings *narrowing);
-/* Of those in scope: raw ids, or the ids that stand for whole arrays and heterogeneous jobs. Sorted, each once. */
+/* The sorted, unique ids of the jobs in scope: raw ids, or those of whole arrays and heterogeneous jobs. */
 Ids ids_in_scope(const JobRows *rows, bool raw);
-/* The same without asking Slurm, on this cluster. Not for the scope "user". */
+/* The ids in scope on this cluster, from the ledger alone. Do not use it with SLURM_SCOPE = user. */
 Ids recorded_ids(const Call *call);
 
 /* Splits lists such as "1,2_[3,4] 5.0", and ends the call on anything that is no job id. */
@@ -135,12 +135,12 @@ Strings job_ids(Call *call, const char *list);
 /* Ends the call unless every one of `ids` is in scope. */
 void require_scope(Call *call, const Options *options, const Strings *ids, bool to_change);
 
-/* From `*at` on, as many as fit one argument, with commas between; NO_JOB if there are none. */
+/* Joins as many ids from `*at` on as fit in one argument, with commas. Returns NO_JOB if there are none. */
 char *id_list(const Ids *ids, size_t *at);
 
 /* display.c */
 
-/* The text with the user's own file names in place of those of tickets. The caller frees. */
+/* displayed replaces the paths of our tickets with the user's own file names. The caller frees. */
 typedef enum { AS_TEXT, AS_JSON, AS_YAML } Notation;
 void display_start(const Chaperon *chaperon);
 char *displayed(const char *text, Notation notation);
@@ -151,16 +151,16 @@ _Noreturn void show_document(Call *call, Command *command, Notation notation, co
 
 /* limits.c */
 
-/* Before the first fork. */
+/* Call this before the first fork, so that all calls share one counter. */
 void rate_start(void);
 void rate_check(Call *call);
-/* Ends the call if `more` jobs would pass SLURM_MAX_JOBS. Holds others back until job_room_release. */
+/* Ends the call if `more` jobs would exceed SLURM_MAX_JOBS. Other submissions wait until job_room_release. */
 void job_room_reserve(Call *call, const Options *options, uint64_t more);
 void job_room_release(void);
 
 /* gateway.c */
 
-/* Starts it once, if the jail has JOB_PORTS; true if that made a child. */
+/* Starts the gateway on the first call, if the jail has JOB_PORTS. Returns true if it started a child. */
 bool gateway_start(const Chaperon *chaperon, int caller);
 void gateway_stop(void);
 

@@ -1,4 +1,6 @@
-/* Slurm knows a batch job's script and logs by the names of our files; listings show the user's. */
+/*
+ * Slurm knows only the names of our own script and log files for a batch job. Listings show the user's names instead.
+ */
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -35,7 +37,7 @@ static char *log_name(const Label *label, const Strings *parts, const char *patt
     return pattern_expand(pattern, &env);
 }
 
-/* NULL if the name is no ticket's. */
+/* Returns the user's name for one of a ticket's files, or NULL if `name` belongs to no ticket. */
 static char *users_name(const char *name)
 {
     AUTO_STRINGS Strings parts = split(name, ".");

@@ -17,7 +17,7 @@ static void copy_variables(const Call *call, const char *prefix, Strings *env)
     }
 }
 
-/* Commas between quotes do not divide. */
+/* Takes the next item of an --export list. A comma between quotes does not end the item. */
 static char *next_item(const char **list)
 {
     const char *start = *list, *end = start;
@@ -29,7 +29,7 @@ static char *next_item(const char **list)
     return xstrndup(start + quoted, (size_t)(end - start) - (quoted ? 2 : 0));
 }
 
-/* Whether the list includes ALL. */
+/* Exports the listed variables, and returns whether the list includes ALL. */
 static bool export_listed(const Call *call, const char *list, Strings *env)
 {
     Strings named = {0};
@@ -50,7 +50,7 @@ static bool export_listed(const Call *call, const char *list, Strings *env)
     return all;
 }
 
-/* A number is one of the caller's descriptors. */
+/* As in sbatch, a name that is a number means one of the caller's descriptors. */
 static void export_file(Call *call, const char *name, Strings *env)
 {
     AUTO_FREE char *path = name[strspn(name, "0123456789")] ? xstrdup(name) : format("/dev/fd/%s", name);

@@ -23,7 +23,7 @@ static pid_t start(const Chaperon *chaperon, pid_t inside, int input)
     return spawn(&(Spawn){.argv = argv.items, .env = chaperon->site.env.items, .fds = fds, .fd_count = COUNT(fds)});
 }
 
-/* The caller waits for its answer, so it is still there to show the way to the jail's network. */
+/* The gateway finds the jail's network namespace through the caller, which stays alive until we answer it. */
 bool gateway_start(const Chaperon *chaperon, int caller)
 {
     struct ucred peer;

@@ -15,7 +15,7 @@
 
 static const int64_t MINUTE_US = INT64_C(60) * 1000 * 1000;
 
-/* A leaky bucket that all calls share: the moment at which it will be empty. It holds a minute's worth. */
+/* A leaky bucket that all calls share, stored as the time at which it will be empty. It holds a minute's calls. */
 static _Atomic int64_t *empty_at;
 
 static int room_lock = -1;
@@ -53,7 +53,7 @@ static void lock_room(Call *call)
         refuse(call, "cannot lock %s to count jobs for SLURM_MAX_JOBS: %s", path, strerror(errno));
 }
 
-/* Counted over the project in every scope, so that a new session does not start again from none. */
+/* Counts the whole project's jobs whatever SLURM_SCOPE is, so that starting a new session does not reset the count. */
 static uint64_t count_jobs(Call *call)
 {
     Command listing = {.program = "squeue"};

@@ -51,7 +51,7 @@ static struct {
 
 static int caller = -1;
 
-/* Every wait in a call watches its socket, so this winds the call up as if the caller had left. */
+/* Every wait in a call also watches its socket, so shutting that down ends the call as if the caller had exited. */
 static void hang_up(int signal_number)
 {
     (void)signal_number;
@@ -152,7 +152,7 @@ static int take_signals(void)
     return fd;
 }
 
-/* Each call runs in a child. Gives the number of new children. */
+/* Serves the call in a child. Returns the number of children started. */
 static size_t accept_call(const Chaperon *chaperon)
 {
     AUTO_CLOSE const int socket = accept4(SERVICE_FIRST_FD, NULL, NULL, SOCK_CLOEXEC);
@@ -166,7 +166,7 @@ static size_t accept_call(const Chaperon *chaperon)
     serve(chaperon, socket);
 }
 
-/* Holds back none of the calls, and ends with the chaperon. */
+/* Tidies in a child, so that no call has to wait for it. The child is killed when the chaperon ends. */
 static size_t start_tidying(const Chaperon *chaperon)
 {
     const pid_t pid = tidy_is_due(chaperon) ? fork() : -1;
@@ -178,7 +178,7 @@ static size_t start_tidying(const Chaperon *chaperon)
     _exit(0);
 }
 
-/* True if we are asked to end. */
+/* Reaps children. Returns true on SIGTERM. */
 static bool hear_signal(int signals, size_t *children)
 {
     struct signalfd_siginfo info;
@@ -199,7 +199,7 @@ int main(int argc, char **argv)
     rate_start();
     const int signals = take_signals();
     size_t children = start_tidying(&chaperon);
-    /* When the run ends, its calls have lost their callers, and wind themselves up. */
+    /* When the run ends, the calls notice that their callers have gone and finish by themselves. We wait for them. */
     for (bool ending = false; !ending || children;) {
         struct pollfd watched[] = {{signals, POLLIN, 0}, {children < CALLS_MAX ? SERVICE_FIRST_FD : -1, POLLIN, 0}};
         if (TEMP_FAILURE_RETRY(poll(watched, COUNT(watched), -1)) < 0)

@@ -4,7 +4,7 @@
 
 #include "call.h"
 
-/* sacct's options that choose jobs. The others choose how they look. */
+/* sacct's options that select jobs. Its other options only affect the format. */
 static const char *const selections[] = {
     "accounts",      "allclusters",   "associations", "clusters",     "constraints", "duplicates", "endtime",
     "federation",    "flags",         "gid",          "jobs",         "local",       "name",       "ncpus",
@@ -39,7 +39,7 @@ static void add_jobs(const Strings *ids, Command *command)
     strings_take(&command->arguments, format("--jobs=%s", list));
 }
 
-/* In as many runs as the kernel's limit on an argument needs. */
+/* Runs the command several times if the list of ids exceeds the kernel's limit for one argument. */
 static _Noreturn void report_on(Call *call, Command *command, const Ids *ids)
 {
     for (size_t at = 0;;) {

@@ -44,7 +44,10 @@ static Strings environment_for(const Call *call, const Command *command)
     return env;
 }
 
-/* Slurm passes its own limits on to the job. They can be no higher than ours, which the jail's came from. */
+/*
+ * Slurm gives a job the resource limits of the submitting program, so this process adopts the jail's. They never exceed
+ * our own hard limits.
+ */
 static void adopt_limits(const Call *call)
 {
     for (size_t i = 0; i < SLURM_LIMIT_COUNT; i++) {
@@ -52,7 +55,7 @@ static void adopt_limits(const Call *call)
         const rlim_t least = slurm_limits[i] == RLIMIT_NOFILE  ? FILES_MIN
                              : slurm_limits[i] == RLIMIT_STACK ? 1 << 20
                                                                : 0;
-        /* A core file of a program outside the jail is not the jail's to ask for. */
+        /* The jail may not raise the core limit, which would let it make a program outside write a core file. */
         if (getrlimit(slurm_limits[i], &limit) < 0 ||
             (slurm_limits[i] == RLIMIT_CORE && call->asked.limits[i] > limit.rlim_cur))
             continue;
@@ -94,7 +97,7 @@ static void hear_caller(Call *call)
         close_at_exit(&call->socket);
         call->socket = -1;
     } else if (call->relay_to && slurm_relays((int)note.number)) {
-        /* Alone in its session, it would not stop for SIGTSTP. */
+        /* The kernel ignores SIGTSTP for a process that is alone in its session, so SIGSTOP is sent instead. */
         kill(call->relay_to, note.number == SIGTSTP ? SIGSTOP : (int)note.number);
     }
 }
@@ -110,7 +113,7 @@ static void read_output(Running *running)
         running->command->on_output(running->call, running->command, running->output, got <= 0);
 }
 
-/* An sbatch is left to finish, so that its job is still recorded. */
+/* Stops the command once the caller has gone. sbatch gets no SIGTERM, so that its job still reaches the ledger. */
 static void mind_the_time(Running *running)
 {
     Command *command = running->command;

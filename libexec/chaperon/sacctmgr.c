@@ -1,16 +1,16 @@
-/* sacctmgr only lists, and of users and their associations only the user's own. */
+/* The jail may use sacctmgr only to list things, and sees no other user's accounts or associations. */
 #include <string.h>
 #include <strings.h>
 
 #include "call.h"
 
-/* An empty list would stand for all. */
+/* sacctmgr takes an empty list to mean all accounts, so the list always includes this name. */
 #define NO_ACCOUNT "no-such-account"
 
 typedef struct {
     const char *word;
     size_t shortest;
-    bool personal; /* it has rows about users */
+    bool personal; /* its listing has rows about users */
 } Entity;
 
 static const Entity entities[] = {
@@ -42,7 +42,10 @@ static const Entity *find_entity(Call *call, const char *word)
     refuse_word(call, word);
 }
 
-/* The word in full, or NULL if it only names the user. Names of accounts and wckeys narrow the user's own. */
+/*
+ * Returns the word unabbreviated, or NULL if it only names the user, whom we add anyway. Names of accounts and wckeys
+ * are allowed, because they only narrow the user's own list.
+ */
 static char *personal_word(Call *call, const Entity *entity, const char *word)
 {
     const size_t length = strcspn(word, "=");
@@ -61,7 +64,10 @@ static char *personal_word(Call *call, const Entity *entity, const char *word)
     return NULL;
 }
 
-/* Slurm lists every account whatever user is named, so they are chosen by name. Takes the caller's own choice out. */
+/*
+ * Slurm lists every account whichever user is named. So the caller's choice of accounts is replaced by those of them
+ * that the user belongs to.
+ */
 static void choose_own_accounts(Call *call, Strings *arguments)
 {
     AUTO_STRINGS Strings wanted = {0};
@@ -99,7 +105,9 @@ void serve_sacctmgr(Call *call)
     const Entity *entity = find_entity(call, words.items[1]);
     Command command = {.input = -1};
     pass_options(call, &options, &command);
-    /* Without --immediate it asks about some conditions, and for ever when it has no input. */
+    /*
+     * Without --immediate, sacctmgr prompts about some conditions, and repeats the prompt forever if it has no input.
+     */
     STRINGS_ADD(&command.arguments, "--readonly", "--immediate", "--", "list", entity->word);
     for (size_t i = 2; i < words.count; i++) {
         char *word = entity->personal ? personal_word(call, entity, words.items[i]) : xstrdup(words.items[i]);

@@ -1,6 +1,6 @@
 /*
- * salloc is given a program of ours that only reports the allocation's variables and then waits. The user's command is
- * run by the stub, inside the jail; without one, that is a shell on the first node.
+ * salloc runs its command outside the jail, so it is given a program of ours that only reports the allocation's
+ * variables and waits. slurm-stub runs the user's command inside the jail. The default is a shell on the first node.
  */
 #include <errno.h>
 #include <string.h>
@@ -15,7 +15,7 @@
 enum { REPORT_MS = 30000 };
 
 typedef struct {
-    Options options; /* first, for find_waiting_job */
+    Options options; /* must be first: find_waiting_job reads the context as Options */
     Strings command;
 } Allocation;
 

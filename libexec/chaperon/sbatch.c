@@ -16,10 +16,10 @@ enum { SHOWN_COMMAND_MAX = 4096 };
 
 typedef LIST(Options) Components;
 
-/* Slurm takes only one of these, and lets any option displace a variable. */
+/* Slurm accepts only one of these. When one is given as an option, it ignores the variables for the others. */
 static const char *const memory_options[] = {"mem", "mem-per-cpu", "mem-per-gpu"};
 
-/* Returns where the script's name is. */
+/* Returns the index of the script's name among the arguments. */
 static size_t read_command_line(Call *call, Components *components)
 {
     const Strings *words = &call->asked.arguments;
@@ -37,7 +37,7 @@ static size_t read_command_line(Call *call, Components *components)
     }
 }
 
-/* In the current directory, then on PATH. */
+/* Looks for the script in the current directory and then on PATH, as sbatch does. The stub reads it in the jail. */
 static char *read_named_script(Call *call, const char *name, Buf *script)
 {
     AUTO_STRINGS Strings dirs = {0};
@@ -82,7 +82,10 @@ static void read_script(Call *call, const Options *first, size_t at, Payload *pa
     }
 }
 
-/* Slurm says in its own words what is wrong, on being shown a script of ours with the same fault. */
+/*
+ * If the script is invalid, sbatch is run on a tiny script with the same fault, so that the user gets Slurm's own
+ * error.
+ */
 static void check_script(Call *call, const Buf *script)
 {
     const char *text = script->data, *faulty = NULL;
@@ -157,7 +160,7 @@ static Components merge_sources(Call *call, const Components *typed, const Buf *
     return merged;
 }
 
-/* How many jobs "1,3-9:2%4" makes. Slurm judges the syntax. */
+/* Counts the jobs in an array such as "1,3-9:2%4". Slurm itself rejects bad syntax. */
 static uint64_t array_size(const char *array)
 {
     uint64_t size = 0;
@@ -202,7 +205,10 @@ static char *write_starter(Call *call, const char *ticket)
     return path;
 }
 
-/* --export=ALL comes first and is the default anyway, in case an option before it should swallow a word. */
+/*
+ * --export=ALL is the first of our own options because losing it is harmless: it is the default. That matters if Slurm
+ * takes the word after the user's last option as that option's value.
+ */
 static void add_component(const Call *call, const Options *options, const Ticket *ticket, const char *path,
                           Command *command)
 {
@@ -214,7 +220,7 @@ static void add_component(const Call *call, const Options *options, const Ticket
         strings_take(&command->arguments, format("--error=%s.%%j.%%A.%%a" TICKET_ERROR, path));
 }
 
-/* "Submitted batch job 12 on cluster c" or "12;c". The job is in the ledger before the caller hears of it. */
+/* Parses "Submitted batch job 12 on cluster c" or "12;c", and records the job before the caller sees its id. */
 static void hear_job_id(Call *call, Command *command, Buf *output, bool last)
 {
     static const char words[] = "Submitted batch job ", on_cluster[] = " on cluster ";

@@ -1,4 +1,6 @@
-/* scancel is always given the ids of jobs in scope, never a filter alone. */
+/*
+ * A filter alone could match jobs outside the scope, so scancel is given the ids of the matching jobs that are in it.
+ */
 #include <string.h>
 
 #include "base/environment.h"

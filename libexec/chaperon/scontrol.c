@@ -1,4 +1,6 @@
-/* scontrol's own commands, of which only whole words that we know reach it. */
+/*
+ * Only the subcommands listed here reach scontrol. They are spelled out, so it cannot read an abbreviation differently.
+ */
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -19,7 +21,7 @@ typedef struct {
     int (*serve)(Control *control);
 } Verb;
 
-/* What the owner may change about a job without moving its files or its mail. */
+/* The job fields that the jail may update. None of them can redirect the job's files, and MailUser is checked. */
 static const char *const job_keys[] = {
     "Account",
     "ArrayTaskThrottle",
@@ -88,7 +90,7 @@ static int follow(Control *control, const Verb *verb)
     return verb->serve(control);
 }
 
-/* scontrol reads a file for a list of hosts with a "/". */
+/* scontrol would read a host list that contains "/" as a file, outside the jail. So the stub reads it instead. */
 static int as_typed(Control *control)
 {
     FOR_EACH (word, &control->words)
@@ -133,7 +135,7 @@ static int show_one(Control *control, const char *id)
     return status;
 }
 
-/* One at a time: in a listing of all, a comment could pass for the start of another job. */
+/* Asks for each job separately. In a listing of all jobs, a crafted comment could imitate the start of another job. */
 static int show_each(Control *control, const Ids *ids, const char *none)
 {
     if (notation_of(&control->options) != AS_TEXT)

@@ -9,7 +9,7 @@
 /* Under the kernel's limit for one argument. */
 enum { ID_LIST_MAX = 100000 };
 
-/* Strict, so that Slurm cannot find in it the id of another job. */
+/* The syntax is strict, so that Slurm cannot read a different job id from the text than the one that we checked. */
 #define JOB_ID_SYNTAX "^[1-9][0-9]*(_([0-9]+|\\*|\\[[0-9,:%-]+\\])|\\+[0-9]+)?(\\.[0-9a-zA-Z]+(\\+[0-9]+)?)?$"
 
 bool scope_is_user(const Call *call)
@@ -107,7 +107,7 @@ Ids ids_in_scope(const JobRows *rows, bool raw)
     return ids;
 }
 
-/* Commas between brackets belong to an array's tasks. */
+/* The length of the first id in a list. Commas between brackets separate an array's tasks, not ids. */
 static size_t id_length(const char *list)
 {
     size_t length = strcspn(list, ", [");
@@ -133,7 +133,7 @@ Strings job_ids(Call *call, const char *list)
     return ids;
 }
 
-/* Some of Slurm's commands take "12+1" for job 13 even when 12 has no parts. */
+/* Some Slurm commands read "12+1" as job 13 even if job 12 is not heterogeneous, so such an id must be in the queue. */
 static bool has_offset(const char *id)
 {
     return id[strspn(id, "0123456789")] == '+';

@@ -83,7 +83,7 @@ Options read_options(Call *call, Strings *operands)
     return options;
 }
 
-/* A variable stays a variable, because Slurm weighs the two differently. */
+/* An option that came from a variable is passed on as a variable, because Slurm gives the two different precedence. */
 static void pass(const Option *option, const Call *call, Command *command)
 {
     if (option->variable && call)

@@ -1,4 +1,4 @@
-/* One real squeue for each call, whose records are filtered as they come. */
+/* Runs the real squeue once for each call, and filters out the jobs that are not in scope as they are printed. */
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -62,7 +62,7 @@ static char *translate(const char *text)
     return displayed(text, AS_TEXT);
 }
 
-/* The ledger is first read when Slurm has answered, and again for each round of --iterate. */
+/* The ledger is read only after Slurm has answered, so that new jobs show, and again for each round of --iterate. */
 static void filter_output(Call *call, Command *command, Buf *output, bool last)
 {
     Listing *listing = command->context;
@@ -84,7 +84,7 @@ static void filter_output(Call *call, Command *command, Buf *output, bool last)
     emit(call, shown.data, shown.size);
 }
 
-/* "%all" cannot be joined with marks, so Slurm is told which jobs to show. */
+/* "%all" cannot be combined with our record marks, so Slurm is given the list of jobs to show instead. */
 static _Noreturn void show_all_fields(Call *call, const Options *options, const Strings *operands, Command *command)
 {
     if (options_find(options, "iterate") || options_find(options, "steps"))
@@ -117,7 +117,7 @@ static void add_operands(const Strings *operands, Command *command)
     }
 }
 
-/* squeue takes no format beside --long, so that becomes a format and a date of ours. */
+/* squeue does not accept --long with a format. So we use the equivalent format, and print the date line ourselves. */
 static void replace_long(Call *call, Options *options)
 {
     if (!options_find(options, "long") || options_find(options, "format") || options_find(options, "Format"))

@@ -1,4 +1,4 @@
-/* srun is given libexec/job and a ticket to run, one for each component. */
+/* Instead of the user's command, srun runs libexec/job with a ticket, one for each component. */
 #include <fcntl.h>
 #include <string.h>
 #include <strings.h>
@@ -15,7 +15,7 @@ typedef struct {
 } Component;
 typedef LIST(Component) Components;
 
-/* As in Slurm, a component has those of the one before it unless it says otherwise. */
+/* As in Slurm, a component inherits these options from the previous one unless it sets them. */
 static const char *const inherited[] = {"chdir", "error", "export", "input", "jobid", "open-mode", "output"};
 
 static Component read_component(Call *call, const Strings *words, const Component *before)
@@ -35,7 +35,9 @@ static Component read_component(Call *call, const Strings *words, const Componen
     return component;
 }
 
-/* A lone ":" divides even the command's own arguments. A component without a command runs the next one's. */
+/*
+ * A lone ":" starts a new component, even among a command's arguments. A component with no command runs the next one's.
+ */
 static Components read_components(Call *call)
 {
     Components components = {0};
@@ -73,7 +75,10 @@ static const char *allocation_for(Call *call, const Options *options)
     return asked;
 }
 
-/* What Slurm told this jail about its allocation, less what stands for an option and what the caller has unset. */
+/*
+ * Passes on the allocation's variables as Slurm set them, not the jail's copies. Left out are those that stand for an
+ * option, and those that the caller has unset.
+ */
 static void pass_allocation(const Call *call, const char *job, Command *command)
 {
     const Strings *allocation = &call->chaperon->site.allocation;
@@ -87,7 +92,9 @@ static void pass_allocation(const Call *call, const char *job, Command *command)
     env_set(&command->env, "SLURM_JOB_ID", job);
 }
 
-/* Like srun, the stub opens a file that all tasks share. Names with patterns are opened by each task, in its jail. */
+/*
+ * A file that all tasks share is opened by the stub, in this jail. A name with a pattern is opened in each task's jail.
+ */
 static void redirect(Call *call, Ticket *ticket, int stream, const char *name)
 {
     if (strcasecmp(name, "all") == 0)
@@ -109,7 +116,7 @@ static void redirect(Call *call, Ticket *ticket, int stream, const char *name)
     call->fds[stream] = take_fd(&file.fd);
 }
 
-/* srun's own messages stay on the caller's stderr while the tasks' go with their output. */
+/* With --output alone, the tasks' stderr joins their stdout, while srun's own messages stay on the caller's stderr. */
 static void redirect_streams(Call *call, const Options *options, Ticket *ticket)
 {
     for (int stream = 0; stream <= STDERR_FILENO; stream++)
@@ -170,7 +177,7 @@ void serve_srun(Call *call)
             pass_option(first, "jobid", &command);
     } else if (!options_find(first, "test-only")) {
         command.on_tick = find_waiting_job;
-        /* A refusal should come before an output file is emptied. */
+        /* SLURM_MAX_JOBS is checked early too, so that a refused command does not truncate its output file. */
         job_room_reserve(call, first, components.count);
         job_room_release();
     }
@@ -179,7 +186,7 @@ void serve_srun(Call *call)
             strings_add(&command.arguments, ":");
         add_component(call, component, job, &command);
     }
-    /* The lock is held only from here, as the steps above may wait for the jail. */
+    /* The lock is taken only now. The steps above wait for the jail, which could otherwise block other submissions. */
     if (command.on_tick)
         job_room_reserve(call, first, components.count);
     finish(call, run(call, &command));

@@ -85,8 +85,8 @@ static char *sample_name(const Call *call, const Ticket *ticket, const char *pat
 }
 
 /*
- * A courtesy, so that no job is lost for a slip: the file is opened inside the job's jail, whatever is found here.
- * The stub's answer is the jail's word, and is believed only as far as our own copy of the view agrees.
+ * This check only reports a mistake early, before the job is queued. Security does not depend on it, because the file
+ * is opened inside the job's jail. The stub's answer is untrusted, so it must agree with our own copy of the view.
  */
 static char *require_writable(Call *call, const char *option, const char *path)
 {
@@ -103,7 +103,10 @@ static char *require_writable(Call *call, const char *option, const char *path)
     return real;
 }
 
-/* Only a name that holds the job's id, so that the jail cannot have us make a file that means something. */
+/*
+ * Chooses the file that reports a job whose jail failed to start. It is created outside any jail, so its name must
+ * contain the job's id. Otherwise the jail could have us create a file that some program acts on, such as .envrc.
+ */
 static void set_last_resort(const Call *call, Ticket *ticket, const char *pattern, const char *real)
 {
     const char *name = path_name(pattern);
@@ -140,7 +143,7 @@ char *ticket_issue(Call *call, const Ticket *ticket, const char *prefix)
     return path;
 }
 
-/* Slurm only enters the directory, and then starts a program of ours that leaves it first thing. */
+/* Passing the jail's directory to --chdir is safe: Slurm only enters it, and our program leaves it at once. */
 void add_place_and_name(const Options *options, const Ticket *ticket, Command *command)
 {
     strings_take(&command->arguments, format("--chdir=%s", ticket->payload.dir));
@@ -159,7 +162,7 @@ void record_job(Call *call, uint32_t id, const char *cluster)
     job_room_release();
 }
 
-/* Slurm notes the session that asked for a job, and the command has one to itself. */
+/* Slurm records the session id of the process that submitted a job, and each command runs in its own session. */
 static bool was_asked_by(const Command *command, char *const *fields)
 {
     const size_t host = strcspn(host_name(), ".");

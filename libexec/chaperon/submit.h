@@ -4,7 +4,7 @@
 #include "call.h"
 #include "slurm/ticket.h"
 
-/* How the names of tickets start. Only those of batch jobs on this cluster can be checked against the queue. */
+/* Prefixes of tickets' names. Only a batch job's ticket on this cluster can be matched to a job in the queue. */
 #define TICKET_OF_BATCH "batch-"
 #define TICKET_OF_OTHER "other-"
 
@@ -14,16 +14,16 @@ extern const char *const stream_options[3];
 /* Turns --nodefile and SLURM_HOSTFILE into --nodelist, after screening. */
 void screen_job(Call *call, Options *options);
 
-/* A ticket with all but the command, the script and the streams. `allocates` is false for a step of an older job. */
+/* A ticket without its command, script and streams. `allocates` is false for a step in an existing allocation. */
 Ticket ticket_for(Call *call, const Options *options, bool batch, bool allocates);
 
-/* Gives the ticket that stream, as an absolute pattern. Ends the call unless the job will be able to open it. */
+/* Stores the stream in the ticket as an absolute pattern. Ends the call if the job could not write to it. */
 void ticket_stream(Call *call, Ticket *ticket, int stream, const char *pattern);
 
-/* Writes it, and gives its path. It goes at the end of the call, unless taken off call->tickets. */
+/* Writes the ticket and returns its path. It is removed when the call ends, unless it is taken off call->tickets. */
 char *ticket_issue(Call *call, const Ticket *ticket, const char *prefix);
 
-/* The options that every component gets after the user's. */
+/* Adds --chdir and --job-name, which every component gets after the user's options. */
 void add_place_and_name(const Options *options, const Ticket *ticket, Command *command);
 
 void record_job(Call *call, uint32_t id, const char *cluster);

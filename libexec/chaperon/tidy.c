@@ -42,7 +42,7 @@ bool tidy_is_due(const Chaperon *chaperon)
     return since < 0 || since > HOUR;
 }
 
-/* The scripts of all jobs that the controller knows, which includes those that could still be requeued. */
+/* Lists the script of every job that the controller knows, including finished jobs that could still be requeued. */
 static bool list_scripts(const Chaperon *chaperon, Buf *out)
 {
     const char *squeue = env_get(&chaperon->site.programs, "squeue");
@@ -55,7 +55,7 @@ static bool list_scripts(const Chaperon *chaperon, Buf *out)
            out->size;
 }
 
-/* What Slurm wrote for a job that had no jail is kept as long as a log. */
+/* Slurm's output files remain only if the job's jail never started. They are kept as long as the chaperon's logs. */
 static void tidy_tickets(const Chaperon *chaperon)
 {
     AUTO_STRINGS Strings names = {0};

@@ -1,4 +1,6 @@
-/* A step's other tasks might wait for ever for one that has no jail, so that one ends the step. */
+/*
+ * If one task cannot start its jail, the whole step is cancelled. The other tasks could otherwise wait for it forever.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -14,7 +16,7 @@
 static pid_t task;
 static char *notice;
 
-/* The signal reaches the tasks that have begun, and the notice those of a node that is slow to launch them. */
+/* scancel reaches the tasks that have started. The notice file stops those that a slow node starts later. */
 static void abort_step(void)
 {
     const char *tasks = env_nonempty("SLURM_STEP_NUM_TASKS"), *id = env_nonempty("SLURM_JOB_ID");

@@ -1,4 +1,4 @@
-/* Decides what a job's jail is connected to, and starts the two relays: one in its network and one in the node's. */
+/* Decides what a job's jail may connect to, and starts two relays: one in the jail's network and one in the node's. */
 #include "fabric.h"
 
 #include <arpa/inet.h>
@@ -86,7 +86,10 @@ static uint16_t pmix_port(const Job *job)
     return 0;
 }
 
-/* The jail sees the node's /sys, where UCX and libfabric look up each interface, so ours borrows a real one's name. */
+/*
+ * UCX and libfabric look up each interface in /sys, and the jail sees the node's /sys. So the jail's interface takes
+ * the name of a real one.
+ */
 static char *interface_name(void)
 {
     struct ifaddrs *all;
@@ -124,7 +127,7 @@ static Fabric describe(const Job *job)
     return fabric;
 }
 
-/* The ways out of the jail, as yet without listeners. */
+/* Lists the ports through which the jail can reach out. Their sockets are created later, by the inner relay. */
 static RelayListeners exits_of(const Job *job, const Fabric *fabric)
 {
     RelayListeners exits = {0};
@@ -137,7 +140,10 @@ static RelayListeners exits_of(const Job *job, const Fabric *fabric)
     return exits;
 }
 
-/* Makes the exits' listeners in the jail's network, hands them out, and stays to let peers in at `entrance`. */
+/*
+ * Runs in the jail's network namespace. Creates a listening socket for each of `exits` and passes it out on `report`.
+ * Then relays the connections that peers make to `entrance` into the jail.
+ */
 static _Noreturn void be_inner_relay(const Fabric *fabric, int network, const RelayListeners *exits,
                                      RelayListener entrance, int report)
 {
@@ -187,7 +193,7 @@ static void start_relays(const Fabric *fabric, int network, const RelayListeners
     }
 }
 
-/* A jail that is in the node's network after all needs none of this. */
+/* Does nothing if the jail turns out to share the node's network namespace. */
 void fabric_start(const Job *job, pid_t inside)
 {
     if (!job->nodes.count && !pmix_port(job) && !policy_list(job->policy, KEY_JOB_PORTS)->count)

@@ -1,7 +1,9 @@
 /*
- * The fabric joins the jails of one job and nothing else. Each jail keeps its own network namespace, in which the job's
- * nodes have stand-in addresses. TCP to one of those is caught and carried to a jail of this job on that node, so no
- * service of the node itself is ever in reach.
+ * The fabric connects the jails of one job to each other, and to nothing else. Each jail keeps its own network
+ * namespace, in which the job's nodes have stand-in addresses. A TCP connection to such an address is redirected to a
+ * relay, which carries it to this job's jail on that node. The node's own services stay unreachable.
+ *
+ * Relays find each other through contact files in the state directory. Each holds a host, a port and two secrets.
  */
 #pragma once
 
@@ -12,7 +14,7 @@
 /* 198.18.128.0/17; the first node has .1. */
 #define FABRIC_NETWORK UINT32_C(0xc6128000)
 enum { FABRIC_BITS = 17, FABRIC_NODES_MAX = 32000 };
-/* Where caught connections arrive, and the mark of those that the relay itself makes. */
+/* Redirected connections arrive on FABRIC_PORT. The relay's own carry FABRIC_MARK, which exempts them. */
 enum { FABRIC_PORT = 61082, FABRIC_MARK = 1 };
 
 static inline in_addr_t fabric_address(uint32_t node)
@@ -28,19 +30,19 @@ bool fabric_link(const char *interface, uint32_t node, Error *error);
 enum { SECRET_SIZE = 32 };
 
 typedef struct {
-    char *registry; /* a directory with a card for each of the job's jails */
-    char *gateway;  /* the card of the jail that a person started, if it has JOB_PORTS */
+    char *registry; /* a directory with a contact file for each of the job's jails */
+    char *gateway;  /* the contact file of the submitting jail, if that has JOB_PORTS */
     char *step;
     uint32_t node;
-    char call[SECRET_SIZE + 1], reply[SECRET_SIZE + 1]; /* what a peer must say, and what we prove ourselves with */
-    PortPairs job_ports;                                /* "host" is the port in a job, "jail" the one behind it */
+    char call[SECRET_SIZE + 1], reply[SECRET_SIZE + 1]; /* the secret that a peer must send, and our reply to it */
+    PortPairs job_ports;                                /* `host` is the port in a job, `jail` in the submitting jail */
 } Fabric;
 
-/* Each serves one accepted connection to its end. `port` is its door's. */
+/* Each of these serves one accepted connection until it ends. `port` is the listener's port. */
 typedef void Serve(const Fabric *fabric, int connection, uint16_t port);
-/* From the jail. These run in the node's network. */
+/* For connections from the jail. These run in the node's network. */
 Serve fabric_send_out, fabric_to_pmix, fabric_to_gateway;
-/* From a peer, and from a job to JOB_PORTS. These run in the jail's network. */
+/* For connections from a peer, and from a job to JOB_PORTS. These run in the jail's network. */
 Serve fabric_let_in, fabric_let_job_in;
 
 typedef struct {
@@ -50,17 +52,17 @@ typedef struct {
 } RelayListener;
 typedef LIST(RelayListener) RelayListeners;
 
-/* Serves the doors until `lifeline` closes, and then lets connections finish for a moment. */
+/* Accepts connections until `lifeline` closes, and then gives the open ones a moment to finish. */
 void fabric_serve(const Fabric *fabric, const RelayListeners *listeners, int lifeline);
 
-/* fabric_card.c. All die on failure. */
+/* fabric_contact.c. These die on failure, except where noted. */
 
-/* With fresh secrets and these JOB_PORTS. */
+/* A Fabric with new secrets and these JOB_PORTS. */
 Fabric fabric_for_session(const char *session, const Strings *job_ports);
 int fabric_listen(in_addr_t address, uint16_t port);
-/* Tells the job's other jails where `listener` is, and how to prove themselves there. */
+/* Writes the contact file, which tells the job's other relays the port of `listener` and the secrets for it. */
 void fabric_write_contact(const Fabric *fabric, const char *path, int listener);
-/* The network namespace of that process; -1 if it is ours. */
+/* Opens that process's network namespace. Returns -1 if it is the same as ours. */
 int network_of(pid_t inside);
-/* False with errno. */
+/* Joins the network namespace and the user namespace that owns it. Returns false with errno on failure. */
 bool network_enter_as_owner(int network);

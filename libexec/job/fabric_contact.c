@@ -1,4 +1,4 @@
-/* How the ends of the fabric find each other, and the end in a jail that a person started. */
+/* Contact files, through which the fabric's relays find each other, and the gateway to the submitting jail. */
 #include "fabric.h"
 
 #include <errno.h>
@@ -46,7 +46,7 @@ int fabric_listen(in_addr_t address, uint16_t port)
     return fd;
 }
 
-/* A job's directory goes with its last card, so it may have to be made more than once. */
+/* Another task removes the directory along with its last contact file, so creating it may need several tries. */
 void fabric_write_contact(const Fabric *fabric, const char *path, int listener)
 {
     struct sockaddr_in place = {0};

@@ -7,7 +7,7 @@
 
 #include "net/nftables.h"
 
-/* Ahead of the gate's chain: the first to translate a connection decides. */
+/* This chain runs before the gate's, because only the first NAT rule that matches a connection takes effect. */
 enum { PRIORITY = -110, CREATE = NLM_F_ACK | NLM_F_CREATE };
 
 static bool make_link(int route, const char *name, const char *kind)
@@ -22,7 +22,7 @@ static bool make_link(int route, const char *name, const char *kind)
     return batch_send(route, &batch);
 }
 
-/* One end of a pair runs only when the other is up. */
+/* A veth interface has no carrier until its peer is up too. */
 static bool raise_peer(int route)
 {
     Batch batch = {0};
@@ -32,7 +32,7 @@ static bool raise_peer(int route)
     return batch_send(route, &batch);
 }
 
-/* The whole range is local, so that the relay can speak from a peer's address. */
+/* The whole range is routed as local, so that the relay can use a peer's address as its source address. */
 static bool add_addresses(int route, unsigned index, in_addr_t own)
 {
     const in_addr_t network = htonl(FABRIC_NETWORK);
@@ -54,7 +54,10 @@ static bool add_addresses(int route, unsigned index, in_addr_t own)
     return batch_send(route, &batch);
 }
 
-/* The relay's own connections are "translated" to where they were going, which keeps both chains off them. */
+/*
+ * The relay's own connections are translated to the address that they already have. That counts as a NAT match, so
+ * neither this chain nor the gate's redirects them.
+ */
 static void exempt_relay(NatTable *table, in_addr_t own)
 {
     nat_begin_rule(table);
@@ -78,7 +81,7 @@ static bool catch_connections(int netfilter, in_addr_t own)
     return nat_commit(&table, netfilter);
 }
 
-/* The sockets are left open: closing the second would wait for the kernel's grace period. */
+/* The sockets are left open, because closing the netfilter one would wait for an RCU grace period in the kernel. */
 bool fabric_link(const char *interface, uint32_t node, Error *error)
 {
     const int route = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);

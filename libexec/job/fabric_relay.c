@@ -1,4 +1,4 @@
-/* Carries the fabric's connections, each on threads of its own. */
+/* Relays the fabric's connections, with one thread for each direction. */
 #include "fabric.h"
 
 #include <errno.h>
@@ -25,7 +25,10 @@ enum { ORIGINAL_DESTINATION = 80 };
 enum { CONNECTIONS_MAX = 8192, CHUNK_BYTES = 128 * 1024 };
 enum { GREETING_SECONDS = 10, DRAIN_MS = 2000, PAUSE_MS = 2 };
 
-/* A PMIx client can ask its server, which is outside the jail, to delete files later. This key is spoilt on the way. */
+/*
+ * With this key a PMIx client can ask its server, which runs outside the jail, to delete files when the job ends. The
+ * relay corrupts the key wherever it appears in what the jail sends.
+ */
 static const char cleanup_key[] = "pmix.reg.cleanup";
 
 typedef struct {
@@ -39,10 +42,13 @@ typedef struct {
     int connection;
 } Accepted;
 
-/* Connections, and those of them that have said all that the jail sent. */
+/* `emptied` counts the open connections that have already forwarded everything that the jail sent. */
 static _Atomic int open_connections, emptied;
 
-/* `matched` carries over from one chunk to the next. Before its last, the key's first letter is its only "p". */
+/*
+ * `matched` carries a partial match over to the next chunk. Restarting at the first letter after a mismatch misses
+ * nothing, because "p" occurs only at the start and the end of the key.
+ */
 static void corrupt_cleanup_key(char *bytes, size_t size, size_t *matched)
 {
     for (size_t i = 0; i < size; i++) {
@@ -90,7 +96,7 @@ static void join(int jail, int other, bool guarded)
     emptied--;
 }
 
-/* In constant time. */
+/* Compares in constant time, so that another user of the cluster cannot guess the secret from timing. */
 static bool is_secret(const uint8_t *heard, const char *secret)
 {
     unsigned difference = 0;
@@ -116,7 +122,7 @@ static int dial(const char *host, const char *port)
     return connected ? take_fd(&peer) : -1;
 }
 
-/* A card is "HOST PORT CALL REPLY". The peer replies only if something in its jail listens on the port. */
+/* A contact file is "HOST PORT CALL REPLY". The peer replies only if something in its jail listens on `port`. */
 static int connect_to_peer(const Fabric *fabric, const char *path, uint16_t port)
 {
     AUTO_FREE char *text = read_text(AT_FDCWD, path);
@@ -134,7 +140,7 @@ static int connect_to_peer(const Fabric *fabric, const char *path, uint16_t port
     return known ? take_fd(&peer) : -1;
 }
 
-/* A node may have several of the job's jails; that of the same step is tried first. */
+/* A node may run several of the job's jails. Those of our own step are tried first. */
 static int find_listener(const Fabric *fabric, uint32_t node, uint16_t port)
 {
     AUTO_STRINGS Strings contacts = {0};
@@ -151,7 +157,7 @@ static int find_listener(const Fabric *fabric, uint32_t node, uint16_t port)
     return peer;
 }
 
-/* Takes over `peer`. Without one, the jail's connection is reset. */
+/* Takes ownership of `peer`. If it is -1, the jail's connection is reset. */
 static void join_or_reset(int connection, int peer)
 {
     if (peer >= 0)
@@ -176,7 +182,7 @@ void fabric_to_gateway(const Fabric *fabric, int connection, uint16_t port)
     join_or_reset(connection, connect_to_peer(fabric, fabric->gateway, port));
 }
 
-/* From the caller's own stand-in address, which MPI checks. */
+/* Connects from the calling node's stand-in address, because MPI libraries check where a connection comes from. */
 static int connect_inside(const Fabric *fabric, uint32_t from_node, uint16_t port)
 {
     const struct sockaddr_in from = {.sin_family = AF_INET, .sin_addr = {fabric_address(from_node)}};
@@ -203,7 +209,7 @@ static bool hear_greeting(const Fabric *fabric, int connection, uint32_t *node, 
     return true;
 }
 
-/* Takes over `inside`. */
+/* Replies with our secret and relays the connection. Takes ownership of `inside`. */
 static void welcome(const Fabric *fabric, int connection, int inside)
 {
     if (inside >= 0 && write_all(connection, fabric->reply, SECRET_SIZE))
@@ -268,7 +274,7 @@ void fabric_serve(const Fabric *fabric, const RelayListeners *listeners, int lif
     AUTO_FREE struct pollfd *watched = xmalloc((listeners->count + 1) * sizeof *watched);
     for (size_t i = 0; i <= listeners->count; i++)
         watched[i] = (struct pollfd){i < listeners->count ? listeners->items[i].fd : lifeline, POLLIN, 0};
-    /* Connections that are still waiting are served before the lifeline is heeded. */
+    /* The loop ends when only the lifeline is readable, so pending connections are accepted first. */
     for (bool busy = true; busy && TEMP_FAILURE_RETRY(poll(watched, listeners->count + 1, -1)) > 0;) {
         busy = false;
         for (size_t i = 0; i < listeners->count; i++) {

@@ -1,4 +1,4 @@
-/* Runs in a step's shared jail. Every task's command descends from it, and so has all of its confinement. */
+/* Runs in the jail that a step's tasks share. It starts every task's command, which so inherits its confinement. */
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -34,7 +34,7 @@ static _Noreturn void become_task(const Frame *task)
     job_inside(start_info, -1);
 }
 
-/* False once the task outside has gone, which only SIGKILL makes it do. */
+/* Reads a signal to forward. Returns false if the task's process outside has died, which takes a SIGKILL. */
 static bool hear_task(int connection, SignalRelay *relay)
 {
     AUTO_NOTE SlurmNote note;
@@ -44,7 +44,7 @@ static bool hear_task(int connection, SignalRelay *relay)
     return true;
 }
 
-/* Gives the command's wait status. Our own signals only wake us, for its end. */
+/* Returns the command's wait status. Our own signals are not forwarded: they only wake us when the command ends. */
 static int attend(int connection, pid_t command, int signals)
 {
     SignalMonitors monitors = monitors_start(false);
@@ -84,7 +84,10 @@ static _Noreturn void run_and_report(int connection)
     _exit(0);
 }
 
-/* The keeper holds the connection too, so only a shutdown tells the task that its minder is no more. */
+/*
+ * The keeper has a copy of the connection, so the task outside would see no end of file if our child crashed. This
+ * process waits for the child, and shuts the connection down in that case.
+ */
 static _Noreturn void start_task(int connection)
 {
     if (signal(SIGCHLD, SIG_DFL) == SIG_ERR)

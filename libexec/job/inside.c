@@ -1,4 +1,4 @@
-/* The last step, in the jail: the job's directory, files and environment, and then its script or command. */
+/* The last stage, inside the jail: sets up the job's directory, streams and environment, and runs its command. */
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -18,7 +18,7 @@ enum { START_INFO_MAX = 128 * 1024 * 1024, LOGIN_MS = 120000 };
 
 #define LOGIN_MARK "AGENT_SANDBOX_LOGIN_ENDS"
 
-/* What the jail that we are in says about itself. */
+/* Variables that describe the current jail. Their values here replace those from the submitting jail. */
 static const char *const jail_variables[] = {"SANDBOX_ACTIVE", "SANDBOX_BACKEND", "SANDBOX_PROJECT_DIR",
                                              "SANDBOX_RUN_ID", "SLURM_CONF",      "*_proxy/i"};
 
@@ -67,7 +67,7 @@ static void replace_in_values(Strings *env, const char *old_dir, const char *new
     }
 }
 
-/* A back end that cannot mount gives each jail its own names for these places. */
+/* Without mounts, these directories have different paths in each jail, so the submitted values are translated. */
 static void move_to_this_jail(Strings *env, const Strings *plain)
 {
     static const char *const places[] = {"HOME",           "TMPDIR", "TMP", "TEMP", "TMUX_TMPDIR", "XDG_RUNTIME_DIR",
@@ -132,7 +132,7 @@ static void exec_interpreter(const Buf *script, const Strings *argv, const Strin
     execve(words.items[0], words.items, env->items);
 }
 
-/* The status is errno, as it is when Slurm cannot start a task. */
+/* If exec fails, the exit status is errno, as it is when Slurm itself cannot start a task. */
 static _Noreturn void become_job(const Payload *payload, const Strings *env)
 {
     Strings argv = {0};

@@ -31,7 +31,10 @@ static _Noreturn void hold_allocation(void)
     exit_like((int)end.number);
 }
 
-/* A task with GPUs or a terminal of its own must stay the child that Slurm started: those go with the process. */
+/*
+ * A task with its own GPUs or terminal needs its own jail. Slurm ties those to the process that it started, so the
+ * command must be a descendant of that process.
+ */
 static bool shares_its_jail(const Job *job)
 {
     static const char *const own_devices[] = {"SLURM_GPUS_PER_TASK", "SLURM_NTASKS_PER_GPU", "SLURM_GPU_BIND",
@@ -43,7 +46,7 @@ static bool shares_its_jail(const Job *job)
     return !job->ticket.payload.batch && tasks && strchr(tasks, ',') && !isatty(STDIN_FILENO);
 }
 
-/* Slurm signals every process of a job, and ours must outlast the user's. */
+/* Slurm signals every process of a job. Ours block all signals, so that they outlive the command and clean up. */
 static _Noreturn void run_task(const char *ticket_path, bool is_step)
 {
     close(take_all_signals());
@@ -64,7 +67,7 @@ static _Noreturn void run_task(const char *ticket_path, bool is_step)
     exit_like(status);
 }
 
-/* The launch is told that we are in, and answers when the jail is ready. */
+/* Tells our process outside that the jail has started, and returns the channel to it. */
 static int greet(const char *text)
 {
     uint64_t channel;

@@ -1,4 +1,4 @@
-/* From a ticket to a jail. */
+/* Reads a job's ticket on the node, and launches the jail that it describes. */
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -21,7 +21,10 @@
 #include "slurm/ledger.h"
 #include "slurm/site.h"
 
-/* The shell's that started us, and those that Slurm derived from our stand-ins for the user's own values. */
+/*
+ * These come from the shell script that started us, or from the options that the chaperon gave Slurm in place of the
+ * user's. They would be wrong for the job.
+ */
 static const char *const not_for_the_job[] = {
     "_", "PWD", "OLDPWD", "SHLVL", "TMPDIR", "SLURM_SUBMIT_DIR", "SLURM_EXPORT_ENV", "SLURM_OPEN_MODE", "SLURM_UMASK"};
 
@@ -47,7 +50,7 @@ static Strings slurms_variables(const Policy *policy)
     return kept;
 }
 
-/* The clamp has left JOB_NETWORK = open only where the admin allows it. */
+/* This is safe because the clamp leaves JOB_NETWORK = open only where the admin allows it. */
 static const Policy *with_job_network(const Policy *policy)
 {
     if (policy_choice(policy, KEY_JOB_NETWORK) != JOB_NETWORK_OPEN)
@@ -83,15 +86,15 @@ void job_thaw(Job *job)
     job->policy = with_job_network(policy_thaw(job->ticket.spec.policy.data, job->ticket.spec.policy.size));
     job->slurm_env = slurms_variables(job->policy);
     job->nodes = fabric_nodes(job);
-    /* Slurm takes the name that we give a step for one that the user gave. */
+    /* The chaperon always passes --job-name, so Slurm's value may differ from what it would be outside a jail. */
     if (!job->ticket.payload.batch)
         env_set(&job->slurm_env, "SLURM_JOB_NAME", job->ticket.payload.label.job_name);
-    /* The server's shared-memory store is in Slurm's spool directory, which stays hidden. */
+    /* The PMIx server's shared-memory store is in Slurm's spool directory, which the jail cannot see. */
     if (env_get(&job->slurm_env, "PMIX_NAMESPACE"))
         env_set(&job->slurm_env, "PMIX_MCA_gds", "hash");
 }
 
-/* With no gate, a variable that points at its proxy would cut the job off. */
+/* In the open network there is no gate, so a proxy variable that points to it would cut the job off. */
 static bool may_keep(const Job *job, const char *variable)
 {
     AUTO_FREE char *name = env_name(variable);
@@ -116,7 +119,10 @@ int job_start_info(const Job *job)
     return memory_file(start_info.data, start_info.size);
 }
 
-/* The job's own environment is applied later and inside, so that it cannot act on any program of ours. */
+/*
+ * The jail is launched with this fixed environment. The job's own is applied later, inside the jail, so that a variable
+ * such as LD_PRELOAD cannot affect a program of ours outside.
+ */
 static Strings plain_environment(const User *user)
 {
     Strings env = {0};

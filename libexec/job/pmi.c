@@ -1,7 +1,7 @@
 /*
- * PMI_FD leads to slurmstepd, outside the jail, which has srun start any program that a spawn request names. So the
- * task gets a socket of ours instead. slurmstepd cuts the stream wherever a read ends, so requests are not parsed here:
- * the words that ask for a spawn are refused at any offset.
+ * PMI_FD is a socket to slurmstepd, which runs outside the jail and has srun start any program that a spawn request
+ * names. So the task gets a filtered socket instead. slurmstepd splits requests wherever a read happens to end, so we
+ * cannot parse them as it would. The filter refuses the words of a spawn request at any offset in the stream.
  */
 #include <errno.h>
 #include <limits.h>
@@ -34,7 +34,7 @@ static bool asks_for_spawn(const char *bytes, size_t size)
     return false;
 }
 
-/* The end of the last read is kept before the new one, as a word may come in pieces. */
+/* The window starts with the end of the previous read, because the jail could split a word between two writes. */
 static bool pass_request(int task, int server)
 {
     static char window[REMEMBERED + CHUNK];

@@ -1,7 +1,8 @@
 /*
- * One jail for all of a step's tasks on a node, so that they share memory as usual. The first task starts a keeper,
- * which builds the jail and listens where no jail can see. Each task connects, and its connection is handed in to
- * host.c, which starts the command there. The keeper ends the jail when its last task has left.
+ * All of a step's tasks on a node run in one jail, so that they can share memory as usual. The first task starts a
+ * keeper process, which builds the jail and listens on a socket that no jail can see. Each task connects to it. The
+ * keeper passes the connection to host.c in the jail, which starts the command. The keeper ends the jail when the last
+ * task has disconnected.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -23,7 +24,7 @@ enum { NOTE_MS = 30000, LISTENER = 0, CHANNEL, FIRST_TASK };
 
 typedef LIST(struct pollfd) Watched;
 
-/* Held while a task connects or starts a keeper, and while a keeper gives up its name. */
+/* This lock keeps a task from connecting, or starting a second keeper, while a keeper is removing its socket. */
 static int lock_keeper_socket(void)
 {
     const int fd = open("lock", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
@@ -69,7 +70,7 @@ static void keep_tasks(int listener, int channel, const char *name)
     }
 }
 
-/* It outlives the task that started it, and so keeps none of that task's descriptors but stderr. */
+/* The keeper outlives the task that started it, so it closes all of that task's descriptors except stderr. */
 static _Noreturn void be_keeper(const Job *job, int listener, const char *name)
 {
     const Descriptors all = open_descriptors();
@@ -93,7 +94,9 @@ static _Noreturn void be_keeper(const Job *job, int listener, const char *name)
     _exit(0);
 }
 
-/* From the job's directory, whose path may be too long for a socket's. */
+/*
+ * Starts the keeper if there is none. The socket's name is relative, as its full path may be too long for an address.
+ */
 static int connect_to_keeper(const Job *job)
 {
     const char *name = path_name(job->ticket_path);
@@ -130,7 +133,9 @@ static bool hand_over(const Job *job, int connection)
     return frame_send(connection, &body, fds, pmi >= 0 ? RANK_FDS_MAX : RANK_PMI, now_ms() + NOTE_MS);
 }
 
-/* The jail says when the command has started, and how it ended. It can lie about nothing else. */
+/*
+ * The jail reports when the command has started and how it ended. A false report changes only the task's exit status.
+ */
 static int await_end(int connection)
 {
     struct pollfd watched[] = {{connection, POLLIN, 0}, {take_all_signals(), POLLIN, 0}};

@@ -3,7 +3,7 @@
 #include "base/system.h"
 #include "job.h"
 
-/* How long after us, and how long before, a witness may get the same signal. */
+/* A monitor's signal counts as the same one as ours if it arrives at most LATE_MS after ours or EARLY_MS before. */
 enum { LATE_MS = 200, EARLY_MS = 1000 };
 
 void relay_ask(SignalRelay *relay, int number)

@@ -13,7 +13,7 @@
 
 enum { TRIES = 20 };
 
-/* Shared-locked, and handed on to our children. */
+/* The scratch directory, under a shared lock that our children inherit. */
 static int held = -1;
 
 static bool is_on_disk(const char *dir)
@@ -22,7 +22,7 @@ static bool is_on_disk(const char *dir)
     return statfs(dir, &system) == 0 && system.f_type != TMPFS_MAGIC && system.f_type != RAMFS_MAGIC;
 }
 
-/* TMPDIR here is the site's choice, from a prolog or Slurm's default: the user's never gets this far. */
+/* TMPDIR can be trusted here. It comes from the site's prolog or from Slurm, never from the submitting jail. */
 static char *choose_base(void)
 {
     const char *candidates[] = {env_nonempty("TMPDIR"), "/tmp", "/var/tmp"};
@@ -35,7 +35,7 @@ static char *choose_base(void)
     return xstrdup("/tmp");
 }
 
-/* -1 unless it is ours, private, locked, and still there once locked. */
+/* Returns the locked directory, or -1 if another user could have prepared it or it was removed before we locked it. */
 static int lock_dir(const char *path, int how)
 {
     AUTO_CLOSE int fd = open(path, OPEN_DIR);
@@ -53,7 +53,7 @@ static void remove_if_unused(const char *path)
         remove_tree(AT_FDCWD, path);
 }
 
-/* What killed jobs left. The host's name is in the prefix, because locks may not reach other nodes. */
+/* Removes the directories of killed jobs. The prefix includes the node's name, as locks may not work across nodes. */
 static void sweep(const char *base, const char *prefix)
 {
     AUTO_STRINGS Strings names = {0};

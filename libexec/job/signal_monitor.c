@@ -1,4 +1,4 @@
-/* Processes that stand where the command stands, and report each signal that they get. */
+/* Signal monitors: idle processes that report every signal that they receive. job.h explains why. */
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -12,7 +12,7 @@ static _Noreturn void be_monitor(MonitorKind kind, bool own_group, int report)
     sigset_t all;
     if (sigfillset(&all) < 0 || dup2(report, STDOUT_FILENO) < 0 || (own_group && setpgid(0, 0) < 0))
         _exit(EXIT_OUR_FAILURE);
-    /* What came until now may have been meant for the group that we have left. */
+    /* Signals that are already pending may have been sent to the process group that we have just left. */
     while (own_group && sigtimedwait(&all, NULL, &(struct timespec){0}) > 0)
         continue;
     close_from(STDERR_FILENO);

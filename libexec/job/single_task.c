@@ -1,4 +1,4 @@
-/* Stays outside as the process that Slurm knows, while a child builds the task's own jail. */
+/* Runs a task in a jail of its own. This process, which Slurm started, stays outside and forwards signals and logs. */
 #include <errno.h>
 #include <poll.h>
 #include <sys/wait.h>
@@ -20,7 +20,7 @@ typedef struct {
     SignalRelay relay;
 } SingleTask;
 
-/* First a byte, which tells who the command is; later, from a batch job, its log. */
+/* The jail first sends one byte, which gives us the command's process id. A batch job later sends its open log. */
 static void hear_jail(SingleTask *self)
 {
     if (!self->command && (self->command = channel_peer(self->channel))) {

@@ -1,6 +1,7 @@
 /*
- * Slurm opens a job's log outside the jail and follows symlinks, so it is given a file of ours. The job opens its real
- * log inside the jail, and what Slurm writes to ours ("CANCELLED ... DUE TO TIME LIMIT") is copied there.
+ * Slurm opens a job's log outside the jail and follows symlinks, so the jail could make it overwrite any file. Slurm is
+ * therefore given a file of ours. The job opens its real log inside the jail, and we copy Slurm's messages, such as
+ * "CANCELLED ... DUE TO TIME LIMIT", from our file to that log.
  */
 #include <fcntl.h>
 #include <stdlib.h>
@@ -18,11 +19,11 @@
 static struct {
     pid_t owner;
     const char *last_resort;
-    char *names[2];   /* of Slurm's files */
-    int source, sink; /* the one for errors, to read and to write */
-    int changes;      /* readable when that has grown */
+    char *names[2];   /* of the files that Slurm writes to */
+    int source, sink; /* Slurm's error file, open for reading and for writing */
+    int changes;      /* inotify: readable when that file has grown */
     int messages;     /* our own stdout and stderr, and the launcher's */
-    int log;          /* the user's */
+    int log;          /* the user's log */
 } spool = {.source = -1, .sink = -1, .changes = -1, .messages = -1, .log = -1};
 
 void spool_attach(int log)
@@ -43,7 +44,7 @@ int spool_messages(void)
     return spool.messages;
 }
 
-/* Until there is nothing more to read for now. */
+/* Copies until nothing more can be read without blocking. If `to` is -1 the bytes are discarded. */
 static void copy_available(int from, int to)
 {
     char chunk[4096];
@@ -60,14 +61,17 @@ void spool_copy(void)
         copy_available(spool.source, spool.log);
 }
 
-/* If the job never opened its log, the reason goes to a new file there, reached through no symlink. */
+/*
+ * If the job failed before it opened its log, the error goes to a new file beside it. We are outside the jail, so no
+ * symlink is followed and no existing file is opened.
+ */
 static void spool_close(void)
 {
     if (getpid() != spool.owner)
         return;
     if (spool.log < 0 && *spool.last_resort) {
         AUTO_STRINGS Strings env = env_current();
-        env_unset(&env, "SLURM_JOB_NAME"); /* the jail chooses it, slashes and all */
+        env_unset(&env, "SLURM_JOB_NAME"); /* the jail chooses the name, which may contain slashes */
         AUTO_FREE char *path = pattern_expand(spool.last_resort, &env);
         const int log = open_no_links(AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL, 0600);
         if (log >= 0)
@@ -91,7 +95,7 @@ void spool_open(const Job *job)
     spool.names[1] = name_if_ours(job, STDERR_FILENO);
     spool.source = open(SLURMS_FILE, O_RDONLY | O_CLOEXEC);
     spool.sink = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
-    /* Without a watch the lines still come, with the signal that follows them. */
+    /* Without inotify the messages are still copied, when the signal that follows them wakes us. */
     spool.changes = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
     if (spool.changes >= 0 && inotify_add_watch(spool.changes, SLURMS_FILE, IN_MODIFY) < 0)
         close(take_fd(&spool.changes));

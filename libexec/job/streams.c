@@ -1,4 +1,4 @@
-/* Runs inside the jail, so the kernel decides what a name may lead to. */
+/* Opens the job's input and log files. This runs inside the jail, so a path or a symlink cannot lead outside it. */
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -16,7 +16,9 @@ static bool is_after(struct timespec a, struct timespec b)
     return a.tv_sec > b.tv_sec || (a.tv_sec == b.tv_sec && a.tv_nsec > b.tv_nsec);
 }
 
-/* Tasks may share a file, so none empties what was written since the step was asked for. */
+/*
+ * Several tasks may share one file, so it is truncated only if nothing has been written since the step was submitted.
+ */
 static bool empty_once(int fd, struct timespec submitted)
 {
     struct stat status;
@@ -38,7 +40,7 @@ static int open_log(const Payload *payload, const char *path, struct timespec su
     return take_fd(&fd);
 }
 
-/* NULL to keep what Slurm gave. */
+/* Returns NULL if the stream that Slurm set up is to be kept. */
 static char *stream_path(const char *pattern, const Strings *slurm_env)
 {
     const char *task = env_get(slurm_env, "SLURM_PROCID");
@@ -54,7 +56,7 @@ void open_streams(const Payload *payload, const Strings *slurm_env, struct times
     const bool together =
         equal(patterns[STDERR_FILENO], STREAM_WITH_OUTPUT) ||
         (*patterns[STDERR_FILENO] ? equal(patterns[STDERR_FILENO], patterns[STDOUT_FILENO]) : payload->batch);
-    /* Input comes last, so that a failure there is told in the log. */
+    /* Standard input is opened last, so that an error about it goes to the job's log. */
     for (int step = 1; step <= 3; step++) {
         const int stream = step % 3;
         const bool shared = stream == STDERR_FILENO && together;

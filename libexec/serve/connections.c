@@ -1,6 +1,6 @@
 /*
- * Keeps slow clients from holding every connection. libmicrohttpd's own time-out starts again with each byte, so a
- * request has a deadline here, and when too many connections have shown no key, the one that has waited longest goes.
+ * Keeps slow clients from occupying every connection. libmicrohttpd's own timeout restarts with each byte, so each
+ * request gets a deadline here. When too many connections have presented no key, the oldest of them is closed.
  */
 #include <pthread.h>
 #include <stdlib.h>
@@ -16,7 +16,7 @@ enum { SPARE_CONNECTIONS = 256, REQUEST_MS = 10000, BODY_BYTES_PER_MS = 16 };
 typedef struct {
     int socket;
     int64_t deadline;
-    bool has_key; /* in the request that it is sending, or that is being answered */
+    bool has_key; /* its current request has a valid key */
     bool is_cut;
 } Peer;
 
@@ -34,7 +34,9 @@ unsigned connections_start(void)
     return (unsigned)(usual + keyless_max);
 }
 
-/* Its own thread then sees the end. The socket stays open until on_connection() has forgotten it. */
+/*
+ * The connection's own thread then sees end of file. The descriptor stays valid until on_connection removes the peer.
+ */
 static void cut(Peer *peer)
 {
     peer->is_cut = true;

@@ -5,7 +5,7 @@
 
 typedef struct {
     void *(*open)(Error *error);
-    /* Binds $1 and so on, which must first appear in that order. Gives an array of arrays of texts. */
+    /* Binds $1, $2 and so on, which must first appear in that order. Returns the rows as arrays of strings. */
     json_t *(*query)(void *connection, const char *sql, const Strings *values, Error *error);
     void (*close)(void *connection);
 } Database;

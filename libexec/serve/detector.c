@@ -1,4 +1,4 @@
-/* A tripwire on the code's text. Plain substrings keep the time linear, whatever is posted. */
+/* Flags suspicious text in posted code. Patterns are plain substrings, so no input can make the search slow. */
 #include <string.h>
 
 #include "serve.h"

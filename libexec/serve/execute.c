@@ -89,7 +89,7 @@ static void add_last_event(Stream *stream)
     add_stream_event(&stream->pending, execution->has_failed ? "error" : "done", text ? text : "{}");
 }
 
-/* A comment now and then keeps a quiet connection from being taken for a stalled one. */
+/* Sends an event-stream comment at intervals, so that a quiet connection is not closed as stalled. */
 static void refill(Stream *stream)
 {
     const int64_t deadline = now_ms() + KEEP_ALIVE_MS;
@@ -136,7 +136,7 @@ Answered answer_stream(Call *call)
         return reply_refusal(call, &refusal);
     Stream *stream = xmalloc(sizeof *stream);
     *stream = (Stream){.execution = execution, .request_id = xstrdup(call->id)};
-    /* The head goes out with the first bytes. */
+    /* libmicrohttpd sends the response's head only with the first bytes of the body, so the body starts at once. */
     buf_text(&stream->pending, ":\n\n");
     struct MHD_Response *response =
         MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, BLOCK, read_stream, stream, free_stream);

@@ -16,7 +16,9 @@
 #include "history.h"
 
 enum { STDOUT_MAX = 1024 * 1024, STDERR_MAX = 256 * 1024, STATUS_MAX = 1024 * 1024, CHUNK = 64 * 1024 };
-/* The launcher's own time limit comes first; ours spares the wait for a program that ignores TERM. */
+/*
+ * The launcher's time limit expires first. Ours follows shortly, to avoid waiting for a program that ignores SIGTERM.
+ */
 enum { LOOK_MS = 100, AFTER_TIMEOUT_MS = 1000 };
 
 static char *new_id(void)
@@ -54,7 +56,10 @@ static bool prepare(const Execution *execution, Strings *argv)
     AUTO_FREE char *code_dir = path_join(execution->dir, "code");
     AUTO_FREE char *file = path_join(code_dir, name);
     AUTO_FREE char *env_file = path_join(execution->dir, "environment");
-    /* Under a lock the only variables are the language's own, which are no secret and are part of its command. */
+    /*
+     * If SANDBOX_ENV is locked, only the language's own variables remain. They are not secret, so they go in the
+     * command.
+     */
     const bool is_locked = policy_is_closed(settings.plan->policy, KEY_SANDBOX_ENV);
     AUTO_FREE char *variables = strings_join(is_locked ? &(Strings){0} : &spec->environment, "\n");
     AUTO_STRINGS Strings command = {0};
@@ -99,7 +104,7 @@ static bool start_launcher(Execution *execution)
     return execution->launcher > 0;
 }
 
-/* On a disk that is nearly full, the outcome matters more than the output. */
+/* If the disk is nearly full, the record is stored without its output rather than lost. */
 static void store(const json_t *record)
 {
     if (history_add(record))
@@ -176,7 +181,7 @@ static void read_source(Execution *execution, int source)
 void execution_cancel(Execution *execution)
 {
     execution->is_cancelled = true;
-    /* If it has not started yet, its own thread sees the flag. */
+    /* If the launcher has not started yet, this fails, and the execution's own thread sees is_cancelled. */
     (void)shutdown(execution->lifeline, SHUT_WR);
 }
 

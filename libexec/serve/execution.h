@@ -1,4 +1,4 @@
-/* One order, from its place in the queue to its audit record. */
+/* One execution, from its place in the queue to its audit record. */
 #pragma once
 
 #include "output.h"
@@ -9,12 +9,12 @@ enum { FROM_STDOUT, FROM_STDERR, FROM_LAUNCHER, SOURCE_COUNT };
 typedef struct {
     ExecutionSpec spec;
     json_t *record;  /* the audit columns; only the request's own thread uses it */
-    json_t *summary; /* the same at the start, for other threads */
+    json_t *summary; /* a copy of the initial record, for other threads */
     char *dir;
     int client; /* the caller's socket */
     pid_t launcher;
-    int sources[SOURCE_COUNT]; /* -1 once it has ended */
-    _Atomic int lifeline;      /* a copy of the launcher's, for other threads to shut down */
+    int sources[SOURCE_COUNT]; /* each is -1 after its end of file */
+    _Atomic int lifeline;      /* a copy of the status socket; shutting it down ends the jail */
     Output outputs[FROM_LAUNCHER];
     Buf status;
     int64_t began, deadline;
@@ -24,14 +24,14 @@ typedef struct {
     Error failure;
 } Execution;
 
-/* Takes over the order. NULL if it is refused. */
+/* Takes ownership of the spec. Returns NULL if the request is refused. */
 Execution *execution_start(ExecutionSpec *spec, const Client *client, const char *address, int socket,
                            Refusal *refusal);
 /* Waits a short while for output. False once the jail has ended and the record is complete. */
 bool execution_advance(Execution *execution);
-/* From any thread, while it is in the queue. */
+/* Any thread may call this while the execution is in the queue. */
 void execution_cancel(Execution *execution);
-/* Ends it first, if need be. */
+/* Cancels the execution first if it is still running. */
 void execution_free(Execution *execution);
 
 /* outcome.c: completes the record from what the launcher said. */
@@ -43,5 +43,5 @@ void queue_leave(Execution *execution);
 /* Copies of the records of a client's running executions, oldest first. */
 json_t *queue_running(const Client *client);
 bool queue_cancel(const Client *client, const char *id);
-/* Admits no more, and returns when all have ended, by force after the grace. */
+/* Stops admitting, and returns when all executions have ended. Those that outlast the grace period are cancelled. */
 void queue_drain(void);

@@ -105,7 +105,7 @@ static char *column_names(bool all)
     return strings_join(&names, ", ");
 }
 
-/* JSON's null if it is damaged, and NULL if it cannot be read for now. */
+/* Returns JSON's null if the file is damaged, and NULL if the error may be temporary. */
 static json_t *read_spooled(const char *name)
 {
     AUTO_BUF Buf bytes = {0};
@@ -125,7 +125,7 @@ static bool set_aside(const char *name)
     return renameat(spool, name, spool, aside) == 0;
 }
 
-/* One that a crash left after it was stored is passed over. */
+/* A crash can leave a file whose record is already in the database, so a duplicate id is ignored. */
 static bool insert(const char *name)
 {
     AUTO_JSON json_t *record = read_spooled(name);
@@ -180,7 +180,7 @@ static bool store_all(void)
     return stored;
 }
 
-/* A connection may have gone stale while the database is there. */
+/* Tries twice, because an old connection may have gone stale although the database is up. */
 bool history_flush(void)
 {
     pthread_mutex_lock(&lock);

@@ -22,7 +22,7 @@ typedef struct {
     int64_t began; /* when its head was complete */
 } Call;
 
-/* reply.c. Each takes over what it is given. */
+/* reply.c. Each takes ownership of the body that it is given. */
 Answered reply(const Call *call, unsigned status, const char *type, struct MHD_Response *response);
 Answered reply_text(const Call *call, unsigned status, const char *type, char *text);
 Answered reply_json(const Call *call, unsigned status, json_t *value);
@@ -30,11 +30,11 @@ Answered reply_refusal(const Call *call, const Refusal *refusal);
 Answered reply_error(const Call *call, unsigned status, const char *code, const char *text);
 json_t *error_json(const char *request_id, const char *code, const char *text);
 
-/* connections.c. The first gives the most connections that may be open. */
+/* connections.c. connections_start returns the limit on open connections. */
 unsigned connections_start(void);
 void on_connection(void *unused, struct MHD_Connection *connection, void **state,
                    enum MHD_ConnectionNotificationCode event);
-/* Only a key earns time: for each part of the body, and then for as long as the answer takes. */
+/* Only a request with a valid key gets more time: for each part of its body, and then until it is answered. */
 void connection_await_body(const Call *call);
 void connection_await_answer(const Call *call);
 void connection_await_head(const Call *call);

@@ -12,7 +12,7 @@ static json_int_t number_at(const json_t *object, const char *name)
     return json_integer_value(json_object_get(object, name));
 }
 
-/* The status that the record brings, or NULL. */
+/* Adds a security event for a line from the launcher. Returns the status that it implies, or NULL. */
 static const char *note_event(const json_t *line, json_t *events)
 {
     static const struct {

@@ -38,7 +38,9 @@ void output_add(Output *output, const char *bytes, size_t size, bool is_last)
     }
 }
 
-/* A carriage return ends a line of a stream too, and would let the text start a field of its own. */
+/*
+ * In an event stream a carriage return also ends a line, so it is split on too. Otherwise output could forge a field.
+ */
 void add_stream_event(Buf *out, const char *event, const char *text)
 {
     buf_format(out, "event: %s\n", event);

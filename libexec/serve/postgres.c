@@ -9,7 +9,7 @@ static void note_error(const PGconn *connection, Error *error)
     fail(error, "%.*s", (int)strcspn(text, "\n"), text);
 }
 
-/* The URL comes after our time limits, and so may change them. */
+/* The URL is listed after our time limits, so that it can override them. */
 static void *open_postgres(Error *error)
 {
     const char *const names[] = {"connect_timeout", "tcp_user_timeout", "options", "dbname", "client_encoding", NULL};

@@ -1,4 +1,4 @@
-/* Fields of JSON objects: orders, languages and the records of executions. */
+/* Fields of JSON objects: requests, languages and the records of executions. */
 #include "base/system.h"
 #include "serve.h"
 

@@ -61,7 +61,7 @@ static json_t *with_id(const json_t *records, const char *id)
     return NULL;
 }
 
-/* The running ones are looked at first, so that none is missed as it ends. */
+/* The running executions are read before the history, so that one that ends in between is not missed. */
 static Answered answer_list(Call *call)
 {
     AUTO_FREE char *language = filter(call, "language");

@@ -16,7 +16,7 @@ typedef struct {
     bool allows_network;
     uint64_t concurrency, queue, agents, rate, grace_ms;
     Strings jail_options;
-    const Plan *plan; /* of those options, to look at */
+    const Plan *plan; /* the Plan for those options, used only to check requests */
     json_t *languages, *detector;
 } Settings;
 extern Settings settings;
@@ -52,7 +52,7 @@ Client *client_for(const char *key);
 bool client_may_ask(Client *client);
 void sha256_text(const char *text, char hash[HASH_TEXT_SIZE]);
 
-/* order.c: a request's body, checked against the service's policy. */
+/* spec.c: what a request asks to run, checked against the service's policy. */
 typedef struct {
     json_t *body;
     const char *language_name, *code; /* in `body` */

@@ -82,7 +82,7 @@ static void take_own_options(int *argc, char **argv)
         die("give --tls-cert with --tls-key, and only one of --socket and --listen");
 }
 
-/* The lock is held for as long as we live. */
+/* The lock is held until the process exits. */
 static void lock_data_dir(void)
 {
     AUTO_FREE char *state = user_state_dir();
@@ -96,7 +96,7 @@ static void lock_data_dir(void)
         die("another service is using %s; stop it, or give this one its own --data-dir", settings.data_dir);
 }
 
-/* Its name is the same at each start, so that what a crash left is cleared. */
+/* The scratch directory has the same name at every start, so that files left by a crash are removed. */
 static char *make_scratch(void)
 {
     AUTO_FREE char *parent = realpath(settings.scratch_dir ? settings.scratch_dir : "/tmp", NULL);
@@ -160,7 +160,7 @@ static void hide(const char *path)
         STRINGS_ADD(&settings.jail_options, "--hide", path);
 }
 
-/* Variables that are exported for daily work would outrank the preset. */
+/* Unsets the variables that a user may have exported for daily work, as they would override the service's preset. */
 static void forget_variables(void)
 {
     static const KeyId preset[] = {KEY_HOME_ACCESS, KEY_PRIVATE_TMP, KEY_PRIVATE_IPC, KEY_SLURM_SCOPE};

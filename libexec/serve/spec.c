@@ -117,7 +117,10 @@ static bool add_timeout(ExecutionSpec *spec, Refusal *refusal)
     return true;
 }
 
-/* A read-only grant above the root says nothing of what is in it. */
+/*
+ * Whether the operator hides this path or, for a write, made it read-only. A read-only grant above the root does not
+ * count, because --root offers what is inside it.
+ */
 static bool is_withheld(const char *path, const char *root, bool writes)
 {
     FOR_EACH (verdict, &settings.plan->view.verdicts) {
@@ -130,7 +133,7 @@ static bool is_withheld(const char *path, const char *root, bool writes)
     return false;
 }
 
-/* A project brings its repository along. */
+/* A jail also sees the git repository that contains its project, so that must be under a --root too. */
 static bool brings_more(const char *project)
 {
     const Repository repository = repository_around(project);
@@ -144,8 +147,8 @@ static bool brings_more(const char *project)
 }
 
 /*
- * A grant by name would lift a mask or the guard, hence no dot directory and none that is hidden. Nor what the launcher
- * would expand. Whether a path outside the roots exists is not given away.
+ * Granting a path by name lifts its mask and the guard, so dot directories and hidden paths are refused. So are names
+ * that the launcher would expand. The error is the same whether or not a path outside the roots exists.
  */
 static bool add_directory(ExecutionSpec *spec, const char *option, const char *path, bool writes, Refusal *refusal)
 {

@@ -19,7 +19,7 @@
 static const char usage[] = "Usage: COMMAND [ARG...], where COMMAND is a link to slurm-stub named sbatch, squeue, ...\n"
                             "Relays a Slurm command from inside a jail to the chaperon outside.\n";
 
-/* A closed standard descriptor would be taken by the socket. */
+/* If a standard descriptor were closed, our socket would get its number and be sent as the command's stream. */
 static void fill_standard_descriptors(void)
 {
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
@@ -44,7 +44,7 @@ static bool send_call(int socket, const char *command, char *const *arguments)
     return frame_send(socket, &body, (const int[]){STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}, 3, NO_DEADLINE);
 }
 
-/* Not read_file: a script may well be a pipe. */
+/* read_file is not used, because it accepts only regular files and a script may be a pipe. */
 static bool read_any(const char *path, Buf *out)
 {
     AUTO_CLOSE const int fd = !*path || equal(path, "/dev/stdin") ? dup(STDIN_FILENO) : open(path, O_RDONLY);
@@ -56,7 +56,9 @@ static bool read_any(const char *path, Buf *out)
     return true;
 }
 
-/* A file that is to be written is judged by the nearest directory that exists. */
+/*
+ * Resolves symlinks and checks access. For a file that does not exist yet, the nearest existing directory is checked.
+ */
 static bool locate(const char *path, int mode, Buf *out)
 {
     AUTO_FREE char *known = xstrdup(path);
@@ -79,7 +81,9 @@ static bool locate(const char *path, int mode, Buf *out)
     return access(real, mode) == 0;
 }
 
-/* For salloc. Like it, we leave the terminal's signals to the command, and pass on those that mean "end". */
+/*
+ * Runs salloc's command. Like salloc, this forwards only SIGHUP and SIGTERM: the terminal sends its signals directly.
+ */
 static uint32_t run_command(const Buf *question, int signals)
 {
     Reader in = reader_of(question->data, question->size);
@@ -142,7 +146,7 @@ static int catch_signals(void)
     return fd;
 }
 
-/* If the chaperon has gone, the next read says so. */
+/* A failure to send is ignored, because the next read reports that the chaperon has gone. */
 static void relay_signal(int socket, int signals)
 {
     struct signalfd_siginfo info;
