@@ -11,8 +11,8 @@ typedef struct {
 } Repository;
 
 /*
- * The repository whose `.git` is in `top`. A `.git` file is the jail's to write, so its target counts only if that
- * points back, or lies within `trusted`.
+ * The repository whose `.git` is in `top`. The jail can write a `.git` file, and could point it at any directory to
+ * have that shown. So its target counts only if it points back to this work tree, or lies within `trusted`.
  */
 Repository repository_at(const char *top, const char *trusted);
 

@@ -53,7 +53,7 @@ typedef enum {
 /* The deepest one decides. One with MAY_LIST alone grants nothing, but lets the directories above it be listed. */
 typedef struct {
     const char *path;
-    uint32_t rights; /* of host/landlock.h */
+    uint32_t rights; /* of kernel/landlock.h */
 } Grant;
 typedef LIST(Grant) Grants;
 

@@ -13,11 +13,11 @@ static const struct {
     int type;
     Place place;
 } roles[ROLE_COUNT] = {
-    [ROLE_REDIRECTED] = {SOCK_STREAM, AT_LOOPBACK}, [ROLE_FIXED_PORT] = {SOCK_STREAM, AT_EVERY_ADDRESS},
-    [ROLE_PROXY] = {SOCK_STREAM, AT_LOOPBACK},      [ROLE_DNS_TCP] = {SOCK_STREAM, AT_LOOPBACK},
-    [ROLE_DNS_UDP] = {SOCK_DGRAM, AT_LOOPBACK},     [ROLE_UDP] = {SOCK_DGRAM, AT_EVERY_ADDRESS},
-    [ROLE_WITNESS] = {SOCK_RAW, AT_JAIL_ADDRESS},   [ROLE_HOST_PORT] = {SOCK_STREAM, AT_LOOPBACK},
-    [ROLE_PUBLISHED] = {SOCK_STREAM, AT_LOOPBACK},  [ROLE_KEY_BROKER] = {SOCK_STREAM, AT_LOOPBACK},
+    [ROLE_REDIRECTED] = {SOCK_STREAM, AT_LOOPBACK},     [ROLE_FIXED_PORT] = {SOCK_STREAM, AT_EVERY_ADDRESS},
+    [ROLE_PROXY] = {SOCK_STREAM, AT_LOOPBACK},          [ROLE_DNS_TCP] = {SOCK_STREAM, AT_LOOPBACK},
+    [ROLE_DNS_UDP] = {SOCK_DGRAM, AT_LOOPBACK},         [ROLE_UDP] = {SOCK_DGRAM, AT_EVERY_ADDRESS},
+    [ROLE_RESET_MONITOR] = {SOCK_RAW, AT_JAIL_ADDRESS}, [ROLE_HOST_PORT] = {SOCK_STREAM, AT_LOOPBACK},
+    [ROLE_PUBLISHED] = {SOCK_STREAM, AT_LOOPBACK},      [ROLE_KEY_BROKER] = {SOCK_STREAM, AT_LOOPBACK},
 };
 
 enum { BACKLOG = 4096, TCP_SEQUENCE = 4, TCP_FLAGS = 13, IPV4_SOURCE = 12, IPV6_SOURCE = 8 };
@@ -82,7 +82,10 @@ static uint32_t word_at(const uint8_t *bytes)
     return (uint32_t)bytes[0] << 24 | (uint32_t)bytes[1] << 16 | (uint32_t)bytes[2] << 8 | bytes[3];
 }
 
-/* The answer to a SYN that found no listener is RST and ACK with sequence 0. Only IPv4 packets include their header. */
+/*
+ * Passes only the kernel's reply to a SYN that found no listener: RST and ACK with sequence number 0. On a raw socket,
+ * only IPv4 packets include their IP header.
+ */
 static bool see_only_refusals(int socket, bool ipv6)
 {
     const uint32_t jail = word_at(ipv6 ? JAIL_IPV6.bytes : JAIL_IPV4.bytes + IPV4_OFFSET);
@@ -103,7 +106,7 @@ static bool see_only_refusals(int socket, bool ipv6)
 
 static bool set_options(const Listener *listener, int socket)
 {
-    if (listener->role == ROLE_WITNESS)
+    if (listener->role == ROLE_RESET_MONITOR)
         return see_only_refusals(socket, listener->ipv6);
     if (listener->ipv6 && !set_socket_option(socket, IPPROTO_IPV6, IPV6_V6ONLY, 1))
         return false;

@@ -1,6 +1,7 @@
 /*
- * The jail's init. It shares the launcher's process group, so a signal for the whole group reaches both; counting
- * those is how the command gets each signal once, whether it was sent to the group or to the launcher alone.
+ * The jail's init process. The command must get each signal exactly once, whether it was sent to the launcher alone or
+ * to the launcher's whole process group. Init is in that group too, so it notes the signals that it receives itself.
+ * When the launcher forwards one of those, init knows that the rest of the group already has it.
  */
 #include <errno.h>
 #include <poll.h>
@@ -41,7 +42,7 @@ static void read_signals(Init *init)
     }
 }
 
-/* A target that has just ended is no fault, and init cannot be refused. */
+/* ESRCH only means that the target has just exited. No other error is expected, as init may signal the whole jail. */
 static void send_signal(pid_t target, int number)
 {
     if (kill(target, number) < 0 && errno != ESRCH)
@@ -85,20 +86,20 @@ static void pass_on(Init *init, int number)
         send_signal(-group, number);
 }
 
-static void obey(Init *init)
+static void handle_launcher_message(Init *init)
 {
-    AUTO_RECEIVED JailReceived order = {0};
-    if (!jail_receive(JAIL_CONTROL_FD, &order, NO_DEADLINE))
+    AUTO_RECEIVED JailReceived message = {0};
+    if (!jail_receive(JAIL_CONTROL_FD, &message, NO_DEADLINE))
         give_up(init->spec);
-    if (order.type == JAIL_SIGNAL)
-        pass_on(init, order.number);
-    if (order.type == JAIL_TERMINATE)
-        signal_all(init->spec, order.number);
-    if (order.type == JAIL_CONTINUE || order.type == JAIL_TERMINATE)
+    if (message.type == JAIL_SIGNAL)
+        pass_on(init, message.number);
+    if (message.type == JAIL_TERMINATE)
+        signal_all(init->spec, message.number);
+    if (message.type == JAIL_CONTINUE || message.type == JAIL_TERMINATE)
         signal_all(init->spec, SIGCONT);
 }
 
-/* Before the user's shell gets the terminal back, everything in here is stopped, so that nothing reads along. */
+/* Stops the whole jail before the user's shell gets the terminal back, so that no process can read what is typed. */
 static void suspend(const JailSpec *spec, int number)
 {
     signal_all(spec, SIGSTOP);
@@ -129,7 +130,7 @@ int act_as_init(const JailSpec *spec, pid_t command)
             die_errno("cannot wait for the command");
         read_signals(&init);
         if (watched[1].revents)
-            obey(&init);
+            handle_launcher_message(&init);
     }
     return status;
 }

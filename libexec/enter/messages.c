@@ -1,4 +1,7 @@
-/* A datagram names its destination in the caller's memory, where no filter can look, so the broker sends it. */
+/*
+ * sendto, sendmsg and sendmmsg. A datagram's destination is in the caller's memory, which a seccomp filter cannot read,
+ * so the supervisor checks the destination and sends the message itself.
+ */
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,9 +11,9 @@
 #include <unistd.h>
 
 #include "base/process.h"
-#include "broker.h"
+#include "supervisor.h"
 
-/* More than a datagram can hold; a stream sees a short write. */
+/* DATA_MAX is larger than any datagram. On a stream socket, a longer message becomes a short write. */
 enum { DATA_MAX = 16 * 1024 * 1024, CONTROL_MAX = 64 * 1024, ZERO_COPY = 0x4000000 };
 
 typedef struct {
@@ -30,7 +33,7 @@ static void message_free(Message *message)
     free(message->control);
 }
 
-static bool copy_data(const Held *call, const struct iovec *pieces, size_t count, Message *message)
+static bool copy_data(const Syscall *call, const struct iovec *pieces, size_t count, Message *message)
 {
     for (size_t i = 0; i < count; i++) {
         const size_t size = MIN(pieces[i].iov_len, DATA_MAX - message->size);
@@ -42,8 +45,11 @@ static bool copy_data(const Held *call, const struct iovec *pieces, size_t count
     return true;
 }
 
-/* Descriptors must be the caller's, never ours of the same number. The kernel lets us claim only our own id. */
-static bool translate(const Held *call, struct cmsghdr *part, Message *message)
+/*
+ * The numbers in SCM_RIGHTS are the caller's. Sent unchanged, they would pass our own descriptors to the jail, so each
+ * is replaced by a copy of the caller's. SCM_CREDENTIALS gets our process id, as the kernel accepts no other.
+ */
+static bool translate(const Syscall *call, struct cmsghdr *part, Message *message)
 {
     int *numbers = (int *)CMSG_DATA(part);
     const size_t count = (part->cmsg_len - CMSG_LEN(0)) / sizeof *numbers;
@@ -57,8 +63,8 @@ static bool translate(const Held *call, struct cmsghdr *part, Message *message)
     return true;
 }
 
-/* Walks the parts exactly as the kernel will. */
-static bool copy_control(const Held *call, const struct msghdr *theirs, Message *message)
+/* Walks the control messages exactly as the kernel will, so that none can escape translation. */
+static bool copy_control(const Syscall *call, const struct msghdr *theirs, Message *message)
 {
     const size_t size = message->control_size = theirs->msg_controllen;
     errno = ENOBUFS;
@@ -75,7 +81,7 @@ static bool copy_control(const Held *call, const struct msghdr *theirs, Message 
     return true;
 }
 
-static long send_whole(const Held *call, int socket, Message *message, int flags)
+static long send_whole(const Syscall *call, int socket, Message *message, int flags)
 {
     struct iovec rest = {message->data, message->size};
     struct msghdr ours = {.msg_name = message->to.size ? &message->to.address : NULL,
@@ -84,19 +90,19 @@ static long send_whole(const Held *call, int socket, Message *message, int flags
                           .msg_iovlen = 1,
                           .msg_control = message->control,
                           .msg_controllen = message->control_size};
-    TICKING const bool ticks = !(flags & MSG_DONTWAIT) && ticks_start(socket);
+    AUTO_END_WAIT const bool is_interruptible = !(flags & MSG_DONTWAIT) && interruptible_wait_begin(socket);
     long sent;
     do {
         if ((sent = or_errno(sendmsg(socket, &ours, (flags & ~ZERO_COPY) | MSG_NOSIGNAL))) > 0) {
             rest = (struct iovec){(char *)rest.iov_base + sent, rest.iov_len - (size_t)sent};
             ours.msg_controllen = 0;
         }
-    } while (ticks && (sent == -EINTR || (sent > 0 && rest.iov_len)) && caller_would_wait(call));
+    } while (is_interruptible && (sent == -EINTR || (sent > 0 && rest.iov_len)) && caller_would_wait(call));
     return rest.iov_len < message->size ? (long)(message->size - rest.iov_len) : sent;
 }
 
-/* Only `theirs->msg_iov` is in our memory; the other pointers are the caller's. */
-static long send_for(const Held *call, const struct msghdr *theirs, int flags, bool *is_short)
+/* The array `theirs->msg_iov` has been copied to our memory. Every other pointer is an address in the caller. */
+static long send_for(const Syscall *call, const struct msghdr *theirs, int flags, bool *is_short)
 {
     __attribute__((cleanup(message_free))) Message message = {.to.file = -1};
     AUTO_CLOSE const int socket = caller_descriptor(call, call->arguments[0]);
@@ -116,7 +122,7 @@ static long send_for(const Held *call, const struct msghdr *theirs, int flags, b
     return sent;
 }
 
-long broker_sendto(const Held *call)
+long supervise_sendto(const Syscall *call)
 {
     const uint64_t *argument = call->arguments;
     const struct msghdr message = {.msg_name = (void *)(uintptr_t)argument[4],
@@ -126,7 +132,7 @@ long broker_sendto(const Held *call)
     return send_for(call, &message, (int)argument[3], &(bool){false});
 }
 
-static long send_header(const Held *call, uint64_t address, int flags, bool *is_short)
+static long send_header(const Syscall *call, uint64_t address, int flags, bool *is_short)
 {
     struct msghdr message;
     if (!caller_read(call, address, &message, sizeof message))
@@ -140,12 +146,12 @@ static long send_header(const Held *call, uint64_t address, int flags, bool *is_
     return send_for(call, &message, flags, is_short);
 }
 
-long broker_sendmsg(const Held *call)
+long supervise_sendmsg(const Syscall *call)
 {
     return send_header(call, call->arguments[1], (int)call->arguments[2], &(bool){false});
 }
 
-long broker_sendmmsg(const Held *call)
+long supervise_sendmmsg(const Syscall *call)
 {
     unsigned done = 0;
     for (bool is_short = false; !is_short && done < MIN((unsigned)call->arguments[2], UIO_MAXIOV); done++) {

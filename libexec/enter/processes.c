@@ -1,4 +1,7 @@
-/* Calls that act on another process. Its id is in a register, which nothing can change, so the kernel may go ahead. */
+/*
+ * System calls that act on another process are allowed only within the jail. The target's id is passed in a register,
+ * which the caller cannot change after the check, so the kernel can run the original call.
+ */
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -8,25 +11,25 @@
 
 #include "base/descendants.h"
 #include "base/files.h"
-#include "broker.h"
+#include "supervisor.h"
 
 enum { IO_PRIORITY_OF_PROCESS = 1 };
 
-static long allow_if_inside(const Held *call, pid_t pid)
+static long allow_if_inside(const Syscall *call, pid_t pid)
 {
     if (pid == 0 || pid == call->thread || is_descendant(pid))
         return GO_AHEAD;
     return kill(pid, 0) < 0 && errno == ESRCH ? -ESRCH : -EPERM;
 }
 
-long broker_process_call(const Held *call)
+long supervise_process_call(const Syscall *call)
 {
     const pid_t pid = (pid_t)call->arguments[0];
     return pid < 0 ? -EINVAL : allow_if_inside(call, pid);
 }
 
-/* A group may hold the caller's shell too, so its members inside are signalled one by one. */
-long broker_kill(const Held *call)
+/* A process group may include the user's shell outside, so only its members in the jail are signalled, one by one. */
+long supervise_kill(const Syscall *call)
 {
     const pid_t target = (pid_t)call->arguments[0];
     if (target > 0)
@@ -42,22 +45,25 @@ long broker_kill(const Held *call)
     return result;
 }
 
-long broker_priority(const Held *call)
+long supervise_priority(const Syscall *call)
 {
     const int of_process = call->number == SYS_setpriority ? PRIO_PROCESS : IO_PRIORITY_OF_PROCESS;
     const pid_t pid = (pid_t)call->arguments[1];
     return (int)call->arguments[0] == of_process && pid >= 0 ? allow_if_inside(call, pid) : -EPERM;
 }
 
-/* The owner of a file gets SIGIO. */
-long broker_set_owner(const Held *call)
+/* F_SETOWN chooses who gets SIGIO, and so could be used to signal a process outside the jail. */
+long supervise_set_owner(const Syscall *call)
 {
     const pid_t pid = (pid_t)call->arguments[2];
     return pid < 0 ? -EPERM : allow_if_inside(call, pid);
 }
 
-/* A search of PATH tries many names, so only those that exist are noted. Arguments may hold secrets, and are not. */
-long broker_note_program(const Held *call)
+/*
+ * Logs a program for AUDIT_EXEC. A search of PATH tries many names, so only files that exist are logged. Arguments are
+ * never logged, because they may contain secrets.
+ */
+long supervise_exec(const Syscall *call)
 {
     const bool relative = call->number == SYS_execveat;
     AUTO_FREE char *name = caller_text(call, call->arguments[relative]);

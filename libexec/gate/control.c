@@ -1,4 +1,7 @@
-/* Rules that a person gives to the running jail. They are kept in the ledger, so that a new gate has them too. */
+/*
+ * Live rules, which the user adds to a running jail with `agent-sandbox-ctl allow` or `deny`. They are stored in the
+ * ledger, so that they survive a restart of the gate.
+ */
 #include "net/control.h"
 
 #include <errno.h>
@@ -16,7 +19,7 @@ enum { CALLER_MS = 1000 };
 
 static Fiber *tender;
 
-/* Old rules are not freed, as a connection may still name one. */
+/* Replaced rules are never freed, because an open connection's decision may still point to one. */
 void live_rules_restore(void)
 {
     Filter *filter = &gate.settings.filter;
@@ -78,7 +81,10 @@ static void note_site_block(const NetRule *rule, void *context)
         !rule->exception && rule->rank != RANK_USER && (!rule->pattern.port || rule->pattern.port == block->port);
 }
 
-/* A live exception would lift this one too, even where a block of the user's own hides it. */
+/*
+ * Whether an admin's or a shipped rule blocks the target. A live exception would lift that block too, even when the
+ * rule that currently decides is the user's own.
+ */
 static bool has_site_block(const Target *target)
 {
     SiteBlock block = {target->port, false};
@@ -86,7 +92,7 @@ static bool has_site_block(const Target *target)
     return block.found;
 }
 
-/* For a rule that names one host, whether the exception would be in vain. */
+/* Refuses a live exception that the admin forbids, or that could have no effect in this run. */
 static bool is_possible(const NetPattern *pattern, Error *error)
 {
     Target target = pattern->kind == MATCH_NAME ? target_named(pattern->name, pattern->port)
@@ -127,7 +133,7 @@ static bool set_rule(const char *text, bool allows, uint64_t duration, Error *er
     return true;
 }
 
-static bool obey(Reader *in, Buf *out)
+static bool handle_request(Reader *in, Buf *out)
 {
     const uint32_t verb = get_u32(in);
     AUTO_FREE char *text = get_text(in);
@@ -143,16 +149,16 @@ static bool obey(Reader *in, Buf *out)
     return done;
 }
 
-bool take_control(const Door *door)
+bool take_control(const OpenListener *listener)
 {
-    AUTO_CLOSE const int caller = accept4(door->fd, NULL, NULL, SOCK_CLOEXEC);
+    AUTO_CLOSE const int caller = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC);
     AUTO_FRAME Frame request = {0};
     AUTO_BUF Buf text = {0};
     AUTO_BUF Buf answer = {0};
     if (caller < 0 || !frame_receive(caller, &request, CONTROL_FRAME_MAX, now_ms() + CALLER_MS))
         return caller >= 0;
     Reader in = reader_of(request.body.data, request.body.size);
-    put_u32(&answer, obey(&in, &text));
+    put_u32(&answer, handle_request(&in, &text));
     put_text(&answer, text.data);
     (void)frame_send(caller, &answer, NULL, 0, now_ms() + CALLER_MS);
     return true;

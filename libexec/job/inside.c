@@ -1,4 +1,4 @@
-/* The last step, in the jail: the job's directory, files and environment, and then its script or command. */
+/* The last stage, inside the jail: sets up the job's directory, streams and environment, and runs its command. */
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -14,11 +14,11 @@
 #include "job.h"
 #include "slurm/protocol.h"
 
-enum { BRIEF_MAX = 128 * 1024 * 1024, LOGIN_MS = 120000 };
+enum { START_INFO_MAX = 128 * 1024 * 1024, LOGIN_MS = 120000 };
 
 #define LOGIN_MARK "AGENT_SANDBOX_LOGIN_ENDS"
 
-/* What the jail that we are in says about itself. */
+/* Variables that describe the current jail. Their values here replace those from the submitting jail. */
 static const char *const jail_variables[] = {"SANDBOX_ACTIVE", "SANDBOX_BACKEND", "SANDBOX_PROJECT_DIR",
                                              "SANDBOX_RUN_ID", "SLURM_CONF",      "*_proxy/i"};
 
@@ -67,7 +67,7 @@ static void replace_in_values(Strings *env, const char *old_dir, const char *new
     }
 }
 
-/* A back end that cannot mount gives each jail its own names for these places. */
+/* Without mounts, these directories have different paths in each jail, so the submitted values are translated. */
 static void move_to_this_jail(Strings *env, const Strings *plain)
 {
     static const char *const places[] = {"HOME",           "TMPDIR", "TMP", "TEMP", "TMUX_TMPDIR", "XDG_RUNTIME_DIR",
@@ -132,7 +132,7 @@ static void exec_interpreter(const Buf *script, const Strings *argv, const Strin
     execve(words.items[0], words.items, env->items);
 }
 
-/* The status is errno, as it is when Slurm cannot start a task. */
+/* If exec fails, the exit status is errno, as it is when Slurm itself cannot start a task. */
 static _Noreturn void become_job(const Payload *payload, const Strings *env)
 {
     Strings argv = {0};
@@ -151,11 +151,11 @@ static _Noreturn void become_job(const Payload *payload, const Strings *env)
     die_with(cause, "execve(): %s: %s", argv.items[0], strerror(cause));
 }
 
-void job_inside(int brief, int channel)
+void job_inside(int start_info, int channel)
 {
     AUTO_BUF Buf bytes = {0};
-    if (!read_all(brief, BRIEF_MAX, &bytes) || close(brief) < 0)
-        die_errno("cannot read the job's brief");
+    if (!read_all(start_info, START_INFO_MAX, &bytes) || close(start_info) < 0)
+        die_errno("cannot read the job's start information");
     Reader in = reader_of(bytes.data, bytes.size);
     Payload payload;
     payload_decode(&in, &payload);
@@ -163,7 +163,7 @@ void job_inside(int brief, int channel)
     struct timespec submitted = {.tv_sec = (time_t)get_u64(&in)};
     submitted.tv_nsec = get_u32(&in);
     if (!reader_done(&in))
-        die("the job's brief is damaged");
+        die("the job's start information is damaged");
     sigset_t none;
     if (sigemptyset(&none) < 0 || sigprocmask(SIG_SETMASK, &none, NULL) < 0)
         die_errno("cannot unblock signals");

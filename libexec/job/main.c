@@ -31,7 +31,10 @@ static _Noreturn void hold_allocation(void)
     exit_like((int)end.number);
 }
 
-/* A task with GPUs or a terminal of its own must stay the child that Slurm started: those go with the process. */
+/*
+ * A task with its own GPUs or terminal needs its own jail. Slurm ties those to the process that it started, so the
+ * command must be a descendant of that process.
+ */
 static bool shares_its_jail(const Job *job)
 {
     static const char *const own_devices[] = {"SLURM_GPUS_PER_TASK", "SLURM_NTASKS_PER_GPU", "SLURM_GPU_BIND",
@@ -43,43 +46,43 @@ static bool shares_its_jail(const Job *job)
     return !job->ticket.payload.batch && tasks && strchr(tasks, ',') && !isatty(STDIN_FILENO);
 }
 
-/* Slurm signals every process of a job, and ours must outlast the user's. */
+/* Slurm signals every process of a job. Ours block all signals, so that they outlive the command and clean up. */
 static _Noreturn void run_task(const char *ticket_path, bool is_step)
 {
     close(take_all_signals());
     if (is_step)
-        stranded_arm(ticket_path);
+        abort_step_on_exit(ticket_path);
     Job job = job_read(ticket_path);
     if (job.ticket.payload.batch)
         spool_open(&job);
     pmi_interpose();
     job_thaw(&job);
-    stranded_check();
-    job.scratch = scratch_open(job.ticket.orders.session);
+    die_if_step_aborted();
+    job.scratch = scratch_open(job.ticket.spec.session);
     const int status = shares_its_jail(&job) ? run_together(&job) : run_alone(&job);
     scratch_close(job.scratch);
     if (status < 0)
         die("the job could not enter its jail on %s, and was not run", host_name());
-    stranded_disarm();
+    abort_step_disarm();
     exit_like(status);
 }
 
-/* The launch is told that we are in, and answers when the jail is ready. */
+/* Tells our process outside that the jail has started, and returns the channel to it. */
 static int greet(const char *text)
 {
     uint64_t channel;
     if (!parse_unsigned(text, INT_MAX, &channel) || !set_inheritable((int)channel, false) ||
         !write_all((int)channel, "", 1))
-        die("%s is no channel to the job's supervisor; see job --help", text);
+        die("%s is no channel to the job's process outside the jail; see job --help", text);
     return (int)channel;
 }
 
 static _Noreturn void run_inside(int channel)
 {
-    SlurmNote brief;
-    if (!slurm_note_receive(channel, &brief, NO_DEADLINE))
+    SlurmNote start_info;
+    if (!slurm_note_receive(channel, &start_info, NO_DEADLINE))
         exit(EXIT_OUR_FAILURE);
-    job_inside(brief.fd, channel);
+    job_inside(start_info.fd, channel);
 }
 
 int main(int argc, char **argv)

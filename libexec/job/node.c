@@ -1,4 +1,4 @@
-/* From a ticket to a jail. */
+/* Reads a job's ticket on the node, and launches the jail that it describes. */
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -19,7 +19,10 @@
 #include "slurm/ledger.h"
 #include "slurm/site.h"
 
-/* The shell's that started us, and those that Slurm derived from our stand-ins for the user's own values. */
+/*
+ * These come from the shell script that started us, or from the options that the chaperon gave Slurm in place of the
+ * user's. They would be wrong for the job.
+ */
 static const char *const not_for_the_job[] = {
     "_", "PWD", "OLDPWD", "SHLVL", "TMPDIR", "SLURM_SUBMIT_DIR", "SLURM_EXPORT_ENV", "SLURM_OPEN_MODE", "SLURM_UMASK"};
 
@@ -45,7 +48,7 @@ static Strings slurms_variables(const Policy *policy)
     return kept;
 }
 
-/* The clamp has left JOB_NETWORK = open only where the admin allows it. */
+/* This is safe because the clamp leaves JOB_NETWORK = open only where the admin allows it. */
 static const Policy *with_job_network(const Policy *policy)
 {
     if (policy_choice(policy, KEY_JOB_NETWORK) != JOB_NETWORK_OPEN)
@@ -56,13 +59,13 @@ static const Policy *with_job_network(const Policy *policy)
     return opened;
 }
 
-static void record_job(const Orders *orders)
+static void record_job(const JobSpec *spec)
 {
     const char *id = env_nonempty("SLURM_JOB_ID"), *cluster = env_nonempty("SLURM_CLUSTER_NAME");
     const char *rank = env_nonempty("SLURM_PROCID");
-    if (*orders->ledger && id && rank && equal(rank, "0") &&
-        !job_ledger_add(orders->ledger, orders->session, leading_id(id), cluster ? cluster : ""))
-        warn("job %s will not show in the jail: cannot write in %s: %s", id, orders->ledger, strerror(errno));
+    if (*spec->ledger && id && rank && equal(rank, "0") &&
+        !job_ledger_add(spec->ledger, spec->session, leading_id(id), cluster ? cluster : ""))
+        warn("job %s will not show in the jail: cannot write in %s: %s", id, spec->ledger, strerror(errno));
 }
 
 Job job_read(const char *ticket_path)
@@ -72,24 +75,24 @@ Job job_read(const char *ticket_path)
     if (!ticket_read(ticket_path, &job.ticket, &job.submitted))
         die_errno("the job cannot enter its jail on %s; nodes must share XDG_STATE_HOME: cannot read %s", host_name(),
                   ticket_path);
-    record_job(&job.ticket.orders);
+    record_job(&job.ticket.spec);
     return job;
 }
 
 void job_thaw(Job *job)
 {
-    job->policy = with_job_network(policy_thaw(job->ticket.orders.policy.data, job->ticket.orders.policy.size));
+    job->policy = with_job_network(policy_thaw(job->ticket.spec.policy.data, job->ticket.spec.policy.size));
     job->slurm_env = slurms_variables(job->policy);
     job->nodes = fabric_nodes(job);
-    /* Slurm takes the name that we give a step for one that the user gave. */
+    /* The chaperon always passes --job-name, so Slurm's value may differ from what it would be outside a jail. */
     if (!job->ticket.payload.batch)
         env_set(&job->slurm_env, "SLURM_JOB_NAME", job->ticket.payload.label.job_name);
-    /* The server's shared-memory store is in Slurm's spool directory, which stays hidden. */
+    /* The PMIx server's shared-memory store is in Slurm's spool directory, which the jail cannot see. */
     if (env_get(&job->slurm_env, "PMIX_NAMESPACE"))
         env_set(&job->slurm_env, "PMIX_MCA_gds", "hash");
 }
 
-/* With no gate, a variable that points at its proxy would cut the job off. */
+/* In the open network there is no gate, so a proxy variable that points to it would cut the job off. */
 static bool may_keep(const Job *job, const char *variable)
 {
     AUTO_FREE char *name = env_name(variable);
@@ -98,7 +101,7 @@ static bool may_keep(const Job *job, const char *variable)
            !(policy_choice(job->policy, KEY_NETWORK_FILTER_MODE) == NETWORK_OPEN && strstr(variable, gate));
 }
 
-int job_brief(const Job *job)
+int job_start_info(const Job *job)
 {
     Payload payload = job->ticket.payload;
     AUTO_STRINGS Strings env = {0};
@@ -106,15 +109,18 @@ int job_brief(const Job *job)
         if (may_keep(job, *variable))
             strings_add(&env, *variable);
     payload.env = env;
-    AUTO_BUF Buf brief = {0};
-    payload_encode(&payload, &brief);
-    put_strings(&brief, &job->slurm_env);
-    put_u64(&brief, (uint64_t)job->submitted.tv_sec);
-    put_u32(&brief, (uint32_t)job->submitted.tv_nsec);
-    return memory_file(brief.data, brief.size);
+    AUTO_BUF Buf start_info = {0};
+    payload_encode(&payload, &start_info);
+    put_strings(&start_info, &job->slurm_env);
+    put_u64(&start_info, (uint64_t)job->submitted.tv_sec);
+    put_u32(&start_info, (uint32_t)job->submitted.tv_nsec);
+    return memory_file(start_info.data, start_info.size);
 }
 
-/* The job's own environment is applied later and inside, so that it cannot act on any program of ours. */
+/*
+ * The jail is launched with this fixed environment. The job's own is applied later, inside the jail, so that a variable
+ * such as LD_PRELOAD cannot affect a program of ours outside.
+ */
 static Strings plain_environment(const User *user)
 {
     Strings env = {0};
@@ -128,14 +134,14 @@ static Strings plain_environment(const User *user)
 
 static _Noreturn void become_launcher(const Job *job, const char *verb, int channel)
 {
-    const Orders *orders = &job->ticket.orders;
-    const JobContext context = {.session = orders->session, .hosts = fabric_hosts(job)};
+    const JobSpec *spec = &job->ticket.spec;
+    const JobContext context = {.session = spec->session, .hosts = fabric_hosts(job)};
     Request request = {
         .job = &context,
         .dir = "/",
         .relay_no_signals = true,
         .env = plain_environment(&job->policy->user),
-        .toolchain_env = orders->toolchain_env,
+        .toolchain_env = spec->toolchain_env,
         .tmp_dir = path_join(job->scratch, "tmp"),
     };
     strings_take(&request.command, helper_path("job"));

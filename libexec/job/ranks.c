@@ -1,7 +1,8 @@
 /*
- * One jail for all of a step's tasks on a node, so that they share memory as usual. The first task starts a keeper,
- * which builds the jail and listens where no jail can see. Each task connects, and its connection is handed in to
- * host.c, which starts the command there. The keeper ends the jail when its last task has left.
+ * All of a step's tasks on a node run in one jail, so that they can share memory as usual. The first task starts a
+ * keeper process, which builds the jail and listens on a socket that no jail can see. Each task connects to it. The
+ * keeper passes the connection to host.c in the jail, which starts the command. The keeper ends the jail when the last
+ * task has disconnected.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -23,8 +24,8 @@ enum { NOTE_MS = 30000, LISTENER = 0, CHANNEL, FIRST_TASK };
 
 typedef LIST(struct pollfd) Watched;
 
-/* Held while a task connects or starts a keeper, and while a keeper gives up its name. */
-static int lock_meeting(void)
+/* This lock keeps a task from connecting, or starting a second keeper, while a keeper is removing its socket. */
+static int lock_keeper_socket(void)
 {
     const int fd = open("lock", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (fd < 0 || flock(fd, LOCK_EX) < 0)
@@ -42,7 +43,7 @@ static void admit(Watched *watched)
 
 static bool try_to_retire(const Watched *watched, const char *name)
 {
-    const int lock = lock_meeting();
+    const int lock = lock_keeper_socket();
     const bool retired = !wait_ready(watched->items[LISTENER].fd, POLLIN, now_ms()) && unlink(name) == 0;
     close(lock);
     return retired;
@@ -69,7 +70,7 @@ static void keep_tasks(int listener, int channel, const char *name)
     }
 }
 
-/* It outlives the task that started it, and so keeps none of that task's descriptors but stderr. */
+/* The keeper outlives the task that started it, so it closes all of that task's descriptors except stderr. */
 static _Noreturn void be_keeper(const Job *job, int listener, const char *name)
 {
     const Descriptors all = open_descriptors();
@@ -93,13 +94,15 @@ static _Noreturn void be_keeper(const Job *job, int listener, const char *name)
     _exit(0);
 }
 
-/* From the job's directory, whose path may be too long for a socket's. */
-static int meet(const Job *job)
+/*
+ * Starts the keeper if there is none. The socket's name is relative, as its full path may be too long for an address.
+ */
+static int connect_to_keeper(const Job *job)
 {
     const char *name = path_name(job->ticket_path);
     if (chdir(job->scratch) < 0)
         die_errno("cannot enter %s", job->scratch);
-    AUTO_CLOSE const int lock = lock_meeting();
+    AUTO_CLOSE const int lock = lock_keeper_socket();
     int connection = unix_connect(name);
     if (connection >= 0)
         return connection;
@@ -125,12 +128,14 @@ static bool hand_over(const Job *job, int connection)
     AUTO_BUF Buf body = {0};
     put_u32(&body, pmi < 0 ? 0 : (uint32_t)pmi);
     buf_add(&body, affinity, AFFINITY_BYTES);
-    AUTO_CLOSE const int brief = job_brief(job);
-    const int fds[RANK_FDS_MAX] = {brief, STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, pmi};
+    AUTO_CLOSE const int start_info = job_start_info(job);
+    const int fds[RANK_FDS_MAX] = {start_info, STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, pmi};
     return frame_send(connection, &body, fds, pmi >= 0 ? RANK_FDS_MAX : RANK_PMI, now_ms() + NOTE_MS);
 }
 
-/* The jail says when the command has started, and how it ended. It can lie about nothing else. */
+/*
+ * The jail reports when the command has started and how it ended. A false report changes only the task's exit status.
+ */
 static int await_end(int connection)
 {
     struct pollfd watched[] = {{connection, POLLIN, 0}, {take_all_signals(), POLLIN, 0}};
@@ -153,7 +158,7 @@ static int await_end(int connection)
 
 int run_together(const Job *job)
 {
-    AUTO_CLOSE const int connection = meet(job);
+    AUTO_CLOSE const int connection = connect_to_keeper(job);
     const int status = hand_over(job, connection) ? await_end(connection) : -1;
     if (shutdown(connection, SHUT_WR) == 0)
         wait_ready(connection, POLLRDHUP, now_ms() + NOTE_MS);

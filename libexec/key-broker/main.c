@@ -11,11 +11,13 @@
 #include "base/files.h"
 #include "base/system.h"
 #include "base/thread.h"
+#include "confine.h"
 #include "forward.h"
 #include "launch/service.h"
 #include "net/diag.h"
 #include "net/ledger.h"
 #include "net/listener.h"
+#include "source.h"
 #include "state/log.h"
 
 static const char usage[] =
@@ -31,7 +33,7 @@ static Routes routes;
 static const Ledger *ledger;
 static atomic_int clients, records;
 
-/* Takes as long whichever byte differs. */
+/* Compares in constant time, so that timing does not reveal the stand-in to another process. */
 static bool ends_in_secret(const char *text, const char *secret)
 {
     const size_t length = strlen(secret);
@@ -50,7 +52,7 @@ static const Route *route_of(const Request *request)
     return NULL;
 }
 
-/* A query may hold anything, and is left out. */
+/* The query string is not logged, because it may contain secrets. */
 static void log_request(const Route *route, const Request *request, const Outcome *outcome, bool allowed)
 {
     const int number = ++records;
@@ -94,7 +96,7 @@ static Outcome serve_allowed(Client *client, const Route *route, Request *reques
     return secret ? forward(route, secret, request, client->socket) : refuse(client, 502, error.text);
 }
 
-/* NULL if it is allowed. */
+/* Returns why the request is refused, or NULL if it is allowed. */
 static const char *objection(const Route *route, const Request *request)
 {
     Target upstream;
@@ -112,7 +114,7 @@ static bool serve_request(Client *client)
 {
     __attribute__((cleanup(request_free))) Request request = {0};
     if (!read_head(client, &request)) {
-        if (request.method || client->input.size)
+        if (client->input.size)
             refuse(client, 400, "the request is malformed or too large");
         return false;
     }
@@ -124,7 +126,7 @@ static bool serve_request(Client *client)
     return outcome.is_whole && !request.closes;
 }
 
-/* Closing with bytes unread would reset the connection, and the client might never see a refusal. */
+/* Drains the socket first. Closing it with unread bytes would reset the connection, and could lose our error answer. */
 static void close_gently(int socket)
 {
     char unread[4096];
@@ -138,7 +140,7 @@ static void close_gently(int socket)
 static void *serve_client(void *socket)
 {
     Client client = {.socket = (int)(intptr_t)socket};
-    (void)set_socket_option(client.socket, IPPROTO_TCP, TCP_NODELAY, 1); /* or it is only slower */
+    (void)set_socket_option(client.socket, IPPROTO_TCP, TCP_NODELAY, 1); /* a failure only costs speed */
     while (serve_request(&client))
         continue;
     buf_free(&client.input);
@@ -171,8 +173,10 @@ int main(int argc, char **argv)
     if (!read_all(SERVICE_SETTINGS_FD, SETTINGS_MAX, &settings) || !routes_get(&settings, &routes))
         die("key-broker got no routes; only agent-sandbox can start it");
     close(SERVICE_SETTINGS_FD);
+    source_start(&routes);
     ledger = ledger_map(SERVICE_FIRST_FD + 1);
     forward_prepare();
+    confine();
     for (;;)
         take_client(argc > 1 && equal(argv[1], "--shared"));
 }

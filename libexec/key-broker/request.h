@@ -1,7 +1,10 @@
-/* An HTTP/1.1 request from the jail. It is read whole and sent on afresh, so no framing of the jail's gets through. */
+/*
+ * A request from the jail. The broker reads all of it and libcurl frames it again, so the jail's own framing never
+ * reaches the provider.
+ */
 #pragma once
 
-#include "base/text.h"
+#include "http/request.h"
 
 enum { HEAD_MAX = 64 * 1024, BODY_MAX = 1024 * 1024 * 1024 };
 
@@ -15,8 +18,7 @@ typedef struct {
 
 void request_free(Request *request);
 
-/* The value if the line has that name, else NULL. */
-const char *header_value(const char *line, const char *name);
+/* The value of the first header with that name, or NULL. */
 const char *request_header(const Request *request, const char *name);
 
 typedef struct {
@@ -24,6 +26,6 @@ typedef struct {
     Buf input;
 } Client;
 
-/* False when the client has left, is too slow, or sent what is no request. */
+/* These return false if the client disconnects, is too slow, or sends something malformed or too large. */
 bool read_head(Client *client, Request *request);
 bool read_body(Client *client, Request *request);

@@ -3,45 +3,26 @@
 #include <pthread.h>
 #include <string.h>
 #include <sys/param.h>
-#include <unistd.h>
 
-#include "base/files.h"
-#include "base/process.h"
-#include "base/system.h"
 #include "net/site_proxy.h"
+#include "source.h"
 
-enum { COMMAND_MS = 60000, KEY_MAX = 64 * 1024, SHORTEST_SCRUBBED = 8 };
+enum { SHORTEST_SCRUBBED = 8 };
 
-/* What it prints on stderr might hold the key, and is dropped. */
-static char *run_source(const Route *route)
+static bool fill(const Route *route, size_t index, Secret *secret, Error *error)
 {
-    AUTO_CLOSE const int output = memory_file("", 0);
-    AUTO_BUF Buf text = {0};
-    const pid_t pid = spawn(&(Spawn){.argv = route->command.items,
-                                     .env = environ,
-                                     .fds = (const int[]){-1, output},
-                                     .fd_count = 2,
-                                     .own_session = true});
-    if (pid < 0 || wait_or_kill(pid, now_ms() + COMMAND_MS) != 0 || lseek(output, 0, SEEK_SET) < 0 ||
-        !read_all(output, KEY_MAX, &text))
-        return NULL;
-    return trimmed(text.data, strcspn(text.data, "\r\n"));
-}
-
-static bool fill(const Route *route, Secret *secret, Error *error)
-{
-    AUTO_FREE char *key = *route->key ? trimmed(route->key, strcspn(route->key, "\r\n")) : run_source(route);
-    if (!key || !*key)
+    AUTO_FREE char *key = *route->key ? trimmed(route->key, strcspn(route->key, "\r\n")) : source_fetch(index);
+    if (!*key)
         return fail(error, "the SOURCE_COMMAND of %s gave no key; the user should run it by hand to see why",
                     route->name);
     AUTO_FREE char *login = format("%s%s", strchr(key, ':') ? "" : "x-access-token:", key);
     AUTO_FREE char *basic = base64(login, strlen(login));
     AUTO_FREE char *half_done = replaced(route->header, "{basic}", basic);
     secret->header = replaced(half_done, "{key}", key);
-    /* Local servers take any word for a key, and blotting such a one out would spoil their answers. */
+    /* Local model servers accept any word as a key. Scrubbing a short word would corrupt their answers. */
     if (strlen(key) >= SHORTEST_SCRUBBED)
         STRINGS_ADD(&secret->spellings, key, basic);
-    /* A site proxy may quote the request in its own answers. */
+    /* A site proxy's error page may quote our request, including the proxy's password. */
     SiteProxy proxy = {0};
     if (*route->proxy && site_proxy_parse(route->proxy, &proxy, error) && proxy.credentials)
         strings_take(&secret->spellings, proxy.credentials);
@@ -54,13 +35,17 @@ const Secret *secret_of(const Routes *routes, const Route *route, Error *error)
     static Secret *all;
     pthread_mutex_lock(&lock);
     all = all ? all : xmalloc(routes->count * sizeof *all);
-    Secret *secret = &all[route - routes->items];
-    const bool known = secret->header || fill(route, secret, error);
+    const size_t index = (size_t)(route - routes->items);
+    Secret *secret = &all[index];
+    const bool known = secret->header || fill(route, index, secret, error);
     pthread_mutex_unlock(&lock);
     return known ? secret : NULL;
 }
 
-/* What is held back does not depend on the key's letters, or the size of each part would give them away. */
+/*
+ * The number of bytes held back must not depend on the key's characters. Otherwise the jail could have guesses echoed,
+ * and learn the key from the sizes of the chunks that it receives.
+ */
 size_t secret_scrub(const Secret *secret, Buf *bytes)
 {
     char *const end = bytes->data + bytes->size;

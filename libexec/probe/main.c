@@ -28,22 +28,22 @@ static const char usage[] =
     "Prints a line for each: name, yes or no, detail and fix, between tabs.\n";
 
 #define INSIDE "--inside"
-#define NETWORK_MEND "ask your admin to allow unprivileged network namespaces (the sysctl user.max_net_namespaces)"
+#define NETWORK_FIX "ask your admin to allow unprivileged network namespaces (the sysctl user.max_net_namespaces)"
 
-/* Two back ends that hang must still give an answer in five seconds. */
+/* The time limits are such that the user gets an answer within five seconds even if two back ends hang. */
 enum { TRIAL_MS = 3000, HURRIED_MS = 1500 };
 static int trial_ms = TRIAL_MS;
 
-static void report(FactId id, bool works, const char *detail, const char *mend)
+static void report(FactId id, bool works, const char *detail, const char *fix)
 {
     AUTO_FREE char *line = trimmed(detail, strlen(detail));
     AUTO_FREE char *safe = escaped(line);
-    printf("%s\t%s\t%s\t%s\n", fact_names[id], works ? "yes" : "no", safe, works ? "" : mend);
+    printf("%s\t%s\t%s\t%s\n", fact_names[id], works ? "yes" : "no", safe, works ? "" : fix);
     if (fflush(stdout) != 0)
         die_errno("probe: cannot write");
 }
 
-/* Has `argv` run this program, which looks whether it is in another PID namespace. */
+/* Runs this program under the back end in `argv`, to check that it ends up in another PID namespace. */
 static bool confines(Strings *argv, char *const *env, Buf *output)
 {
     strings_take(argv, helper_path("probe"));
@@ -77,7 +77,7 @@ static void report_working(FactId id, const char *program)
     report(id, true, version.data, "");
 }
 
-/* Only what this program needs is bound: binding / would wait on every stalled mount. */
+/* Binds only the directories that this program needs, because binding / would hang on any stalled mount. */
 static void bind_what_we_need(Strings *argv)
 {
     AUTO_STRINGS Strings dirs = {0};
@@ -140,7 +140,7 @@ static bool try_own_mounts(const char *bwrap, Error *error)
            fail(error, "cannot bind a directory: %s", strerror(errno));
 }
 
-/* In a child, which cannot leave the namespaces again. */
+/* Runs in a child, because a process cannot leave the namespaces that it has entered. */
 static void probe_own_mounts(const char *bwrap)
 {
     const pid_t pid = fork();
@@ -159,10 +159,10 @@ static const char *network_advice(const Error *error)
     const char *outer = outer_sandbox_advice();
     if (outer)
         return outer;
-    return strstr(error->text, "/proc/self/") ? APPARMOR_MEND : NETWORK_MEND;
+    return strstr(error->text, "/proc/self/") ? APPARMOR_MEND : NETWORK_FIX;
 }
 
-/* This process cannot leave the namespaces again. */
+/* This process stays in the new namespaces afterwards. */
 static void probe_own_network(const char *bwrap)
 {
     Error error = {"it needs bwrap"};
@@ -196,7 +196,7 @@ static void probe_firejail(const char *firejail)
 
 static void probe_kernel(void)
 {
-    /* With no program the call can only fail, and how it fails tells whether filters exist. */
+    /* With a NULL filter the call always fails. EFAULT shows that the kernel supports seccomp filters. */
     const bool filters = prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, NULL) < 0 && errno == EFAULT;
     report(FACT_SECCOMP, filters, filters ? "" : "the kernel has no seccomp filters",
            "use a kernel built with CONFIG_SECCOMP_FILTER");
@@ -204,8 +204,8 @@ static void probe_kernel(void)
     report(FACT_LANDLOCK, landlock_abi() > 0, landlock_abi() ? abi : "the kernel has no Landlock",
            "use Linux 5.13 or newer, with landlock in its lsm= list");
     Error error;
-    const bool brokers = try_broker(&error);
-    report(FACT_BROKER, brokers, brokers ? "" : error.text,
+    const bool supervises = try_supervisor(&error);
+    report(FACT_BROKER, supervises, supervises ? "" : error.text,
            "use Linux 5.9 or newer, with the sysctl kernel.yama.ptrace_scope at 0 or 1");
 }
 

@@ -120,7 +120,7 @@ static void listen_for_filtered(const Host *host, NetworkPlan *network, Notices 
             PUSH(&network->closed, *port);
     listen_on(network, ROLE_DNS_UDP, DNS_PORT, 0);
     listen_on(network, ROLE_DNS_TCP, DNS_PORT, 0);
-    listen_on(network, ROLE_WITNESS, 0, 0);
+    listen_on(network, ROLE_RESET_MONITOR, 0, 0);
     FOR_EACH (port, &named.udp)
         listen_on(network, ROLE_UDP, *port, 0);
     if (network->redirects)

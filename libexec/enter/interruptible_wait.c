@@ -1,4 +1,7 @@
-/* A caller cannot take a signal while the broker waits in its stead, so such a wait is broken off now and then. */
+/*
+ * While the supervisor blocks in a call on the caller's behalf, the caller cannot handle signals such as Ctrl-C. So a
+ * timer interrupts the supervisor regularly, and it gives up the call if the caller has a signal pending.
+ */
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -8,7 +11,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
-#include "broker.h"
+#include "supervisor.h"
 
 enum { TICK_NS = 50 * 1000 * 1000 };
 
@@ -35,8 +38,10 @@ static bool set_timer(long interval)
     return syscall(SYS_timer_settime, timer, 0, &(struct itimerspec){{0, interval}, {0, interval}}, NULL) == 0;
 }
 
-/* Each tick would start a socket's own time limit afresh. */
-bool ticks_start(int socket)
+/*
+ * A non-blocking socket needs no timer. A socket with SO_SNDTIMEO gets none, as each retry would restart its timeout.
+ */
+bool interruptible_wait_begin(int socket)
 {
     struct timeval limit = {0};
     if (fcntl(socket, F_GETFL) & O_NONBLOCK ||
@@ -48,7 +53,7 @@ bool ticks_start(int socket)
     return set_timer(TICK_NS);
 }
 
-void ticks_stop(const bool *started)
+void interruptible_wait_end(const bool *started)
 {
     if (*started)
         (void)set_timer(0);
@@ -60,7 +65,7 @@ static uint64_t signal_set(const char *status, const char *field)
     return line ? strtoull(line + strlen(field), NULL, 16) : 0;
 }
 
-bool caller_would_wait(const Held *call)
+bool caller_would_wait(const Syscall *call)
 {
     AUTO_FREE char *path = format("/proc/%d/status", call->thread);
     AUTO_FREE char *status = read_text(AT_FDCWD, path);

@@ -1,4 +1,6 @@
-/* A step's other tasks might wait for ever for one that has no jail, so that one ends the step. */
+/*
+ * If one task cannot start its jail, the whole step is cancelled. The other tasks could otherwise wait for it forever.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -14,8 +16,8 @@
 static pid_t task;
 static char *notice;
 
-/* The signal reaches the tasks that have begun, and the notice those of a node that is slow to launch them. */
-static void end_step(void)
+/* scancel reaches the tasks that have started. The notice file stops those that a slow node starts later. */
+static void abort_step(void)
 {
     const char *tasks = env_nonempty("SLURM_STEP_NUM_TASKS"), *id = env_nonempty("SLURM_JOB_ID");
     if (getpid() != task || !tasks || equal(tasks, "1") || !id || !env_nonempty("SLURM_STEP_ID"))
@@ -30,24 +32,24 @@ static void end_step(void)
         wait_for(pid);
 }
 
-void stranded_arm(const char *ticket_path)
+void abort_step_on_exit(const char *ticket_path)
 {
     task = getpid();
-    notice = format("%s" TICKET_STRANDED, ticket_path);
-    if (atexit(end_step) != 0)
+    notice = format("%s" TICKET_ABORTED, ticket_path);
+    if (atexit(abort_step) != 0)
         die("out of memory");
 }
 
-void stranded_check(void)
+void die_if_step_aborted(void)
 {
     AUTO_FREE char *host = notice ? read_text(AT_FDCWD, notice) : NULL;
     if (!host)
         return;
-    stranded_disarm();
+    abort_step_disarm();
     die("a task on %s could not enter its jail, so this one was not run; see that task's error", host);
 }
 
-void stranded_disarm(void)
+void abort_step_disarm(void)
 {
     task = 0;
 }

@@ -1,0 +1,105 @@
+#include "supervisor.h"
+
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "base/system.h"
+#include "base/thread.h"
+#include "enter.h"
+
+/* A supervised call such as connect may block its thread, so a new thread starts when the last idle one gets work. */
+enum { WORKERS_MAX = 256 };
+
+static const struct {
+    int number;
+    long (*handle)(const Syscall *call);
+} handlers[] = {
+    {SYS_connect, supervise_connect},
+    {SYS_listen, supervise_listen},
+    {SYS_sendto, supervise_sendto},
+    {SYS_sendmsg, supervise_sendmsg},
+    {SYS_sendmmsg, supervise_sendmmsg},
+    {SYS_ioctl, supervise_open_terminal},
+    {SYS_kill, supervise_kill},
+    {SYS_tkill, supervise_process_call},
+    {SYS_tgkill, supervise_process_call},
+    {SYS_rt_sigqueueinfo, supervise_process_call},
+    {SYS_rt_tgsigqueueinfo, supervise_process_call},
+    {SYS_prlimit64, supervise_process_call},
+    {SYS_sched_setaffinity, supervise_process_call},
+    {SYS_sched_setparam, supervise_process_call},
+    {SYS_sched_setscheduler, supervise_process_call},
+    {SYS_sched_setattr, supervise_process_call},
+    {SYS_setpriority, supervise_priority},
+    {SYS_ioprio_set, supervise_priority},
+    {SYS_fcntl, supervise_set_owner},
+    {SYS_execve, supervise_exec},
+    {SYS_execveat, supervise_exec},
+};
+
+static struct {
+    const JailSpec *spec;
+    int listener;
+    atomic_int workers, idle;
+} supervisor;
+
+long or_errno(long result)
+{
+    return result < 0 ? -errno : result;
+}
+
+static long handle(const Syscall *call)
+{
+    for (size_t i = 0; i < COUNT(handlers); i++)
+        if (handlers[i].number == call->number)
+            return handlers[i].handle(call);
+    return supervise_metadata(call);
+}
+
+/* The result of replying is ignored, because a reply fails only if the caller no longer exists. */
+static void answer(const Notification *note)
+{
+    Syscall call = {supervisor.spec, supervisor.listener, note->id, (pid_t)note->thread, note->call.nr, {0}};
+    memcpy(call.arguments, note->call.args, sizeof call.arguments);
+    const long result = handle(&call);
+    (void)(result == GO_AHEAD ? notify_go_ahead(supervisor.listener, note->id)
+                              : notify_answer(supervisor.listener, note->id, result));
+}
+
+static bool add_worker(void);
+
+/*
+ * ENOENT usually means that one caller has died. Newer kernels also return it, without blocking, once the jail's last
+ * process has exited. The listener then reports a hang-up, and the thread stops instead of spinning.
+ */
+static void *work(void *unused)
+{
+    for (Notification note;;) {
+        if (!notify_receive(supervisor.listener, &note)) {
+            if (errno == EINTR || (errno == ENOENT && !wait_ready(supervisor.listener, 0, 0)))
+                continue;
+            return unused;
+        }
+        if (--supervisor.idle == 0 && supervisor.workers < WORKERS_MAX)
+            (void)add_worker();
+        answer(&note);
+        supervisor.idle++;
+    }
+}
+
+static bool add_worker(void)
+{
+    supervisor.idle++;
+    const bool started = thread_start(NULL, work, NULL);
+    supervisor.workers += started;
+    supervisor.idle -= !started;
+    return started;
+}
+
+bool supervisor_start(const JailSpec *spec, int listener)
+{
+    supervisor.spec = spec;
+    supervisor.listener = listener;
+    return add_worker();
+}
