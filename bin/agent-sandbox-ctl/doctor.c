@@ -29,7 +29,7 @@ static void add_line(Buf *out, const Check *finding)
     buf_format(out, "%-8s%-15s%s%s%s\n", fact->works ? "ok" : finding->if_not, finding->name, finding->purpose,
                *detail ? ": " : "", detail);
     if (!fact->works)
-        buf_format(out, "%23s%s\n", "", fact->mend);
+        buf_format(out, "%23s%s\n", "", fact->fix);
 }
 
 static void add_object(Buf *out, const Check *finding)
@@ -38,7 +38,7 @@ static void add_object(Buf *out, const Check *finding)
     json_text(out, "name", finding->name);
     json_bool(out, "works", finding->fact.works);
     json_text(out, "detail", finding->fact.detail);
-    json_text(out, "mend", finding->fact.works ? NULL : finding->fact.mend);
+    json_text(out, "mend", finding->fact.works ? NULL : finding->fact.fix);
     if (finding->warnings)
         json_strings(out, "warnings", finding->warnings);
     json_close(out, '}');
@@ -52,7 +52,7 @@ static _Noreturn void write_survey(const Policy *policy, int fd)
     for (FactId id = 0; id < FACT_COUNT; id++) {
         put_u32(&bytes, host.facts[id].works);
         put_text(&bytes, host.facts[id].detail);
-        put_text(&bytes, host.facts[id].mend);
+        put_text(&bytes, host.facts[id].fix);
     }
     _exit(write_all(fd, bytes.data, bytes.size) ? EXIT_SUCCESS : EXIT_OUR_FAILURE);
 }
@@ -68,12 +68,12 @@ static void add_facts(Checks *findings, const Buf *survey)
                                                      [FACT_SECCOMP] = "system call filters",
                                                      [FACT_FIREJAIL] = "the second back end",
                                                      [FACT_LANDLOCK] = "the third back end, and socket scopes",
-                                                     [FACT_BROKER] = "sockets and the proxy without namespaces"};
+                                                     [FACT_SUPERVISOR] = "sockets and the proxy without namespaces"};
     Reader in = reader_of(survey->data, survey->size);
     for (FactId id = 0; id < FACT_COUNT; id++) {
         Fact fact = {.works = get_u32(&in)};
         fact.detail = get_text(&in);
-        fact.mend = get_text(&in);
+        fact.fix = get_text(&in);
         PUSH(findings, (Check){fact_names[id], purposes[id], "missing", fact, NULL});
     }
 }

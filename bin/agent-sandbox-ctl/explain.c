@@ -22,7 +22,7 @@ static bool explain_path(const Plan *plan, const char *subject, Buf *out)
     return allowed;
 }
 
-static bool tell(Decision decision, const char *subject, const char *mend, Buf *out)
+static bool tell(Decision decision, const char *subject, const char *fix, Buf *out)
 {
     buf_format(out, "%s is %s: ", subject, decision.allowed ? "passed" : "not passed");
     AUTO_FREE char *origin = decision.entry ? origin_text(decision.entry->origin) : NULL;
@@ -30,8 +30,8 @@ static bool tell(Decision decision, const char *subject, const char *mend, Buf *
         buf_format(out, "%s has %s (%s)", keys[decision.key].name, decision.entry->text, origin);
     else
         buf_text(out, "no rule names it");
-    if (!decision.allowed && mend && !(decision.entry && entry_is_admin(decision.entry)))
-        buf_format(out, "; to pass it, add %s += %s", mend, subject);
+    if (!decision.allowed && fix && !(decision.entry && entry_is_admin(decision.entry)))
+        buf_format(out, "; to pass it, add %s += %s", fix, subject);
     return decision.allowed;
 }
 

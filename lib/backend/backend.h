@@ -83,7 +83,7 @@ typedef struct {
     /* In the child that becomes the back end. May be NULL. */
     void (*prepare)(const JailShape *shape);
     /* What to do about a failed start, from what it printed. */
-    const char *(*mend)(const char *output);
+    const char *(*fix)(const char *output);
 } Backend;
 
 extern const Backend bwrap_backend, firejail_backend, landlock_backend;

@@ -81,7 +81,7 @@ static void add_mounts(BackendStart *start, Strings *arguments)
 }
 
 /* Advice about the first of these that is 0. The network's comes last, as a jail can do without it. */
-static const char *sysctl_mend(void)
+static const char *sysctl_fix(void)
 {
     static const char *const sysctls[] = {"kernel.unprivileged_userns_clone", "user.max_user_namespaces",
                                           "user.max_mnt_namespaces",          "user.max_pid_namespaces",
@@ -96,13 +96,13 @@ static const char *sysctl_mend(void)
     return NULL;
 }
 
-const char *bwrap_mend(const char *output)
+const char *bwrap_fix(const char *output)
 {
     static const struct {
-        const char *symptom, *mend;
-    } mends[] = {
-        {"RTM_NEWADDR", APPARMOR_MEND},
-        {"uid map", APPARMOR_MEND},
+        const char *symptom, *fix;
+    } fixes[] = {
+        {"RTM_NEWADDR", APPARMOR_FIX},
+        {"uid map", APPARMOR_FIX},
         {"mount proc", "part of /proc is covered, as in a container; start the container with an unmasked /proc"},
         {"ENOSPC", "ask your admin to raise the sysctls user.max_user_namespaces and user.max_net_namespaces above 0"},
         {"No space left",
@@ -111,15 +111,15 @@ const char *bwrap_mend(const char *output)
          "user namespaces are refused; ask your admin to allow them, or in a jail set NESTED_SANDBOXES"},
         {"Unknown option", "install bubblewrap 0.4.0 or newer"},
     };
-    const char *sysctl = strstr(output, "namespace") ? sysctl_mend() : NULL;
+    const char *sysctl = strstr(output, "namespace") ? sysctl_fix() : NULL;
     if (sysctl)
         return sysctl;
     const bool was_refused = strstr(output, strerror(EACCES)) || strstr(output, strerror(EPERM));
     if (was_refused && !strstr(output, "mount proc") && outer_sandbox_advice())
         return outer_sandbox_advice();
-    for (size_t i = 0; i < COUNT(mends); i++)
-        if (strstr(output, mends[i].symptom))
-            return mends[i].mend;
+    for (size_t i = 0; i < COUNT(fixes); i++)
+        if (strstr(output, fixes[i].symptom))
+            return fixes[i].fix;
     return "run agent-sandbox-ctl doctor, or name another bubblewrap with BWRAP";
 }
 
@@ -183,4 +183,4 @@ const Backend bwrap_backend = {.name = "bwrap",
                                .pids = PIDS_AS_INIT,
                                .start = start_bwrap,
                                .prepare = prepare_bwrap,
-                               .mend = bwrap_mend};
+                               .fix = bwrap_fix};

@@ -11,8 +11,8 @@ typedef struct {
 /* The namespace options, shared with `probe` so that it tries what a launch will do. */
 void bwrap_namespaces(BwrapShape shape, Strings *arguments);
 
-#define APPARMOR_MEND                                                                                                  \
+#define APPARMOR_FIX                                                                                                   \
     "AppArmor restricts user namespaces here; ask your admin to install the profile in share/agent-sandbox/apparmor"
 
 /* What to do about a failure, from what bwrap printed. */
-const char *bwrap_mend(const char *output);
+const char *bwrap_fix(const char *output);

@@ -6,7 +6,7 @@
 typedef struct {
     bool works;
     const char *detail; /* a version, or why it does not work */
-    const char *mend;   /* empty when it works */
+    const char *fix;    /* empty when it works */
 } Fact;
 
 typedef enum {
@@ -17,8 +17,8 @@ typedef enum {
     FACT_NFTABLES,   /* in those, nftables can redirect */
     FACT_FIREJAIL,
     FACT_SECCOMP,
-    FACT_LANDLOCK, /* detail is "ABI N" */
-    FACT_BROKER,   /* seccomp can hand a call to us, and we can look into the caller */
+    FACT_LANDLOCK,   /* detail is "ABI N" */
+    FACT_SUPERVISOR, /* seccomp can hand a call to us, and we can look into the caller */
     FACT_COUNT
 } FactId;
 

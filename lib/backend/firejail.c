@@ -18,7 +18,7 @@ void firejail_command(const char *firejail, Strings *argv)
     STRINGS_ADD(argv, firejail, "--quiet", "--keep-fd=all", "--caps.drop=all", "--nonewprivs");
 }
 
-const char *firejail_mend(const char *output)
+const char *firejail_fix(const char *output)
 {
     if (strstr(output, "invalid --"))
         return "install firejail 0.9.68 or newer";
@@ -292,4 +292,4 @@ const Backend firejail_backend = {.name = "firejail",
                                   .look_up = look_up,
                                   .translate = translate,
                                   .start = start_firejail,
-                                  .mend = firejail_mend};
+                                  .fix = firejail_fix};

@@ -9,4 +9,4 @@
 /* The start of its command line, shared with `probe` so that it tries what a launch will do. */
 void firejail_command(const char *firejail, Strings *argv);
 
-const char *firejail_mend(const char *output);
+const char *firejail_fix(const char *output);

@@ -83,7 +83,7 @@ static void start_landlock(BackendStart *start)
         PUSH(&start->spec->grants, (Grant){start->terminal, RIGHTS_TO_DEVICE});
 }
 
-static const char *landlock_mend(const char *output)
+static const char *landlock_fix(const char *output)
 {
     (void)output;
     return "run agent-sandbox-ctl doctor";
@@ -96,4 +96,4 @@ const Backend landlock_backend = {.name = "landlock",
                                   .pids = PIDS_SHARED,
                                   .translate = translate,
                                   .start = start_landlock,
-                                  .mend = landlock_mend};
+                                  .fix = landlock_fix};

@@ -46,8 +46,8 @@ void spec_encode(const JailSpec *spec, Buf *out)
     put_bytes(out, spec->filters.data, spec->filters.size);
     put_u32(out, spec->handled);
     put_u32(out, spec->scopes);
-    put_u32(out, spec->duties);
-    listeners_put(out, &spec->doors);
+    put_u32(out, spec->needs);
+    listeners_put(out, &spec->listeners);
     put_u32(out, (uint32_t)spec->grants.count);
     FOR_EACH (grant, &spec->grants) {
         put_text(out, grant->path);
@@ -77,8 +77,8 @@ bool spec_decode(const Buf *bytes, JailSpec *spec)
     buf_add(&spec->filters, filters.next, filters.left);
     spec->handled = get_u32(&in);
     spec->scopes = get_u32(&in);
-    spec->duties = get_u32(&in);
-    spec->doors = listeners_get(&in);
+    spec->needs = get_u32(&in);
+    spec->listeners = listeners_get(&in);
     for (uint32_t left = get_u32(&in); left && !in.failed; left--) {
         const char *path = get_text(&in);
         PUSH(&spec->grants, (Grant){path, get_u32(&in)});

@@ -68,13 +68,13 @@ typedef struct {
     LIST(MountCheck) checks;
     uint32_t handled, scopes; /* what Landlock is to govern */
     Grants grants;            /* parents first */
-    uint32_t duties;
+    uint32_t needs;
     /*
-     * With DUTY_PROXY, `port` on the loopback leads to the gate's `far_port`. Without, the back end has made the
+     * With NEED_PROXY, `port` on the loopback leads to the gate's `far_port`. Without, the back end has made the
      * network namespace, and a socket for each of these is to be sent on JAIL_NETWORK_FD.
      */
-    Listeners doors;
-    Buf filters; /* seccomp programs, each as put_bytes writes it; that of the duties comes first */
+    Listeners listeners;
+    Buf filters; /* seccomp programs, each as put_bytes writes it; that of the needs comes first */
 } JailSpec;
 
 void spec_encode(const JailSpec *spec, Buf *out);

@@ -17,7 +17,7 @@ enum {
     MAY_TRUNCATE = 1 << 14,
     MAY_IOCTL_DEVICE = 1 << 15,
     MAY_CONNECT = 1 << 16,
-    MAY_SET_METADATA = 1 << 30, /* not the kernel's: the broker enforces it */
+    MAY_SET_METADATA = 1 << 30, /* not the kernel's: the syscall supervisor enforces it */
 
     RIGHTS_TO_READ = MAY_EXECUTE | MAY_READ_FILE | MAY_LIST,
     RIGHTS_TO_WRITE =

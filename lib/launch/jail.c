@@ -135,5 +135,5 @@ void jail_give_up(const Launch *launch)
     if (jail->death)
         die("cannot build the jail: %s%s%s. " HELPER_ADVICE, jail->death, *jail->error ? ": " : "", jail->error);
     die("cannot build the jail: %s; %s", *jail->error ? jail->error : "the back end ended without a word",
-        launch->plan->survey->backend->mend(jail->error));
+        launch->plan->survey->backend->fix(jail->error));
 }

@@ -115,9 +115,9 @@ void limits_complete_spec(const Plan *plan, JailSpec *spec)
     if (lacks_cgroup(PROCESSES))
         spec->max_processes = state.most[PROCESSES] + (counts_only_the_jail(plan) ? 0 : tasks_of_user() + OWN_TASKS);
     if (lacks_cgroup(CPU))
-        spec->duties |= DUTY_KEEP_AFFINITY;
+        spec->needs |= NEED_KEEP_AFFINITY;
     for (Controller which = 0; which < CGROUP_COUNT; which++)
-        spec->duties |= state.groups.of[which].dir ? DUTY_KEEP_CGROUP : 0;
+        spec->needs |= state.groups.of[which].dir ? NEED_KEEP_CGROUP : 0;
 }
 
 /* The CPUs are chosen from a random start, or every jail on the node would share the first ones. */

@@ -28,8 +28,8 @@ static JailSpec common_spec(const Launch *launch)
                      .command = command_words(launch),
                      .handled = plan->confinement.handled,
                      .scopes = plan->confinement.scopes,
-                     .duties = plan->confinement.filter.duties,
-                     .doors = plan->network.means == NETWORK_BY_NOTHING ? (Listeners){0} : launch->listeners,
+                     .needs = plan->confinement.filter.needs,
+                     .listeners = plan->network.means == NETWORK_BY_NOTHING ? (Listeners){0} : launch->listeners,
                      .dir = plan->survey->request.dir,
                      .blocked = launch->caller.blocked,
                      .ignored = launch->caller.ignored,
@@ -42,7 +42,7 @@ static JailSpec common_spec(const Launch *launch)
     if (plan->network.means >= NETWORK_BY_BACKEND)
         backend_expect_namespace(&spec, "net");
     FilterShape filter = plan->confinement.filter;
-    filter.duties = spec.duties;
+    filter.needs = spec.needs;
     seccomp_filters(filter, runtime_dir(false), &spec.filters);
     return spec;
 }

@@ -38,14 +38,14 @@ static void confine_sockets(const Gaps *gaps, NetworkMeans network, const View *
         out->handled |= MAY_REFER;
     if (by_path && !paths_open)
         out->handled |= MAY_CONNECT | MAY_REFER;
-    if (!paths_open && !names_open && !(out->filter.duties & DUTY_PROXY))
+    if (!paths_open && !names_open && !(out->filter.needs & NEED_PROXY))
         return;
     if (gaps->supervisor->works) {
-        out->filter.duties |= DUTY_SOCKETS | DUTY_BROKER;
+        out->filter.needs |= NEED_SOCKETS | NEED_SUPERVISOR;
     } else if (no_mounts) {
-        out->filter.duties |= DUTY_NO_UNIX_SOCKETS;
-        notice(gaps->notices, "without the broker (%s), Unix sockets and so Slurm are refused. To fix: %s",
-               gaps->supervisor->detail, gaps->supervisor->mend);
+        out->filter.needs |= NEED_NO_UNIX_SOCKETS;
+        notice(gaps->notices, "without the syscall supervisor (%s), Unix sockets and so Slurm are refused. To fix: %s",
+               gaps->supervisor->detail, gaps->supervisor->fix);
     } else {
         gaps->notices->lacks[PROMISE_SOCKETS] = paths_open;
         gaps->notices->lacks[PROMISE_ABSTRACT_SOCKETS] = names_open;
@@ -56,24 +56,25 @@ static void confine_without_namespaces(const Gaps *gaps)
 {
     const int abi = gaps->abi;
     gaps->out->handled = landlock_rights(abi);
-    gaps->out->filter.duties |= DUTY_METADATA | DUTY_SCHEDULING | (abi < ABI_TRUNCATE ? DUTY_TRUNCATE : 0) |
-                                (abi < ABI_SCOPES ? DUTY_SIGNALS : 0) | (gaps->supervisor->works ? DUTY_BROKER : 0) |
-                                (policy_bool(gaps->policy, KEY_PRIVATE_IPC) ? DUTY_NO_IPC : 0);
+    gaps->out->filter.needs |= NEED_METADATA | NEED_SCHEDULING | (abi < ABI_TRUNCATE ? NEED_TRUNCATE : 0) |
+                               (abi < ABI_SCOPES ? NEED_SIGNALS : 0) | (gaps->supervisor->works ? NEED_SUPERVISOR : 0) |
+                               (policy_bool(gaps->policy, KEY_PRIVATE_IPC) ? NEED_NO_IPC : 0);
     if (!gaps->supervisor->works)
-        notice(gaps->notices, "without the broker (%s), chmod, chown and utime%s are refused everywhere. To fix: %s",
-               gaps->supervisor->detail, abi < ABI_SCOPES ? ", and signals," : "", gaps->supervisor->mend);
+        notice(gaps->notices,
+               "without the syscall supervisor (%s), chmod, chown and utime%s are refused everywhere. To fix: %s",
+               gaps->supervisor->detail, abi < ABI_SCOPES ? ", and signals," : "", gaps->supervisor->fix);
 }
 
 static void watch_programs(const Gaps *gaps)
 {
     const Fact *supervisor = gaps->supervisor;
     if (supervisor->works)
-        gaps->out->filter.duties |= DUTY_EXEC | DUTY_BROKER;
+        gaps->out->filter.needs |= NEED_EXEC | NEED_SUPERVISOR;
     else if (gaps->policy->admin_set[KEY_AUDIT_EXEC])
         die("AUDIT_EXEC is required, and cannot be had here (%s); ask your admin to %s", supervisor->detail,
-            supervisor->mend);
+            supervisor->fix);
     else
-        notice(gaps->notices, "AUDIT_EXEC cannot be had here (%s). To fix: %s", supervisor->detail, supervisor->mend);
+        notice(gaps->notices, "AUDIT_EXEC cannot be had here (%s). To fix: %s", supervisor->detail, supervisor->fix);
 }
 
 Confinement plan_confinement(const Policy *policy, const Survey *survey, const NetworkPlan *network, bool has_routes,
@@ -82,11 +83,11 @@ Confinement plan_confinement(const Policy *policy, const Survey *survey, const N
     Confinement out = {.filter = {.level = policy_choice(policy, KEY_SECCOMP),
                                   .nesting = policy_bool(policy, KEY_NESTED_SANDBOXES),
                                   .open_network = network->mode == NETWORK_OPEN}};
-    const Gaps gaps = {policy, survey->backend, &survey->host.facts[FACT_BROKER], survey->host.landlock_abi,
+    const Gaps gaps = {policy, survey->backend, &survey->host.facts[FACT_SUPERVISOR], survey->host.landlock_abi,
                        &out,   notices};
     out.scopes = gaps.abi >= ABI_SCOPES ? SCOPE_ABSTRACT_SOCKETS | SCOPE_SIGNALS : 0;
     if (network->means == NETWORK_BY_FILTER)
-        out.filter.duties |= network->mode == NETWORK_PROXIED || has_routes ? DUTY_PROXY : DUTY_NO_INTERNET;
+        out.filter.needs |= network->mode == NETWORK_PROXIED || has_routes ? NEED_PROXY : NEED_NO_INTERNET;
     if (survey->backend->pids == PIDS_SHARED)
         confine_without_namespaces(&gaps);
     confine_sockets(&gaps, network->means, view);

@@ -82,10 +82,10 @@ static Notices first_notices(const Policy *policy, const Survey *survey)
     Notices notices = {0};
     strings_add_all(&notices.warnings, policy->notes.items);
     if (!survey->host.facts[survey->backend->works].works)
-        notice(&notices, "no jail can be built here: %s; %s", first->detail, first->mend);
+        notice(&notices, "no jail can be built here: %s; %s", first->detail, first->fix);
     else if (!first->works)
         notice(&notices, "bwrap cannot be used (%s), so %s builds the jail. To fix: %s", first->detail,
-               survey->backend->name, first->mend);
+               survey->backend->name, first->fix);
     FOR_EACH (warning, &survey->found[FINDING_WARNING])
         notice(&notices, "%s", warning->text);
     return notices;

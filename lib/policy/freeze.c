@@ -25,7 +25,7 @@ static void put_values(Buf *out, const Entries *values, bool with_empty)
     put_text(out, "");
 }
 
-/* The broker's routes stay behind, but their key files must be hidden from the job too. */
+/* A job gets no routes of the key broker, but their key files must be hidden from the job too. */
 static void put_policy_values(Buf *out, const Policy *policy)
 {
     Policy copy = *policy;

@@ -151,7 +151,7 @@ static bool any_active(const Policy *policy)
     return false;
 }
 
-static void settle(Policy *policy, const Sources *sources, const PolicyInput *input)
+static void merge_and_clamp(Policy *policy, const Sources *sources, const PolicyInput *input)
 {
     merge_layers(policy, sources, input);
     list_credentials(policy, sources);
@@ -173,11 +173,11 @@ const Policy *policy_load(const PolicyInput *input)
     list_agents(policy, &sources);
 
     /* Which agents are active is itself policy, and their profiles are an early layer: hence the second round. */
-    settle(policy, &sources, input);
+    merge_and_clamp(policy, &sources, input);
     activate_enabled(policy);
     activate_command(policy, input);
     if (any_active(policy))
-        settle(policy, &sources, input);
+        merge_and_clamp(policy, &sources, input);
     if (input->project_dir)
         strings_add(&policy->followed, input->project_dir);
     note_followed_headers(policy, &sources.admin);

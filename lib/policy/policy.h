@@ -57,7 +57,7 @@ typedef struct {
     Strings command; /* may be empty */
 } PolicyInput;
 
-/* Dies with the cause and the mend on any bad input. */
+/* Dies with the cause and the fix on any bad input. */
 const Policy *policy_load(const PolicyInput *input);
 
 /*

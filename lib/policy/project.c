@@ -8,15 +8,15 @@
 #include "base/path.h"
 #include "policy/internal.h"
 
-#define MEND "change to the project's own directory, or name it with --project-dir"
+#define FIX "change to the project's own directory, or name it with --project-dir"
 
 const char *project_find(const char *dir)
 {
     char *real = realpath(dir ? dir : ".", NULL);
     if (!real)
-        die("cannot use %s as the project: %s; " MEND, dir ? dir : "the current directory", strerror(errno));
+        die("cannot use %s as the project: %s; " FIX, dir ? dir : "the current directory", strerror(errno));
     if (!is_dir(real))
-        die("the project %s is not a directory; " MEND, real);
+        die("the project %s is not a directory; " FIX, real);
     return real;
 }
 
@@ -100,9 +100,9 @@ void project_check(const Policy *policy)
 {
     const char *project = policy->project;
     if (holds_home(policy, project))
-        die("%s cannot be the project, as it holds your home and its credentials; " MEND, project);
+        die("%s cannot be the project, as it holds your home and its credentials; " FIX, project);
     if (is_system_dir(project))
-        die("%s cannot be the project, as it is a system directory; " MEND, project);
+        die("%s cannot be the project, as it is a system directory; " FIX, project);
     if (project_is_allowed(policy, project))
         return;
     Strings names = {0};

@@ -66,10 +66,10 @@ static void add_exceptions(FilterShape shape, Buf *out)
 }
 
 /* 32-bit calls lay their arguments out differently, and are refused. */
-static void add_duties(unsigned duties, Buf *out)
+static void add_needs(unsigned needs, Buf *out)
 {
     scmp_filter_ctx filter = new_filter(SCMP_ACT_ALLOW, false);
-    check(duties_add_rules(filter, duties));
+    check(needs_add_rules(filter, needs));
     AUTO_BUF Buf program = {0};
     export_filter(filter, &program);
     put_bytes(out, program.data, program.size);
@@ -153,7 +153,7 @@ static Strings read_lists(void)
 void seccomp_filters(FilterShape shape, const char *cache_dir, Buf *out)
 {
     AUTO_STRINGS Strings lists = read_lists();
-    const unsigned choices[] = {(unsigned)shape.level, shape.nesting, shape.open_network, shape.duties};
+    const unsigned choices[] = {(unsigned)shape.level, shape.nesting, shape.open_network, shape.needs};
     uint64_t key = hash_bytes(HASH_START, choices, sizeof choices);
     key = hash_bytes(key, seccomp_version(), sizeof *seccomp_version());
     FOR_EACH (list, &lists)
@@ -161,8 +161,8 @@ void seccomp_filters(FilterShape shape, const char *cache_dir, Buf *out)
     AUTO_FREE char *cache = cache_dir ? cache_path(cache_dir, "seccomp", key) : NULL;
     if (cache && cache_read(cache, 0, out))
         return;
-    if (shape.duties)
-        add_duties(shape.duties, out);
+    if (shape.needs)
+        add_needs(shape.needs, out);
     AUTO_BUF Buf program = {0};
     add_exceptions(shape, &program);
     if (shape.level != SECCOMP_LEVEL_OFF) {

@@ -8,7 +8,7 @@ typedef struct {
     int level; /* SECCOMP_LEVEL_ */
     bool nesting;
     bool open_network;
-    unsigned duties; /* of jail/duties.h */
+    unsigned needs; /* of seccomp/needs.h */
 } FilterShape;
 
 /* Fills an empty `out` with the programs, each as put_bytes writes it. Compiling is slow, so they are kept in

@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "seccomp/needs.h"
 
-enum { TO_BROKER = -1, ACTION_NOTIFY = 0x7fc00000, TYPE_MASK = 0xf, EVERY_DUTY = -1 };
+enum { TO_SUPERVISOR = -1, ACTION_NOTIFY = 0x7fc00000, TYPE_MASK = 0xf, EVERY_NEED = -1 };
 enum { FCHMODAT2 = 452, SETXATTRAT = 463, REMOVEXATTRAT = 466, FILE_SETATTR = 469 };
 #define ENABLE_VERITY 0x40806685
 
@@ -30,58 +30,59 @@ enum { FCHMODAT2 = 452, SETXATTRAT = 463, REMOVEXATTRAT = 466, FILE_SETATTR = 46
     }
 
 static const struct {
-    unsigned duties;
+    unsigned needs;
     const char *calls;
     int error; /* 0 makes the call do nothing */
     struct scmp_arg_cmp when;
 } rules[] = {
-    {EVERY_DUTY, "io_uring_setup", EPERM, {0}},
-    /* The broker could not look into such a process. */
-    {DUTY_BROKER, "prctl", 0, IS(0, PR_SET_DUMPABLE)},
-    {DUTY_NO_INTERNET | DUTY_PROXY, "socket", EAFNOSUPPORT, ABOVE(0, AF_NETLINK)},
-    {DUTY_NO_INTERNET | DUTY_PROXY, "socketpair", EAFNOSUPPORT, ABOVE(0, AF_UNIX)},
-    {DUTY_NO_UNIX_SOCKETS, "socket", EACCES, IS(0, AF_UNIX)},
-    {DUTY_NO_UNIX_SOCKETS, "socketpair", EACCES, BITS(1, TYPE_MASK, SOCK_DGRAM)},
-    {DUTY_NO_UNIX_SOCKETS, "socketpair", EACCES, BITS(1, TYPE_MASK, SOCK_RAW)},
-    {DUTY_NO_IPC,
+    {EVERY_NEED, "io_uring_setup", EPERM, {0}},
+    /* The syscall supervisor could not look into such a process. */
+    {NEED_SUPERVISOR, "prctl", 0, IS(0, PR_SET_DUMPABLE)},
+    {NEED_NO_INTERNET | NEED_PROXY, "socket", EAFNOSUPPORT, ABOVE(0, AF_NETLINK)},
+    {NEED_NO_INTERNET | NEED_PROXY, "socketpair", EAFNOSUPPORT, ABOVE(0, AF_UNIX)},
+    {NEED_NO_UNIX_SOCKETS, "socket", EACCES, IS(0, AF_UNIX)},
+    {NEED_NO_UNIX_SOCKETS, "socketpair", EACCES, BITS(1, TYPE_MASK, SOCK_DGRAM)},
+    {NEED_NO_UNIX_SOCKETS, "socketpair", EACCES, BITS(1, TYPE_MASK, SOCK_RAW)},
+    {NEED_NO_IPC,
      "shmget shmat shmctl semget semop semtimedop semctl msgget msgsnd msgrcv msgctl mq_open mq_unlink",
      ENOSYS,
      {0}},
     /* MPI and OpenMP give up if they cannot bind, so it only seems to work. */
-    {DUTY_KEEP_AFFINITY, "sched_setaffinity", 0, {0}},
+    {NEED_KEEP_AFFINITY, "sched_setaffinity", 0, {0}},
     /* It can start a child in another cgroup. The C library falls back to clone. */
-    {DUTY_KEEP_CGROUP, "clone3", ENOSYS, {0}},
-    {DUTY_SOCKETS, "connect sendmsg sendmmsg", TO_BROKER, {0}},
-    {DUTY_SOCKETS, "sendto", TO_BROKER, ABOVE(4, 0)},
-    {DUTY_EXEC, "execve execveat", TO_BROKER, {0}},
-    {DUTY_PROXY, "listen", TO_BROKER, {0}},
-    {DUTY_METADATA,
+    {NEED_KEEP_CGROUP, "clone3", ENOSYS, {0}},
+    {NEED_SOCKETS, "connect sendmsg sendmmsg", TO_SUPERVISOR, {0}},
+    {NEED_SOCKETS, "sendto", TO_SUPERVISOR, ABOVE(4, 0)},
+    {NEED_EXEC, "execve execveat", TO_SUPERVISOR, {0}},
+    {NEED_PROXY, "listen", TO_SUPERVISOR, {0}},
+    {NEED_METADATA,
      "chmod fchmod fchmodat chown lchown fchown fchownat utime utimes futimesat utimensat",
-     TO_BROKER,
+     TO_SUPERVISOR,
      {0}},
-    {DUTY_METADATA, "setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr", TO_BROKER, {0}},
-    {DUTY_METADATA, "ioctl", EPERM, IS(1, FS_IOC_SETFLAGS)},
-    {DUTY_METADATA, "ioctl", EPERM, IS(1, FS_IOC_SETVERSION)},
-    {DUTY_METADATA, "ioctl", EPERM, IS(1, FS_IOC_FSSETXATTR)},
-    {DUTY_METADATA, "ioctl", EPERM, IS(1, FS_IOC_SET_ENCRYPTION_POLICY)},
-    {DUTY_METADATA, "ioctl", EPERM, IS(1, ENABLE_VERITY)},
-    /* /dev/pts holds the user's other terminals, so the jail gets the far end of a new one from the broker. */
-    {DUTY_METADATA, "ioctl", TO_BROKER, IS(1, TIOCGPTPEER)},
-    {DUTY_TRUNCATE, "truncate", TO_BROKER, {0}},
-    {DUTY_TRUNCATE, "openat2", ENOSYS, {0}},
-    {DUTY_TRUNCATE, "open", EACCES, BITS(1, O_ACCMODE | O_TRUNC, O_RDONLY | O_TRUNC)},
-    {DUTY_TRUNCATE, "open", EACCES, BITS(1, O_ACCMODE | O_TRUNC, O_ACCMODE | O_TRUNC)},
-    {DUTY_TRUNCATE, "openat", EACCES, BITS(2, O_ACCMODE | O_TRUNC, O_RDONLY | O_TRUNC)},
-    {DUTY_TRUNCATE, "openat", EACCES, BITS(2, O_ACCMODE | O_TRUNC, O_ACCMODE | O_TRUNC)},
-    {DUTY_SCHEDULING, "prlimit64 sched_setaffinity sched_setparam sched_setscheduler sched_setattr", TO_BROKER,
+    {NEED_METADATA, "setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr", TO_SUPERVISOR, {0}},
+    {NEED_METADATA, "ioctl", EPERM, IS(1, FS_IOC_SETFLAGS)},
+    {NEED_METADATA, "ioctl", EPERM, IS(1, FS_IOC_SETVERSION)},
+    {NEED_METADATA, "ioctl", EPERM, IS(1, FS_IOC_FSSETXATTR)},
+    {NEED_METADATA, "ioctl", EPERM, IS(1, FS_IOC_SET_ENCRYPTION_POLICY)},
+    {NEED_METADATA, "ioctl", EPERM, IS(1, ENABLE_VERITY)},
+    /* /dev/pts holds the user's other terminals, so the jail gets the far end of a new one from the syscall supervisor.
+     */
+    {NEED_METADATA, "ioctl", TO_SUPERVISOR, IS(1, TIOCGPTPEER)},
+    {NEED_TRUNCATE, "truncate", TO_SUPERVISOR, {0}},
+    {NEED_TRUNCATE, "openat2", ENOSYS, {0}},
+    {NEED_TRUNCATE, "open", EACCES, BITS(1, O_ACCMODE | O_TRUNC, O_RDONLY | O_TRUNC)},
+    {NEED_TRUNCATE, "open", EACCES, BITS(1, O_ACCMODE | O_TRUNC, O_ACCMODE | O_TRUNC)},
+    {NEED_TRUNCATE, "openat", EACCES, BITS(2, O_ACCMODE | O_TRUNC, O_RDONLY | O_TRUNC)},
+    {NEED_TRUNCATE, "openat", EACCES, BITS(2, O_ACCMODE | O_TRUNC, O_ACCMODE | O_TRUNC)},
+    {NEED_SCHEDULING, "prlimit64 sched_setaffinity sched_setparam sched_setscheduler sched_setattr", TO_SUPERVISOR,
      ABOVE(0, 0)},
-    {DUTY_SCHEDULING, "setpriority ioprio_set", TO_BROKER, {0}},
-    {DUTY_SIGNALS, "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo", TO_BROKER, {0}},
-    {DUTY_SIGNALS, "fcntl", TO_BROKER, IS(1, F_SETOWN)},
-    {DUTY_SIGNALS, "fcntl", EPERM, IS(1, F_SETOWN_EX)},
-    {DUTY_SIGNALS, "ioctl", EPERM, IS(1, FIOSETOWN)},
-    {DUTY_SIGNALS, "ioctl", EPERM, IS(1, SIOCSPGRP)},
-    {DUTY_SIGNALS, "pidfd_send_signal", ENOSYS, {0}},
+    {NEED_SCHEDULING, "setpriority ioprio_set", TO_SUPERVISOR, {0}},
+    {NEED_SIGNALS, "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo", TO_SUPERVISOR, {0}},
+    {NEED_SIGNALS, "fcntl", TO_SUPERVISOR, IS(1, F_SETOWN)},
+    {NEED_SIGNALS, "fcntl", EPERM, IS(1, F_SETOWN_EX)},
+    {NEED_SIGNALS, "ioctl", EPERM, IS(1, FIOSETOWN)},
+    {NEED_SIGNALS, "ioctl", EPERM, IS(1, SIOCSPGRP)},
+    {NEED_SIGNALS, "pidfd_send_signal", ENOSYS, {0}},
 };
 
 typedef struct {
@@ -123,20 +124,20 @@ static void narrow_families(Builder *builder, bool with_tcp)
     refuse_socket(builder, AF_NETLINK, (struct scmp_arg_cmp)ABOVE(2, 0));
 }
 
-int duties_add_rules(scmp_filter_ctx filter, unsigned duties)
+int needs_add_rules(scmp_filter_ctx filter, unsigned needs)
 {
     static const int newer_metadata_calls[] = {FCHMODAT2, SETXATTRAT, REMOVEXATTRAT, FILE_SETATTR};
-    const uint32_t to_broker = duties & DUTY_BROKER ? ACTION_NOTIFY : SCMP_ACT_ERRNO(EPERM);
+    const uint32_t to_supervisor = needs & NEED_SUPERVISOR ? ACTION_NOTIFY : SCMP_ACT_ERRNO(EPERM);
     Builder builder = {filter, 0};
     for (size_t i = 0; i < COUNT(rules); i++) {
-        AUTO_STRINGS Strings calls = split(rules[i].duties & duties ? rules[i].calls : NULL, " ");
+        AUTO_STRINGS Strings calls = split(rules[i].needs & needs ? rules[i].calls : NULL, " ");
         FOR_EACH (call, &calls)
-            add(&builder, rules[i].error == TO_BROKER ? to_broker : SCMP_ACT_ERRNO(rules[i].error),
+            add(&builder, rules[i].error == TO_SUPERVISOR ? to_supervisor : SCMP_ACT_ERRNO(rules[i].error),
                 seccomp_syscall_resolve_name(*call), rules[i].when.op ? 1 : 0, &rules[i].when);
     }
-    for (size_t i = 0; duties & DUTY_METADATA && i < COUNT(newer_metadata_calls); i++)
+    for (size_t i = 0; needs & NEED_METADATA && i < COUNT(newer_metadata_calls); i++)
         add(&builder, SCMP_ACT_ERRNO(ENOSYS), newer_metadata_calls[i], 0, NULL);
-    if (duties & (DUTY_NO_INTERNET | DUTY_PROXY))
-        narrow_families(&builder, duties & DUTY_PROXY);
+    if (needs & (NEED_NO_INTERNET | NEED_PROXY))
+        narrow_families(&builder, needs & NEED_PROXY);
     return builder.problem;
 }

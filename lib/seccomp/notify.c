@@ -34,7 +34,7 @@ typedef struct {
 
 /*
  * Without SPEC_ALLOW, kernels before 5.16 turn on a slow mitigation that does nothing for the host. Without
- * WAIT_KILLABLE, from 5.19, a signal can make a caller repeat what the broker has already done for it.
+ * WAIT_KILLABLE, from 5.19, a signal can make a caller repeat what the syscall supervisor has already done for it.
  */
 int filter_load(const void *program, size_t size, bool listens)
 {

@@ -57,7 +57,7 @@ void survey_backend(Survey *survey, const Policy *policy)
     }
     survey->first_choice = &survey->host.facts[first->works];
     if (!working && !survey->request.only_looking)
-        die("cannot build a jail: %s; %s", survey->first_choice->detail, survey->first_choice->mend);
+        die("cannot build a jail: %s; %s", survey->first_choice->detail, survey->first_choice->fix);
     survey->backend = working ? working : first;
     if (survey->backend->look_up)
         survey->backend->look_up(&survey->paths);

@@ -69,7 +69,7 @@ static uint64_t failure_context(void)
     return hash_contents(hash, surroundings, COUNT(surroundings));
 }
 
-/* One line for each fact: name, yes or no, detail and mend, between tabs. */
+/* One line for each fact: name, yes or no, detail and fix, between tabs. */
 static bool parse(const char *text, Host *host)
 {
     char *rest = xstrdup(text);

@@ -109,7 +109,7 @@ static int load_filters(const JailSpec *spec)
     int listener = -1;
     do {
         const Reader program = get_bytes(&in);
-        const bool listens = spec->duties & DUTY_BROKER && listener < 0;
+        const bool listens = spec->needs & NEED_SUPERVISOR && listener < 0;
         const int result = filter_load(program.next, program.left, listens);
         if (result < 0)
             die_errno("cannot load the seccomp filter");

@@ -27,8 +27,8 @@ static Buf read_input(int fd)
 
 static void hand_over_listeners(const JailSpec *spec)
 {
-    FOR_EACH (listener, &spec->doors)
-        if (!(spec->duties & DUTY_PROXY) && !socket_hand_over(JAIL_NETWORK_FD, listener_socket(listener)))
+    FOR_EACH (listener, &spec->listeners)
+        if (!(spec->needs & NEED_PROXY) && !socket_hand_over(JAIL_NETWORK_FD, listener_socket(listener)))
             die_errno("cannot hand over the jail's sockets");
 }
 

@@ -106,7 +106,7 @@ static long vet_internet(const Syscall *call, int socket, Destination *to)
         return -ENETUNREACH;
     if (!tie_to_loopback(socket))
         return -errno;
-    FOR_EACH (listener, &call->spec->doors) {
+    FOR_EACH (listener, &call->spec->listeners) {
         if (listener->port == socket_address_port(address) &&
             address_equal(socket_address_host(address), listener->ipv6 ? IPV6_LOOPBACK : IPV4_LOOPBACK)) {
             address->v4.sin_port = htons(listener->far_port);
@@ -124,7 +124,7 @@ static int family_of(int socket)
 
 static bool is_loopback_only(const Syscall *call, int family)
 {
-    return (family == AF_INET || family == AF_INET6) && call->spec->duties & DUTY_PROXY;
+    return (family == AF_INET || family == AF_INET6) && call->spec->needs & NEED_PROXY;
 }
 
 long vet_destination(const Syscall *call, int socket, uint64_t address, uint64_t size, Destination *to)

@@ -113,7 +113,7 @@ static bool probe_bwrap(const char *bwrap)
     if (works)
         report_working(FACT_BWRAP, bwrap);
     else
-        report(FACT_BWRAP, false, output.data, bwrap_mend(output.data));
+        report(FACT_BWRAP, false, output.data, bwrap_fix(output.data));
     return works;
 }
 
@@ -125,7 +125,7 @@ static void probe_bwrap_network(const char *bwrap)
            works   ? ""
            : bwrap ? output.data
                    : "it needs bwrap",
-           bwrap ? bwrap_mend(output.data) : "fix bwrap first");
+           bwrap ? bwrap_fix(output.data) : "fix bwrap first");
 }
 
 static bool try_own_mounts(const char *bwrap, Error *error)
@@ -159,7 +159,7 @@ static const char *network_advice(const Error *error)
     const char *outer = outer_sandbox_advice();
     if (outer)
         return outer;
-    return strstr(error->text, "/proc/self/") ? APPARMOR_MEND : NETWORK_FIX;
+    return strstr(error->text, "/proc/self/") ? APPARMOR_FIX : NETWORK_FIX;
 }
 
 /* This process stays in the new namespaces afterwards. */
@@ -191,7 +191,7 @@ static void probe_firejail(const char *firejail)
         report_working(FACT_FIREJAIL, firejail);
     else
         report(FACT_FIREJAIL, false, firejail ? output.data : "firejail was not found",
-               firejail_mend(firejail ? output.data : ""));
+               firejail_fix(firejail ? output.data : ""));
 }
 
 static void probe_kernel(void)
@@ -205,7 +205,7 @@ static void probe_kernel(void)
            "use Linux 5.13 or newer, with landlock in its lsm= list");
     Error error;
     const bool supervises = try_supervisor(&error);
-    report(FACT_BROKER, supervises, supervises ? "" : error.text,
+    report(FACT_SUPERVISOR, supervises, supervises ? "" : error.text,
            "use Linux 5.9 or newer, with the sysctl kernel.yama.ptrace_scope at 0 or 1");
 }
 

@@ -115,7 +115,7 @@ own_sockets() {
     on_each own_sockets bwrap bwrap-2 firejail firejail-2 landlock landlock-2
 }
 
-@test "a second thread cannot race the broker" {
+@test "a second thread cannot race the syscall supervisor" {
     pretend_abi 2
     serve_socket $SCRATCH/allowed
     serve_socket $SCRATCH/forbidden
@@ -123,7 +123,7 @@ own_sockets() {
     [[ $(jail --backend landlock --network open --ro $SCRATCH/allowed try-sockets race $SCRATCH/{allowed,forbidden}) == "$SCRATCH/allowed" ]]
 }
 
-@test "a signal interrupts a call that the broker is making" {
+@test "a signal interrupts a call that the syscall supervisor is making" {
     pretend_abi 2
     run -0 jail --backend landlock python3 -c '
 import signal, socket, sys

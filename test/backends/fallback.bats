@@ -77,7 +77,7 @@ backend_used() {
     warns 'before Linux 5.19'
 }
 
-@test "without the broker, Landlock refuses what it cannot judge" {
+@test "without the syscall supervisor, Landlock refuses what it cannot judge" {
     local without=(as_user without broker agent-sandbox -q --backend landlock)
     pretend_abi 5
     canary $SCRATCH/file

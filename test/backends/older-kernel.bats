@@ -8,7 +8,7 @@ load ../lab/hogs
 
 BATS_TEST_TIMEOUT=600
 
-@test "with user namespaces off, Landlock and the broker keep what the manual says" {
+@test "with user namespaces off, Landlock and the syscall supervisor keep what the manual says" {
     [[ $(uname -r) == 6.1.* && $(ls /sys/class/net) == lo ]]
     user_namespaces_off
     stand_in_for /usr/bin/firejail 'exit 1'

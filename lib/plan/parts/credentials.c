@@ -262,7 +262,7 @@ static void check_names(const Policy *policy)
 
 Routes plan_routes(const Assigner *to, const NetworkPlan *network, const char *inner_mode)
 {
-    const Fact *supervisor = &to->survey->host.facts[FACT_BROKER];
+    const Fact *supervisor = &to->survey->host.facts[FACT_SUPERVISOR];
     Routes routes = {0};
     if (!to->survey->request.env_is_ours)
         return routes;
@@ -273,7 +273,7 @@ Routes plan_routes(const Assigner *to, const NetworkPlan *network, const char *i
         if (agent->active && policy_choice(to->policy, KEY_KEY_BROKER) != BROKER_OFF)
             review_agent(to, agent);
     if (routes.count && network->means == NETWORK_BY_FILTER && !supervisor->works)
-        die("the key broker cannot be reached from an isolated network here: %s", supervisor->mend);
+        die("the key broker cannot be reached from an isolated network here: %s", supervisor->fix);
     return routes;
 }
 

@@ -21,7 +21,8 @@ static NetworkMeans means_for(const Survey *survey, NetworkMode mode)
         return NETWORK_BY_NOTHING;
     if (survey->backend->isolates != FACT_COUNT && facts[survey->backend->isolates].works)
         return NETWORK_BY_BACKEND;
-    return facts[mode == NETWORK_PROXIED ? FACT_BROKER : FACT_SECCOMP].works ? NETWORK_BY_FILTER : NETWORK_BY_NOTHING;
+    return facts[mode == NETWORK_PROXIED ? FACT_SUPERVISOR : FACT_SECCOMP].works ? NETWORK_BY_FILTER
+                                                                                 : NETWORK_BY_NOTHING;
 }
 
 static const Fact *need_of(const Survey *survey, NetworkMode mode)
@@ -30,7 +31,7 @@ static const Fact *need_of(const Survey *survey, NetworkMode mode)
                                "use --backend bwrap, or set NETWORK_FILTER_MODE = proxied"};
     if (mode == NETWORK_FILTERED)
         return !survey->backend->has_user_namespace ? &bwrap : &survey->host.facts[FACT_OWN_NETNS];
-    return &survey->host.facts[mode == NETWORK_PROXIED ? FACT_BROKER : FACT_SECCOMP];
+    return &survey->host.facts[mode == NETWORK_PROXIED ? FACT_SUPERVISOR : FACT_SECCOMP];
 }
 
 static bool is_available(const Survey *survey, NetworkMode mode)
@@ -79,10 +80,10 @@ static NetworkMode choose_mode(const Policy *policy, const Survey *survey, Netwo
     if (mode < 0)
         die("the %s network cannot be had here (%s), and NETWORK_FILTER_FALLBACK = %s allows no other. To fix this: "
             "%s. Or run without network rules: --network open",
-            network_mode_name(asked), need->detail, fallback == FALLBACK_STRICT ? "strict" : "stricter", need->mend);
+            network_mode_name(asked), need->detail, fallback == FALLBACK_STRICT ? "strict" : "stricter", need->fix);
     notice(notices, "the %s network cannot be had here (%s); by NETWORK_FILTER_FALLBACK it is %s%s. To fix this: %s",
            network_mode_name(asked), need->detail, network_mode_name(mode),
-           mode == NETWORK_OPEN ? ", and no network rule is enforced" : "", need->mend);
+           mode == NETWORK_OPEN ? ", and no network rule is enforced" : "", need->fix);
     return (NetworkMode)mode;
 }
 

@@ -109,7 +109,7 @@ static void catch_fixed_ports(const Host *host, NetworkPlan *network, const Name
     notice(notices,
            "without nftables (%s), only ports 22, 80, 443 and those that rules name work directly; others need the "
            "proxy variables, which are set. To fix this: %s",
-           nftables->detail, nftables->mend);
+           nftables->detail, nftables->fix);
 }
 
 static void listen_for_filtered(const Host *host, NetworkPlan *network, Notices *notices)

@@ -22,17 +22,17 @@ static void watch(int poller, int fd)
 static _Noreturn void serve(uint16_t port)
 {
     const Listener listener = {.role = ROLE_FIXED_PORT, .port = port};
-    const int door = listener_socket(&listener), poller = epoll_create1(0);
-    if (!listener_open(&listener, door))
+    const int listening = listener_socket(&listener), poller = epoll_create1(0);
+    if (!listener_open(&listener, listening))
         die_errno("cannot listen");
-    watch(poller, door);
+    watch(poller, listening);
     for (struct epoll_event event;;) {
         char bytes[4096];
         ssize_t size;
         if (epoll_wait(poller, &event, 1, -1) != 1)
             continue;
-        if (event.data.fd == door)
-            watch(poller, accept(door, NULL, NULL));
+        if (event.data.fd == listening)
+            watch(poller, accept(listening, NULL, NULL));
         else if ((size = read(event.data.fd, bytes, sizeof bytes)) <= 0 || !write_all(event.data.fd, bytes, size))
             close(event.data.fd);
     }
