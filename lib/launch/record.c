@@ -89,6 +89,7 @@ void record_start(Launch *launch)
     launch->log_path = launch->log_fd < 0 ? NULL : path;
     if (launch->log_fd >= 0 && log_start(launch))
         return;
+    launch->is_recorded = audit != AUDIT_REQUIRED;
     if (audit == AUDIT_REQUIRED)
         die("AUDIT is required, and %s cannot be written: %s; make room, or set XDG_STATE_HOME", path, strerror(errno));
     warn("this run has no log, as %s cannot be written: %s", path, strerror(errno));
