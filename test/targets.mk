@@ -11,7 +11,8 @@ PARALLEL = $(MAKE) -s --no-print-directory $(if $(findstring jobserver,$(MAKEFLA
 declared = $(shell sed -n 's|^// $(1): ||p' $(2))
 test_packages = $(call declared,packages,$(1)) $(call packages_of,$(sort $(dir $(call declared,sources,$(1)))))
 
-.PHONY: check test try lint lint-format lint-refusals bench fuzz fuzzers test-programs install-lab strict-builds mutants sanitized
+.PHONY: check test try lint lint-format lint-refusals bench fuzz fuzzers test-programs install-lab mutants sanitized
+.PHONY: strict-gcc strict-clang
 
 $(BUILD)/test/%.bin: $(BUILD)/obj/test/%.o $$(addprefix $(BUILD)/obj/,$$(addsuffix .o,$$(basename \
 		$$(wildcard $$(call declared,sources,test/$$*.c))))) $(LIBRARY)
@@ -29,20 +30,17 @@ install-lab: $(LAB_PROGRAMS)
 check: all test-programs
 	@BUILD=$(BUILD) test/run --quick
 
-# Each step is a make of its own, because what is installed changes the flags.
+# Each step is a make of its own, because what is installed changes the flags. test/run runs lint beside the labs,
+# whose own make reads $(BUILD)/obj, so the objects that lint needs are built first.
 test:
 	@test/lab/provide packages
 	@test/lab/provide tools
-	@$(MAKE) --no-print-directory lint
-	@$(MAKE) --no-print-directory strict-builds fuzzers
-	+@$(PARALLEL) all test-programs
+	+@$(PARALLEL) all test-programs $(LINTED_OBJECTS)
 	@BUILD=$(BUILD) test/run
 
-strict-builds:
-	+@for cc in gcc clang; do \
-		echo "Building with $$cc -Werror"; \
-		$(PARALLEL) all test-programs CC=$$cc WERROR=-Werror BUILD=$(BUILD)/$$cc || exit; \
-	done
+# Debugging information changes no warning, and takes time.
+strict-gcc strict-clang: strict-%:
+	+@$(PARALLEL) all test-programs CC=$* CFLAGS='$(filter-out -g,$(CFLAGS))' WERROR=-Werror BUILD=$(BUILD)/$*
 
 try: export TRY_COMMAND = $(value CMD)
 try:
@@ -76,10 +74,12 @@ sanitized:
 	@install -m 666 /dev/null $(BUILD)/sanitized/out/sanitizers/gate
 	@$(CC) -D_GNU_SOURCE -fPIE -c -o $(LDLIBS) test/sanitizers.c
 	+@$(PARALLEL) all test-programs BUILD=$(BUILD)/sanitized
-	@BUILD=$(BUILD)/sanitized test/run $(or $(ONLY:%=test/%.bats),$(filter-out test/released/% %/packaging.bats,$(wildcard test/*/*.bats)))
+	@BUILD=$(BUILD)/sanitized JOBS=$${JOBS:-2} test/run \
+		$(or $(ONLY:%=test/%.bats),$(filter-out test/released/% %/packaging.bats,$(wildcard test/*/*.bats)))
 	@! grep -rE -A 20 'ERROR|runtime error' $(BUILD)/sanitized/out/sanitizers
 
 C_FILES = $(shell find bin lib libexec test -name '*.[ch]' 2>/dev/null)
+LINTED_OBJECTS = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter %.c,$(C_FILES)))
 SHELL_FILES = $(sort $(shell find share test -name '*.bats' -o -name '*.bash' -o -name '*.sh') \
 	$(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?sh$$' .ci test --exclude-dir=fuzz) test/fuzz/run)
 

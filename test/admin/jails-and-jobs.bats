@@ -1,4 +1,5 @@
 # bats file_tags=slow
+# seconds: 140
 # An admin's rules in real jails and their jobs. LAB_SEED picks other random attempts.
 
 BATS_TEST_TIMEOUT=900

@@ -1,4 +1,5 @@
 # bats file_tags=slow
+# seconds: 40
 # shellcheck disable=SC2016
 # The real agents' logins, subcommands, inner sandboxes and interfaces.
 

@@ -1,4 +1,5 @@
 # bats file_tags=slow
+# seconds: 60
 # shellcheck disable=SC2016
 # What is planted from inside does not run when the real agent next starts outside.
 

@@ -1,4 +1,5 @@
 # bats file_tags=slow
+# seconds: 120
 # shellcheck disable=SC2016
 # Each real agent at work in a jail. harness/unjailed-agents.bats is the control: the same turns with no jail.
 

@@ -1,4 +1,5 @@
 # bats file_tags=slow
+# seconds: 80
 # What every back end must do alike.
 
 load ../lab/helpers

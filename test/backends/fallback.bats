@@ -1,4 +1,5 @@
 # bats file_tags=slow
+# seconds: 20
 # Hosts that lack something: which back end is chosen, and what the user is told.
 
 load ../lab/helpers

@@ -1,4 +1,5 @@
 # bats file_tags=slow,vm
+# seconds: 260
 # Debian's 6.1 kernel, which has Landlock ABI 2, in a virtual machine with no network device.
 
 load ../lab/helpers

@@ -1,3 +1,4 @@
+# seconds: 20
 # The file-system view: grants, masks, the project, and the private namespaces.
 
 load ../lab/helpers

@@ -1,4 +1,5 @@
 # bats file_tags=slow
+# seconds: 120
 # Random rules against real jails. LAB_SEED picks others.
 
 load ../lab/helpers

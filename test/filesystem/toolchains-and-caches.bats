@@ -1,4 +1,5 @@
 # bats file_tags=slow
+# seconds: 30
 # Toolchains, caches, and work that would otherwise be lost.
 
 load ../lab/helpers

@@ -1,4 +1,5 @@
 # bats file_tags=slow
+# seconds: 30
 # The control for every test of an agent: with no jail, each completes a turn and its shell tool reads the secrets.
 
 load ../lab/helpers

@@ -1,4 +1,5 @@
 # bats file_tags=slow
+# seconds: 20
 # The manual keeps up with the product.
 # shellcheck disable=SC2016
 

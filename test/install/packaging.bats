@@ -1,4 +1,5 @@
 # bats file_tags=slow
+# seconds: 290
 # Each way to install, from a checkout that is then deleted, up to a turn of the Gemini CLI.
 
 load ../lab/helpers

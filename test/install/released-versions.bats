@@ -1,4 +1,5 @@
 # bats file_tags=slow
+# seconds: 30
 # What each release wrote and offered still works. The samples and lists are in test/released/VERSION.
 
 load ../lab/released

@@ -1,4 +1,5 @@
 # bats file_tags=slow,vm
+# seconds: 90
 # A machine of its own, as a controller that version 2 has used cannot be given to version 1.
 
 load ../lab/helpers

@@ -1,4 +1,5 @@
 # bats file_tags=slow,alone
+# seconds: 30
 # Limits where no cgroup is delegated. The suites in the virtual machine try cgroups.
 
 load ../lab/helpers

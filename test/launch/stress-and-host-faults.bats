@@ -1,4 +1,5 @@
 # bats file_tags=slow,alone
+# seconds: 50
 # Load, kills, and hosts in a bad state.
 # shellcheck disable=SC2016
 

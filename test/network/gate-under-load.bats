@@ -1,6 +1,7 @@
 # The gate under bad input and load.
 
 # bats file_tags=slow
+# seconds: 20
 load ../lab/helpers
 load ../lab/network
 

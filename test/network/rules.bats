@@ -1,6 +1,7 @@
 # Each form of rule, for programs that know nothing of proxies.
 
 # bats file_tags=slow
+# seconds: 60
 load ../lab/helpers
 load ../lab/network
 

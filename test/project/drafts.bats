@@ -1,4 +1,5 @@
 # bats file_tags=slow
+# seconds: 90
 # Drafts: the real project is untouched until apply, and apply loses nothing.
 
 load ../lab/helpers

@@ -1,4 +1,5 @@
 # bats file_tags=slow
+# seconds: 50
 # The key broker: the real key reaches its provider, and nothing else.
 
 load ../lab/jailed-agents

@@ -1,4 +1,5 @@
 # bats file_tags=slow
+# seconds: 90
 # The execution service's wire format, its history, and its life.
 
 load ../lab/helpers

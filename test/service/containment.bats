@@ -1,4 +1,5 @@
 # bats file_tags=slow
+# seconds: 20
 # What the execution service's jails contain.
 
 load ../lab/jailed-agents

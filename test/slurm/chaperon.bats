@@ -1,5 +1,6 @@
 # The chaperon: signals, logs, scope, limits, faults and real clients.
 # bats file_tags=slow
+# seconds: 90
 # shellcheck disable=SC2016
 
 load ../lab/helpers

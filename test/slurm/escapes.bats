@@ -1,6 +1,7 @@
 # Every way in which Slurm runs a program or opens a file ends in a jail or a refusal. Each route is first taken
 # outside, where it must reach a canary.
 # bats file_tags=slow
+# seconds: 100
 # shellcheck disable=SC2016
 
 load ../lab/helpers

@@ -1,5 +1,6 @@
 # Work across tasks and nodes: the shared jail, the fabric, MPI and interactive allocations.
 # bats file_tags=slow
+# seconds: 80
 # shellcheck disable=SC2016
 
 load ../lab/helpers

@@ -1,5 +1,6 @@
 # Ordinary command lines give the same output, status and files inside a jail as outside.
 # bats file_tags=slow
+# seconds: 30
 
 load ../lab/helpers
 load ../lab/slurm
