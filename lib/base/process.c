@@ -73,18 +73,13 @@ bool arrange_descriptors(const int *fds, size_t count)
     return true;
 }
 
-/* `report` ends up after the child's own, and closes on exec. */
-static bool place_descriptors(const Spawn *what, int *report)
+static bool place_descriptors(const Spawn *what)
 {
     const size_t count = MAX(what->fd_count, 3);
-    AUTO_FREE int *fds = xmalloc((count + 1) * sizeof *fds);
+    AUTO_FREE int *fds = xmalloc(count * sizeof *fds);
     for (size_t i = 0; i < count; i++)
         fds[i] = i < what->fd_count ? what->fds[i] : -1;
-    fds[count] = *report;
-    if (!arrange_descriptors(fds, count + 1))
-        return false;
-    *report = (int)count;
-    return set_inheritable(*report, false);
+    return arrange_descriptors(fds, count);
 }
 
 static bool reset_signals(void)
@@ -96,35 +91,37 @@ static bool reset_signals(void)
     return sigemptyset(&none) == 0 && sigprocmask(SIG_SETMASK, &none, NULL) == 0;
 }
 
-static _Noreturn void become(const Spawn *what, pid_t parent, int report)
+/* Until it execs, the child shares our memory, so it can leave its errno in `cause`. */
+static _Noreturn void become(const Spawn *what, pid_t parent, volatile int *cause)
 {
     char *const no_env[] = {NULL};
     const bool tied = what->outlives_us || (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent);
     if (tied && (!what->own_session || setsid() >= 0) && chdir(what->dir ? what->dir : "/") == 0 &&
-        place_descriptors(what, &report) && reset_signals())
+        place_descriptors(what) && reset_signals())
         execve(what->argv[0], what->argv, what->env ? what->env : no_env);
-    const int cause = errno;
-    write_all(report, &cause, sizeof cause);
+    *cause = errno;
     _exit(EXIT_NOT_FOUND);
 }
 
+/*
+ * After a fork, every page that we write to would fault once more, which costs a launch a millisecond per helper. So
+ * this uses vfork, with signals blocked so that no handler of ours runs in the child.
+ */
 pid_t spawn(const Spawn *what)
 {
-    int report[2];
-    if (pipe2(report, O_CLOEXEC) < 0)
-        return -1;
-    AUTO_CLOSE const int hears = report[0];
+    sigset_t all, before;
+    volatile int cause = 0;
     const pid_t parent = getpid();
-    const pid_t pid = fork();
+    if (sigfillset(&all) < 0 || (errno = pthread_sigmask(SIG_SETMASK, &all, &before)) != 0)
+        return -1;
+    const pid_t pid = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
     if (pid == 0)
-        become(what, parent, report[1]);
-    close_at_exit(&report[1]);
-    int cause;
-    if (pid < 0 || TEMP_FAILURE_RETRY(read(hears, &cause, sizeof cause)) != sizeof cause)
-        return pid;
-    wait_for(pid);
-    errno = cause;
-    return -1;
+        become(what, parent, &cause); // NOLINT(clang-analyzer-unix.Vfork)
+    const int problem = pid < 0 ? errno : cause;
+    if (pid > 0 && problem)
+        wait_for(pid);
+    errno = pthread_sigmask(SIG_SETMASK, &before, NULL) ? EINVAL : problem;
+    return problem ? -1 : pid;
 }
 
 int wait_for(pid_t pid)
