@@ -13,7 +13,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const Policy policy;
     static const Backend backend;
-    static const Plan plan = {.policy = &policy, .backend = &backend};
+    static const Survey survey = {.backend = &backend};
+    static const Plan plan = {.policy = &policy, .survey = &survey};
     if (!settings.plan)
         settings = (Settings){.plan = &plan, .languages = json_load_file("share/serve/languages.json", 0, NULL)};
     AUTO_BUF Buf body = {0};
