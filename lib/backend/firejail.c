@@ -2,7 +2,7 @@
  * firejail starts from the whole host. It can empty a top-level directory or the home and bring chosen paths back
  * (whitelist), and elsewhere only cover a path (blacklist). Its options go in a profile, as it limits its arguments.
  */
-#include "backend/firejail.h"
+#include "backend/start/firejail.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -8,8 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "backend/bwrap.h"
-#include "backend/firejail.h"
+#include "backend/start/bwrap.h"
+#include "backend/start/firejail.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "base/process.h"

@@ -1,4 +1,4 @@
-#include "backend/stage.h"
+#include "backend/start/stage.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "backend/bwrap.h"
+#include "backend/start/bwrap.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "backend/backend.h"
-#include "backend/stage.h"
+#include "backend/start/stage.h"
 #include "base/files.h"
 #include "base/path.h"
 

@@ -1,4 +1,4 @@
-#include "launch/worktree.h"
+#include "frontend/worktree.h"
 
 #include <errno.h>
 #include <stdlib.h>
