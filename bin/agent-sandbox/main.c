@@ -1,15 +1,16 @@
-/* The front end: parses, plans, and launches. */
+/* The front end: loads the policy, surveys the host, plans the jail, and then becomes the launcher. */
 #include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/process.h"
 #include "base/stall.h"
 #include "draft/draft.h"
 #include "explain/describe.h"
+#include "frontend/frontend.h"
 #include "frontend/worktree.h"
 #include "guard/guard.h"
-#include "launch/launch.h"
 #include "policy/env_file.h"
 #include "policy/options.h"
 #include "state/find.h"
@@ -64,6 +65,15 @@ static void hold_to_options(const Policy *policy, const char *project_dir)
         die("with --status-fd, --project-dir must be a real path, and %s is not", project_dir);
 }
 
+static DraftSpec enter_draft(const Policy *policy, const char *resumed, Request *request)
+{
+    refuse_planted_project(policy);
+    request->run_id = new_run_id();
+    const DraftSession *session = draft_enter(policy, resumed, request->run_id);
+    request->draft_tree = session->draft.tree;
+    return (DraftSpec){session->draft.dir, session->real, session->lock};
+}
+
 int main(int argc, char **argv)
 {
     heap_prepare(PLAN_HEAP);
@@ -88,11 +98,8 @@ int main(int argc, char **argv)
     const Policy *policy = policy_load(&options.input);
     if (status_fd)
         hold_to_options(policy, options.input.project_dir);
-    if (policy_choice(policy, KEY_PROJECT_ACCESS) == PROJECT_DRAFT && !options.dry_run) {
-        refuse_planted_project(policy);
-        request.run_id = new_run_id();
-        request.draft_tree = draft_enter(policy, options.draft, request.run_id)->tree;
-    }
+    const bool is_drafted = policy_choice(policy, KEY_PROJECT_ACCESS) == PROJECT_DRAFT && !options.dry_run;
+    const DraftSpec draft = is_drafted ? enter_draft(policy, options.draft, &request) : (DraftSpec){0};
     stall_watch_begin();
     const Survey *survey = survey_take(policy, &request);
     stall_watch_end();
@@ -103,7 +110,5 @@ int main(int argc, char **argv)
         print_out(&text);
         return EXIT_SUCCESS;
     }
-    const int status = launch(plan);
-    draft_leave();
-    exit_like(status);
+    exec_launcher(plan, draft, argv);
 }

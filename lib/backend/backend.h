@@ -1,11 +1,11 @@
 /*
  * What builds the jail. A back end declares what it can do, and is given a View and a JailShape. It reads no
- * configuration: if it cannot carry out a rule it says so, and the Plan decides what that means.
+ * configuration: if it cannot carry out a rule it says so, and the Plan decides what that means. The code that
+ * runs it is in start/.
  */
 #pragma once
 
 #include "backend/facts.h"
-#include "base/process.h"
 #include "jail/protocol.h"
 #include "view/view.h"
 
@@ -25,7 +25,7 @@ typedef struct {
     const char *account_home; /* without symlinks */
     NetworkMeans network;
     bool has_private_ipc, hides_accounts;
-    bool is_staged;       /* our own code makes the mounts: see stage.h */
+    bool is_staged;       /* our own code makes the mounts: see start/stage.h */
     uint64_t scratch_max; /* if not 0, the scratch directories in memory together get that many bytes */
 } JailShape;
 
@@ -46,23 +46,6 @@ typedef struct {
 } Translation;
 
 typedef struct {
-    const char *file;  /* a host file that the caller opened for reading, */
-    const char *mount; /* and the mount point in JAIL_RUN_DIR where it is to show read-only */
-} InheritedFile;
-
-/* The launcher runs `argv` with the path of `enter` added. Descriptors 0 to 6 must be passed through. */
-typedef struct {
-    const JailShape *shape;
-    const Translation *translation;
-    const char *terminal; /* the caller's, or NULL */
-    LIST(InheritedFile) inherited;
-    int first_fd;      /* the number that the first of `files` will have */
-    Descriptors files; /* to fill in; closed once the back end has started */
-    Strings argv;      /* to fill in: the program and its options; it gets an empty environment */
-    JailSpec *spec;    /* to complete with what enter must check or grant */
-} BackendStart;
-
-typedef struct {
     const char *name;
     FactId works;
 
@@ -78,17 +61,9 @@ typedef struct {
     void (*look_up)(const PathMap *paths);
     /* For the Plan: does no I/O, and corrects the verdicts to what the jail will really get. May be NULL. */
     void (*translate)(const JailShape *shape, View *view, Translation *out);
-    /* For the launch, once the run's directory has been made. May be called again after a failed start. */
-    void (*start)(BackendStart *start);
-    /* In the child that becomes the back end. May be NULL. */
-    void (*prepare)(const JailShape *shape);
-    /* What to do about a failed start, from what it printed. */
-    const char *(*fix)(const char *output);
 } Backend;
 
 extern const Backend bwrap_backend, firejail_backend, landlock_backend;
 
-/* For `start`, where there are namespaces: enter is to find its own of that kind ("mnt", "pid", "ipc", "net"). */
-void backend_expect_namespace(JailSpec *spec, const char *kind);
-/* And the host's file at `path` if `same`, else anything but that. Dies if it has gone since the Plan was made. */
-void backend_expect_file(JailSpec *spec, const char *path, bool same, bool is_dir, bool read_only);
+/* NULL if there is none. */
+const Backend *backend_named(const char *name);

@@ -2,7 +2,6 @@
 #include "kernel/landlock.h"
 
 #include "backend/backend.h"
-#include "base/path.h"
 
 static const Rule standard_device = {.kind = RULE_DEVICE, .why = "a standard node", .origin = BUILT_IN};
 
@@ -77,23 +76,9 @@ static void translate(const JailShape *shape, View *view, Translation *out)
                     "before Linux 5.19, landlock refuses to rename or link across directories; mv copies instead");
 }
 
-static void start_landlock(BackendStart *start)
-{
-    if (start->terminal && path_beneath(start->terminal, "/dev"))
-        PUSH(&start->spec->grants, (Grant){start->terminal, RIGHTS_TO_DEVICE});
-}
-
-static const char *landlock_fix(const char *output)
-{
-    (void)output;
-    return "run agent-sandbox-ctl doctor";
-}
-
 const Backend landlock_backend = {.name = "landlock",
                                   .works = FACT_LANDLOCK,
                                   .can_share_tmp = true,
                                   .isolates = FACT_COUNT,
                                   .pids = PIDS_SHARED,
-                                  .translate = translate,
-                                  .start = start_landlock,
-                                  .fix = landlock_fix};
+                                  .translate = translate};

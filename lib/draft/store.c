@@ -39,10 +39,11 @@ static int take_lock(const char *dir)
     return fd >= 0 && (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) ? take_fd(&fd) : -1;
 }
 
-void draft_lock(const Draft *draft)
+int draft_lock(const Draft *draft)
 {
-    if (take_lock(draft->dir) >= 0)
-        return;
+    const int lock = take_lock(draft->dir);
+    if (lock >= 0)
+        return lock;
     if (errno == EWOULDBLOCK)
         die("the draft %s is in use; end its run first, as with agent-sandbox-ctl stop", draft->id);
     die_errno("cannot lock the draft in %s", draft->dir);
@@ -65,7 +66,7 @@ static void sweep(const char *all)
     }
 }
 
-Draft draft_new(const Policy *policy, const char *run_id)
+Draft draft_new(const Policy *policy, const char *run_id, int *lock)
 {
     AUTO_FREE char *all = drafts_dir(policy);
     struct timespec now;
@@ -78,7 +79,7 @@ Draft draft_new(const Policy *policy, const char *run_id)
     }
     if (!real || mkdir(draft.dir, S_IRWXU) < 0 || clock_gettime(CLOCK_REALTIME, &now) < 0)
         die_errno("cannot make a draft in %s; make room, or set DRAFT_DIR", all);
-    draft_lock(&draft);
+    *lock = draft_lock(&draft);
     draft.began = nanoseconds(now);
     sweep(all);
     return draft;
@@ -169,6 +170,15 @@ static void load_known(Draft *draft)
     }
     if (!reader_done(&in))
         die("%s is damaged; the draft's files are in %s", path, draft->tree);
+}
+
+bool draft_load(const char *dir, Draft *draft)
+{
+    AUTO_FREE char *all = path_parent(dir);
+    if (!load_head(all, path_name(dir), draft))
+        return false;
+    load_known(draft);
+    return true;
 }
 
 static bool answers_to(const Draft *draft, const char *word)

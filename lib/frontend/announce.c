@@ -1,5 +1,5 @@
 /* The banner and the warnings that a launch starts with. */
-#include "launch/launch.h"
+#include "frontend/frontend.h"
 
 static const char *project_access_text(const Plan *plan)
 {

@@ -7,7 +7,8 @@
 
 #include "base/files.h"
 #include "base/path.h"
-#include "launch/launch.h"
+#include "base/process.h"
+#include "frontend/frontend.h"
 
 static const char script[] =
     "exec >&2 </dev/null\n"
@@ -32,7 +33,7 @@ static _Noreturn void add_in_jail(PolicyInput input, const char *top, const char
     const Policy *policy = policy_load(&input);
     const Plan *plan = plan_make(policy, survey_take(policy, &request));
     plan_announce(plan, false);
-    exit_like(launch(plan));
+    exec_launcher(plan, (DraftSpec){0}, (char *const[]){program_invocation_name, NULL});
 }
 
 static void add_worktree(const PolicyInput *input, const char *top, const char *dir, const char *branch)

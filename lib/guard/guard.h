@@ -28,8 +28,7 @@ void guard_sweep(void);
 
 /* Starts taking the snapshot. */
 void guard_begin(Guard *guard, const GuardPlan *plan);
-/* Waits for it and stores it, before the command starts. Dies if it cannot be taken, or stored when that is required.
- */
+/* Waits for it and stores it. Dies if it cannot be taken, or cannot be stored and the admin requires the guard. */
 void guard_store(Guard *guard);
 
 /* Starts the review early, once every process in the jail has ended. Calling it is optional. */

@@ -31,17 +31,17 @@ static void start_syslog(const Launch *launch)
     audit.syslog = audit.log < 0 ? -1 : unix_datagram(_PATH_LOG, false);
     if (audit.syslog >= 0)
         return;
-    if (launch->plan->policy->admin_set[KEY_AUDIT_SYSLOG])
+    if (launch->spec->log.requires_syslog)
         die_errno("AUDIT_SYSLOG is required; tell your admin that the log cannot be copied to " _PATH_LOG);
     warn("the log cannot be copied to " _PATH_LOG ": %s", strerror(errno));
 }
 
 void audit_start(Launch *launch)
 {
-    AUTO_FREE char *path = path_join(launch->plan->survey->places.shared_dir, MAIL_SOCKET_NAME);
-    if (launch->log_fd >= 0 && launch->plan->extras.blocks_mail && (audit.mail = unix_datagram(path, true)) < 0)
+    AUTO_FREE char *path = path_join(launch->spec->shape.shared_dir, MAIL_SOCKET_NAME);
+    if (launch->log_fd >= 0 && launch->spec->log.records_mail && (audit.mail = unix_datagram(path, true)) < 0)
         warn("attempts to send mail will not be logged: %s", strerror(errno));
-    if (policy_bool(launch->plan->policy, KEY_AUDIT_SYSLOG))
+    if (launch->spec->log.to_syslog)
         start_syslog(launch);
 }
 
@@ -70,7 +70,7 @@ static void hear_mail(const Launch *launch)
         if (size < 0)
             return;
         name[size] = '\0';
-        FOR_EACH (stub, &launch->plan->extras.stubs)
+        FOR_EACH (stub, &launch->spec->stubs)
             known = equal(stub->name, name) ? stub->name : known;
         if (++audit.mails > MAIL_RECORDS_MAX)
             continue;
@@ -93,13 +93,13 @@ static bool send_message(const char *message)
 }
 
 /* A long record goes in several parts, as syslog daemons cut their messages. False if a whole record is left. */
-static bool send_records(const Plan *plan)
+static bool send_records(const LaunchSpec *spec)
 {
     for (const char *next, *end; (end = strchr(next = audit.uncopied.data + audit.sent, '\n'));) {
         const size_t size = MIN((size_t)(end - next), SYSLOG_PART_MAX);
-        AUTO_FREE char *message = format("<%d>agent-sandbox[%d]: user=%s run=%s %s%.*s", LOG_AUTHPRIV | LOG_INFO,
-                                         getpid(), plan->policy->user.name, plan->survey->places.run_id,
-                                         audit.sent && next[-1] != '\n' ? "continued " : "", (int)size, next);
+        AUTO_FREE char *message =
+            format("<%d>agent-sandbox[%d]: user=%s run=%s %s%.*s", LOG_AUTHPRIV | LOG_INFO, getpid(), spec->user_name,
+                   spec->run_id, audit.sent && next[-1] != '\n' ? "continued " : "", (int)size, next);
         if (!send_message(message))
             return false;
         audit.sent += size + (next + size == end);
@@ -114,7 +114,7 @@ static bool send_records(const Plan *plan)
 /* Copies as much as syslog takes right now. False if the run must stop. */
 static bool copy_some(const Launch *launch)
 {
-    if (audit.syslog < 0 || !read_all(audit.log, LOG_SIZE_MAX, &audit.uncopied) || send_records(launch->plan))
+    if (audit.syslog < 0 || !read_all(audit.log, LOG_SIZE_MAX, &audit.uncopied) || send_records(launch->spec))
         return true;
     audit.give_up_at = MIN(audit.give_up_at, now_ms() + SYSLOG_WAIT_MS);
     if (errno == EAGAIN && now_ms() < audit.give_up_at)
@@ -122,7 +122,7 @@ static bool copy_some(const Launch *launch)
     warn("syslog no longer takes the log's copy: %s", strerror(errno));
     close_at_exit(&audit.syslog);
     audit.syslog = -1;
-    return !launch->plan->policy->admin_set[KEY_AUDIT_SYSLOG];
+    return !launch->spec->log.requires_syslog;
 }
 
 static bool is_behind(void)

@@ -56,7 +56,7 @@ static void stand_in_pipe(const InheritedList *list, Inherited *item, const stru
     item->relay_end = ends[item->is_input];
 }
 
-static void narrow(const Plan *plan, const InheritedList *list, Inherited *item)
+static void narrow(const LaunchSpec *spec, const InheritedList *list, Inherited *item)
 {
     struct stat info;
     const int flags = fcntl(item->number, F_GETFL);
@@ -72,15 +72,15 @@ static void narrow(const Plan *plan, const InheritedList *list, Inherited *item)
         return;
     item->is_input = (flags & O_ACCMODE) == O_RDONLY;
     AUTO_FREE char *name = S_ISREG(info.st_mode) ? name_of(item->number, &info) : NULL;
-    const bool grants_more = name && view_verdict(&plan->view, name).access == ACCESS_WRITE;
+    const bool grants_more = name && view_verdict(&spec->view, name).access == ACCESS_WRITE;
     if (grants_more || (name && item->is_input && info.st_uid != getuid() && access(name, W_OK) < 0))
         return;
-    if (!name || !item->is_input || !plan->survey->backend->can_remap) {
+    if (!name || !item->is_input || !spec->backend->can_remap) {
         stand_in_pipe(list, item, &info);
         return;
     }
     AUTO_FREE char *place = format("fd/%d", item->number);
-    make_mount_point(plan->survey->places.shared_dir, place, false);
+    make_mount_point(spec->shape.shared_dir, place, false);
     item->mount = format(JAIL_RUN_DIR "/%s", place);
     item->file = take_pointer(&name);
 }
@@ -88,7 +88,7 @@ static void narrow(const Plan *plan, const InheritedList *list, Inherited *item)
 void inherit_narrow(Launch *launch)
 {
     FOR_EACH (item, &launch->inherited)
-        narrow(launch->plan, &launch->inherited, item);
+        narrow(launch->spec, &launch->inherited, item);
 }
 
 /* A command whose output was lost has not succeeded. */

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "backend/start/start.h"
 #include "base/files.h"
 #include "base/system.h"
 #include "launch/steps.h"
@@ -32,7 +33,7 @@ void jail_prepare(Launch *launch)
 int jail_run(Launch *launch)
 {
     Jail *jail = &launch->jail;
-    adopt_orphans(launch->plan->survey->backend->pids != PIDS_AS_INIT);
+    adopt_orphans(launch->spec->backend->pids != PIDS_AS_INIT);
     limits_start(launch);
     const bool sent = inherit_send(&launch->inherited, jail->control);
     /* This can fail, so it comes before the command starts. */
@@ -59,7 +60,7 @@ static char *reap(const Launch *launch, pid_t pid)
     if (!number)
         return NULL;
     AUTO_FREE char *ending = ending_text(W_EXITCODE(0, number));
-    const char *who = name ? name : path ? launch->plan->survey->backend->name : "enter";
+    const char *who = name ? name : path ? launch->spec->backend->name : "enter";
     return format("the helper %.*s %s", (int)strcspn(who, "\n"), who, ending);
 }
 
@@ -105,7 +106,7 @@ void jail_finish(Launch *launch)
     if (!pid)
         return;
     jail->pid = 0;
-    const bool ends_by_itself = jail->is_ready && launch->plan->survey->backend->pids == PIDS_AS_INIT;
+    const bool ends_by_itself = jail->is_ready && launch->spec->backend->pids == PIDS_AS_INIT;
     end_backend(launch, pid, ends_by_itself);
     if (!ends_by_itself) {
         const Pids spared = own_processes(launch);
@@ -135,5 +136,5 @@ void jail_give_up(const Launch *launch)
     if (jail->death)
         die("cannot build the jail: %s%s%s. " HELPER_ADVICE, jail->death, *jail->error ? ": " : "", jail->error);
     die("cannot build the jail: %s; %s", *jail->error ? jail->error : "the back end ended without a word",
-        launch->plan->survey->backend->fix(jail->error));
+        starter_of(launch->spec->backend)->fix(jail->error));
 }

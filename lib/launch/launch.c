@@ -5,13 +5,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "draft/draft.h"
 #include "launch/steps.h"
 
 enum { ATTEMPTS = 5 };
 
 static void begin_snapshot(Launch *launch)
 {
-    guard_begin(&launch->guard, &launch->plan->guard);
+    guard_begin(&launch->guard, &launch->spec->guard);
 }
 
 static void store_snapshot(Launch *launch)
@@ -22,6 +23,12 @@ static void store_snapshot(Launch *launch)
 static void review(Launch *launch)
 {
     guard_end(&launch->guard, launch->log_fd);
+}
+
+static void leave_draft(Launch *launch)
+{
+    if (launch->spec->draft.dir)
+        draft_leave(launch->spec->draft.dir, launch->spec->draft.real);
 }
 
 typedef void Step(Launch *launch);
@@ -36,6 +43,7 @@ static const struct {
     Step *prepare, *start, *finish;
     bool repeats; /* its steps are taken again for each attempt to build the jail */
 } features[] = {
+    {"draft", .finish = leave_draft},
     {"guard's snapshot", .start = begin_snapshot},
     {"log", .start = record_start, .finish = record_finish},
     {"audit", .start = audit_start, .finish = audit_finish},
@@ -107,10 +115,12 @@ static bool start_jail(Launch *launch)
     return true;
 }
 
-int launch(const Plan *plan)
+int launch(LaunchSpec *spec)
 {
+    spec->shape.view = &spec->view;
+    spec->shape.host = &spec->host;
     /* The descriptors are listed before anything else opens one. */
-    Launch run = {.plan = plan, .inherited = inherit_list(), .log_fd = -1};
+    Launch run = {.spec = spec, .inherited = inherit_list(), .log_fd = -1};
     run.caller = caller_take_over();
     current.launch = &run;
     current.launcher = getpid();

@@ -1,16 +1,13 @@
-/* Carries out a Plan: makes the run's directories, starts the jail and its helpers, waits, and cleans up. */
+/* Carries out a launch spec: makes the run's directories, starts the jail and its helpers, waits, and cleans up. */
 #pragma once
 
-#include "plan/plan.h"
-
-/* Prints the warnings, after the banner unless policy is quiet. */
-void plan_announce(const Plan *plan, bool with_banner);
+#include "launch/spec.h"
 
 /*
  * Runs the command with our descriptors (those not close-on-exec), passes on the signals that we get, and returns its
  * wait status. Dies if the jail cannot be built. Call it once, before starting any thread.
  */
-int launch(const Plan *plan);
+int launch(LaunchSpec *spec);
 
 /* Clears what killed runs left on this node. */
 void rundir_sweep(void);

@@ -12,21 +12,12 @@
 #include "launch/steps.h"
 #include "state/log.h"
 
-typedef enum { MEMORY = CGROUP_MEMORY, CPU = CGROUP_CPU, PROCESSES = CGROUP_PIDS, DISK, LIMIT_COUNT } LimitId;
-
 enum { WATCH_MS = 50, FIRST_GLANCE_MS = 250, GLANCE_MS = 1000, REST_PER_WORK = 100, CPUS_MAX = 8192 };
 /* The back end and `enter` count as the jail's. */
 enum { OWN_TASKS = 3 };
 
-static const struct {
-    KeyId key;
-    const char *name;
-} limits[LIMIT_COUNT] = {
-    [MEMORY] = {KEY_MEMORY_LIMIT, "memory"},
-    [CPU] = {KEY_CPU_LIMIT, "CPU"},
-    [PROCESSES] = {KEY_SANDBOX_NPROC_LIMIT, "process"},
-    [DISK] = {KEY_DISK_LIMIT, "disk"},
-};
+static const char *const limit_names[] = {
+    [LIMIT_MEMORY] = "memory", [LIMIT_CPU] = "CPU", [LIMIT_PROCESSES] = "process", [LIMIT_DISK] = "disk"};
 
 static struct {
     uint64_t most[LIMIT_COUNT];
@@ -36,48 +27,52 @@ static struct {
     int64_t next_look;
 } state;
 
+_Static_assert((int)LIMIT_MEMORY == CGROUP_MEMORY && (int)LIMIT_CPU == CGROUP_CPU &&
+                   (int)LIMIT_PROCESSES == CGROUP_PIDS,
+               "a limit's id is also its controller's");
+
 static bool lacks_cgroup(LimitId id)
 {
     return state.most[id] && !state.groups.of[id].dir;
 }
 
 /* Since Linux 5.14, RLIMIT_NPROC counts the processes of each user namespace separately. */
-static bool counts_only_the_jail(const Plan *plan)
+static bool counts_only_the_jail(const LaunchSpec *spec)
 {
     struct utsname host;
     char *rest;
-    if (!plan->survey->backend->has_user_namespace || uname(&host) < 0)
+    if (!spec->backend->has_user_namespace || uname(&host) < 0)
         return false;
     const long major = strtol(host.release, &rest, 10);
     return major > 5 || (major == 5 && strtol(rest + 1, NULL, 10) >= 14);
 }
 
-static const char *means_of(const Plan *plan, LimitId id, bool *is_hard)
+static const char *means_of(const LaunchSpec *spec, LimitId id, bool *is_hard)
 {
     *is_hard = true;
-    if (id != DISK && !lacks_cgroup(id))
+    if (id != LIMIT_DISK && !lacks_cgroup(id))
         return state.groups.of[id].version == 1 ? "cgroup v1" : "cgroup v2";
-    if (id == CPU)
-        return state.most[CPU] % 1000 ? "CPU affinity, rounded up to whole CPUs" : "CPU affinity";
-    if (id == PROCESSES && getuid() != 0)
-        return counts_only_the_jail(plan) ? "RLIMIT_NPROC" : "RLIMIT_NPROC, above your other processes";
+    if (id == LIMIT_CPU)
+        return state.most[LIMIT_CPU] % 1000 ? "CPU affinity, rounded up to whole CPUs" : "CPU affinity";
+    if (id == LIMIT_PROCESSES && getuid() != 0)
+        return counts_only_the_jail(spec) ? "RLIMIT_NPROC" : "RLIMIT_NPROC, above your other processes";
     *is_hard = false;
-    return id == DISK && plan->shape.scratch_max ? "a watchdog, but for /tmp and /dev/shm, where it is hard"
-                                                 : "a watchdog";
+    return id == LIMIT_DISK && spec->shape.scratch_max ? "a watchdog, but for /tmp and /dev/shm, where it is hard"
+                                                       : "a watchdog";
 }
 
 void limits_announce(Launch *launch)
 {
-    for (LimitId id = 0; id < LIMIT_COUNT; id++) {
+    for (LimitId id = 0; id < COUNT(limit_names); id++) {
         if (!state.most[id])
             continue;
         bool is_hard;
-        const char *means = means_of(launch->plan, id, &is_hard);
-        const char *value = policy_text(launch->plan->policy, limits[id].key);
-        if (!is_hard || !policy_bool(launch->plan->policy, KEY_SANDBOX_QUIET))
-            say("the %s limit of %s is %s, by %s", limits[id].name, value, is_hard ? "hard" : "soft", means);
+        const char *means = means_of(launch->spec, id, &is_hard);
+        const char *value = launch->spec->limits[id].value;
+        if (!is_hard || !launch->spec->is_quiet)
+            say("the %s limit of %s is %s, by %s", limit_names[id], value, is_hard ? "hard" : "soft", means);
         Buf record = log_begin("limit-set");
-        json_text(&record, "limit", keys[limits[id].key].name);
+        json_text(&record, "limit", launch->spec->limits[id].key);
         json_text(&record, "value", value);
         json_text(&record, "detail", means);
         json_bool(&record, "hard", is_hard);
@@ -87,14 +82,14 @@ void limits_announce(Launch *launch)
 
 void limits_prepare(Launch *launch)
 {
-    const Plan *plan = launch->plan;
+    const LaunchSpec *spec = launch->spec;
     for (LimitId id = 0; id < LIMIT_COUNT; id++)
-        state.most[id] = plan_limit(plan, limits[id].key);
-    const uint64_t wanted[CGROUP_COUNT] = {state.most[MEMORY], state.most[CPU],
-                                           state.most[PROCESSES] ? state.most[PROCESSES] + OWN_TASKS : 0};
-    if (!wanted[MEMORY] && !wanted[CPU] && !wanted[PROCESSES])
+        state.most[id] = spec->limits[id].most;
+    const uint64_t wanted[CGROUP_COUNT] = {state.most[LIMIT_MEMORY], state.most[LIMIT_CPU],
+                                           state.most[LIMIT_PROCESSES] ? state.most[LIMIT_PROCESSES] + OWN_TASKS : 0};
+    if (!wanted[LIMIT_MEMORY] && !wanted[LIMIT_CPU] && !wanted[LIMIT_PROCESSES])
         return;
-    state.groups = cgroups_make(plan->survey->places.run_id, wanted, plan->survey->system.busctl);
+    state.groups = cgroups_make(spec->run_id, wanted, spec->busctl);
 }
 
 static uint64_t tasks_of_user(void)
@@ -110,14 +105,15 @@ static uint64_t tasks_of_user(void)
     return count;
 }
 
-void limits_complete_spec(const Plan *plan, JailSpec *spec)
+void limits_complete_spec(const LaunchSpec *spec, JailSpec *inside)
 {
-    if (lacks_cgroup(PROCESSES))
-        spec->max_processes = state.most[PROCESSES] + (counts_only_the_jail(plan) ? 0 : tasks_of_user() + OWN_TASKS);
-    if (lacks_cgroup(CPU))
-        spec->needs |= NEED_KEEP_AFFINITY;
+    if (lacks_cgroup(LIMIT_PROCESSES))
+        inside->max_processes =
+            state.most[LIMIT_PROCESSES] + (counts_only_the_jail(spec) ? 0 : tasks_of_user() + OWN_TASKS);
+    if (lacks_cgroup(LIMIT_CPU))
+        inside->needs |= NEED_KEEP_AFFINITY;
     for (Controller which = 0; which < CGROUP_COUNT; which++)
-        spec->needs |= state.groups.of[which].dir ? NEED_KEEP_CGROUP : 0;
+        inside->needs |= state.groups.of[which].dir ? NEED_KEEP_CGROUP : 0;
 }
 
 /* The CPUs are chosen from a random start, or every jail on the node would share the first ones. */
@@ -139,7 +135,7 @@ void limits_enter(void)
 {
     if (!cgroups_join(&state.groups))
         die_errno("cannot enter the run's cgroup");
-    if (lacks_cgroup(CPU) && !narrow_affinity(howmany(state.most[CPU], 1000)))
+    if (lacks_cgroup(LIMIT_CPU) && !narrow_affinity(howmany(state.most[LIMIT_CPU], 1000)))
         die_errno("cannot limit the CPUs");
 }
 
@@ -148,8 +144,8 @@ static void tell_once(const Launch *launch, LimitId id, const char *outcome)
     if (state.is_told[id])
         return;
     state.is_told[id] = true;
-    const char *key = keys[limits[id].key].name;
-    say("the %s limit of %s (%s) %s", limits[id].name, policy_text(launch->plan->policy, limits[id].key), key, outcome);
+    const char *key = launch->spec->limits[id].key;
+    say("the %s limit of %s (%s) %s", limit_names[id], launch->spec->limits[id].value, key, outcome);
     Buf record = log_begin("limit");
     json_text(&record, "limit", key);
     json_text(&record, "detail", outcome);
@@ -159,43 +155,42 @@ static void tell_once(const Launch *launch, LimitId id, const char *outcome)
 static void hear_cgroups(const Launch *launch)
 {
     if (cgroup_refusals(&state.groups, CGROUP_MEMORY))
-        tell_once(launch, MEMORY, "has killed a process");
+        tell_once(launch, LIMIT_MEMORY, "has killed a process");
     if (cgroup_refusals(&state.groups, CGROUP_PIDS))
-        tell_once(launch, PROCESSES, "has refused a new process");
+        tell_once(launch, LIMIT_PROCESSES, "has refused a new process");
 }
 
 /* The limit that only we can enforce and that is passed, or LIMIT_COUNT. */
 static LimitId find_excess(Launch *launch)
 {
-    const Plan *plan = launch->plan;
-    const uint64_t files = lacks_cgroup(MEMORY) || state.most[DISK] ? scratch_in_memory(launch) : 0;
+    const LaunchSpec *spec = launch->spec;
+    const uint64_t files = lacks_cgroup(LIMIT_MEMORY) || state.most[LIMIT_DISK] ? scratch_in_memory(launch) : 0;
     Usage now = usage_now(launch, false);
     /* The quick sum counts a page once for each process that shares it. */
-    if (lacks_cgroup(MEMORY) && now.memory + files > state.most[MEMORY])
+    if (lacks_cgroup(LIMIT_MEMORY) && now.memory + files > state.most[LIMIT_MEMORY])
         now = usage_now(launch, true);
     launch->usage.memory = MAX(launch->usage.memory, now.memory);
     launch->usage.processes = MAX(launch->usage.processes, now.processes);
-    if (lacks_cgroup(MEMORY) && now.memory + files > state.most[MEMORY])
-        return MEMORY;
-    if (lacks_cgroup(PROCESSES) && now.processes > state.most[PROCESSES] + 2 * (uint64_t)OWN_TASKS)
-        return PROCESSES;
-    if (lacks_cgroup(PROCESSES) && now.processes >= state.most[PROCESSES])
-        tell_once(launch, PROCESSES, "is reached");
-    if (state.most[DISK] && plan->shape.scratch_max && files >= state.most[DISK])
-        tell_once(launch, DISK, "is reached");
-    const uint64_t watched =
-        state.most[DISK] ? scratch_on_disk(plan->survey) + (plan->shape.scratch_max ? 0 : files) : 0;
-    return watched > state.disk_before + state.most[DISK] ? DISK : LIMIT_COUNT;
+    if (lacks_cgroup(LIMIT_MEMORY) && now.memory + files > state.most[LIMIT_MEMORY])
+        return LIMIT_MEMORY;
+    if (lacks_cgroup(LIMIT_PROCESSES) && now.processes > state.most[LIMIT_PROCESSES] + 2 * (uint64_t)OWN_TASKS)
+        return LIMIT_PROCESSES;
+    if (lacks_cgroup(LIMIT_PROCESSES) && now.processes >= state.most[LIMIT_PROCESSES])
+        tell_once(launch, LIMIT_PROCESSES, "is reached");
+    if (state.most[LIMIT_DISK] && spec->shape.scratch_max && files >= state.most[LIMIT_DISK])
+        tell_once(launch, LIMIT_DISK, "is reached");
+    const uint64_t watched = state.most[LIMIT_DISK] ? scratch_on_disk(spec) + (spec->shape.scratch_max ? 0 : files) : 0;
+    return watched > state.disk_before + state.most[LIMIT_DISK] ? LIMIT_DISK : LIMIT_COUNT;
 }
 
 static bool is_watchdog(void)
 {
-    return lacks_cgroup(MEMORY) || lacks_cgroup(PROCESSES) || state.most[DISK];
+    return lacks_cgroup(LIMIT_MEMORY) || lacks_cgroup(LIMIT_PROCESSES) || state.most[LIMIT_DISK];
 }
 
 void limits_start(const Launch *launch)
 {
-    state.disk_before = state.most[DISK] ? scratch_on_disk(launch->plan->survey) : 0;
+    state.disk_before = state.most[LIMIT_DISK] ? scratch_on_disk(launch->spec) : 0;
     state.next_look = now_ms() + (is_watchdog() ? WATCH_MS : FIRST_GLANCE_MS);
 }
 

@@ -26,9 +26,9 @@
  */
 enum { FIRST_CHECK_MS = 100, ROUND_MS = 1000 };
 
-MaskWatch masks_watch(const Plan *plan, const Jail *jail)
+MaskWatch masks_watch(const LaunchSpec *spec, const Jail *jail)
 {
-    return (MaskWatch){plan, jail, -1, plan->view.watches.count ? now_ms() + FIRST_CHECK_MS : NO_DEADLINE};
+    return (MaskWatch){spec, jail, -1, spec->view.watches.count ? now_ms() + FIRST_CHECK_MS : NO_DEADLINE};
 }
 
 static bool is_exposed(const Jail *jail, const Watch *watch, struct stat *inside)
@@ -80,14 +80,14 @@ static bool cover_from_inside(const Jail *jail, const Watch *watch, const char *
     return mount(source, name, NULL, MS_BIND | MS_REC, NULL) == 0 && make_read_only(name);
 }
 
-static bool keep_covered(const Plan *plan, const Jail *jail, const Watch *watch)
+static bool keep_covered(const LaunchSpec *spec, const Jail *jail, const Watch *watch)
 {
     struct stat inside;
     /* The file may be replaced again while it is being covered. */
     for (int tries = 0; is_exposed(jail, watch, &inside); tries++) {
-        const pid_t pid = tries < 20 && plan->survey->backend->has_user_namespace ? fork() : -1;
+        const pid_t pid = tries < 20 && spec->backend->has_user_namespace ? fork() : -1;
         if (pid == 0)
-            _exit(cover_from_inside(jail, watch, stand_in(&plan->view, watch), S_ISDIR(inside.st_mode)) ? 0 : 1);
+            _exit(cover_from_inside(jail, watch, stand_in(&spec->view, watch), S_ISDIR(inside.st_mode)) ? 0 : 1);
         if (pid < 0 || wait_for(pid) < 0) {
             say("%s appeared or was replaced and cannot be protected again, so the run is stopped; start it again",
                 watch->path);
@@ -120,7 +120,7 @@ static bool heard_of_change(const MaskWatch *watch)
     const ssize_t size = watch->changes < 0 ? 0 : read(watch->changes, events, sizeof events);
     for (ssize_t at = 0; at < size;) {
         const struct inotify_event *event = (const void *)(events + at);
-        if (!event->len || concerns_us(&watch->plan->view, event->name))
+        if (!event->len || concerns_us(&watch->spec->view, event->name))
             return true;
         at += (ssize_t)(sizeof *event + event->len);
     }
@@ -134,9 +134,9 @@ bool masks_tend(MaskWatch *watch)
     if (watch->changes < 0)
         watch->changes = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
     watch->next_check = now_ms() + ROUND_MS;
-    FOR_EACH (item, &watch->plan->view.watches) {
+    FOR_EACH (item, &watch->spec->view.watches) {
         watch_nearest_dir(watch->changes, item->path);
-        if (!keep_covered(watch->plan, watch->jail, item))
+        if (!keep_covered(watch->spec, watch->jail, item))
             return false;
     }
     return true;

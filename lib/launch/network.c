@@ -11,7 +11,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/environment.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "base/system.h"
@@ -25,7 +24,7 @@
 enum { GATE_GRACE_MS = 3000 };
 
 typedef struct Network {
-    const NetworkPlan *plan;
+    const NetworkSpec *spec;
     int parent_end, child_end;
     int ledger;
     Listeners wanted; /* in the jail */
@@ -78,9 +77,9 @@ static void listen_on_host(Network *network, Listeners *forwarded)
 }
 
 /* The socket is made only in the directory that is hidden from every jail. Elsewhere, another jail might reach it. */
-static void listen_for_control(const Plan *plan, Network *network)
+static void listen_for_control(const LaunchSpec *spec, Network *network)
 {
-    AUTO_FREE char *path = path_join(plan->survey->places.run_dir, CONTROL_SOCKET_NAME);
+    AUTO_FREE char *path = path_join(spec->shape.run_dir, CONTROL_SOCKET_NAME);
     if (!path_beneath(path, usual_runtime_dir()))
         return;
     const int socket = remove_tree(AT_FDCWD, path) ? unix_listen(path) : -1;
@@ -89,31 +88,31 @@ static void listen_for_control(const Plan *plan, Network *network)
     keep(network, (Listener){.role = ROLE_CONTROL}, socket);
 }
 
-static void prepare_gate(const Plan *plan, Network *network)
+static void prepare_gate(Network *network)
 {
-    FOR_EACH (listener, &network->plan->gate.listeners)
+    FOR_EACH (listener, &network->spec->listeners)
         PUSH(&network->wanted, *listener);
-    FOR_EACH (pair, &network->plan->published)
+    FOR_EACH (pair, &network->spec->published)
         if (!publish(network, *pair))
             die("cannot publish on the host's port %u: %s; choose another with --publish HOST_PORT:%u", pair->host,
                 strerror(errno), pair->jail);
-    FOR_EACH (pair, &plan->login_ports)
+    FOR_EACH (pair, &network->spec->login_ports)
         publish(network, *pair);
 }
 
 void network_prepare(Launch *launch)
 {
-    const Plan *plan = launch->plan;
-    const NetworkMeans means = plan->network.means;
+    const LaunchSpec *spec = launch->spec;
+    const NetworkMeans means = spec->network.means;
     launch->listeners = (Listeners){0};
     launch->listeners_channel = -1;
-    if (!plan->network.has_gate && !plan->routes.count)
+    if (!spec->network.gate.is_wanted && !spec->network.key_broker.is_wanted)
         return;
     Network *network = launch->network = xmalloc(sizeof *network);
-    *network = (Network){.plan = &plan->network, .ledger = -1, .key_broker = -1};
-    if (network->plan->has_gate)
-        prepare_gate(plan, network);
-    if (plan->routes.count)
+    *network = (Network){.spec = &spec->network, .ledger = -1, .key_broker = -1};
+    if (network->spec->gate.is_wanted)
+        prepare_gate(network);
+    if (spec->network.key_broker.is_wanted)
         PUSH(&network->wanted, (Listener){.role = ROLE_KEY_BROKER, .port = KEY_BROKER_PORT});
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
@@ -139,13 +138,13 @@ void network_enter(Launch *launch)
 {
     const Network *network = launch->network;
     Error error;
-    if (launch->plan->network.means != NETWORK_BY_LAUNCHER)
+    if (launch->spec->network.means != NETWORK_BY_LAUNCHER)
         return;
     close(network->parent_end);
     if (!user_namespace_enter(CLONE_NEWNET, &error))
         die("%s; `agent-sandbox-ctl doctor` tells what this host supports", error.text);
     hand_over(network, socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE));
-    if (network->plan->redirects)
+    if (network->spec->redirects)
         hand_over(network, socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_NETFILTER));
     FOR_EACH (listener, &network->wanted)
         hand_over(network, listener_socket(listener));
@@ -162,19 +161,19 @@ static int take_netlink(const Network *network)
 /* IPv6 may be turned off on the host, so its failures are let pass: the jail then has IPv4 alone. */
 static void set_up_routes(const Network *network)
 {
-    const NetworkPlan *plan = network->plan;
+    const NetworkSpec *spec = network->spec;
     AUTO_CLOSE int route = take_netlink(network);
     Error error;
-    if (!net_raise_loopback(route, &error) || (!plan->gate.proxied && !net_catch_addresses(route, JAIL_IPV4, &error)))
+    if (!net_raise_loopback(route, &error) || (!spec->is_proxied && !net_catch_addresses(route, JAIL_IPV4, &error)))
         die("%s", error.text);
-    const bool ipv6 = !plan->gate.proxied && net_catch_addresses(route, JAIL_IPV6, &error);
-    if (!plan->redirects)
+    const bool ipv6 = !spec->is_proxied && net_catch_addresses(route, JAIL_IPV6, &error);
+    if (!spec->redirects)
         return;
     /* Left open until we exit: closing it now would wait for an RCU grace period. */
     const int netfilter = take_netlink(network);
-    if (!net_redirect(netfilter, AF_INET, &plan->closed, &error))
+    if (!net_redirect(netfilter, AF_INET, &spec->closed, &error))
         die("%s; `agent-sandbox-ctl doctor` tells what this host supports", error.text);
-    if (ipv6 && !net_redirect(netfilter, AF_INET6, &plan->closed, &error))
+    if (ipv6 && !net_redirect(netfilter, AF_INET6, &spec->closed, &error))
         warn("IPv6 does not work in the jail: %s", error.text);
 }
 
@@ -194,15 +193,11 @@ static void open_listeners(Network *network)
 
 static void add_gate(Launch *launch, Network *network)
 {
-    static const char *const resolver_variables[] = {"RES_OPTIONS", "LOCALDOMAIN"};
-    listen_for_control(launch->plan, network);
-    Service gate = {.helper = "gate", .listeners = network->sockets, .grace_ms = GATE_GRACE_MS};
-    GateSettings settings = network->plan->gate;
-    settings.listeners = network->listeners;
-    gate_settings_put(&gate.settings, &settings);
-    for (size_t i = 0; launch->plan->survey->request.env_is_ours && i < COUNT(resolver_variables); i++)
-        if (env_nonempty(resolver_variables[i]))
-            env_set(&gate.env, resolver_variables[i], env_nonempty(resolver_variables[i]));
+    const ServiceSpec *wanted = &network->spec->gate;
+    listen_for_control(launch->spec, network);
+    Service gate = {.helper = "gate", .env = wanted->env, .listeners = network->sockets, .grace_ms = GATE_GRACE_MS};
+    buf_add(&gate.settings, wanted->settings.data, wanted->settings.size);
+    gate_settings_end(&gate.settings, &network->listeners, network->spec->is_locked);
     network->ledger = ledger_create();
     const int copy = fcntl(network->ledger, F_DUPFD_CLOEXEC, 0);
     if (copy < 0)
@@ -217,12 +212,12 @@ void network_start(Launch *launch)
     if (!network)
         return;
     close_at_exit(&network->child_end);
-    if (launch->plan->network.means == NETWORK_BY_LAUNCHER)
+    if (launch->spec->network.means == NETWORK_BY_LAUNCHER)
         set_up_routes(network);
-    if (launch->plan->network.means >= NETWORK_BY_BACKEND)
+    if (launch->spec->network.means >= NETWORK_BY_BACKEND)
         open_listeners(network);
     close(network->parent_end);
-    if (network->plan->has_gate)
+    if (network->spec->gate.is_wanted)
         add_gate(launch, network);
     if (network->key_broker >= 0)
         key_broker_add(launch, network->key_broker, network->ledger);

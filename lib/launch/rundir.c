@@ -28,8 +28,7 @@ static void make_locked(const char *dir)
         die_errno("cannot make the run's directory %s; check that /tmp has room", dir);
 }
 
-/* An earlier jail may have written this directory of ours. So no link is followed, and what is in the way is removed.
- */
+/* An earlier jail may have written this directory, so no link is followed, and what is in the way is removed. */
 static int open_place_parent(const char *own_dir, const char *place)
 {
     AUTO_STRINGS Strings names = split(place, "/");
@@ -93,33 +92,31 @@ static void fill_own_place(const Op *op)
         make_link(dir, name, op->source);
 }
 
-static void fill(const Plan *plan, int run_dir)
+static void fill(const LaunchSpec *spec, int run_dir)
 {
-    FOR_EACH (op, &plan->view.ops) {
+    FOR_EACH (op, &spec->view.ops) {
         if (op->rule && op->rule->kind == RULE_OWN && !op->from_host && !make_dirs(op->source, S_IRWXU))
             die_errno("cannot make %s; check that there is room, or for a cache set CACHE_DIR", op->source);
         if (op->in_own_dir)
             fill_own_place(op);
-        AUTO_FREE char *index = op->kind == OP_COVER_DATA ? format("shared/%td", op - plan->view.ops.items) : NULL;
+        AUTO_FREE char *index = op->kind == OP_COVER_DATA ? format("shared/%td", op - spec->view.ops.items) : NULL;
         if (index)
             make_file(run_dir, index, op->source, strlen(op->source));
     }
-    AUTO_BUF Buf info = {0};
-    sandbox_info_encode(plan, &info);
-    make_file(run_dir, "shared/" SANDBOX_INFO_NAME, info.data, info.size);
-    make_file(run_dir, "shared/note.md", plan->extras.note, strlen(plan->extras.note));
+    make_file(run_dir, "shared/" SANDBOX_INFO_NAME, spec->sandbox_info.data, spec->sandbox_info.size);
+    make_file(run_dir, "shared/note.md", spec->note, strlen(spec->note));
     make_file(run_dir, "shared/empty", "", 0);
-    AUTO_FREE char *launcher = format("%d\n%s", getpid(), plan->policy->project);
+    AUTO_FREE char *launcher = format("%d\n%s", getpid(), spec->project);
     make_file(run_dir, LAUNCHER_FILE, launcher, strlen(launcher));
-    FOR_EACH (op, &plan->view.ops)
+    FOR_EACH (op, &spec->view.ops)
         if (op->kind == OP_MASK_FILE && op->source && mknod(op->source, S_IFREG, 0) < 0 && errno != EEXIST)
             die_errno("cannot make %s", op->source);
 }
 
-static bool is_right_link(const Plan *plan, int farm, const char *name)
+static bool is_right_link(const LaunchSpec *spec, int farm, const char *name)
 {
     AUTO_FREE char *target = read_link(farm, name);
-    FOR_EACH (stub, &plan->extras.stubs) {
+    FOR_EACH (stub, &spec->stubs) {
         AUTO_FREE char *helper = target && equal(stub->name, name) ? helper_path(stub->helper) : NULL;
         if (helper)
             return equal(target, helper);
@@ -128,35 +125,35 @@ static bool is_right_link(const Plan *plan, int farm, const char *name)
 }
 
 /* Removes what does not belong, and says whether the rest is complete. Running jails may be using the directory. */
-static bool prune_farm(const Plan *plan)
+static bool prune_farm(const LaunchSpec *spec)
 {
-    AUTO_CLOSE const int farm = open(plan->extras.farm_dir, OPEN_DIR);
+    AUTO_CLOSE const int farm = open(spec->farm_dir, OPEN_DIR);
     AUTO_STRINGS Strings names = {0};
     if (farm < 0 || !list_dir(farm, ".", &names)) {
-        if ((errno == ENOTDIR || errno == ELOOP || errno == EACCES) && !remove_tree(AT_FDCWD, plan->extras.farm_dir))
-            die_errno("cannot remove the damaged cache %s", plan->extras.farm_dir);
+        if ((errno == ENOTDIR || errno == ELOOP || errno == EACCES) && !remove_tree(AT_FDCWD, spec->farm_dir))
+            die_errno("cannot remove the damaged cache %s", spec->farm_dir);
         return false;
     }
     size_t right = 0;
     FOR_EACH (name, &names) {
-        if (is_right_link(plan, farm, *name))
+        if (is_right_link(spec, farm, *name))
             right++;
         else if (!remove_tree(farm, *name))
-            die_errno("cannot remove %s from the damaged cache %s", *name, plan->extras.farm_dir);
+            die_errno("cannot remove %s from the damaged cache %s", *name, spec->farm_dir);
     }
-    return right == plan->extras.stubs.count;
+    return right == spec->stubs.count;
 }
 
 /* Checked each time, as /tmp is cleaned of old files. */
-static void make_farm(const Plan *plan)
+static void make_farm(const LaunchSpec *spec)
 {
-    if (prune_farm(plan))
+    if (prune_farm(spec))
         return;
     AUTO_STRINGS Strings argv = {0};
     AUTO_BUF Buf output = {0};
     strings_take(&argv, helper_path("path-farm"));
-    strings_add(&argv, plan->extras.farm_dir);
-    FOR_EACH (stub, &plan->extras.stubs) {
+    strings_add(&argv, spec->farm_dir);
+    FOR_EACH (stub, &spec->stubs) {
         AUTO_FREE char *target = helper_path(stub->helper);
         strings_take(&argv, format("%s=%s", stub->name, target));
     }
@@ -188,22 +185,22 @@ static void make_new_places(const Rules *rules)
 
 void rundir_prepare(Launch *launch)
 {
-    const Plan *plan = launch->plan;
+    const LaunchSpec *spec = launch->spec;
     rundir_sweep();
     launch->has_run_dir = true;
-    make_locked(plan->survey->places.run_dir);
-    make_new_places(&plan->view.rules);
-    if (mkdir(plan->survey->places.shared_dir, S_IRWXU) < 0)
-        die_errno("cannot make %s", plan->survey->places.shared_dir);
+    make_locked(spec->shape.run_dir);
+    make_new_places(&spec->view.rules);
+    if (mkdir(spec->shape.shared_dir, S_IRWXU) < 0)
+        die_errno("cannot make %s", spec->shape.shared_dir);
 }
 
-void rundir_fill(const Plan *plan)
+void rundir_fill(const LaunchSpec *spec)
 {
-    AUTO_CLOSE const int run_dir = open(plan->survey->places.run_dir, OPEN_DIR);
+    AUTO_CLOSE const int run_dir = open(spec->shape.run_dir, OPEN_DIR);
     if (run_dir < 0)
-        die_errno("cannot open %s", plan->survey->places.run_dir);
-    make_farm(plan);
-    fill(plan, run_dir);
+        die_errno("cannot open %s", spec->shape.run_dir);
+    make_farm(spec);
+    fill(spec, run_dir);
 }
 
 static void clear(const char *run_dir, const char *run_id)
@@ -217,9 +214,8 @@ static void clear(const char *run_dir, const char *run_id)
 
 void rundir_finish(Launch *launch)
 {
-    const Places *places = &launch->plan->survey->places;
     if (launch->has_run_dir)
-        clear(places->run_dir, places->run_id);
+        clear(launch->spec->shape.run_dir, launch->spec->run_id);
 }
 
 void rundir_hold_off_sweeps(void)

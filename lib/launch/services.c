@@ -21,7 +21,7 @@ void launch_add_service(Launch *launch, Service service)
 
 int launch_listen(const Launch *launch, const char *name)
 {
-    AUTO_FREE char *path = path_join(launch->plan->survey->places.shared_dir, name);
+    AUTO_FREE char *path = path_join(launch->spec->shape.shared_dir, name);
     const int fd = remove_tree(AT_FDCWD, path) ? unix_listen(path) : -1;
     if (fd < 0)
         die_errno("cannot listen on %s", path);

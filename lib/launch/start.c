@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "backend/start/start.h"
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/system.h"
@@ -12,7 +13,7 @@
 /* Only the words that we added can name the key broker. The user's own are passed on as they are. */
 static Strings command_words(const Launch *launch)
 {
-    const Command *command = &launch->plan->command;
+    const Command *command = &launch->spec->command;
     Strings words = {0};
     for (size_t i = 0; i < command->words.count; i++) {
         const char *word = command->words.items[i];
@@ -23,62 +24,61 @@ static Strings command_words(const Launch *launch)
 
 static JailSpec common_spec(const Launch *launch)
 {
-    const Plan *plan = launch->plan;
-    JailSpec spec = {.pids = plan->survey->backend->pids,
-                     .command = command_words(launch),
-                     .handled = plan->confinement.handled,
-                     .scopes = plan->confinement.scopes,
-                     .needs = plan->confinement.filter.needs,
-                     .listeners = plan->network.means == NETWORK_BY_NOTHING ? (Listeners){0} : launch->listeners,
-                     .dir = plan->survey->request.dir,
-                     .blocked = launch->caller.blocked,
-                     .ignored = launch->caller.ignored,
-                     .own_group = launch->caller.terminal < 0};
-    limits_complete_spec(plan, &spec);
-    FOR_EACH (grant, &plan->translation.grants)
-        PUSH(&spec.grants, *grant);
-    FOR_EACH (grant, &plan->confinement.grants)
-        PUSH(&spec.grants, *grant);
-    if (plan->network.means >= NETWORK_BY_BACKEND)
-        backend_expect_namespace(&spec, "net");
-    FilterShape filter = plan->confinement.filter;
-    filter.needs = spec.needs;
-    seccomp_filters(filter, runtime_dir(false), &spec.filters);
-    return spec;
+    const LaunchSpec *spec = launch->spec;
+    JailSpec inside = {.pids = spec->backend->pids,
+                       .command = command_words(launch),
+                       .handled = spec->confinement.handled,
+                       .scopes = spec->confinement.scopes,
+                       .needs = spec->confinement.filter.needs,
+                       .listeners = spec->network.means == NETWORK_BY_NOTHING ? (Listeners){0} : launch->listeners,
+                       .dir = spec->dir,
+                       .blocked = launch->caller.blocked,
+                       .ignored = launch->caller.ignored,
+                       .own_group = launch->caller.terminal < 0};
+    limits_complete_spec(spec, &inside);
+    FOR_EACH (grant, &spec->translation.grants)
+        PUSH(&inside.grants, *grant);
+    FOR_EACH (grant, &spec->confinement.grants)
+        PUSH(&inside.grants, *grant);
+    if (spec->network.means >= NETWORK_BY_BACKEND)
+        backend_expect_namespace(&inside, "net");
+    FilterShape filter = spec->confinement.filter;
+    filter.needs = inside.needs;
+    seccomp_filters(filter, runtime_dir(false), &inside.filters);
+    return inside;
 }
 
 /* Frees what the spec owns. */
-static int spec_file(JailSpec *spec)
+static int spec_file(JailSpec *inside)
 {
     AUTO_BUF Buf bytes = {0};
-    spec_encode(spec, &bytes);
-    strings_free(&spec->outer_namespaces);
-    free(spec->checks.items);
-    free(spec->grants.items);
-    strings_free(&spec->command);
-    buf_free(&spec->filters);
+    spec_encode(inside, &bytes);
+    strings_free(&inside->outer_namespaces);
+    free(inside->checks.items);
+    free(inside->grants.items);
+    strings_free(&inside->command);
+    buf_free(&inside->filters);
     return memory_file(bytes.data, bytes.size);
 }
 
-/* The back end runs outside the jail, where even LD_LIBRARY_PATH could load a jail's code. So only `enter` gets these.
- */
+/* Only `enter` gets these. The back end runs outside the jail, where LD_LIBRARY_PATH could load a jail's code. */
 static int variables_file(const Launch *launch)
 {
-    Environment env = launch->plan->env;
-    AUTO_STRINGS Strings set = {0};
-    FOR_EACH (assignment, &env.set)
-        strings_take(&set, with_key_broker_port(launch, *assignment));
-    env.set = set;
-    AUTO_STRINGS Strings all = environment_list(&env);
+    AUTO_STRINGS Strings all = {0};
+    strings_add_all(&all, launch->spec->passed_env.items);
+    FOR_EACH (assignment, &launch->spec->own_env) {
+        AUTO_FREE char *final = with_key_broker_port(launch, *assignment);
+        env_put(&all, final);
+    }
     AUTO_BUF Buf bytes = {0};
     buf_add_strings(&bytes, &all);
     return memory_file(bytes.data, bytes.size);
 }
 
-static BackendStart ask_backend(const Plan *plan, const InheritedList *inherited, JailSpec *spec)
+static BackendStart ask_backend(const LaunchSpec *spec, const InheritedList *inherited, JailSpec *inside)
 {
     BackendStart start = {
-        .shape = &plan->shape, .translation = &plan->translation, .first_fd = JAIL_FIRST_FREE_FD, .spec = spec};
+        .shape = &spec->shape, .translation = &spec->translation, .first_fd = JAIL_FIRST_FREE_FD, .spec = inside};
     FOR_EACH (item, inherited) {
         const char *name = !start.terminal && item->number <= STDERR_FILENO ? ttyname(item->number) : NULL;
         if (name && !equal(name, "/dev/tty"))
@@ -86,7 +86,7 @@ static BackendStart ask_backend(const Plan *plan, const InheritedList *inherited
         if (item->file)
             PUSH(&start.inherited, (InheritedFile){item->file, item->mount});
     }
-    plan->survey->backend->start(&start);
+    starter_of(spec->backend)->start(&start);
     strings_take(&start.argv, helper_path("enter"));
     free(take_pointer(&start.inherited.items));
     return start;
@@ -95,7 +95,7 @@ static BackendStart ask_backend(const Plan *plan, const InheritedList *inherited
 /* Signals stay blocked until `enter` runs, so that one meant for the command does not end the back end. */
 static _Noreturn void become_backend(Launch *launch, const Strings *argv, const Descriptors *fds)
 {
-    const Plan *plan = launch->plan;
+    const LaunchSpec *spec = launch->spec;
     if (dup2(fds->items[STDERR_FILENO], STDERR_FILENO) < 0)
         _exit(EXIT_OUR_FAILURE);
     messages_to(STDERR_FILENO);
@@ -104,8 +104,9 @@ static _Noreturn void become_backend(Launch *launch, const Strings *argv, const 
     char is_filled;
     if (read(fds->items[JAIL_CONTROL_FD], &is_filled, 1) != 1)
         _exit(EXIT_OUR_FAILURE);
-    if (plan->survey->backend->prepare)
-        plan->survey->backend->prepare(&plan->shape);
+    const Starter *starter = starter_of(spec->backend);
+    if (starter->prepare)
+        starter->prepare(&spec->shape);
     if (chdir("/") == 0 && arrange_descriptors(fds->items, fds->count))
         execve(argv->items[0], argv->items, (char *const[]){NULL});
     die_errno("cannot run %s", argv->items[0]);
@@ -130,7 +131,7 @@ static Descriptors backend_descriptors(const Launch *launch, const BackendStart 
 
 void jail_start(Launch *launch)
 {
-    const Plan *plan = launch->plan;
+    const LaunchSpec *spec = launch->spec;
     int control[2], errors[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, control) < 0 || pipe2(errors, O_CLOEXEC | O_NONBLOCK) < 0)
         die_errno("cannot make the jail's control socket");
@@ -138,11 +139,11 @@ void jail_start(Launch *launch)
      * The run's directory is filled while the child makes its namespaces. A back end that shows our directories at
      * their own paths looks at them in its `start`, so for that it is filled first.
      */
-    const bool fills_first = !plan->survey->backend->can_remap;
+    const bool fills_first = !spec->backend->can_remap;
     if (fills_first)
-        rundir_fill(plan);
-    JailSpec spec = common_spec(launch);
-    BackendStart start = ask_backend(plan, &launch->inherited, &spec);
+        rundir_fill(spec);
+    JailSpec inside = common_spec(launch);
+    BackendStart start = ask_backend(spec, &launch->inherited, &inside);
     const Descriptors fds = backend_descriptors(launch, &start, errors[1], control[1]);
     const pid_t pid = fork();
     if (pid < 0)
@@ -158,6 +159,6 @@ void jail_start(Launch *launch)
     free(start.files.items);
     strings_free(&start.argv);
     if (!fills_first)
-        rundir_fill(plan);
+        rundir_fill(spec);
     (void)send(control[0], "", 1, MSG_NOSIGNAL); /* a child that has failed will be heard from */
 }

@@ -5,6 +5,7 @@
 #include <signal.h>
 
 #include "base/descendants.h"
+#include "base/process.h"
 #include "launch/launch.h"
 #include "launch/service.h"
 
@@ -63,7 +64,7 @@ typedef struct {
 } Jail;
 
 typedef struct {
-    const Plan *plan;
+    const LaunchSpec *spec;
     Caller caller;
     InheritedList inherited;
     Jail jail;
@@ -102,7 +103,7 @@ void audit_finish(Launch *launch);
 
 /* rundir.c: the node-local directory, locked for as long as we live, and what the view needs on the host. */
 void rundir_prepare(Launch *launch);
-void rundir_fill(const Plan *plan);
+void rundir_fill(const LaunchSpec *spec);
 void rundir_finish(Launch *launch);
 /* A mount point, below a directory of ours, that is known not to be work of the user's. */
 void make_mount_point(const char *own_dir, const char *place, bool is_dir);
@@ -113,7 +114,7 @@ void rescue_home(const char *run_dir, const char *run_id);
 
 /* limits.c, in the order of calling. */
 void limits_prepare(Launch *launch);
-void limits_complete_spec(const Plan *plan, JailSpec *spec);
+void limits_complete_spec(const LaunchSpec *spec, JailSpec *inside);
 void limits_enter(void); /* in the child that becomes the back end */
 void limits_announce(Launch *launch);
 void limits_start(const Launch *launch);
@@ -124,7 +125,7 @@ void limits_finish(Launch *launch);
 /* usage.c. Unless `exactly`, memory that processes share is counted for each. */
 Usage usage_now(const Launch *launch, bool exactly);
 uint64_t scratch_in_memory(const Launch *launch);
-uint64_t scratch_on_disk(const Survey *survey);
+uint64_t scratch_on_disk(const LaunchSpec *spec);
 
 /* inherit.c: the caller's descriptors, with no more rights than they were opened with. */
 InheritedList inherit_list(void);
@@ -190,12 +191,12 @@ void terminal_take_back(const Caller *caller);
 
 /* masks.c: puts back a mask that a change from outside has dropped. */
 typedef struct {
-    const Plan *plan;
+    const LaunchSpec *spec;
     const Jail *jail;
     int changes; /* inotify, or -1 */
     int64_t next_check;
 } MaskWatch;
 
-MaskWatch masks_watch(const Plan *plan, const Jail *jail);
+MaskWatch masks_watch(const LaunchSpec *spec, const Jail *jail);
 /* False if the run must stop. */
 bool masks_tend(MaskWatch *watch);

@@ -77,7 +77,7 @@ static void pass_signals(const Launch *launch, const Jail *jail, const Caller *c
     while (read(caller->signals, &info, sizeof info) == sizeof info) {
         const bool ours = info.ssi_signo == SIGCHLD || info.ssi_pid == (uint32_t)getpid();
         const bool from_terminal = info.ssi_code == SI_KERNEL && info.ssi_signo != SIGHUP && info.ssi_signo != SIGALRM;
-        if (!ours && !from_terminal && !launch->plan->survey->request.relay_no_signals)
+        if (!ours && !from_terminal && !launch->spec->relay_no_signals)
             tell(jail, JAIL_SIGNAL, (int)info.ssi_signo);
     }
 }
@@ -128,7 +128,7 @@ static bool tend_ending(const Launch *launch, const Jail *jail, Ending *ending)
     if (ending->signal == SIGKILL)
         return false;
     if (!ending->signal) {
-        say("the time limit of %s (TIME_LIMIT) has ended the run", policy_text(launch->plan->policy, KEY_TIME_LIMIT));
+        say("the time limit of %s (TIME_LIMIT) has ended the run", launch->spec->limits[LIMIT_TIME].value);
         Buf record = log_begin("time-limit");
         log_end(launch->log_fd, &record);
     }
@@ -138,7 +138,7 @@ static bool tend_ending(const Launch *launch, const Jail *jail, Ending *ending)
 
 static struct pollfd status_watch(const Launch *launch)
 {
-    const int fd = launch->plan->survey->request.status_fd;
+    const int fd = launch->spec->status_fd;
     return (struct pollfd){fd ? fd : -1, POLLRDHUP, 0};
 }
 
@@ -180,11 +180,11 @@ int jail_supervise(Launch *launch)
 {
     Jail *jail = &launch->jail;
     const Caller *caller = &launch->caller;
-    const uint64_t allowed_ms = plan_limit(launch->plan, KEY_TIME_LIMIT);
+    const uint64_t allowed_ms = launch->spec->limits[LIMIT_TIME].most;
     Ending ending = {.deadline = allowed_ms ? now_ms() + (int64_t)allowed_ms : NO_DEADLINE};
-    MaskWatch masks = masks_watch(launch->plan, jail);
+    MaskWatch masks = masks_watch(launch->spec, jail);
     int status = -1;
-    outbox_open(launch->plan->survey->request.status_fd);
+    outbox_open(launch->spec->status_fd);
     while (status < 0 && tend_ending(launch, jail, &ending)) {
         const bool spoke = await_event(launch, &masks, caller, &ending);
         AUTO_RECEIVED JailReceived news = {0};

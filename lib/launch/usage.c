@@ -14,7 +14,7 @@ enum { KIB = 1024 };
 static Strings process_names(const Launch *launch, int proc)
 {
     Strings names = {0};
-    if (launch->plan->survey->backend->pids != PIDS_SHARED) {
+    if (launch->spec->backend->pids != PIDS_SHARED) {
         (void)list_dir(proc, ".", &names);
         return names;
     }
@@ -60,11 +60,11 @@ Usage usage_now(const Launch *launch, bool exactly)
 
 uint64_t scratch_in_memory(const Launch *launch)
 {
-    const Plan *plan = launch->plan;
+    const LaunchSpec *spec = launch->spec;
     LIST(dev_t) seen = {0};
     uint64_t total = 0;
-    FOR_EACH (op, &plan->view.ops) {
-        const bool is_scratch = (op->kind == OP_SCRATCH || op->kind == OP_DEV) && plan->survey->backend->can_mask;
+    FOR_EACH (op, &spec->view.ops) {
+        const bool is_scratch = (op->kind == OP_SCRATCH || op->kind == OP_DEV) && spec->backend->can_mask;
         AUTO_CLOSE const int dir = is_scratch ? open_no_links(launch->jail.root, op->path + 1, O_PATH, 0) : -1;
         struct stat info;
         struct statvfs space;
@@ -80,11 +80,10 @@ uint64_t scratch_in_memory(const Launch *launch)
     return total;
 }
 
-uint64_t scratch_on_disk(const Survey *survey)
+uint64_t scratch_on_disk(const LaunchSpec *spec)
 {
-    const char *const dirs[] = {survey->places.home_dir, survey->places.tmp_dir, survey->request.draft_tree};
     uint64_t total = 0;
-    for (size_t i = 0; i < COUNT(dirs); i++)
-        total += dirs[i] ? tree_size(AT_FDCWD, dirs[i]) : 0;
+    FOR_EACH (dir, &spec->scratch_dirs)
+        total += tree_size(AT_FDCWD, *dir);
     return total;
 }

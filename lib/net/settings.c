@@ -3,7 +3,7 @@
 /* A launcher from before an upgrade in place still sends version 1, which ends after the listeners. */
 enum { SETTINGS_FORMAT = 2 };
 
-void gate_settings_put(Buf *out, const GateSettings *settings)
+void gate_settings_begin(Buf *out, const GateSettings *settings)
 {
     put_u32(out, SETTINGS_FORMAT);
     put_u32(out, settings->proxied);
@@ -13,8 +13,12 @@ void gate_settings_put(Buf *out, const GateSettings *settings)
     put_strings(out, &settings->no_proxy);
     put_u32(out, settings->shares_loopback);
     put_u64(out, settings->ask_ms);
-    listeners_put(out, &settings->listeners);
-    put_u32(out, settings->is_locked);
+}
+
+void gate_settings_end(Buf *out, const Listeners *listeners, bool is_locked)
+{
+    listeners_put(out, listeners);
+    put_u32(out, is_locked);
 }
 
 bool gate_settings_get(const void *bytes, size_t size, GateSettings *settings)

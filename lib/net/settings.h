@@ -15,6 +15,8 @@ typedef struct {
     Listeners listeners;  /* in the order of their descriptors; the ledger's descriptor comes next */
 } GateSettings;
 
-void gate_settings_put(Buf *out, const GateSettings *settings);
+/* They are written in two parts, because only the launcher knows which listeners could be made. */
+void gate_settings_begin(Buf *out, const GateSettings *settings);
+void gate_settings_end(Buf *out, const Listeners *listeners, bool is_locked);
 /* The filter gets the special addresses of its mode. What is read lives as long as the process. */
 bool gate_settings_get(const void *bytes, size_t size, GateSettings *settings);

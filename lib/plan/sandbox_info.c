@@ -43,7 +43,8 @@ bool sandbox_info_decode(const Buf *bytes, SandboxInfo *info)
 {
     Reader in = reader_of(bytes->data, bytes->size);
     /* Keys go by number, so the table of keys must be the same too. */
-    if (get_u32(&in) != FORMAT || get_u32(&in) != KEY_COUNT)
+    const uint32_t version = get_u32(&in);
+    if (version != FORMAT || get_u32(&in) != KEY_COUNT)
         return false;
     info->policy = policy_get_subset(&in);
     info->limits = get_u32(&in);

@@ -11,7 +11,9 @@
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/path.h"
+#include "base/process.h"
 #include "base/system.h"
+#include "frontend/frontend.h"
 #include "job.h"
 #include "launch/launch.h"
 #include "net/namespace.h"
@@ -155,7 +157,9 @@ static _Noreturn void become_launcher(const Job *job, const char *verb, int chan
             host_name());
     FOR_EACH (warning, &plan->notices.warnings)
         warn("%s", *warning);
-    exit_like(launch(plan));
+    plan_remember(plan);
+    LaunchSpec launch_spec = launch_spec_of(plan);
+    exit_like(launch(&launch_spec));
 }
 
 pid_t fork_tied(void)

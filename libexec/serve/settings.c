@@ -12,7 +12,7 @@
 #include "base/path.h"
 #include "base/system.h"
 #include "config/values.h"
-#include "launch/launch.h"
+#include "frontend/frontend.h"
 #include "policy/options.h"
 #include "serve.h"
 

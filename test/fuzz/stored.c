@@ -59,7 +59,11 @@ static bool copy_routes(const Buf *in, Buf *out)
 static bool copy_gate_settings(const Buf *in, Buf *out)
 {
     GateSettings settings;
-    return gate_settings_get(in->data, in->size, &settings) && (gate_settings_put(out, &settings), true);
+    if (!gate_settings_get(in->data, in->size, &settings))
+        return false;
+    gate_settings_begin(out, &settings);
+    gate_settings_end(out, &settings.listeners, settings.is_locked);
+    return true;
 }
 
 static bool copy_policy(const Buf *in, Buf *out)

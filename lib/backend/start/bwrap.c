@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "backend/backend.h"
 #include "backend/start/stage.h"
+#include "backend/start/start.h"
 #include "base/files.h"
 #include "base/path.h"
 
@@ -173,14 +173,4 @@ static void prepare_bwrap(const JailShape *shape)
         stage_view(shape);
 }
 
-const Backend bwrap_backend = {.name = "bwrap",
-                               .works = FACT_BWRAP,
-                               .can_remap = true,
-                               .can_mask = true,
-                               .can_share_tmp = true,
-                               .has_user_namespace = true,
-                               .isolates = FACT_BWRAP_NET,
-                               .pids = PIDS_AS_INIT,
-                               .start = start_bwrap,
-                               .prepare = prepare_bwrap,
-                               .fix = bwrap_fix};
+const Starter bwrap_starter = {&bwrap_backend, start_bwrap, prepare_bwrap, bwrap_fix};

@@ -1,9 +1,18 @@
-#include "backend/backend.h"
+#include "backend/start/start.h"
 
 #include <fcntl.h>
 
 #include "base/files.h"
 #include "base/path.h"
+
+const Starter *starter_of(const Backend *backend)
+{
+    static const Starter *const all[] = {&bwrap_starter, &firejail_starter, &landlock_starter};
+    for (size_t i = 0; i < COUNT(all); i++)
+        if (all[i]->backend == backend)
+            return all[i];
+    die("the back end %s cannot be started", backend->name);
+}
 
 void backend_expect_namespace(JailSpec *spec, const char *kind)
 {

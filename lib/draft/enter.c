@@ -1,5 +1,5 @@
 /*
- * The launcher mounts the draft on the project in namespaces of its own, before it plans. Masks, pins and checks then
+ * The front end mounts the draft on the project in namespaces of its own, before it plans. Masks, pins and checks then
  * work on a draft just as on a real project.
  */
 #include <errno.h>
@@ -22,12 +22,13 @@
 
 enum { SAMPLED_MAX = 200 };
 
+static DraftSession session;
+
+/* For undo_entry. */
 static struct {
-    Draft draft;
-    int real;
-    pid_t launcher;
-    bool is_ready;
-} session;
+    pid_t owner;
+    bool is_resumed, knew_all;
+} entry;
 
 static bool is_foreign(int dir, const char *name, bool *is_directory)
 {
@@ -48,10 +49,10 @@ static bool has_foreign_files(int real)
     strings_add(&queue, ".");
     for (size_t next = 0, seen = 0; next < queue.count && seen < SAMPLED_MAX && !found; next++) {
         AUTO_CLOSEDIR DIR *dir = open_dir_stream(open_no_links(real, queue.items[next], O_RDONLY | O_DIRECTORY, 0));
-        for (const struct dirent *entry; dir && !found && seen++ < SAMPLED_MAX && (entry = next_entry(dir));) {
-            found = is_foreign(dirfd(dir), entry->d_name, &is_directory);
+        for (const struct dirent *item; dir && !found && seen++ < SAMPLED_MAX && (item = next_entry(dir));) {
+            found = is_foreign(dirfd(dir), item->d_name, &is_directory);
             if (is_directory)
-                strings_take(&queue, path_join(queue.items[next], entry->d_name));
+                strings_take(&queue, path_join(queue.items[next], item->d_name));
         }
     }
     return found;
@@ -109,7 +110,7 @@ static void enter_namespaces(void)
 static void start_new(const Policy *policy, const char *run_id)
 {
     Draft *draft = &session.draft;
-    *draft = draft_new(policy, run_id);
+    *draft = draft_new(policy, run_id, &session.lock);
     const char *obstacle = overlay_obstacle(policy, draft);
     Error error;
     enter_namespaces();
@@ -126,22 +127,36 @@ static void resume(const Policy *policy, const char *word)
     const Draft found = draft_find(policy, word);
     if (!equal(found.project, policy->project))
         die("the draft %s is of %s; start there, or give --project-dir", found.id, found.project);
-    draft_lock(&found);
+    session.lock = draft_lock(&found);
     enter_namespaces();
     if (!mount_draft(&found))
         die_errno("cannot mount the draft %s on this node; diff and apply still work", found.id);
     session.draft = found;
-    session.is_ready = true;
+    entry.is_resumed = true;
+    entry.knew_all = found.knows_all;
 }
 
-const Draft *draft_enter(const Policy *policy, const char *resumed, const char *run_id)
+/* No command has run, so a new draft is empty and an earlier one is as it was. */
+static void undo_entry(void)
+{
+    Draft *draft = &session.draft;
+    if (!draft->dir || entry.owner != getpid())
+        return;
+    draft->knows_all = entry.knew_all;
+    if (!entry.is_resumed)
+        draft_remove(draft);
+    else if (!draft_save(draft))
+        warn("cannot update %s: %s", draft->dir, strerror(errno));
+}
+
+const DraftSession *draft_enter(const Policy *policy, const char *resumed, const char *run_id)
 {
     AUTO_FREE char *here = getcwd(NULL, 0);
     if (equal(policy_text(policy, KEY_SANDBOX_BACKEND), "firejail"))
         die("a draft needs a user namespace, in which firejail cannot start; use another back end, or --worktree");
-    session.launcher = getpid();
+    entry.owner = getpid();
     session.real = open(policy->project, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (session.real < 0 || atexit(draft_leave) != 0)
+    if (session.real < 0 || atexit(undo_entry) != 0)
         die_errno("cannot open %s", policy->project);
     if (resumed)
         resume(policy, resumed);
@@ -151,7 +166,6 @@ const Draft *draft_enter(const Policy *policy, const char *resumed, const char *
     session.draft.knows_all = false;
     if (!draft_save(&session.draft))
         die_errno("cannot write the draft in %s; make room, or set DRAFT_DIR", session.draft.dir);
-    session.is_ready = true;
     struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
     if (getuid() != 0 &&
         syscall(SYS_capset, &(struct __user_cap_header_struct){_LINUX_CAPABILITY_VERSION_3, 0}, none) < 0)
@@ -159,27 +173,5 @@ const Draft *draft_enter(const Policy *policy, const char *resumed, const char *
     /* The working directory still refers to the real project beneath the new mount, so it is entered again. */
     if (here && path_within(here, policy->project) && chdir(here) < 0 && chdir(policy->project) < 0)
         die_errno("cannot enter the draft");
-    return &session.draft;
-}
-
-void draft_leave(void)
-{
-    Draft *draft = &session.draft;
-    Changes changes = {0};
-    Error error;
-    if (!draft->dir || session.launcher != getpid())
-        return;
-    session.launcher = 0;
-    const bool is_listed = session.is_ready && draft_changes(draft, session.real, &changes, &error);
-    if (!session.is_ready || (is_listed && !changes.count)) {
-        draft_remove(draft);
-        return;
-    }
-    say("the changes are in the draft %s. Next: agent-sandbox-ctl diff, apply or discard; or go on with --draft=%s",
-        draft->id, strrchr(draft->id, '-') + 1);
-    draft_remember(draft, &changes);
-    draft->knows_all = is_listed;
-    if (!draft->is_copy && !draft_save(draft))
-        warn("cannot update %s (%s), so conflicts will be found by times alone", draft->dir, strerror(errno));
-    free(changes.items);
+    return &session;
 }

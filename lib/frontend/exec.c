@@ -1,0 +1,42 @@
+/*
+ * The launcher lives beside the jail for the whole run, and reads messages from it. An exec leaves the user's
+ * environment, the Policy and the Survey behind, so that process cannot leak them.
+ */
+#include <unistd.h>
+
+#include "base/environment.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/process.h"
+#include "base/system.h"
+#include "frontend/frontend.h"
+
+/* With XDG_STATE_HOME set, the launcher needs no look-up in the user database, which can be slow. */
+static Strings launcher_environment(int spec_fd)
+{
+    static const char *const for_messages[] = {"TERM", "NO_COLOR"};
+    AUTO_FREE char *state = user_state_dir();
+    AUTO_FREE char *state_home = path_parent(state);
+    Strings env = {0};
+    env_set(&env, "XDG_STATE_HOME", state_home);
+    strings_take(&env, format(LAUNCH_SPEC_VARIABLE "=%d", spec_fd));
+    for (size_t i = 0; i < COUNT(for_messages); i++)
+        if (env_nonempty(for_messages[i]))
+            env_set(&env, for_messages[i], env_nonempty(for_messages[i]));
+    return env;
+}
+
+void exec_launcher(const Plan *plan, DraftSpec draft, char *const *argv)
+{
+    plan_remember(plan);
+    LaunchSpec spec = launch_spec_of(plan);
+    spec.draft = draft;
+    AUTO_BUF Buf bytes = {0};
+    launch_spec_encode(&spec, &bytes);
+    const int file = memory_file(bytes.data, bytes.size);
+    AUTO_STRINGS Strings env = launcher_environment(file);
+    AUTO_FREE char *launcher = helper_path("launcher");
+    if (set_inheritable(file, true) && launch_spec_share_descriptors(&spec, true))
+        execve(launcher, argv, env.items);
+    die("the helper launcher %s. " HELPER_ADVICE, failure_text(-1));
+}

@@ -1,0 +1,18 @@
+/* What a program does between making a Plan and launching it. */
+#pragma once
+
+#include "launch/spec.h"
+
+/* announce.c: prints the warnings, after the banner unless policy is quiet. */
+void plan_announce(const Plan *plan, bool with_banner);
+
+/* remember.c: stores what later launches must know about this one. Call it before the jail starts. */
+void plan_remember(const Plan *plan);
+
+/* launch_spec.c. It shares memory with the Plan, and has no draft. */
+LaunchSpec launch_spec_of(const Plan *plan);
+/* log_spec.c */
+LogSpec log_spec_of(const Plan *plan);
+
+/* exec.c: this process becomes the launcher, with the same id, arguments and descriptors. Dies on failure. */
+_Noreturn void exec_launcher(const Plan *plan, DraftSpec draft, char *const *argv);

@@ -1,0 +1,139 @@
+/* Takes from a Plan what the launcher and its services need, and no more. */
+#include "base/environment.h"
+#include "frontend/frontend.h"
+#include "plan/sandbox_info.h"
+
+/* This is stored in tickets, so the removed variables are left out, except for the proxy that a job's gate needs. */
+static Strings toolchain_environment(const Plan *plan)
+{
+    Strings env = {0};
+    const Strings *source = request_trusted_env(&plan->survey->request);
+    FOR_EACH (variable, source) {
+        AUTO_FREE char *name = env_name(*variable);
+        if (!strings_have(&plan->env.removed, name) || env_pattern_matches("*_proxy/i", name))
+            strings_add(&env, *variable);
+    }
+    return env;
+}
+
+static Strings writable_places(const View *view)
+{
+    Strings places = {0};
+    FOR_EACH (op, &view->ops)
+        strings_take(&places, format("%c%s", op->access == ACCESS_WRITE ? '+' : '-', op->path));
+    return places;
+}
+
+static ServiceSpec chaperon_spec(const Plan *plan)
+{
+    if (!plan->extras.offers_slurm)
+        return (ServiceSpec){0};
+    Site site = plan->survey->slurm.site;
+    const JobContext *job = plan->survey->request.job;
+    policy_freeze(plan->policy, &site.policy);
+    site.session = xstrdup(job ? job->session : plan->survey->places.run_id);
+    site.toolchain_env = toolchain_environment(plan);
+    site.writable = writable_places(&plan->view);
+    site.is_job = job;
+    site.borrowed = !job && site.allocation.count;
+    ServiceSpec chaperon = {.is_wanted = true, .env = site.env};
+    site_encode(&site, &chaperon.settings);
+    return chaperon;
+}
+
+static ServiceSpec gate_spec(const Plan *plan)
+{
+    static const char *const resolver_variables[] = {"RES_OPTIONS", "LOCALDOMAIN"};
+    if (!plan->network.has_gate)
+        return (ServiceSpec){0};
+    ServiceSpec gate = {.is_wanted = true};
+    gate_settings_begin(&gate.settings, &plan->network.gate);
+    for (size_t i = 0; plan->survey->request.env_is_ours && i < COUNT(resolver_variables); i++)
+        if (env_nonempty(resolver_variables[i]))
+            env_set(&gate.env, resolver_variables[i], env_nonempty(resolver_variables[i]));
+    return gate;
+}
+
+static ServiceSpec key_broker_spec(const Plan *plan)
+{
+    if (!plan->routes.count)
+        return (ServiceSpec){0};
+    ServiceSpec broker = {.is_wanted = true, .env = plan->survey->keys.broker_env};
+    routes_put(&broker.settings, &plan->routes);
+    return broker;
+}
+
+static NetworkSpec network_spec(const Plan *plan)
+{
+    const NetworkPlan *network = &plan->network;
+    return (NetworkSpec){.means = network->means,
+                         .gate = gate_spec(plan),
+                         .key_broker = key_broker_spec(plan),
+                         .is_proxied = network->gate.proxied,
+                         .is_locked = network->gate.is_locked,
+                         .redirects = network->redirects,
+                         .listeners = network->gate.listeners,
+                         .closed = network->closed,
+                         .published = network->published,
+                         .login_ports = plan->login_ports};
+}
+
+static void add_limits(const Plan *plan, LaunchSpec *spec)
+{
+    static const KeyId ids[LIMIT_COUNT] = {[LIMIT_MEMORY] = KEY_MEMORY_LIMIT,
+                                           [LIMIT_CPU] = KEY_CPU_LIMIT,
+                                           [LIMIT_PROCESSES] = KEY_SANDBOX_NPROC_LIMIT,
+                                           [LIMIT_DISK] = KEY_DISK_LIMIT,
+                                           [LIMIT_TIME] = KEY_TIME_LIMIT};
+    const Survey *survey = plan->survey;
+    const char *const dirs[] = {survey->places.home_dir, survey->places.tmp_dir, survey->request.draft_tree};
+    for (LimitId id = 0; id < LIMIT_COUNT; id++)
+        spec->limits[id] = (Limit){plan_limit(plan, ids[id]), keys[ids[id]].name, policy_text(plan->policy, ids[id])};
+    for (size_t i = 0; i < COUNT(dirs); i++)
+        if (dirs[i])
+            strings_add(&spec->scratch_dirs, dirs[i]);
+    spec->busctl = survey->system.busctl;
+}
+
+static void add_jail(const Plan *plan, LaunchSpec *spec)
+{
+    const View *view = &plan->view;
+    const Translation *translation = &plan->translation;
+    spec->backend = plan->survey->backend;
+    spec->view = (View){.rules = {.new_dirs = view->rules.new_dirs, .new_files = view->rules.new_files},
+                        .verdicts = view->verdicts,
+                        .ops = view->ops,
+                        .watches = view->watches};
+    spec->shape = plan->shape;
+    spec->host = (Host){.bwrap = plan->survey->host.bwrap, .firejail = plan->survey->host.firejail};
+    spec->translation =
+        (Translation){.profile = translation->profile, .checks = translation->checks, .grants = translation->grants};
+    spec->confinement = plan->confinement;
+    spec->command = plan->command;
+    spec->dir = plan->survey->request.dir;
+    spec->passed_env = plan->env.passed;
+    spec->own_env = plan->env.set;
+    sandbox_info_encode(plan, &spec->sandbox_info);
+    spec->note = plan->extras.note;
+    spec->farm_dir = plan->extras.farm_dir;
+    spec->stubs = plan->extras.stubs;
+}
+
+LaunchSpec launch_spec_of(const Plan *plan)
+{
+    const Survey *survey = plan->survey;
+    LaunchSpec spec = {.run_id = survey->places.run_id,
+                       .project = plan->policy->project,
+                       .user_name = plan->policy->user.name,
+                       .status_fd = survey->request.status_fd,
+                       .is_quiet = policy_bool(plan->policy, KEY_SANDBOX_QUIET),
+                       .relay_no_signals = survey->request.relay_no_signals,
+                       .network = network_spec(plan),
+                       .chaperon = chaperon_spec(plan),
+                       .guard = plan->guard,
+                       .log = log_spec_of(plan),
+                       .bus_proxy = survey->system.bus_proxy};
+    add_jail(plan, &spec);
+    add_limits(plan, &spec);
+    return spec;
+}

@@ -1,0 +1,29 @@
+/* What the next launch must know: what this jail could write, and which notices have been given. */
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "frontend/frontend.h"
+#include "state/places.h"
+
+/* Should this fail, the notice is only given again. */
+static void remember_notice(const char *topic)
+{
+    AUTO_FREE char *dir = told_dir();
+    AUTO_FREE char *path = path_join(dir, topic);
+    (void)(make_dirs(dir, S_IRWXU) && replace_file(AT_FDCWD, path, "", 0, S_IRUSR | S_IWUSR));
+}
+
+void plan_remember(const Plan *plan)
+{
+    ProjectMemory memory = plan->survey->memory;
+    memory.hidden_links = plan->view.rules.hidden_links;
+    if (!project_remember(plan->policy->project, &memory) || !writable_remember(&plan->survey->writable))
+        warn("cannot record this launch in %s (%s), so the next one cannot tell what this jail could write; make room, "
+             "or set XDG_STATE_HOME",
+             user_state_dir(), strerror(errno));
+    FOR_EACH (topic, &plan->notices.topics)
+        remember_notice(*topic);
+}

@@ -1,0 +1,241 @@
+/*
+ * Carries a LaunchSpec across an exec. Both sides are of one installation, so each record is copied as it lies in
+ * memory, followed by what its pointers lead to. Every function here writes or reads, so the two cannot disagree.
+ */
+#include "launch/spec.h"
+
+#include <string.h>
+
+#include "base/process.h"
+
+typedef struct {
+    Buf *out; /* NULL when reading */
+    Reader in;
+} Codec;
+
+static void code_raw(Codec *codec, void *value, size_t size)
+{
+    const uint8_t *bytes = codec->out ? NULL : get_raw(&codec->in, size);
+    if (codec->out)
+        buf_add(codec->out, value, size);
+    else if (bytes)
+        memcpy(value, bytes, size);
+}
+
+/* The functions below are given a member that has been copied raw, and so already know its size or that it is NULL. */
+static void *code_block(Codec *codec, const void *block, size_t size)
+{
+    if (codec->out)
+        buf_add(codec->out, block, size);
+    const uint8_t *bytes = codec->out ? NULL : get_raw(&codec->in, size);
+    if (!codec->out && !bytes)
+        die("the launch spec is cut short. Reinstall agent-sandbox");
+    return bytes ? memcpy(xmalloc(size), bytes, size) : (void *)block;
+}
+
+/* A list that was read must not be added to. Its zero item at the end is copied too. */
+#define CODE_LIST(codec, list)                                                                                         \
+    ((list)->items = (list)->count                                                                                     \
+                         ? code_block(codec, (list)->items, ((list)->count + 1) * sizeof(__typeof__(*(list)->items)))  \
+                         : NULL)
+
+static void code_text(Codec *codec, const char **text)
+{
+    if (*text && codec->out)
+        put_text(codec->out, *text);
+    else if (*text)
+        *text = get_text(&codec->in);
+}
+
+static void code_strings(Codec *codec, Strings *list)
+{
+    if (codec->out)
+        put_strings(codec->out, list);
+    else
+        *list = get_strings(&codec->in);
+}
+
+static void code_buf(Codec *codec, Buf *buf)
+{
+    if (codec->out) {
+        put_bytes(codec->out, buf->data, buf->size);
+        return;
+    }
+    const Reader bytes = get_bytes(&codec->in);
+    *buf = (Buf){0};
+    buf_add(buf, bytes.next, bytes.left);
+}
+
+/* A rule that several operations share is copied for each. */
+static void code_rule(Codec *codec, const Rule **shared)
+{
+    if (!*shared)
+        return;
+    Rule *rule = code_block(codec, *shared, sizeof *rule);
+    code_text(codec, &rule->path);
+    code_text(codec, &rule->origin.file);
+    code_text(codec, &rule->why);
+    code_text(codec, &rule->source);
+    code_text(codec, &rule->content);
+    *shared = rule;
+}
+
+static void code_verdict(Codec *codec, Verdict *verdict)
+{
+    code_text(codec, &verdict->path);
+    code_rule(codec, &verdict->rule);
+}
+
+static void code_op(Codec *codec, Op *op)
+{
+    code_text(codec, &op->path);
+    code_text(codec, &op->source);
+    code_text(codec, &op->in_own_dir);
+    code_text(codec, &op->own_place);
+    code_rule(codec, &op->rule);
+}
+
+static void code_watch(Codec *codec, const View *view, Watch *watch)
+{
+    size_t cover = codec->out && watch->cover ? (size_t)(watch->cover - view->ops.items) : 0;
+    code_text(codec, &watch->path);
+    code_rule(codec, &watch->rule);
+    code_raw(codec, &cover, sizeof cover);
+    watch->cover = watch->cover ? view->ops.items + cover : NULL;
+}
+
+static void code_view(Codec *codec, View *view)
+{
+    CODE_LIST(codec, &view->verdicts);
+    FOR_EACH (verdict, &view->verdicts)
+        code_verdict(codec, verdict);
+    CODE_LIST(codec, &view->ops);
+    FOR_EACH (op, &view->ops)
+        code_op(codec, op);
+    CODE_LIST(codec, &view->watches);
+    FOR_EACH (watch, &view->watches)
+        code_watch(codec, view, watch);
+    code_strings(codec, &view->rules.new_dirs);
+    CODE_LIST(codec, &view->rules.new_files);
+    FOR_EACH (file, &view->rules.new_files) {
+        code_text(codec, &file->path);
+        code_text(codec, &file->content);
+    }
+}
+
+static void code_grants(Codec *codec, Grants *grants)
+{
+    CODE_LIST(codec, grants);
+    FOR_EACH (grant, grants)
+        code_text(codec, &grant->path);
+}
+
+static void code_backend(Codec *codec, LaunchSpec *spec)
+{
+    const char *name = codec->out ? spec->backend->name : "";
+    code_text(codec, &name);
+    spec->backend = backend_named(name);
+    code_text(codec, &spec->shape.run_dir);
+    code_text(codec, &spec->shape.shared_dir);
+    code_text(codec, &spec->shape.account_home);
+    code_text(codec, &spec->host.bwrap);
+    code_text(codec, &spec->host.firejail);
+    code_buf(codec, &spec->translation.profile);
+    CODE_LIST(codec, &spec->translation.checks);
+    FOR_EACH (check, &spec->translation.checks)
+        code_verdict(codec, check);
+    code_grants(codec, &spec->translation.grants);
+}
+
+static void code_jail(Codec *codec, LaunchSpec *spec)
+{
+    code_backend(codec, spec);
+    code_view(codec, &spec->view);
+    code_grants(codec, &spec->confinement.grants);
+    code_strings(codec, &spec->command.words);
+    code_text(codec, &spec->dir);
+    code_strings(codec, &spec->passed_env);
+    code_strings(codec, &spec->own_env);
+    code_buf(codec, &spec->sandbox_info);
+    code_text(codec, &spec->note);
+    code_text(codec, &spec->farm_dir);
+    CODE_LIST(codec, &spec->stubs);
+    FOR_EACH (stub, &spec->stubs) {
+        code_text(codec, &stub->name);
+        code_text(codec, &stub->helper);
+    }
+}
+
+static void code_service(Codec *codec, ServiceSpec *service)
+{
+    code_buf(codec, &service->settings);
+    code_strings(codec, &service->env);
+}
+
+static void code_network(Codec *codec, NetworkSpec *network)
+{
+    code_service(codec, &network->gate);
+    code_service(codec, &network->key_broker);
+    CODE_LIST(codec, &network->listeners);
+    CODE_LIST(codec, &network->closed);
+    CODE_LIST(codec, &network->published);
+    CODE_LIST(codec, &network->login_ports);
+}
+
+static void code_guard(Codec *codec, GuardPlan *guard)
+{
+    AUTO_BUF Buf bytes = {0};
+    if (codec->out) {
+        snapshot_encode(&guard->wanted, &bytes);
+        put_bytes(codec->out, bytes.data, bytes.size);
+    } else {
+        guard->wanted = (Snapshot){0};
+        codec->in.failed |= !snapshot_decode(get_bytes(&codec->in), &guard->wanted);
+    }
+    code_text(codec, &guard->git_dir);
+}
+
+static void code_spec(Codec *codec, LaunchSpec *spec)
+{
+    code_text(codec, &spec->run_id);
+    code_text(codec, &spec->project);
+    code_text(codec, &spec->user_name);
+    code_jail(codec, spec);
+    code_network(codec, &spec->network);
+    code_service(codec, &spec->chaperon);
+    code_guard(codec, &spec->guard);
+    code_buf(codec, &spec->log.start);
+    code_text(codec, &spec->draft.dir);
+    for (LimitId id = 0; id < LIMIT_COUNT; id++) {
+        code_text(codec, &spec->limits[id].key);
+        code_text(codec, &spec->limits[id].value);
+    }
+    code_strings(codec, &spec->scratch_dirs);
+    code_text(codec, &spec->bus_proxy);
+    code_text(codec, &spec->busctl);
+}
+
+void launch_spec_encode(LaunchSpec *spec, Buf *out)
+{
+    put_text(out, VERSION);
+    put_bytes(out, spec, sizeof *spec);
+    code_spec(&(Codec){.out = out}, spec);
+}
+
+bool launch_spec_decode(const Buf *bytes, LaunchSpec *spec)
+{
+    Codec codec = {.in = reader_of(bytes->data, bytes->size)};
+    AUTO_FREE char *version = get_text(&codec.in);
+    const Reader raw = get_bytes(&codec.in);
+    if (!equal(version, VERSION) || raw.left != sizeof *spec)
+        return false;
+    memcpy(spec, raw.next, sizeof *spec);
+    code_spec(&codec, spec);
+    return reader_done(&codec.in) && spec->backend;
+}
+
+bool launch_spec_share_descriptors(const LaunchSpec *spec, bool share)
+{
+    return (!spec->status_fd || set_inheritable(spec->status_fd, share)) &&
+           (!spec->draft.dir || (set_inheritable(spec->draft.real, share) && set_inheritable(spec->draft.lock, share)));
+}

@@ -1,0 +1,88 @@
+/*
+ * The launch spec: everything that the launcher is told. The front end takes it from the Plan, with every decision
+ * made. It has no Policy and no Survey, and of the user's variables only those that the jail or a helper is to get.
+ * A member that is a pointer must be listed in spec.c.
+ */
+#pragma once
+
+#include "plan/plan.h"
+
+typedef enum { LIMIT_MEMORY, LIMIT_CPU, LIMIT_PROCESSES, LIMIT_DISK, LIMIT_TIME, LIMIT_COUNT } LimitId;
+
+typedef struct {
+    uint64_t most;           /* 0 if there is no limit */
+    const char *key, *value; /* as configured, for messages */
+} Limit;
+
+/* What one of the launcher's services is started with. */
+typedef struct {
+    bool is_wanted;
+    Buf settings;
+    Strings env;
+} ServiceSpec;
+
+typedef struct {
+    NetworkMeans means;
+    ServiceSpec gate, key_broker; /* the gate's settings lack their end: see gate_settings_end */
+    bool is_proxied, is_locked, redirects;
+    Listeners listeners; /* these four are the NetworkPlan's and the Plan's */
+    Ports closed;
+    PortPairs published, login_ports;
+} NetworkSpec;
+
+typedef struct {
+    bool is_wanted, is_required;
+    bool to_syslog, requires_syslog;
+    bool records_mail;
+    uint64_t retain_days;
+    Buf start; /* the fields of the first record, as JSON */
+} LogSpec;
+
+/* A draft that the front end has mounted on the project. */
+typedef struct {
+    const char *dir; /* NULL if there is none */
+    int real, lock;  /* descriptors: of the real project, and the one that holds the draft's lock */
+} DraftSpec;
+
+typedef struct {
+    const char *run_id, *project, *user_name;
+    int status_fd; /* 0 without one */
+    bool is_quiet, relay_no_signals;
+
+    /* The jail. */
+    const Backend *backend;
+    View view;       /* of its `rules`, only the new directories and files */
+    JailShape shape; /* launch() sets its `view` and `host` */
+    Host host;
+    Translation translation; /* only the profile, checks and grants */
+    Confinement confinement;
+    Command command;
+    const char *dir;
+    Strings passed_env, own_env; /* the second is applied last */
+
+    /* What the run's directory and the PATH farm get. */
+    Buf sandbox_info;
+    const char *note, *farm_dir;
+    Stubs stubs;
+
+    /* The features around the jail. */
+    NetworkSpec network;
+    ServiceSpec chaperon;
+    GuardPlan guard;
+    LogSpec log;
+    DraftSpec draft;
+    Limit limits[LIMIT_COUNT];
+    Strings scratch_dirs;           /* on the host; they count toward the disk limit */
+    const char *bus_proxy, *busctl; /* programs, or NULL */
+} LaunchSpec;
+
+/* The launcher's environment names the descriptor of its spec with this. */
+#define LAUNCH_SPEC_VARIABLE "AGENT_SANDBOX_SPEC_FD"
+
+/* Does not change `spec`. */
+void launch_spec_encode(LaunchSpec *spec, Buf *out);
+/* False if the bytes are from another version. What is read lives as long as the process. */
+bool launch_spec_decode(const Buf *bytes, LaunchSpec *spec);
+
+/* Lets the descriptors that it names survive an exec, or not. False with errno. */
+bool launch_spec_share_descriptors(const LaunchSpec *spec, bool share);
