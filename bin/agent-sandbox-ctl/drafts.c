@@ -41,8 +41,8 @@ static Task begin(int argc, char **argv, const char *usage)
     Strings operands;
     Task task = {.options = verb_options(argc, argv, SIZE_MAX, &operands, usage)};
     const Policy *policy = policy_anywhere(&task.options);
-    const bool names_run = operands.count && draft_exists(policy, operands.items[0]);
-    task.draft = draft_find(policy, names_run ? operands.items[0] : NULL);
+    const bool names_run = operands.count && draft_exists(draft_store(policy), operands.items[0]);
+    task.draft = draft_find(draft_store(policy), names_run ? operands.items[0] : NULL);
     for (size_t i = names_run; i < operands.count; i++)
         strings_take(&task.paths, in_project(&task.draft, operands.items[i]));
     task.options.input.project_dir = task.draft.project;
@@ -255,7 +255,7 @@ int verb_discard(int argc, char **argv)
     Options options = verb_options(argc, argv, SIZE_MAX, &operands, "discard [RUN]");
     if (operands.count > 1)
         die("usage: agent-sandbox-ctl discard [RUN]");
-    const Draft draft = draft_find(policy_anywhere(&options), operands.count ? operands.items[0] : NULL);
+    const Draft draft = draft_find(draft_store(policy_anywhere(&options)), operands.count ? operands.items[0] : NULL);
     draft_lock(&draft);
     draft_remove(&draft);
     say("discarded the draft %s", draft.id);

@@ -58,7 +58,7 @@ int verb_runs(int argc, char **argv)
     const bool all = take_flag(&argc, argv, "--all");
     Options options = verb_options(argc, argv, 0, NULL, "runs [--all]");
     const Policy *policy = policy_anywhere(&options);
-    AUTO_FREE char *all_drafts = drafts_dir(policy);
+    const char *all_drafts = draft_store(policy).dir;
     AUTO_STRINGS Strings drafts = {0};
     (void)list_dir(AT_FDCWD, all_drafts, &drafts);
     AUTO_STRINGS Strings ids = run_ids();

@@ -6,14 +6,12 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "base/stall.h"
-#include "draft/draft.h"
 #include "explain/describe.h"
 #include "frontend/frontend.h"
 #include "frontend/worktree.h"
 #include "guard/guard.h"
 #include "policy/env_file.h"
 #include "policy/options.h"
-#include "state/find.h"
 #include "state/log.h"
 
 /* About what a usual plan takes. */
@@ -65,15 +63,6 @@ static void hold_to_options(const Policy *policy, const char *project_dir)
         die("with --status-fd, --project-dir must be a real path, and %s is not", project_dir);
 }
 
-static DraftSpec enter_draft(const Policy *policy, const char *resumed, Request *request)
-{
-    refuse_planted_project(policy);
-    request->run_id = new_run_id();
-    const DraftSession *session = draft_enter(policy, resumed, request->run_id);
-    request->draft_tree = session->draft.tree;
-    return (DraftSpec){session->draft.dir, session->real, session->lock};
-}
-
 int main(int argc, char **argv)
 {
     heap_prepare(PLAN_HEAP);
@@ -99,7 +88,7 @@ int main(int argc, char **argv)
     if (status_fd)
         hold_to_options(policy, options.input.project_dir);
     const bool is_drafted = policy_choice(policy, KEY_PROJECT_ACCESS) == PROJECT_DRAFT && !options.dry_run;
-    const DraftSpec draft = is_drafted ? enter_draft(policy, options.draft, &request) : (DraftSpec){0};
+    const DraftSpec draft = is_drafted ? draft_enter(policy, options.draft, &request) : (DraftSpec){0};
     stall_watch_begin();
     const Survey *survey = survey_take(policy, &request);
     stall_watch_end();
@@ -110,5 +99,6 @@ int main(int argc, char **argv)
         print_out(&text);
         return EXIT_SUCCESS;
     }
+    draft_keep();
     exec_launcher(plan, draft, argv);
 }

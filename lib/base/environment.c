@@ -91,3 +91,13 @@ bool is_assignment(const char *text)
     const size_t length = strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_0123456789");
     return length && text[length] == '=' && (*text < '0' || *text > '9');
 }
+
+Strings message_environment(void)
+{
+    static const char *const names[] = {"TERM", "NO_COLOR"};
+    Strings env = {0};
+    for (size_t i = 0; i < COUNT(names); i++)
+        if (env_nonempty(names[i]))
+            env_set(&env, names[i], env_nonempty(names[i]));
+    return env;
+}

@@ -19,3 +19,6 @@ bool env_pattern_matches(const char *pattern, const char *name);
 
 /* Whether the text is NAME=VALUE, with a name that a shell would take. */
 bool is_assignment(const char *text);
+
+/* Those of our variables that decide whether messages are coloured, for a helper that prints its own. */
+Strings message_environment(void);

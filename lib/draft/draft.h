@@ -21,14 +21,21 @@ typedef struct {
     LIST(Known) known; /* sorted */
 } Draft;
 
+/* Where the user's drafts are kept, and the project whose drafts are meant. */
+typedef struct {
+    const char *dir, *project;
+} DraftStore;
+
+/* place.c. It lives as long as the process. */
+DraftStore draft_store(const Policy *policy);
+
 /* store.c. The functions that cannot return an error die on failure. */
-char *drafts_dir(const Policy *policy);
 /* Creates an empty draft, and gives the descriptor that locks it. No other command can find it until it is saved. */
-Draft draft_new(const Policy *policy, const char *run_id, int *lock);
+Draft draft_new(DraftStore store, const char *run_id, int *lock);
 bool draft_save(Draft *draft); /* false with errno */
 /* Finds the draft that the run named by `word` used or, if `word` is NULL, the project's latest draft. */
-Draft draft_find(const Policy *policy, const char *word);
-bool draft_exists(const Policy *policy, const char *word);
+Draft draft_find(DraftStore store, const char *word);
+bool draft_exists(DraftStore store, const char *word);
 /* The one in that directory. False if it is gone or damaged. */
 bool draft_load(const char *dir, Draft *draft);
 /* Gives the descriptor that holds the lock. */
@@ -63,17 +70,6 @@ bool same_content(int dir_a, const char *a, int dir_b, const char *b);
 
 /* apply.c: can safely be run again after an interruption. Counts the conflicts. A failure also sets errno. */
 bool draft_apply(Draft *draft, int real, const Changes *changes, size_t *conflicts, Error *error);
-
-typedef struct {
-    Draft draft;
-    int real, lock; /* descriptors: of the real project, and the one that holds the lock */
-} DraftSession;
-
-/*
- * enter.c: from here on, this process and its children see the draft at the project's path. It needs a single thread.
- * If the process exits before it has become the launcher, a new draft is removed again.
- */
-const DraftSession *draft_enter(const Policy *policy, const char *resumed, const char *run_id);
 
 /* leave.c: after a run, says how to review the draft in `dir`, or removes it if nothing has changed. */
 void draft_leave(const char *dir, int real);

@@ -16,13 +16,6 @@
 
 enum { DRAFT_FORMAT = 1, FILE_MAX = 2047 * 1024 * 1024, ABANDONED_S = 60 };
 
-char *drafts_dir(const Policy *policy)
-{
-    AUTO_FREE char *state = user_state_dir();
-    const char *chosen = policy_text(policy, KEY_DRAFT_DIR);
-    return chosen ? format("%s/agent-sandbox-drafts-%u", chosen, policy->user.uid) : path_join(state, "drafts");
-}
-
 /* DRAFT_DIR may be shared with other users. */
 static bool is_ours_alone(const char *dir)
 {
@@ -66,14 +59,14 @@ static void sweep(const char *all)
     }
 }
 
-Draft draft_new(const Policy *policy, const char *run_id, int *lock)
+Draft draft_new(DraftStore store, const char *run_id, int *lock)
 {
-    AUTO_FREE char *all = drafts_dir(policy);
+    const char *all = store.dir;
     struct timespec now;
-    Draft draft = {.id = run_id, .dir = path_join(all, run_id), .project = policy->project};
+    Draft draft = {.id = run_id, .dir = path_join(all, run_id), .project = store.project};
     draft.tree = path_join(draft.dir, "tree");
     AUTO_FREE char *real = make_dirs(all, S_IRWXU) ? realpath(all, NULL) : NULL;
-    if (real && (path_within(real, policy->project) || !is_ours_alone(all))) {
+    if (real && (path_within(real, store.project) || !is_ours_alone(all))) {
         (void)rmdir(all);
         die("drafts cannot be kept in %s, which is in the project or not yours alone; set DRAFT_DIR", all);
     }
@@ -189,15 +182,15 @@ static bool answers_to(const Draft *draft, const char *word)
     return false;
 }
 
-static size_t search(const Policy *policy, const char *word, Draft *latest)
+static size_t search(DraftStore store, const char *word, Draft *latest)
 {
-    AUTO_FREE char *all = drafts_dir(policy);
+    const char *all = store.dir;
     AUTO_STRINGS Strings ids = {0};
     size_t found = 0;
     (void)list_dir(AT_FDCWD, all, &ids);
     FOR_EACH (id, &ids) {
         Draft draft;
-        if (load_head(all, *id, &draft) && (word ? answers_to(&draft, word) : equal(draft.project, policy->project))) {
+        if (load_head(all, *id, &draft) && (word ? answers_to(&draft, word) : equal(draft.project, store.project))) {
             *latest = draft;
             found++;
         }
@@ -205,18 +198,18 @@ static size_t search(const Policy *policy, const char *word, Draft *latest)
     return found;
 }
 
-bool draft_exists(const Policy *policy, const char *word)
+bool draft_exists(DraftStore store, const char *word)
 {
-    return search(policy, word, &(Draft){0}) > 0;
+    return search(store, word, &(Draft){0}) > 0;
 }
 
-Draft draft_find(const Policy *policy, const char *word)
+Draft draft_find(DraftStore store, const char *word)
 {
     Draft draft = {0};
-    const size_t found = search(policy, word, &draft);
+    const size_t found = search(store, word, &draft);
     if (!found)
         die("%s has no draft in %s; `agent-sandbox-ctl runs --all` marks the runs that have one",
-            word ? word : policy->project, drafts_dir(policy));
+            word ? word : store.project, store.dir);
     if (word && found > 1)
         die("more than one draft starts with %s; give more of the id", word);
     load_known(&draft);

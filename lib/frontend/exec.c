@@ -14,15 +14,11 @@
 /* With XDG_STATE_HOME set, the launcher needs no look-up in the user database, which can be slow. */
 static Strings launcher_environment(int spec_fd)
 {
-    static const char *const for_messages[] = {"TERM", "NO_COLOR"};
     AUTO_FREE char *state = user_state_dir();
     AUTO_FREE char *state_home = path_parent(state);
-    Strings env = {0};
+    Strings env = message_environment();
     env_set(&env, "XDG_STATE_HOME", state_home);
     strings_take(&env, format(LAUNCH_SPEC_VARIABLE "=%d", spec_fd));
-    for (size_t i = 0; i < COUNT(for_messages); i++)
-        if (env_nonempty(for_messages[i]))
-            env_set(&env, for_messages[i], env_nonempty(for_messages[i]));
     return env;
 }
 

@@ -224,3 +224,13 @@ const char *target_text(const Target *target, char out[TARGET_TEXT_SIZE])
         snprintf(out, TARGET_TEXT_SIZE, "%s", host);
     return out;
 }
+
+const uint16_t WEB_PORTS[WEB_PORT_COUNT] = {80, 8000, 8080};
+
+bool is_web_port(uint16_t port)
+{
+    for (size_t i = 0; i < WEB_PORT_COUNT; i++)
+        if (WEB_PORTS[i] == port)
+            return true;
+    return false;
+}

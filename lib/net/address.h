@@ -77,3 +77,8 @@ enum { HTTP_PORT = 80, HTTPS_PORT = 443 };
 enum { TARGET_TEXT_SIZE = HOST_NAME_SIZE + sizeof "[]:65535/udp" };
 /* Formats the target as a network rule would spell it, by name if it has one. */
 const char *target_text(const Target *target, char out[TARGET_TEXT_SIZE]);
+
+/* The usual ports of plain HTTP. */
+enum { WEB_PORT_COUNT = 3 };
+extern const uint16_t WEB_PORTS[WEB_PORT_COUNT];
+bool is_web_port(uint16_t port);

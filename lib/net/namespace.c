@@ -10,16 +10,6 @@
 
 enum { LOOPBACK_INDEX = 1 };
 
-const uint16_t WEB_PORTS[WEB_PORT_COUNT] = {80, 8000, 8080};
-
-bool is_web_port(uint16_t port)
-{
-    for (size_t i = 0; i < WEB_PORT_COUNT; i++)
-        if (WEB_PORTS[i] == port)
-            return true;
-    return false;
-}
-
 bool net_raise_loopback(int route, Error *error)
 {
     Batch batch = {0};

@@ -18,10 +18,6 @@ enum { STAND_IN_BITS = 112 };
 /* On the jail's loopback, above the range that the kernel hands out. */
 enum { PROXY_PORT = 61080, REDIRECT_PORT = 61081, DNS_PORT = 53 };
 
-enum { WEB_PORT_COUNT = 3 };
-extern const uint16_t WEB_PORTS[WEB_PORT_COUNT];
-bool is_web_port(uint16_t port);
-
 /*
  * These work on the namespace that their netlink socket was made in, so that its owner can set it up from outside
  * while the jail is being built. `route` is NETLINK_ROUTE and `netfilter` is NETLINK_NETFILTER.

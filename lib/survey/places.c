@@ -28,7 +28,7 @@ void survey_places(Survey *survey, const Policy *policy)
         places->home_dir = path_join(places->run_dir, "home");
     places->cache_dir = project_cache_dir(policy_text(policy, KEY_CACHE_DIR), policy->project);
     places->project_state = project_state_dir(policy->project);
-    places->drafts_dir = policy_text(policy, KEY_DRAFT_DIR) ? drafts_dir(policy) : NULL;
+    places->drafts_dir = policy_text(policy, KEY_DRAFT_DIR) ? draft_store(policy).dir : NULL;
 }
 
 static void add_user_dir(const Survey *survey, const Policy *policy, Strings *dirs, char *chosen, const char *in_home)

@@ -1,34 +1,38 @@
 /*
- * The front end mounts the draft on the project in namespaces of its own, before it plans. Masks, pins and checks then
- * work on a draft just as on a real project.
+ * Mounts a draft on the project, in new user and mount namespaces, and hands those to the front end before it plans.
+ * Masks, pins and checks then work on a draft just as on a real project.
  */
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/capability.h>
 #include <linux/magic.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/statfs.h>
-#include <sys/syscall.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/helper.h"
 #include "base/path.h"
+#include "base/system.h"
 #include "draft/draft.h"
+#include "draft/request.h"
 #include "kernel/namespaces.h"
 
 enum { SAMPLED_MAX = 200 };
 
-static DraftSession session;
+static const char usage[] =
+    "Usage: draft\n"
+    "Makes or finds a draft, and mounts it on the project in namespaces that agent-sandbox then joins.\n"
+    "agent-sandbox runs it, with a request on standard input.\n";
 
-/* For undo_entry. */
+/* For undo(), which runs at exit unless the launch goes ahead. */
 static struct {
-    pid_t owner;
+    Draft draft;
     bool is_resumed, knew_all;
-} entry;
+} entered;
 
 static bool is_foreign(int dir, const char *name, bool *is_directory)
 {
@@ -49,10 +53,10 @@ static bool has_foreign_files(int real)
     strings_add(&queue, ".");
     for (size_t next = 0, seen = 0; next < queue.count && seen < SAMPLED_MAX && !found; next++) {
         AUTO_CLOSEDIR DIR *dir = open_dir_stream(open_no_links(real, queue.items[next], O_RDONLY | O_DIRECTORY, 0));
-        for (const struct dirent *item; dir && !found && seen++ < SAMPLED_MAX && (item = next_entry(dir));) {
-            found = is_foreign(dirfd(dir), item->d_name, &is_directory);
+        for (const struct dirent *entry; dir && !found && seen++ < SAMPLED_MAX && (entry = next_entry(dir));) {
+            found = is_foreign(dirfd(dir), entry->d_name, &is_directory);
             if (is_directory)
-                strings_take(&queue, path_join(queue.items[next], item->d_name));
+                strings_take(&queue, path_join(queue.items[next], entry->d_name));
         }
     }
     return found;
@@ -65,16 +69,15 @@ static bool is_on_nfs(const char *path)
 }
 
 /* NULL if an overlay is worth trying. */
-static const char *overlay_obstacle(const Policy *policy, const Draft *draft)
+static const char *overlay_obstacle(const DraftRequest *request, const Draft *draft, int real)
 {
-    if (equal(policy_text(policy, KEY_DRAFT_METHOD), "copy"))
+    if (request->wants_copy)
         return "DRAFT_METHOD says so";
     if (is_on_nfs(draft->project))
         return "the project is on NFS";
     if (is_on_nfs(draft->dir) || setxattr(draft->dir, "user.agent-sandbox", "", 0, 0) < 0)
         return "the file system of DRAFT_DIR cannot hold an overlay";
-    return has_foreign_files(session.real) ? "an overlay cannot change files of another user or a secondary group"
-                                           : NULL;
+    return has_foreign_files(real) ? "an overlay cannot change files of another user or a secondary group" : NULL;
 }
 
 /* The layers are named through /proc/self/fd, because a comma or a colon in a path would break the mount options. */
@@ -107,71 +110,82 @@ static void enter_namespaces(void)
         die("a draft needs a user namespace (%s); see agent-sandbox-ctl doctor, or use --worktree", error.text);
 }
 
-static void start_new(const Policy *policy, const char *run_id)
+/* This and `resume` give the descriptor that locks the draft. */
+static int start_new(const DraftRequest *request)
 {
-    Draft *draft = &session.draft;
-    *draft = draft_new(policy, run_id, &session.lock);
-    const char *obstacle = overlay_obstacle(policy, draft);
+    Draft *draft = &entered.draft;
+    int lock;
+    AUTO_CLOSE const int real = open(request->store.project, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (real < 0)
+        die_errno("cannot open %s", request->store.project);
+    *draft = draft_new(request->store, request->run_id, &lock);
+    const char *obstacle = overlay_obstacle(request, draft, real);
     Error error;
     enter_namespaces();
     if (!obstacle && mount_draft(draft))
-        return;
-    if (!draft_copy(draft, session.real, obstacle ? obstacle : "this kernel mounts no overlay here", &error))
+        return lock;
+    if (!draft_copy(draft, real, obstacle ? obstacle : "this kernel mounts no overlay here", &error))
         die("%s; make room, set DRAFT_DIR, or use --worktree", error.text);
     if (!mount_draft(draft))
         die_errno("cannot mount the draft on %s", draft->project);
+    return lock;
 }
 
-static void resume(const Policy *policy, const char *word)
+static int resume(const DraftRequest *request)
 {
-    const Draft found = draft_find(policy, word);
-    if (!equal(found.project, policy->project))
+    const Draft found = draft_find(request->store, request->resumed);
+    if (!equal(found.project, request->store.project))
         die("the draft %s is of %s; start there, or give --project-dir", found.id, found.project);
-    session.lock = draft_lock(&found);
+    const int lock = draft_lock(&found);
     enter_namespaces();
     if (!mount_draft(&found))
         die_errno("cannot mount the draft %s on this node; diff and apply still work", found.id);
-    session.draft = found;
-    entry.is_resumed = true;
-    entry.knew_all = found.knows_all;
+    entered.draft = found;
+    entered.is_resumed = true;
+    entered.knew_all = found.knows_all;
+    return lock;
 }
 
 /* No command has run, so a new draft is empty and an earlier one is as it was. */
-static void undo_entry(void)
+static void undo(void)
 {
-    Draft *draft = &session.draft;
-    if (!draft->dir || entry.owner != getpid())
+    Draft *draft = &entered.draft;
+    if (!draft->dir)
         return;
-    draft->knows_all = entry.knew_all;
-    if (!entry.is_resumed)
+    draft->knows_all = entered.knew_all;
+    if (!entered.is_resumed)
         draft_remove(draft);
     else if (!draft_save(draft))
         warn("cannot update %s: %s", draft->dir, strerror(errno));
 }
 
-const DraftSession *draft_enter(const Policy *policy, const char *resumed, const char *run_id)
+static void hand_over(const Draft *draft, int lock)
 {
-    AUTO_FREE char *here = getcwd(NULL, 0);
-    if (equal(policy_text(policy, KEY_SANDBOX_BACKEND), "firejail"))
-        die("a draft needs a user namespace, in which firejail cannot start; use another back end, or --worktree");
-    entry.owner = getpid();
-    session.real = open(policy->project, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (session.real < 0 || atexit(undo_entry) != 0)
-        die_errno("cannot open %s", policy->project);
-    if (resumed)
-        resume(policy, resumed);
-    else
-        start_new(policy, run_id);
-    strings_add(&session.draft.runs, run_id);
-    session.draft.knows_all = false;
-    if (!draft_save(&session.draft))
-        die_errno("cannot write the draft in %s; make room, or set DRAFT_DIR", session.draft.dir);
-    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
-    if (getuid() != 0 &&
-        syscall(SYS_capset, &(struct __user_cap_header_struct){_LINUX_CAPABILITY_VERSION_3, 0}, none) < 0)
-        die_errno("cannot give up the namespace's rights");
-    /* The working directory still refers to the real project beneath the new mount, so it is entered again. */
-    if (here && path_within(here, policy->project) && chdir(here) < 0 && chdir(policy->project) < 0)
-        die_errno("cannot enter the draft");
-    return &session;
+    AUTO_BUF Buf answer = {0};
+    AUTO_CLOSE const int user = open("/proc/self/ns/user", O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE const int mounts = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
+    const int fds[DRAFT_FD_COUNT] = {[DRAFT_USER_FD] = user, [DRAFT_MOUNTS_FD] = mounts, [DRAFT_LOCK_FD] = lock};
+    put_text(&answer, draft->dir);
+    put_text(&answer, draft->tree);
+    if (!frame_send(STDOUT_FILENO, &answer, fds, COUNT(fds), NO_DEADLINE))
+        die_errno("cannot hand the draft to agent-sandbox");
+}
+
+int main(int argc, char **argv)
+{
+    help_if_asked(argc, argv, usage);
+    DraftRequest request;
+    if (!draft_request_get(helper_request(), &request) || atexit(undo) != 0)
+        die("the helper draft cannot read its request. " HELPER_ADVICE);
+    const int lock = request.resumed ? resume(&request) : start_new(&request);
+    Draft *draft = &entered.draft;
+    strings_add(&draft->runs, request.run_id);
+    draft->knows_all = false;
+    if (!draft_save(draft))
+        die_errno("cannot write the draft in %s; make room, or set DRAFT_DIR", draft->dir);
+    hand_over(draft, lock);
+    char goes_ahead;
+    if (TEMP_FAILURE_RETRY(read(STDOUT_FILENO, &goes_ahead, 1)) == 1)
+        draft->dir = NULL;
+    return EXIT_SUCCESS;
 }
