@@ -25,22 +25,22 @@ typedef enum {
     TYPE_PORTS,
 } KeyType;
 
-/* How a key is bound once an admin file sets it. */
+/* How users may still change a key once an admin file sets it. clamp.c implements these rules. */
 typedef enum { ADMIN_FREE, ADMIN_FLOOR, ADMIN_HARDEN, ADMIN_NARROW, ADMIN_CAP, ADMIN_PINS, ADMIN_ONLY } AdminRule;
 
-/* What a key can give the jail. An admin's rule on one key holds in all keys that can give the same. */
+/* The kind of access that a key can grant. An admin's rule on one key also applies to other keys of the same kind. */
 typedef enum {
     GRANT_NONE,
     GRANT_READ,      /* host files, shown or copied in */
     GRANT_WRITE,     /* writable host files, which can be read as well */
     GRANT_PASS_ENV,  /* variables that would be removed */
-    GRANT_SET_ENV,   /* variables with values of the key's choosing */
+    GRANT_SET_ENV,   /* variables set to values that the key gives */
     GRANT_DEVICE,    /* device nodes */
     GRANT_HOST,      /* blocked hosts */
     GRANT_HOST_PORT, /* servers on the host's loopback */
     GRANT_JAIL_PORT, /* a port of the jail on the host's loopback */
     GRANT_JOB_PORT,  /* a port of the jail for its jobs */
-    GRANT_AUTORUN,   /* files that run outside later; a list grants this by losing entries */
+    GRANT_AUTORUN,   /* files that later run outside the jail; granted by removing list entries */
 } KeyGrant;
 
 enum {
@@ -50,8 +50,8 @@ enum {
     IN_GROUP = 8,       /* belongs in a [group NAME] section */
     IN_CREDENTIAL = 32, /* belongs in a [credential NAME] section */
     SENSITIVE = 16,     /* may hold a secret, so logs leave the value out */
-    MAIN_KEY = 64,      /* users ask for its grant by this key, so to lock it is to close that grant in every key */
-    AT_HOME = 128,      /* it is about the home directory, where its relative paths start */
+    MAIN_KEY = 64,      /* the main key for its KeyGrant: locking it forbids that grant in every key */
+    AT_HOME = 128,      /* concerns the home directory; relative paths start there */
 };
 
 typedef enum {
@@ -74,9 +74,9 @@ typedef struct {
 
 extern const Key keys[KEY_COUNT];
 
-/* Ignores case, and takes '-' for '_'. The error, unless NULL, names the nearest key. */
+/* Ignores case, and accepts '-' for '_'. On failure `error`, unless NULL, suggests the closest key. */
 bool key_find(const char *name, KeyId *id, Error *error);
 bool key_is_list(KeyId id);
 bool key_is_path(KeyId id);
-/* The place of a canonical value among the key's choices, or -1. */
+/* The index of a canonical value among the key's choices, or -1. */
 int key_rank(KeyId id, const char *value);

@@ -21,12 +21,12 @@ enum {
 };
 
 typedef struct {
-    unsigned in, even_if_quoted; /* sets of Guards */
+    unsigned in, even_if_quoted; /* bit sets of Guards */
     const char *looks;           /* globs, separated by blanks */
     const char *advice;
 } Sign;
 
-/* The first that fits gives the advice. */
+/* The first matching row gives the advice. */
 static const Sign signs[] = {
     {ALL, VARIABLES, "*$(* *`*", "commands are not run; write the result itself"},
     {VARIABLES, VARIABLES, "$* %*% *=*", BARE_NAME},
@@ -77,13 +77,18 @@ static bool looks_like(const char *looks, const char *text)
     return false;
 }
 
-/* Standing alone, as in `[ /a /b ]` or before a line's end, these spoil no other value. */
+/*
+ * A lone punctuation mark, as in `[ /a /b ]` or a trailing backslash, is harmless because the other values stay intact.
+ */
 static bool is_punctuation(const char *shape)
 {
     return strlen(shape) == 1 && strchr("[](){}\\-=:|", *shape);
 }
 
-/* A glob's brackets close, and hold a few letters. A list's hold the whole word, or stay open. */
+/*
+ * Tells list syntax from a glob. A glob's brackets enclose a few characters, while a list's enclose the whole word or
+ * are unbalanced.
+ */
 static bool has_list_bracket(const char *shape)
 {
     const char *close = strchr(shape, ']');
@@ -118,7 +123,7 @@ bool mistake_free(KeyId key, const char *word, const char *shape, Error *error)
     return !advice || fail(error, "%s cannot hold '%.100s'; %s", keys[key].name, word, for_key);
 }
 
-/* With each ${...} as $V, whose braces and colons are ours. */
+/* Replaces each ${...} with $V, so that a variable's braces and colons are not taken for mistakes. */
 static char *without_variables(const char *text)
 {
     Buf out = {0};
@@ -128,14 +133,14 @@ static char *without_variables(const char *text)
     return buf_take(&out);
 }
 
-/* Of KIND:PATH only the path is judged. */
+/* In a KIND:PATH value, only the path is checked. */
 static char *part_to_judge(Guards guards, const char *text)
 {
     const char *colon = guards == GUARDS_KINDS_OF_FILE ? strchr(text, ':') : NULL;
     return without_variables(colon ? colon + 1 : text);
 }
 
-/* Most words are, and a launch should not pay for the table. */
+/* A fast path: most words have no suspicious character, and need not be matched against the table. */
 static bool is_plain(Guards guards, const char *text)
 {
     return !strpbrk(text, "%=`\\^+(){}[]<>;#|:, \t") && !strstr(text, ".*") && !strstr(text, "**") &&
@@ -151,7 +156,7 @@ const char *doubt_value(KeyId key, const char *word, const char *shape)
     AUTO_FREE char *typed = part_to_judge(guards, shape);
     if (has_list_bracket(typed))
         return NO_BRACKETS;
-    /* The comma in {a,b} has split it. */
+    /* An unbalanced brace means that {a,b} was split at its comma. */
     if (!strchr(typed, '{') != !strchr(typed, '}'))
         return NO_BRACES;
     for (const Sign *sign = signs; sign < signs + COUNT(signs); sign++)

@@ -1,4 +1,7 @@
-/* Other languages' syntax in a protective list. Read as a name, it would match nothing and so protect nothing. */
+/*
+ * Detects shell, JSON or regex syntax in a protective list. Taken literally, such an entry would match nothing and so
+ * protect nothing.
+ */
 #pragma once
 
 #include "config/keys.h"
@@ -8,9 +11,12 @@ typedef enum { GUARDS_NOTHING, GUARDS_PATHS, GUARDS_FILE_NAMES, GUARDS_KINDS_OF_
 /* What the entries of a protective list name. */
 Guards key_guards(KeyId key);
 
-/* `shape` is as value_split gives it. False, with the right form, for a word that cannot be meant. */
+/* Returns false, with advice in `error`, if the word is certainly a mistake. `shape` comes from value_split. */
 bool mistake_free(KeyId key, const char *word, const char *shape, Error *error);
 
-/* For what is a mistake unless something has that name: the right form, with KEY for the key. Otherwise NULL. */
+/*
+ * These return advice if the text is a mistake unless a file or variable really has that name, and otherwise NULL. In
+ * the advice, KEY is a placeholder for the key's name.
+ */
 const char *doubt_value(KeyId key, const char *word, const char *shape);
 const char *doubt_header(const Strings *shapes);

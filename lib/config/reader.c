@@ -1,6 +1,6 @@
 /*
- * Stock inih cuts long lines and section headers, cuts quoted values at " ;", and joins an indented key to the list
- * above. So it is fed through next_line, which sets each header and value aside and hands inih a short stand-in.
+ * Stock inih truncates long lines and section headers, cuts quoted values at " ;", and joins an indented key to the
+ * list above. So next_line saves each header and value, and gives inih a short placeholder instead.
  */
 #include "config/reader.h"
 
@@ -24,7 +24,7 @@ typedef struct {
     Error *error;
     SectionKind section;
     char *section_name;
-    Doubt header; /* with no advice if there is none */
+    Doubt header; /* its advice is NULL unless the section header looks like a mistake */
     char *value;  /* of the line that inih is reading */
     bool adds, continues, in_list;
 } Parser;
@@ -42,7 +42,7 @@ static bool add_value(Assignment *assignment, const char *text, Origin origin, E
     return value != NULL;
 }
 
-/* COMMAND = "make test" is a whole line in quotes, where "./my script" is a path. */
+/* Tells a quoted command line, COMMAND = "make test", from a quoted path such as "./my script". */
 static bool is_quoted_command_line(const Assignment *assignment, const Strings *words)
 {
     return assignment->key == KEY_COMMAND && !assignment->adds && !assignment->values.count && words->count == 1 &&
@@ -139,7 +139,9 @@ static bool is_comment(const char *text)
     return !*text || *text == ';' || *text == '#';
 }
 
-/* The first bracket that only a comment follows, so that a glob may hold brackets. */
+/*
+ * The header ends at the first ']' that is followed by nothing or a comment, so that a glob in it may contain brackets.
+ */
 static const char *header_end(const char *line)
 {
     for (const char *end = strchr(line, ']'); end; end = strchr(end + 1, ']'))

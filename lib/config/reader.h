@@ -41,7 +41,7 @@ typedef struct {
     const char *section_name;
 } Assignment;
 
-/* A value that looks like a mistake. It is one, unless something really has that name. */
+/* A value that looks like a mistake. It is refused later, unless a file or variable really has that name. */
 typedef struct {
     size_t assignment, value; /* by index; the value is DOUBTED_HEADER for the assignment's [project] header */
     Origin origin;

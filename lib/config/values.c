@@ -18,7 +18,7 @@ static bool separates(KeyId key, const char *at)
     return type != TYPE_ASSIGNMENTS || !at[1] || isspace((unsigned char)at[1]);
 }
 
-/* Word processors put these in. Taken as part of a name, they would leave the real name unprotected. */
+/* Word processors insert these characters. As part of a name, they would leave the intended name unprotected. */
 static bool typographic(const char *at)
 {
     static const char *const marks[] = {"\u201c", "\u201d", "\u2018", "\u2019", "\u00a0", "\u200b", "\ufeff"};
@@ -101,7 +101,7 @@ static const Unit time_units[] = {{"", 1e3},    {"ms", 1},    {"s", 1e3},   {"se
                                   {"min", 6e4}, {"h", 3.6e6}, {"d", 864e5}, {NULL, 0}};
 static const Unit cpu_units[] = {{"", 1e3}, {NULL, 0}};
 
-/* One "1.5h", added to `sum`. Returns what follows it, or NULL. */
+/* Parses one quantity, such as "1.5h", and adds it to `sum`. Returns the rest of the text, or NULL. */
 static const char *add_quantity(const char *text, const Unit *units, double *sum)
 {
     AUTO_FREE char *digits = xstrndup(text, strspn(text, "0123456789."));

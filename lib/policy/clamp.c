@@ -1,4 +1,7 @@
-/* The admin clamp: what the admin's files alone would give is worked out, and each key is held to it by its rule. */
+/*
+ * The admin clamp. It computes the values that the shipped and admin files alone would give, and limits each key to
+ * those according to its AdminRule.
+ */
 #include <stdlib.h>
 
 #include "config/values.h"
@@ -61,12 +64,15 @@ static void keep_floor(const Clamp *clamp)
         if (entry_is_admin(entry) && present == value->count)
             PUSH(&merged, *entry);
     }
-    /* The line that replaced the list gave its first entry. Nothing that an option asked for is undone. */
+    /*
+     * The note blames the line that replaced the list, which is the origin of its first entry. The entries that an
+     * option added are kept, so this does not count as an overruled option.
+     */
     const char *overruled_option = clamp->policy->overruled_option;
     if (merged.count && !clamp->is_job)
         note_undone(clamp, value->count ? value->items : NULL, "has entries that stay");
     clamp->policy->overruled_option = overruled_option;
-    /* A job's node may keep such a path from being written, but may not show it. */
+    /* An admin file on a job's node must not expose new paths. So its read-only grants only deny writing. */
     if (clamp->is_job && keys[clamp->key].grant == GRANT_READ)
         value = &clamp->policy->values[KEY_DENIED_WRITABLE_PATHS];
     FOR_EACH (entry, &merged)
@@ -115,7 +121,7 @@ static void narrow(const Clamp *clamp)
     *value = kept.count || !value->count ? kept : *clamp->bound;
 }
 
-/* The same text from the user does not stand in for the admin's, which binds. */
+/* An admin entry is binding, so a user's entry with the same text does not count as a match for it. */
 static bool has_as_firm(const Entries *entries, const Entry *wanted)
 {
     FOR_EACH (entry, entries)
@@ -130,7 +136,7 @@ static bool widens(KeyId key, const Entry *entry)
            (keys[key].admin != ADMIN_FLOOR || keys[key].grant == GRANT_READ || *entry->text == '!');
 }
 
-/* An entry that widens the jail stays if both lists have it, and one that protects if either has. */
+/* Keeps an entry that widens the jail only if both lists have it, and a protective entry if either list has it. */
 static void keep_stricter_entries(const Clamp *clamp)
 {
     Entries *value = &clamp->policy->values[clamp->key];
@@ -151,7 +157,10 @@ static void (*const rules[])(const Clamp *) = {
     [ADMIN_FLOOR] = keep_floor, [ADMIN_HARDEN] = harden, [ADMIN_NARROW] = narrow,
     [ADMIN_CAP] = cap,          [ADMIN_PINS] = pin,      [ADMIN_ONLY] = pin};
 
-/* Where a job was submitted the admin's value may have been a stricter one, which pinning would undo. */
+/*
+ * A job may have been submitted under a stricter admin value, which pinning would undo. So jobs keep the stricter of
+ * the two where values can be compared.
+ */
 static void lock(const Clamp *clamp)
 {
     const AdminRule rule = keys[clamp->key].admin;
@@ -199,7 +208,7 @@ static Entries *site_values(const Policy *policy, const Sources *sources)
     return site;
 }
 
-/* JOB_NETWORK = open is the open network by another name. */
+/* JOB_NETWORK = open would bypass an admin's NETWORK_FILTER_MODE through a job, so it is reduced to fabric. */
 static void hold_job_network(Policy *policy, const Entries *site, const Origin *rule)
 {
     static const Entry fabric = {"fabric", {LAYER_SHIPPED, "default", 0}};

@@ -50,7 +50,7 @@ static Presence presence(const Policy *policy, const Assignment *of, const char 
     const Entry entry = {colon ? colon + 1 : text, of->origin};
     if (guards == GUARDS_VARIABLES)
         return presence_of_variable(text);
-    /* It would be looked for in the wrong project. */
+    /* A relative path in another project's section cannot be checked against this project. */
     if (of->section == SECTION_PROJECT && !strchr("/~$", *entry.text) && !project_matches(policy, of))
         return UNKNOWN;
     return presence_of_path(policy, of->key, &entry);
@@ -72,7 +72,9 @@ static void check_doubt(const Policy *policy, const Assignment *of, const Doubt 
             replaced(doubt->advice, "KEY", keys[of->key].name));
 }
 
-/* /data/my files is two entries. It was meant as one if that one exists, and the two do not. */
+/*
+ * Detects a missing quote: /data/my files is two entries. It is refused if the joined name exists and a part does not.
+ */
 static void check_unquoted_blank(const Policy *policy, const Assignment *of, const Entry *first)
 {
     const Entry *end = of->values.items + of->values.count;
@@ -91,7 +93,7 @@ static void check_unquoted_blank(const Policy *policy, const Assignment *of, con
     }
 }
 
-/* "/a /b" is one entry. It was meant as two if the first exists, and the whole does not. */
+/* Detects a quoted list: "/a /b" is one entry. It is refused if the first path exists and the whole string does not. */
 static void check_quoted_list(const Policy *policy, const Assignment *of, const Entry *entry)
 {
     for (const char *at = entry->text + 1; (at = strpbrk(at, " ,;:")); at++) {
@@ -105,7 +107,10 @@ static void check_quoted_list(const Policy *policy, const Assignment *of, const 
     }
 }
 
-/* Only a file's last name is compared. A path helps only to find a file that another entry names. */
+/*
+ * PROJECT_SECRETS matches base names only. An entry with a slash is useful only to locate a file that another entry
+ * matches.
+ */
 static void check_file_name(const Policy *policy, const Assignment *of, const Entry *entry)
 {
     const Entries *const lists[] = {policy_list(policy, of->key), &of->values};
@@ -123,7 +128,7 @@ static void check_file_name(const Policy *policy, const Assignment *of, const En
 static void check_entries(const Policy *policy, const Assignment *of)
 {
     const Guards guards = key_guards(of->key);
-    /* The argument of an option such as --hide is one name, whatever it holds. */
+    /* The argument of an option such as --hide is always a single literal name. */
     const bool is_literal = of->origin.layer == LAYER_OPTION && !equal(of->origin.file, "--set");
     if (is_literal || (guards != GUARDS_PATHS && guards != GUARDS_FILE_NAMES))
         return;
@@ -140,7 +145,7 @@ static bool is_in_same_section(const Assignment *a, const Assignment *b)
     return a->section == b->section && (!a->section_name || equal(a->section_name, b->section_name));
 }
 
-/* A second "=" was most likely meant as "+=". One with no values is plainly meant. */
+/* Warns when a second "=" drops earlier blocks, as "+=" was probably meant. An empty "=" is taken as deliberate. */
 static void note_dropped_block(Policy *policy, const Config *config, const Assignment *later)
 {
     if (later->adds || !later->values.count || keys[later->key].admin != ADMIN_FLOOR ||
@@ -165,7 +170,7 @@ static void note_dropped_block(Policy *policy, const Config *config, const Assig
     }
 }
 
-/* PATH=/x:$PATH, as a shell would have it, leaves the jail without its programs. */
+/* Warns about PATH=/x:$PATH. The value is not expanded as in a shell, so the jail would not find its programs. */
 static void note_literal_variable(Policy *policy, const Entry *entry)
 {
     AUTO_FREE char *name = env_name(entry->text);

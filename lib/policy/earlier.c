@@ -25,7 +25,7 @@ char *imported_mark(const char *path, const char *text)
     return format("%s (checksum v1 %016llx)", start, (unsigned long long)hash_text(HASH_START, text));
 }
 
-/* A mark without a checksum is a person's, and holds whatever becomes of the file. */
+/* A mark without a checksum was written by hand, and stays valid even if the imported file changes. */
 static Standing standing_in(const char *ours, const char *path)
 {
     AUTO_FREE char *text = read_text(AT_FDCWD, ours);
@@ -45,7 +45,7 @@ static Standing standing_in(const char *ours, const char *path)
     return standing;
 }
 
-/* By the marks in those of our files that are beneath `dir`. */
+/* Looks for import marks in those of our configuration files that are beneath `dir`. */
 static Standing standing_of(const Policy *policy, const char *path, const char *dir)
 {
     Standing best = NOT_IMPORTED;
@@ -56,7 +56,7 @@ static Standing standing_of(const Policy *policy, const char *path, const char *
     return best;
 }
 
-/* The result is named after `first`, one of `files`. The caller frees. */
+/* Returns the import command to suggest. Its output file is named after `first`, one of `files`. The caller frees. */
 static char *import_command(const char *files, const char *first, const char *dir)
 {
     return format("mkdir -p %s/conf.d && agent-sandbox-ctl config import %s >%s/conf.d/%s.ini", dir, files, dir,
@@ -83,7 +83,9 @@ static void note_admin_file(Policy *policy)
                              ADMIN_DIR);
 }
 
-/* A file that is not the user's own is the site's, so it counts even when the user's settings are skipped. */
+/*
+ * A file that another user owns is treated as site policy, so it is reported even when the user's settings are skipped.
+ */
 static void note_named_file(Policy *policy, const char *dir, bool reads_user_files)
 {
     const char *path = env_nonempty("SANDBOX_CONF");
@@ -100,8 +102,8 @@ static void note_named_file(Policy *policy, const char *dir, bool reads_user_fil
 }
 
 /*
- * A file without our marks may have been converted by hand, or by version 0.1. An empty one is what a failed conversion
- * leaves, and the untouched template of `config init` converts nothing either.
+ * A file without import marks may have been converted by hand, or by version 0.1. An empty file, which a failed
+ * conversion leaves, does not count. Neither does the unedited template from `config init`.
  */
 static bool may_hold_conversion(const char *ours)
 {

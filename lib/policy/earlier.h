@@ -6,5 +6,5 @@
 #define SHELL_TOOL_ADMIN_FILE "/app/lib/agent-sandbox/sandbox.conf"
 #define TEMPLATE_START "; agent-sandbox settings." /* of the file that `config init` writes */
 
-/* The comment line by which one of our files says that it stands for that file, with that text. The caller frees. */
+/* Returns the comment line that marks `path`, with content `text`, as imported. The caller frees. */
 char *imported_mark(const char *path, const char *text);

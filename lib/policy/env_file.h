@@ -3,5 +3,5 @@
 
 #include "config/reader.h"
 
-/* Dies with the line of what it cannot read, and warns of values that look as if they were meant for a shell. */
+/* Dies on an invalid line. With `is_typed_by_hand`, also warns about values that look like shell syntax. */
 Entries env_file_read(const char *path, bool is_typed_by_hand);

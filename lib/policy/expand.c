@@ -1,4 +1,4 @@
-/* "~", variables and relative names in paths. */
+/* Expands "~", variables and relative names in paths. */
 #include <ctype.h>
 #include <fnmatch.h>
 #include <pwd.h>
@@ -13,7 +13,7 @@
 typedef struct {
     const User *user;
     bool for_admin;
-    const char *moved_by; /* where the text names a variable that chose the place, and how long that name is */
+    const char *moved_by; /* the name, within the text, of a variable that moved the path from its default */
     int moved_by_length;
     Error error;
 } Expansion;
@@ -115,7 +115,7 @@ Entry expand_entry(const Policy *policy, KeyId key, const Entry *entry)
 {
     Expansion how = {.user = &policy->user, .for_admin = entry_is_admin(entry)};
     AUTO_BUF Buf out = {0};
-    /* The shell has already been over the argument of an option such as --ro, so a "$" there is part of the name. */
+    /* The shell has already expanded the argument of an option such as --ro, so a "$" there is part of the name. */
     const bool literal =
         starts_with(entry->origin.file, "--") && !equal(entry->origin.file, "--set") && *entry->text != '~';
     if (literal) {
@@ -144,7 +144,9 @@ void note_followed_headers(Policy *policy, const Config *config)
     }
 }
 
-/* A section also covers projects beneath what it names, so that starting in a subdirectory sheds no rule. */
+/*
+ * A section also covers the subdirectories of the path that it names, so that starting in one cannot escape its rules.
+ */
 bool project_matches(const Policy *policy, const Assignment *assignment)
 {
     const Entry header = {assignment->section_name, assignment->origin};

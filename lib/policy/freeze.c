@@ -1,11 +1,13 @@
-/* A Policy as bytes, for a job that starts later and elsewhere. Keys go by name, so the table may grow. */
+/*
+ * Serialises a Policy for a job that starts later on another node. Keys are stored by name, so new keys can be added.
+ */
 #include <stdlib.h>
 
 #include "base/wire.h"
 #include "policy/internal.h"
 
 #define MAGIC "agent-sandbox policy"
-/* Version 2 ends with the profiles and with the keys that the admin has bound. */
+/* Version 2 appends the profiles and the names of the keys that the admin has set or locked. */
 enum { FORMAT = 2 };
 
 static void put_values(Buf *out, const Entries *values, bool with_empty)
@@ -103,7 +105,7 @@ static void get_agents(Reader *in, Policy *policy)
     }
 }
 
-/* Version 1 tells only by the origins of the values. */
+/* Version 1 does not list the admin's keys, so they are inferred from the origins of the values. */
 static void get_admin_rules(Reader *in, uint32_t version, Policy *policy)
 {
     AUTO_STRINGS Strings bound = {0};

@@ -1,10 +1,10 @@
-/* The part of the clamp that takes out of a policy what the admin's locks forbid. locks.c says what that is. */
+/* The part of the clamp that removes the grants that the admin's locks forbid. locks.c decides which those are. */
 #include <stdlib.h>
 
 #include "base/files.h"
 #include "policy/internal.h"
 
-/* To say again what the site says, or to choose something stricter, asks for nothing. */
+/* An entry that repeats the site's value, or is stricter, does not ask for more. */
 static bool asks_for_more(KeyId key, const Entry *entry, const Entries *site)
 {
     if (keys[key].choices)
@@ -15,7 +15,9 @@ static bool asks_for_more(KeyId key, const Entry *entry, const Entries *site)
     return true;
 }
 
-/* What we ship is dropped in silence, unless the user has moved it to a place that would have been shown. */
+/*
+ * A shipped entry is dropped silently, unless the user's environment moved it to a path that would have been granted.
+ */
 static bool is_worth_a_note(KeyId key, const Entry *entry)
 {
     return entry->origin.layer > LAYER_ADMIN ||
@@ -41,7 +43,7 @@ static void close_in(Policy *policy, Entries *values, const Entries *site)
 
 void close_locked_grants(Policy *policy, const Entries *site)
 {
-    /* A job whose node has no admin file has only the locks that it was submitted with, and those have acted. */
+    /* If a job's node has no locks, there is nothing to do: the submitting host has already applied its own. */
     if (!site[KEY_LOCKED].count)
         return;
     close_in(policy, policy->values, site);

@@ -23,7 +23,7 @@ void sources_read_user(Sources *sources, const PolicyInput *input);
 bool sources_read_preset(const char *name, Config *config);
 Strings preset_names(void);
 
-/* doubts.c: dies on a protective setting that is probably a mistake, and notes those that may be meant. */
+/* doubts.c: dies on a protective setting that is probably a mistake, and adds notes for less certain cases. */
 void refuse_mistakes(Policy *policy, const Sources *sources, const Config *options);
 
 /* earlier.c: warns of an earlier tool's files that have not been imported. */
@@ -32,14 +32,19 @@ void note_earlier_tools(Policy *policy, const PolicyInput *input);
 /* sources.c: notes files in the admin directory that look like settings, and are not read. */
 void note_unread_admin_files(Policy *policy);
 
-/* expand.c. The caller frees the text. Where a variable is not set it is NULL for our path, and a person's is fatal. */
+/*
+ * expand.c. The caller frees the text. An unset variable gives a NULL text in a shipped or agent-layer entry, and is
+ * fatal in any other.
+ */
 Entry expand_entry(const Policy *policy, KeyId key, const Entry *entry);
 void note_followed_headers(Policy *policy, const Config *config);
 bool project_matches(const Policy *policy, const Assignment *assignment);
 
 /* merge.c */
 void merge_assignment(const Policy *policy, Entries *values, const Assignment *assignment);
-/* The assignments of one kind of section: those that match the project, or those with that name. */
+/*
+ * Merges the assignments in one kind of section: [project] sections that match the project, or sections called `name`.
+ */
 void merge_section(const Policy *policy, Entries *values, const Config *config, SectionKind kind, const char *name);
 /* One key of an agent as the shipped and the admin's files give it, without the user's. The caller frees the items. */
 Entries site_agent_value(const Policy *policy, const Sources *sources, const char *agent, KeyId key);
@@ -47,7 +52,7 @@ void expand_groups(const Policy *policy, Entries *values, const Sources *sources
 
 /* clamp.c. A job's policy was clamped where it was submitted, and is only ever tightened. */
 void clamp(Policy *policy, const Sources *sources, bool is_job);
-/* Notes that the attempt, if there is one, was undone because the admin, at `rule`, did as `how` says. */
+/* Adds a note that the admin's line `rule` overruled `attempt`, which may be NULL. `how` completes "the admin ...". */
 void note_overruled(Policy *policy, KeyId key, const Entry *attempt, const char *how, Origin rule);
 
 /* grants.c. `site` has the values that the shipped and the admin's files alone would give. */
@@ -57,7 +62,10 @@ void restore_guarded_files(Policy *policy, const Sources *sources);
 /* project.c */
 const char *project_find(const char *dir);
 void project_check(const Policy *policy);
-/* The pattern with the symlinks in its fixed start resolved, as a project's are; the caller frees. */
+/*
+ * Resolves symlinks in the part of the pattern before its first wildcard, so that it can match a real path. The caller
+ * frees.
+ */
 char *resolve_start(const char *pattern);
 /* Whether a path without symlinks is at or beneath what an absolute pattern names. */
 bool parent_matches(const char *pattern, const char *path);

@@ -72,7 +72,9 @@ static bool admin_sets(const Sources *sources, const Assignment *users)
     return false;
 }
 
-/* What the admin's section sets is not the user's to change, so that a site's upstream, methods and paths hold. */
+/*
+ * The user cannot override a key that the admin's section sets, so a site's upstream, methods and paths are enforced.
+ */
 static void list_credentials(Policy *policy, const Sources *sources)
 {
     const Config *const configs[] = {&sources->shipped, &sources->user, &sources->admin};
@@ -105,7 +107,10 @@ static void activate_enabled(Policy *policy)
     }
 }
 
-/* Skips a launcher's own words. `npm install claude` and `tmux new -s claude` must not hand over that agent's keys. */
+/*
+ * Finds the agent that a launcher such as env or tmux runs, skipping the launcher's own arguments. `npm install claude`
+ * and `tmux new -s claude` must not be given that agent's keys.
+ */
 static const Agent *agent_launched(const Policy *policy, const Strings *command)
 {
     if (!entries_have(policy_list(policy, KEY_AGENT_LAUNCHERS), path_name(command->items[0])))
@@ -172,7 +177,9 @@ const Policy *policy_load(const PolicyInput *input)
     policy->project = project_find(input->project_dir);
     list_agents(policy, &sources);
 
-    /* Which agents are active is itself policy, and their profiles are an early layer: hence the second round. */
+    /*
+     * The policy decides which agents are active, but their profiles are an early layer of it. So it is merged twice.
+     */
     merge_and_clamp(policy, &sources, input);
     activate_enabled(policy);
     activate_command(policy, input);
@@ -184,7 +191,7 @@ const Policy *policy_load(const PolicyInput *input)
     note_followed_headers(policy, &sources.user);
     refuse_mistakes(policy, &sources, &input->settings);
     note_earlier_tools(policy, input);
-    /* Only doctor, config check and their like pay for that search. */
+    /* Only verbs such as doctor and config check search for misnamed admin files, to keep launches fast. */
     if (input->any_project)
         note_unread_admin_files(policy);
     else

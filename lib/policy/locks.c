@@ -4,7 +4,7 @@
 #include "base/path.h"
 #include "policy/internal.h"
 
-/* Of a key with choices, only the weakest gives the right to write. */
+/* For a key with choices, only the weakest choice grants write access. */
 static KeyGrant grant_of(KeyId key, const Entry *entry)
 {
     const bool only_shows = keys[key].grant == GRANT_WRITE && keys[key].choices && key_rank(key, entry->text) > 0;
@@ -31,7 +31,7 @@ static bool touches_home(const Policy *policy, KeyId key, const Entry *entry)
     return false;
 }
 
-/* A path in the project, or in one that the admin has granted, is no news to the jail. */
+/* An entry adds nothing if the admin already grants its path, or if it only reads a path in the project. */
 static bool is_granted_anyway(const Policy *policy, KeyGrant closed, const char *path)
 {
     AUTO_FREE char *real = resolve_start(path);
@@ -50,7 +50,7 @@ static bool closes(const Policy *policy, KeyId locked, KeyId key, const Entry *e
     const KeyGrant closed = keys[locked].grant;
     if (!(keys[locked].flags & MAIN_KEY) || !includes(grant_of(key, entry), closed))
         return false;
-    /* Other users of the node can reach a published port, so not even an agent's shipped login port is let through. */
+    /* Other users of the node can reach a published port, so a lock also applies to an agent's shipped login port. */
     if (!entry_is_users(entry) && (closed != GRANT_JAIL_PORT || entry_is_admin(entry)))
         return false;
     if (keys[locked].flags & AT_HOME && !touches_home(policy, key, entry))

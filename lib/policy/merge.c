@@ -62,7 +62,7 @@ typedef struct {
     const Policy *policy;
     const Sources *sources;
     Entry use;    /* the line that names the group; its members take that origin */
-    bool trusted; /* an admin's or shipped rule must not mean what a user's file says */
+    bool trusted; /* for an admin or shipped rule: ignore the user's group definitions */
     Entries *out;
 } GroupUse;
 

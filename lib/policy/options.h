@@ -6,16 +6,19 @@
 typedef struct {
     PolicyInput input; /* the operands are input.command */
     const char *worktree, *start_dir, *env_file, *status_fd;
-    const char *draft; /* the one to resume */
+    const char *draft; /* the draft to resume */
     bool dry_run, json, help, version;
 } Options;
 
-/* Dies on a bad option. With `command_ends` the first operand ends the options; without, they mix and --json is one. */
+/*
+ * Dies on a bad option. With `command_ends`, the first operand ends the options. Without it, options and operands may
+ * be mixed, and --json is accepted.
+ */
 Options options_parse(int argc, char *const *argv, bool command_ends);
 
-/* One line for each. */
+/* Appends one line of help for each option. */
 void options_describe(Buf *out);
 
-/* Takes an option of a verb's own out of the words, before they are parsed. NULL or false if it is absent. */
+/* These remove a verb's own option from argv before options_parse runs. They return NULL or false if it is absent. */
 const char *take_value(int *argc, char **argv, const char *name);
 bool take_flag(int *argc, char **argv, const char *name);

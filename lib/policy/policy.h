@@ -1,6 +1,6 @@
 /*
- * The Policy: what is wanted. All layers are merged, paths and host groups are expanded, and the admin clamp has been
- * applied. It never changes, and lives as long as the process.
+ * The Policy is the requested configuration. All layers are merged, paths and host groups are expanded, and the admin
+ * clamp has been applied. It never changes, and lives as long as the process.
  */
 #pragma once
 
@@ -36,14 +36,14 @@ typedef struct {
     const char *project; /* absolute, without symlinks */
     Entries values[KEY_COUNT];
     bool admin_set[KEY_COUNT];    /* an admin file sets or locks the key */
-    bool admin_isolates;          /* the isolated network is the admin's choice, and not only the user's */
-    LIST(Agent) agents;           /* every known one */
-    LIST(Credential) credentials; /* every known one; a frozen policy has none */
-    Strings profiles;             /* the chosen ones, whose admin sections bind the jail's jobs too */
+    bool admin_isolates;          /* the admin, not only the user, chose the isolated network */
+    LIST(Agent) agents;           /* all known agents */
+    LIST(Credential) credentials; /* all known credentials; a frozen policy has none */
+    Strings profiles;             /* the selected profiles; their admin sections apply to jobs too */
     Strings config_paths;         /* the files and directories that policy came from, or could have */
-    Strings followed;             /* names whose links chose the project or one of its sections */
+    Strings followed;             /* --project-dir and matching [project] paths, with symlinks unresolved */
     Strings notes;                /* warnings, such as what the clamp undid; not yet printed */
-    const char *overruled_option; /* the note for one that the clamp undid */
+    const char *overruled_option; /* the note for an option that the clamp overruled, or NULL */
 } Policy;
 
 /* What the command line says. */
@@ -71,7 +71,7 @@ const Entries *policy_list(const Policy *policy, KeyId key);
 /* Both give NULL when a single value is not set. */
 const Entry *policy_entry(const Policy *policy, KeyId key);
 const char *policy_text(const Policy *policy, KeyId key);
-/* One of the enumerations in keys.h. */
+/* Returns a value of the key's enumeration in config/choices.h. */
 int policy_choice(const Policy *policy, KeyId key);
 bool policy_bool(const Policy *policy, KeyId key);
 /* A count, bytes, milliseconds, or thousandths of a CPU; 0 when not set. */
@@ -79,9 +79,12 @@ uint64_t policy_number(const Policy *policy, KeyId key);
 
 /* False for home, its parents and system directories. */
 bool project_is_possible(const Policy *policy, const char *dir);
-/* By ALLOWED_PROJECT_PARENTS. */
+/* Whether ALLOWED_PROJECT_PARENTS allows the directory. */
 bool project_is_allowed(const Policy *policy, const char *dir);
-/* Whether a work tree or git directory passes both tests. A repository of dotfiles at home is not the project's. */
+/*
+ * Whether a work tree or git directory passes both tests above. This excludes, for example, a dotfiles repository at
+ * home.
+ */
 bool repository_may_be_shown(const Policy *policy, const char *dir);
 
 /* The admin's LOCKED entry that forbids what this entry of that key would grant, or NULL. */
@@ -90,7 +93,10 @@ const Entry *policy_lock_against(const Policy *policy, KeyId key, const Entry *e
 bool policy_is_closed(const Policy *policy, KeyId key);
 
 bool entry_is_admin(const Entry *entry);
-/* From the user's files, options or environment. A shipped path that a variable has moved counts. */
+/*
+ * Whether the entry comes from the user's files, options or environment. This includes a shipped path that a variable
+ * has moved.
+ */
 bool entry_is_users(const Entry *entry);
 bool entries_have(const Entries *entries, const char *text);
 
@@ -99,7 +105,7 @@ const Agent *policy_agent_for(const Policy *policy, const char *command);
 /* The agent that the jail is started to run, or NULL. */
 const Agent *agent_of_command(const Policy *policy);
 
-/* "~" and variables, as in a user's paths. NULL if a variable is not set. The caller frees. */
+/* Expands "~" and variables, as in a user's paths. NULL if a variable is not set. The caller frees. */
 char *policy_expand(const Policy *policy, const char *path);
 
 const User *current_user(void);

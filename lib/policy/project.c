@@ -39,7 +39,9 @@ static bool is_system_dir(const char *path)
     return false;
 }
 
-/* By identity, so that a second mount of home is caught as well as a link to it. */
+/*
+ * Whether `project` is or contains `home`. Compares inodes, to catch a second mount of home as well as a symlink to it.
+ */
 static bool holds(const char *project, const char *home)
 {
     struct stat wanted, seen;

@@ -7,7 +7,7 @@
 #include "policy/tokens.h"
 #include "policy/variable_rules.h"
 
-/* Shorter values, such as "1" or "true", would match all over. */
+/* Shorter values, such as "1" or "true", would match unrelated text. */
 enum { SHORTEST_SECRET = 6 };
 
 /* The quote that is open at `at`, as in: echo "NAME=value", or 0. */
@@ -40,7 +40,7 @@ static const char *word_end(const char *text, char outer)
 
 /*
  * Writes an empty value, which keeps the shell's syntax valid and means "not set" to most programs. A `kept` variable
- * is set to itself instead.
+ * is written as NAME="$NAME" instead.
  */
 static const char *drop_value(const char *line, const char *value, const char *kept, Buf *out)
 {

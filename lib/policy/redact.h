@@ -1,12 +1,15 @@
-/* Taking secrets out of text that the jail or a log is to see. */
+/* Removes secrets from text that goes to the jail or to a log. */
 #pragma once
 
 #include "policy/policy.h"
 
-/* A settings file less its blocked assignments and embedded tokens; the caller frees. */
+/* Returns a settings file without its blocked assignments and embedded tokens. The caller frees. */
 char *without_secrets(const Policy *policy, const char *text);
-/* The same, and where it sets one of those variables, that keeps the value which the jail was given. */
+/*
+ * Like without_secrets, but an assignment to a variable in `kept` is rewritten to preserve the value that the jail was
+ * given.
+ */
 char *without_secrets_keeping(const Policy *policy, const Strings *kept, const char *text);
 
-/* The command, likewise, and with no value of a secret variable of `env` in it. */
+/* Applies without_secrets to each word of a command, and also removes the values of the secret variables in `env`. */
 Strings command_without_secrets(const Policy *policy, const Strings *command, const Strings *env);

@@ -12,7 +12,7 @@
 #include "base/system.h"
 #include "policy/internal.h"
 
-/* What root looks like from inside a user namespace. */
+/* The uid that root's files appear to have inside a user namespace. */
 enum { UNMAPPED_UID = 65534 };
 
 static void check_admin_owns(const char *path)
@@ -82,7 +82,10 @@ static Config *agent_config(Sources *sources, const char *path)
     return &sources->agents.items[sources->agents.count - 1].config;
 }
 
-/* Into `config`, or with none, each file into the agent of its name. */
+/*
+ * Reads a directory's .ini files into `config`. If that is NULL, each file is read as the profile of the agent with its
+ * name.
+ */
 static void read_folder(Sources *sources, const char *parent, const char *name, Layer layer, Config *config)
 {
     AUTO_FREE char *dir = path_join(parent, name);

@@ -9,7 +9,9 @@
     KEY_BLOCKED_ENV_VARS, KEY_BLOCKED_ENV_PATTERNS, KEY_ALLOWED_ENV_VARS, KEY_CLEAR_ENV, KEY_BASIC_ENV_VARS,           \
         KEY_SHARE_AGENT_LOGINS, KEY_AGENT_ENV, KEY_AGENT_KEYS
 
-/* The project, the homes, the agents' names, and the values of those keys. Of each origin only the layer is kept. */
+/*
+ * Writes the project, the homes, the agents' names and the values of the `wanted` keys. Origins keep only their layer.
+ */
 void policy_put_subset(Buf *out, const Policy *policy, const KeyId *wanted, size_t count);
-/* What is read lives as long as the process. */
+/* The result lives as long as the process. */
 Policy *policy_get_subset(Reader *in);

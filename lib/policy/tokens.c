@@ -17,7 +17,7 @@ static bool starts_with_any(const char *text, const char *const *starts)
     return *starts != NULL;
 }
 
-/* Whatever a file is called, its name is no secret. */
+/* A file name in a path is not treated as a secret, even if it looks like a token. */
 static bool is_in_path(const char *text, const char *at)
 {
     const char *name = at, *word = at;
@@ -28,7 +28,7 @@ static bool is_in_path(const char *text, const char *at)
     return name > text && name[-1] == '/' && !memmem(word, (size_t)(at - word), "://", strlen("://"));
 }
 
-/* A name, such as hf_finetune_llama3_8b, has short pieces and few capitals. */
+/* Tells a token from a name such as hf_finetune_llama3_8b, which has short parts and few capitals. */
 static bool looks_random(const char *at, size_t length)
 {
     size_t capitals = 0, piece = 0;
@@ -57,7 +57,7 @@ size_t token_length(const char *text, const char *at)
     return is_token && !is_in_path(text, at) ? length : 0;
 }
 
-/* Elsewhere a token may stand in the user's place. */
+/* Whether the URL's scheme has ordinary user names before the '@'. In other schemes, the user name may be a token. */
 static bool has_plain_users(const char *text, const char *scheme_end)
 {
     static const char *const schemes[] = {"ssh:",  "git+ssh:", "svn+ssh:", "sftp:", "scp:", "rsync:", "postgres",
@@ -68,13 +68,13 @@ static bool has_plain_users(const char *text, const char *scheme_end)
     return starts_with_any(scheme, schemes) || (scheme_end - scheme > 3 && starts_with(scheme_end - 3, "ssh"));
 }
 
-/* A password may hold almost any sign, so after a colon only a slash or a blank ends it. */
+/* A password may contain almost any character, so after a colon only a slash, a blank or a quote ends the host part. */
 static const char *end_of_host(const char *host)
 {
     const char *end = host + strcspn(host, "/ \t\n\"'"), *query = host + strcspn(host, "?#:@");
     if (query < end && strchr("?#", *query))
         return query;
-    /* In a list of URLs, that was the next one's scheme. */
+    /* In a list of URLs, stop before the "://" of the next URL. */
     return end > host && starts_with(end - 1, "://") ? end - 1 : end;
 }
 
@@ -104,7 +104,10 @@ bool is_named_key(const char *name, const char *value)
     return (strcasestr(name, "KEY") || strcasestr(name, "TOKEN") || strcasestr(name, "SECRET")) && is_opaque(value);
 }
 
-/* As in a connection string. A reference to another variable is none, and Java's trust store holds no secret. */
+/*
+ * Whether `word` is followed by a value, as in a connection string. A reference to another variable does not count, and
+ * neither does Java's trustStore password, which protects no secret.
+ */
 static bool assigns(const char *value, const char *word)
 {
     for (const char *at = value; (at = strcasestr(at, word)); at++) {

@@ -1,4 +1,4 @@
-/* Secrets that can be told by their form, whatever they are called. Settings files and variables get the same test. */
+/* Recognises secrets by their format rather than by their name. Used for both settings files and variables. */
 #pragma once
 
 #include "base/text.h"
@@ -14,5 +14,5 @@ const char *copy_url_host(const char *text, const char *at, Buf *out);
 /* A variable's value with no password in its URLs; NULL if it holds any other secret. The caller frees. */
 char *value_without_secrets(const char *value);
 
-/* A key of no known form, under a name that hints at one, such as KAGGLE_KEY or GITHUB_TOKEN_WORK. */
+/* Whether a random-looking value has a name that suggests a key, such as KAGGLE_KEY or GITHUB_TOKEN_WORK. */
 bool is_named_key(const char *name, const char *value);

@@ -1,4 +1,4 @@
-/* Who is launching, and where their directories are. */
+/* The launching user and their directories. */
 #include <pwd.h>
 #include <unistd.h>
 
@@ -31,7 +31,7 @@ const User *current_user(void)
     return &user;
 }
 
-/* The XDG rules ignore a relative value, which would let the project choose. */
+/* A relative value is ignored, as XDG specifies. It would resolve inside the project, which a jail can write. */
 static char *user_dir(const char *variable, const char *in_home)
 {
     const char *base = absolute_variable(variable);
