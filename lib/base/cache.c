@@ -24,7 +24,7 @@ char *cache_path(const char *dir, const char *name, uint64_t key)
     return format("%s/%s-%016" PRIx64, dir, name, hash_file_identity(key, "/proc/self/exe"));
 }
 
-/* The path is included, so that one cache cannot pass for another. */
+/* The checksum covers the path, so that a cache file is not valid under another name. */
 static uint64_t checksum(const char *path, uint64_t context, const char *bytes, size_t size)
 {
     return hash_bytes(hash_bytes(hash_text(HASH_START, path), &context, sizeof context), bytes, size);
@@ -43,7 +43,9 @@ bool cache_read(const char *path, uint64_t context, Buf *out)
     return true;
 }
 
-/* In place, so that a killed writer leaves no temporary file. The checksum tells a reader that it came too early. */
+/*
+ * Writes in place, so that a killed writer leaves no temporary file. A reader detects a partial file by its checksum.
+ */
 void cache_write(const char *path, uint64_t context, const Buf *bytes)
 {
     const uint64_t sum = checksum(path, context, bytes->data, bytes->size);

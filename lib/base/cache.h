@@ -1,9 +1,9 @@
-/* Results that are slow to make, kept for the program that made them. A cache may always fail. */
+/* A file cache for results that are slow to compute. Callers must cope with any read or write failing. */
 #pragma once
 
 #include "base/text.h"
 
-/* Adds to a hash what tells this file from one that was there earlier, or from none. */
+/* Adds the file's device, inode, size and times to a hash, so that the hash changes when the file does. */
 uint64_t hash_file_identity(uint64_t hash, const char *path);
 
 /* DIR/NAME-HASH, where HASH covers `key` and the running program's file, so that no other build uses it. */

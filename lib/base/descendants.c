@@ -11,7 +11,7 @@
 
 enum { ROUNDS_MAX = 100, DEPTH_MAX = 100000, END_ROUNDS_MAX = 5000 };
 
-/* 0 if it has gone. The name, which may hold anything, ends at the last bracket. */
+/* Returns 0 if the process has exited. Its name may contain any character, so parsing starts at the last ')'. */
 static pid_t parent_of(pid_t pid)
 {
     AUTO_FREE char *path = format("/proc/%d/stat", pid);
@@ -64,7 +64,7 @@ bool is_descendant(pid_t pid)
     return false;
 }
 
-/* A process that has just ended is no fault. */
+/* Errors from kill are ignored, because a process may have just exited. */
 void descendants_signal(int number, const Pids *spared)
 {
     Pids done = {0};
@@ -79,7 +79,7 @@ void descendants_signal(int number, const Pids *spared)
     free(done.items);
 }
 
-/* Bounded, as one that waits for a dead file server cannot be ended. */
+/* The number of rounds is limited, because a process that is blocked on a dead file server cannot be killed. */
 void descendants_end(const Pids *spared)
 {
     for (int round = 0; round < END_ROUNDS_MAX; round++) {

@@ -1,4 +1,4 @@
-/* The processes below this one, found in /proc. A subreaper keeps orphans among them. */
+/* Finds this process's descendants in /proc. Orphans are included only if this process is a subreaper. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,10 +10,10 @@ typedef LIST(pid_t) Pids;
 
 /* Parents first; the caller frees the items. The trees of `spared`, which may be NULL, are left out. */
 Pids descendants(const Pids *spared);
-/* Also takes the id of a thread. */
+/* `pid` may also be a thread id. */
 bool is_descendant(pid_t pid);
 
-/* Goes on until a round finds no process that is new. */
+/* Repeats until a pass finds no new process, to catch children that were forked meanwhile. */
 void descendants_signal(int number, const Pids *spared);
 /* Kills and reaps them all. */
 void descendants_end(const Pids *spared);

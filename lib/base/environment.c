@@ -77,7 +77,10 @@ bool env_pattern_matches(const char *pattern, const char *name)
     if (!ends_with(pattern, "/i"))
         return name_matches(pattern, name);
     AUTO_FREE char *bare = xstrndup(pattern, strlen(pattern) - 2);
-    /* The usual shape, *WORD*, is tried on every assignment in a user's settings, and fnmatch is slow at it. */
+    /*
+     * A fast path for the common form *WORD*. It is matched against every assignment in a user's settings, and fnmatch
+     * is slow for it.
+     */
     const size_t inner = *bare == '*' ? strcspn(bare + 1, "*?[\\") : 0;
     if (inner && equal(bare + 1 + inner, "*")) {
         bare[1 + inner] = '\0';

@@ -104,7 +104,7 @@ bool copy_bytes(int from, int to)
 
 bool clone_bytes(int from, int to)
 {
-    const unsigned long ficlone = _IOW(0x94, 9, int); /* its header clashes with <sys/mount.h> */
+    const unsigned long ficlone = _IOW(0x94, 9, int); /* <linux/fs.h> clashes with <sys/mount.h> */
     return ioctl(to, ficlone, from) == 0;
 }
 
@@ -210,7 +210,7 @@ static DIR *open_to_empty(int dir_fd, const char *name)
     return open_dir_stream(openat(handle, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
 }
 
-/* What lies too deep to keep a descriptor for each level is moved up to `top_fd`, for another pass. */
+/* To limit open descriptors, a directory at DEEPEST_OPEN levels is moved up to `top_fd` and removed in a later pass. */
 static bool remove_below(int top_fd, int dir_fd, const char *name, int depth, bool *moved)
 {
     if (unlinkat(dir_fd, name, 0) == 0 || errno == ENOENT || unlinkat(dir_fd, name, AT_REMOVEDIR) == 0)

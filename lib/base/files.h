@@ -14,7 +14,7 @@ void print_out(const Buf *text);
 
 /* Append to `out`. More than `max` bytes fails with EFBIG. */
 bool read_all(int fd, size_t max, Buf *out);
-/* Never waits on a FIFO: what is not a regular file fails with EISDIR or EINVAL. */
+/* Reads only regular files, so it never blocks on a FIFO. Other types fail with EISDIR or EINVAL. */
 bool read_file(int dir_fd, const char *path, size_t max, Buf *out);
 /* For small text files; the caller frees. */
 char *read_text(int dir_fd, const char *path);
@@ -35,13 +35,13 @@ int memory_file(const void *bytes, size_t size);
 int open_no_links(int dir_fd, const char *path, int flags, mode_t mode);
 
 bool make_dirs(const char *path, mode_t mode);
-/* Private directories along an absolute path with no symlink in it. Returns the last, opened with O_PATH. */
+/* Creates an absolute path with mode 0700, refusing symlinks. Returns the last directory, opened with O_PATH. */
 int make_dirs_no_links(const char *path);
 
-/* Follows no symlink, and copes with directories whose mode forbids it. An absent name is a success. */
+/* Follows no symlink, and adds permissions to directories that lack them. Succeeds if `name` does not exist. */
 bool remove_tree(int dir_fd, const char *name);
 
-/* Appends the sorted names, less "." and "..". */
+/* Appends the sorted names, without "." and "..". */
 bool list_dir(int dir_fd, const char *path, Strings *names);
 
 #define OPEN_DIR (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
@@ -51,7 +51,7 @@ DIR *open_dir_stream(int fd);
 /* Skips "." and "..". */
 const struct dirent *next_entry(DIR *dir);
 
-/* Tidy, and from the current directory unless that has gone. The caller frees. */
+/* Makes a path absolute and tidy. It stays relative if the current directory was removed. The caller frees. */
 char *absolute_path(const char *path);
 char *read_link(int dir_fd, const char *path);
 /* A path that leads to an open descriptor's file, for calls that take only paths. */
@@ -60,6 +60,6 @@ char *fd_link(int fd);
 char *fd_path(int fd);
 bool exists(const char *path);
 bool is_dir(const char *path);
-/* Neither a file, a directory, a link nor absent. */
+/* Whether the mode is that of a device, FIFO or socket. */
 bool is_special(mode_t mode);
 bool same_file(const struct stat *a, const struct stat *b);

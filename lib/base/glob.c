@@ -57,7 +57,10 @@ static Strings expand(const char *pattern, bool for_block)
     AUTO_STRINGS Strings parts = split(is_pattern ? pattern : NULL, "/");
     if (is_literal)
         strings_add(&paths, pattern);
-    /* A jail could create a file with the very name of the pattern, to keep a block from matching anything else. */
+    /*
+     * A jail could create a file named exactly like the pattern, to stop a block from matching other files. So a
+     * block's pattern is always expanded.
+     */
     if (is_pattern && (for_block || !is_literal)) {
         expand_below_literal(pattern, for_block, &paths);
         expand_below("/", parts.items, for_block, &paths);

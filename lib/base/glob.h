@@ -5,5 +5,8 @@
 
 /* The path itself if it exists or is no pattern; else what the pattern matches. */
 Strings expand_glob(const char *pattern);
-/* The same for a block. A jail could chmod a directory on the way to hide a match, so such a directory matches too. */
+/*
+ * Like expand_glob, for a path to block. A jail could hide a match by making a parent directory unreadable, so such a
+ * directory is returned too.
+ */
 Strings expand_block(const char *pattern);

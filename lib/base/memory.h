@@ -12,7 +12,7 @@ void *xrealloc(void *old, size_t size) __attribute__((returns_nonnull));
 char *xstrdup(const char *text) __attribute__((malloc, returns_nonnull));
 char *xstrndup(const char *text, size_t length) __attribute__((malloc, returns_nonnull));
 
-/* Has the kernel supply that much of the heap at once, which is several times cheaper than page by page. */
+/* Prefaults `size` bytes of heap in one call, which is several times cheaper than faulting page by page. */
 void heap_prepare(size_t size);
 
 void free_at_exit(void *pointer_to_pointer);

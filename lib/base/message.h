@@ -13,9 +13,9 @@ enum {
     EXIT_NOT_FOUND = 127,
 };
 
-/* In place of stderr. */
+/* Sends messages to `fd` instead of stderr. */
 void messages_to(int fd);
-/* Writes them to `fd`, still coloured for their reader. The caller passes them on. */
+/* Writes messages to `fd`, but colours them for the original destination. The caller forwards them there. */
 void messages_through(int fd);
 
 void say(const char *format, ...) PRINTF(1, 2);
@@ -26,7 +26,7 @@ _Noreturn void die(const char *format, ...) PRINTF(1, 2);
 _Noreturn void die_errno(const char *format, ...) PRINTF(1, 2);
 _Noreturn void die_with(int status, const char *format, ...) PRINTF(2, 3);
 
-/* Has those three call `work` after their message, unless it is NULL. If `work` dies, it is called again. */
+/* Makes the die functions call `work`, unless NULL, after printing. If `work` itself dies, it is called again. */
 void on_failure(void (*work)(void));
 
 /* For code that must go on after bad input: `return fail(error, ...)` stores the reason and gives false. */

@@ -38,7 +38,10 @@ static int path_argument(long call)
     return -1;
 }
 
-/* The kernel shows the call that the first thread is in. Its memory may change meanwhile, so it is read as a file. */
+/*
+ * Finds the path that the main thread is blocked on, from /proc/PID/syscall. The memory may be unmapped meanwhile, so
+ * it is read through /proc/PID/mem.
+ */
 static char *awaited_path(void)
 {
     const pid_t other = awaited_process;
@@ -69,7 +72,7 @@ static void *watch(void *unused)
     return unused;
 }
 
-/* Without the thread there is only no notice. */
+/* Failure to start the thread is ignored, as only the notice is lost. */
 void stall_watch_begin(void)
 {
     is_watching = sem_init(&ended, 0, 0) == 0 && thread_start(&watcher, watch, NULL);

@@ -4,9 +4,9 @@
 
 #include <sys/types.h>
 
-/* Between these the process has two threads, and so cannot enter a user namespace. */
+/* Between these calls the process has two threads, and so cannot enter a user namespace. */
 void stall_watch_begin(void);
 void stall_watch_end(void);
 
-/* We are now waiting for that child, so it is the one that may be stalled. 0 when we no longer are. */
+/* Makes the notice report on child `pid` while we wait for it. Pass 0 afterwards. */
 void stall_watch_process(pid_t pid);

@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <time.h>
 
-/* Milliseconds on the monotonic clock. A deadline is such a moment. */
+/* Milliseconds on the monotonic clock. Deadlines use the same clock. */
 int64_t now_ms(void);
 #define NO_DEADLINE INT64_MAX
 
@@ -33,5 +33,5 @@ const char *prefix_dir(void);
 /* PREFIX/libexec/agent-sandbox/NAME and PREFIX/share/agent-sandbox/NAME; the caller frees. */
 char *helper_path(const char *name);
 char *share_path(const char *name);
-/* The text of a file there. Dies if it is missing. */
+/* Reads PREFIX/share/agent-sandbox/NAME. Dies if it is missing. */
 char *shipped_text(const char *name);

@@ -11,7 +11,7 @@
 bool equal(const char *a, const char *b);
 bool starts_with(const char *text, const char *prefix);
 bool ends_with(const char *text, const char *suffix);
-/* As fnmatch with no flags, but quick to say no. */
+/* Like fnmatch with no flags, but rejects most mismatches faster. */
 bool name_matches(const char *pattern, const char *name);
 char *format(const char *pattern, ...) PRINTF(1, 2) __attribute__((returns_nonnull));
 char *trimmed(const char *text, size_t length);
@@ -30,7 +30,7 @@ uint64_t number_after(const char *text, const char *label);
 uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size);
 uint64_t hash_text(uint64_t hash, const char *text);
 
-/* The candidate that `word` is most likely a slip for, or NULL. `candidates` ends with NULL. */
+/* The candidate with the smallest edit distance to `word`, or NULL. `candidates` ends with NULL. */
 const char *nearest_word(const char *word, const char *const *candidates);
 
 /* The length of the valid UTF-8 sequence at the start of a NUL-terminated text, or 0. */
@@ -68,6 +68,6 @@ char *buf_take(Buf *buf);
 void buf_free(Buf *buf);
 #define AUTO_BUF __attribute__((cleanup(buf_free)))
 
-/* Lists as bytes, each string ended by a NUL. */
+/* Convert between a list and a sequence of NUL-terminated strings. */
 void buf_add_strings(Buf *buf, const Strings *list);
 Strings strings_from(const Buf *buf);

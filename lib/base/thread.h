@@ -3,5 +3,8 @@
 #include <pthread.h>
 #include <stdbool.h>
 
-/* With a small stack, as jobs often run under `ulimit -v`. A NULL `thread` is never joined. False with errno. */
+/*
+ * Starts a thread with a small stack, as jobs often run under `ulimit -v`. If `thread` is NULL, the thread is detached.
+ * Returns false with errno on failure.
+ */
 bool thread_start(pthread_t *thread, void *(*work)(void *), void *argument);

@@ -7,11 +7,11 @@
 /* Copies files, directories and links, with no setuid bit. */
 bool copy_tree(int from_dir, const char *from, int to_dir, const char *to);
 
-/* The same for one file or link, without waiting for the disk. */
+/* Like copy_tree for one file or symlink, but without fsync. */
 bool copy_loosely(int from_dir, const char *from, int to_dir, const char *to);
 
 /* Renames, or across file systems copies and then removes. */
 bool move_tree(int from_dir, const char *from, int to_dir, const char *to);
 
-/* The space that it takes, as du counts. What cannot be read is left out. */
+/* The tree's disk usage in bytes. Unreadable entries are skipped. */
 uint64_t tree_size(int dir, const char *name);

@@ -52,5 +52,5 @@ void frame_free(Frame *frame);
 /* Unix stream sockets by path, close-on-exec; -1 with errno. */
 int unix_listen(const char *path);
 int unix_connect(const char *path);
-/* A datagram socket, bound there or connected. */
+/* A Unix datagram socket: bound to `path` if `listens`, otherwise connected to it. */
 int unix_datagram(const char *path, bool listens);

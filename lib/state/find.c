@@ -65,7 +65,7 @@ static char *run_named(const char *word)
     return run_among(&ids, word);
 }
 
-/* A quote within a JSON text is escaped, so only the field itself can match. */
+/* Quotes inside a JSON string are escaped, so a substring search can match only the real "project" field. */
 bool run_is_of_project(const char *id, const char *project)
 {
     AUTO_FREE char *dir = run_state_dir(id);
@@ -80,7 +80,7 @@ bool run_is_of_project(const char *id, const char *project)
     return strstr(head, field.data) != NULL;
 }
 
-/* The newest run that passes, or NULL. */
+/* The newest run for which `wanted` is true, or NULL. */
 static char *run_latest(const char *project, RunTest *wanted)
 {
     AUTO_STRINGS Strings ids = run_ids();

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 
-/* Sorts by time, and is unique among the nodes that share a home. */
+/* Returns an id that sorts by time and is unique among the nodes that share a home. */
 char *new_run_id(void);
 
 /* Oldest first. */
@@ -12,13 +12,16 @@ Strings run_ids(void);
 /* Whether `word` is that id, the start of it, or the whole of its last part. */
 bool run_answers_to(const char *id, const char *word);
 
-/* The one of `ids` that answers to `word`, or NULL. Dies if there are several. */
+/* Returns the id in `ids` that matches `word`, or NULL. Dies if several match. */
 char *run_among(const Strings *ids, const char *word);
 
 typedef bool RunTest(const char *id, const char *project);
 
-/* By the first record of its log, so false for a run that has none. */
+/* Checks the first record of the run's log. False for a run that has no log. */
 bool run_is_of_project(const char *id, const char *project);
 
-/* The run that `word` names, else the newest that passes. Dies if there is none; `what` is "run" or the like. */
+/*
+ * Returns the run that `word` names or, if `word` is NULL, the newest for which `wanted` is true. Dies if there is
+ * none; `what` is the noun for that message, such as "run".
+ */
 char *run_choose(const char *word, const char *project, RunTest *wanted, const char *what);

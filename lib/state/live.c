@@ -14,7 +14,7 @@ char *live_run_file(const char *id, const char *name)
     return format("%s/%s/%s", usual_runtime_dir(), id, name);
 }
 
-/* Its launcher holds a lock on the directory. */
+/* A run is live while its launcher holds a lock on the run's directory. */
 bool run_is_live(const char *id)
 {
     AUTO_FREE char *path = live_run_file(id, "");

@@ -5,12 +5,12 @@
 
 #include "base/text.h"
 
-/* In the run's directory: the launcher's id, a newline, and the project. */
+/* A file in the run's directory that holds the launcher's process id, a newline and the project. */
 #define LAUNCHER_FILE "launcher"
 
 /* Oldest first. */
 Strings live_runs(void);
 bool run_is_live(const char *id);
-/* 0 if it is not running here. `project` may be NULL. */
+/* Returns the launcher's process id, or 0 if the run is not live on this node. `project` may be NULL. */
 pid_t run_launcher(const char *id, char **project);
 char *live_run_file(const char *id, const char *name);

@@ -12,14 +12,14 @@
 
 enum { LOG_FORMAT = 1, LOG_SIZE_MAX = 64 * 1024 * 1024 };
 
-/* From now on, this process's records also go there. */
+/* From now on, this process's records are also written to `fd`. */
 void log_copy_to(int fd);
 
 Buf log_begin(const char *event);
 
 /* Writes and frees the record. Does nothing for a negative descriptor. False if it could not be written. */
 bool log_end(int log_fd, Buf *record);
-/* For records whose number the jail decides, which could bury the others in the copy. */
+/* Like log_end, but skips the copy. For records that the jail can produce without limit, which would flood the copy. */
 bool log_end_uncopied(int log_fd, Buf *record);
 /* As log_end, even if the log is full. */
 bool log_end_last(int log_fd, Buf *record);

@@ -63,7 +63,10 @@ bool project_remember(const char *project, const ProjectMemory *memory)
     return make_dirs(dir, S_IRWXU) && replace_file(AT_FDCWD, path, new.data, new.size, S_IRUSR | S_IWUSR);
 }
 
-/* Paths, each ended by a NUL, only ever appended, so that launches need no lock. The name carries the version. */
+/*
+ * The file holds NUL-terminated paths. It is only appended to, so launches need no lock. Its name has the format
+ * version.
+ */
 static char *writable_path(void)
 {
     AUTO_FREE char *state = user_state_dir();

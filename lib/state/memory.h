@@ -1,13 +1,13 @@
-/* What one launch leaves for the next, outside every jail's reach. A file that is there but unreadable is fatal. */
+/* State that persists between launches, where no jail can reach it. A file that exists but cannot be read is fatal. */
 #pragma once
 
 #include "base/text.h"
 
 typedef struct {
-    Strings hidden_links; /* as in View */
-    Strings secrets;      /* masked before, so that a jail cannot push them past the scan's bounds */
+    Strings hidden_links; /* see hidden_links in view/rules.h */
+    Strings secrets;      /* masked in earlier runs; kept so that a jail cannot push them past the scan's limits */
     Strings tracked;      /* secret-like names that git tracked at the first launch */
-    Strings repositories; /* the submodules that it had then */
+    Strings repositories; /* the submodules at the first launch */
     bool known;           /* this is not the first launch */
 } ProjectMemory;
 

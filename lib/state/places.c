@@ -10,8 +10,9 @@
 #include "policy/policy.h"
 
 /*
- * No variable moves it. A jail that shares /tmp must have it masked, and could otherwise plant a cache at the place
- * that a launch with another environment would use. XDG_RUNTIME_DIR also vanishes at logout, under tmux and jobs.
+ * The path does not depend on the environment. A jail that shares /tmp must have this directory masked, and if it could
+ * move, the jail could plant a cache where a launch with another environment would look. XDG_RUNTIME_DIR is also
+ * unsuitable because it is removed at logout, while tmux and jobs keep running.
  */
 const char *usual_runtime_dir(void)
 {

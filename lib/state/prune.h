@@ -1,10 +1,10 @@
-/* Removes old logs. What else a run left, such as a draft or files set aside, is the user's and stays. */
+/* Removes old logs. A run's other files, such as a draft or files set aside, belong to the user and are kept. */
 #pragma once
 
 #include <stddef.h>
 #include <stdint.h>
 
-/* Those older than that, and the oldest beyond 1 GiB in all. Returns how many. */
+/* Removes logs older than `days`, and the oldest logs beyond a total of 1 GiB. Returns how many it removed. */
 size_t logs_prune(uint64_t days);
-/* The same, at most once a day. */
+/* Calls logs_prune at most once a day. */
 void logs_prune_if_due(uint64_t days);
