@@ -14,7 +14,10 @@ void backend_expect_namespace(JailSpec *spec, const char *kind)
     strings_take(&spec->outer_namespaces, outer);
 }
 
-/* The plan's paths hold no symlink, so one that has appeared since is refused. Opening also triggers an automount. */
+/*
+ * The plan's paths contain no symlinks, so any symlink found now is a race and is refused. Opening the path also
+ * triggers an automount.
+ */
 void backend_expect_file(JailSpec *spec, const char *path, bool same, bool is_dir, bool read_only)
 {
     AUTO_CLOSE const int fd = open_no_links(AT_FDCWD, path, O_PATH | (same && is_dir ? O_DIRECTORY : 0), 0);

@@ -1,6 +1,6 @@
 /*
- * What builds the jail. A back end declares what it can do, and is given a View and a JailShape. It reads no
- * configuration: if it cannot carry out a rule it says so, and the Plan decides what that means.
+ * A back end builds the jail. It declares its capabilities, and is given a View and a JailShape. It reads no
+ * configuration. If it cannot enforce a rule it reports that, and the Plan decides what to do.
  */
 #pragma once
 
@@ -12,8 +12,8 @@
 /* What enforces the network mode. With the first two the jail is in the host's network namespace. */
 typedef enum {
     NETWORK_BY_NOTHING,
-    NETWORK_BY_FILTER,   /* seccomp, and for the gate the syscall supervisor */
-    NETWORK_BY_BACKEND,  /* it makes a namespace, and `enter` the gate's sockets in that */
+    NETWORK_BY_FILTER,   /* seccomp; the syscall supervisor connects to the gate */
+    NETWORK_BY_BACKEND,  /* the back end makes a namespace; `enter` makes the gate's sockets in it */
     NETWORK_BY_LAUNCHER, /* network_enter makes user and network namespaces, so the back end must restore the ids */
 } NetworkMeans;
 
@@ -25,8 +25,8 @@ typedef struct {
     const char *account_home; /* without symlinks */
     NetworkMeans network;
     bool has_private_ipc, hides_accounts;
-    bool is_staged;       /* our own code makes the mounts: see stage.h */
-    uint64_t scratch_max; /* if not 0, the scratch directories in memory together get that many bytes */
+    bool is_staged;       /* the launcher makes the mounts itself: see stage.h */
+    uint64_t scratch_max; /* the total size limit of in-memory scratch directories, in bytes; 0 for none */
 } JailShape;
 
 /* A rule that cannot be carried out, and what the jail gets instead. */
@@ -37,44 +37,44 @@ typedef struct {
 
 /* The view in a back end's own terms. */
 typedef struct {
-    Buf profile;          /* firejail's */
-    LIST(Verdict) checks; /* firejail's, for `enter` */
-    Grants grants;        /* Landlock's */
+    Buf profile;          /* for firejail */
+    LIST(Verdict) checks; /* for firejail: what `enter` must verify */
+    Grants grants;        /* for Landlock */
     LIST(Shortfall) shortfalls;
     bool lacks[PROMISE_COUNT];
     Strings warnings;
 } Translation;
 
 typedef struct {
-    const char *file;  /* a host file that the caller opened for reading, */
-    const char *mount; /* and the mount point in JAIL_RUN_DIR where it is to show read-only */
+    const char *file;  /* a host file that the caller opened for reading */
+    const char *mount; /* its read-only mount point in JAIL_RUN_DIR */
 } InheritedFile;
 
 /* The launcher runs `argv` with the path of `enter` added. Descriptors 0 to 6 must be passed through. */
 typedef struct {
     const JailShape *shape;
     const Translation *translation;
-    const char *terminal; /* the caller's, or NULL */
+    const char *terminal; /* the path of the caller's terminal, or NULL */
     LIST(InheritedFile) inherited;
     int first_fd;      /* the number that the first of `files` will have */
-    Descriptors files; /* to fill in; closed once the back end has started */
-    Strings argv;      /* to fill in: the program and its options; it gets an empty environment */
-    JailSpec *spec;    /* to complete with what enter must check or grant */
+    Descriptors files; /* output: closed once the back end has started */
+    Strings argv;      /* output: the program and its options; it gets an empty environment */
+    JailSpec *spec;    /* output: the back end adds what `enter` must check or grant */
 } BackendStart;
 
 typedef struct {
     const char *name;
     FactId works;
 
-    /* Its capabilities. Code outside this folder asks for these, never for the name. */
+    /* Capabilities. Code outside this directory tests these, never the back end's name. */
     bool can_remap;          /* it can mount a file or directory at a path other than its own */
     bool can_mask;           /* it can mask or protect a path in a writable tree, and mount /proc, /dev and scratch */
     bool can_share_tmp;      /* it can show the host's /tmp while it hides other jails' files there */
-    bool has_user_namespace; /* it runs in one that we control, as nesting, the filtered network and remasking need */
-    FactId isolates;         /* whether it can make an empty network namespace; FACT_COUNT for never */
+    bool has_user_namespace; /* we control its user namespace, which nesting, filtering and remasking need */
+    FactId isolates;         /* the fact that says if it can isolate the network; FACT_COUNT for never */
     PidSpace pids;
 
-    /* For the Survey: has an open map record what `translate` will ask. May be NULL. */
+    /* For the Survey: does the path lookups that `translate` will need, so that `paths` records them. May be NULL. */
     void (*look_up)(const PathMap *paths);
     /* For the Plan: does no I/O, and corrects the verdicts to what the jail will really get. May be NULL. */
     void (*translate)(const JailShape *shape, View *view, Translation *out);
@@ -82,13 +82,16 @@ typedef struct {
     void (*start)(BackendStart *start);
     /* In the child that becomes the back end. May be NULL. */
     void (*prepare)(const JailShape *shape);
-    /* What to do about a failed start, from what it printed. */
+    /* Returns advice for a failed start, based on the back end's output. */
     const char *(*fix)(const char *output);
 } Backend;
 
 extern const Backend bwrap_backend, firejail_backend, landlock_backend;
 
-/* For `start`, where there are namespaces: enter is to find its own of that kind ("mnt", "pid", "ipc", "net"). */
+/* For `start`: makes `enter` verify that it is in a new namespace of this kind ("mnt", "pid", "ipc" or "net"). */
 void backend_expect_namespace(JailSpec *spec, const char *kind);
-/* And the host's file at `path` if `same`, else anything but that. Dies if it has gone since the Plan was made. */
+/*
+ * For `start`: makes `enter` verify that `path` is the host's file (if `same`) or is not. With `same`, dies if the file
+ * has disappeared since the Plan was made.
+ */
 void backend_expect_file(JailSpec *spec, const char *path, bool same, bool is_dir, bool read_only);

@@ -17,8 +17,9 @@ static bool may_have_uts(void)
 }
 
 /*
- * Not --new-session, which would lose resizes and job control: seccomp stops terminal injection. Not --die-with-parent,
- * which races with bwrap's own start: `enter` ends when the launcher's socket closes.
+ * --new-session is not used, because it breaks resizing and job control; seccomp stops terminal injection instead.
+ * --die-with-parent is not used, because it races with bwrap's startup; `enter` exits when the launcher's socket
+ * closes.
  */
 void bwrap_namespaces(BwrapShape shape, Strings *arguments)
 {
@@ -62,7 +63,7 @@ static void add_op(BackendStart *start, const Op *op, Strings *arguments)
     strings_add(arguments, op->path);
 }
 
-/* Files and links in a directory of ours have been made there already. */
+/* Skips files and symlinks in our own directories, because the launcher has already created those. */
 static void add_mounts(BackendStart *start, Strings *arguments)
 {
     const JailShape *shape = start->shape;
@@ -72,7 +73,10 @@ static void add_mounts(BackendStart *start, Strings *arguments)
     FOR_EACH (op, &shape->view->ops)
         if (!op_is_staged(shape, op) && (!op->in_own_dir || (op->kind != OP_FILE && op->kind != OP_SYMLINK)))
             add_op(start, op, arguments);
-    /* These become read-only last, as deeper mount points had to be made in them. A write there would be lost. */
+    /*
+     * Masks become read-only last, after deeper mount points were made in them. A writable mask would silently lose
+     * data.
+     */
     FOR_EACH (op, &shape->view->ops)
         if (op->kind == OP_MASK_DIR && !op_is_staged(shape, op))
             STRINGS_ADD(arguments, "--remount-ro", op->path);
@@ -80,7 +84,9 @@ static void add_mounts(BackendStart *start, Strings *arguments)
         STRINGS_ADD(arguments, "--remount-ro", "/");
 }
 
-/* Advice about the first of these that is 0. The network's comes last, as a jail can do without it. */
+/*
+ * Returns advice about the first sysctl that is 0, or NULL. The network sysctl is last, as a jail can start without it.
+ */
 static const char *sysctl_fix(void)
 {
     static const char *const sysctls[] = {"kernel.unprivileged_userns_clone", "user.max_user_namespaces",
@@ -148,7 +154,7 @@ static Strings all_options(BackendStart *start)
                                   shape->network == NETWORK_BY_LAUNCHER || shape->is_staged},
                      &options);
     add_mounts(start, &options);
-    /* The jail has its own ptys, so the caller's needs a name there for ttyname() to find. */
+    /* The jail has its own /dev/pts, so the caller's terminal is bound at /dev/console for ttyname() to find. */
     if (start->terminal)
         STRINGS_ADD(&options, "--dev-bind", start->terminal, "/dev/console");
     FOR_EACH (item, &start->inherited)

@@ -5,7 +5,7 @@
 
 typedef struct {
     bool private_ipc, private_network;
-    bool restore_ids; /* it is started in a user namespace of ours */
+    bool restore_ids; /* bwrap is started in a user namespace that we made */
 } BwrapShape;
 
 /* The namespace options, shared with `probe` so that it tries what a launch will do. */
@@ -14,5 +14,5 @@ void bwrap_namespaces(BwrapShape shape, Strings *arguments);
 #define APPARMOR_FIX                                                                                                   \
     "AppArmor restricts user namespaces here; ask your admin to install the profile in share/agent-sandbox/apparmor"
 
-/* What to do about a failure, from what bwrap printed. */
+/* Returns advice for a failure, based on bwrap's output. */
 const char *bwrap_fix(const char *output);

@@ -11,14 +11,14 @@ typedef struct {
 
 typedef enum {
     FACT_BWRAP,      /* bubblewrap builds a jail with our flags */
-    FACT_BWRAP_NET,  /* and can give it a network namespace (--unshare-net) */
+    FACT_BWRAP_NET,  /* bubblewrap can also make a network namespace (--unshare-net) */
     FACT_OWN_MOUNTS, /* we can make user and mount namespaces ourselves, and bubblewrap works inside them */
     FACT_OWN_NETNS,  /* we can make user and network namespaces ourselves, and bubblewrap works inside them */
-    FACT_NFTABLES,   /* in those, nftables can redirect */
+    FACT_NFTABLES,   /* nftables can redirect in those namespaces */
     FACT_FIREJAIL,
     FACT_SECCOMP,
     FACT_LANDLOCK,   /* detail is "ABI N" */
-    FACT_SUPERVISOR, /* seccomp can hand a call to us, and we can look into the caller */
+    FACT_SUPERVISOR, /* seccomp notifications work, and we can inspect the calling process */
     FACT_COUNT
 } FactId;
 

@@ -29,7 +29,7 @@ const char *firejail_fix(const char *output)
     return "ask your admin to install the firejail package, setuid as it ships, or use --backend landlock";
 }
 
-/* Its private /dev takes in the GPUs by a list of its own, so those that are not granted must be covered. */
+/* firejail's private /dev includes these GPU nodes automatically, so those that are not granted must be blacklisted. */
 static const char *const gpu_patterns[] = {"/dev/nvidia[0-9]", "/dev/nvidiactl", "/dev/nvidia-modeset",
                                            "/dev/nvidia-uvm",  "/dev/dri/*",     "/dev/kfd"};
 
@@ -37,7 +37,7 @@ typedef struct {
     const JailShape *shape;
     View *view;
     const PathMap *paths;
-    const char *home; /* the account's, which is the one that firejail knows */
+    const char *home; /* from the user database, as firejail ignores $HOME */
     Translation *out;
 } Writer;
 
@@ -114,7 +114,7 @@ static void close_top_level(Writer *writer)
     }
 }
 
-/* Whether a directory above it is shown, looking no higher than `top`. */
+/* Whether a parent of `path`, up to `top`, is visible in the jail. With `read_only`, only read-only parents count. */
 static bool any_shown_above(const Writer *writer, const char *path, const char *top, bool read_only)
 {
     FOR_EACH (verdict, &writer->view->verdicts)
@@ -151,7 +151,10 @@ static bool bring_back(Writer *writer, Verdict *verdict)
     return false;
 }
 
-/* A directory on the way to a protected path must be a mount point, which turning it read-only and back makes it. */
+/*
+ * A pin is a parent of a protected path, and must be a mount point so that it cannot be renamed. Marking it read-only
+ * and then read-write makes firejail mount it.
+ */
 static void make_writable(Writer *writer, Verdict *verdict, bool is_pin)
 {
     AUTO_FREE char *outcome =
@@ -209,7 +212,10 @@ static void write_devices(Writer *writer)
     }
 }
 
-/* firejail hides the other homes and the other accounts together, so a grant in another's home shows the accounts. */
+/*
+ * One firejail option, allusers, shows both other homes and other accounts. So a grant in another user's home also
+ * exposes the account list.
+ */
 static void write_accounts(Writer *writer)
 {
     bool needs_homes = false;

@@ -3,10 +3,13 @@
 
 #include "base/text.h"
 
-/* Where it sees no kernel thread, it takes itself to be nested and confines nothing, unless told of a container. */
+/*
+ * If firejail sees no kernel threads, it assumes that it is already sandboxed and runs the command unconfined. This
+ * variable turns that check off.
+ */
 #define FIREJAIL_VARIABLE "container=lxc"
 
-/* The start of its command line, shared with `probe` so that it tries what a launch will do. */
+/* The start of firejail's command line, shared with `probe` so that it tries what a launch will do. */
 void firejail_command(const char *firejail, Strings *argv);
 
 const char *firejail_fix(const char *output);

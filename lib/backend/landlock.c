@@ -7,8 +7,9 @@
 static const Rule standard_device = {.kind = RULE_DEVICE, .why = "a standard node", .origin = BUILT_IN};
 
 /*
- * A right to list a directory also holds in all beneath it. To keep a hidden directory from being listed, the ones
- * above it must lose that right too. That is done only if somebody means to keep the directory secret.
+ * Landlock's right to list a directory applies to its whole tree. So to keep a hidden directory from being listed, its
+ * parents must lose that right too. That cost is not paid for a non-binding RULE_HIDE from the shipped defaults or an
+ * agent profile.
  */
 static uint32_t rights_when_hidden(const View *view, const Verdict *verdict)
 {
@@ -31,7 +32,7 @@ static uint32_t rights_of(const View *view, const Verdict *verdict)
         return rights_when_hidden(view, verdict);
     if (verdict->rule->kind == RULE_DEVICE)
         return RIGHTS_TO_DEVICE;
-    /* CUDA names its threads through /proc. */
+    /* CUDA writes to /proc to name its threads. */
     if (verdict->rule->kind == RULE_PROC && has_devices(view))
         return RIGHTS_TO_READ | MAY_WRITE_FILE | MAY_TRUNCATE;
     return (verdict_is_writable(verdict) ? RIGHTS_TO_WRITE : RIGHTS_TO_READ) |

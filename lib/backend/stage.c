@@ -44,7 +44,7 @@ static int open_parent(int root, const char *path)
     return open_place(root, parent, true);
 }
 
-/* Makes it if it is absent. */
+/* Opens a mount point below `root`, and creates it first if it is absent. */
 static int open_place(int root, const char *path, bool is_dir)
 {
     const int found = open_no_links(root, path[1] ? path + 1 : ".", O_PATH, 0);
@@ -71,7 +71,7 @@ static bool mount_memory(const char *place)
     return mount("tmpfs", place, "tmpfs", MS_NOSUID | MS_NODEV, "mode=755") == 0;
 }
 
-/* Each scratch directory is a part of one file system, so that the limit is on their sum. */
+/* All scratch directories are subdirectories of one tmpfs, so that the size limit applies to their total. */
 static bool mount_sized(const JailShape *shape, const Op *op, int target)
 {
     const uint64_t size = shape->scratch_max;
@@ -86,7 +86,7 @@ static bool mount_sized(const JailShape *shape, const Op *op, int target)
 
 static bool stage_op(const JailShape *shape, int root, const Op *op);
 
-/* As bubblewrap's --dev. */
+/* Populates /dev as bubblewrap's --dev does. */
 static bool fill_dev(const JailShape *shape, int root)
 {
     static const Op parts[] = {
@@ -156,7 +156,9 @@ static void enter_namespaces(const JailShape *shape)
         die_errno("cannot make a mount namespace");
 }
 
-/* The staging directory is in /tmp. It is unbindable while it is filled, or a grant of /tmp would copy it into itself.
+/*
+ * The staging directory is in /tmp. It is unbindable while it is filled, because a recursive bind of /tmp would
+ * otherwise copy it into itself.
  */
 void stage_view(const JailShape *shape)
 {

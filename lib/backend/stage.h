@@ -1,7 +1,7 @@
 /*
- * From Linux 5.12 on, our own code makes the jail's mounts. bubblewrap reads the whole mount table again for each bind,
- * which would be most of a launch. So the view is put together in a mount namespace of ours first, and bubblewrap only
- * binds it whole and adds /proc.
+ * From Linux 5.12 on, we make the jail's mounts ourselves. bubblewrap rereads the whole mount table for each bind,
+ * which would take most of the launch time. So the view is first assembled in our own mount namespace, and bubblewrap
+ * only binds the result and adds /proc.
  */
 #pragma once
 
@@ -9,11 +9,11 @@
 
 /* Where the view is put together. The caller frees. */
 char *stage_dir(const JailShape *shape);
-/* Whether that is done for this operation. */
+/* Whether stage_view performs this operation, rather than bubblewrap. */
 bool op_is_staged(const JailShape *shape, const Op *op);
 
-/* In the child that becomes the back end. Dies on failure. */
+/* Assembles the view. Runs in the child that becomes the back end. Dies on failure. */
 void stage_view(const JailShape *shape);
 
-/* The host's path that an operation binds, or NULL if it is no bind. The caller frees. */
+/* The host path that an operation binds, or NULL if it is not a bind mount. The caller frees. */
 char *op_bind_source(const JailShape *shape, const Op *op);

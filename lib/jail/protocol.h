@@ -1,4 +1,4 @@
-/* What the launcher and `enter` say to each other. Both are of one installation, so there is no version. */
+/* The protocol between the launcher and `enter`. Both come from the same installation, so it has no version. */
 #pragma once
 
 #include "base/wire.h"
@@ -10,15 +10,15 @@ enum { JAIL_CONTROL_FD = 3, JAIL_SPEC_FD, JAIL_ENV_FD, JAIL_NETWORK_FD, JAIL_FIR
 
 /* Each frame on the control socket is a type, a number and a text. */
 typedef enum {
-    JAIL_READY,      /* from inside, with the mount namespace and the root directory: confinement holds */
-    JAIL_STOPPED,    /* from inside: the command stopped by that signal, and everything else has been stopped too */
-    JAIL_ENDED,      /* from inside: the command's wait status, and "CPU_MS PEAK_BYTES"; all else has ended too */
-    JAIL_EXECUTED,   /* from inside: the path of a program */
-    JAIL_DESCRIPTOR, /* with the descriptor for that number; a text names a read-only mount to open instead */
+    JAIL_READY,      /* from `enter`: confinement is verified; carries the mount namespace and root directory */
+    JAIL_STOPPED,    /* from `enter`: the command stopped on this signal, and the whole jail is now stopped */
+    JAIL_ENDED,      /* from `enter`: the wait status and "CPU_MS PEAK_BYTES"; all processes have exited */
+    JAIL_EXECUTED,   /* from `enter`: the path of a program being executed */
+    JAIL_DESCRIPTOR, /* carries the descriptor for this number; any text is a read-only mount to open instead */
     JAIL_GO,
     JAIL_SIGNAL,
     JAIL_CONTINUE,
-    JAIL_TERMINATE, /* that signal for every process */
+    JAIL_TERMINATE, /* send this signal to every process */
 } JailMessage;
 
 enum { JAIL_FRAME_MAX = 8192 };
@@ -36,21 +36,21 @@ bool jail_receive(int socket, JailReceived *received, int64_t deadline);
 void jail_received_free(JailReceived *received);
 #define AUTO_RECEIVED __attribute__((cleanup(jail_received_free)))
 
-/* A mount as it must look from inside. The back end goes by names, which a racing jail could change. */
+/* A mount as it must look from inside. The back end mounts by path, and another jail could swap a path meanwhile. */
 typedef struct {
     const char *path;
     uint64_t device, inode;
-    bool same; /* it is that file; otherwise it is anything but that file */
+    bool same; /* whether the path must be this file, or must not be */
     bool read_only;
 } MountCheck;
 
 typedef enum {
     PIDS_AS_INIT,    /* enter is the first process of a PID namespace */
-    PIDS_BELOW_INIT, /* the back end's own process is, and ends with enter; "pid" is among outer_namespaces */
-    PIDS_SHARED,     /* there is no such namespace: the jail is all that descends from enter */
+    PIDS_BELOW_INIT, /* the back end's process is PID 1, and exits with enter; "pid" is in outer_namespaces */
+    PIDS_SHARED,     /* there is no PID namespace: the jail is the descendants of enter */
 } PidSpace;
 
-/* The deepest one decides. One with MAY_LIST alone grants nothing, but lets the directories above it be listed. */
+/* The deepest grant above a path applies. A grant of only MAY_LIST adds no rule, but keeps its parents listable. */
 typedef struct {
     const char *path;
     uint32_t rights; /* of kernel/landlock.h */
@@ -70,11 +70,11 @@ typedef struct {
     Grants grants;            /* parents first */
     uint32_t needs;
     /*
-     * With NEED_PROXY, `port` on the loopback leads to the gate's `far_port`. Without, the back end has made the
-     * network namespace, and a socket for each of these is to be sent on JAIL_NETWORK_FD.
+     * With NEED_PROXY, connections to `port` on the loopback are redirected to the gate's `far_port`. Otherwise the
+     * back end has made the network namespace, and `enter` sends a socket for each listener on JAIL_NETWORK_FD.
      */
     Listeners listeners;
-    Buf filters; /* seccomp programs, each as put_bytes writes it; that of the needs comes first */
+    Buf filters; /* seccomp programs, each as put_bytes writes it; the filter for `needs` is first */
 } JailSpec;
 
 void spec_encode(const JailSpec *spec, Buf *out);

@@ -13,7 +13,9 @@
 
 #define ROOT "/sys/fs/cgroup"
 #define PREFIX "agent-sandbox-"
-/* The processes live one level below the limits, so a jail that mounts its own cgroup does not find those there. */
+/*
+ * Processes run in a child of the cgroup that has the limits, so a jail that mounts its own cgroup cannot change them.
+ */
 #define LEAF "jail"
 
 enum { PERIOD_US = 100000, SHORTEST_QUOTA_US = 1000, TASKS_MAX = 4 * 1024 * 1024, REMOVE_TRIES = 200 };
@@ -49,7 +51,7 @@ static char *get(const char *dir, const char *name)
 static void remove_group(const char *dir)
 {
     AUTO_FREE char *leaf = path_join(dir, LEAF);
-    /* The kernel may still be taking the last process apart. What stays is swept later. */
+    /* The last process may still be exiting. If the cgroup stays busy, a later launch removes it. */
     for (int tries = 0; rmdir(leaf) < 0 && errno == EBUSY && tries < REMOVE_TRIES; tries++)
         usleep(1000);
     (void)rmdir(dir);
@@ -72,7 +74,10 @@ static bool host_has_swap(void)
     return number_after(memory, "SwapTotal:") > 0;
 }
 
-/* A kernel that does not account for swap has no file for it. Only version 1 has another way to keep out of it. */
+/*
+ * A kernel without swap accounting has no swap limit file. Version 1 can still avoid swap through swappiness, but
+ * version 2 then fails unless the host has no swap.
+ */
 static bool set_limit(Cgroup group, Controller which, uint64_t limit)
 {
     const uint64_t value = which == CGROUP_CPU    ? MAX(limit * (PERIOD_US / 1000), SHORTEST_QUOTA_US)
@@ -92,7 +97,7 @@ static Cgroup make_group(const char *parent, const char *run_id, int version, Co
     AUTO_FREE char *leaf = path_join(dir, LEAF);
     const bool is_new = mkdir(dir, ACCESSPERMS) == 0;
     if (is_new && version == 1 && which == CGROUP_MEMORY)
-        (void)put(dir, "memory.use_hierarchy", "1"); /* as it is by itself since Linux 5.11 */
+        (void)put(dir, "memory.use_hierarchy", "1"); /* the default since Linux 5.11 */
     if (set_limit((Cgroup){dir, version}, which, limit) && (mkdir(leaf, ACCESSPERMS) == 0 || errno == EEXIST)) {
         sweep(parent);
         return (Cgroup){take_pointer(&dir), version};
@@ -108,7 +113,10 @@ static bool is_delegated(const char *dir)
     return access(dir, W_OK) == 0 && access(procs, W_OK) == 0;
 }
 
-/* A cgroup with processes in it cannot hand controllers down, so ours will do only if we can step out of it. */
+/*
+ * A cgroup that contains processes cannot enable controllers for its children. So our own cgroup can be the parent only
+ * if we are alone in it and can move to a child.
+ */
 static char *parent_in_version_2(void)
 {
     AUTO_FREE char *own = own_cgroup("");
@@ -118,7 +126,7 @@ static char *parent_in_version_2(void)
     AUTO_FREE char *aside = path_join(dir, "launcher");
     if (procs && equal(procs, only_us) && mkdir(aside, ACCESSPERMS) == 0 && put(aside, "cgroup.procs", "0"))
         return take_pointer(&dir);
-    /* Root could write any parent, and would shed the limits of the service or job that it runs in. */
+    /* Root must not use the parent: it could always write there, and would escape the limits of its service or job. */
     AUTO_FREE char *parent = path_parent(dir);
     return procs && getuid() != 0 && is_delegated(parent) ? take_pointer(&parent) : NULL;
 }
@@ -169,7 +177,7 @@ static uint64_t number_in(const char *dir, const char *name, const char *label)
     return number_after(text, label);
 }
 
-/* Version 1 counts where the process is, and version 2 where the limit is. */
+/* Version 1 counts events in the process's cgroup, and version 2 in the cgroup that has the limit. */
 uint64_t cgroup_refusals(const Cgroups *groups, Controller which)
 {
     const Cgroup *group = &groups->of[which];

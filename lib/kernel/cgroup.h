@@ -25,7 +25,7 @@ void cgroups_remove(Cgroups *groups);
 uint64_t cgroup_refusals(const Cgroups *groups, Controller which);
 uint64_t cgroup_peak(const Cgroups *groups, Controller which);
 
-/* scope.c: this process's cgroup in the hierarchy with that version 1 controller, or for "" in version 2; or NULL. */
+/* scope.c: returns this process's cgroup for a version 1 controller, or its version 2 cgroup for "". NULL if none. */
 char *own_cgroup(const char *controller);
 /* Has the user's systemd move this process to a delegated scope, if it runs in that user's slice. */
 void scope_enter(const char *run_id, const char *busctl);

@@ -17,7 +17,7 @@ uint32_t landlock_rights(int abi)
            (abi >= ABI_UNIX_PATHS ? MAY_CONNECT : 0);
 }
 
-/* An older kernel takes the longer structure as long as its tail is zero. */
+/* An older kernel accepts the longer structure if the fields that it does not know are zero. */
 int landlock_ruleset(uint32_t handled, uint32_t scopes)
 {
     const struct {

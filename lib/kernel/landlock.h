@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The first ABI that has each. */
+/* The first ABI version with each feature. */
 enum { ABI_RENAMES = 2, ABI_TRUNCATE = 3, ABI_DEVICE_IOCTL = 5, ABI_SCOPES = 6, ABI_UNIX_PATHS = 9 };
 
 enum {
@@ -17,7 +17,7 @@ enum {
     MAY_TRUNCATE = 1 << 14,
     MAY_IOCTL_DEVICE = 1 << 15,
     MAY_CONNECT = 1 << 16,
-    MAY_SET_METADATA = 1 << 30, /* not the kernel's: the syscall supervisor enforces it */
+    MAY_SET_METADATA = 1 << 30, /* not a kernel right: the syscall supervisor enforces it */
 
     RIGHTS_TO_READ = MAY_EXECUTE | MAY_READ_FILE | MAY_LIST,
     RIGHTS_TO_WRITE =
@@ -30,7 +30,7 @@ enum { SCOPE_ABSTRACT_SOCKETS = 1, SCOPE_SIGNALS = 2 };
 
 /* 0 where there is no Landlock. */
 int landlock_abi(void);
-/* All that an ABI can govern. */
+/* All the file rights that this ABI version supports. */
 uint32_t landlock_rights(int abi);
 
 /* -1 or false with errno. */

@@ -3,11 +3,14 @@
 
 #include "base/message.h"
 
-/* Moves this process into a new user namespace, where it keeps its ids, and into `others` (CLONE_NEW...) in that. */
+/*
+ * Moves this process into a new user namespace with the same ids, and into the new namespaces in `others`
+ * (CLONE_NEW...).
+ */
 bool user_namespace_enter(int others, Error *error);
 
 enum { BIND_READ_ONLY = 1, BIND_NO_DEVICES = 4, BIND_NO_LATER_MOUNTS = 1 << 30 };
 /* Mounts `source` with all beneath it on the open `target`, never with setuid. False with errno. */
 bool mount_bind(const char *source, int target, unsigned flags);
-/* That one mount alone. */
+/* Affects only this mount, not those beneath it. */
 bool mount_make_read_only(int mount);

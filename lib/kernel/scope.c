@@ -1,4 +1,4 @@
-/* Where this process is among the cgroups, and getting a delegated one from systemd. */
+/* Finds this process's cgroup, and gets a delegated one from systemd. */
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -32,7 +32,7 @@ static bool is_in(const char *unit)
     return own && ends_with(own, unit);
 }
 
-/* From anywhere else, such as a Slurm job, the move would shed the limits that hold there. */
+/* Moves only from within the user's slice. Leaving another cgroup, such as a Slurm job's, would escape its limits. */
 void scope_enter(const char *run_id, const char *busctl)
 {
     AUTO_FREE char *own = own_cgroup("");

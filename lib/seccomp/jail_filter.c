@@ -49,7 +49,10 @@ static void export_filter(scmp_filter_ctx filter, Buf *out)
     check(lseek(file, 0, SEEK_SET) == 0 && read_all(file, FILTER_SIZE_MAX, out) ? 0 : -errno);
 }
 
-/* Built by itself, as libseccomp cannot say "all but these arguments". The kernel reads only their low halves. */
+/*
+ * These rules are a separate filter, because libseccomp cannot allow a call except for certain arguments. Only the low
+ * 32 bits of an argument are compared, as the kernel ignores the rest.
+ */
 static void add_exceptions(FilterShape shape, Buf *out)
 {
     scmp_filter_ctx filter = new_filter(SCMP_ACT_ALLOW, true);
@@ -57,15 +60,17 @@ static void add_exceptions(FilterShape shape, Buf *out)
                            SCMP_A1(SCMP_CMP_MASKED_EQ, UINT32_MAX, TIOCSTI)));
     check(seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(ioctl), 1,
                            SCMP_A1(SCMP_CMP_MASKED_EQ, UINT32_MAX, TIOCLINUX)));
-    /* A virtual machine's sockets to its host belong to no network namespace. The 32-bit socketcall keeps the
-     * family where a filter cannot look, so libseccomp refuses every socket that is made with it. */
+    /*
+     * AF_VSOCK reaches a virtual machine's host regardless of network namespaces. The 32-bit socketcall passes the
+     * family in memory, which a filter cannot read, so libseccomp refuses every socket that is made with it.
+     */
     if (!shape.open_network)
         check(seccomp_rule_add(filter, SCMP_ACT_ERRNO(EAFNOSUPPORT), SCMP_SYS(socket), 1,
                                SCMP_A0(SCMP_CMP_MASKED_EQ, UINT32_MAX, AF_VSOCK)));
     export_filter(filter, out);
 }
 
-/* 32-bit calls lay their arguments out differently, and are refused. */
+/* This filter refuses all 32-bit calls, because their arguments are laid out differently. */
 static void add_needs(unsigned needs, Buf *out)
 {
     scmp_filter_ctx filter = new_filter(SCMP_ACT_ALLOW, false);
@@ -89,7 +94,10 @@ static void add_list(scmp_filter_ctx filter, const char *text, uint32_t action)
     }
 }
 
-/* clone3 keeps its flags where a filter cannot look; on ENOSYS, libc falls back to clone. */
+/*
+ * clone3 passes its flags in memory, which a filter cannot read. Without nesting it gets ENOSYS, and libc falls back to
+ * clone.
+ */
 static void add_cloning(scmp_filter_ctx filter, bool nesting)
 {
     if (nesting) {
@@ -121,7 +129,7 @@ static void add_allowlist(FilterShape shape, const Strings *lists, Buf *out)
     check(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2));
 #endif
     for (ListId id = 0; id < LIST_COUNT; id++) {
-        /* Programs do without what `tight` adds when it seems not to exist, and give up when it is forbidden. */
+        /* Disallowed calls of the `tight` list get ENOSYS, because programs fall back on that but give up on EPERM. */
         if (allowed[id] || id != LIST_TIGHT)
             add_list(filter, lists->items[id], allowed[id] ? SCMP_ACT_ALLOW : SCMP_ACT_ERRNO(EPERM));
     }
@@ -129,7 +137,10 @@ static void add_allowlist(FilterShape shape, const Strings *lists, Buf *out)
     export_filter(filter, out);
 }
 
-/* Each program is slow to load, so where this one would allow a call it goes on to the one that is appended next. */
+/*
+ * Loading a filter is slow, so two are joined into one: each "allow" becomes a jump to the program that is appended
+ * next.
+ */
 static void fall_through(Buf *program)
 {
     struct sock_filter *steps = (struct sock_filter *)program->data;

@@ -5,12 +5,14 @@
 #include "seccomp/needs.h"
 
 typedef struct {
-    int level; /* SECCOMP_LEVEL_ */
+    int level; /* a SECCOMP_LEVEL_ value */
     bool nesting;
     bool open_network;
-    unsigned needs; /* of seccomp/needs.h */
+    unsigned needs; /* NEED_ flags from seccomp/needs.h */
 } FilterShape;
 
-/* Fills an empty `out` with the programs, each as put_bytes writes it. Compiling is slow, so they are kept in
- * `cache_dir` unless NULL. */
+/*
+ * Fills an empty `out` with the programs, each as put_bytes writes it. Compiling is slow, so they are cached in
+ * `cache_dir` unless that is NULL.
+ */
 void seccomp_filters(FilterShape shape, const char *cache_dir, Buf *out);

@@ -32,11 +32,11 @@ enum { FCHMODAT2 = 452, SETXATTRAT = 463, REMOVEXATTRAT = 466, FILE_SETATTR = 46
 static const struct {
     unsigned needs;
     const char *calls;
-    int error; /* 0 makes the call do nothing */
+    int error; /* 0 makes the call succeed without doing anything */
     struct scmp_arg_cmp when;
 } rules[] = {
     {EVERY_NEED, "io_uring_setup", EPERM, {0}},
-    /* The syscall supervisor could not look into such a process. */
+    /* The syscall supervisor could not inspect an undumpable process. */
     {NEED_SUPERVISOR, "prctl", 0, IS(0, PR_SET_DUMPABLE)},
     {NEED_NO_INTERNET | NEED_PROXY, "socket", EAFNOSUPPORT, ABOVE(0, AF_NETLINK)},
     {NEED_NO_INTERNET | NEED_PROXY, "socketpair", EAFNOSUPPORT, ABOVE(0, AF_UNIX)},
@@ -47,9 +47,9 @@ static const struct {
      "shmget shmat shmctl semget semop semtimedop semctl msgget msgsnd msgrcv msgctl mq_open mq_unlink",
      ENOSYS,
      {0}},
-    /* MPI and OpenMP give up if they cannot bind, so it only seems to work. */
+    /* MPI and OpenMP abort if they cannot set their CPU affinity, so the call reports success and does nothing. */
     {NEED_KEEP_AFFINITY, "sched_setaffinity", 0, {0}},
-    /* It can start a child in another cgroup. The C library falls back to clone. */
+    /* clone3 can start a child in another cgroup. On ENOSYS, libc falls back to clone. */
     {NEED_KEEP_CGROUP, "clone3", ENOSYS, {0}},
     {NEED_SOCKETS, "connect sendmsg sendmmsg", TO_SUPERVISOR, {0}},
     {NEED_SOCKETS, "sendto", TO_SUPERVISOR, ABOVE(4, 0)},
@@ -65,7 +65,9 @@ static const struct {
     {NEED_METADATA, "ioctl", EPERM, IS(1, FS_IOC_FSSETXATTR)},
     {NEED_METADATA, "ioctl", EPERM, IS(1, FS_IOC_SET_ENCRYPTION_POLICY)},
     {NEED_METADATA, "ioctl", EPERM, IS(1, ENABLE_VERITY)},
-    /* /dev/pts holds the user's other terminals, so the jail gets the far end of a new one from the syscall supervisor.
+    /*
+     * /dev/pts is not granted, as it holds the user's other terminals. So the syscall supervisor opens a new pty's
+     * slave.
      */
     {NEED_METADATA, "ioctl", TO_SUPERVISOR, IS(1, TIOCGPTPEER)},
     {NEED_TRUNCATE, "truncate", TO_SUPERVISOR, {0}},
@@ -112,7 +114,7 @@ static void allow_only_tcp(Builder *builder, int family)
     refuse_socket(builder, family, (struct scmp_arg_cmp)ABOVE(2, IPPROTO_TCP));
 }
 
-/* Routing netlink stays, as programs list the interfaces with it. */
+/* NETLINK_ROUTE stays allowed, because programs use it to list network interfaces. */
 static void narrow_families(Builder *builder, bool with_tcp)
 {
     for (int family = AF_INET; family < AF_NETLINK; family++) {

@@ -29,12 +29,12 @@ typedef struct {
 
 #define RECEIVE _IOWR('!', 0, Notification)
 #define SEND _IOWR('!', 1, Answer)
-#define IS_PENDING _IOR('!', 2, uint64_t) /* the spelling that every kernel takes */
+#define IS_PENDING _IOR('!', 2, uint64_t) /* the original ioctl number, which all kernels accept */
 #define GIVE _IOW('!', 3, Gift)
 
 /*
- * Without SPEC_ALLOW, kernels before 5.16 turn on a slow mitigation that does nothing for the host. Without
- * WAIT_KILLABLE, from 5.19, a signal can make a caller repeat what the syscall supervisor has already done for it.
+ * Without SPEC_ALLOW, kernels before 5.16 turn on a slow speculation mitigation that does not protect the host. Without
+ * WAIT_KILLABLE (Linux 5.19), a signal can restart a call that the syscall supervisor has already performed.
  */
 int filter_load(const void *program, size_t size, bool listens)
 {

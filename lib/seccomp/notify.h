@@ -1,4 +1,4 @@
-/* Seccomp's notifications, and what it takes to act on one. Written out here because older headers lack them. */
+/* Seccomp user notifications and related calls. The definitions are written out because older headers lack them. */
 #pragma once
 
 #include <linux/seccomp.h>
@@ -18,16 +18,16 @@ int filter_load(const void *program, size_t size, bool listens);
 
 /* All give false or -1 with errno. */
 bool notify_receive(int listener, Notification *notification);
-/* Whether the caller still waits, so that its id has not gone to another process. */
+/* Whether the caller is still waiting, which proves that its process id has not been reused. */
 bool notify_is_pending(int listener, uint64_t id);
 /* `result` is a value or -errno. */
 bool notify_answer(int listener, uint64_t id, long result);
-/* Lets the kernel make the call. Safe only if the decision rested on nothing that the jail can change meanwhile. */
+/* Lets the kernel run the original call. Safe only if the decision used nothing that the jail can change meanwhile. */
 bool notify_go_ahead(int listener, uint64_t id);
 /* Gives the caller a copy of `fd`, and returns its number there. */
 int notify_give(int listener, uint64_t id, int fd, int open_flags);
 
-/* A close-on-exec copy of a descriptor of that thread's. */
+/* Returns a close-on-exec copy of the thread's descriptor `fd`. */
 int copy_descriptor_of(pid_t thread, int fd);
 /* The process that a thread belongs to, or 0. */
 pid_t process_of(pid_t thread);

@@ -26,7 +26,7 @@
 enum { OPENAT2 = 437 };
 
 // clang-format off
-/* sendmsg carries the answers. The only socket is a connected stream, so it can reach nothing else. */
+/* The helper replies with sendmsg. Its only socket is a connected stream, so sendmsg can reach nothing else. */
 static const unsigned reading_calls[] = {
     OLD_READING_CALLS
     SYS_read, SYS_pread64, SYS_lseek, SYS_close, SYS_getdents64, SYS_fstat, SYS_newfstatat, SYS_statx, SYS_faccessat,
@@ -34,7 +34,10 @@ static const unsigned reading_calls[] = {
     SYS_madvise, SYS_futex, SYS_sysinfo, SYS_getrandom, SYS_clock_gettime, SYS_getuid, SYS_getpid, SYS_gettid,
     SYS_rt_sigprocmask, SYS_rt_sigreturn, SYS_restart_syscall, SYS_exit, SYS_exit_group};
 
-/* openat2 is among these because a filter cannot see its flags. Without it, open_no_links takes a slower way. */
+/*
+ * openat2 counts as a writing call because a filter cannot read its flags. Without it, open_no_links uses a slower
+ * fallback.
+ */
 static const unsigned writing_calls[] = {
     OLD_WRITING_CALLS
     SYS_openat, OPENAT2, SYS_mkdirat, SYS_unlinkat, SYS_renameat, SYS_renameat2, SYS_symlinkat, SYS_fchmod,
@@ -91,7 +94,7 @@ static void load_filter(bool may_write)
     allow(&program, writing_calls, may_write ? COUNT(writing_calls) : 0);
     allow(&program, reading_calls, COUNT(reading_calls));
     allow_without(&program, SYS_openat, 2, O_ACCMODE | O_CREAT | O_TRUNC);
-    /* This leaves the commands up to F_GETFL. Among the later ones, F_SETOWN could signal another process. */
+    /* This allows only the commands up to F_GETFL. A later one, F_SETOWN, could be used to signal another process. */
     allow_without(&program, SYS_fcntl, 1, ~(uint32_t)F_GETFL);
     give(&program, SECCOMP_RET_ERRNO | ENOSYS);
     if (filter_load(program.data, program.size, false) < 0)
@@ -108,7 +111,9 @@ static void restrict_writes(const int *dirs, size_t count)
         is_ready = is_ready && landlock_allow(ruleset, dirs[i], rights);
         close_at_exit(&dirs[i]);
     }
-    /* E2BIG: the sandboxes around us have used up all of Landlock's layers. That leaves seccomp, as on an old kernel.
+    /*
+     * E2BIG means that enclosing sandboxes use all of Landlock's layers. Only seccomp applies then, as on an old
+     * kernel.
      */
     if (abi && !(is_ready && (landlock_restrict(ruleset) || errno == E2BIG)))
         die_errno("a helper cannot confine itself with Landlock");

@@ -10,5 +10,5 @@
 /* The process can read files, and change none. Dies on failure. */
 void confine_to_reading(void);
 
-/* The process can also change files. With Landlock that is limited to these open directories, which are closed. */
+/* The process can also change files. With Landlock, writes are limited to `dirs`. Closes those descriptors. */
 void confine_to_writing(const int *dirs, size_t count);

@@ -27,13 +27,18 @@ static uint64_t hash_contents(uint64_t hash, const char *const *paths, size_t co
     return hash;
 }
 
-/* An unprivileged process must give up new privileges before it can use Landlock or seccomp. */
+/*
+ * Detects an enclosing sandbox. no_new_privs is a sign of one, as unprivileged use of Landlock or seccomp requires it.
+ */
 static int restrictions(void)
 {
     return (prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) > 0) | (prctl(PR_GET_SECCOMP) > 0) << 1;
 }
 
-/* What changes any answer: the programs, the boot, the sysctls, our user namespace and what restricts us. */
+/*
+ * The cache key covers what can change a probe's result: the programs, the boot id, the sysctls, our user namespace and
+ * any enclosing sandbox.
+ */
 static char *probe_cache(const char *dir, const char *backend, const char *probe, const char *program)
 {
     static const char *const settings[] = {
@@ -53,13 +58,18 @@ static char *probe_cache(const char *dir, const char *backend, const char *probe
     return cache_path(dir, name, key);
 }
 
-/* One sandbox cannot be told from another, so in one a success is kept only for launches by the same parent. */
+/*
+ * Enclosing sandboxes cannot be told apart. So inside one, a cached success is valid only for the same parent process.
+ */
 static uint64_t success_context(void)
 {
     return restrictions() ? (uint64_t)getppid() : 0;
 }
 
-/* What else may have caused a failure. The mount table is slow to read, so a host where all works is spared that. */
+/*
+ * Hashes further possible causes of a failure: groups, mounts and limits. The mount table is slow to read, so only
+ * cached failures depend on it.
+ */
 static uint64_t failure_context(void)
 {
     static const char *const surroundings[] = {"/proc/self/mountinfo", "/proc/self/limits"};
@@ -69,7 +79,7 @@ static uint64_t failure_context(void)
     return hash_contents(hash, surroundings, COUNT(surroundings));
 }
 
-/* One line for each fact: name, yes or no, detail and fix, between tabs. */
+/* The probe prints one line for each fact, with tab-separated fields: name, yes or no, detail and fix. */
 static bool parse(const char *text, Host *host)
 {
     char *rest = xstrdup(text);
@@ -93,7 +103,7 @@ static bool is_sound(const Host *host, const char *backend)
     return false;
 }
 
-/* Each fact up to firejail's is tried only for its own back end. */
+/* The facts up to FACT_FIREJAIL are probed only for the back end that they concern. */
 static bool all_works(const Host *host, const char *backend)
 {
     for (FactId id = 0; id < FACT_COUNT; id++) {
@@ -110,7 +120,7 @@ static bool is_recent(const char *cache)
     return stat(cache, &info) == 0 && labs(time(NULL) - info.st_mtime) < FAULT_KEPT_S;
 }
 
-/* A failure is soon looked into afresh, so that its fix takes effect. */
+/* A cached failure expires after FAULT_KEPT_S, so that a fix takes effect soon. */
 static bool recall(const char *cache, const char *backend, Probing probing, Host *host)
 {
     AUTO_BUF Buf answer = {0};
@@ -120,8 +130,8 @@ static bool recall(const char *cache, const char *backend, Probing probing, Host
 }
 
 /*
- * A failure must not weaken a launch that it does not apply to. It is not kept if a busy moment may have caused it, or
- * another tool's sandbox, as a process cannot tell one Landlock domain or seccomp filter from another.
+ * A cached failure must not weaken a launch that it does not apply to. So a failure is not cached if load may have
+ * caused it, or inside another sandbox, as a process cannot tell one Landlock domain or seccomp filter from another.
  */
 static void remember(const char *cache, const char *backend, Probing probing, const Host *host, const Buf *answer)
 {
@@ -134,8 +144,8 @@ static void remember(const char *cache, const char *backend, Probing probing, co
 }
 
 /*
- * If we are killed, the probe finishes its trial and ends at its next write. Killing it with us would kill bwrap, whose
- * child then waits for ever.
+ * If we are killed, the probe finishes its trial and exits at its next write. Killing it with us would kill bwrap,
+ * whose child would then wait forever.
  */
 static void run_probe(const Strings *argv, Host *host, Buf *answer)
 {
