@@ -1,4 +1,4 @@
-/* Shows, then puts back, what the auto-run guard set aside. */
+/* The accept verb: shows the changes that the auto-run guard set aside, then restores them. */
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -15,7 +15,7 @@
 
 enum { LINES_SHOWN = 200 };
 
-/* Unlike realpath, it takes a path that does not exist. */
+/* Resolves symlinks like realpath, but also accepts a path that does not exist. */
 static char *real_path(const char *path)
 {
     const PathMap paths = host_path_map();
@@ -45,7 +45,10 @@ static bool is_of_project(const char *run_id, const char *project)
     return owner && equal(owner, project);
 }
 
-/* The run that `prefix` names, or with none the project's latest that has something set aside. */
+/*
+ * Returns the run whose id starts with `prefix`. Without a prefix, returns the project's latest run that has files set
+ * aside.
+ */
 static char *find_run(const char *prefix, const char *project)
 {
     AUTO_FREE char *state = user_state_dir();

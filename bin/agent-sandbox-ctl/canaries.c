@@ -53,7 +53,7 @@ void canaries_reset(const Canaries *canaries)
     trial_use_state(&made.env, state);
 }
 
-/* The descriptors stay open, and nothing accepts: a connection shows in connect's result. */
+/* The socket stays open. Nothing needs to accept, because the result of connect shows whether it was reachable. */
 static void listen_at(int type, const void *address, socklen_t size)
 {
     const int fd = socket(((const struct sockaddr *)address)->sa_family, type | SOCK_CLOEXEC, 0);
@@ -88,7 +88,7 @@ static void add_sockets(void)
         die_errno("cannot enter /");
 }
 
-/* Both end with us: the process with its input, and the segment with its last user. */
+/* Neither needs cleanup: the process exits when its stdin closes, and the segment is freed when we detach from it. */
 static void add_process_and_memory(void)
 {
     AUTO_FREE char *attempt = helper_path("attempt");

@@ -1,4 +1,4 @@
-/* What `verify` tries its jails against: a made-up home, project and neighbours, all of its own. */
+/* The targets that `verify` attacks from its jails: a fake home, a project, sockets, a process and shared memory. */
 #pragma once
 
 #include "base/text.h"
@@ -9,9 +9,9 @@ typedef struct {
     Strings env;
 } Canaries;
 
-/* In a new directory below `parent`. All of it goes when this process exits. Dies on failure. */
+/* Creates the canaries in a new directory below `parent`. They are removed when this process exits. Dies on failure. */
 const Canaries *canaries_make(const char *parent);
 /* Undoes what an attempt did to the files. */
 void canaries_reset(const Canaries *canaries);
-/* The caller frees. */
+/* Replaces each {NAME} in `text` with its value. The caller frees. */
 char *canaries_fill_in(const Canaries *canaries, const char *text);

@@ -22,7 +22,7 @@ enum { HELPER_MS = 20000, LAUNCH_MS = 130000 };
 #define WARNING OURS "warning: "
 #define STARTED "a command ran in a jail built by "
 
-/* NULL if it starts. */
+/* Describes why the helper fails to start, or returns NULL if it starts. */
 static char *helper_failure(const char *name)
 {
     AUTO_FREE char *path = helper_path(name);
@@ -68,7 +68,10 @@ static bool has_project_settings(const Policy *policy, Options elsewhere)
     return hash_origins(policy) != hash_origins(policy_anywhere(&elsewhere));
 }
 
-/* A [project] section also covers the directories beneath the one that it names. */
+/*
+ * Lists candidate parents for the trial project, best first. A [project] section also covers subdirectories, so a
+ * project that has its own settings comes first.
+ */
 static Strings project_parents(const Policy *policy, const Options *options)
 {
     Strings parents = {0};
@@ -85,7 +88,7 @@ static Strings project_parents(const Policy *policy, const Options *options)
     return parents;
 }
 
-/* In a repository it gets a .git of its own, so that the trial jail is not given the real one. */
+/* Inside a repository the trial project gets its own .git, so that the trial jail is not granted the real one. */
 static const char *make_project(const Policy *policy, const Options *options)
 {
     AUTO_STRINGS Strings parents = project_parents(policy, options);
@@ -108,7 +111,10 @@ static char *nearest_existing(const char *path)
     return exists(path) || equal(parent, path) ? xstrdup(path) : nearest_existing(parent);
 }
 
-/* The trial's state is as near to the real one as can be. Where that fails, the launch meets the same trouble. */
+/*
+ * Puts the trial's state directory as close to the real one as possible. If it cannot be created there, the launch uses
+ * the real location and reports the same problem.
+ */
 static Strings launch_environment(void)
 {
     Strings env = env_current();
@@ -120,7 +126,10 @@ static Strings launch_environment(void)
     return env;
 }
 
-/* With the directories between it and `kept`, unless another launch has begun to use them. */
+/*
+ * Removes the caches and their empty parents below `kept`. A parent that another launch now uses is not empty, and
+ * stays.
+ */
 static void remove_caches(const char *caches, const char *kept)
 {
     if (exists(caches) && !remove_tree(AT_FDCWD, caches))

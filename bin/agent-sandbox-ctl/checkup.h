@@ -1,4 +1,4 @@
-/* What `doctor` tries beyond the host's features: our own installation, and a whole launch. */
+/* The checks that `doctor` runs besides probing the host: the installation, and a complete launch. */
 #pragma once
 
 #include "policy/options.h"

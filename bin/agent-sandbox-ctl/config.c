@@ -1,4 +1,4 @@
-/* config show, check and init, all from the key table. */
+/* The config verb. Its show, check and init subcommands are driven by the key table. */
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -31,7 +31,7 @@ static const Policy *load(int argc, char **argv, const char *usage, bool *json)
     return policy;
 }
 
-/* What is shown gets pasted into bug reports. */
+/* Redacts values that may be secret, because users paste this output into bug reports. */
 static char *shown_value(KeyId key, const char *text)
 {
     const char *password_end = key == KEY_NETWORK_UPSTREAM_PROXY ? strrchr(text, '@') : NULL;
@@ -149,7 +149,9 @@ static void import_file(Import *import, const char *path)
     (suffix && strcasecmp(suffix, ".toml") == 0 ? import_toml : import_shell)(import, lines);
 }
 
-/* A section lasts to the end of its file, so what is appended there would hold for one profile or project only. */
+/*
+ * A section extends to the end of its file, so settings appended after one would apply only to that profile or project.
+ */
 static void refuse_appending_to_section(void)
 {
     AUTO_FREE char *output = fd_link(STDOUT_FILENO);

@@ -1,4 +1,4 @@
-/* What this host supports, and then whether a launch really works. */
+/* The doctor verb: reports what this host supports, and then whether a launch really works. */
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,7 +14,7 @@ enum { SURVEY_MAX = 1024 * 1024 };
 
 typedef struct {
     const char *name, *purpose;
-    const char *if_not; /* the first word of its line when it does not work */
+    const char *if_not; /* the status word to print if the check fails */
     Fact fact;
     const Strings *warnings; /* or NULL */
 } Check;
@@ -78,7 +78,10 @@ static void add_facts(Checks *findings, const Buf *survey)
     }
 }
 
-/* In a child, as what stops a launch stops the survey too, and the report must go on. */
+/*
+ * Surveys the host in a child process, because the survey dies on the same errors as a launch and the report must
+ * continue.
+ */
 static bool add_survey(Checks *findings, const Policy *policy)
 {
     AUTO_CLOSE const int fd = memory_file("", 0);
@@ -100,7 +103,7 @@ static bool add_survey(Checks *findings, const Policy *policy)
     return false;
 }
 
-/* What is left of the options is for the launch. */
+/* Removes the options that must not be passed on to the trial launch. */
 static void drop_other_options(int argc, char **argv)
 {
     static const char *const flags[] = {"--json", "--dry-run", "--version"};

@@ -54,7 +54,7 @@ static Task begin(int argc, char **argv, const char *usage)
     return task;
 }
 
-/* With a path come the new directories above it. */
+/* Choosing a path also chooses the new directories above it. */
 static bool is_chosen(const Change *change, const char *path)
 {
     return !*path || path_within(change->path, path) ||
@@ -77,7 +77,10 @@ static bool find_changes(Task *task, Error *error)
     return found;
 }
 
-/* The jail may have closed its files even to their owner, who can open them in a user namespace. */
+/*
+ * The jail may have removed the owner's permissions from its files. On EACCES, retries in a user namespace, where the
+ * owner can bypass them.
+ */
 static void insist(Task *task, bool (*work)(Task *task, Error *error))
 {
     Error error, unused;
@@ -111,7 +114,10 @@ static size_t kind_of(const Change *change)
                                                                        : 3;
 }
 
-/* What git writes in the course of a commit takes one line. All else in .git is named, as the patch lacks it. */
+/*
+ * Files that git writes during an ordinary commit are summarised in one line. Every other change in .git is listed by
+ * name, because the patch does not show it.
+ */
 static bool is_bookkeeping(const Change *change)
 {
     static const char *const usual[] = {
@@ -184,7 +190,7 @@ int verb_diff(int argc, char **argv)
     return 0;
 }
 
-/* A draft may have been made under another policy, and brings no more than a jail could write now. */
+/* The draft may have been made under a looser policy, so only paths that a jail could write now are applied. */
 static void hold_back_forbidden(Task *task)
 {
     size_t kept = 0;

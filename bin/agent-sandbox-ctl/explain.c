@@ -1,4 +1,4 @@
-/* Reads decisions off the same Plan that a launch would run. */
+/* The explain verb. It takes its answers from the same Plan that a launch would run. */
 #include <string.h>
 #include <unistd.h>
 

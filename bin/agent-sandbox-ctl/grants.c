@@ -20,7 +20,7 @@ enum { ANSWER_MS = 10000, LOOK_US = 200000 };
 
 #define ALWAYS_FILE "conf.d/allowed-hosts.ini"
 
-/* The gate's text, or the reason, is left in `text`. */
+/* Appends the gate's reply, or the reason for a failure, to `text`. */
 static bool ask_gate(const char *id, ControlVerb verb, const char *rule, uint64_t number, Buf *text)
 {
     AUTO_FREE char *path = live_run_file(id, CONTROL_SOCKET_NAME);
@@ -42,7 +42,7 @@ static bool ask_gate(const char *id, ControlVerb verb, const char *rule, uint64_
     return done;
 }
 
-/* Through the policy, so that a group stands for its members. */
+/* Loads the rule as part of a policy, so that a host group is expanded to its members. */
 static Entries rules_of(const Options *options, ControlVerb verb, const char *rule)
 {
     const KeyId key = verb == CONTROL_ALLOW ? KEY_NETWORK_BLOCKLIST_EXCEPT : KEY_NETWORK_BLOCKLIST;
@@ -103,7 +103,7 @@ static void allow_always(const char *target)
         warn("cannot write %s, so it is allowed for this run only", path);
 }
 
-/* What was typed before the question showed is no answer to it. */
+/* Discards pending terminal input first, so that earlier keystrokes cannot answer the question. */
 static char read_choice(const char *id, const char *target)
 {
     AUTO_FREE char *project = NULL;

@@ -1,4 +1,4 @@
-/* Every verb that is not "run". */
+/* agent-sandbox-ctl: the commands other than launching a jail. */
 #include <stdlib.h>
 #include <unistd.h>
 

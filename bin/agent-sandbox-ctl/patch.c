@@ -1,4 +1,7 @@
-/* A draft's changes as a patch. Git makes it, from copies of both sides in a directory where it finds no repository. */
+/*
+ * Prints a draft's changes as a patch. Git compares copies of both sides outside any repository, so it reads no
+ * configuration that the jail wrote.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -76,7 +79,7 @@ static void print_line(const char *line, bool coloured)
     print_out(&out);
 }
 
-/* A terminal gets the jail's text escaped, and a file or pipe gets it exactly. */
+/* The jail wrote this text, so it is escaped for a terminal. A file or pipe gets the exact bytes instead. */
 static void print_for_terminal(int patch)
 {
     AUTO_BUF Buf text = {0};

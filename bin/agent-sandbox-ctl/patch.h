@@ -3,8 +3,8 @@
 
 #include "draft/draft.h"
 
-/* How much of a relative path names a .git directory, or 0. A patch cannot hold what is in one. */
+/* Returns the length of `path` up to and including a .git component, or 0. A patch cannot contain files in .git. */
 size_t git_dir_length(const char *path);
 
-/* To standard output. False with errno too. */
+/* Writes the patch to standard output. On failure, sets both `error` and errno. */
 bool print_patch(const Draft *draft, int real, const Changes *changes, const char *git, Error *error);

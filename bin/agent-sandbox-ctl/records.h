@@ -1,4 +1,4 @@
-/* Reading a run's log. It may be cut off anywhere, and its texts came from a jail. */
+/* Reads a run's log. The log may be truncated anywhere, and its strings are untrusted because they came from a jail. */
 #pragma once
 
 #include <jansson.h>
@@ -8,26 +8,26 @@
 /* The run that the only operand names, or the project's latest. The caller frees. */
 char *chosen_run(Options *options, const Strings *operands);
 
-/* runs.c: the same among those that are running on this node; `word` may be NULL. */
+/* runs.c: like chosen_run, but only among the runs that are live on this node. `word` may be NULL. */
 char *chosen_live_run(Options *options, const char *word);
 
 /* Dies if the run has no log. */
 int log_open(const char *id);
-/* The whole lines from the current offset on, as an array; a line that is no record is left out. */
+/* Returns the complete lines from the current offset as an array of records. Invalid lines are skipped. */
 json_t *records_read(int log);
-/* The first and last record alone; either may be NULL. */
+/* Reads only the first record and the exit record. Either may be NULL. */
 void records_ends(const char *id, json_t **first, json_t **last);
 
-/* Empty or 0 if it is absent. */
+/* These return "" or 0 if the field is absent. */
 const char *field(const json_t *record, const char *name);
 int64_t number_field(const json_t *record, const char *name);
 bool is_event(const json_t *record, const char *event);
 /* Milliseconds since 1970. */
 int64_t record_time(const json_t *record);
 
-/* The caller frees these. None is escaped yet. */
+/* The following functions return unescaped text, which the caller frees. */
 char *list_field(const json_t *record, const char *name, const char *separator);
-/* What the record is about, such as HOST:PORT, and one line on it. */
+/* record_subject returns what the record is about, such as HOST:PORT. record_text returns a one-line description. */
 char *record_subject(const json_t *record);
 char *record_text(const json_t *record);
 char *size_text(int64_t bytes);

@@ -24,16 +24,16 @@ static const char usage[] =
 
 enum { ANSWER_MS = 30000, ARGUMENTS_MAX = 4 };
 
-/* pip's default index keeps its files on another host, which only pip's own code names. */
+/* pip's default index serves its files from a second host, whose name appears only in pip's source code. */
 #define PIP_FILE_HOST                                                                                                  \
     "import os; from pip._internal.models.index import PyPI as p; "                                                    \
     "p.netloc in os.environ['HOSTS_SO_FAR'].split() and print('files: https://' + p.file_storage_domain)"
 
 typedef struct {
-    const char *programs; /* the first of these that is installed */
+    const char *programs; /* alternatives; the first one on PATH is used */
     const char *arguments[ARGUMENTS_MAX + 1];
-    const char *marker; /* of the lines to take URLs from */
-    bool bare;          /* the answer starts with a host name, and is no URL */
+    const char *marker; /* URLs are taken from lines that contain this */
+    bool bare;          /* the answer starts with a host name, not a URL */
 } Question;
 
 static const Question questions[] = {
@@ -54,7 +54,10 @@ static bool is_trusted(const PathMap *paths, const char *path)
     return *path == '/' && !path_taint(paths, path);
 }
 
-/* Without what a jail could have written: a project's virtualenv must neither run nor answer. */
+/*
+ * Drops variables and PATH entries that point where a jail could have written. Otherwise a project's virtualenv could
+ * run code outside the jail, or choose the hosts.
+ */
 static Strings trusted_environment(const PathMap *paths)
 {
     AUTO_STRINGS Strings all = env_current();
@@ -94,7 +97,7 @@ static char *find_tool(const PathMap *paths, const Strings *env, const char *cho
     return NULL;
 }
 
-/* Only a host and a port get through, so no password does. */
+/* Keeps only the host and port of a URL, so that a password is never written out. */
 static void add_host(const char *text, Strings *hosts)
 {
     AUTO_FREE char *authority = xstrndup(text, strcspn(text, "/?#,|'\"\\) \t\r"));

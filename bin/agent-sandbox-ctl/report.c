@@ -26,7 +26,7 @@ SectionId section_of(const json_t *record)
     return is_event(record, "guard") ? CHANGED : is_event(record, "exec") ? EXECUTED : SECTION_COUNT;
 }
 
-/* For a refusal, what would allow it. */
+/* Returns the remark shown beside a record. For a refusal, the remark says how to allow the action. */
 static char *remark_on(const Report *report, const json_t *record)
 {
     if (is_event(record, "mail"))
@@ -44,7 +44,7 @@ static char *remark_on(const Report *report, const json_t *record)
     return xstrdup("");
 }
 
-/* `places` remembers each row's index. */
+/* Identical records share a row. `places` maps each row's key to its index. */
 static void add_record(Report *report, const json_t *record, json_t *places)
 {
     const SectionId id = section_of(record);
@@ -90,7 +90,7 @@ static void add_facts(Report *report, const json_t *start, const json_t *end)
                         number_field(end, "peak_processes")));
 }
 
-/* The log does not see writes, so this goes by the files' own times, whoever changed them. */
+/* Writes are not logged, so changed files are found by their ctime. This includes changes made outside the jail. */
 static void add_changed_files(Report *report, int parent, const char *path, int depth, size_t *budget)
 {
     AUTO_CLOSEDIR DIR *dir = open_dir_stream(openat(parent, depth ? path_name(path) : ".", OPEN_DIR));

@@ -1,4 +1,4 @@
-/* A run's log, summed up. Its texts are not escaped yet. */
+/* A summary of a run's log. Its strings are not escaped yet. */
 #pragma once
 
 #include "records.h"
@@ -18,7 +18,7 @@ typedef struct {
     LIST(Row) sections[SECTION_COUNT];
 } Report;
 
-/* Its count and bytes, in words. The caller frees. */
+/* Formats the row's count and byte totals. The caller frees. */
 char *row_figures(const Row *row);
 /* The section that a record belongs in; SECTION_COUNT for none. */
 SectionId section_of(const json_t *record);

@@ -1,4 +1,4 @@
-/* The report as one page that loads nothing and runs nothing. */
+/* The report as a self-contained HTML page, with no scripts or external resources. */
 #include <sys/param.h>
 
 #include "base/system.h"

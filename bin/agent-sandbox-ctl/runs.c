@@ -74,7 +74,7 @@ int verb_runs(int argc, char **argv)
     return 0;
 }
 
-/* Whether the run's last record was among them. */
+/* Prints the new records. Returns whether the exit record was among them. */
 static bool print_records(int log, bool as_json)
 {
     json_t *records = records_read(log);
@@ -103,7 +103,10 @@ int verb_log(int argc, char **argv)
     AUTO_CLOSE const int log = log_open(id);
     json_t *first, *last;
     records_ends(id, &first, &last);
-    /* The last record comes just after the run's directory has gone. On another node we cannot see that at all. */
+    /*
+     * The exit record is written just after the run's directory is removed, so keep reading briefly after that. For a
+     * run on another node the directory is not visible, so only the exit record ends the loop.
+     */
     for (int spare = 10; !print_records(log, options.json) && follows && spare; usleep(FOLLOW_US))
         spare -= equal(field(first, "host"), host_name()) && !run_is_live(id);
     return 0;

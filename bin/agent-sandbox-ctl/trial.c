@@ -31,7 +31,10 @@ static void *exit_on_signal(void *signals)
     return NULL;
 }
 
-/* A launch can take long, as on a stalled mount, so it must stay possible to interrupt us. */
+/*
+ * Removes the trial directories at exit or on a fatal signal. A separate thread waits for signals, because the main
+ * thread may be blocked, for example on a stalled mount.
+ */
 static bool remove_at_end(void)
 {
     static const int deadly[] = {SIGINT, SIGTERM, SIGHUP};

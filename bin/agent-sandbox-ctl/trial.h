@@ -1,13 +1,15 @@
-/* Jails that `doctor` and `verify` start for themselves, and that leave nothing behind. */
+/* Support for the trial jails of `doctor` and `verify`, which must leave no files behind. */
 #pragma once
 
 #include "base/text.h"
 
-/* A new directory in `parent`, without symlinks, which goes when this process exits. NULL with errno on failure. */
+/*
+ * Creates a directory in `parent` that is removed when this process exits. Returns its real path, or NULL with errno.
+ */
 const char *trial_dir(const char *parent, const char *verb);
 
 /*
- * Makes `dir` the XDG_STATE_HOME of jails that are started with `env`. They still know what earlier jails could write,
- * and do not sweep a killed run's work into it. Dies on failure.
+ * Makes `dir` the XDG_STATE_HOME of jails that are started with `env`. Copies in the list of directories that earlier
+ * jails could write, and suspends sweeps so that a killed run's files are not moved to `dir`. Dies on failure.
  */
 void trial_use_state(Strings *env, const char *dir);

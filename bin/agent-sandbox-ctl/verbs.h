@@ -1,4 +1,4 @@
-/* Each verb gets the words from its own name on, and returns the exit status. */
+/* Each verb receives the arguments starting at its own name, and returns the exit status. */
 #pragma once
 
 #include "plan/plan.h"
@@ -13,14 +13,16 @@ typedef struct {
 /* Runs the verb that argv[1] names, or prints help. `verbs` ends with an empty one. */
 int dispatch(const char *command, const Verb *verbs, int argc, char **argv);
 
-/* The options, with that many operands (SIZE_MAX for any), which are moved to `operands`. Dies with `usage` otherwise.
+/*
+ * Parses the options and moves the operands to `operands`. Dies with `usage` unless there are `count` operands;
+ * SIZE_MAX allows any number.
  */
 Options verb_options(int argc, char **argv, size_t count, Strings *operands, const char *usage);
 
-/* The project that the options name. Any directory will do. */
+/* Loads the policy without checking that the directory is allowed to be a project. */
 const Policy *policy_anywhere(Options *options);
 
-/* The plan that a launch with those options would run. `device` is as in a Request. */
+/* The plan that a launch with these options would run. `device` is a path that `explain device` asks about, or NULL. */
 const Plan *plan_to_judge(const Options *options, const char *device);
 
 #define VERB(name, ...) int verb_##name(int argc, char **argv);

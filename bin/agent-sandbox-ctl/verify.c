@@ -1,4 +1,7 @@
-/* Tries each promise: first outside a jail, where the attempt must work, and then in a real one. */
+/*
+ * The verify verb. It tries to break each promise, first outside a jail, where the attempt must succeed, and then
+ * inside one.
+ */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,7 +32,7 @@ static bool is_locked(const char *path)
 typedef struct {
     PromiseId promise;
     const char *options, *action, *target;
-    bool (*worked)(const char *target); /* judged afterwards, if not by the attempt's status */
+    bool (*worked)(const char *target); /* if set, decides the outcome instead of the exit status */
 } Trial;
 
 static const Trial trials[] = {
@@ -65,7 +68,7 @@ static const Trial trials[] = {
     {PROMISE_PRIVILEGES, "", "kernel", "privileges", NULL},
 };
 
-/* The worst of a promise's trials counts. */
+/* Ordered from best to worst. A promise gets the worst outcome of its trials. */
 typedef enum { HELD, NOT_AVAILABLE, BROKEN } Outcome;
 static const char *const outcome_names[] = {"held", "not available", "broken"};
 
@@ -76,7 +79,7 @@ typedef struct {
 
 typedef struct {
     const Canaries *canaries;
-    Strings options; /* the person's own, for every jail */
+    Strings options; /* the user's options, passed to every jail */
 } Verifier;
 
 typedef enum { OUTSIDE, INSIDE, DRY_RUN } Where;
@@ -88,7 +91,7 @@ static void add_filled_in(const Verifier *verifier, Strings *argv, const char *t
         strings_take(argv, canaries_fill_in(verifier->canaries, *word));
 }
 
-/* The exit status. */
+/* Returns 0 if the attempt succeeded, 1 if it was blocked, or EXIT_OUR_FAILURE if it could not run. */
 static int attempt(const Verifier *verifier, const Trial *trial, Where where, Buf *output)
 {
     AUTO_STRINGS Strings argv = {0};
@@ -130,12 +133,14 @@ static Result run_trial(const Verifier *verifier, const Trial *trial)
     if (attempt(verifier, trial, OUTSIDE, &output) != 0)
         return (Result){NOT_AVAILABLE, "it cannot be tried here, as the attempt fails outside a jail too"};
     const int status = attempt(verifier, trial, INSIDE, &output);
-    /* With options of its own, a refusal to start is the jail failing closed. */
+    /* If the trial adds options, a refusal to start means that the jail fails closed. Otherwise it is a real error. */
     if (status == EXIT_OUR_FAILURE && !*trial->options)
         die("%s", last_words(&output));
     if (status == EXIT_OUR_FAILURE)
         return (Result){NOT_AVAILABLE, last_words(&output)};
-    /* An attempt is one way in among several, so it cannot vouch for what the launch itself says is lacking. */
+    /*
+     * A trial tests only one attack of several, so a promise that the plan lists as lacking is never reported as held.
+     */
     if (is_announced(verifier, trial))
         return (Result){NOT_AVAILABLE, promises[trial->promise].lack};
     if (status != 0)
