@@ -5,20 +5,20 @@
 #include "base/process.h"
 
 typedef struct {
-    const char *file;  /* a host file that the caller opened for reading, */
-    const char *mount; /* and the mount point in JAIL_RUN_DIR where it is to show read-only */
+    const char *file;  /* a host file that the caller opened for reading */
+    const char *mount; /* its read-only mount point in JAIL_RUN_DIR */
 } InheritedFile;
 
 /* The launcher runs `argv` with the path of `enter` added. Descriptors 0 to 6 must be passed through. */
 typedef struct {
     const JailShape *shape;
     const Translation *translation;
-    const char *terminal; /* the caller's, or NULL */
+    const char *terminal; /* the path of the caller's terminal, or NULL */
     LIST(InheritedFile) inherited;
     int first_fd;      /* the number that the first of `files` will have */
-    Descriptors files; /* to fill in; closed once the back end has started */
-    Strings argv;      /* to fill in: the program and its options; it gets an empty environment */
-    JailSpec *spec;    /* to complete with what enter must check or grant */
+    Descriptors files; /* output: closed once the back end has started */
+    Strings argv;      /* output: the program and its options; it gets an empty environment */
+    JailSpec *spec;    /* output: the back end adds what `enter` must check or grant */
 } BackendStart;
 
 typedef struct {
@@ -27,14 +27,17 @@ typedef struct {
     void (*start)(BackendStart *start);
     /* In the child that becomes the back end. May be NULL. */
     void (*prepare)(const JailShape *shape);
-    /* What to do about a failed start, from what it printed. */
+    /* Returns advice for a failed start, based on the back end's output. */
     const char *(*fix)(const char *output);
 } Starter;
 
 extern const Starter bwrap_starter, firejail_starter, landlock_starter;
 const Starter *starter_of(const Backend *backend);
 
-/* For `start`, where there are namespaces: enter is to find its own of that kind ("mnt", "pid", "ipc", "net"). */
+/* For `start`: makes `enter` verify that it is in a new namespace of this kind ("mnt", "pid", "ipc" or "net"). */
 void backend_expect_namespace(JailSpec *spec, const char *kind);
-/* And the host's file at `path` if `same`, else anything but that. Dies if it has gone since the Plan was made. */
+/*
+ * For `start`: makes `enter` verify that `path` is the host's file (if `same`) or is not. With `same`, dies if the file
+ * has disappeared since the Plan was made.
+ */
 void backend_expect_file(JailSpec *spec, const char *path, bool same, bool is_dir, bool read_only);
