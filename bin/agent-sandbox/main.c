@@ -84,6 +84,8 @@ int main(int argc, char **argv)
     if (options.worktree)
         options.input.project_dir = worktree_prepare(&options.input, options.worktree, options.dry_run);
     Request request = request_from(&options, status_fd);
+    request.inspect = helper_start("inspect");
+    request.scrub = helper_start("env-scrub");
     const Policy *policy = policy_load(&options.input);
     if (status_fd)
         hold_to_options(policy, options.input.project_dir);

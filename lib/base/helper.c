@@ -14,16 +14,15 @@
 /* The deadline is long because a helper may be waiting for a slow file server, which is no reason to give up. */
 enum { MESSAGE_MAX = 1024 * 1024 * 1024, ANSWER_MS = 60 * 60 * 1000, ERRORS_MAX = 64 * 1024 };
 
-Helper helper_start(const char *name, const Buf *request)
+Helper helper_start(const char *name)
 {
     AUTO_FREE char *path = helper_path(name);
-    AUTO_CLOSE const int input = memory_file(request->data, request->size);
     Helper helper = {.name = name, .socket = -1, .messages = memory_file("", 0)};
     int ends[2] = {-1, -1};
     const pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0
                           ? -1
                           : spawn(&(Spawn){.argv = (char *const[]){path, NULL},
-                                           .fds = (const int[]){input, ends[1], helper.messages},
+                                           .fds = (const int[]){ends[1], ends[1], helper.messages},
                                            .fd_count = 3,
                                            .own_session = true});
     helper.start_error = pid < 0 ? errno : 0;
@@ -38,6 +37,17 @@ static void close_channels(Helper *helper)
     close_at_exit(&helper->socket);
     close_at_exit(&helper->messages);
     *helper = (Helper){.name = helper->name, .socket = -1, .messages = -1};
+}
+
+/* If the request cannot be sent, the helper sees the end of its input and fails, which helper_receive reports. */
+void helper_ask(Helper *helper, const char *name, const Buf *request)
+{
+    if (helper->start_error)
+        close_channels(helper);
+    if (!helper->pid)
+        *helper = helper_start(name);
+    if (helper->pid && !frame_send(helper->socket, request, NULL, 0, now_ms() + ANSWER_MS))
+        (void)shutdown(helper->socket, SHUT_WR);
 }
 
 void helper_end(Helper *helper)
@@ -98,11 +108,10 @@ void helper_require(Helper *helper, Buf *answer)
 
 Reader helper_request(void)
 {
-    static Buf request;
-    struct stat info;
-    if (fstat(STDIN_FILENO, &info) < 0 || !S_ISREG(info.st_mode) || !read_all(STDIN_FILENO, MESSAGE_MAX, &request))
+    static Frame request;
+    if (!frame_receive(STDIN_FILENO, &request, MESSAGE_MAX, NO_DEADLINE))
         die("this helper is started by agent-sandbox, which gives it a request; see --help");
-    return reader_of(request.data, request.size);
+    return reader_of(request.body.data, request.body.size);
 }
 
 void helper_reply(Buf *answer)

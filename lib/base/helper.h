@@ -11,13 +11,15 @@
 typedef struct {
     const char *name; /* in libexec */
     pid_t pid;        /* 0 when it is not running */
-    int socket;       /* its answers */
+    int socket;       /* for its request and its answers */
     int messages;     /* a file in memory that takes its stderr */
     int start_error;  /* an errno, if it could not be started */
 } Helper;
 
-/* Does not wait for an answer. A failure to start is reported by helper_receive. */
-Helper helper_start(const char *name, const Buf *request);
+/* Starts it ahead of its request, so that it loads while we do other work. A failure is left to helper_ask. */
+Helper helper_start(const char *name);
+/* Sends the request, after starting the helper if it is not running. A failure is reported by helper_receive. */
+void helper_ask(Helper *helper, const char *name, const Buf *request);
 
 /* Replaces `answer` with the next frame. On failure the helper is ended, and `error` says what became of it. */
 bool helper_receive(Helper *helper, Buf *answer, Error *error);

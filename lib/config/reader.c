@@ -29,11 +29,6 @@ typedef struct {
     bool adds, continues, in_list;
 } Parser;
 
-char *origin_text(Origin origin)
-{
-    return origin.line ? format("%s:%u", origin.file, origin.line) : xstrdup(origin.file);
-}
-
 static bool add_value(Assignment *assignment, const char *text, Origin origin, Error *error)
 {
     const char *value = value_check(assignment->key, text, error);

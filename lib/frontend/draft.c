@@ -39,18 +39,25 @@ static void end_helper_at_exit(void)
     (void)end_helper();
 }
 
+static _Noreturn void fail_with_helper(void)
+{
+    const int status = end_helper();
+    if (status == W_EXITCODE(EXIT_OUR_FAILURE, 0))
+        exit(EXIT_OUR_FAILURE);
+    die("the helper draft %s. " HELPER_ADVICE, status < 0 ? "has failed" : ending_text(status));
+}
+
 /* It prints its own messages, because a copy takes long enough for the user to need them at once. */
 static void start_helper(const DraftRequest *request, int messages)
 {
     AUTO_BUF Buf bytes = {0};
     draft_request_put(&bytes, request);
-    AUTO_CLOSE const int input = memory_file(bytes.data, bytes.size);
     AUTO_FREE char *path = helper_path("draft");
     AUTO_STRINGS Strings env = message_environment();
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0 || atexit(end_helper_at_exit) != 0)
         die_errno("cannot make a socket pair");
-    const int fds[] = {input, ends[1], fcntl(messages, F_GETFD) < 0 ? -1 : messages};
+    const int fds[] = {ends[1], ends[1], fcntl(messages, F_GETFD) < 0 ? -1 : messages};
     const pid_t pid =
         spawn(&(Spawn){.argv = (char *const[]){path, NULL}, .env = env.items, .fds = fds, .fd_count = COUNT(fds)});
     if (pid < 0)
@@ -58,14 +65,8 @@ static void start_helper(const DraftRequest *request, int messages)
     close(ends[1]);
     helper.pid = pid;
     helper.socket = ends[0];
-}
-
-static _Noreturn void fail_with_helper(void)
-{
-    const int status = end_helper();
-    if (status == W_EXITCODE(EXIT_OUR_FAILURE, 0))
-        exit(EXIT_OUR_FAILURE);
-    die("the helper draft %s. " HELPER_ADVICE, status < 0 ? "has failed" : ending_text(status));
+    if (!frame_send(helper.socket, &bytes, NULL, 0, NO_DEADLINE))
+        fail_with_helper();
 }
 
 /* Joining a mount namespace also moves us to its root. If the draft lacks our directory, we go to the project's top. */
@@ -90,6 +91,8 @@ DraftSpec draft_enter(const Policy *policy, const char *resumed, Request *reques
     DraftSpec draft = {.real = open(policy->project, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
     if (draft.real < 0)
         die_errno("cannot open %s", policy->project);
+    /* An `inspect` that was started before the draft is mounted would not see it. */
+    helper_end(&request->inspect);
     request->run_id = new_run_id();
     const bool wants_copy = equal(policy_text(policy, KEY_DRAFT_METHOD), "copy");
     start_helper(&(DraftRequest){draft_store(policy), request->run_id, resumed, wants_copy},

@@ -50,7 +50,7 @@ void guard_begin_review(Guard *guard)
     put_text(&request, aside);
     put_u32(&request, strstr(path_name(guard->file), host_name()) != NULL);
     buf_add(&request, guard->snapshot.data, guard->snapshot.size);
-    guard->helper = helper_start("guard", &request);
+    helper_ask(&guard->helper, "guard", &request);
     guard->is_reviewing = true;
 }
 
@@ -151,7 +151,8 @@ void guard_begin(Guard *guard, const GuardPlan *plan)
     put_text(&request, plan->git_dir ? plan->git_dir : "");
     put_strings(&request, &others);
     snapshot_encode(&plan->wanted, &request);
-    *guard = (Guard){.plan = plan, .helper = helper_start("guard", &request)};
+    *guard = (Guard){.plan = plan};
+    helper_ask(&guard->helper, "guard", &request);
 }
 
 /*

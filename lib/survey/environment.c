@@ -14,7 +14,9 @@ Helper scrub_start(const Survey *survey, const Policy *policy)
     AUTO_BUF Buf request = {0};
     policy_put_subset(&request, policy, rules, COUNT(rules));
     put_strings(&request, &survey->request.env);
-    return helper_start("env-scrub", &request);
+    Helper helper = survey->request.scrub;
+    helper_ask(&helper, "env-scrub", &request);
+    return helper;
 }
 
 void scrub_finish(Survey *survey, Helper *helper)

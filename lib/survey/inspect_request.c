@@ -105,5 +105,7 @@ Helper inspection_start(const Survey *survey, const Policy *policy, const Autoru
     put_u32(&request, !survey->memory.known);
     for (InspectInput list = 0; list < INPUT_COUNT; list++)
         put_strings(&request, &input[list]);
-    return helper_start("inspect", &request);
+    Helper helper = survey->request.inspect;
+    helper_ask(&helper, "inspect", &request);
+    return helper;
 }

@@ -176,7 +176,8 @@ bool locate_repository(const char *dir, Repository *repository, Error *error)
     AUTO_BUF Buf message = {0};
     put_u32(&message, INSPECT_REPOSITORY);
     put_text(&message, dir);
-    Helper helper = helper_start("inspect", &message);
+    Helper helper = {0};
+    helper_ask(&helper, "inspect", &message);
     if (!helper_receive(&helper, &message, error))
         return false;
     helper_end(&helper);

@@ -1,6 +1,7 @@
 /* What a caller wants run, beside the Policy. */
 #pragma once
 
+#include "base/helper.h"
 #include "config/reader.h"
 
 /* What a Slurm job adds. */
@@ -26,6 +27,7 @@ typedef struct {
     const JobContext *job;  /* NULL in a person's launch. Slurm sets a job's limits */
     bool only_looking;      /* for --dry-run and explain: not even a cache is written */
     const char *device;     /* a path that `explain device` will ask about, or NULL */
+    Helper inspect, scrub;  /* the Survey's helpers, if the caller has started them early; it takes them over */
 } Request;
 
 /* A request for the launching person's own command line and environment. */

@@ -18,8 +18,8 @@ static const char usage[] = "Usage: env-scrub [OPTION...] -- PROGRAM [ARG...]\n"
 /* A variable that only loses a password counts as removed, and its cleaned form is listed apart. */
 static void answer_launcher(void)
 {
-    Reader in = helper_request();
     confine_to_reading();
+    Reader in = helper_request();
     const Policy *policy = policy_get_subset(&in);
     const Strings given = get_strings(&in);
     if (!reader_done(&in))

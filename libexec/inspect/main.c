@@ -75,8 +75,8 @@ static void locate_repository(Reader *in)
 int main(int argc, char **argv)
 {
     help_if_asked(argc, argv, usage);
-    Reader in = helper_request();
     confine_to_reading();
+    Reader in = helper_request();
     (get_u32(&in) == INSPECT_FOR_LAUNCH ? inspect_for_launch : locate_repository)(&in);
     return 0;
 }

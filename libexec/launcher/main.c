@@ -9,7 +9,7 @@
 #include "launch/launch.h"
 #include "state/log.h"
 
-enum { SPEC_MAX = 1024 * 1024 * 1024 };
+enum { USUAL_HEAP = 160 * 1024, SPEC_MAX = 1024 * 1024 * 1024 };
 
 static const char usage[] = "Usage: launcher\n"
                             "Builds the jail that agent-sandbox has planned, supervises it, and cleans up afterwards.\n"
@@ -37,6 +37,7 @@ int main(int argc, char **argv)
         help_if_asked(argc, argv, usage);
     if (prctl(PR_SET_NAME, "agent-sandbox") < 0)
         die_errno("cannot name the launcher");
+    heap_prepare(USUAL_HEAP);
     LaunchSpec spec = read_spec(number);
     if (spec.status_fd) {
         messages_to(spec.status_fd);
