@@ -232,7 +232,6 @@ int verb_apply(int argc, char **argv)
         require_paths(&task);
     }
     guard_begin(&task.guard, &guarded);
-    guard_store(&task.guard);
     insist(&task, apply_changes);
     AUTO_FREE char *run = run_state_dir(task.draft.id);
     AUTO_FREE char *log_path = path_join(run, "log.jsonl");

@@ -46,7 +46,6 @@ void guard_begin_review(Guard *guard)
     AUTO_FREE char *run_id = run_of(guard->file);
     AUTO_FREE char *aside = aside_dir(run_id);
     AUTO_BUF Buf request = {0};
-    put_u32(&request, GUARD_REVIEW);
     put_text(&request, aside);
     put_u32(&request, strstr(path_name(guard->file), host_name()) != NULL);
     buf_add(&request, guard->snapshot.data, guard->snapshot.size);
@@ -141,20 +140,6 @@ void guard_sweep(void)
         sweep_one(*file);
 }
 
-void guard_begin(Guard *guard, const GuardPlan *plan)
-{
-    if (!plan->wanted.samples.count)
-        return;
-    AUTO_STRINGS Strings others = pending_files();
-    AUTO_BUF Buf request = {0};
-    put_u32(&request, GUARD_TAKE);
-    put_text(&request, plan->git_dir ? plan->git_dir : "");
-    put_strings(&request, &others);
-    snapshot_encode(&plan->wanted, &request);
-    *guard = (Guard){.plan = plan};
-    helper_ask(&guard->helper, "guard", &request);
-}
-
 /*
  * The descriptor holds the lock, and stays open. Another launch's sweep may remove the file before it is locked, and
  * then it is made again.
@@ -173,18 +158,19 @@ static bool store(const char *path, const Buf *bytes)
     return false;
 }
 
-void guard_store(Guard *guard)
+void guard_begin(Guard *guard, const GuardPlan *plan)
 {
-    if (!guard->plan)
+    if (!plan->wanted.samples.count)
         return;
+    AUTO_STRINGS Strings others = pending_files();
+    const Snapshot taken = snapshot_take(&plan->wanted, plan->git_dir, &others);
+    snapshot_encode(&taken, &guard->snapshot);
     AUTO_FREE char *dir = pending_dir();
-    guard->file = format("%s/%s@%s", dir, guard->plan->wanted.run_id, host_name());
-    helper_require(&guard->helper, &guard->snapshot);
+    guard->file = format("%s/%s@%s", dir, plan->wanted.run_id, host_name());
     const bool is_stored = make_dirs(dir, S_IRWXU) && store(guard->file, &guard->snapshot);
-    if (!is_stored && guard->plan->is_required)
+    if (!is_stored && plan->is_required)
         die_errno("AUTORUN_GUARD is required; make room or set XDG_STATE_HOME, as it cannot write %s", guard->file);
     if (!is_stored)
         warn("cannot write %s (%s), so if this run is killed, files that run programs later go unchecked", guard->file,
              strerror(errno));
-    helper_end(&guard->helper);
 }

@@ -1,7 +1,7 @@
 /*
  * The auto-run guard: compares the files that run programs later with how a run found them, and sets aside what is new.
  * It cannot tell the jail's writes from the user's, so it deletes nothing: `agent-sandbox-ctl accept` puts things back.
- * This is the launcher's side. The files themselves are read only by the `guard` helper.
+ * This is the launcher's side. The files themselves are parsed only by the `guard` helper.
  */
 #pragma once
 
@@ -16,7 +16,6 @@ typedef struct {
 
 /* All zero until guard_begin. */
 typedef struct {
-    const GuardPlan *plan;
     Helper helper;
     Buf snapshot;     /* encoded; empty unless a review is due */
     const char *file; /* where it is stored */
@@ -26,10 +25,8 @@ typedef struct {
 /* Finishes the work of runs that were killed. Before the Survey, so that it sees the files as they should be. */
 void guard_sweep(void);
 
-/* Starts taking the snapshot. */
+/* Takes the snapshot and stores it. Dies if it cannot be stored and the admin requires the guard. */
 void guard_begin(Guard *guard, const GuardPlan *plan);
-/* Waits for it and stores it. Dies if it cannot be taken, or cannot be stored and the admin requires the guard. */
-void guard_store(Guard *guard);
 
 /* Starts the review early, once every process in the jail has ended. Calling it is optional. */
 void guard_begin_review(Guard *guard);

@@ -35,6 +35,12 @@ bool samples_equal(const Sample *a, const Sample *b);
 /* The files and links beneath a directory, but git's sample hooks. False if there are too many to list. */
 bool files_beneath(const char *dir, Strings *paths);
 
+/*
+ * take.c: samples the paths that `wanted` names. `git_dir` may be NULL. `others` are the snapshot files of runs that
+ * have not been reviewed yet.
+ */
+Snapshot snapshot_take(const Snapshot *wanted, const char *git_dir, const Strings *others);
+
 const Sample *snapshot_find(const Snapshot *snapshot, const char *path);
 void snapshot_encode(const Snapshot *snapshot, Buf *out);
 bool snapshot_decode(Reader in, Snapshot *snapshot);

@@ -10,14 +10,9 @@
 
 enum { ATTEMPTS = 5 };
 
-static void begin_snapshot(Launch *launch)
+static void take_snapshot(Launch *launch)
 {
     guard_begin(&launch->guard, &launch->spec->guard);
-}
-
-static void store_snapshot(Launch *launch)
-{
-    guard_store(&launch->guard);
 }
 
 static void review(Launch *launch)
@@ -44,7 +39,6 @@ static const struct {
     bool repeats; /* its steps are taken again for each attempt to build the jail */
 } features[] = {
     {"draft", .finish = leave_draft},
-    {"guard's snapshot", .start = begin_snapshot},
     {"log", .start = record_start, .finish = record_finish},
     {"audit", .start = audit_start, .finish = audit_finish},
     {"run's directory", .prepare = rundir_prepare, .finish = rundir_finish},
@@ -53,7 +47,7 @@ static const struct {
     {"system bus", .prepare = bus_prepare, .finish = bus_finish},
     {"Slurm", .prepare = slurm_prepare, .repeats = true},
     {"network", .prepare = network_prepare, .start = network_start, .finish = network_finish, .repeats = true},
-    {"guard", .start = store_snapshot, .finish = review},
+    {"guard", .start = take_snapshot, .finish = review},
     {"services", .finish = services_stop, .repeats = true},
     {"jail", .prepare = jail_prepare, .finish = jail_finish, .repeats = true},
 };

@@ -7,26 +7,10 @@
 #include "base/process.h"
 #include "review.h"
 #include "seccomp/offline.h"
-#include "take.h"
 
-static const char usage[] =
-    "Usage: guard\n"
-    "Started by agent-sandbox, with a request on standard input. Takes a snapshot of the files\n"
-    "that run programs later, or compares them with one and sets aside what a jail planted.\n";
-
-static void take(Reader *in)
-{
-    confine_to_reading();
-    const char *git_dir = get_text(in);
-    const Strings others = get_strings(in);
-    Snapshot wanted = {0};
-    if (!snapshot_decode(*in, &wanted))
-        die("the guard's request is damaged");
-    const Snapshot taken = snapshot_take(&wanted, git_dir, &others);
-    AUTO_BUF Buf answer = {0};
-    snapshot_encode(&taken, &answer);
-    helper_reply(&answer);
-}
+static const char usage[] = "Usage: guard\n"
+                            "Started by agent-sandbox, with a request on standard input. Compares the files that run\n"
+                            "programs later with a snapshot, and sets aside what a jail planted.\n";
 
 /*
  * To set a file aside is to change its directory. If the jail has closed that directory or put a link in its place,
@@ -93,9 +77,6 @@ int main(int argc, char **argv)
 {
     help_if_asked(argc, argv, usage);
     Reader in = helper_request();
-    if (get_u32(&in) == GUARD_TAKE)
-        take(&in);
-    else
-        report(review_request(&in), "", "");
+    report(review_request(&in), "", "");
     return 0;
 }

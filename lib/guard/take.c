@@ -1,10 +1,10 @@
-#include "take.h"
-
+/* Taking a snapshot copies bytes and parses none of them, so unlike the review it needs no confined helper. */
 #include <sys/param.h>
 
 #include "base/files.h"
 #include "base/path.h"
 #include "base/system.h"
+#include "guard/snapshot.h"
 
 enum { BYTES_BENEATH_MAX = 4 * 1024 * 1024, SNAPSHOT_MAX = 1024 * 1024 * 1024, OTHERS_MAX = 32 };
 
@@ -58,7 +58,7 @@ Snapshot snapshot_take(const Snapshot *wanted, const char *git_dir, const String
     if (clock_gettime(CLOCK_REALTIME_COARSE, &now) < 0)
         die_errno("cannot read the clock");
     snapshot.began = nanoseconds(now);
-    if (*git_dir)
+    if (git_dir)
         note_git_state(&snapshot, git_dir);
     FOR_EACH (sample, &wanted->samples)
         add_sample(&snapshot, sample->what);
