@@ -1,4 +1,5 @@
 /* Starts the back end, which starts `enter`. Nothing about the command or its variables is on their command lines. */
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -129,6 +130,22 @@ static Descriptors backend_descriptors(const Launch *launch, const BackendStart 
     return fds;
 }
 
+/*
+ * In a virtual machine the kernel often queues a new child behind its parent, although another CPU is idle. Moving
+ * ourselves lets both work at once, which saves a millisecond. It is only a hint, so failures are ignored.
+ */
+static void leave_cpu_to_child(void)
+{
+    cpu_set_t allowed;
+    const int here = sched_getcpu();
+    if (here < 0 || sched_getaffinity(0, sizeof allowed, &allowed) < 0)
+        return;
+    cpu_set_t others = allowed;
+    CPU_CLR((size_t)here, &others);
+    if (sched_setaffinity(0, sizeof others, &others) == 0)
+        (void)sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
 void jail_start(Launch *launch)
 {
     const LaunchSpec *spec = launch->spec;
@@ -152,6 +169,7 @@ void jail_start(Launch *launch)
         close(control[0]);
         become_backend(launch, &start.argv, &fds);
     }
+    leave_cpu_to_child();
     launch->jail = (Jail){.pid = pid, .control = control[0], .errors = errors[0], .mounts = -1, .root = -1};
     FOR_EACH (fd, &fds)
         close_at_exit(fd);
