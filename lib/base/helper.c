@@ -75,7 +75,8 @@ static char *last_words(const Helper *helper)
 /* `cause` is the errno with which its answer failed. */
 static bool explain_failure(Helper *helper, int cause, Error *error)
 {
-    const int status = helper->pid ? wait_or_kill(helper->pid, cause == EPIPE ? now_ms() + 1000 : 0) : -1;
+    const bool has_left = cause == EPIPE || cause == ECONNRESET;
+    const int status = helper->pid ? wait_or_kill(helper->pid, has_left ? now_ms() + 1000 : 0) : -1;
     errno = helper->pid ? ETIMEDOUT : helper->start_error;
     AUTO_FREE char *ending = cause == EMSGSIZE ? xstrdup("sent too long an answer") : failure_text(status);
     AUTO_FREE char *words = last_words(helper);

@@ -163,8 +163,10 @@ void view_look_up(const PathMap *paths, const char *path)
 {
     AUTO_RESOLVED Resolved found = resolve(paths, path);
     /* After an absent name, ".." can lead back to names that exist. Rules are also made for the resolved path. */
-    AUTO_FREE char *again = found.problem && !equal(found.path, path) ? resolve_path(paths, found.path) : NULL;
-    AUTO_STRINGS Strings pieces = is_granted_in_pieces(found.path) ? pieces_of(paths, found.path) : (Strings){0};
+    if (found.problem && !equal(found.path, path))
+        free(resolve_path(paths, found.path));
+    Strings pieces = is_granted_in_pieces(found.path) ? pieces_of(paths, found.path) : (Strings){0};
+    strings_free(&pieces);
 }
 
 void view_look_up_block(const PathMap *paths, const char *path)
