@@ -35,6 +35,21 @@ load ../lab/checks
     done
 }
 
+@test "the reading order names real code, at most 3,000 lines of it, and the functions behind every promise" {
+    cd /src
+    run -0 test/reading-order
+    code=$output
+    count=$(wc -l <<<"$code")
+    ((count > 2000 && count <= 3000)) || fail "it has $count lines"
+    table=$(sed -n '/^### Where each promise/,/^## /p' docs/architecture.md | grep '^|')
+    for promise in $(grep -oP '^PROMISE\(\w+, "\K[^"]+' lib/jail/promises.def); do
+        cut -d'|' -f2 <<<"$table" | grep -q "\`$promise\`" || fail "$promise is left out"
+    done
+    for name in $(grep -oP '`\K[a-z]+_[a-z_]+(?=`)' <<<"$table"); do
+        grep -qE "^[a-zA-Z].*[ *]$name\(" <<<"$code" || fail "$name is not in the reading order"
+    done
+}
+
 @test "every example of configuration is valid" {
     example docs/configuration.md ini 1 | user_config
     example docs/configuration.md ini 2 | admin_config
