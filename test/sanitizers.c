@@ -1,6 +1,7 @@
 /* Linked into every program by `make sanitized`, as the product's helpers get no environment. */
 #include <errno.h>
 #include <fcntl.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -9,10 +10,19 @@ const char *__asan_default_options(void);
 const char *__ubsan_default_options(void);
 void __sanitizer_set_report_fd(void *fd);
 
-/* Once confined, the gate and the key broker cannot open a file to write. The Makefile makes this one for any user. */
+static bool confines_itself(void)
+{
+    static const char *const names[] = {"gate", "key-broker", "inspect", "env-scrub", "guard"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (strcmp(program_invocation_short_name, names[i]) == 0)
+            return true;
+    return false;
+}
+
+/* A confined helper cannot open a file to write. The Makefile makes this one for any user. */
 __attribute__((constructor)) static void open_report_early(void)
 {
-    if (strcmp(program_invocation_short_name, "gate") != 0 && strcmp(program_invocation_short_name, "key-broker") != 0)
+    if (!confines_itself())
         return;
     const int fd = open("/out/sanitizers/gate", O_WRONLY | O_APPEND | O_CLOEXEC);
     if (fd >= 0)

@@ -20,4 +20,10 @@ BATS_TEST_TIMEOUT=600
     done
     cgroup_stops_hogs v1
     [[ -z $(find /sys/fs/cgroup -name 'agent-sandbox-*') ]]
+    # A launch that fails after it has made its cgroup frees it too.
+    mount --bind $LAB/bin/crash $LIBEXEC/enter
+    defer umount $LIBEXEC/enter
+    run -125 as_user agent-sandbox --memory 100M true
+    says 'by cgroup v1' 'cannot build the jail'
+    [[ -z $(find /sys/fs/cgroup -name 'agent-sandbox-*') ]]
 }

@@ -1,0 +1,107 @@
+# What the front end, the launcher and the helpers that read a jail's files each hold, and what a failure of one means.
+# shellcheck disable=SC2016
+
+load ../lab/helpers
+load ../lab/checks
+load ../lab/backends
+
+SEGV='was killed by signal 11'
+
+crashes() {
+    stand_in_for "$LIBEXEC/$1"
+    cp $LAB/bin/crash "$LIBEXEC/$1"
+}
+
+# memory_holds PID TEXT: searches the process's writable memory.
+memory_holds() {
+    local range start end
+    for range in $(awk '$2 ~ /^rw/ { print $1 }' "/proc/$1/maps"); do
+        start=$((16#${range%-*})) end=$((16#${range#*-}))
+        dd if="/proc/$1/mem" bs=4096 skip=$((start / 4096)) count=$(((end - start) / 4096)) 2>/dev/null || true
+    done | grep -caF "$2" >/dev/null
+}
+
+@test "the launcher's memory holds no variable that was removed" {
+    export MY_SECRET_TOKEN=made-up-and-removed MY_COLOUR=made-up-and-passed
+    hold_jail true
+    [[ $(readlink /proc/$HELD_PID/exe) == "$LIBEXEC/launcher" && $(</proc/$HELD_PID/comm) == agent-sandbox ]]
+    memory_holds "$HELD_PID" made-up-and-passed
+    run -1 memory_holds "$HELD_PID" made-up-and-removed
+    release_jail
+    ((status == 0))
+}
+
+@test "inspect, env-scrub and guard get no environment, and confine themselves before they read the project" {
+    require strace
+    as_user git init -q
+    user_file .envrc 'export A=1'
+    run -0 as_user strace -ff -qq -o $SCRATCH/trace agent-sandbox -q true
+    for name in inspect env-scrub guard; do
+        trace=$(grep -l "^execve(\"$LIBEXEC/$name\"" $SCRATCH/trace.*)
+        grep -q '^execve.* 0 vars ' $trace || fail "$name has an environment"
+        grep -q '^seccomp(.* = 0$' $trace || fail "$name is not confined"
+        run -1 grep -E "^open.*$PROJECT/" <(sed '/^seccomp(/q' $trace | grep -v O_PATH)
+    done
+    grep -q "^open.*/.git/config" "$(grep -l "^execve(\"$LIBEXEC/inspect\"" $SCRATCH/trace.*)"
+}
+
+@test "no command runs if inspect, draft or the launcher fails" {
+    run -0 jail --draft true
+    crashes draft
+    is_rejected -q --draft
+    says "the helper draft $SEGV"
+    mv $LIBEXEC/launcher $SCRATCH
+    defer mv $SCRATCH/launcher $LIBEXEC
+    is_rejected -q
+    says 'the helper launcher could not be started'
+    crashes inspect
+    is_rejected -q
+    says "the helper inspect $SEGV"
+}
+
+@test "a review that crashes is reported, and the next launch does it" {
+    crashes guard
+    run -0 jail sh -c 'echo "touch pwned" >.envrc'
+    says 'have not been checked' "the helper guard $SEGV"
+    [[ -e .envrc ]]
+    cp $LIBEXEC/guard.real $LIBEXEC/guard
+    run -0 jail true
+    says .envrc 'set aside'
+    [[ ! -e .envrc ]]
+}
+
+@test "a failure of the launcher during the run still ends the jail, runs the guard and writes the exit record" {
+    require strace
+    # With no gate, the launcher's next poll is that of its main loop.
+    hold_jail true --network open
+    user_file .envrc 'touch pwned'
+    background strace -qq -o /dev/null -p "$HELD_PID" -e trace=poll,ppoll -e inject=poll,ppoll:error=ENOMEM:when=1
+    wait_for gone "$HELD_PID"
+    release_jail
+    ((status == 125))
+    says 'cannot wait for the jail' .envrc 'set aside'
+    [[ ! -e .envrc ]]
+    tail -n 1 "$(run_log)" | jq -e '.event == "exit" and .status == 125 and .started'
+    nothing_runs
+    run -1 compgen -G "$RUNTIME/[0-9]*"
+}
+
+@test "a launch that fails after its draft is made leaves none, and leaves an earlier one whole" {
+    is_rejected -q --draft --ro /no/such/path
+    run -125 ctl diff
+    says 'has no draft'
+    run -0 jail --draft touch new
+    draft=${output##*--draft=}
+    is_rejected -q --draft="$draft" --ro /no/such/path
+    run -0 ctl apply
+    [[ -e new ]]
+}
+
+words_arrive_unchanged() {
+    run -0 jail printf '%s\n' /run/agent-sandbox/note.md
+    [[ ${lines[-1]} == /run/agent-sandbox/note.md ]]
+}
+
+@test "the words of the command are never rewritten" {
+    on_each words_arrive_unchanged bwrap firejail landlock
+}
