@@ -7,12 +7,6 @@ load ../lab/backends
 
 SEGV='was killed by signal 11 (Segmentation fault)'
 
-# crashes PROGRAM: from now until the end of the test.
-crashes() {
-    stand_in_for "$1"
-    cp $LAB/bin/crash "$1"
-}
-
 launch_finding() {
     ctl doctor --json "$@" | jq -r '.[] | select(.name == "launch") | .detail'
 }

@@ -32,6 +32,12 @@ stand_in_for() {
     chmod 755 "$1"
 }
 
+# crashes PROGRAM: from now until the end of the test.
+crashes() {
+    stand_in_for "$1"
+    cp $LAB/bin/crash "$1"
+}
+
 # verified [OPTION...]: "NAME RESULT" for each promise.
 verified() {
     ctl verify --json "$@" | jq -r '.[] | "\(.name) \(.result)"'

@@ -7,11 +7,6 @@ load ../lab/backends
 
 SEGV='was killed by signal 11'
 
-crashes() {
-    stand_in_for "$LIBEXEC/$1"
-    cp $LAB/bin/crash "$LIBEXEC/$1"
-}
-
 # memory_holds PID TEXT: searches the process's writable memory.
 memory_holds() {
     local range start end
@@ -47,20 +42,20 @@ memory_holds() {
 
 @test "no command runs if inspect, draft or the launcher fails" {
     run -0 jail --draft true
-    crashes draft
+    crashes $LIBEXEC/draft
     is_rejected -q --draft
     says "the helper draft $SEGV"
     mv $LIBEXEC/launcher $SCRATCH
     defer mv $SCRATCH/launcher $LIBEXEC
     is_rejected -q
     says 'the helper launcher could not be started'
-    crashes inspect
+    crashes $LIBEXEC/inspect
     is_rejected -q
     says "the helper inspect $SEGV"
 }
 
 @test "a review that crashes is reported, and the next launch does it" {
-    crashes guard
+    crashes $LIBEXEC/guard
     run -0 jail sh -c 'echo "touch pwned" >.envrc'
     says 'have not been checked' "the helper guard $SEGV"
     [[ -e .envrc ]]
