@@ -11,6 +11,7 @@
 #include "guard/guard.h"
 #include "kernel/namespaces.h"
 #include "patch.h"
+#include "paths/host.h"
 #include "state/places.h"
 #include "verbs.h"
 
@@ -172,7 +173,9 @@ static void print_json(const Changes *changes)
 
 static bool show_patch(Task *task, Error *error)
 {
-    AUTO_FREE char *git = find_program(plan_to_judge(&task->options, NULL)->survey, "git");
+    Survey survey = *plan_to_judge(&task->options, NULL)->survey;
+    survey.paths = host_path_map_like(&survey.paths);
+    AUTO_FREE char *git = find_program(&survey, "git");
     if (!git)
         die("the patch is made by git, which is not installed; --stat lists the changes without it");
     return print_patch(&task->draft, task->real, &task->changes, git, error);

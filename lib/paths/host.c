@@ -33,6 +33,15 @@ PathMap host_path_map(void)
     return map;
 }
 
+PathMap host_path_map_like(const PathMap *sealed)
+{
+    PathMap map = *sealed;
+    const PathMap fresh = host_path_map();
+    map.slots = fresh.slots;
+    map.read = fresh.read;
+    return map;
+}
+
 void refuse_planted(const PathMap *map, const char *path)
 {
     AUTO_FREE char *whole = absolute_path(path);

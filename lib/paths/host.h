@@ -5,6 +5,8 @@
 
 /* An open map of the real file system. */
 PathMap host_path_map(void);
+/* The same, with the mounts and tainted directories of `sealed`. For questions that come after planning. */
+PathMap host_path_map_like(const PathMap *sealed);
 
 /* Dies if a link that a jail could have made is on the way. A relative path starts in the current directory. */
 void refuse_planted(const PathMap *map, const char *path);

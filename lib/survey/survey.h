@@ -145,7 +145,7 @@ Host survey_host(const Policy *policy);
 
 /*
  * A program for use outside the jail: the first `name` in the system's directories, else on our own PATH, that no jail
- * could have written or linked to. NULL if there is none. The caller frees.
+ * could have written or linked to. NULL if there is none. The map must be open. The caller frees.
  */
 char *find_program(const Survey *survey, const char *name);
 
