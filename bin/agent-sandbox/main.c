@@ -66,6 +66,7 @@ static void hold_to_options(const Policy *policy, const char *project_dir)
 int main(int argc, char **argv)
 {
     heap_prepare(PLAN_HEAP);
+    reserve_standard_descriptors();
     Options options = options_parse(argc, argv, true);
     AUTO_BUF Buf text = {0};
     if (options.help)

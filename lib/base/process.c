@@ -43,15 +43,30 @@ void require_free_descriptors(size_t count)
         die("too few descriptors are free; raise `ulimit -n` to %zu or more", open.count + 2 * count);
 }
 
-void close_from(int first)
+static bool try_to_close_from(int first)
 {
     if (syscall(CLOSE_RANGE_CALL, first, ~0U, 0) == 0)
-        return;
-    const Descriptors all = open_descriptors();
-    FOR_EACH (fd, &all)
-        if (*fd >= first)
-            close(*fd);
-    free(all.items);
+        return true;
+    AUTO_CLOSEDIR DIR *dir = opendir("/proc/self/fd");
+    uint64_t fd;
+    for (const struct dirent *entry; dir && (entry = next_entry(dir));)
+        if (parse_unsigned(entry->d_name, INT_MAX, &fd) && (int)fd >= first && (int)fd != dirfd(dir))
+            close((int)fd);
+    return dir != NULL;
+}
+
+void close_from(int first)
+{
+    if (!try_to_close_from(first))
+        die_errno("cannot list open descriptors in /proc/self/fd");
+}
+
+/* Writing to one of these fails, as it would have while it was closed. */
+void reserve_standard_descriptors(void)
+{
+    for (int fd = 0; fd < 3; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY | O_CLOEXEC) != fd)
+            die_errno("cannot open /dev/null");
 }
 
 bool set_inheritable(int fd, bool inheritable)
@@ -63,20 +78,19 @@ bool set_inheritable(int fd, bool inheritable)
 bool arrange_descriptors(const int *fds, size_t count)
 {
     const int null = open("/dev/null", O_RDWR | O_CLOEXEC);
-    AUTO_FREE int *moved = xmalloc(count * sizeof *moved);
+    int moved[count];
     for (size_t i = 0; i < count; i++)
         moved[i] = fcntl(fds[i] >= 0 ? fds[i] : null, F_DUPFD, (int)count);
     for (size_t i = 0; i < count; i++)
         if (dup2(moved[i], (int)i) < 0)
             return false;
-    close_from((int)count);
-    return true;
+    return try_to_close_from((int)count);
 }
 
 static bool place_descriptors(const Spawn *what)
 {
     const size_t count = MAX(what->fd_count, 3);
-    AUTO_FREE int *fds = xmalloc(count * sizeof *fds);
+    int fds[count];
     for (size_t i = 0; i < count; i++)
         fds[i] = i < what->fd_count ? what->fds[i] : -1;
     return arrange_descriptors(fds, count);
@@ -91,7 +105,7 @@ static bool reset_signals(void)
     return sigemptyset(&none) == 0 && sigprocmask(SIG_SETMASK, &none, NULL) == 0;
 }
 
-/* Until it execs, the child shares our memory, so it can leave its errno in `cause`. */
+/* Until it execs, the child shares our memory. So it must never die(), and leaves its errno in `cause` instead. */
 static _Noreturn void become(const Spawn *what, pid_t parent, volatile int *cause)
 {
     char *const no_env[] = {NULL};
@@ -103,16 +117,28 @@ static _Noreturn void become(const Spawn *what, pid_t parent, volatile int *caus
     _exit(EXIT_NOT_FOUND);
 }
 
+/* Every signal, except those that would end us anyway. The user can still interrupt an exec that stalls. */
+static bool signals_to_hold(sigset_t *set)
+{
+    static const int ending[] = {SIGHUP, SIGINT, SIGTERM};
+    struct sigaction action;
+    bool is_made = sigfillset(set) == 0;
+    for (size_t i = 0; i < COUNT(ending); i++)
+        if (sigaction(ending[i], NULL, &action) == 0 && action.sa_handler == SIG_DFL)
+            is_made &= sigdelset(set, ending[i]) == 0;
+    return is_made;
+}
+
 /*
  * After a fork, every page that we write to would fault once more, which costs a launch a millisecond per helper. So
  * this uses vfork, with signals blocked so that no handler of ours runs in the child.
  */
 pid_t spawn(const Spawn *what)
 {
-    sigset_t all, before;
+    sigset_t held, before;
     volatile int cause = 0;
     const pid_t parent = getpid();
-    if (sigfillset(&all) < 0 || (errno = pthread_sigmask(SIG_SETMASK, &all, &before)) != 0)
+    if (!signals_to_hold(&held) || (errno = pthread_sigmask(SIG_BLOCK, &held, &before)) != 0)
         return -1;
     const pid_t pid = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
     if (pid == 0)

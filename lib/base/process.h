@@ -51,6 +51,8 @@ Descriptors open_descriptors(void);
 /* Dies unless that many more can be opened. */
 void require_free_descriptors(size_t count);
 void close_from(int first);
+/* Opens each closed one of 0, 1 and 2, close-on-exec, so that a file that we open later is not taken for it. */
+void reserve_standard_descriptors(void);
 bool set_inheritable(int fd, bool inheritable);
 
 /* Makes fds[i] descriptor i, -1 meaning /dev/null, and closes all others. For a child about to exec. */

@@ -57,7 +57,7 @@ static void start_helper(const DraftRequest *request, int messages)
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0 || atexit(end_helper_at_exit) != 0)
         die_errno("cannot make a socket pair");
-    const int fds[] = {ends[1], ends[1], fcntl(messages, F_GETFD) < 0 ? -1 : messages};
+    const int fds[] = {ends[1], ends[1], messages};
     const pid_t pid =
         spawn(&(Spawn){.argv = (char *const[]){path, NULL}, .env = env.items, .fds = fds, .fd_count = COUNT(fds)});
     if (pid < 0)

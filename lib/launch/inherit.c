@@ -21,10 +21,7 @@ InheritedList inherit_list(void)
             PUSH(&list, (Inherited){.number = *fd, .fd = *fd, .relay_end = -1});
     }
     free(all.items);
-    /* A closed standard descriptor is filled, or the next file that we open would be taken for it. */
-    for (int fd = 0; fd < 3; fd++)
-        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR | O_CLOEXEC) != fd)
-            die_errno("cannot open /dev/null");
+    reserve_standard_descriptors();
     return list;
 }
 

@@ -42,10 +42,13 @@ load ../lab/checks
     count=$(wc -l <<<"$code")
     ((count > 2000 && count <= 3000)) || fail "it has $count lines"
     table=$(sed -n '/^### Where each promise/,/^## /p' docs/architecture.md | grep '^|')
-    for promise in $(grep -oP '^PROMISE\(\w+, "\K[^"]+' lib/jail/promises.def); do
+    promises=$(grep -oP '^PROMISE\(\w+, "\K[^"]+' lib/jail/promises.def)
+    names=$(grep -oP '`\K[a-z]+_[a-z_]+(?=`)' <<<"$table")
+    [[ $promises == *privileges* && $names == *view_forbids* && $code == *'return plan;'* ]]
+    for promise in $promises; do
         cut -d'|' -f2 <<<"$table" | grep -q "\`$promise\`" || fail "$promise is left out"
     done
-    for name in $(grep -oP '`\K[a-z]+_[a-z_]+(?=`)' <<<"$table"); do
+    for name in $names; do
         grep -qE "^[a-zA-Z].*[ *]$name\(" <<<"$code" || fail "$name is not in the reading order"
     done
 }

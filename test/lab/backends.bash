@@ -35,7 +35,7 @@ stand_in_for() {
 # crashes PROGRAM: from now until the end of the test.
 crashes() {
     stand_in_for "$1"
-    cp $LAB/bin/crash "$1"
+    cp "$LAB/bin/crash" "$1"
 }
 
 # verified [OPTION...]: "NAME RESULT" for each promise.

@@ -10,7 +10,7 @@ SEGV='was killed by signal 11'
 # memory_holds PID TEXT: searches the process's writable memory.
 memory_holds() {
     local range start end
-    for range in $(awk '$2 ~ /^rw/ { print $1 }' "/proc/$1/maps"); do
+    awk '$2 ~ /^rw/ { print $1 }' "/proc/$1/maps" | while read -r range; do
         start=$((16#${range%-*})) end=$((16#${range#*-}))
         dd if="/proc/$1/mem" bs=4096 skip=$((start / 4096)) count=$(((end - start) / 4096)) 2>/dev/null || true
     done | grep -caF "$2" >/dev/null
@@ -88,6 +88,12 @@ memory_holds() {
     run -0 jail --draft touch new
     draft=${output##*--draft=}
     is_rejected -q --draft="$draft" --ro /no/such/path
+    run -0 ctl apply
+    [[ -e new ]]
+}
+
+@test "a draft starts when standard input and error are closed, and they stay closed inside" {
+    run -0 as_user sh -c 'agent-sandbox --draft --set DRAFT_METHOD=copy sh -c "[ -e /dev/fd/2 ] || touch new" <&- 2>&-'
     run -0 ctl apply
     [[ -e new ]]
 }
