@@ -103,7 +103,8 @@ static void add_jail(const Plan *plan, LaunchSpec *spec)
     spec->view = (View){.rules = {.new_dirs = view->rules.new_dirs, .new_files = view->rules.new_files},
                         .verdicts = view->verdicts,
                         .ops = view->ops,
-                        .watches = view->watches};
+                        .watches = view->watches,
+                        .firm = view->firm};
     spec->shape = plan->shape;
     spec->host = (Host){.bwrap = plan->survey->host.bwrap, .firejail = plan->survey->host.firejail};
     spec->translation =

@@ -90,8 +90,11 @@ static void end_backend(Launch *launch, pid_t pid, bool ends_by_itself)
     close_at_exit(&jail->root);
 }
 
-static void tell_of_ending(const Jail *jail)
+void jail_report(Launch *launch)
 {
+    const Jail *jail = &launch->jail;
+    if (!jail->is_ready)
+        return;
     if (jail->death)
         (jail->is_lost ? say : warn)("%s during the run", jail->death);
     if (jail->is_lost && (*jail->error || !jail->death))
@@ -113,10 +116,8 @@ void jail_finish(Launch *launch)
         descendants_end(&spared);
         free(spared.items);
     }
-    if (!jail->is_ready)
-        return;
-    terminal_take_back(&launch->caller);
-    tell_of_ending(jail);
+    if (jail->is_ready)
+        terminal_take_back(&launch->caller);
 }
 
 Pids own_processes(const Launch *launch)

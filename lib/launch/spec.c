@@ -115,6 +115,9 @@ static void code_view(Codec *codec, View *view)
     CODE_LIST(codec, &view->watches);
     FOR_EACH (watch, &view->watches)
         code_watch(codec, view, watch);
+    CODE_LIST(codec, &view->firm);
+    FOR_EACH (firm, &view->firm)
+        code_watch(codec, view, firm);
     code_strings(codec, &view->rules.new_dirs);
     CODE_LIST(codec, &view->rules.new_files);
     FOR_EACH (file, &view->rules.new_files) {

@@ -173,6 +173,8 @@ void jail_prepare(Launch *launch);
 /* Runs the command, and gives its wait status. */
 int jail_run(Launch *launch);
 void jail_finish(Launch *launch);
+/* After jail_finish: says so if the jail, once built, was killed or failed. */
+void jail_report(Launch *launch);
 /* After jail_finish: dies with the reason why the jail could not be built. */
 _Noreturn void jail_give_up(const Launch *launch);
 /* Our children that are not the jail's. The caller frees the items. */
