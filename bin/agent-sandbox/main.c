@@ -54,7 +54,10 @@ static Request request_from(const Options *options, int status_fd)
     return request;
 }
 
-/* A program reads no warnings, and may have checked a name that a jail has turned into a link since. */
+/*
+ * With --status-fd the caller is a program, which reads no warnings, so an overruled option is an error. So is a
+ * project behind a symlink, because a jail may have planted that link since the caller checked the path.
+ */
 static void hold_to_options(const Policy *policy, const char *project_dir)
 {
     if (policy->overruled_option)

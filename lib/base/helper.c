@@ -118,6 +118,6 @@ Reader helper_request(void)
 void helper_reply(Buf *answer)
 {
     if (!frame_send(STDOUT_FILENO, answer, NULL, 0, NO_DEADLINE))
-        die_errno("cannot answer the launcher");
+        die_errno("cannot answer agent-sandbox");
     answer->size = 0;
 }

@@ -1,6 +1,6 @@
 /*
- * The launcher lives beside the jail for the whole run, and reads messages from it. An exec leaves the user's
- * environment, the Policy and the Survey behind, so that process cannot leak them.
+ * The launcher lives beside the jail for the whole run, and reads messages from it. An exec leaves behind all that is
+ * not in the launch spec, such as the variables that were removed, so that process cannot leak it.
  */
 #include <unistd.h>
 

@@ -1,6 +1,7 @@
 /*
  * The launch spec: everything that the launcher is told. The front end takes it from the Plan, with every decision
- * made. It has no Policy and no Survey, and of the user's variables only those that the jail or a helper is to get.
+ * made. The launcher reads no Policy and no Survey, and has only those of the user's variables that the jail or a
+ * helper is to get.
  * A member that is a pointer must be listed in spec.c.
  */
 #pragma once

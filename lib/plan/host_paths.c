@@ -14,7 +14,7 @@ static bool replaces(const Rule *rule)
     return rule->kind == RULE_OWN || rule->kind == RULE_FILE || rule->kind == RULE_COVER;
 }
 
-/* The host's own files must do for the name services. Without masks, hiding some account files would gain nothing. */
+/* This back end cannot replace files in /etc. If it has no masks either, hiding some account files gains nothing. */
 static bool is_pointless(const Backend *backend, const Rule *rule)
 {
     return (rule->kind == RULE_FILE && path_within(rule->path, "/etc")) ||

@@ -19,6 +19,7 @@ static void set_variables(const Assigner *to, const NetworkPlan *network)
     set_slurm_variables(to->survey, to->env);
 }
 
+/* `keeps_blocks` is for a caller that is a program, such as the service, whose grants may come from its clients. */
 Rules access_rules(const Policy *policy, const Survey *survey, Notices *notices)
 {
     Rules rules = {.paths = &survey->paths,

@@ -10,8 +10,8 @@
 typedef struct {
     Policy *policy;
     KeyId key;
-    const Entries *bound;
-    Origin rule; /* the admin's line */
+    const Entries *bound; /* the key's value from the shipped and admin files alone */
+    Origin rule;          /* the admin's line */
     bool is_job;
 } Clamp;
 
@@ -65,8 +65,8 @@ static void keep_floor(const Clamp *clamp)
             PUSH(&merged, *entry);
     }
     /*
-     * The note blames the line that replaced the list, which is the origin of its first entry. The entries that an
-     * option added are kept, so this does not count as an overruled option.
+     * The warning names the line that replaced the list, which is the origin of its first entry. The entries that an
+     * option added are kept, so this is not recorded as an overruled option.
      */
     const char *overruled_option = clamp->policy->overruled_option;
     if (merged.count && !clamp->is_job)

@@ -1,4 +1,4 @@
-/* Some keys of a Policy, for a helper or for the jail. The rest, which may hold secrets, stay in the launcher. */
+/* Some keys of a Policy, for a helper or for the jail. The rest, which may hold secrets, stay in the front end. */
 #pragma once
 
 #include "base/wire.h"

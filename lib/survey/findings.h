@@ -1,8 +1,8 @@
 /*
- * What the launcher and the `inspect` helper say to each other. Both are of one installation, so there is no version.
+ * What the front end and the `inspect` helper say to each other. Both are of one installation, so there is no version.
  *
  * The helper answers in two stages. It sends the first before it reads the content of any file that a jail could have
- * written, so a hostile file cannot have influenced it. inspection.c says what the launcher accepts from each.
+ * written, so a hostile file cannot have influenced it. inspection.c says what the front end accepts from each.
  */
 #pragma once
 

@@ -18,7 +18,7 @@ static bool is_from_first_stage(const Survey *survey, const Policy *policy, cons
     return is_first_stage;
 }
 
-/* A late copy can stand only for a file that a jail could write anyway. */
+/* `inspect` may be compromised by its second answer, so a copy from that is accepted only for a tainted file. */
 static bool is_seed(const Survey *survey, const Policy *policy, const Finding *finding, bool is_first_stage)
 {
     return finding->number <= policy_list(policy, KEY_HOME_SEEDED_FILES)->count &&

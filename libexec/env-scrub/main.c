@@ -1,4 +1,4 @@
-/* Applies the policy's rules for variables to a whole environment. The launcher never matches them against it. */
+/* Applies the policy's rules for variables to a whole environment. The front end does not repeat that work. */
 #include <unistd.h>
 
 #include "base/environment.h"
@@ -16,7 +16,7 @@ static const char usage[] = "Usage: env-scrub [OPTION...] -- PROGRAM [ARG...]\n"
                             "answers with the result.\n";
 
 /* A variable that only loses a password counts as removed, and its cleaned form is listed apart. */
-static void answer_launcher(void)
+static void answer_request(void)
 {
     confine_to_reading();
     Reader in = helper_request();
@@ -77,6 +77,6 @@ int main(int argc, char **argv)
     help_if_asked(argc, argv, usage);
     if (argc > 1)
         run_program(argv + 1);
-    answer_launcher();
+    answer_request();
     return 0;
 }

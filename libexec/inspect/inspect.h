@@ -37,5 +37,5 @@ void inspect_repository(Inspection *self);
 void scan_for_secrets(Inspection *self);
 void inspect_nested_repositories(Inspection *self);
 void inspect_settings(Inspection *self);
-/* Tells the launcher if git tracks that file, or might. */
+/* Tells the front end if git tracks that file, or might. */
 void report_tracking(Inspection *self, const char *path);

@@ -1,6 +1,6 @@
 /*
  * Reads, for the Survey, every file whose content a jail could have chosen. It confines itself first, so that a bug in
- * a parser does not hand a jail the launcher's keys or rights. survey/findings.h describes the two stages.
+ * a parser does not hand a jail the front end's keys or rights. survey/findings.h describes the two stages.
  */
 #include <stdarg.h>
 #include <stdio.h>

@@ -129,7 +129,7 @@ static void show_installation(Following *state, const char *dir)
 
 static void follow_dir(Following *state, const char *dir, int depth);
 
-/* A link that a jail could have made may lead to a listed installation, or to what that jail had anyway. */
+/* A planted link is followed only to a listed installation, or within the tainted directory that holds it. */
 static void follow_planted(Following *state, const Resolved *found)
 {
     const Strings *tainted = &state->paths->tainted;

@@ -1,5 +1,4 @@
-/* What the launcher accepts from the `inspect` helper, which may have been taken over by the time of its second answer.
- */
+/* What the front end accepts from the `inspect` helper, which may be compromised by its second answer. */
 #include "made-up.h"
 #include "survey/steps.h"
 

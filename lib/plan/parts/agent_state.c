@@ -51,7 +51,8 @@ static void replace_state(const Survey *survey, const Agent *agent, Rules *rules
 
 /*
  * The project gets a lasting directory of its own in place of the one with every project's transcripts, and in it the
- * host's entries for this project. A marker is read-only, so that no jail can offer its entry to another project.
+ * host's entries for this project. A marker file names the project that owns an entry. It is read-only, so that a jail
+ * cannot change the owner.
  */
 static void add_project_data(const Survey *survey, const ProjectData *data, Rules *rules)
 {

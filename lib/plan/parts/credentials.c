@@ -185,7 +185,7 @@ static void add_route(const Assigner *to, const NetworkPlan *network, const char
     set_inside(to, credential, &route, source->agent);
     if (network->mode == NETWORK_ISOLATED && !source->is_named)
         return;
-    /* An agent keeps its model server on a locked port, but can send nothing else there. */
+    /* If HOST_PORTS is locked, an agent may still use a model server on this host, but only the model API's paths. */
     const bool is_locked = is_locked_port(policy, to->survey, credential, &target);
     const bool only_model = is_locked && source->agent && !route.paths.count;
     if (only_model)

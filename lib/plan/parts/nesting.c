@@ -47,7 +47,7 @@ static void weigh(const Policy *policy, const View *view, const Watch *watch, Ri
         *worst = (Risk){rank_of(watch->rule), watch->path, watch->rule};
 }
 
-/* A firm rule that another rule hides or outranks has no watch, but its path could be moved along with the other's. */
+/* Denials and binding blocks are checked too. They may have no watch, but a rename would still move their paths. */
 static Risk worst_risk(const Policy *policy, const View *view)
 {
     Risk worst = {0};

@@ -7,7 +7,7 @@ void add_toolchains(const Survey *survey, Rules *rules)
         add_path(rules, RULE_READ, found->subject, "FOLLOW_TOOLCHAINS");
 }
 
-/* A copy from which nothing was taken is automatic, so the real file is shown instead wherever it is visible. */
+/* If no secret was removed from the copy, the rule is automatic, so the real file wins wherever it is visible. */
 static void add_copies(const Policy *policy, const Findings *seeds, bool is_plain, Rules *rules)
 {
     const Entries *entries = policy_list(policy, KEY_HOME_SEEDED_FILES);

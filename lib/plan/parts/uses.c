@@ -1,7 +1,7 @@
 /* Host paths that reach the jail under another name, such as the note. The admin's blocks hold for them too. */
 #include "plan/parts.h"
 
-/* ACCESS_MASKED stands for a key file. Its key stays outside the jail, which is all that SECRET_PATHS asks. */
+/* Callers pass ACCESS_MASKED for the key broker's files. Those never enter the jail, so SECRET_PATHS allows them. */
 static void check_use(const Survey *survey, const View *view, const char *why, const Entry *entry, Access access)
 {
     if (!entry || !entry_is_users(entry))
