@@ -42,6 +42,8 @@ static Survey *begin(const Policy *policy, const Request *request)
     Survey *survey = xmalloc(sizeof *survey);
     survey->request = complete(policy, request);
     survey->paths = host_path_map();
+    /* Looking up a path records every directory on the way but this one. */
+    (void)path_ask(&survey->paths, PATH_INFO, "/");
     survey_places(survey, policy);
     return survey;
 }
