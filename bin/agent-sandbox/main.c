@@ -105,6 +105,5 @@ int main(int argc, char **argv)
         print_out(&text);
         return EXIT_SUCCESS;
     }
-    draft_keep();
     exec_launcher(plan, draft, argv);
 }

@@ -1,6 +1,7 @@
 /*
  * What the front end asks of the `draft` helper. The helper answers with the draft's directory and tree and the
- * descriptors below. It then waits for one byte, which says that the launch goes ahead; without it, it undoes its work.
+ * descriptors below. It then waits for one byte, which the launcher sends as it takes over; without it, it undoes its
+ * work.
  */
 #pragma once
 

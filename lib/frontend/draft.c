@@ -60,8 +60,9 @@ static void start_helper(const DraftRequest *request, int messages)
     const int fds[] = {ends[1], ends[1], messages};
     const pid_t pid =
         spawn(&(Spawn){.argv = (char *const[]){path, NULL}, .env = env.items, .fds = fds, .fd_count = COUNT(fds)});
+    const char *advice = pid < 0 && errno == EAGAIN ? "Check `ulimit -u`" : HELPER_ADVICE;
     if (pid < 0)
-        die("the helper draft %s. " HELPER_ADVICE, failure_text(-1));
+        die("the helper draft %s. %s", failure_text(-1), advice);
     close(ends[1]);
     helper.pid = pid;
     helper.socket = ends[0];
@@ -107,12 +108,7 @@ DraftSpec draft_enter(const Policy *policy, const char *resumed, Request *reques
         fail_with_helper();
     join(&answer, policy->project);
     draft.lock = take_fd(&answer.fds[DRAFT_LOCK_FD]);
+    draft.helper = helper.pid;
+    draft.socket = helper.socket;
     return draft;
-}
-
-void draft_keep(void)
-{
-    if (helper.pid && send(helper.socket, "", 1, MSG_NOSIGNAL) != 1)
-        fail_with_helper();
-    (void)end_helper();
 }

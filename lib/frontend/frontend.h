@@ -16,10 +16,9 @@ LogSpec log_spec_of(const Plan *plan);
 
 /*
  * draft.c: from here on, this process and its children see the draft at the project's path. It needs a single thread,
- * and sets the request's run id and draft tree. If we exit before draft_keep, a new draft is removed again.
+ * and sets the request's run id and draft tree. If we end before the launcher takes over, a new draft is removed again.
  */
 DraftSpec draft_enter(const Policy *policy, const char *resumed, Request *request);
-void draft_keep(void);
 
 /* exec.c: this process becomes the launcher, with the same id, arguments and descriptors. Dies on failure. */
 _Noreturn void exec_launcher(const Plan *plan, DraftSpec draft, char *const *argv);

@@ -5,7 +5,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "draft/draft.h"
 #include "launch/steps.h"
 
 enum { ATTEMPTS = 5 };
@@ -20,12 +19,6 @@ static void review(Launch *launch)
     guard_end(&launch->guard, launch->log_fd);
 }
 
-static void leave_draft(Launch *launch)
-{
-    if (launch->spec->draft.dir)
-        draft_leave(launch->spec->draft.dir, launch->spec->draft.real);
-}
-
 typedef void Step(Launch *launch);
 
 /*
@@ -38,7 +31,7 @@ static const struct {
     Step *prepare, *start, *finish;
     bool repeats; /* its steps are taken again for each attempt to build the jail */
 } features[] = {
-    {"draft", .finish = leave_draft},
+    {"draft", .prepare = draft_prepare, .finish = draft_finish},
     {"log", .start = record_start, .finish = record_finish},
     {"audit", .start = audit_start, .finish = audit_finish},
     {"run's directory", .prepare = rundir_prepare, .finish = rundir_finish},

@@ -239,6 +239,9 @@ bool launch_spec_decode(const Buf *bytes, LaunchSpec *spec)
 
 bool launch_spec_share_descriptors(const LaunchSpec *spec, bool share)
 {
-    return (!spec->status_fd || set_inheritable(spec->status_fd, share)) &&
-           (!spec->draft.dir || (set_inheritable(spec->draft.real, share) && set_inheritable(spec->draft.lock, share)));
+    const int of_draft[] = {spec->draft.real, spec->draft.lock, spec->draft.socket};
+    bool is_done = !spec->status_fd || set_inheritable(spec->status_fd, share);
+    for (size_t i = 0; spec->draft.dir && i < COUNT(of_draft); i++)
+        is_done = is_done && set_inheritable(of_draft[i], share);
+    return is_done;
 }

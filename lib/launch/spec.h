@@ -43,11 +43,14 @@ typedef struct {
 typedef struct {
     const char *dir; /* NULL if there is none */
     int real, lock;  /* descriptors: of the real project, and the one that holds the draft's lock */
+    pid_t helper;    /* the `draft` helper, which undoes its work unless it is told to keep it, */
+    int socket;      /* through this */
 } DraftSpec;
 
 typedef struct {
     const char *run_id, *project, *user_name;
-    int status_fd; /* 0 without one */
+    char process_name[16]; /* the front end's */
+    int status_fd;         /* 0 without one */
     bool is_quiet, relay_no_signals;
 
     /* The jail. */

@@ -88,6 +88,10 @@ typedef struct {
 
 /* Each step dies on failure. Descriptors that a step opens must be close-on-exec. */
 
+/* draft.c */
+void draft_prepare(Launch *launch);
+void draft_finish(Launch *launch);
+
 /* record.c */
 void record_start(Launch *launch);
 void record_finish(Launch *launch);

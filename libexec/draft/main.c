@@ -6,9 +6,11 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
+#include <sys/prctl.h>
 #include <sys/statfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -159,6 +161,14 @@ static void undo(void)
         warn("cannot update %s: %s", draft->dir, strerror(errno));
 }
 
+/* From now on the draft can be found. If the launch is interrupted or killed, we must live to undo our work. */
+static void outlive_front_end(void)
+{
+    sigset_t all;
+    if (sigfillset(&all) < 0 || sigprocmask(SIG_BLOCK, &all, NULL) < 0 || prctl(PR_SET_PDEATHSIG, 0) < 0)
+        die_errno("cannot block signals");
+}
+
 static void hand_over(const Draft *draft, int lock)
 {
     AUTO_BUF Buf answer = {0};
@@ -181,6 +191,7 @@ int main(int argc, char **argv)
     Draft *draft = &entered.draft;
     strings_add(&draft->runs, request.run_id);
     draft->knows_all = false;
+    outlive_front_end();
     if (!draft_save(draft))
         die_errno("cannot write the draft in %s; make room, or set DRAFT_DIR", draft->dir);
     hand_over(draft, lock);

@@ -35,10 +35,10 @@ int main(int argc, char **argv)
     const char *number = env_nonempty(LAUNCH_SPEC_VARIABLE);
     if (!number)
         help_if_asked(argc, argv, usage);
-    if (prctl(PR_SET_NAME, "agent-sandbox") < 0)
-        die_errno("cannot name the launcher");
     heap_prepare(USUAL_HEAP);
     LaunchSpec spec = read_spec(number);
+    if (prctl(PR_SET_NAME, spec.process_name) < 0)
+        die_errno("cannot name the launcher");
     if (spec.status_fd) {
         messages_to(spec.status_fd);
         log_copy_to(spec.status_fd);

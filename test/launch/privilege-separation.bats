@@ -98,6 +98,22 @@ memory_holds() {
     [[ -e new ]]
 }
 
+no_drafts() {
+    [[ -z $(find $USER_HOME/.local/state/agent-sandbox/drafts -mindepth 1) ]]
+}
+
+@test "a launch that is killed before the launcher takes over leaves no draft" {
+    stand_in_for $LIBEXEC/launcher "touch $SCRATCH/started" 'kill -KILL $$'
+    run -137 jail --draft true
+    [[ -e $SCRATCH/started ]]
+    wait_for no_drafts
+}
+
+@test "a limit on file size that is too low for a launch gets a message" {
+    run -125 as_user bash -c 'ulimit -f 1; agent-sandbox -q true 2>&1 | cat; exit "${PIPESTATUS[0]}"'
+    says 'File too large'
+}
+
 words_arrive_unchanged() {
     run -0 jail printf '%s\n' /run/agent-sandbox/note.md
     [[ ${lines[-1]} == /run/agent-sandbox/note.md ]]
