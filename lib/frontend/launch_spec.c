@@ -1,4 +1,5 @@
 /* Takes from a Plan what the launcher and its services need, and no more. */
+#include "base/cache.h"
 #include "base/environment.h"
 #include "frontend/frontend.h"
 #include "plan/sandbox_info.h"
@@ -110,6 +111,7 @@ static void add_jail(const Plan *plan, LaunchSpec *spec)
     spec->translation =
         (Translation){.profile = translation->profile, .checks = translation->checks, .grants = translation->grants};
     spec->confinement = plan->confinement;
+    spec->confinement.filter.maker = hash_file_identity(HASH_START, "/proc/self/exe");
     spec->command = plan->command;
     spec->dir = plan->survey->request.dir;
     spec->passed_env = plan->env.passed;

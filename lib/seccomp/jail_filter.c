@@ -165,7 +165,7 @@ void seccomp_filters(FilterShape shape, const char *cache_dir, Buf *out)
 {
     AUTO_STRINGS Strings lists = read_lists();
     const unsigned choices[] = {(unsigned)shape.level, shape.nesting, shape.open_network, shape.needs};
-    uint64_t key = hash_bytes(HASH_START, choices, sizeof choices);
+    uint64_t key = hash_bytes(HASH_START ^ shape.maker, choices, sizeof choices);
     key = hash_bytes(key, seccomp_version(), sizeof *seccomp_version());
     FOR_EACH (list, &lists)
         key = hash_text(key, *list);

@@ -9,6 +9,7 @@ typedef struct {
     bool nesting;
     bool open_network;
     unsigned needs; /* NEED_ flags from seccomp/needs.h */
+    uint64_t maker; /* identifies the program that chose this shape, so that a rebuilt one uses no old cache */
 } FilterShape;
 
 /*
