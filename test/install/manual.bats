@@ -143,6 +143,6 @@ manager.shutdown_kernel()' $USER_HOME/.ssh/id_rsa
 
 @test "the library's folders depend on each other one way" {
     cd /src/lib
-    run -0 tsort < <(grep -o '^#include "[a-z]*/' ./*/* | sed -E 's|^./([a-z]*)/.*"([a-z]*)/|\1 \2|')
-    says base planner
+    run -0 tsort < <(grep -ro '^#include "[a-z]*/' . | sed -E 's|^./([a-z]*)/.*"([a-z]*)/|\1 \2|')
+    says base launch
 }
