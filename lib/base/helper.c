@@ -44,6 +44,8 @@ void helper_ask(Helper *helper, const char *name, const Buf *request)
 {
     if (helper->start_error)
         close_channels(helper);
+    if (helper->pid && child_has_ended(helper->pid))
+        helper_end(helper);
     if (!helper->pid)
         *helper = helper_start(name);
     if (helper->pid && !frame_send(helper->socket, request, NULL, 0, now_ms() + ANSWER_MS))

@@ -18,7 +18,7 @@ typedef struct {
 
 /* Starts it ahead of its request, so that it loads while we do other work. A failure is left to helper_ask. */
 Helper helper_start(const char *name);
-/* Sends the request, after starting the helper if it is not running. A failure is reported by helper_receive. */
+/* Sends the request, after starting the helper unless it still runs. A failure is reported by helper_receive. */
 void helper_ask(Helper *helper, const char *name, const Buf *request);
 
 /* Replaces `answer` with the next frame. On failure the helper is ended, and `error` says what became of it. */

@@ -12,6 +12,9 @@ enum { ATTEMPTS = 5 };
 static void take_snapshot(Launch *launch)
 {
     guard_begin(&launch->guard, &launch->spec->guard);
+    /* It loads while the jail is built, and then waits, so that the end of the run need not wait for it. */
+    if (launch->guard.snapshot.size)
+        launch->guard.helper = helper_start("guard");
 }
 
 static void review(Launch *launch)
