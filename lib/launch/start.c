@@ -1,10 +1,10 @@
 /* Starts the back end, which starts `enter`. Nothing about the command or its variables is on their command lines. */
-#include <sched.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "backend/start/start.h"
+#include "base/cpu.h"
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/system.h"
@@ -130,20 +130,11 @@ static Descriptors backend_descriptors(const Launch *launch, const BackendStart 
     return fds;
 }
 
-/*
- * In a virtual machine the kernel often queues a new child behind its parent, although another CPU is idle. Moving
- * ourselves lets both work at once, which saves a millisecond. It is only a hint, so failures are ignored.
- */
+/* We move instead of the child, so that the jail's own CPU mask is never touched. */
 static void leave_cpu_to_child(void)
 {
-    cpu_set_t allowed;
-    const int here = sched_getcpu();
-    if (here < 0 || sched_getaffinity(0, sizeof allowed, &allowed) < 0)
-        return;
-    cpu_set_t others = allowed;
-    CPU_CLR((size_t)here, &others);
-    if (sched_setaffinity(0, sizeof others, &others) == 0)
-        (void)sched_setaffinity(0, sizeof allowed, &allowed);
+    const CpuHint hint = cpu_hint_begin(0);
+    cpu_hint_end(&hint);
 }
 
 void jail_start(Launch *launch)

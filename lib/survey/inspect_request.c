@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "agent/profile.h"
+#include "base/cpu.h"
 #include "base/environment.h"
 #include "base/path.h"
 #include "policy/subset.h"
@@ -106,6 +107,8 @@ Helper inspection_start(const Survey *survey, const Policy *policy, const Autoru
     for (InspectInput list = 0; list < INPUT_COUNT; list++)
         put_strings(&request, &input[list]);
     Helper helper = survey->request.inspect;
+    const CpuHint beside_us = helper.pid ? cpu_hint_begin(helper.pid) : (CpuHint){0};
     helper_ask(&helper, "inspect", &request);
+    cpu_hint_end(&beside_us);
     return helper;
 }
