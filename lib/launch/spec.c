@@ -66,17 +66,15 @@ static void code_buf(Codec *codec, Buf *buf)
     buf_add(buf, bytes.next, bytes.left);
 }
 
-/* A rule that several operations share is copied for each. */
+/* A rule that several operations share is copied for each, without the texts that only the Plan needs. */
 static void code_rule(Codec *codec, const Rule **shared)
 {
     if (!*shared)
         return;
     Rule *rule = code_block(codec, *shared, sizeof *rule);
-    code_text(codec, &rule->path);
-    code_text(codec, &rule->origin.file);
-    code_text(codec, &rule->why);
     code_text(codec, &rule->source);
-    code_text(codec, &rule->content);
+    if (!codec->out)
+        rule->path = rule->origin.file = rule->why = rule->content = NULL;
     *shared = rule;
 }
 

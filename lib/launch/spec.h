@@ -55,7 +55,7 @@ typedef struct {
 
     /* The jail. */
     const Backend *backend;
-    View view;       /* of its `rules`, only the new directories and files */
+    View view;       /* of `rules`, only the new directories and files; of a Rule's texts, only `source` */
     JailShape shape; /* launch() sets its `view` and `host` */
     Host host;
     Translation translation; /* only the profile, checks and grants */
