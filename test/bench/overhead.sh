@@ -22,6 +22,6 @@ report 'a loop of system calls, jailed / allow-all filter' "$(overhead ./loop wi
 
 as-user agent-sandbox -q sleep 3 &
 sleep 2
-kib=$(pgrep -u tester -x 'agent-sandbox|bwrap|enter|gate' | sed 's|.*|/proc/&/smaps_rollup|' | xargs awk '/^Pss:/ { sum += $2 } END { print sum }')
+kib=$(pgrep -u tester -x 'agent-sandbox|bwrap|enter|guard|gate' | sed 's|.*|/proc/&/smaps_rollup|' | xargs awk '/^Pss:/ { sum += $2 } END { print sum }')
 report "an idle jail's own processes, PSS" "$(calculate "$kib / 1000")" MB at-most 4
 wait

@@ -12,6 +12,7 @@ memory_holds() {
     local range start end
     awk '$2 ~ /^rw/ { print $1 }' "/proc/$1/maps" | while read -r range; do
         start=$((16#${range%-*})) end=$((16#${range#*-}))
+        ((end - start < 100000000)) || continue # a sanitizer's shadow memory
         dd if="/proc/$1/mem" bs=4096 skip=$((start / 4096)) count=$(((end - start) / 4096)) 2>/dev/null || true
     done | grep -caF "$2" >/dev/null
 }
