@@ -63,15 +63,18 @@ void helper_end(Helper *helper)
     close_channels(helper);
 }
 
-/* The first line that it printed, without our prefix. */
-static char *last_words(const Helper *helper)
+char *first_message(int fd)
 {
     AUTO_BUF Buf text = {0};
+    (void)read_all(fd, ERRORS_MAX, &text);
     buf_text(&text, "");
-    if (lseek(helper->messages, 0, SEEK_SET) == 0)
-        (void)read_all(helper->messages, ERRORS_MAX, &text);
-    text.data[strcspn(text.data, "\n")] = '\0';
-    return replaced(text.data, "agent-sandbox: ", "");
+    AUTO_FREE char *line = trimmed(text.data, strcspn(text.data, "\n"));
+    return replaced(line, "agent-sandbox: ", "");
+}
+
+const char *helper_advice(int cause)
+{
+    return cause == EAGAIN ? "Check `ulimit -u`" : HELPER_ADVICE;
 }
 
 /* `cause` is the errno with which its answer failed. */
@@ -81,12 +84,12 @@ static bool explain_failure(Helper *helper, int cause, Error *error)
     const int status = helper->pid ? wait_or_kill(helper->pid, has_left ? now_ms() + 1000 : 0) : -1;
     errno = helper->pid ? ETIMEDOUT : helper->start_error;
     AUTO_FREE char *ending = cause == EMSGSIZE ? xstrdup("sent too long an answer") : failure_text(status);
-    AUTO_FREE char *words = last_words(helper);
+    AUTO_FREE char *words = lseek(helper->messages, 0, SEEK_SET) == 0 ? first_message(helper->messages) : xstrdup("");
     close_channels(helper);
     if (*words && status == W_EXITCODE(EXIT_OUR_FAILURE, 0))
         return fail(error, "%s", words);
     return fail(error, "the helper %s %s%s%s. %s", helper->name, ending, *words ? ": " : "", words,
-                cause == EAGAIN ? "Check `ulimit -u`" : HELPER_ADVICE);
+                helper_advice(cause));
 }
 
 bool helper_receive(Helper *helper, Buf *answer, Error *error)

@@ -29,6 +29,11 @@ void helper_require(Helper *helper, Buf *answer);
 /* Kills and reaps it. Does nothing if it is not running. */
 void helper_end(Helper *helper);
 
+/* The first line that is left to read on `fd`, without our prefix. The caller frees. */
+char *first_message(int fd);
+/* What the user can do about a helper that failed with that errno. */
+const char *helper_advice(int cause);
+
 /* For the helper's own side. Both die on failure. The request lives as long as the process. */
 Reader helper_request(void);
 /* Sends `answer` as one frame, and empties it. */

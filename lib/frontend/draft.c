@@ -11,6 +11,7 @@
 
 #include "base/environment.h"
 #include "base/files.h"
+#include "base/helper.h"
 #include "base/path.h"
 #include "base/process.h"
 #include "base/system.h"
@@ -60,7 +61,7 @@ static void start_helper(const DraftRequest *request, int messages)
     const int fds[] = {ends[1], ends[1], messages};
     const pid_t pid =
         spawn(&(Spawn){.argv = (char *const[]){path, NULL}, .env = env.items, .fds = fds, .fd_count = COUNT(fds)});
-    const char *advice = pid < 0 && errno == EAGAIN ? "Check `ulimit -u`" : HELPER_ADVICE;
+    const char *advice = helper_advice(errno);
     if (pid < 0)
         die("the helper draft %s. %s", failure_text(-1), advice);
     close(ends[1]);

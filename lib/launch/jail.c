@@ -8,10 +8,11 @@
 
 #include "backend/start/start.h"
 #include "base/files.h"
+#include "base/helper.h"
 #include "base/system.h"
 #include "launch/steps.h"
 
-enum { ERRORS_MAX = 64 * 1024, BACKEND_END_MS = 2000 };
+enum { BACKEND_END_MS = 2000 };
 
 /*
  * If `enter` is not a namespace's init, the jail's processes could outlive it, so we adopt them in order to end them.
@@ -64,15 +65,6 @@ static char *reap(const Launch *launch, pid_t pid)
     return format("the helper %.*s %s", (int)strcspn(who, "\n"), who, ending);
 }
 
-static char *first_error(int errors)
-{
-    AUTO_BUF Buf text = {0};
-    (void)read_all(errors, ERRORS_MAX, &text);
-    buf_text(&text, "");
-    AUTO_FREE char *line = trimmed(text.data, strcspn(text.data, "\n"));
-    return replaced(line, "agent-sandbox: ", "");
-}
-
 /* `enter` ends when the control socket closes, and the back end once every process in the jail has. */
 static void end_backend(Launch *launch, pid_t pid, bool ends_by_itself)
 {
@@ -84,7 +76,7 @@ static void end_backend(Launch *launch, pid_t pid, bool ends_by_itself)
         warn("cannot end the back end: %s", strerror(errno));
     AUTO_FREE char *death = reap(launch, pid);
     jail->death = is_stuck ? NULL : take_pointer(&death);
-    jail->error = first_error(jail->errors);
+    jail->error = first_message(jail->errors);
     close(jail->errors);
     close_at_exit(&jail->mounts);
     close_at_exit(&jail->root);
