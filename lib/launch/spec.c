@@ -13,15 +13,6 @@ typedef struct {
     Reader in;
 } Codec;
 
-static void code_raw(Codec *codec, void *value, size_t size)
-{
-    const uint8_t *bytes = codec->out ? NULL : get_raw(&codec->in, size);
-    if (codec->out)
-        buf_add(codec->out, value, size);
-    else if (bytes)
-        memcpy(value, bytes, size);
-}
-
 /* The functions below are given a member that has been copied raw, and so already know its size or that it is NULL. */
 static void *code_block(Codec *codec, const void *block, size_t size)
 {
@@ -95,11 +86,11 @@ static void code_op(Codec *codec, Op *op)
 
 static void code_watch(Codec *codec, const View *view, Watch *watch)
 {
-    size_t cover = codec->out && watch->cover ? (size_t)(watch->cover - view->ops.items) : 0;
+    const size_t index = codec->out && watch->cover ? (size_t)(watch->cover - view->ops.items) : 0;
     code_text(codec, &watch->path);
     code_rule(codec, &watch->rule);
-    code_raw(codec, &cover, sizeof cover);
-    watch->cover = watch->cover ? view->ops.items + cover : NULL;
+    if (watch->cover)
+        watch->cover = view->ops.items + *(const size_t *)code_block(codec, &index, sizeof index);
 }
 
 static void code_view(Codec *codec, View *view)
