@@ -46,11 +46,12 @@ LogSpec log_spec_of(const Plan *plan)
     const Policy *policy = plan->policy;
     const int audit = policy_choice(policy, KEY_AUDIT);
     const bool to_syslog = policy_bool(policy, KEY_AUDIT_SYSLOG);
-    return (LogSpec){.is_wanted = audit != AUDIT_OFF || to_syslog || policy_bool(policy, KEY_AUDIT_EXEC),
+    const bool is_wanted = audit != AUDIT_OFF || to_syslog || policy_bool(policy, KEY_AUDIT_EXEC);
+    return (LogSpec){.is_wanted = is_wanted,
                      .is_required = audit == AUDIT_REQUIRED,
                      .to_syslog = to_syslog,
                      .requires_syslog = policy->admin_set[KEY_AUDIT_SYSLOG],
                      .records_mail = plan->extras.blocks_mail,
                      .retain_days = policy_number(policy, KEY_AUDIT_RETAIN_DAYS),
-                     .start = start_fields(plan)};
+                     .start = is_wanted ? start_fields(plan) : (Buf){0}};
 }
