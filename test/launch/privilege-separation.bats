@@ -111,6 +111,7 @@ no_drafts() {
 }
 
 @test "a limit on file size that is too low for a launch gets a message" {
+    run -0 as_user bash -c 'ulimit -f 10000; agent-sandbox -q true'
     run -125 as_user bash -c 'ulimit -f 1; agent-sandbox -q true 2>&1 | cat; exit "${PIPESTATUS[0]}"'
     says 'File too large'
 }
