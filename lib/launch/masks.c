@@ -80,7 +80,7 @@ static bool cover_from_inside(const Jail *jail, const Watch *watch, const char *
     return mount(source, name, NULL, MS_BIND | MS_REC, NULL) == 0 && make_read_only(name);
 }
 
-static bool keep_covered(const LaunchSpec *spec, const Jail *jail, const Watch *watch)
+bool keep_covered(const LaunchSpec *spec, const Jail *jail, const Watch *watch)
 {
     struct stat inside;
     /* The file may be replaced again while it is being covered. */

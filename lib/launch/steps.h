@@ -206,3 +206,5 @@ typedef struct {
 MaskWatch masks_watch(const LaunchSpec *spec, const Jail *jail);
 /* False if the run must stop. */
 bool masks_tend(MaskWatch *watch);
+/* Mounts on that path in the running jail, if the host's file shows there. False if the run must stop. */
+bool keep_covered(const LaunchSpec *spec, const Jail *jail, const Watch *watch);
