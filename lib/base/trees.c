@@ -29,10 +29,14 @@ static bool copy_directory(int from_dir, const char *from, int to_dir, const cha
     AUTO_CLOSEDIR DIR *source = open_dir_stream(openat(from_dir, from, OPEN_DIR));
     AUTO_CLOSE const int target =
         source && (mkdirat(to_dir, to, S_IRWXU) == 0 || errno == EEXIST) ? openat(to_dir, to, OPEN_DIR) : -1;
-    bool copied = target >= 0;
-    for (const struct dirent *entry; copied && (entry = next_entry(source));)
-        copied = copy_any(dirfd(source), entry->d_name, target, entry->d_name, true, depth + 1);
-    return copied;
+    if (target < 0)
+        return false;
+    int problem = 0;
+    for (const struct dirent *entry; (entry = next_entry(source));)
+        if (!copy_any(dirfd(source), entry->d_name, target, entry->d_name, true, depth + 1))
+            problem = errno;
+    errno = problem;
+    return !problem;
 }
 
 static bool copy_any(int from_dir, const char *from, int to_dir, const char *to, bool lasts, int depth)
@@ -64,6 +68,28 @@ bool move_tree(int from_dir, const char *from, int to_dir, const char *to)
         return true;
     return (errno == EXDEV || errno == ENOTEMPTY) && copy_tree(from_dir, from, to_dir, to) &&
            remove_tree(from_dir, from);
+}
+
+static void open_up(int dir, const char *name, int depth)
+{
+    AUTO_CLOSE int handle = openat(dir, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    struct stat info;
+    if (handle < 0 || fstat(handle, &info) < 0 || !(S_ISDIR(info.st_mode) || S_ISREG(info.st_mode)))
+        return;
+    const mode_t needed = S_ISDIR(info.st_mode) ? S_IRWXU : S_IRUSR;
+    AUTO_FREE char *opened = fd_link(handle);
+    if ((info.st_mode & needed) != needed && chmod(opened, (info.st_mode & ACCESSPERMS) | needed) < 0)
+        return;
+    AUTO_CLOSEDIR DIR *stream =
+        S_ISDIR(info.st_mode) && depth < DEPTH_MAX ? open_dir_stream(openat(handle, ".", OPEN_DIR)) : NULL;
+    close(take_fd(&handle));
+    for (const struct dirent *entry; stream && (entry = next_entry(stream));)
+        open_up(dirfd(stream), entry->d_name, depth + 1);
+}
+
+void open_up_tree(int dir, const char *name)
+{
+    open_up(dir, name, 0);
 }
 
 static uint64_t size_below(int dir, const char *name, int depth)

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Copies files, directories and links, with no setuid bit. */
+/* Copies files, directories and links, with no setuid bit. After a failure it still copies the rest. */
 bool copy_tree(int from_dir, const char *from, int to_dir, const char *to);
 
 /* Like copy_tree for one file or symlink, but without fsync. */
@@ -12,6 +12,9 @@ bool copy_loosely(int from_dir, const char *from, int to_dir, const char *to);
 
 /* Renames, or across file systems copies and then removes. */
 bool move_tree(int from_dir, const char *from, int to_dir, const char *to);
+
+/* Gives the owner the rights that moving or copying the tree needs, wherever it can. */
+void open_up_tree(int dir, const char *name);
 
 /* The tree's disk usage in bytes. Unreadable entries are skipped. */
 uint64_t tree_size(int dir, const char *name);

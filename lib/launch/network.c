@@ -20,6 +20,7 @@
 #include "net/ledger.h"
 #include "net/namespace.h"
 #include "state/places.h"
+#include "state/runtime.h"
 
 enum { GATE_GRACE_MS = 3000 };
 
@@ -80,7 +81,7 @@ static void listen_on_host(Network *network, Listeners *forwarded)
 static void listen_for_control(const LaunchSpec *spec, Network *network)
 {
     AUTO_FREE char *path = path_join(spec->shape.run_dir, CONTROL_SOCKET_NAME);
-    if (!path_beneath(path, usual_runtime_dir()))
+    if (!path_beneath(path, runtime_dir_name()))
         return;
     const int socket = remove_tree(AT_FDCWD, path) ? unix_listen(path) : -1;
     if (socket < 0 || fcntl(socket, F_SETFL, O_NONBLOCK) < 0)

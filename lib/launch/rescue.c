@@ -1,4 +1,4 @@
-/* The throw-away home is a real directory, so what the command saved there can be kept, also after a kill. */
+/* The temporary home is a real directory, so what the command saved there can be kept, also after a kill. */
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -7,45 +7,69 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/trees.h"
+#include "launch/own_files.h"
 #include "launch/steps.h"
 #include "state/places.h"
 
-enum { OUR_TIME = 86400 * 2 + 1, PRUNE_DEPTH = 32, NAMES_SHOWN = 8 };
+/* Version 0.1.0 kept no list of its own files in the home, and gave them this modification time instead. */
+enum { OLD_MARK = 86400 * 2 + 1 };
+enum { PRUNE_DEPTH = 32, NAMES_SHOWN = 8 };
 
-void mark_as_ours(int dir_fd, const char *name)
+/* Should this fail, a file of ours is kept with the user's, which harms nothing. */
+static void remove_own_file(int dir, const char *name)
 {
-    /* Should this fail, a file of ours is kept with the user's, which harms nothing. */
-    (void)utimensat(dir_fd, name, (const struct timespec[]){{0, UTIME_OMIT}, {OUR_TIME, 0}}, AT_SYMLINK_NOFOLLOW);
+    (void)unlinkat(dir, name, 0);
 }
 
-/* Removes our own files and links, and the directories that this empties. True if `name` is gone. */
-static bool prune(int dir_fd, const char *name, int depth)
+/* Removes empty directories, and with `by_mark` the files that have OLD_MARK. True if `name` is gone. */
+static bool prune(int dir_fd, const char *name, bool by_mark, int depth)
 {
     struct stat info;
     if (fstatat(dir_fd, name, &info, AT_SYMLINK_NOFOLLOW) < 0)
         return errno == ENOENT;
     if (!S_ISDIR(info.st_mode))
-        return info.st_mtime == OUR_TIME && unlinkat(dir_fd, name, 0) == 0;
+        return by_mark && info.st_mtime == OLD_MARK && unlinkat(dir_fd, name, 0) == 0;
     AUTO_CLOSEDIR DIR *dir = depth < PRUNE_DEPTH ? open_dir_stream(openat(dir_fd, name, OPEN_DIR)) : NULL;
     for (const struct dirent *entry; dir && (entry = next_entry(dir));)
-        prune(dirfd(dir), entry->d_name, depth + 1);
+        prune(dirfd(dir), entry->d_name, by_mark, depth + 1);
     return unlinkat(dir_fd, name, AT_REMOVEDIR) == 0;
 }
 
-static bool keep(int home, const Strings *names, const char *run_id)
+static void name_kept(const Strings *names, const char *kept)
+{
+    AUTO_BUF Buf list = {0};
+    for (size_t i = 0; i < names->count && i <= NAMES_SHOWN; i++)
+        buf_format(&list, "%s%s", i ? ", " : "", i < NAMES_SHOWN ? names->items[i] : "...");
+    if (names->count)
+        warn("files were saved in the throw-away home (%s); they are kept in %s", list.data, kept);
+}
+
+/* Moves all that can be moved. Returns 0, or the reason why something stays. */
+static int keep(int home, const Strings *names, const char *run_id)
 {
     AUTO_FREE char *run = run_state_dir(run_id);
     AUTO_FREE char *kept = path_join(run, "home");
     AUTO_CLOSE const int target = make_dirs(kept, S_IRWXU) ? open(kept, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
-    AUTO_BUF Buf list = {0};
+    if (target < 0)
+        return errno;
+    AUTO_STRINGS Strings moved = {0};
+    int problem = 0;
     FOR_EACH (name, names) {
-        if (target < 0 || !move_tree(home, *name, target, *name))
-            return false;
-        if (name - names->items <= NAMES_SHOWN)
-            buf_format(&list, "%s%s", list.size ? ", " : "", name - names->items < NAMES_SHOWN ? *name : "...");
+        open_up_tree(home, *name);
+        if (move_tree(home, *name, target, *name))
+            strings_add(&moved, *name);
+        else
+            problem = errno;
     }
-    warn("files were saved in the throw-away home (%s); they are kept in %s", list.data, kept);
-    return true;
+    name_kept(&moved, kept);
+    return problem;
+}
+
+/* Every later launch tries again, but only the first failure is reported. */
+static bool is_first_failure(const char *run_dir)
+{
+    AUTO_FREE char *mark = path_join(run_dir, "rescue-failed");
+    return mknod(mark, S_IFREG | S_IRUSR, 0) == 0 || errno != EEXIST;
 }
 
 void rescue_home(const char *run_dir, const char *run_id)
@@ -53,16 +77,18 @@ void rescue_home(const char *run_dir, const char *run_id)
     AUTO_FREE char *path = path_join(run_dir, "home");
     /* The jail may have closed it, but cannot have replaced it. */
     AUTO_CLOSE const int home = chmod(path, S_IRWXU) < 0 ? -1 : open(path, OPEN_DIR);
+    const bool has_list = home >= 0 && own_files_visit(run_dir, remove_own_file);
     AUTO_STRINGS Strings names = {0};
     AUTO_STRINGS Strings saved = {0};
     if (home < 0 || !list_dir(home, ".", &names))
         return;
     FOR_EACH (name, &names)
-        if (**name != '.' && !prune(home, *name, 0))
+        if (**name != '.' && !prune(home, *name, !has_list, 0))
             strings_add(&saved, *name);
-    if (saved.count && !keep(home, &saved, run_id))
-        warn("files that were saved in the throw-away home could not be moved (%s); take them from %s", strerror(errno),
-             path);
-    else if (!remove_tree(AT_FDCWD, path))
+    const int problem = saved.count ? keep(home, &saved, run_id) : 0;
+    if (problem && is_first_failure(run_dir))
+        warn("files that were saved in the throw-away home could not be moved (%s); take them from %s",
+             strerror(problem), path);
+    if (!problem && !remove_tree(AT_FDCWD, path))
         warn("cannot remove %s: %s", path, strerror(errno));
 }

@@ -9,10 +9,11 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/system.h"
+#include "launch/own_files.h"
 #include "launch/steps.h"
 #include "plan/sandbox_info.h"
 #include "state/live.h"
-#include "state/places.h"
+#include "state/runtime.h"
 
 enum { FARM_MS = 30000 };
 
@@ -20,7 +21,7 @@ enum { FARM_MS = 30000 };
 static void make_locked(const char *dir)
 {
     AUTO_FREE char *parent = path_parent(dir);
-    AUTO_CLOSE const int no_sweep = equal(parent, usual_runtime_dir()) ? open(parent, OPEN_DIR) : -1;
+    AUTO_CLOSE const int no_sweep = equal(parent, runtime_dir_name()) ? open(parent, OPEN_DIR) : -1;
     if (no_sweep >= 0 && TEMP_FAILURE_RETRY(flock(no_sweep, LOCK_SH)) < 0)
         die_errno("cannot lock %s", parent);
     const int lock = mkdir(dir, S_IRWXU) < 0 ? -1 : open(dir, OPEN_DIR);
@@ -51,7 +52,6 @@ static void make_file(int dir, const char *name, const char *text, size_t size)
         remove_tree(dir, name) ? openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR) : -1;
     if (fd < 0 || !write_all(fd, text, size))
         die_errno("cannot write %s for the jail; check that /tmp has room", name);
-    mark_as_ours(dir, name);
 }
 
 void make_mount_point(const char *own_dir, const char *place, bool is_dir)
@@ -72,9 +72,7 @@ static void make_link(int dir, const char *name, const char *target)
 {
     if (unlinkat(dir, name, 0) < 0 && errno == EISDIR)
         (void)unlinkat(dir, name, AT_REMOVEDIR);
-    if (symlinkat(target, dir, name) == 0)
-        mark_as_ours(dir, name);
-    else if (errno != EEXIST)
+    if (symlinkat(target, dir, name) < 0 && errno != EEXIST)
         die_errno("cannot make the link %s for the jail", name);
 }
 
@@ -94,6 +92,9 @@ static void fill_own_place(const Op *op)
 
 static void fill(const LaunchSpec *spec, int run_dir)
 {
+    AUTO_BUF Buf own_files = {0};
+    own_files_list(spec, &own_files);
+    make_file(run_dir, OWN_FILES_NAME, own_files.data, own_files.size);
     FOR_EACH (op, &spec->view.ops) {
         if (op->rule && op->rule->kind == RULE_OWN && !op->from_host && !make_dirs(op->source, S_IRWXU))
             die_errno("cannot make %s; check that there is room, or for a cache set CACHE_DIR", op->source);
@@ -147,6 +148,7 @@ static bool prune_farm(const LaunchSpec *spec)
 /* Checked each time, as /tmp is cleaned of old files. */
 static void make_farm(const LaunchSpec *spec)
 {
+    freshen_farm(spec);
     if (prune_farm(spec))
         return;
     AUTO_STRINGS Strings argv = {0};

@@ -10,6 +10,7 @@
 #include "base/system.h"
 #include "launch/steps.h"
 #include "state/places.h"
+#include "state/runtime.h"
 
 /* Only the words that we added can name the key broker. The user's own are passed on as they are. */
 static Strings command_words(const Launch *launch)

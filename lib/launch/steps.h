@@ -109,12 +109,16 @@ void audit_finish(Launch *launch);
 void rundir_prepare(Launch *launch);
 void rundir_fill(const LaunchSpec *spec);
 void rundir_finish(Launch *launch);
-/* A mount point, below a directory of ours, that is known not to be work of the user's. */
+/* A mount point, below a directory of ours. */
 void make_mount_point(const char *own_dir, const char *place, bool is_dir);
 
 /* rescue.c: what the command saved in the throw-away home. */
-void mark_as_ours(int dir_fd, const char *name);
 void rescue_home(const char *run_dir, const char *run_id);
+
+/* freshen.c: keeps cleaners of /tmp away from a running jail's files. */
+void freshen_farm(const LaunchSpec *spec);
+int64_t freshen_due(void);
+void freshen_tend(const LaunchSpec *spec);
 
 /* limits.c, in the order of calling. */
 void limits_prepare(Launch *launch);

@@ -152,7 +152,7 @@ static bool is_abandoned(const Launch *launch)
 static bool await_event(const Launch *launch, const MaskWatch *masks, const Caller *caller, const Ending *ending)
 {
     const bool is_killed = ending->signal == SIGKILL;
-    const int64_t deadline = is_killed ? ending->deadline : MIN(ending->deadline, limits_due());
+    const int64_t deadline = is_killed ? ending->deadline : MIN(ending->deadline, MIN(limits_due(), freshen_due()));
     PollList watched = {0};
     PUSH(&watched, (struct pollfd){masks->jail->control, POLLIN, 0});
     PUSH(&watched, (struct pollfd){caller->signals, POLLIN, 0});
@@ -204,6 +204,7 @@ int jail_supervise(Launch *launch)
         else if (ending.signal != SIGKILL && (is_abandoned(launch) || !limits_tend(launch)))
             end_with(jail, &ending, SIGKILL, shell_status(SIGKILL));
         services_tend(launch);
+        freshen_tend(launch->spec);
     }
     return ending.signal ? W_EXITCODE(ending.status, 0) : status;
 }

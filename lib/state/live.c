@@ -7,11 +7,11 @@
 #include <sys/file.h>
 
 #include "base/files.h"
-#include "state/places.h"
+#include "state/runtime.h"
 
 char *live_run_file(const char *id, const char *name)
 {
-    return format("%s/%s/%s", usual_runtime_dir(), id, name);
+    return format("%s/%s/%s", runtime_dir_name(), id, name);
 }
 
 /* A run is live while its launcher holds a lock on the run's directory. */
@@ -37,7 +37,7 @@ Strings live_runs(void)
 {
     AUTO_STRINGS Strings names = {0};
     Strings ids = {0};
-    list_dir(AT_FDCWD, usual_runtime_dir(), &names);
+    list_dir(AT_FDCWD, runtime_dir_name(), &names);
     FOR_EACH (name, &names)
         if (**name >= '0' && **name <= '9' && run_launcher(*name, NULL) > 0)
             strings_add(&ids, *name);

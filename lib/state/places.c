@@ -1,37 +1,10 @@
 #include "state/places.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/environment.h"
 #include "base/path.h"
 #include "policy/policy.h"
-
-/*
- * The path does not depend on the environment. A jail that shares /tmp must have this directory masked, and if it could
- * move, the jail could plant a cache where a launch with another environment would look. XDG_RUNTIME_DIR is also
- * unsuitable because it is removed at logout, while tmux and jobs keep running.
- */
-const char *usual_runtime_dir(void)
-{
-    static const char *dir;
-    if (!dir)
-        dir = format("/tmp/agent-sandbox-%u", getuid());
-    return dir;
-}
-
-const char *runtime_dir(bool create)
-{
-    const char *dir = usual_runtime_dir();
-    struct stat info;
-    if (create && mkdir(dir, S_IRWXU) < 0 && errno != EEXIST)
-        return NULL;
-    const bool ours = lstat(dir, &info) == 0 && S_ISDIR(info.st_mode) && info.st_uid == getuid() &&
-                      !(info.st_mode & (S_IRWXG | S_IRWXO));
-    return ours ? dir : NULL;
-}
 
 char *session_dir(uid_t uid)
 {

@@ -26,15 +26,6 @@ char *jail_file(const char *name);
 /* The usual XDG_RUNTIME_DIR, of which the jail has a private one. The caller frees. */
 char *session_dir(uid_t uid);
 
-/* The path of this user's node-local directory. Its ownership is not checked. */
-const char *usual_runtime_dir(void);
-
-/*
- * Returns usual_runtime_dir if we own it and it is private, else NULL. With `create`, makes it first. It holds caches
- * and the runs' sockets.
- */
-const char *runtime_dir(bool create);
-
 /* STATE/projects/NAME-HASH, for what is remembered about a project. Not made here. The caller frees. */
 char *project_state_dir(const char *project);
 

@@ -1,5 +1,6 @@
 /* Which back end builds the jail: the one that is named, or the first that works. */
 #include "state/places.h"
+#include "state/runtime.h"
 #include "survey/host.h"
 #include "survey/steps.h"
 

@@ -6,6 +6,7 @@
 #include "base/system.h"
 #include "draft/draft.h"
 #include "state/find.h"
+#include "state/runtime.h"
 #include "survey/libraries.h"
 #include "survey/steps.h"
 
@@ -15,10 +16,10 @@ void survey_places(Survey *survey, const Policy *policy)
     const char *runtime = runtime_dir(!survey->request.only_looking);
     const int home_access = policy_choice(policy, KEY_HOME_ACCESS);
     places->run_id = survey->request.run_id ? survey->request.run_id : new_run_id();
-    places->runtime_dir = usual_runtime_dir();
-    /* If another user has taken our directory's name, the run gets one of its own, and goes without caches. */
-    places->run_dir =
-        format(runtime || !exists(places->runtime_dir) ? "%s/%s" : "%s-%s", places->runtime_dir, places->run_id);
+    places->runtime_dir = runtime ? runtime : runtime_dir_name();
+    /* If the name is taken and no substitute can be recorded, the run gets a directory of its own, and no caches. */
+    const bool is_usable = runtime || (survey->request.only_looking && !exists(places->runtime_dir));
+    places->run_dir = format(is_usable ? "%s/%s" : "%s-%s", places->runtime_dir, places->run_id);
     places->shared_dir = path_join(places->run_dir, "shared");
     places->prefix = prefix_dir();
     places->farm_start = cache_path(runtime ? runtime : places->run_dir, "farm", hash_text(HASH_START, places->prefix));
@@ -58,6 +59,8 @@ static void look_up_ours(Survey *survey, const Policy *policy)
     add_user_dir(survey, policy, &places->config_dirs, user_config_dir(), ".config");
     add_user_dir(survey, policy, &places->private_dirs, user_state_dir(), ".local/state");
     add_user_dir(survey, policy, &places->private_dirs, user_cache_dir(), ".cache");
+    if (!equal(places->runtime_dir, usual_runtime_dir()) && is_private_dir(usual_runtime_dir()))
+        add_block(survey, &places->private_dirs, usual_runtime_dir());
     const bool has_caches = policy_choice(policy, KEY_HOME_ACCESS) != HOME_RESTRICTED;
     AUTO_FREE char *all_caches =
         has_caches && policy_text(policy, KEY_CACHE_DIR) ? path_parent(places->cache_dir) : NULL;
