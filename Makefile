@@ -121,7 +121,7 @@ TRIAL = $(BUILD)/obj/$(@F).trial
 runs_with = $(shell { ulimit -c 0; echo 'int main(void) { return 0; }' | \
 	$(CC) -fPIE $(CFLAGS) $(LDFLAGS) $(1) -x c -o $(TRIAL) - && $(TRIAL) && echo $(1); rm -f $(TRIAL); } 2>/dev/null)
 STATIC ?= $(if $(findstring sanitize,$(CFLAGS)),,$(call runs_with,-static-pie))
-STARTERS := $(addprefix $(BUILD)/libexec/agent-sandbox/,enter env-scrub guard inspect)
+STARTERS := $(addprefix $(BUILD)/libexec/agent-sandbox/,enter env-scrub git-stub guard inspect)
 $(STARTERS): private LIBS :=
 $(STARTERS): private LINKAGE = $(or $(STATIC),$(DYNAMIC))
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -110,6 +111,24 @@ Repository repository_around(const char *dir)
 {
     AUTO_FREE char *top = work_tree_around(dir);
     return top ? repository_at(top, top) : (Repository){0};
+}
+
+char *worktree_place(const char *git_dir)
+{
+    AUTO_FREE char *pointer = path_join(git_dir, "gitdir");
+    AUTO_CLOSE const int file = open_no_links(AT_FDCWD, pointer, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
+    AUTO_BUF Buf text = {0};
+    if (file < 0 || !read_all(file, PATH_MAX, &text) || !text.size)
+        return NULL;
+    AUTO_FREE char *line = trimmed(text.data, text.size);
+    AUTO_FREE char *whole = path_from(git_dir, line);
+    AUTO_STRINGS Strings names = split(whole, "/");
+    char *place = xstrdup("/");
+    for (size_t i = 0; i + 1 < names.count; i++) {
+        AUTO_FREE char *before = place;
+        place = equal(names.items[i], "..") ? path_parent(before) : path_join(before, names.items[i]);
+    }
+    return place;
 }
 
 typedef struct {

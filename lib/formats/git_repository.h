@@ -21,6 +21,9 @@ char *work_tree_around(const char *dir);
 /* The repository there. */
 Repository repository_around(const char *dir);
 
+/* Where COMMON/worktrees/NAME says that its work tree is, or NULL. That path is not looked up. The caller frees. */
+char *worktree_place(const char *git_dir);
+
 typedef enum { UNTRACKED, TRACKED, TRACKING_UNKNOWN } Tracking;
 
 /* Reads only the start of a large index, where the names that begin with a dot are. */

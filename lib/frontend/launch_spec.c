@@ -134,6 +134,7 @@ LaunchSpec launch_spec_of(const Plan *plan)
                        .network = network_spec(plan),
                        .chaperon = chaperon_spec(plan),
                        .guard = plan->guard,
+                       .git = plan->git,
                        .log = log_spec_of(plan),
                        .bus_proxy = survey->system.bus_proxy};
     add_jail(plan, &spec);

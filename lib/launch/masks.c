@@ -28,7 +28,8 @@ enum { FIRST_CHECK_MS = 100, ROUND_MS = 1000 };
 
 MaskWatch masks_watch(const LaunchSpec *spec, const Jail *jail)
 {
-    return (MaskWatch){spec, jail, -1, spec->view.watches.count ? now_ms() + FIRST_CHECK_MS : NO_DEADLINE};
+    const bool has_work = spec->view.watches.count || worktrees_are_watched(spec);
+    return (MaskWatch){spec, jail, -1, has_work ? now_ms() + FIRST_CHECK_MS : NO_DEADLINE};
 }
 
 static bool is_exposed(const Jail *jail, const Watch *watch, struct stat *inside)
@@ -85,6 +86,8 @@ bool keep_covered(const LaunchSpec *spec, const Jail *jail, const Watch *watch)
     struct stat inside;
     /* The file may be replaced again while it is being covered. */
     for (int tries = 0; is_exposed(jail, watch, &inside); tries++) {
+        if (watch->access == ACCESS_MASKED && !watch->cover)
+            git_add_mask(spec, watch->path, S_ISDIR(inside.st_mode));
         const pid_t pid = tries < 20 && spec->backend->has_user_namespace ? fork() : -1;
         if (pid == 0)
             _exit(cover_from_inside(jail, watch, stand_in(&spec->view, watch), S_ISDIR(inside.st_mode)) ? 0 : 1);
@@ -120,7 +123,8 @@ static bool heard_of_change(const MaskWatch *watch)
     const ssize_t size = watch->changes < 0 ? 0 : read(watch->changes, events, sizeof events);
     for (ssize_t at = 0; at < size;) {
         const struct inotify_event *event = (const void *)(events + at);
-        if (!event->len || concerns_us(&watch->spec->view, event->name))
+        if (!event->len || (event->mask & IN_ISDIR) || equal(event->name, "commondir") ||
+            concerns_us(&watch->spec->view, event->name))
             return true;
         at += (ssize_t)(sizeof *event + event->len);
     }
@@ -139,5 +143,5 @@ bool masks_tend(MaskWatch *watch)
         if (!keep_covered(watch->spec, watch->jail, item))
             return false;
     }
-    return true;
+    return worktrees_tend(watch);
 }

@@ -203,6 +203,7 @@ void rundir_fill(const LaunchSpec *spec)
         die_errno("cannot open %s", spec->shape.run_dir);
     make_farm(spec);
     fill(spec, run_dir);
+    git_write_settings(spec);
 }
 
 static void clear(const char *run_dir, const char *run_id)

@@ -187,6 +187,14 @@ static void code_guard(Codec *codec, GuardPlan *guard)
     code_text(codec, &guard->git_dir);
 }
 
+static void code_git(Codec *codec, GitPlan *git)
+{
+    const char **const texts[] = {&git->run_dir,    &git->top,          &git->git_dir,
+                                  &git->common_dir, &git->users_ignore, &git->users_attributes};
+    for (size_t i = 0; i < COUNT(texts); i++)
+        code_text(codec, texts[i]);
+}
+
 static void code_spec(Codec *codec, LaunchSpec *spec)
 {
     code_text(codec, &spec->run_id);
@@ -196,6 +204,7 @@ static void code_spec(Codec *codec, LaunchSpec *spec)
     code_network(codec, &spec->network);
     code_service(codec, &spec->chaperon);
     code_guard(codec, &spec->guard);
+    code_git(codec, &spec->git);
     code_buf(codec, &spec->log.start);
     code_text(codec, &spec->draft.dir);
     for (LimitId id = 0; id < LIMIT_COUNT; id++) {

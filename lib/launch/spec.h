@@ -73,6 +73,7 @@ typedef struct {
     NetworkSpec network;
     ServiceSpec chaperon;
     GuardPlan guard;
+    GitPlan git;
     LogSpec log;
     DraftSpec draft;
     Limit limits[LIMIT_COUNT];

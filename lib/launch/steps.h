@@ -212,3 +212,11 @@ MaskWatch masks_watch(const LaunchSpec *spec, const Jail *jail);
 bool masks_tend(MaskWatch *watch);
 /* Mounts on that path in the running jail, if the host's file shows there. False if the run must stop. */
 bool keep_covered(const LaunchSpec *spec, const Jail *jail, const Watch *watch);
+
+/* git.c: the settings for git inside. keep_covered calls the second before it masks a path. */
+void git_write_settings(const LaunchSpec *spec);
+void git_add_mask(const LaunchSpec *spec, const char *path, bool is_dir);
+
+/* worktrees.c: a part of each round of masks_tend. False if the run must stop. */
+bool worktrees_are_watched(const LaunchSpec *spec);
+bool worktrees_tend(const MaskWatch *masks);

@@ -40,7 +40,7 @@ Mounts mounts_parse(char *text, const char *drafted)
     return all;
 }
 
-static const Mount *mount_of(const Mounts *mounts, const char *path)
+const Mount *mount_of(const Mounts *mounts, const char *path)
 {
     const Mount *best = NULL;
     FOR_EACH (mount, mounts)

@@ -15,6 +15,9 @@ typedef LIST(Mount) Mounts;
  */
 Mounts mounts_parse(char *text, const char *drafted);
 
+/* The mount that shows a path without symlinks, or NULL. */
+const Mount *mount_of(const Mounts *mounts, const char *path);
+
 /* The other names that bind mounts give to a path without symlinks, or to parts of it. A block must hold under all. */
 Strings mount_aliases(const Mounts *mounts, const char *path);
 

@@ -80,7 +80,9 @@ void add_accounts(const Policy *policy, const Survey *survey, Rules *rules, Noti
 void hide_slurm(const Survey *survey, Rules *rules);
 void add_filesystem(const Policy *policy, const Survey *survey, Rules *rules, Notices *notices);
 void protect_our_files(const Policy *policy, const Survey *survey, Rules *rules, Notices *notices);
-void hide_project_secrets(const Policy *policy, const Survey *survey, Rules *rules, Notices *notices);
+void hide_project_secrets(const Policy *policy, const Survey *survey, Rules *rules);
+/* Changes the hiding rules so far, for files that git could otherwise commit as empty. */
+void close_filtered_masks(const Survey *survey, Rules *rules);
 /* Whether git tracks a path without symlinks. */
 Tracking tracking_of(const Survey *survey, const char *path);
 /* These add what we provide. */
@@ -108,6 +110,7 @@ void warn_of_unfiltered(const Survey *survey, const View *view, Notices *notices
 /* Whether the jail could rename a mount point there. */
 bool can_move(const Policy *policy, const View *view, const char *path);
 GuardPlan plan_guard(const Policy *policy, const Survey *survey, const View *view);
+GitPlan plan_git(const Policy *policy, const Survey *survey, Environment *env);
 void set_path_variables(const Policy *policy, const Survey *survey, const View *view, Environment *env);
 /* For a back end that cannot remap paths: variables lead to our directories instead. */
 void set_host_path_variables(const Policy *policy, const Survey *survey, const View *view, Environment *env);

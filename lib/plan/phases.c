@@ -36,7 +36,8 @@ Rules access_rules(const Policy *policy, const Survey *survey, Notices *notices)
     add_filesystem(policy, survey, &rules, notices);
     /* This looks at the grants above, to see which of our own directories the jail could otherwise make. */
     protect_our_files(policy, survey, &rules, notices);
-    hide_project_secrets(policy, survey, &rules, notices);
+    hide_project_secrets(policy, survey, &rules);
+    close_filtered_masks(survey, &rules);
     return rules;
 }
 
@@ -130,6 +131,7 @@ const Plan *plan_make(const Policy *asked, const Survey *survey)
     /* 8. What follows from the view. */
     plan->guard = plan_guard(policy, survey, &plan->view);
     set_last_variables(&variables, &plan->view);
+    plan->git = plan_git(policy, survey, &plan->env);
     plan->confinement = plan_confinement(policy, survey, &plan->network, plan->routes.count, &plan->view, notices);
     return plan;
 }

@@ -45,6 +45,14 @@ typedef struct {
     const char *note;     /* tells an agent where it is */
 } Extras;
 
+/* What the launcher needs to write git's settings, and to protect worktrees that are made during the run. */
+typedef struct {
+    const char *run_dir;                    /* as the jail sees it */
+    const char *top, *git_dir, *common_dir; /* NULL without a repository */
+    /* The content of core.excludesFile and core.attributesFile, which ours replace. NULL if it is not known. */
+    const char *users_ignore, *users_attributes;
+} GitPlan;
+
 /* What `enter` must add to the back end's work, as in the JailSpec. */
 typedef struct {
     FilterShape filter;
@@ -74,6 +82,7 @@ typedef struct {
     JailShape shape;
     Translation translation;
     GuardPlan guard;
+    GitPlan git;
     Confinement confinement;
     Notices notices;
 } Plan;

@@ -9,6 +9,9 @@
 /* In the run's shared directory. */
 #define SANDBOX_INFO_NAME "info"
 
+/* The helpers inside are those of the installation as it is now, which may have been upgraded since the launch. */
+enum { SANDBOX_INFO_FORMAT = 2 };
+
 typedef struct {
     const char *path;
     Access access;

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "base/environment.h"
 #include "base/path.h"
 #include "policy/policy.h"
 
@@ -15,12 +14,6 @@ char *with_run_dir(const char *text, const char *run_dir)
 {
     AUTO_FREE char *start = format("%s/", run_dir);
     return replaced(text, JAIL_RUN_DIR "/", start);
-}
-
-char *jail_file(const char *name)
-{
-    const char *dir = env_nonempty(JAIL_RUN_VARIABLE);
-    return path_join(dir ? dir : JAIL_RUN_DIR, name);
 }
 
 char *project_key(const char *project)

@@ -77,7 +77,9 @@ void survey_path_variables(Survey *survey, const Policy *policy)
         AUTO_FREE char *real = value && *value == '/' ? resolve_path(&survey->paths, value) : NULL;
     }
     const char *search_path = env_get(&configured, "PATH");
-    survey->agents.has_tmux = is_on_path(search_path ? search_path : env_get(given, "PATH"), "tmux");
+    search_path = search_path ? search_path : env_get(given, "PATH");
+    survey->agents.has_tmux = is_on_path(search_path, "tmux");
+    survey->agents.has_git = is_on_path(search_path, "git");
     if (survey->request.env_is_ours)
         find_named_sockets(survey);
 }

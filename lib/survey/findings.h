@@ -42,6 +42,8 @@ typedef enum {
     FINDING_CLEANED_SEED,   /* the same, with secrets taken out */
     FINDING_REPOSITORY,     /* the common directory; the git directory; the length of the work tree's path */
     FINDING_OTHER_WORKTREE, /* its directory in the repository; where it says its work tree is */
+    FINDING_GIT_LIST,       /* a file; "core/excludesfile" or a like key that names it; 1 in the user's own file */
+    FINDING_GIT_FILTER,     /* a directory; a pattern for which its attributes file sets a filter */
     FINDING_GUARDED,        /* a path; ; a GuardKind */
     FINDING_TRACKED,        /* a path without symlinks; ; a Tracking other than UNTRACKED */
     FINDING_SECRET,         /* a path; ; its entry in PROJECT_SECRETS */

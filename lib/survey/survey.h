@@ -78,7 +78,7 @@ typedef struct {
     LIST(ProjectData) project_data;
     LIST(NewFile) instructions; /* each AGENT_NOTE_FILE that has any text */
     const char *note_template, *tmux_conf;
-    bool has_tmux;
+    bool has_tmux, has_git;
     InnerSandbox sandbox; /* of the agent that is the command */
 } AgentSurvey;
 

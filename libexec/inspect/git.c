@@ -9,9 +9,36 @@
 
 enum { INCLUDE_DEPTH_MAX = 5 };
 
+static void report_filters_in(Inspection *self, const char *dir, const char *path)
+{
+    AUTO_FREE char *text = read_unplanted(&self->paths, path);
+    AUTO_STRINGS Strings lines = split(text && strstr(text, "filter") ? text : NULL, "\n");
+    FOR_EACH (line, &lines) {
+        AUTO_STRINGS Strings words = split(*line, " \t");
+        if (words.count > 1 && **words.items != '#' && strstr(*line + strlen(*words.items), "filter"))
+            report(self, FINDING_GIT_FILTER, dir, *words.items, 0);
+    }
+}
+
+/* The patterns that set a filter, in the .gitattributes of that directory and of each above it in the work tree. */
+static void report_filters(Inspection *self, const char *dir)
+{
+    static Strings done;
+    if (!path_within(dir, self->top) || strings_have(&done, dir))
+        return;
+    strings_add(&done, dir);
+    AUTO_FREE char *path = path_join(dir, ".gitattributes");
+    AUTO_FREE char *parent = path_parent(dir);
+    report_filters_in(self, dir, path);
+    report_filters(self, parent);
+}
+
 void report_tracking(Inspection *self, const char *path)
 {
     AUTO_FREE char *real = resolve_real(&self->paths, path);
+    AUTO_FREE char *dir = real && self->is_second_stage ? path_parent(real) : NULL;
+    if (dir)
+        report_filters(self, dir);
     const Tracking tracking = real ? repository_tracks(&self->repository, real) : UNTRACKED;
     if (tracking != UNTRACKED)
         report(self, FINDING_TRACKED, real, "", tracking);
@@ -53,6 +80,8 @@ static void follow_key(Inspection *self, const char *path, const char *text, con
         AUTO_FREE char *named = from_setting(self, dir, *value);
         if (!self->is_second_stage)
             read_seed(self, named, 0);
+        if (starts_with(key, "core/"))
+            report(self, FINDING_GIT_LIST, named, key, !self->is_second_stage);
         if (starts_with(key, "include")) {
             guard(self, named, GUARDED_GIT);
             follow_config(self, named, depth + 1);
@@ -63,7 +92,7 @@ static void follow_key(Inspection *self, const char *path, const char *text, con
 /* Only the user's own files, which the first stage reads, bring anything into the view. A jail writes the others. */
 static void follow_config(Inspection *self, const char *path, int depth)
 {
-    static const char *const users_keys[] = {"core/excludesfile", "core/attributesfile", "commit/template"};
+    static const char *const named_files[] = {"core/excludesfile", "core/attributesfile", "commit/template"};
     const bool is_users = !self->is_second_stage;
     if (is_users && path_taint(&self->paths, path) == TAINTED) {
         strings_add_once(&self->put_off_configs, path);
@@ -74,8 +103,8 @@ static void follow_config(Inspection *self, const char *path, int depth)
         return;
     follow_key(self, path, text, "include/path", depth);
     follow_key(self, path, text, "includeif/*/path", depth);
-    for (size_t i = 0; is_users && i < COUNT(users_keys); i++)
-        follow_key(self, path, text, users_keys[i], depth);
+    for (size_t i = 0; i < COUNT(named_files); i++)
+        follow_key(self, path, text, named_files[i], depth);
     warn_about_config(self, path, text, is_users);
     AUTO_STRINGS Strings hooks = git_config_values(text, "core/hookspath");
     FOR_EACH (value, &hooks) {
@@ -119,10 +148,9 @@ static void list_other_worktrees(Inspection *self)
     AUTO_FREE char *worktrees = path_join(self->repository.common_dir, "worktrees");
     AUTO_STRINGS Strings dirs = git_dir_entries(worktrees);
     FOR_EACH (dir, &dirs) {
-        AUTO_FREE char *pointer = path_join(*dir, "gitdir");
-        AUTO_FREE char *text = read_text(AT_FDCWD, pointer);
-        if (text && !equal(*dir, self->repository.git_dir))
-            report(self, FINDING_OTHER_WORKTREE, *dir, text, 0);
+        AUTO_FREE char *place = worktree_place(*dir);
+        if (place && !equal(*dir, self->repository.git_dir))
+            report(self, FINDING_OTHER_WORKTREE, *dir, place, 0);
     }
 }
 
@@ -134,6 +162,9 @@ static void adopt_repository(Inspection *self, const Repository *found)
         strings_add(&self->paths.tainted, found->common_dir);
     guard_git_dir(self, found->common_dir, false);
     list_other_worktrees(self);
+    AUTO_FREE char *attributes = path_join(found->common_dir, "info/attributes");
+    report_filters_in(self, found->top, attributes);
+    report_filters(self, found->top);
 }
 
 void inspect_repository(Inspection *self)

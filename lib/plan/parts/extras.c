@@ -40,6 +40,8 @@ Extras plan_extras(const Policy *policy, const Survey *survey, const NetworkPlan
         add_stubs(&extras.stubs, &survey->system.mailer_names, "mail-stub");
     /* Where Slurm is not offered, the stubs say why. */
     add_stubs(&extras.stubs, &survey->slurm.stub_names, "slurm-stub");
+    if (survey->agents.has_git)
+        add_stub(&extras.stubs, "git", "git-stub");
     add_stub(&extras.stubs, "sandbox-why", "why");
     add_stub(&extras.stubs, "sandbox-notify", "notify");
     extras.farm_dir = farm_dir(survey, &extras.stubs);

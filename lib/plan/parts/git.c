@@ -1,5 +1,8 @@
 /* What git needs beyond the project directory. `inspect` found the repository, and survey/inspection.c checked it. */
+#include <string.h>
+
 #include "base/path.h"
+#include "jail/git_settings.h"
 #include "plan/parts.h"
 
 #define WHY "the project's repository"
@@ -45,4 +48,63 @@ void add_repository(const Policy *policy, const Survey *survey, Rules *rules, No
         FOR_EACH (config, &survey->found[FINDING_SIGNS_COMMITS])
             notice(notices, "%s signs commits, and signing keys are hidden; commit inside with --no-gpg-sign",
                    config->subject);
+}
+
+/* This errs toward a match: "*" crosses directories, and a macro could be used for any file. */
+static bool filter_may_apply(const Finding *filter, const char *path)
+{
+    if (!path_beneath(path, filter->subject))
+        return false;
+    if (!strchr(filter->text, '/'))
+        return starts_with(filter->text, "[attr]") || name_matches(filter->text, path_name(path));
+    AUTO_FREE char *pattern = replaced(filter->text + (*filter->text == '/'), "**/", "*");
+    return name_matches(pattern, path_relative(path, filter->subject));
+}
+
+/* A repository's own filter, such as git-lfs, outranks ours. Git cannot commit a mask that it cannot read. */
+void close_filtered_masks(const Survey *survey, Rules *rules)
+{
+    FOR_EACH (filter, &survey->found[FINDING_GIT_FILTER])
+        FOR_EACH (rule, &rules->list)
+            if (rule_hides(rule) && !rule->source && filter_may_apply(filter, rule->path))
+                rule->source = path_join(survey->places.shared_dir, "closed");
+}
+
+static const char *seeded_text(const Survey *survey, const char *path)
+{
+    static const FindingKind kinds[] = {FINDING_PLAIN_SEED, FINDING_CLEANED_SEED};
+    for (size_t i = 0; i < COUNT(kinds); i++)
+        FOR_EACH (seed, &survey->found[kinds[i]])
+            if (equal(seed->subject, path))
+                return seed->text;
+    return "";
+}
+
+/* Only the copy that the jail gets anyway is used. Which of several files applies is for git to say. */
+static const char *users_list(const Policy *policy, const Survey *survey, const char *key, const char *usual_name)
+{
+    const char *chosen = NULL;
+    FOR_EACH (list, &survey->found[FINDING_GIT_LIST]) {
+        if (!equal(list->text, key))
+            continue;
+        if (!list->number || (chosen && !equal(chosen, list->subject)))
+            return NULL;
+        chosen = list->subject;
+    }
+    AUTO_FREE char *usual = path_join(policy->user.home, usual_name);
+    return seeded_text(survey, chosen ? chosen : usual);
+}
+
+GitPlan plan_git(const Policy *policy, const Survey *survey, Environment *env)
+{
+    const Repository *repository = &survey->repository;
+    GitPlan git = {.top = repository->top, .git_dir = repository->git_dir, .common_dir = repository->common_dir};
+    git.run_dir = survey->inside.run_dir;
+    git.users_ignore = users_list(policy, survey, "core/excludesfile", ".config/git/ignore");
+    git.users_attributes = users_list(policy, survey, "core/attributesfile", ".config/git/attributes");
+    const char *given = environment_get(env, GIT_PARAMETERS);
+    AUTO_FREE char *ours = git_includes(git.run_dir, true);
+    AUTO_FREE char *both = git_parameters_join(given && strstr(given, ours) ? NULL : ours, given);
+    environment_set(env, GIT_PARAMETERS, both);
+    return git;
 }

@@ -1,0 +1,54 @@
+/* What the parts of this helper share. It ends soon, or becomes git, so little is freed. */
+#pragma once
+
+#include "base/text.h"
+
+/* A command line of git's. */
+typedef struct {
+    Strings options;     /* git's own, before the command */
+    const char *command; /* "" if there is none */
+    Strings arguments;
+    const char *dir; /* where -C leads */
+} Call;
+
+/* arguments.c */
+Call call_parse(char *const *words);
+/* The index of the first argument that is "--", or else the number of arguments. */
+size_t end_of_options(const Call *call);
+/* The letters and long names of the options that take the next word as their value. */
+typedef struct {
+    const char *letters, *names;
+} Valued;
+bool has_option(const Call *call, Valued valued, char letter, const char *name);
+/* The arguments that are neither options nor their values. */
+Strings operands(const Call *call, Valued valued);
+
+/* git.c: the real git. */
+_Noreturn void become_git(const Call *call);
+/* Runs `call`'s options and then `words`. `input` and `out` may be NULL. Its messages are dropped. */
+bool ask_git(const Call *call, const Strings *words, const Buf *input, Buf *out);
+/* The same, but `out` gets its messages too, in English. */
+bool hear_git(const Call *call, const Strings *words, Buf *out);
+/* The line that it prints, or NULL if it fails. */
+char *git_line(const Call *call, const Strings *words);
+#define WORDS(...) (&(Strings){(char **)(const char *[]){__VA_ARGS__, NULL}, COUNT(((const char *[]){__VA_ARGS__}))})
+/* Sets a key for every git that is started from here on. The caller's own -c still wins. */
+void configure(const char *key, const char *value);
+void use_our_settings(void);
+
+/* masks.c. The paths are absolute, and are where the masks are now. */
+Strings masks_beneath(const char *dir);
+bool is_masked(const char *path);
+
+/* tracked.c: has git take those entries of the index for unchanged. */
+void mark_unchanged(const Call *call, const Strings *paths);
+int list_changes(const char *version);
+
+/* hide.c: changes the call and git's settings so that git leaves the masks alone. */
+void hide_masks(Call *call);
+
+/* filter.c */
+int clean_filter(const char *name);
+
+/* prune.c */
+int prune_worktrees(const Call *call);

@@ -1,0 +1,108 @@
+/*
+ * Git must take a tracked file that is masked for unchanged. The skip-worktree flag would do that, but would stay in
+ * the index and hide the user's edits from git outside. A file system monitor's flag has the same effect, and is only a
+ * cache: a git without our monitor drops it. So the stub sets that flag, and acts as a monitor that reports every other
+ * file as possibly changed.
+ */
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "jail/git_settings.h"
+#include "state/places.h"
+#include "stub.h"
+
+enum { LOCK_TRIES = 10, LOCK_PAUSE_MS = 30 };
+
+static void use_our_monitor(void)
+{
+    static bool is_used;
+    if (is_used)
+        return;
+    is_used = true;
+    configure("core.fsmonitor", format("%s " GIT_MONITOR_OPTION, jail_file("bin/git")));
+    configure("core.fsmonitorHookVersion", "2");
+    /* With a monitor, git would trust this cache, and miss new files. */
+    configure("core.untrackedCache", "false");
+}
+
+static Strings list_entries(const Call *call, const char *letters, const char *option, const Strings *paths)
+{
+    AUTO_STRINGS Strings words = {0};
+    AUTO_BUF Buf out = {0};
+    STRINGS_ADD(&words, "--literal-pathspecs", "ls-files", "--full-name", letters, option, "--");
+    strings_add_all(&words, paths->items);
+    return ask_git(call, &words, NULL, &out) ? strings_from(&out) : (Strings){0};
+}
+
+/* ls-files -f shows an entry that has the flag with a small letter. */
+static bool are_marked(const Call *call, const Strings *paths)
+{
+    AUTO_STRINGS Strings entries = list_entries(call, "-fz", "--cached", paths);
+    FOR_EACH (entry, &entries)
+        if (**entry == 'H')
+            return false;
+    return true;
+}
+
+/*
+ * A file that is as new as the index may have been edited again within that second. Before git writes a newer index it
+ * reads such a file, which it cannot do here. So the entry's times are cleared, and git outside will read it.
+ * Each entry is listed as "H MODE OBJECT STAGE\tNAME", and five lines about it begin the next piece.
+ */
+static bool clear_doubtful_times(const Call *call, const Strings *paths, time_t index_time)
+{
+    AUTO_STRINGS Strings pieces = list_entries(call, "-svz", "--debug", paths);
+    AUTO_BUF Buf doubtful = {0};
+    for (size_t i = 0; i + 1 < pieces.count; i++) {
+        const char *flags = i ? strstr(pieces.items[i], "\tflags: ") : NULL, *about = pieces.items[i + 1];
+        const char *end = flags ? strchr(flags, '\n') : NULL, *entry = end ? end + 1 : pieces.items[i];
+        if (starts_with(entry, "H ") && number_after(about, "  size: ") &&
+            (time_t)number_after(about, "  mtime: ") >= index_time)
+            buf_add(&doubtful, entry + 2, strlen(entry + 2) + 1);
+    }
+    return !doubtful.size || ask_git(call, WORDS("update-index", "-z", "--index-info"), &doubtful, NULL);
+}
+
+/* If the index stays locked or is read-only, the command itself cannot write it either. */
+void mark_unchanged(const Call *call, const Strings *paths)
+{
+    AUTO_BUF Buf list = {0};
+    buf_add_strings(&list, paths);
+    use_our_monitor();
+    for (int tries = 0; tries < LOCK_TRIES && !are_marked(call, paths); tries++) {
+        AUTO_FREE char *name = git_line(call, WORDS("rev-parse", "--git-path", "index"));
+        AUTO_FREE char *index = name ? path_from(call->dir, name) : NULL;
+        struct stat info;
+        if (!index || stat(index, &info) < 0 || access(index, W_OK) < 0)
+            return;
+        if (clear_doubtful_times(call, paths, info.st_mtime) &&
+            ask_git(call, WORDS("update-index", "--fsmonitor-valid", "-z", "--stdin"), &list, NULL))
+            return;
+        (void)poll(NULL, 0, LOCK_PAUSE_MS);
+    }
+}
+
+/* The monitor. To another monitor, such as the user's outside, the token "1" means that everything may have changed. */
+int list_changes(const char *version)
+{
+    AUTO_FREE char *top = realpath(".", NULL);
+    AUTO_STRINGS Strings masks = top ? masks_beneath(top) : (Strings){0};
+    AUTO_BUF Buf listing = {0}, answer = {0};
+    /* When the monitor fails, git checks every file. */
+    if (!masks.count || !ask_git(&(Call){0}, WORDS("-c", "core.fsmonitor=", "ls-files", "-z"), NULL, &listing))
+        return EXIT_FAILURE;
+    if (equal(version, "2"))
+        buf_add(&answer, "1", sizeof "1");
+    AUTO_STRINGS Strings names = strings_from(&listing);
+    FOR_EACH (name, &names) {
+        AUTO_FREE char *path = path_join(top, *name);
+        if (!within_any(path, &masks) || !is_masked(path))
+            buf_add(&answer, *name, strlen(*name) + 1);
+    }
+    print_out(&answer);
+    return EXIT_SUCCESS;
+}
