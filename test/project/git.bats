@@ -118,13 +118,14 @@ last_subject() {
     is_readable src/.env.test
     [[ $(jail git status --porcelain && jail --worktree two git status --porcelain && echo clean) == clean ]]
     admin_config 'PROJECT_SECRETS += .env.test'
-    is_unreadable src/.env.test --set 'PROJECT_SECRETS=!.env.test'
-    warns 'git tracks' src/.env.test
+    is_masked src/.env.test --set 'PROJECT_SECRETS=!.env.test'
 }
 
-@test "git add -f inside unmasks nothing, at the next launch or at a first one below" {
+@test "tracking a secret from inside unmasks nothing, at the next launch or at a first one below" {
     canary .env src/.env
-    jail git add -f .env src/.env
+    jail sh -ec 'for name in .env src/.env; do
+        git update-index --add --cacheinfo 100644,$(git rev-parse :src/file),$name; done'
+    [[ $(as_user git ls-files .env src/.env | xargs) == '.env src/.env' ]]
     is_unreadable .env
     cd src
     is_unreadable .env
@@ -145,8 +146,8 @@ last_subject() {
     jail ln -s src/file .env.link
     canary .env.test
     as_user sh -c 'git add .env.test; git commit -qm fixture'
-    fails_inside 'Permission denied' git commit -qam inside
-    says 'git tracks' .env.test src/file
+    is_masked src/file
+    run -0 jail sh -ec 'touch new; git add -A; git commit -qam inside'
     [[ $(as_user git show HEAD:.env.test HEAD:src/file) == *canary*content* ]]
 }
 
