@@ -131,6 +131,14 @@ is_controllable() {
     [[ -z $(find $RUNTIME.{000000,zzzzzz} -mindepth 1) ]]
 }
 
+@test "a jail starts and its work is rescued even if no substitute can be recorded" {
+    as_other mkdir $RUNTIME
+    user_file $STATE/runtime-v1 'in the way'
+    run -0 jail sh -c 'echo work >~/result'
+    only_the_result_is_kept
+    [[ $(echo $RUNTIME*) == "$RUNTIME" ]]
+}
+
 ## Cleaners
 
 clean_by_find() {
