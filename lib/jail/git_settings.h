@@ -9,6 +9,8 @@
 #define GIT_SETTINGS_NAME "git.conf"
 /* Makes a git that was not started through the stub ignore the masks. It exists once there is one. */
 #define GIT_IGNORING_NAME "git-ignoring.conf"
+/* The worktrees that the jail has made in its private directories, one a line. */
+#define GIT_OWN_WORKTREES_NAME "git-worktrees"
 
 /* With these first arguments the stub is a clean filter, or a file system monitor. */
 #define GIT_FILTER_OPTION "--agent-sandbox-filter"

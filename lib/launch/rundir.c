@@ -109,9 +109,12 @@ static void fill(const LaunchSpec *spec, int run_dir)
     make_file(run_dir, "shared/empty", "", 0);
     AUTO_FREE char *launcher = format("%d\n%s", getpid(), spec->project);
     make_file(run_dir, LAUNCHER_FILE, launcher, strlen(launcher));
-    FOR_EACH (op, &spec->view.ops)
-        if (op->kind == OP_MASK_FILE && op->source && mknod(op->source, S_IFREG, 0) < 0 && errno != EEXIST)
-            die_errno("cannot make %s", op->source);
+    /* Every mask has a watch, also one whose file has yet to appear. */
+    FOR_EACH (watch, &spec->view.watches) {
+        const char *mask = watch->access == ACCESS_MASKED && !watch->cover ? watch->rule->source : NULL;
+        if (mask && mknod(mask, S_IFREG, 0) < 0 && errno != EEXIST)
+            die_errno("cannot make %s", mask);
+    }
 }
 
 static bool is_right_link(const LaunchSpec *spec, int farm, const char *name)

@@ -1,32 +1,51 @@
 /* A worktree that is made outside during the run gets the same read-only mount as those that the launch found. */
+#include <string.h>
 #include <sys/inotify.h>
 
 #include "base/files.h"
 #include "base/path.h"
 #include "formats/git_repository.h"
 #include "guard/git_files.h"
+#include "jail/git_settings.h"
 #include "launch/steps.h"
 
-/* One in the jail's private /tmp stays its own when the jail deletes it. */
-static bool is_jails_own(const LaunchSpec *spec, const Jail *jail, const char *place)
+/* The worktrees in the jail's private directories, as of the last round. One stays its own when the jail deletes it. */
+static Strings private_places;
+
+static bool is_jails_own(const MaskWatch *masks, const char *place, Strings *found)
 {
-    static Strings seen;
-    const Access access = view_verdict(&spec->view, place).access;
-    if (access != ACCESS_PRIVATE || strings_have(&seen, place))
-        return access == ACCESS_WRITE || access == ACCESS_PRIVATE;
+    const Access access = view_verdict(&masks->spec->view, place).access;
+    if (access != ACCESS_PRIVATE)
+        return access == ACCESS_WRITE;
     AUTO_FREE char *dot_git = path_join(place + 1, ".git");
-    AUTO_CLOSE const int found = open_no_links(jail->root, dot_git, O_PATH, 0);
-    if (found >= 0)
-        strings_add(&seen, place);
-    return found >= 0;
+    AUTO_CLOSE const int inside = open_no_links(masks->jail->root, dot_git, O_PATH, 0);
+    if (inside >= 0 || strings_have(&private_places, place))
+        strings_add(found, place);
+    return strings_have(found, place);
 }
 
-/* Git writes `commondir` once it has made the work tree. */
-static bool is_sibling(const LaunchSpec *spec, const Jail *jail, const char *dir)
+/* Git writes `commondir` once it has made the work tree. A person's grant of that very directory is respected. */
+static bool is_sibling(const MaskWatch *masks, const char *dir, Strings *found)
 {
+    const Verdict verdict = view_verdict(&masks->spec->view, dir);
     AUTO_FREE char *last = path_join(dir, "commondir");
-    AUTO_FREE char *place = !equal(dir, spec->git.git_dir) && exists(last) ? worktree_place(dir) : NULL;
-    return place && !is_jails_own(spec, jail, place);
+    if (equal(dir, masks->spec->git.git_dir) || (equal(verdict.path, dir) && verdict.access == ACCESS_WRITE) ||
+        !exists(last))
+        return false;
+    AUTO_FREE char *place = worktree_place(dir);
+    return place && !is_jails_own(masks, place, found);
+}
+
+/* Takes over `found`. If the stub is not told, it only prunes less. */
+static void tell_stub(const LaunchSpec *spec, Strings found)
+{
+    AUTO_FREE char *before = strings_join(&private_places, "\n");
+    AUTO_FREE char *now = strings_join(&found, "\n");
+    AUTO_FREE char *path = path_join(spec->shape.shared_dir, GIT_OWN_WORKTREES_NAME);
+    if (!equal(before, now))
+        (void)replace_file(AT_FDCWD, path, now, strlen(now), S_IRUSR | S_IWUSR);
+    strings_free(&private_places);
+    private_places = found;
 }
 
 /* If a watch cannot be added, the regular check still finds the change. */
@@ -50,13 +69,13 @@ bool worktrees_tend(const MaskWatch *masks)
     watch_dir(masks->changes, spec->git.common_dir);
     watch_dir(masks->changes, all);
     AUTO_STRINGS Strings dirs = git_dir_entries(all);
+    Strings found = {0};
+    bool is_safe = true;
     FOR_EACH (dir, &dirs) {
         watch_dir(masks->changes, *dir);
-        const Verdict verdict = view_verdict(&spec->view, *dir);
-        const bool is_granted = verdict.access == ACCESS_WRITE && equal(verdict.path, *dir);
-        if (!is_granted && is_sibling(spec, masks->jail, *dir) &&
-            !keep_covered(spec, masks->jail, &(Watch){.path = *dir, .access = ACCESS_READ}))
-            return false;
+        if (is_safe && is_sibling(masks, *dir, &found))
+            is_safe = keep_covered(spec, masks->jail, &(Watch){.path = *dir, .access = ACCESS_READ});
     }
-    return true;
+    tell_stub(spec, found);
+    return is_safe;
 }

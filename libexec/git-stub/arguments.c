@@ -61,6 +61,14 @@ bool has_option(const Call *call, Valued valued, char letter, const char *name)
     return false;
 }
 
+bool lacks_value(const Call *call, Valued valued)
+{
+    size_t i = 0;
+    while (i < end_of_options(call))
+        i += 1 + takes_next_word(call->arguments.items[i], valued);
+    return i > end_of_options(call);
+}
+
 Strings operands(const Call *call, Valued valued)
 {
     Strings found = {0};

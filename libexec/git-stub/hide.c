@@ -127,7 +127,7 @@ static bool takes_pathspecs(const Call *call, Valued valued)
 
 static void exclude(Call *call, Valued valued, const Strings *names)
 {
-    if (!names->count || !takes_pathspecs(call, valued))
+    if (!names->count || !takes_pathspecs(call, valued) || lacks_value(call, valued))
         return;
     if (end_of_options(call) == call->arguments.count)
         strings_add(&call->arguments, "--");
@@ -211,13 +211,36 @@ static void adjust_stash(Call *call, const Tree *tree)
         exclude(call, valued, &names);
 }
 
-/* Patterns on the command line outrank every file, and hold with -x too. -X removes what is ignored. */
+/* Outermost first. */
+static Strings ignored_parents(const Call *call, const Tree *tree)
+{
+    AUTO_STRINGS Strings parents = {0};
+    AUTO_BUF Buf questions = {0}, answers = {0};
+    FOR_EACH (name, &tree->masks)
+        for (const char *slash = *name; (slash = strchr(slash + 1, '/'));)
+            strings_add_once(&parents, format("%s/%.*s", tree->top, (int)(slash - *name), *name));
+    buf_add_strings(&questions, &parents);
+    return parents.count && ask_git(call, WORDS("check-ignore", "--no-index", "-z", "--stdin"), &questions, &answers)
+               ? strings_from(&answers)
+               : (Strings){0};
+}
+
+/*
+ * Patterns on the command line outrank every file, and hold with -x too. -X removes what is ignored, so for that the
+ * masks are not, and in place of an ignored directory around one, its entries are.
+ */
 static void adjust_clean(Call *call, const Tree *tree)
 {
     const bool only_ignored = has_option(call, (Valued){"e", "--exclude"}, 'X', "");
+    AUTO_STRINGS Strings parents = only_ignored ? ignored_parents(call, tree) : (Strings){0};
+    size_t at = 0;
+    FOR_EACH (dir, &parents) {
+        AUTO_FREE char *pattern = git_pattern(path_relative(*dir, tree->top));
+        insert_argument(call, at++, format("--exclude=!/%s", pattern));
+        insert_argument(call, at++, format("--exclude=/%s/*", pattern));
+    }
     FOR_EACH (name, &tree->masks)
-        insert_argument(call, end_of_options(call),
-                        format("--exclude=%s/%s", only_ignored ? "!" : "", git_pattern(*name)));
+        insert_argument(call, at++, format("--exclude=%s/%s", only_ignored ? "!" : "", git_pattern(*name)));
 }
 
 /* The commits that HEAD has been at since the jail started. Each line of the log is "COMMIT HEAD@{SECONDS}". */

@@ -53,8 +53,11 @@ int main(int argc, char **argv)
     Call call = call_parse(argv + (argc > 0));
     use_our_settings();
     expand_alias(&call);
-    if (equal(call.command, "worktree") && call.arguments.count && equal(call.arguments.items[0], "prune"))
+    const char *verb = equal(call.command, "worktree") && call.arguments.count ? call.arguments.items[0] : "";
+    if (equal(verb, "prune"))
         return prune_worktrees(&call);
+    if (equal(verb, "remove"))
+        refuse_unseen_worktree(&call);
     if (!ignores_work_tree(call.command))
         hide_masks(&call);
     become_git(&call);

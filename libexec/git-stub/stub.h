@@ -20,6 +20,8 @@ typedef struct {
     const char *letters, *names;
 } Valued;
 bool has_option(const Call *call, Valued valued, char letter, const char *name);
+/* Whether the last argument is an option that would take a word of ours for its value. */
+bool lacks_value(const Call *call, Valued valued);
 /* The arguments that are neither options nor their values. */
 Strings operands(const Call *call, Valued valued);
 
@@ -50,5 +52,6 @@ void hide_masks(Call *call);
 /* filter.c */
 int clean_filter(const char *name);
 
-/* prune.c */
+/* worktrees.c: for `git worktree prune`, and before `git worktree remove`. */
+void refuse_unseen_worktree(const Call *call);
 int prune_worktrees(const Call *call);

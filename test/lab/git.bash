@@ -8,6 +8,6 @@ make_repository() {
 
 # For on_each: the repository, and a network mode that every back end has, so that no launch warns.
 start_afresh() {
-    [[ -e .git ]] || make_repository
+    [[ -e .git ]] || make_repository "$PROJECT"
     user_config 'NETWORK_FILTER_MODE = open'
 }

@@ -98,6 +98,13 @@ adds_all_but_masks() {
     quietly 'git status --porcelain'
 }
 
+@test "clean -X empties an ignored directory around a mask" {
+    canary out/deep/.env out/deep/old out/old kept
+    user_file .git/info/exclude out/
+    quietly 'git clean -qfdX'
+    [[ $(find out kept -type f) == $'out/deep/.env\nkept' ]]
+}
+
 @test "a file with a mask's name elsewhere is an ordinary file" {
     canary .env
     for git in git /usr/bin/git; do
@@ -157,7 +164,16 @@ works_around_tracked_mask() {
     edit_survives .env.test
 }
 
-@test "that holds for a hidden program, and for files in a hidden directory" {
+@test "an edit of the same size, within one second of git add, still shows outside" {
+    jail true
+    user_file .env.test shared
+    as_user sh -ec 'git config core.trustctime false; touch -d @1000000000 .env.test; git add .; git commit -qm fixture
+        echo canary >.env.test; touch -d @1000000000 .env.test .git/index'
+    quietly 'echo 1 >src/file; git commit -qam one'
+    edit_survives .env.test
+}
+
+@test "a hidden program, and files in a hidden directory, count as unchanged" {
     user_script deploy 'true'
     as_user sh -c 'git add deploy; git commit -qm program'
     colleague_commits data/raw
@@ -174,11 +190,11 @@ works_around_tracked_mask() {
 
 @test "a repository's own filter does not commit a mask" {
     require git-lfs
-    as_user sh -ec 'git lfs install --skip-repo; git lfs track .env.test; git add .; git commit -qm lfs'
-    colleague_commits .env.test
+    as_user sh -ec 'git lfs install --skip-repo; cd src; git lfs track .env.test; git add .; git commit -qm lfs'
+    colleague_commits src/.env.test
     fails_inside 'Permission denied' /usr/bin/git commit -qam empty
     quietly 'echo 1 >src/file; git add -A; git commit -qam one; echo 2 >src/file; git stash -q'
-    edit_survives .env.test
+    edit_survives src/.env.test
 }
 
 @test "switching to a branch that lacks the masked file, and back, keeps the file" {
@@ -208,6 +224,14 @@ works_around_tracked_mask() {
     quietly 'git status --porcelain; for dir in lib nested; do
         touch $dir/new; git -C $dir add -A; git -C $dir commit -qm in; git -C $dir clean -qfdx; done'
     [[ $(as_user git -C lib show --format= --name-only) == new && $(as_user git -C nested show --format= --name-only) == new ]]
+}
+
+@test "a file with a repository's own filter can be masked during the run" {
+    user_file .gitattributes 'late filter=theirs'
+    hold_jail 'until [[ -e late && ! -s late ]]; do sleep 0.05; done; cat late' --hide late
+    canary late
+    release_jail
+    says 'Permission denied'
 }
 
 @test "a file that is masked during the run is left alone too" {

@@ -8,7 +8,7 @@ load ../lab/git
 
 setup() {
     lab_setup
-    make_repository
+    start_afresh
 }
 
 TIDY='set -e; git worktree prune; git -c gc.pruneExpire=now gc -q; git gc -q --prune=now'
@@ -26,10 +26,11 @@ is_whole() {
 
 tidies_beside_siblings() {
     start_afresh
-    hold_jail "$TIDY"
+    hold_jail "$TIDY; git worktree remove -f late"
     make_sibling $SCRATCH/late
     release_jail
-    [[ $status == 0 && -z $output ]]
+    [[ $status != 0 && $output != *$'\n'* ]]
+    says $SCRATCH/late
     is_whole $SCRATCH/late
     run -0 jail bash -c "$TIDY"
     never_says error
@@ -43,7 +44,7 @@ tidies_beside_siblings() {
 
 @test "a sibling that is made during the run becomes read-only" {
     hold_jail "until [[ ! -w .git/worktrees/late ]]; do sleep 0.05; done
-        /usr/bin/git worktree prune; git worktree remove -f $SCRATCH/late; /usr/bin/git gc -q && echo collected"
+        /usr/bin/git worktree prune; /usr/bin/git worktree remove -f $SCRATCH/late; /usr/bin/git gc -q && echo collected"
     make_sibling $SCRATCH/late
     release_jail
     says Read-only collected
@@ -51,10 +52,12 @@ tidies_beside_siblings() {
 }
 
 @test "the jail's own worktrees can be added, removed and pruned" {
-    hold_jail 'set -e; for dir in one two /tmp/three; do git worktree add -q $dir; done; touch made
+    hold_jail 'set -e; for dir in one two /tmp/three /tmp/four; do git worktree add -q $dir; done; touch made
         until [[ -e .git/worktrees/late && ! -w .git/worktrees/late ]]; do sleep 0.05; done
         git -C /tmp/three commit -q --allow-empty -m three; git worktree remove one; git worktree remove /tmp/three
-        rm -r two; git worktree prune -n 2>&1 | grep -v late; test -e .git/worktrees/two; git worktree prune; ls .git/worktrees'
+        until grep -qs four /run/agent-sandbox/git-worktrees; do sleep 0.05; done
+        rm -r two /tmp/four; git worktree prune -n 2>&1 | grep two; test -e .git/worktrees/two
+        git worktree prune; ls .git/worktrees'
     touch $SCRATCH/signals/go
     wait_for test -e made
     make_sibling $SCRATCH/late
