@@ -13,25 +13,22 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/trees.h"
+#include "draft/git_state.h"
 #include "patch.h"
-
-size_t git_dir_length(const char *path)
-{
-    for (const char *name = path; name; name = strchr(name, '/') ? strchr(name, '/') + 1 : NULL)
-        if (starts_with(name, ".git/") || equal(name, ".git"))
-            return (size_t)(name - path) + strlen(".git");
-    return 0;
-}
 
 static bool copy_side(int root, const char *path, const struct stat *info, const char *side)
 {
-    if (!S_ISREG(info->st_mode) && !S_ISLNK(info->st_mode))
-        return true;
-    AUTO_FREE char *parent = xstrndup(path, strchr(path, '/') ? (size_t)(strrchr(path, '/') - path) : 0);
-    AUTO_FREE char *target = path_join(side, parent);
-    AUTO_CLOSE const int from = open_no_links(root, *parent ? parent : ".", O_PATH | O_DIRECTORY, 0);
-    AUTO_CLOSE const int to = from < 0 ? -1 : make_dirs_no_links(target);
-    return to >= 0 && copy_loosely(from, path_name(path), to, path_name(path));
+    AUTO_FREE char *target = path_join(side, path);
+    return (!S_ISREG(info->st_mode) && !S_ISLNK(info->st_mode)) || copy_out(root, path, target);
+}
+
+static bool copy_drafted(int tree, const Change *change, const char *side)
+{
+    AUTO_FREE char *target = path_join(side, change->path);
+    if (!change->merged)
+        return copy_side(tree, change->path, &change->drafted, side);
+    return copy_out(AT_FDCWD, change->merged, target) &&
+           chmod(target, (change->drafted.st_mode & S_IRWXU) | S_IRUSR) == 0;
 }
 
 static bool copy_sides(const Draft *draft, int real, const Changes *changes, const char *dir)
@@ -42,7 +39,7 @@ static bool copy_sides(const Draft *draft, int real, const Changes *changes, con
     bool copied = make_dirs(before, S_IRWXU) && make_dirs(after, S_IRWXU);
     FOR_EACH (change, changes)
         copied = copied && (git_dir_length(change->path) || (copy_side(real, change->path, &change->real, before) &&
-                                                             copy_side(tree, change->path, &change->drafted, after)));
+                                                             copy_drafted(tree, change, after)));
     return copied;
 }
 

@@ -63,7 +63,8 @@ int verb_runs(int argc, char **argv)
     (void)list_dir(AT_FDCWD, all_drafts, &drafts);
     AUTO_STRINGS Strings ids = run_ids();
     FOR_EACH (id, &drafts)
-        strings_add_once(&ids, *id);
+        if (**id != '.')
+            strings_add_once(&ids, *id);
     AUTO_BUF Buf out = {0};
     buf_text(&out, options.json ? "[" : "");
     FOR_EACH (id, &ids)
@@ -156,7 +157,11 @@ int verb_stop(int argc, char **argv)
 int verb_gc(int argc, char **argv)
 {
     Options options = verb_options(argc, argv, 0, NULL, "gc");
-    const uint64_t days = policy_number(policy_anywhere(&options), KEY_AUDIT_RETAIN_DAYS);
+    const Policy *policy = policy_anywhere(&options);
+    const uint64_t days = policy_number(policy, KEY_AUDIT_RETAIN_DAYS);
+    const size_t expired = discarded_expire(draft_store(policy));
+    if (expired)
+        say("removed %zu draft%s discarded over %d days ago", expired, expired == 1 ? "" : "s", DISCARDED_DAYS);
     guard_sweep();
     rundir_sweep();
     say("removed %zu logs; those of the last %" PRIu64 " days (AUDIT_RETAIN_DAYS), drafts and saved files are kept",

@@ -108,6 +108,36 @@ bool clone_bytes(int from, int to)
     return ioctl(to, ficlone, from) == 0;
 }
 
+static bool copy_range(int from, int to, off_t start, off_t end)
+{
+    char chunk[CHUNK];
+    bool copied = lseek(to, start, SEEK_SET) == start;
+    for (ssize_t got = 1; copied && got && start < end; start += got) {
+        got = TEMP_FAILURE_RETRY(pread(from, chunk, end - start < CHUNK ? (size_t)(end - start) : CHUNK, start));
+        copied = got >= 0 && write_all(to, chunk, (size_t)got);
+    }
+    return copied;
+}
+
+bool copy_sparsely(int from, int to)
+{
+    struct stat info;
+    if (fstat(from, &info) < 0)
+        return false;
+    if (info.st_blocks * S_BLKSIZE >= info.st_size)
+        return copy_bytes(from, to);
+    for (off_t at = 0, data; at < info.st_size;) {
+        if ((data = lseek(from, at, SEEK_DATA)) < 0 && errno == ENXIO)
+            break;
+        if (data < 0 && !at)
+            return copy_bytes(from, to);
+        if (data < 0 || (at = lseek(from, data, SEEK_HOLE)) < 0 || !copy_range(from, to, data, at))
+            return false;
+    }
+    /* A last byte is written rather than the size set, because confined helpers cannot call ftruncate. */
+    return copy_range(from, to, info.st_size - 1, info.st_size);
+}
+
 bool is_special(mode_t mode)
 {
     return mode && !S_ISREG(mode) && !S_ISDIR(mode) && !S_ISLNK(mode);

@@ -25,6 +25,9 @@ bool replace_file(int dir_fd, const char *path, const void *bytes, size_t size, 
 /* Copies from the current offset to the end. */
 bool copy_bytes(int from, int to);
 
+/* Copies a whole regular file into an empty one, and keeps its holes. */
+bool copy_sparsely(int from, int to);
+
 /* Makes `to` share all the blocks of `from`, where the file system can. */
 bool clone_bytes(int from, int to);
 

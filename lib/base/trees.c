@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/path.h"
 
 enum { DEPTH_MAX = 512 };
 
@@ -15,7 +16,7 @@ static bool copy_file(int from_dir, const char *from, int to_dir, const char *to
     AUTO_CLOSE const int out = in < 0 ? -1
                                       : openat(to_dir, to, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC,
                                                (mode & ACCESSPERMS) | S_IRUSR | S_IWUSR);
-    return out >= 0 && (clone_bytes(in, out) || copy_bytes(in, out)) && (!lasts || fsync(out) == 0);
+    return out >= 0 && (clone_bytes(in, out) || copy_sparsely(in, out)) && (!lasts || fsync(out) == 0);
 }
 
 static bool copy_any(int from_dir, const char *from, int to_dir, const char *to, bool lasts, int depth);
@@ -60,6 +61,15 @@ bool copy_tree(int from_dir, const char *from, int to_dir, const char *to)
 bool copy_loosely(int from_dir, const char *from, int to_dir, const char *to)
 {
     return copy_any(from_dir, from, to_dir, to, false, 0);
+}
+
+bool copy_out(int root, const char *path, const char *to)
+{
+    AUTO_FREE char *parent = xstrndup(path, (size_t)(path_name(path) - path));
+    AUTO_FREE char *target = path_parent(to);
+    AUTO_CLOSE const int from_dir = open_no_links(root, *parent ? parent : ".", O_PATH | O_DIRECTORY, 0);
+    AUTO_CLOSE const int to_dir = from_dir < 0 ? -1 : make_dirs_no_links(target);
+    return to_dir >= 0 && copy_loosely(from_dir, path_name(path), to_dir, path_name(to));
 }
 
 bool move_tree(int from_dir, const char *from, int to_dir, const char *to)

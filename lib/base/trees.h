@@ -10,6 +10,9 @@ bool copy_tree(int from_dir, const char *from, int to_dir, const char *to);
 /* Like copy_tree for one file or symlink, but without fsync. */
 bool copy_loosely(int from_dir, const char *from, int to_dir, const char *to);
 
+/* Copies the file or symlink `path` below `root` to the absolute path `to`, and makes the directories above that. */
+bool copy_out(int root, const char *path, const char *to);
+
 /* Renames, or across file systems copies and then removes. */
 bool move_tree(int from_dir, const char *from, int to_dir, const char *to);
 

@@ -61,7 +61,10 @@ static void learn(Applying *state, const Place *place)
     Known *known = draft_known(state->draft, place->change->path);
     if (fstatat(place->real, place->name, &now, AT_SYMLINK_NOFOLLOW) < 0)
         return;
-    const Known fresh = {place->change->path, stamp_of(&now), stamp_of(&place->change->drafted)};
+    /* A merged file has changes that the draft lacks, so the draft's next version must be merged too. */
+    const Known fresh = {place->change->path, place->change->merged ? 0 : stamp_of(&now),
+                         stamp_of(&place->change->drafted)};
+    draft_renew_base(state->draft, state->tree, place->change);
     if (known)
         *known = fresh;
     else
@@ -85,21 +88,23 @@ static char *name_beside(const Applying *state, const Place *place)
 
 static bool write_unfinished(const Place *place)
 {
+    const char *merged = place->change->merged;
     const struct stat *drafted = &place->change->drafted, *real = &place->change->real;
     AUTO_FREE char *target = S_ISLNK(drafted->st_mode) ? read_link(place->drafted, place->name) : NULL;
     if (unlinkat(place->real, UNFINISHED_NAME, 0) < 0 && errno != ENOENT)
         return false;
     if (S_ISLNK(drafted->st_mode))
         return target && symlinkat(target, place->real, UNFINISHED_NAME) == 0;
-    AUTO_CLOSE const int in = openat(place->drafted, place->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    AUTO_CLOSE const int in =
+        openat(place->drafted, merged ? merged : place->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     AUTO_CLOSE int out =
         in < 0 ? -1 : openat(place->real, UNFINISHED_NAME, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     /* The group is kept where the user is in it. */
     if (out >= 0 && real->st_mode && fchown(out, (uid_t)-1, real->st_gid) < 0 && errno != EPERM && errno != EINVAL)
         return false;
-    return out >= 0 && (clone_bytes(in, out) || copy_bytes(in, out)) &&
+    return out >= 0 && (clone_bytes(in, out) || copy_sparsely(in, out)) &&
            fchmod(out, drafted->st_mode & ACCESSPERMS) == 0 &&
-           futimens(out, (struct timespec[]){drafted->st_atim, drafted->st_mtim}) == 0 &&
+           (merged || futimens(out, (struct timespec[]){drafted->st_atim, drafted->st_mtim}) == 0) &&
            (!real->st_mode || fsync(out) == 0) && close(take_fd(&out)) == 0;
 }
 
@@ -122,6 +127,8 @@ static bool put_file(Applying *state, const Place *place)
         conflict(state, place->change, beside);
     else
         learn(state, place);
+    if (!beside && place->change->merged)
+        say("merged the changes that both sides made to %s", place->change->path);
     return true;
 }
 
@@ -193,14 +200,14 @@ static bool writes_file(const Change *change)
     return change->drafted.st_mode && !makes_directory(change);
 }
 
-static bool writes_object(const Change *change)
+static bool writes_head(const Change *change)
 {
-    return writes_file(change) && strstr(change->path, "objects/");
+    return writes_file(change) && equal(path_name(change->path), "HEAD");
 }
 
 static bool writes_other_file(const Change *change)
 {
-    return writes_file(change) && !writes_object(change);
+    return writes_file(change) && !writes_head(change);
 }
 
 static bool only_removes(const Change *change)
@@ -208,14 +215,15 @@ static bool only_removes(const Change *change)
     return !change->drafted.st_mode && !change->is_in_the_way;
 }
 
-/* Git's objects are written before the references to them, and removed only after the packs that replace them exist. */
+/* A repository that the draft made gets its HEAD last. Until then it is no repository, for git or for a second apply.
+ */
 static const struct {
     bool (*concerns)(const Change *change);
     bool (*act)(Applying *state, const Place *place);
     bool deepest_first;
 } phases[] = {
-    {clears_the_way, remove_real, true},  {makes_directory, put_directory, false}, {writes_object, put_file, false},
-    {writes_other_file, put_file, false}, {only_removes, remove_real, true},       {makes_directory, set_mode, true},
+    {clears_the_way, remove_real, true}, {makes_directory, put_directory, false}, {writes_other_file, put_file, false},
+    {writes_head, put_file, true},       {only_removes, remove_real, true},       {makes_directory, set_mode, true},
 };
 
 /* With `makes`, recreates any parent that was deleted from the project after the draft began. */

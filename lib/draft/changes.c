@@ -18,6 +18,7 @@ enum { CHUNK = 64 * 1024 };
 typedef struct {
     const Draft *draft;
     int real;
+    bool trusts_times;
     Changes *changes;
     Error *error;
 } Walk;
@@ -56,34 +57,25 @@ static bool look_at(int dir, const char *name, struct stat *info)
 }
 
 /*
- * An overlay has no record of the project's initial state, so times are compared instead. A directory does not count as
- * changed when only its list of entries has changed.
+ * An overlay notes the real files only when a run ends. For the time of the run itself, an old ctime shows that a file
+ * is unchanged, provided that the clock was never set. A directory does not count as changed when only its list of
+ * entries has changed.
  */
-static bool real_has_changed(const Draft *draft, const Known *known, const struct stat *real)
+static bool real_has_changed(const Walk *walk, const Known *known, const Change *change)
 {
+    const struct stat *real = &change->real;
+    const bool has_only_new_entries =
+        S_ISDIR(real->st_mode) && nanoseconds(real->st_ctim) == nanoseconds(real->st_mtim);
     if (!real->st_mode)
         return known && known->real >> STAMP_MODE_BITS;
-    if (known && known->real == stamp_of(real))
-        return false;
-    if (draft->is_copy || known || (draft->knows_all && !S_ISDIR(real->st_mode)))
-        return known || !S_ISDIR(real->st_mode);
-    return nanoseconds(real->st_ctim) >= draft->began &&
-           !(S_ISDIR(real->st_mode) && nanoseconds(real->st_ctim) == nanoseconds(real->st_mtim));
-}
-
-/*
- * Git may have moved the real reference into packed-refs, and the draft's loose reference would silently override it.
- */
-static bool may_be_packed(const Walk *walk, const Change *change)
-{
-    const char *refs = strstr(change->path, ".git/refs/");
-    AUTO_FREE char *packed = refs ? format("%.*s.git/packed-refs", (int)(refs - change->path), change->path) : NULL;
-    AUTO_CLOSE const int file = packed ? open_no_links(walk->real, packed, O_PATH, 0) : -1;
-    struct stat info;
-    if (file < 0 || change->real.st_mode || !S_ISREG(change->drafted.st_mode) || fstat(file, &info) < 0)
-        return false;
-    return nanoseconds(info.st_ctim) >= walk->draft->began &&
-           real_has_changed(walk->draft, draft_known(walk->draft, packed), &info);
+    if (known)
+        return known->real != stamp_of(real);
+    if (walk->draft->is_copy)
+        return !S_ISDIR(real->st_mode);
+    if (!walk->draft->knows_all && walk->trusts_times)
+        return nanoseconds(real->st_ctim) >= walk->draft->began && !has_only_new_entries;
+    /* An interrupted apply leaves a directory that it made with these permissions. */
+    return !has_only_new_entries || (real->st_mode ^ (change->drafted.st_mode | S_IRWXU)) & ACCESSPERMS;
 }
 
 static bool differs(const Level *level, const char *name, const Change *change)
@@ -95,7 +87,7 @@ static bool differs(const Level *level, const char *name, const Change *change)
            (change->real.st_size != change->drafted.st_size || !same_content(level->real, name, level->drafted, name));
 }
 
-static bool is_opaque(int dir)
+bool is_opaque(int dir)
 {
     char value = 0;
     return fgetxattr(dir, "user.overlay.opaque", &value, 1) == 1 && value == 'y';
@@ -145,8 +137,8 @@ static bool compare_entry(const Walk *walk, const Level *level, const char *name
     if ((walk->draft->is_copy && !known && !change.drafted.st_mode) ||
         (is_untouched && !S_ISDIR(change.drafted.st_mode)))
         return true;
-    const bool real_changed = real_has_changed(walk->draft, known, &change.real);
-    change.conflicts = real_changed || (level->was_moved && change.real.st_mode) || may_be_packed(walk, &change);
+    const bool real_changed = real_has_changed(walk, known, &change);
+    change.conflicts = real_changed || (level->was_moved && change.real.st_mode && !known);
     if (!is_untouched && differs(level, name, &change)) {
         change.path = take_pointer(&path);
         PUSH(walk->changes, change);
@@ -178,7 +170,7 @@ static bool walk_level(const Walk *walk, const Level *level)
 
 bool draft_changes(const Draft *draft, int real, Changes *changes, Error *error)
 {
-    const Walk walk = {draft, real, changes, error};
+    const Walk walk = {draft, real, clock_was_steady(draft), changes, error};
     AUTO_CLOSE const int tree = open(draft->tree, OPEN_FILE | O_DIRECTORY);
     if (tree < 0)
         return cannot_read(&walk, draft->tree);
@@ -189,7 +181,7 @@ void draft_remember(Draft *draft, const Changes *changes)
 {
     LIST(Known) fresh = {0};
     FOR_EACH (change, changes)
-        if (change->real.st_mode && !S_ISDIR(change->real.st_mode) && !draft_known(draft, change->path))
+        if (change->real.st_mode && !draft_known(draft, change->path))
             PUSH(&fresh, (Known){change->path, change->conflicts ? 0 : stamp_of(&change->real), 0});
     FOR_EACH (item, &fresh)
         PUSH(&draft->known, *item);

@@ -44,7 +44,7 @@ static bool copy_content(Copying *copying, int in, int to_dir, const char *name,
     if (copying->total > copying->room)
         return fail(copying->error, "a copy needs %" PRIu64 " MiB, and %s has %" PRIu64 " MiB free",
                     howmany(copying->total, MIB), copying->draft->dir, copying->room / MIB);
-    return copy_bytes(in, out);
+    return copy_sparsely(in, out);
 }
 
 static bool copy_entry(Copying *copying, int from_dir, int to_dir, const char *name, const char *path);

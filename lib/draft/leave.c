@@ -22,8 +22,10 @@ void draft_leave(const char *dir, int real)
     say("the changes are in the draft %s. Next: agent-sandbox-ctl diff, apply or discard; or go on with --draft=%s",
         draft.id, strrchr(draft.id, '-') + 1);
     draft_remember(&draft, &changes);
+    draft_keep_bases(&draft, real, &changes);
+    draft_take_turn(&draft);
     draft.knows_all = is_listed;
-    if (!draft.is_copy && !draft_save(&draft))
-        warn("cannot update %s (%s), so conflicts will be found by times alone", draft.dir, strerror(errno));
+    if (!draft_save(&draft))
+        warn("cannot update %s (%s), so apply may find more conflicts than there are", draft.dir, strerror(errno));
     free(changes.items);
 }

@@ -1,9 +1,10 @@
-/* Each draft is a directory with the files `draft`, `known` and `lock`, and the tree. */
+/* Each draft is a directory with the files `draft`, `known` and `lock`, the tree, and what merges need. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -12,9 +13,8 @@
 #include "base/system.h"
 #include "base/wire.h"
 #include "draft/draft.h"
-#include "state/find.h"
 
-enum { DRAFT_FORMAT = 1, FILE_MAX = 2047 * 1024 * 1024, ABANDONED_S = 60 };
+enum { DRAFT_FORMAT = 2, FILE_MAX = 2047 * 1024 * 1024, ABANDONED_S = 60 };
 
 /* DRAFT_DIR may be shared with other users. */
 static bool is_ours_alone(const char *dir)
@@ -30,6 +30,12 @@ static int take_lock(const char *dir)
     AUTO_FREE char *path = path_join(dir, "lock");
     AUTO_CLOSE int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
     return fd >= 0 && (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) ? take_fd(&fd) : -1;
+}
+
+bool draft_is_in_use(const Draft *draft)
+{
+    AUTO_CLOSE const int lock = take_lock(draft->dir);
+    return lock < 0 && errno == EWOULDBLOCK;
 }
 
 int draft_lock(const Draft *draft)
@@ -51,7 +57,7 @@ static void sweep(const char *all)
         AUTO_FREE char *dir = path_join(all, *id);
         AUTO_FREE char *file = path_join(dir, "draft");
         struct stat info;
-        const bool is_left = lstat(file, &info) < 0 && errno == ENOENT && lstat(dir, &info) == 0 &&
+        const bool is_left = **id != '.' && lstat(file, &info) < 0 && errno == ENOENT && lstat(dir, &info) == 0 &&
                              time(NULL) - info.st_mtime > ABANDONED_S;
         AUTO_CLOSE const int lock = is_left ? take_lock(dir) : -1;
         if (lock >= 0)
@@ -59,10 +65,19 @@ static void sweep(const char *all)
     }
 }
 
+/* An inode number alone could be used again by another project. */
+uint64_t project_identity(const char *project)
+{
+    struct statx info;
+    if (statx(AT_FDCWD, project, 0, STATX_INO | STATX_BTIME, &info) < 0 || !(info.stx_mask & STATX_BTIME))
+        return 0;
+    const uint64_t parts[] = {info.stx_ino, (uint64_t)info.stx_btime.tv_sec, info.stx_btime.tv_nsec};
+    return info.stx_btime.tv_sec ? hash_bytes(HASH_START, parts, sizeof parts) : 0;
+}
+
 Draft draft_new(DraftStore store, const char *run_id, int *lock)
 {
     const char *all = store.dir;
-    struct timespec now;
     Draft draft = {.id = run_id, .dir = path_join(all, run_id), .project = store.project};
     draft.tree = path_join(draft.dir, "tree");
     AUTO_FREE char *real = make_dirs(all, S_IRWXU) ? realpath(all, NULL) : NULL;
@@ -70,10 +85,11 @@ Draft draft_new(DraftStore store, const char *run_id, int *lock)
         (void)rmdir(all);
         die("drafts cannot be kept in %s, which is in the project or not yours alone; set DRAFT_DIR", all);
     }
-    if (!real || mkdir(draft.dir, S_IRWXU) < 0 || clock_gettime(CLOCK_REALTIME, &now) < 0)
+    if (!real || mkdir(draft.dir, S_IRWXU) < 0)
         die_errno("cannot make a draft in %s; make room, or set DRAFT_DIR", all);
     *lock = draft_lock(&draft);
-    draft.began = nanoseconds(now);
+    draft.identity = project_identity(store.project);
+    draft_mark_time(&draft);
     sweep(all);
     return draft;
 }
@@ -125,35 +141,49 @@ bool draft_save(Draft *draft)
     put_u32(&head, draft->knows_all);
     put_u64(&head, draft->began);
     put_strings(&head, &draft->runs);
+    put_u64(&head, draft->clock.boot);
+    put_u64(&head, draft->clock.offset);
+    put_u64(&head, draft->identity);
+    put_u64(&head, draft->turn);
     return save_part(draft, "known", &known) && save_part(draft, "draft", &head);
 }
 
-static bool load_head(const char *all, const char *id, Draft *draft)
+static bool read_head(Reader in, Draft *draft)
 {
-    AUTO_FREE char *path = format("%s/%s/draft", all, id);
-    AUTO_BUF Buf bytes = {0};
-    if (!is_ours_alone(all) || !read_file(AT_FDCWD, path, FILE_MAX, &bytes))
-        return false;
-    Reader in = reader_of(bytes.data, bytes.size);
     const uint32_t version = get_u32(&in);
-    *draft = (Draft){.id = xstrdup(id), .dir = path_parent(path), .tree = format("%s/%s/tree", all, id)};
     draft->project = get_text(&in);
     draft->is_copy = get_u32(&in);
     draft->knows_all = get_u32(&in);
     draft->began = get_u64(&in);
     draft->runs = get_strings(&in);
-    if (version == DRAFT_FORMAT && reader_done(&in))
-        return true;
-    warn("%s is damaged or from a newer agent-sandbox; the draft's files are in %s", path, draft->tree);
-    return false;
+    if (version > 1) {
+        draft->clock.boot = get_u64(&in);
+        draft->clock.offset = get_u64(&in);
+        draft->identity = get_u64(&in);
+        draft->turn = get_u64(&in);
+    }
+    return version >= 1 && version <= DRAFT_FORMAT && reader_done(&in);
 }
 
-static void load_known(Draft *draft)
+/* False if there is no draft, as while one is being made or removed. */
+static bool load_head(const char *all, const char *id, Draft *draft)
+{
+    AUTO_FREE char *path = format("%s/%s/draft", all, id);
+    AUTO_BUF Buf bytes = {0};
+    if (*id == '.' || !is_ours_alone(all) || !exists(path))
+        return false;
+    *draft = (Draft){.id = xstrdup(id), .dir = path_parent(path), .tree = format("%s/%s/tree", all, id)};
+    if (!read_file(AT_FDCWD, path, FILE_MAX, &bytes) || !read_head(reader_of(bytes.data, bytes.size), draft))
+        *draft = (Draft){.id = draft->id, .dir = draft->dir, .tree = draft->tree, .project = "", .is_damaged = true};
+    return true;
+}
+
+bool draft_load_known(Draft *draft)
 {
     AUTO_FREE char *path = path_join(draft->dir, "known");
     AUTO_BUF Buf bytes = {0};
-    if (!read_file(AT_FDCWD, path, FILE_MAX, &bytes))
-        die_errno("cannot read %s", path);
+    if (draft->is_damaged || !read_file(AT_FDCWD, path, FILE_MAX, &bytes))
+        return false;
     Reader in = reader_of(bytes.data, bytes.size);
     while (in.left && !in.failed) {
         Known item = {.path = get_text(&in)};
@@ -161,59 +191,35 @@ static void load_known(Draft *draft)
         item.drafted = get_u64(&in);
         PUSH(&draft->known, item);
     }
-    if (!reader_done(&in))
-        die("%s is damaged; the draft's files are in %s", path, draft->tree);
+    return reader_done(&in);
 }
 
 bool draft_load(const char *dir, Draft *draft)
 {
     AUTO_FREE char *all = path_parent(dir);
-    if (!load_head(all, path_name(dir), draft))
-        return false;
-    load_known(draft);
-    return true;
+    return load_head(all, path_name(dir), draft) && draft_load_known(draft);
 }
 
-static bool answers_to(const Draft *draft, const char *word)
+Drafts drafts_in(const char *dir)
 {
-    FOR_EACH (run, &draft->runs)
-        if (run_answers_to(*run, word))
-            return true;
-    return false;
-}
-
-static size_t search(DraftStore store, const char *word, Draft *latest)
-{
-    const char *all = store.dir;
     AUTO_STRINGS Strings ids = {0};
-    size_t found = 0;
-    (void)list_dir(AT_FDCWD, all, &ids);
-    FOR_EACH (id, &ids) {
-        Draft draft;
-        if (load_head(all, *id, &draft) && (word ? answers_to(&draft, word) : equal(draft.project, store.project))) {
-            *latest = draft;
-            found++;
-        }
-    }
-    return found;
+    Drafts drafts = {0};
+    Draft draft;
+    (void)list_dir(AT_FDCWD, dir, &ids);
+    FOR_EACH (id, &ids)
+        if (load_head(dir, *id, &draft))
+            PUSH(&drafts, draft);
+    return drafts;
 }
 
-bool draft_exists(DraftStore store, const char *word)
+/* A counter, as the clock can step back. */
+void draft_take_turn(Draft *draft)
 {
-    return search(store, word, &(Draft){0}) > 0;
-}
-
-Draft draft_find(DraftStore store, const char *word)
-{
-    Draft draft = {0};
-    const size_t found = search(store, word, &draft);
-    if (!found)
-        die("%s has no draft in %s; `agent-sandbox-ctl runs --all` marks the runs that have one",
-            word ? word : store.project, store.dir);
-    if (word && found > 1)
-        die("more than one draft starts with %s; give more of the id", word);
-    load_known(&draft);
-    return draft;
+    AUTO_FREE char *all = path_parent(draft->dir);
+    const Drafts others = drafts_in(all);
+    FOR_EACH (other, &others)
+        draft->turn = MAX(draft->turn, other->turn + 1);
+    free(others.items);
 }
 
 /* On NFS the directory cannot be removed while the lock file is open. A later sweep removes it. */

@@ -20,6 +20,7 @@
 #include "base/path.h"
 #include "base/system.h"
 #include "draft/draft.h"
+#include "draft/git_state.h"
 #include "draft/request.h"
 #include "kernel/namespaces.h"
 
@@ -133,13 +134,28 @@ static int start_new(const DraftRequest *request)
     return lock;
 }
 
+/* What the earlier runs changed is noted now, so that file times matter only for the run that begins. */
+static void note_earlier_runs(Draft *draft)
+{
+    AUTO_CLOSE const int real = open(draft->project, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    Changes changes = {0};
+    Error unused;
+    if (draft->is_copy || real < 0 || !draft_changes(draft, real, &changes, &unused))
+        return;
+    draft_remember(draft, &changes);
+    draft_keep_bases(draft, real, &changes);
+    draft_mark_time(draft);
+    free(changes.items);
+}
+
 static int resume(const DraftRequest *request)
 {
-    const Draft found = draft_find(request->store, request->resumed);
+    Draft found = draft_find(request->store, request->resumed);
     if (!equal(found.project, request->store.project))
         die("the draft %s is of %s; start there, or give --project-dir", found.id, found.project);
     const int lock = draft_lock(&found);
     enter_namespaces();
+    note_earlier_runs(&found);
     if (!mount_draft(&found))
         die_errno("cannot mount the draft %s on this node; diff and apply still work", found.id);
     entered.draft = found;
@@ -189,6 +205,9 @@ int main(int argc, char **argv)
         die("the helper draft cannot read its request. " HELPER_ADVICE);
     const int lock = request.resumed ? resume(&request) : start_new(&request);
     Draft *draft = &entered.draft;
+    if (!request.resumed)
+        record_git_state(draft);
+    draft_take_turn(draft);
     strings_add(&draft->runs, request.run_id);
     draft->knows_all = false;
     outlive_front_end();

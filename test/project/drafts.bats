@@ -5,25 +5,9 @@
 load ../lab/helpers
 load ../lab/checks
 load ../lab/backends
+load ../lab/drafts
 
 DIRECT=$SCRATCH/direct
-
-# both FUNCTION: with an overlay, and with a copy.
-both() {
-    for method in auto copy; do
-        echo "with $method"
-        user_config "DRAFT_METHOD = $method"
-        "$1"
-        lab_teardown
-        lab_setup
-    done
-}
-
-# draft SCRIPT [OPTION...]
-draft() {
-    run -0 jail --draft "${@:2}" bash -ec "$1"
-    [[ ${method-} != auto ]] || never_says 'is a copy'
-}
 
 tree() {
     random-edits --list "$@"
@@ -106,13 +90,13 @@ commits_and_resumes() {
 }
 
 conflicts_keep_both() {
-    as_user sh -c 'mkdir d other; echo old | tee both deleted quiet theirs d/f to-dir >other/f; mkdir swapped; echo old >swapped/f'
+    as_user sh -c 'mkdir d other; echo old | tee both deleted quiet theirs d/f >to-dir; echo other >other/f; mkdir swapped; echo old >swapped/f'
     draft 'echo draft | tee both quiet new swapped/f; rm -r deleted d to-dir; mkdir to-dir; echo draft >to-dir/f'
     as_user sh -c 'echo real | tee both deleted theirs new to-dir >d/added; mv swapped away; mv other swapped'
     [[ $(ctl diff --stat) == *'both  CONFLICT'* ]]
     for _ in 1 2; do
         run -1 ctl apply
-        [[ $(cat both deleted theirs new to-dir d/* | xargs) == 'real real real real real real' && $(<swapped/f) == old ]]
+        [[ $(cat both deleted theirs new to-dir d/* | xargs) == 'real real real real real real' && $(<swapped/f) == other ]]
         [[ $(cat quiet {both,new,swapped/f}.draft-* to-dir.draft-*/* | xargs) == 'draft draft draft draft draft' ]]
     done
     ctl discard
@@ -277,7 +261,7 @@ late_changes_are_kept() {
     [[ $(ctl diff --stat) == *'added    .git/payload'* ]]
     run -1 ctl apply
     [[ -e build/results/precious && ! -e build/old && ! -e gone && $(cat gone.draft-*) == draft ]]
-    [[ $(as_user git log -1 --format=%s main) == mine && $(as_user git log --branches --format=%s) == *drafted* ]]
+    [[ $(subjects -1 main^1) == mine && $(subjects -1 main^2) == drafted ]]
 }
 
 @test "files moved in, deleted or packed meanwhile are conflicts too" {
