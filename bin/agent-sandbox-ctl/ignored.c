@@ -84,6 +84,7 @@ Strings find_ignored(const IgnoreRules *rules, const Strings *paths)
         FOR_EACH (answer, &answers)
             if (starts_with(*answer, "./"))
                 strings_take(&ignored, path_of(*answer, workshop.work));
+    workshop_remove(&workshop);
     sort(&ignored);
     return ignored;
 }

@@ -39,6 +39,13 @@ bool workshop_make(const char *parent, Workshop *workshop)
     return (made.dirs.count > 1 || atexit(remove_workshops) == 0) && mkdir(workshop->work, S_IRWXU) == 0;
 }
 
+void workshop_remove(Workshop *workshop)
+{
+    (void)remove_tree(AT_FDCWD, workshop->dir);
+    free(workshop->dir);
+    free(workshop->work);
+}
+
 void add_word(Buf *input, const char *word)
 {
     buf_add(input, word, strlen(word) + 1);

@@ -11,6 +11,8 @@ typedef struct {
 
 /* Makes a new one in `parent`. It is removed when we exit. False with errno. */
 bool workshop_make(const char *parent, Workshop *workshop);
+/* Removes it sooner, before output that may end us with SIGPIPE. */
+void workshop_remove(Workshop *workshop);
 
 typedef struct {
     const char *scripts;        /* their names, with spaces between them */

@@ -1,6 +1,5 @@
 #include "report.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <time.h>
@@ -8,12 +7,12 @@
 
 #include "base/files.h"
 #include "base/json.h"
-#include "base/path.h"
 #include "state/live.h"
 
-enum { ROWS_SHOWN = 40, WALKED_MAX = 500000, DEPTH_MAX = 64, CLOCK_TICK_MS = 10 };
+enum { ROWS_SHOWN = 40 };
 
-const char *const section_titles[SECTION_COUNT] = {"Run", "Refused", "Contacted", "Submitted", "Changed", "Executed"};
+const char *const section_titles[SECTION_COUNT] = {"Run",     "Refused", "Contacted", "Submitted",
+                                                   "Changed", "Deleted", "Committed", "Executed"};
 
 SectionId section_of(const json_t *record)
 {
@@ -90,23 +89,6 @@ static void add_facts(Report *report, const json_t *start, const json_t *end)
                         number_field(end, "peak_processes")));
 }
 
-/* Writes are not logged, so changed files are found by their ctime. This includes changes made outside the jail. */
-static void add_changed_files(Report *report, int parent, const char *path, int depth, size_t *budget)
-{
-    AUTO_CLOSEDIR DIR *dir = open_dir_stream(openat(parent, depth ? path_name(path) : ".", OPEN_DIR));
-    for (const struct dirent *entry; dir && *budget && (entry = next_entry(dir)); *budget -= *budget > 0) {
-        AUTO_FREE char *child = depth ? path_join(path, entry->d_name) : xstrdup(entry->d_name);
-        struct stat info;
-        if (equal(entry->d_name, ".git") || fstatat(dirfd(dir), entry->d_name, &info, AT_SYMLINK_NOFOLLOW) < 0)
-            continue;
-        const int64_t changed = info.st_ctim.tv_sec * 1000 + info.st_ctim.tv_nsec / 1000000;
-        if (S_ISDIR(info.st_mode) && depth < DEPTH_MAX)
-            add_changed_files(report, dirfd(dir), child, depth + 1, budget);
-        else if (changed + CLOCK_TICK_MS >= report->began && changed <= report->ended)
-            PUSH(&report->sections[CHANGED], (Row){.subject = take_pointer(&child), .remark = ""});
-    }
-}
-
 static Report make_report(const char *id)
 {
     AUTO_CLOSE const int log = log_open(id);
@@ -123,8 +105,7 @@ static Report make_report(const char *id)
     report.began = record_time(start);
     report.ended = run_is_live(id) ? (time(NULL) + 1) * 1000 : report.ended;
     add_facts(&report, start, end);
-    AUTO_CLOSE const int project = open(field(start, "project"), O_PATH | O_DIRECTORY | O_CLOEXEC);
-    add_changed_files(&report, project, "", 0, &(size_t){WALKED_MAX});
+    report.has_ended = end;
     return report;
 }
 
@@ -172,8 +153,8 @@ static void as_text(const Report *report, Buf *out)
 
 static void as_json(const Report *report, Buf *out)
 {
-    static const char *const names[SECTION_COUNT] = {"about",     "refused", "contacted",
-                                                     "submitted", "changed", "executed"};
+    static const char *const names[SECTION_COUNT] = {"about",   "refused", "contacted", "submitted",
+                                                     "changed", "deleted", "committed", "executed"};
     json_open(out, NULL, '{');
     json_text(out, "run", report->id);
     for (SectionId id = 0; id < SECTION_COUNT; id++) {
@@ -195,9 +176,12 @@ static void as_json(const Report *report, Buf *out)
 int verb_report(int argc, char **argv)
 {
     const bool html = take_flag(&argc, argv, "--html");
+    const bool shows_ignored = take_flag(&argc, argv, "--ignored");
     Strings operands;
-    Options options = verb_options(argc, argv, SIZE_MAX, &operands, "report [RUN] [--html]");
-    const Report report = make_report(chosen_run(&options, &operands));
+    Options options = verb_options(argc, argv, SIZE_MAX, &operands, "report [RUN] [--html] [--ignored]");
+    Report report = make_report(chosen_run(&options, &operands));
+    report_add_files(&report, &options, field(json_array_get(report.records, 0), "project"),
+                     !shows_ignored && !options.json);
     AUTO_BUF Buf out = {0};
     (html ? report_as_html : options.json ? as_json : as_text)(&report, &out);
     print_out(&out);

@@ -3,7 +3,7 @@
 
 #include "records.h"
 
-typedef enum { ABOUT, REFUSED, CONTACTED, SUBMITTED, CHANGED, EXECUTED, SECTION_COUNT } SectionId;
+typedef enum { ABOUT, REFUSED, CONTACTED, SUBMITTED, CHANGED, DELETED, COMMITTED, EXECUTED, SECTION_COUNT } SectionId;
 extern const char *const section_titles[SECTION_COUNT];
 
 typedef struct {
@@ -15,6 +15,7 @@ typedef struct {
     const char *id;
     const json_t *records;
     int64_t began, ended;
+    bool has_ended;
     LIST(Row) sections[SECTION_COUNT];
 } Report;
 
@@ -22,6 +23,9 @@ typedef struct {
 char *row_figures(const Row *row);
 /* The section that a record belongs in; SECTION_COUNT for none. */
 SectionId section_of(const json_t *record);
+
+/* report_files.c: with `folds`, the files that git ignores share one row. */
+void report_add_files(Report *report, Options *options, const char *project, bool folds);
 
 /* report_page.c */
 void report_as_html(const Report *report, Buf *out);

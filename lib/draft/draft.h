@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "policy/policy.h"
+#include "state/run_changes.h"
 
 /* A path as it was when it was copied or last applied. */
 typedef struct {
@@ -125,4 +126,6 @@ char *draft_base(const Draft *draft, const char *path);
 bool draft_apply(Draft *draft, int real, const Changes *changes, size_t *conflicts, Error *error);
 
 /* leave.c: after a run, says how to review the draft in `dir`, or removes it if nothing has changed. */
-void draft_leave(const char *dir, int real);
+void draft_leave(const char *dir, int real, RunChanges *summary);
+/* Lists the changed and deleted files, without git's own. */
+void draft_sum_up(const Changes *changes, RunChanges *summary);

@@ -3,9 +3,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "draft/draft.h"
+#include "draft/git_state.h"
 
-void draft_leave(const char *dir, int real)
+void draft_sum_up(const Changes *changes, RunChanges *summary)
+{
+    summary->is_draft = true;
+    FOR_EACH (change, changes) {
+        if (git_dir_length(change->path) || S_ISDIR(change->drafted.st_mode))
+            continue;
+        const bool is_deleted_dir = !change->drafted.st_mode && S_ISDIR(change->real.st_mode);
+        strings_take(change->drafted.st_mode ? &summary->changed : &summary->deleted,
+                     format("%s%s", change->path, is_deleted_dir ? "/" : ""));
+    }
+}
+
+void draft_leave(const char *dir, int real, RunChanges *summary)
 {
     Draft draft;
     Changes changes = {0};
@@ -15,6 +27,7 @@ void draft_leave(const char *dir, int real)
         return;
     }
     const bool is_listed = draft_changes(&draft, real, &changes, &error);
+    draft_sum_up(&changes, summary);
     if (is_listed && !changes.count) {
         draft_remove(&draft);
         return;

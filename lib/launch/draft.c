@@ -21,5 +21,5 @@ void draft_finish(Launch *launch)
 {
     const DraftSpec *draft = &launch->spec->draft;
     if (draft->dir)
-        draft_leave(draft->dir, draft->real);
+        draft_leave(draft->dir, draft->real, &launch->changes);
 }

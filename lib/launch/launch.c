@@ -34,6 +34,7 @@ static const struct {
     Step *prepare, *start, *finish;
     bool repeats; /* its steps are taken again for each attempt to build the jail */
 } features[] = {
+    {"changes", .start = changes_start, .finish = changes_finish},
     {"draft", .prepare = draft_prepare, .finish = draft_finish},
     {"log", .start = record_start, .finish = record_finish},
     {"audit", .start = audit_start, .finish = audit_finish},

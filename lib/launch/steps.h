@@ -8,6 +8,7 @@
 #include "base/process.h"
 #include "launch/launch.h"
 #include "launch/service.h"
+#include "state/run_changes.h"
 
 /*
  * A helper that starts when one of its listeners is first readable, and again after it dies. It runs outside the jail
@@ -69,6 +70,7 @@ typedef struct {
     InheritedList inherited;
     Jail jail;
     Guard guard;
+    RunChanges changes;
     LIST(Service) services;
     struct Network *network; /* network.c's own */
     Listeners listeners;     /* for the JailSpec, */
@@ -87,6 +89,10 @@ typedef struct {
 } Launch;
 
 /* Each step dies on failure. Descriptors that a step opens must be close-on-exec. */
+
+/* changes.c */
+void changes_start(Launch *launch);
+void changes_finish(Launch *launch);
 
 /* draft.c */
 void draft_prepare(Launch *launch);

@@ -10,6 +10,7 @@
 #include "state/find.h"
 #include "state/live.h"
 #include "state/places.h"
+#include "state/run_changes.h"
 
 enum { DAY = 24 * 60 * 60, TOTAL_MAX = 1024 * 1024 * 1024 };
 
@@ -26,6 +27,8 @@ size_t logs_prune(uint64_t days)
             total += info.st_size;
             if ((total <= TOTAL_MAX && (time(NULL) - info.st_mtime) / DAY < (time_t)days) || run_is_live(ids.items[i]))
                 continue;
+            AUTO_FREE char *changes = path_join(dir, RUN_CHANGES_NAME);
+            (void)unlink(changes);
             removed += unlink(log) == 0;
             (void)rmdir(dir);
         }

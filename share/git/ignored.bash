@@ -2,10 +2,8 @@
 
 must cd "$work"
 must mkdir -p rules top
-: >tracked
 if dir=$(git -C "$project" rev-parse --absolute-git-dir 2>/dev/null); then
     prefix=$(git -C "$project" rev-parse --show-prefix)
-    must git -C "$project" ls-files -z >tracked
 else
     dir=$work/empty prefix=
     must git init -q --bare --template= "$dir"
@@ -24,5 +22,10 @@ done
 
 # Status 1 means that nothing is ignored.
 GIT_DIR=$dir GIT_WORK_TREE=$work/top git -c core.bare=false check-ignore --no-index -z --stdin >"$work/ignored" || (($? == 1)) || exit
+[[ -s $work/ignored ]] || exit 0
+
+# A file that git tracks is not ignored, whatever the rules say.
+: >"$work/tracked"
+[[ $dir == "$work/empty" ]] || must git -C "$project" ls-files -z >"$work/tracked"
 must sort -z -o "$work/ignored" "$work/ignored"
 must sed -z 's:^:./:' "$work/tracked" | must sort -z | must comm -z -13 - "$work/ignored"
