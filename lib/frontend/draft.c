@@ -95,6 +95,7 @@ DraftSpec draft_enter(const Policy *policy, const char *resumed, Request *reques
         die_errno("cannot open %s", policy->project);
     /* An `inspect` that was started before the draft is mounted would not see it. */
     helper_end(&request->inspect);
+    locate_moved_secrets(policy);
     request->run_id = new_run_id();
     const bool wants_copy = equal(policy_text(policy, KEY_DRAFT_METHOD), "copy");
     start_helper(&(DraftRequest){draft_store(policy), request->run_id, resumed, wants_copy},

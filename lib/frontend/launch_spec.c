@@ -79,6 +79,16 @@ static NetworkSpec network_spec(const Plan *plan)
                          .login_ports = plan->login_ports};
 }
 
+static SecretsSpec secrets_spec(const Plan *plan)
+{
+    const SecretSurvey *secrets = &plan->survey->secrets;
+    SecretsSpec spec = {
+        .top = secrets->top, .tracked = plan->survey->memory.tracked, .is_draft = secrets->request.is_draft};
+    put_scan_report(&spec.found, &secrets->report);
+    put_scan_subject(&spec.subject, plan->policy, secrets->top);
+    return spec;
+}
+
 static void add_limits(const Plan *plan, LaunchSpec *spec)
 {
     static const KeyId ids[LIMIT_COUNT] = {[LIMIT_MEMORY] = KEY_MEMORY_LIMIT,
@@ -133,6 +143,7 @@ LaunchSpec launch_spec_of(const Plan *plan)
                        .relay_no_signals = survey->request.relay_no_signals,
                        .network = network_spec(plan),
                        .chaperon = chaperon_spec(plan),
+                       .secrets = secrets_spec(plan),
                        .guard = plan->guard,
                        .git = plan->git,
                        .log = log_spec_of(plan),

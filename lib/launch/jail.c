@@ -35,6 +35,7 @@ int jail_run(Launch *launch)
 {
     Jail *jail = &launch->jail;
     adopt_orphans(launch->spec->backend->pids != PIDS_AS_INIT);
+    secrets_start(launch);
     limits_start(launch);
     const bool sent = inherit_send(&launch->inherited, jail->control);
     /* This can fail, so it comes before the command starts. */
@@ -119,6 +120,7 @@ Pids own_processes(const Launch *launch)
         PUSH(&own, *pid);
     FOR_EACH (service, &launch->services)
         PUSH(&own, service->pid);
+    PUSH(&own, launch->secrets.scanner.pid);
     PUSH(&own, launch->guard.helper.pid);
     return own;
 }

@@ -46,6 +46,8 @@ static const struct {
     {"network", .prepare = network_prepare, .start = network_start, .finish = network_finish, .repeats = true},
     {"descriptors", .prepare = inherit_narrow, .finish = inherit_finish},
     {"guard", .start = take_snapshot, .finish = review},
+    {"secrets", .finish = secrets_finish},
+    {"scan", .prepare = scan_prepare, .finish = scan_finish},
     {"services", .finish = services_stop, .repeats = true},
     {"jail", .prepare = jail_prepare, .finish = jail_finish, .repeats = true},
 };

@@ -26,10 +26,11 @@
  */
 enum { FIRST_CHECK_MS = 100, ROUND_MS = 1000 };
 
-MaskWatch masks_watch(const LaunchSpec *spec, const Jail *jail)
+MaskWatch masks_watch(Launch *launch)
 {
-    const bool has_work = spec->view.watches.count || worktrees_are_watched(spec);
-    return (MaskWatch){spec, jail, -1, has_work ? now_ms() + FIRST_CHECK_MS : NO_DEADLINE};
+    const LaunchSpec *spec = launch->spec;
+    const bool has_work = spec->view.watches.count || worktrees_are_watched(spec) || launch->secrets.planned.is_partial;
+    return (MaskWatch){launch, spec, &launch->jail, -1, has_work ? now_ms() + FIRST_CHECK_MS : NO_DEADLINE};
 }
 
 static bool is_exposed(const Jail *jail, const Watch *watch, struct stat *inside)
@@ -109,10 +110,13 @@ static void watch_nearest_dir(int changes, const char *path)
         watch_nearest_dir(changes, dir);
 }
 
-static bool concerns_us(const View *view, const char *name)
+static bool concerns_us(const Launch *launch, const char *name)
 {
-    FOR_EACH (watch, &view->watches)
+    FOR_EACH (watch, &launch->spec->view.watches)
         if (strstr(watch->path, name))
+            return true;
+    FOR_EACH (secret, &launch->secrets.followed)
+        if (equal(secret->name, name))
             return true;
     return false;
 }
@@ -124,7 +128,7 @@ static bool heard_of_change(const MaskWatch *watch)
     for (ssize_t at = 0; at < size;) {
         const struct inotify_event *event = (const void *)(events + at);
         if (!event->len || (event->mask & IN_ISDIR) || equal(event->name, "commondir") ||
-            concerns_us(&watch->spec->view, event->name))
+            concerns_us(watch->launch, event->name))
             return true;
         at += (ssize_t)(sizeof *event + event->len);
     }
@@ -143,5 +147,5 @@ bool masks_tend(MaskWatch *watch)
         if (!keep_covered(watch->spec, watch->jail, item))
             return false;
     }
-    return worktrees_tend(watch);
+    return secrets_tend(watch->launch, watch->changes) && worktrees_tend(watch);
 }

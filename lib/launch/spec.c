@@ -195,6 +195,14 @@ static void code_git(Codec *codec, GitPlan *git)
         code_text(codec, texts[i]);
 }
 
+static void code_secrets(Codec *codec, SecretsSpec *secrets)
+{
+    code_text(codec, &secrets->top);
+    code_buf(codec, &secrets->found);
+    code_buf(codec, &secrets->subject);
+    code_strings(codec, &secrets->tracked);
+}
+
 static void code_spec(Codec *codec, LaunchSpec *spec)
 {
     code_text(codec, &spec->run_id);
@@ -203,6 +211,7 @@ static void code_spec(Codec *codec, LaunchSpec *spec)
     code_jail(codec, spec);
     code_network(codec, &spec->network);
     code_service(codec, &spec->chaperon);
+    code_secrets(codec, &spec->secrets);
     code_guard(codec, &spec->guard);
     code_git(codec, &spec->git);
     code_buf(codec, &spec->log.start);

@@ -47,6 +47,15 @@ typedef struct {
     int socket;      /* through this */
 } DraftSpec;
 
+/* The project's secrets, which the launcher follows while the jail runs. */
+typedef struct {
+    const char *top; /* the work tree, or else the project */
+    Buf found;       /* the Survey's ScanReport */
+    Buf subject;     /* for further requests to `inspect`: see put_scan_subject */
+    Strings tracked; /* as in the project's memory */
+    bool is_draft;
+} SecretsSpec;
+
 typedef struct {
     const char *run_id, *project, *user_name;
     char process_name[16]; /* the front end's */
@@ -72,6 +81,7 @@ typedef struct {
     /* The features around the jail. */
     NetworkSpec network;
     ServiceSpec chaperon;
+    SecretsSpec secrets;
     GuardPlan guard;
     GitPlan git;
     LogSpec log;

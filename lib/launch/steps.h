@@ -7,6 +7,7 @@
 #include "base/descendants.h"
 #include "base/process.h"
 #include "launch/launch.h"
+#include "launch/secrets.h"
 #include "launch/service.h"
 #include "state/run_changes.h"
 
@@ -71,6 +72,7 @@ typedef struct {
     Jail jail;
     Guard guard;
     RunChanges changes;
+    Secrets secrets;
     LIST(Service) services;
     struct Network *network; /* network.c's own */
     Listeners listeners;     /* for the JailSpec, */
@@ -182,6 +184,24 @@ int64_t services_poll_list(const Launch *launch, PollList *list);
 void services_tend(Launch *launch);
 void services_stop(Launch *launch);
 
+/* secrets.c: follows the project's secrets. Those that give a bool give false if the run must stop. */
+/* Once the jail is built, and before the command starts. */
+void secrets_start(Launch *launch);
+/* Masks and follows what a report of `inspect` adds. `is_complete` is cleared if one of its files has moved again. */
+bool secrets_take(Launch *launch, const ScanReport *report, bool *is_complete);
+/* Notes moves, and masks replacements. Their directories are added to the inotify instance `changes`. */
+bool secrets_tend(Launch *launch, int changes);
+void secrets_finish(Launch *launch);
+
+/* scan.c: the scan beside the run. */
+void scan_prepare(Launch *launch);
+/* Starts `inspect` with a request of that kind. */
+Helper scan_ask(const Launch *launch, InspectRequest kind, const char *next_dir);
+/* Returns when scan_tend is due. */
+int64_t scan_poll_list(const Launch *launch, PollList *list);
+bool scan_tend(Launch *launch);
+void scan_finish(Launch *launch);
+
 /* jail.c */
 void jail_prepare(Launch *launch);
 /* Runs the command, and gives its wait status. */
@@ -207,13 +227,14 @@ void terminal_take_back(const Caller *caller);
 
 /* masks.c: puts back a mask that a change from outside has dropped. */
 typedef struct {
+    Launch *launch;
     const LaunchSpec *spec;
     const Jail *jail;
     int changes; /* inotify, or -1 */
     int64_t next_check;
 } MaskWatch;
 
-MaskWatch masks_watch(const LaunchSpec *spec, const Jail *jail);
+MaskWatch masks_watch(Launch *launch);
 /* False if the run must stop. */
 bool masks_tend(MaskWatch *watch);
 /* Mounts on that path in the running jail, if the host's file shows there. False if the run must stop. */

@@ -152,13 +152,14 @@ static bool is_abandoned(const Launch *launch)
 static bool await_event(const Launch *launch, const MaskWatch *masks, const Caller *caller, const Ending *ending)
 {
     const bool is_killed = ending->signal == SIGKILL;
-    const int64_t deadline = is_killed ? ending->deadline : MIN(ending->deadline, MIN(limits_due(), freshen_due()));
+    const int64_t run_due = is_killed ? ending->deadline : MIN(ending->deadline, MIN(limits_due(), freshen_due()));
     PollList watched = {0};
     PUSH(&watched, (struct pollfd){masks->jail->control, POLLIN, 0});
     PUSH(&watched, (struct pollfd){caller->signals, POLLIN, 0});
     PUSH(&watched, (struct pollfd){masks->changes, POLLIN, 0});
     if (!is_killed)
         PUSH(&watched, status_watch(launch));
+    const int64_t scan_due = scan_poll_list(launch, &watched), deadline = MIN(run_due, scan_due);
     const int64_t audit_due = audit_poll_list(&watched), services_due = services_poll_list(launch, &watched);
     AUTO_FREE struct pollfd *items = watched.items;
     outbox_send();
@@ -182,7 +183,7 @@ int jail_supervise(Launch *launch)
     const Caller *caller = &launch->caller;
     const uint64_t allowed_ms = launch->spec->limits[LIMIT_TIME].most;
     Ending ending = {.deadline = allowed_ms ? now_ms() + (int64_t)allowed_ms : NO_DEADLINE};
-    MaskWatch masks = masks_watch(launch->spec, jail);
+    MaskWatch masks = masks_watch(launch);
     int status = -1;
     outbox_open(launch->spec->status_fd);
     while (status < 0 && tend_ending(launch, jail, &ending)) {
@@ -199,7 +200,7 @@ int jail_supervise(Launch *launch)
             note_usage(launch, news.text);
         if ((jail->is_empty = spoke && news.type == JAIL_ENDED))
             status = news.number;
-        else if (!masks_tend(&masks) || !audit_tend(launch))
+        else if (!masks_tend(&masks) || !scan_tend(launch) || !audit_tend(launch))
             status = W_EXITCODE(EXIT_OUR_FAILURE, 0);
         else if (ending.signal != SIGKILL && (is_abandoned(launch) || !limits_tend(launch)))
             end_with(jail, &ending, SIGKILL, shell_status(SIGKILL));

@@ -60,6 +60,8 @@ void add_stubs(Stubs *stubs, const Strings *names, const char *helper);
 void add_agent_stubs(const Policy *policy, const Survey *survey, Stubs *stubs);
 bool blocks_mail(const Policy *policy, const NetworkPlan *network);
 bool offers_slurm(const Policy *policy, const Survey *survey, Notices *notices);
+/* The note's line about project secrets, or an empty text. */
+char *hidden_files_text(const Policy *policy, const Survey *survey);
 char *note_text(const Policy *policy, const Survey *survey);
 
 /* Phase 5, the path rules. */
@@ -104,6 +106,7 @@ Translation translate_view(const Policy *policy, const Survey *survey, const Jai
 void check_project(const Policy *policy, const Survey *survey, const View *view);
 void check_uses(const Policy *policy, const Survey *survey, const View *view);
 void check_renames(const Policy *policy, const Survey *survey, const View *view, Notices *notices);
+void tell_of_secrets(const Policy *policy, const Survey *survey, const View *view, Notices *notices);
 void warn_of_unfiltered(const Survey *survey, const View *view, Notices *notices);
 
 /* Phase 8, what follows from the view. */

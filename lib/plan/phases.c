@@ -67,6 +67,7 @@ static void check_view(const Policy *policy, const Survey *survey, const View *v
     check_uses(policy, survey, view);
     check_renames(policy, survey, view, notices);
     warn_of_unfiltered(survey, view, notices);
+    tell_of_secrets(policy, survey, view, notices);
 }
 
 static void set_last_variables(const Assigner *to, const View *view)

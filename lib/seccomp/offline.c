@@ -32,7 +32,8 @@ static const unsigned reading_calls[] = {
     SYS_read, SYS_pread64, SYS_lseek, SYS_close, SYS_getdents64, SYS_fstat, SYS_newfstatat, SYS_statx, SYS_faccessat,
     SYS_readlinkat, SYS_getcwd, SYS_write, SYS_sendmsg, SYS_recvmsg, SYS_ppoll, SYS_brk, SYS_mmap, SYS_mremap,
     SYS_munmap, SYS_madvise, SYS_futex, SYS_sysinfo, SYS_getrandom, SYS_clock_gettime, SYS_getuid, SYS_getpid,
-    SYS_gettid, SYS_rt_sigprocmask, SYS_rt_sigreturn, SYS_restart_syscall, SYS_exit, SYS_exit_group};
+    SYS_gettid, SYS_rt_sigprocmask, SYS_rt_sigreturn, SYS_restart_syscall, SYS_exit, SYS_exit_group,
+    SYS_name_to_handle_at};
 
 /*
  * openat2 counts as a writing call because a filter cannot read its flags. Without it, open_no_links uses a slower

@@ -2,7 +2,8 @@
  * What the front end and the `inspect` helper say to each other. Both are of one installation, so there is no version.
  *
  * The helper answers in two stages. It sends the first before it reads the content of any file that a jail could have
- * written, so a hostile file cannot have influenced it. inspection.c says what the front end accepts from each.
+ * written, so a hostile file cannot have influenced it. inspection.c says what the front end accepts from each. The
+ * ScanReport comes between them.
  */
 #pragma once
 
@@ -10,20 +11,21 @@
 
 /* A request starts with one of these. */
 typedef enum {
-    INSPECT_FOR_LAUNCH, /* then a subset of the Policy, whether this is the project's first launch, and the inputs */
+    INSPECT_FOR_LAUNCH, /* then a subset of the Policy, whether this is the first launch, the inputs, a ScanRequest */
     INSPECT_REPOSITORY, /* then a directory; the answer is its work tree and common git directory, or empty texts */
+    INSPECT_LOCATE,     /* survey/scan.h describes these two */
+    INSPECT_REST,
 } InspectRequest;
 
 /* Each is a list of texts. The helper has no environment, so ~ and variables have been expanded. */
 typedef enum {
     INPUT_TAINTED, /* these two are as in the PathMap */
     INPUT_TAINTED_FOR_NOW,
-    INPUT_WAS_WRITABLE,   /* the directories that earlier jails could write */
-    INPUT_SEARCH_PATHS,   /* NAME=VALUE for PATH and its like */
-    INPUT_PROGRAM,        /* the command's path, if it was given as one */
-    INPUT_BROKERED_NAMES, /* variables whose values in shell settings would undo the key broker's work */
-    INPUT_KNOWN_SECRETS,  /* these two are from the project's memory */
-    INPUT_SUBMODULES,
+    INPUT_WAS_WRITABLE,     /* the directories that earlier jails could write */
+    INPUT_SEARCH_PATHS,     /* NAME=VALUE for PATH and its like */
+    INPUT_PROGRAM,          /* the command's path, if it was given as one */
+    INPUT_BROKERED_NAMES,   /* variables whose values in shell settings would undo the key broker's work */
+    INPUT_SUBMODULES,       /* from the project's memory */
     INPUT_GUARDED_FILES,    /* patterns; is each match tracked? */
     INPUT_GRANTED_SETTINGS, /* does each hold a secret? */
     INPUT_JSON_FILES,       /* is each valid? */

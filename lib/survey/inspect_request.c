@@ -74,7 +74,6 @@ static void gather(Strings *input, const Survey *survey, const Policy *policy, c
     input[INPUT_TAINTED] = survey->paths.tainted;
     input[INPUT_TAINTED_FOR_NOW] = survey->paths.tainted_for_now;
     input[INPUT_WAS_WRITABLE] = survey->memory.known ? (Strings){0} : writable_recall();
-    input[INPUT_KNOWN_SECRETS] = survey->memory.secrets;
     input[INPUT_SUBMODULES] = survey->memory.repositories;
     add_search_paths(input, &survey->request);
     add_brokered_names(&input[INPUT_BROKERED_NAMES], survey, policy);
@@ -106,6 +105,7 @@ Helper inspection_start(const Survey *survey, const Policy *policy, const Autoru
     put_u32(&request, !survey->memory.known);
     for (InspectInput list = 0; list < INPUT_COUNT; list++)
         put_strings(&request, &input[list]);
+    put_scan_request(&request, &survey->secrets.request);
     Helper helper = survey->request.inspect;
     const CpuHint beside_us = helper.pid ? cpu_hint_begin(helper.pid) : (CpuHint){0};
     helper_ask(&helper, "inspect", &request);

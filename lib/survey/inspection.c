@@ -114,23 +114,6 @@ static void learn_tracked(Survey *survey)
         strings_add(&memory->repositories, submodule->subject);
 }
 
-/* A file that git tracked before any jail ran is shared on purpose. Only an admin's entry hides it all the same. */
-static void keep_true_secrets(Survey *survey, const Policy *policy)
-{
-    const char *top = survey->repository.top ? survey->repository.top : policy->project;
-    const Findings all = survey->found[FINDING_SECRET];
-    survey->found[FINDING_SECRET] = (Findings){0};
-    survey->memory.secrets = (Strings){0};
-    FOR_EACH (secret, &all) {
-        if (path_beneath(secret->subject, top) &&
-            strings_have(&survey->memory.tracked, path_relative(secret->subject, top)) &&
-            !entry_is_admin(&policy_list(policy, KEY_PROJECT_SECRETS)->items[secret->number]))
-            continue;
-        PUSH(&survey->found[FINDING_SECRET], *secret);
-        strings_add(&survey->memory.secrets, secret->subject);
-    }
-}
-
 /* A shell's settings that lead into the project are the jail's to change, and the user's next shell would run them. */
 static void guard_found_files(Survey *survey, const Policy *policy)
 {
@@ -159,6 +142,8 @@ void inspection_finish(Survey *survey, const Policy *policy, Helper *helper)
 {
     AUTO_BUF Buf answer = {0};
     for (int stage = 1; stage <= 2; stage++) {
+        if (stage == 2)
+            receive_scan(survey, policy, helper);
         helper_require(helper, &answer);
         if (!findings_accept(survey, policy, reader_of(answer.data, answer.size), stage == 1))
             die("the helper inspect gave an answer that cannot be right. Try again, as the project may have changed "

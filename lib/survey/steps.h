@@ -39,6 +39,11 @@ void inspection_finish(Survey *survey, const Policy *policy, Helper *helper);
 /* Checks one answer, and adds it to `found`. False if it is malformed, or says what that stage may not. */
 bool findings_accept(Survey *survey, const Policy *policy, Reader in, bool is_first_stage);
 
+/* secrets.c, in the order of calling. */
+void recall_secrets(Survey *survey, const Policy *policy);
+void receive_scan(Survey *survey, const Policy *policy, Helper *helper);
+void keep_true_secrets(Survey *survey, const Policy *policy);
+
 /* autorun.c */
 AutorunFiles autorun_patterns(const Policy *policy);
 void survey_autorun(Survey *survey, const Policy *policy, const AutorunFiles *patterns);

@@ -70,6 +70,7 @@ const Survey *survey_take(const Policy *policy, const Request *request)
 
     /* What the two helpers need to know. */
     survey->memory = project_recall(policy->project);
+    recall_secrets(survey, policy);
     survey_taint(survey, policy);
     FOR_EACH (name, &policy->followed)
         refuse_planted(&survey->paths, *name);

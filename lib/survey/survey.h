@@ -14,6 +14,7 @@
 #include "state/memory.h"
 #include "survey/findings.h"
 #include "survey/request.h"
+#include "survey/scan.h"
 
 /* Our own directories on the host. */
 typedef struct {
@@ -117,6 +118,12 @@ typedef struct {
 typedef LIST(AutorunFile) AutorunFiles;
 
 typedef struct {
+    ScanRequest request;
+    ScanReport report; /* less the files that git tracked at the first launch */
+    const char *top;   /* the work tree, or else the project */
+} SecretSurvey;
+
+typedef struct {
     Request request;  /* with the command and its directory filled in, and SANDBOX_MODULES loaded into `env` */
     PathMap paths;    /* sealed; it has every path that the Policy or this Survey names */
     Strings writable; /* the host directories that the jail can write */
@@ -131,6 +138,7 @@ typedef struct {
     Repository repository;
     Findings found[FINDING_KIND_COUNT]; /* by `inspect`, checked */
     AutorunFiles autorun;               /* patterns are expanded */
+    SecretSurvey secrets;
     KeySurvey keys;
     AgentSurvey agents;
     SystemSurvey system;
@@ -151,6 +159,9 @@ char *find_program(const Survey *survey, const char *name);
 
 /* For those who act on the project before there is a Survey: dies if a jail's link chose the project. */
 void refuse_planted_project(const Policy *policy);
+
+/* For a draft, in which files have other identities: first finds the secrets that have moved in the real project. */
+void locate_moved_secrets(const Policy *policy);
 
 /* Asks `inspect` for the repository at or above `dir`. It has only `top` and `common_dir`, which the caller frees. */
 bool locate_repository(const char *dir, Repository *repository, Error *error);

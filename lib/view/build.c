@@ -44,11 +44,14 @@ static Op op_for(const Claim *claim, OpKind kind, Access access)
 
 /*
  * If the jail renamed a parent directory, the next launch would not find the protected path, and would leave it open.
- * A mount point cannot be renamed, so each parent is bound on itself. Such a bind is called a pin.
+ * A mount point cannot be renamed, so each parent is bound on itself. Such a bind is called a pin. A file that is
+ * followed by identity needs only the pins that keep it in the tree where the next launch will search for it.
  */
 static void pin_parents(Builder *builder, const Scope *outer, const Op *op)
 {
     for (const char *slash = op->path + strlen(outer->mount); (slash = strchr(slash + 1, '/'));) {
+        if (op->rule->free_below && (size_t)(slash - op->path) > op->rule->free_below)
+            return;
         AUTO_FREE char *dir = xstrndup(op->path, (size_t)(slash - op->path));
         if (strings_have(&builder->pins, dir))
             continue;

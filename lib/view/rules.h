@@ -34,6 +34,7 @@ typedef struct {
     bool automatic; /* a grant that nobody asked for by name: it yields to every block, and is skipped in silence */
     bool is_wide;   /* it shows the whole host or home, and so people's data, whoever asked for it */
     bool offers_sockets; /* a person who grants a path by name means the Unix sockets in it too */
+    size_t free_below;   /* if not 0, the file is followed by identity in the directory whose path has this length */
     PromiseId promise;   /* if set, a back end may leave the rule out, and then lacks that promise */
 } Rule;
 

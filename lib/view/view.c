@@ -91,3 +91,8 @@ bool op_shuts_out_mounts(const Op *op)
     return op->kind == OP_BIND_READ && op->from_host &&
            (rule->origin.layer > LAYER_ADMIN || rule->kind != RULE_READ || rule->is_wide);
 }
+
+bool op_is_followed(const Op *op)
+{
+    return op->access == ACCESS_MASKED && op->rule && op->rule->free_below;
+}

@@ -94,3 +94,6 @@ const char *access_text(Access access);
  * are kept out, except from the site's software trees, which are often automounted.
  */
 bool op_shuts_out_mounts(const Op *op);
+
+/* Whether it masks a file that another jail may move during the launch. The launcher checks such a mask itself. */
+bool op_is_followed(const Op *op);

@@ -5,11 +5,13 @@
 #include "paths/host.h"
 #include "policy/policy.h"
 #include "survey/findings.h"
+#include "survey/scan.h"
 
 typedef struct {
     const Policy *policy; /* only the keys that survey/inspection.c sends */
     Strings input[INPUT_COUNT];
     bool is_first_launch;
+    ScanRequest scan_request;
     PathMap paths;
     const char *home;       /* without symlinks */
     const char *top;        /* the work tree, or else the project */
@@ -37,5 +39,11 @@ void inspect_repository(Inspection *self);
 void scan_for_secrets(Inspection *self);
 void inspect_nested_repositories(Inspection *self);
 void inspect_settings(Inspection *self);
+/* At a first launch: reports the submodules, and the secret-like files that git tracks. */
+void learn_tracked(Inspection *self);
 /* Tells the front end if git tracks that file, or might. */
 void report_tracking(Inspection *self, const char *path);
+
+/* The requests INSPECT_LOCATE and INSPECT_REST. */
+void locate_secrets(Reader *in);
+void scan_the_rest(Reader *in);

@@ -38,6 +38,7 @@ static Inspection read_request(Reader *in)
     self.is_first_launch = get_u32(in);
     for (InspectInput input = 0; input < INPUT_COUNT; input++)
         self.input[input] = get_strings(in);
+    self.scan_request = get_scan_request(in);
     if (!reader_done(in))
         die("inspect: the request is damaged");
     self.paths.tainted = self.input[INPUT_TAINTED];
@@ -77,6 +78,13 @@ int main(int argc, char **argv)
     help_if_asked(argc, argv, usage);
     confine_to_reading();
     Reader in = helper_request();
-    (get_u32(&in) == INSPECT_FOR_LAUNCH ? inspect_for_launch : locate_repository)(&in);
+    static void (*const handlers[])(Reader *) = {[INSPECT_FOR_LAUNCH] = inspect_for_launch,
+                                                 [INSPECT_REPOSITORY] = locate_repository,
+                                                 [INSPECT_LOCATE] = locate_secrets,
+                                                 [INSPECT_REST] = scan_the_rest};
+    const uint32_t kind = get_u32(&in);
+    if (kind >= COUNT(handlers))
+        die("inspect: the request is damaged");
+    handlers[kind](&in);
     return 0;
 }

@@ -1,180 +1,125 @@
-/* Finds PROJECT_SECRETS by a bounded scan, nearest the top first. */
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
-#include "base/files.h"
+/* The scans for PROJECT_SECRETS: the one that a launch waits for, and the one beside the run. */
 #include "base/path.h"
-#include "formats/git_index.h"
-#include "guard/snapshot.h"
+#include "base/system.h"
 #include "inspect.h"
+#include "policy/subset.h"
+#include "scan.h"
 
-enum {
-    ENTRIES_MAX = 3000,
-    DIRECTORIES_MAX = 150,
-    SUBMODULES_MAX = 1000,
-    KEY_FILE_BYTES = 64 * 1024,
-    INDEX_MAX = 1024 * 1024 * 1024
-};
+enum { NEAR_ENTRIES = 3000, NEAR_DIRECTORIES = 150, SLICE_DIRECTORIES = 1000, SLICE_MS = 100 };
 
-typedef struct {
-    Inspection *self;
-    Strings queue, found;
-    size_t entries_left;
-} Scan;
-
-/* The entry that makes a name secret. A user's exception does not lift an admin's entry. */
-static const Entry *secret_entry(const Policy *policy, const char *name)
+static void send_report(Scan *scan)
 {
-    const Entries *entries = policy_list(policy, KEY_PROJECT_SECRETS);
-    const Entry *match = NULL;
-    FOR_EACH (entry, entries)
-        if (*entry->text != '!' && !(match && entry_is_admin(match)) && name_matches(entry->text, name))
-            match = entry;
-    FOR_EACH (entry, entries)
-        if (match && *entry->text == '!' && entry->text[1] && (entry_is_admin(entry) || !entry_is_admin(match)) &&
-            (entry->origin.layer != LAYER_SHIPPED || !equal(match->text, name)) && name_matches(entry->text + 1, name))
-            return NULL;
-    return match;
+    AUTO_BUF Buf frame = {0};
+    put_scan_report(&frame, &scan->report);
+    helper_reply(&frame);
 }
 
-/* Public certificates have these endings too. A file that cannot be read now counts, as the jail could chmod it. */
-static bool may_hold_key(const char *path)
+/* An entry such as deep/er/.env says where to look. */
+static void check_named_paths(Scan *scan)
 {
-    if (!ends_with(path, ".pem") && !ends_with(path, ".key"))
-        return true;
-    AUTO_CLOSE const int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-    AUTO_FREE char *start = xmalloc(KEY_FILE_BYTES);
-    const ssize_t got = fd < 0 ? -1 : read(fd, start, KEY_FILE_BYTES);
-    return got < 0 || memmem(start, (size_t)got, "PRIVATE KEY", strlen("PRIVATE KEY"));
-}
-
-/* A jail could make .env a link to a system file or to .env.example, to get that masked in the next run. */
-static bool is_harmless_target(const Inspection *self, const char *path, const struct stat *info)
-{
-    AUTO_FREE char *real = realpath(path, NULL);
-    if (!real || !path_within(real, self->top))
-        return !real || info->st_uid != getuid();
-    FOR_EACH (entry, policy_list(self->policy, KEY_PROJECT_SECRETS))
-        if (*entry->text == '!' && name_matches(entry->text + 1, path_name(real)))
-            return !secret_entry(self->policy, path_name(real));
-    return false;
-}
-
-static void consider(Scan *scan, const char *path)
-{
-    const Entries *entries = policy_list(scan->self->policy, KEY_PROJECT_SECRETS);
-    const Entry *entry = secret_entry(scan->self->policy, path_name(path));
-    struct stat info;
-    if (!entry || strings_have(&scan->found, path))
-        return;
-    /* If the jail has closed a directory on the way, the secret is taken to be still there. */
-    if (stat(path, &info) < 0
-            ? errno != EACCES
-            : !S_ISREG(info.st_mode) || is_harmless_target(scan->self, path, &info) || !may_hold_key(path))
-        return;
-    strings_add(&scan->found, path);
-    report(scan->self, FINDING_SECRET, path, "", (size_t)(entry - entries->items));
-    report_tracking(scan->self, path);
-}
-
-static bool is_directory(DIR *dir, const struct dirent *entry)
-{
-    struct stat info;
-    if (entry->d_type != DT_UNKNOWN)
-        return entry->d_type == DT_DIR;
-    return fstatat(dirfd(dir), entry->d_name, &info, AT_SYMLINK_NOFOLLOW) == 0 && S_ISDIR(info.st_mode);
-}
-
-static void scan_directory(Scan *scan, const char *path)
-{
-    AUTO_CLOSEDIR DIR *dir = open_dir_stream(open(path, OPEN_DIR));
-    for (const struct dirent *entry; dir && scan->entries_left && (entry = next_entry(dir)); scan->entries_left--) {
-        if (equal(entry->d_name, ".git")) {
-            strings_add(&scan->self->nested, path);
-        } else if (is_directory(dir, entry)) {
-            if (!is_not_scanned(entry->d_name))
-                strings_take(&scan->queue, path_join(path, entry->d_name));
-        } else if (secret_entry(scan->self->policy, entry->d_name)) {
-            AUTO_FREE char *candidate = path_join(path, entry->d_name);
-            consider(scan, candidate);
-        }
-    }
-}
-
-typedef struct {
-    Inspection *self;
-    const char *top;
-} Learning;
-
-static bool note_tracked(const IndexEntry *entry, void *state)
-{
-    const Learning *learning = state;
-    Inspection *self = learning->self;
-    const bool is_submodule = entry->mode == GIT_LINK_MODE;
-    if (!is_submodule && !(*path_name(entry->name) && secret_entry(self->policy, path_name(entry->name))))
-        return true;
-    AUTO_FREE char *path = path_join(learning->top, entry->name);
-    if (is_submodule)
-        strings_add(&self->input[INPUT_SUBMODULES], path);
-    report(self, is_submodule ? FINDING_SUBMODULE : FINDING_FIRST_TRACKED,
-           is_submodule ? path : path_relative(path, self->top), "", 0);
-    return true;
-}
-
-/* A jail could `git add` a secret to get it shown. So an index is believed only if no jail has been able to write it.
- */
-static bool learn_from_index(Inspection *self, const Repository *repository)
-{
-    if (!repository->top || within_any(repository->git_dir, &self->input[INPUT_WAS_WRITABLE]))
-        return false;
-    index_walk(repository->git_dir, repository->hash_size, INDEX_MAX, note_tracked, &(Learning){self, repository->top});
-    return true;
-}
-
-static void learn_tracked(Inspection *self)
-{
-    const Strings *submodules = &self->input[INPUT_SUBMODULES];
-    if (!learn_from_index(self, &self->repository))
-        return;
-    for (size_t i = 0; i < submodules->count && i < SUBMODULES_MAX; i++) {
-        const Repository inner = repository_at(submodules->items[i], self->top);
-        learn_from_index(self, &inner);
-    }
-}
-
-/* These are checked whatever the bounds, so that a jail cannot bury a known secret under new files. */
-static void consider_known(Scan *scan)
-{
-    const Inspection *self = scan->self;
-    FOR_EACH (entry, policy_list(self->policy, KEY_PROJECT_SECRETS)) {
-        AUTO_FREE char *path = path_join(self->policy->project, entry->text);
+    FOR_EACH (entry, policy_list(scan->policy, KEY_PROJECT_SECRETS)) {
+        AUTO_FREE char *path = path_join(scan->policy->project, entry->text);
         if (*entry->text != '!' && !path_has_glob(entry->text))
-            consider(scan, path);
+            judge_file(scan, path, true);
     }
-    FOR_EACH (path, &self->input[INPUT_KNOWN_SECRETS])
-        if (path_beneath(*path, self->top))
-            consider(scan, *path);
+}
+
+/* Reads the directories nearest the top, and says whether they were all. The guard is given the same list. */
+static bool scan_near(Inspection *self, Scan *scan)
+{
+    AUTO_STRINGS Strings queue = {0};
+    strings_add(&queue, self->policy->project);
+    strings_add_once(&queue, self->top);
+    size_t done = 0, entries_left = NEAR_ENTRIES;
+    for (; done < queue.count && done < NEAR_DIRECTORIES && entries_left; done++)
+        scan_directory(scan, queue.items[done], &queue, &entries_left);
+    const size_t read_whole = entries_left ? done : done - 1;
+    for (size_t i = 0; i < queue.count; i++)
+        report(self, FINDING_SCANNED_DIR, queue.items[i], "", i < read_whole);
+    return read_whole == queue.count;
+}
+
+static void scan_whole(Scan *scan)
+{
+    Walk walk = walk_begin(scan->top, "", false);
+    while (walk_on(scan, &walk))
+        ;
+    walk_free(&walk);
 }
 
 void scan_for_secrets(Inspection *self)
 {
-    Scan scan = {.self = self, .entries_left = ENTRIES_MAX};
+    Scan scan = scan_begin(self->policy, self->top, self->scan_request);
     if (self->is_first_launch)
         learn_tracked(self);
-    consider_known(&scan);
-    strings_add(&scan.queue, self->policy->project);
-    strings_add_once(&scan.queue, self->top);
-    size_t done = 0;
-    for (; done < scan.queue.count && done < DIRECTORIES_MAX && scan.entries_left; done++)
-        scan_directory(&scan, scan.queue.items[done]);
-    const size_t read_whole = scan.entries_left ? done : done - 1;
-    for (size_t i = 0; i < scan.queue.count; i++)
-        report(self, FINDING_SCANNED_DIR, scan.queue.items[i], "", i < read_whole);
-    if (read_whole < scan.queue.count && policy_list(self->policy, KEY_PROJECT_SECRETS)->count &&
-        (self->is_first_launch || !policy_bool(self->policy, KEY_SANDBOX_QUIET)))
-        report_warning(self,
-                       "the scan for PROJECT_SECRETS was cut short, as the project is large; hide deeper ones with "
-                       "EXTRA_BLOCKED_PATHS");
+    locate_known(&scan);
+    check_named_paths(&scan);
+    const bool is_done = scan_near(self, &scan) || !policy_list(self->policy, KEY_PROJECT_SECRETS)->count;
+    if (!is_done && scan.request.is_whole)
+        scan_whole(&scan);
+    scan.report.is_partial = !is_done && !scan.request.is_whole;
+    FOR_EACH (dir, &scan.report.repositories)
+        strings_add_once(&self->nested, *dir);
+    /* Those of a small project are found at every launch, and need not be remembered. */
+    if (is_done)
+        strings_free(&scan.report.repositories);
+    send_report(&scan);
+    FOR_EACH (secret, &scan.report.found) {
+        if (!path_beneath(secret->file.path, self->top))
+            continue;
+        report(self, FINDING_SECRET, secret->file.path, "", secret->entry);
+        report_tracking(self, secret->file.path);
+    }
+}
+
+static Scan scan_of_request(Reader *in)
+{
+    const Policy *policy = policy_get_subset(in);
+    const char *top = get_text(in);
+    const ScanRequest request = get_scan_request(in);
+    if (!reader_done(in))
+        die("inspect: the request is damaged");
+    return scan_begin(policy, top, request);
+}
+
+void locate_secrets(Reader *in)
+{
+    Scan scan = scan_of_request(in);
+    locate_known(&scan);
+    send_report(&scan);
+}
+
+/* The way down to `from` is read again each time, so a slice must get beyond that. */
+static void scan_slice(Scan *scan, Walk *walk)
+{
+    const int64_t deadline = now_ms() + SLICE_MS;
+    for (int done = 0; walk_on(scan, walk);) {
+        const char *next = walk->pending.count ? walk->pending.items[walk->pending.count - 1] : "";
+        const bool is_over = ++done >= SLICE_DIRECTORIES || now_ms() > deadline;
+        if (is_over && path_compare(next, walk->from) > 0)
+            return;
+    }
+}
+
+static void scan_in_slices(Scan *scan, const char *from, bool is_last)
+{
+    Walk walk = walk_begin(scan->top, from, false);
+    while (walk.pending.count) {
+        scan_slice(scan, &walk);
+        scan->report.is_partial = walk.pending.count || !is_last;
+        scan->report.next_dir = walk.pending.count ? walk.pending.items[walk.pending.count - 1] : "";
+        send_report(scan);
+        scan->report = (ScanReport){0};
+    }
+    walk_free(&walk);
+}
+
+/* It first finishes what an earlier run left, so that a series of short runs gets through the project. */
+void scan_the_rest(Reader *in)
+{
+    Scan scan = scan_of_request(in);
+    scan.slow_at = NO_DEADLINE;
+    if (*scan.request.next_dir)
+        scan_in_slices(&scan, scan.request.next_dir, false);
+    scan_in_slices(&scan, "", true);
 }

@@ -11,7 +11,7 @@ CODEX_CONFIG=$USER_HOME/.codex/config.toml
 setup() {
     lab_setup
     make_repository
-    user_config 'SUPPRESS_AGENT_WARNINGS = all' "EXTRA_WRITABLE_PATHS += $SCRATCH/out"
+    user_config 'SUPPRESS_AGENT_WARNINGS = all' "EXTRA_WRITABLE_PATHS += $SCRATCH/out" "BLOCKED_FILES += $PROJECT/.env"
     user_file .env API_KEY=canary
     as_user mkdir $SCRATCH/out
     user_script $SCRATCH/bin/codex 'echo "$*" >&2' 'touch made 2>&- && echo -n "project "' \

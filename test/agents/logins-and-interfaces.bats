@@ -75,7 +75,8 @@ is_held_by_the_jail() {
     [[ -e $SCRATCH/probe ]]
 }
 
-@test "a read-only codex cannot write in a project with a .env" {
+@test "a read-only codex cannot write in a project with a .env that the admin hides" {
+    admin_config 'PROJECT_SECRETS += .env'
     meet_model codex "cat notes; curl -sS http://good.test/; $PROBE"
     user_file .env API_KEY=canary
     user_file notes 'read me'

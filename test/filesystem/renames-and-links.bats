@@ -3,19 +3,13 @@
 
 load ../lab/helpers
 load ../lab/checks
-
-# From a mount namespace that lacks the project, its mount points can be renamed.
-RENAME='exec 5<.; bwrap --unshare-user --ro-bind /usr /usr --symlink usr/bin /bin --symlink usr/lib /lib --symlink usr/lib64 /lib64 \
-    python3 -c "import os, sys; os.rename(sys.argv[1], sys.argv[2], src_dir_fd=5, dst_dir_fd=5)"'
-
-nesting_agent() {
-    root_file $ADMIN_CONFIG/agents/nester.ini 'NESTED_SANDBOXES = true'
-}
+load ../lab/nesting
 
 @test "an agent gets no inner sandbox where it could rename a mask" {
     nesting_agent
     jail --agent nester unshare -Urm true
     canary .env
+    admin_config 'PROJECT_SECRETS += .env'
     fails_inside 'bwrap: ' --agent nester bash -c "$RENAME .env moved"
     says 'NESTED_SANDBOXES is off' .env
     fails_inside 'bwrap: ' --agent nester bash -c "$RENAME .env moved"

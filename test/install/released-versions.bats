@@ -218,6 +218,8 @@ memory_is_believed() {
     is_rejected --project-dir $SCRATCH/out/link
     says 'a jail could have made'
     rm -r $STATE/{projects,writable.v1}
+    # The archive has not kept the files' exact times.
+    as_user git update-index -q --refresh
     is_readable .env
     jail --project-dir $SCRATCH/out/link true
 }

@@ -131,11 +131,11 @@ last_subject() {
     is_unreadable .env
 }
 
-@test "the scan says when it is cut short, and a jail cannot push a secret out of it" {
+@test "a jail cannot push a secret out of the scan" {
     canary a/b/c/.env
     jail sh -c 'mkdir $(seq 400); chmod 0 a/b'
     run -0 as_user agent-sandbox true
-    says 'cut short'
+    says 'cannot be searched' a/b
     run_inside sh -c 'chmod 755 a/b; cat a/b/c/.env'
     never_says canary
     as_user chmod 755 a/b

@@ -23,6 +23,14 @@ static void with_secret(Survey *survey, Policy *policy)
     PUSH(&survey->found[FINDING_SECRET], (Finding){PROJECT "/.env", "", 0});
 }
 
+static void with_followed_secret(Survey *survey, Policy *policy)
+{
+    with_secret(survey, policy);
+    survey->secrets.top = PROJECT;
+    PUSH(&survey->secrets.report.found,
+         (FoundSecret){.file = {.path = PROJECT "/.env", .id.inode = 1}, .real = PROJECT "/.env"});
+}
+
 static void with_envrc(Survey *survey, Policy *policy)
 {
     (void)policy;
@@ -114,7 +122,9 @@ static const Case cases[] = {
     {"unless the project is read-only", "", "PROJECT_ACCESS = read", in_worktree, "read-only */srv/repo/.git *",
      "writable*"},
     {"nesting is on if nothing is at risk", "NESTED_SANDBOXES = true", "", NULL, "*with nesting", ""},
-    {"a secret in the project switches it off", "NESTED_SANDBOXES = true", "", with_secret,
+    {"or if a secret is followed by identity", "NESTED_SANDBOXES = true", "", with_followed_secret,
+     "hidden *" PROJECT "/.env *|*with nesting", "warning*NESTED_SANDBOXES*"},
+    {"one that cannot be followed switches it off", "NESTED_SANDBOXES = true", "", with_secret,
      "warning*NESTED_SANDBOXES is off*", "*with nesting"},
     {"a user who asks for it is only warned", "", "NESTED_SANDBOXES = true", with_secret,
      "*with nesting|warning*could rename*", ""},

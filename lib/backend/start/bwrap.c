@@ -143,7 +143,8 @@ static void expect_all(const JailShape *shape, JailSpec *spec)
     if (shape->has_private_ipc)
         backend_expect_namespace(spec, "ipc");
     FOR_EACH (op, &shape->view->ops)
-        expect_mount(spec, op);
+        if (!op_is_followed(op))
+            expect_mount(spec, op);
 }
 
 static Strings all_options(BackendStart *start)

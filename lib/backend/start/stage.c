@@ -129,7 +129,10 @@ static bool stage_op(const JailShape *shape, int root, const Op *op)
     if (op->kind == OP_FILE || op->kind == OP_SYMLINK)
         return op->in_own_dir || make_entry(root, op);
     AUTO_FREE char *source = op_bind_source(shape, op);
-    AUTO_CLOSE const int target = open_place(root, op->path, op->is_dir);
+    AUTO_CLOSE const int target =
+        op_is_followed(op) ? open_no_links(root, op->path + 1, O_PATH, 0) : open_place(root, op->path, op->is_dir);
+    if (target < 0 && op_is_followed(op))
+        return true;
     AUTO_FREE char *place = fd_link(target);
     if (target < 0 || !op_is_staged(shape, op))
         return target >= 0;

@@ -1,7 +1,7 @@
 /*
  * The kernel keeps a mount point from being renamed only in its own mount namespace. A jail that may make another can
  * rename a masked file from there, and the next launch would not find it under its rule. So nesting is switched off if
- * a protected path lies in a writable tree.
+ * a protected path lies in a writable tree, unless its file is followed by identity.
  */
 #include <inttypes.h>
 
@@ -33,7 +33,7 @@ bool can_move(const Policy *policy, const View *view, const char *path)
 /* What the guard protects is no risk, as it is compared after the run. */
 static RiskRank rank_of(const Rule *rule)
 {
-    if (rule->kind == RULE_PROTECT || rule->promise == PROMISE_HOOKS)
+    if (rule->kind == RULE_PROTECT || rule->promise == PROMISE_HOOKS || rule->free_below)
         return RISK_NONE;
     if (rule->origin.layer == LAYER_ADMIN)
         return RISK_ADMINS;

@@ -23,7 +23,9 @@ char *note_text(const Policy *policy, const Survey *survey)
 {
     AUTO_FREE char *template = with_run_dir(survey->agents.note_template, survey->inside.run_dir);
     AUTO_FREE char *writable = writable_text(policy, survey);
-    return replaced(template, "{writable}", writable);
+    AUTO_FREE char *hidden = hidden_files_text(policy, survey);
+    AUTO_FREE char *text = replaced(template, "{writable}", writable);
+    return replaced(text, "{hidden}", hidden);
 }
 
 /* The copy needs a mount point on the host. An empty file there changes nothing for the agent outside. */
