@@ -36,10 +36,17 @@ static int open_parent(int root, const char *path)
     return open_no_links(root, parent + (root != AT_FDCWD), O_PATH | O_DIRECTORY, 0);
 }
 
-static bool cover(const Launch *launch, const char *path)
+/* The rule says which mask to use. A secret that the Plan did not know of gets the empty one. */
+static const Rule *rule_for(const View *view, const char *path)
 {
-    static const Rule rule = {.kind = RULE_SECRET};
-    return !launch->jail.pid || keep_covered(launch->spec, &launch->jail, &(Watch){path, ACCESS_MASKED, &rule, NULL});
+    static const Rule plain = {.kind = RULE_SECRET};
+    const Verdict verdict = view_verdict(view, path);
+    return verdict.access == ACCESS_MASKED && equal(verdict.path, path) ? verdict.rule : &plain;
+}
+
+static bool cover(const Launch *launch, const Rule *rule, const char *path)
+{
+    return !launch->jail.pid || keep_covered(launch->spec, &launch->jail, &(Watch){path, ACCESS_MASKED, rule, NULL});
 }
 
 /* Another jail may be renaming things, so the same directory is held from both sides, and the file must stay put. */
@@ -67,26 +74,27 @@ static void make_sure_of(const Launch *launch, const Followed *item)
         if (path ? is_out_of_view(&launch->spec->view, path) || is_surely_covered(&launch->jail, item->file, path)
                  : fstat(item->file, &info) == 0 && !info.st_nlink)
             return;
-        if (path && !cover(launch, path))
+        if (path && !cover(launch, item->rule, path))
             break;
     }
     die("%s keeps moving, so it cannot be hidden; try again", item->secret.file.path);
 }
 
 /* The jail has its own limit by now. */
-static void allow_more_descriptors(void)
+static void allow_more_descriptors(const Secrets *secrets)
 {
     struct rlimit limit;
+    if (secrets->followed.count != FOLLOWED_WITHIN_LIMIT)
+        return;
     if (getrlimit(RLIMIT_NOFILE, &limit) < 0 ||
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) < 0)
         warn("cannot raise the limit on open files: %s", strerror(errno));
 }
 
 /* False if the file is no longer at its path. */
-static bool hold(Secrets *secrets, const FoundSecret *secret)
+static bool hold(Secrets *secrets, const FoundSecret *secret, const Rule *rule)
 {
-    if (secrets->followed.count == FOLLOWED_WITHIN_LIMIT)
-        allow_more_descriptors();
+    allow_more_descriptors(secrets);
     const char *name = path_name(secret->real);
     AUTO_CLOSE int dir = open_parent(AT_FDCWD, secret->real);
     AUTO_CLOSE int file = dir < 0 ? -1 : openat(dir, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
@@ -94,7 +102,7 @@ static bool hold(Secrets *secrets, const FoundSecret *secret)
         die("there are too many project secrets to follow; raise `ulimit -n`, or narrow PROJECT_SECRETS");
     if (file < 0 || (secret->file.id.inode && !same_id(file_id_of(file), secret->file.id)))
         return false;
-    PUSH(&secrets->followed, (Followed){*secret, take_fd(&file), take_fd(&dir), name});
+    PUSH(&secrets->followed, (Followed){*secret, rule, take_fd(&file), take_fd(&dir), name, false});
     return true;
 }
 
@@ -165,8 +173,9 @@ bool secrets_take(Launch *launch, const ScanReport *report, bool *is_complete)
     FOR_EACH (secret, &news.found) {
         if (is_from_this_run(launch, secret) || !(spec->backend->can_mask || secret->is_admins))
             continue;
-        *is_complete &= hold(secrets, secret);
-        is_safe = is_safe && cover(launch, secret->real);
+        const Rule *rule = rule_for(&spec->view, secret->real);
+        *is_complete &= hold(secrets, secret, rule);
+        is_safe = is_safe && cover(launch, rule, secret->real);
     }
     tell_of_new(launch, &news);
     secrets->changes = scan_changes(&news);
@@ -185,6 +194,20 @@ static bool search_again(Launch *launch)
     return is_complete;
 }
 
+/* An overlay draft shows the real project as it changes, so a secret that is moved there turns up without a mask. */
+static void follow_under_draft(Launch *launch, const FoundSecret *secret)
+{
+    const LaunchSpec *spec = launch->spec;
+    const Verdict verdict = view_verdict(&spec->view, secret->real);
+    if (verdict.access != ACCESS_MASKED || !path_beneath(secret->real, spec->project))
+        return;
+    allow_more_descriptors(&launch->secrets);
+    const int file = open_no_links(spec->draft.real, path_relative(secret->real, spec->project), O_PATH, 0);
+    if (file >= 0)
+        PUSH(&launch->secrets.followed, (Followed){*secret, rule_for(&spec->view, secret->real), file, -1,
+                                                   path_name(secret->real), .is_under_draft = true});
+}
+
 /* Another jail may have moved a secret since the Survey, so that the mask has missed it. */
 void secrets_start(Launch *launch)
 {
@@ -192,7 +215,7 @@ void secrets_start(Launch *launch)
     bool is_complete = true;
     FOR_EACH (secret, &secrets->planned.found)
         if (launch->spec->backend->can_mask && secret->file.id.inode && is_ours_to_mask(launch->spec, secret))
-            is_complete &= hold(secrets, secret);
+            is_complete &= hold(secrets, secret, rule_for(&launch->spec->view, secret->real));
     for (int tries = 0; !is_complete; tries++) {
         if (tries == TRIES_MAX)
             die("the project's secrets keep moving, so they cannot be hidden; try again");
@@ -200,6 +223,9 @@ void secrets_start(Launch *launch)
     }
     FOR_EACH (item, &secrets->followed)
         make_sure_of(launch, item);
+    FOR_EACH (secret, &secrets->planned.found)
+        if (launch->spec->draft.dir)
+            follow_under_draft(launch, secret);
 }
 
 static bool is_remembered(const Followed *item)
@@ -237,15 +263,18 @@ static void note_if_deleted(Secrets *secrets, Followed *item)
 
 static bool follow_file(Launch *launch, Followed *item)
 {
-    AUTO_FREE char *path = present_path(item->file);
+    AUTO_FREE char *path = item->is_under_draft ? fd_path(item->file) : present_path(item->file);
     if (!path) {
         note_if_deleted(&launch->secrets, item);
         return true;
     }
     /* If it has left the project, the next launch says that it cannot be found. */
-    if (is_remembered(item) && !equal(path, item->secret.real) && path_beneath(path, launch->spec->secrets.top))
+    if (is_remembered(item) && !equal(path, item->secret.real) && path_beneath(path, launch->spec->secrets.top)) {
         note_move(&launch->secrets, item, path);
-    return cover(launch, path);
+        if (launch->jail.pid)
+            git_add_mask(launch->spec, path, false);
+    }
+    return cover(launch, item->rule, path);
 }
 
 /* Where a new version would be. The directory may itself have been removed and made again. */
@@ -274,12 +303,12 @@ static bool follow_name(Launch *launch, size_t index, int changes)
     if (!id.inode || (is_remembered(&old) && is_held(secrets, &new)))
         return true;
     new.real = new.file.path = xstrdup(path);
-    if (hold(secrets, &new)) {
+    if (hold(secrets, &new, old.rule)) {
         close(take_fd(&secrets->followed.items[index].dir));
         if (is_remembered(&old))
             PUSH(&secrets->changes.added, new.file);
     }
-    return cover(launch, path);
+    return cover(launch, old.rule, path);
 }
 
 static void drop_finished(Secrets *secrets)

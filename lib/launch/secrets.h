@@ -2,13 +2,16 @@
 #pragma once
 
 #include "survey/scan.h"
+#include "view/rules.h"
 
 /* A file that is masked. Descriptors give the present paths, however the jail has renamed things. */
 typedef struct {
     FoundSecret secret; /* as it was last remembered */
-    int file;           /* -1 once it has been deleted */
-    int dir; /* with `name`, where an editor would save a new version; -1 once another entry has taken over */
+    const Rule *rule;
+    int file; /* -1 once it has been deleted */
+    int dir;  /* with `name`, where an editor would save a new version; -1 once another entry has taken over */
     const char *name;
+    bool is_under_draft; /* `file` is in the real project, beneath a draft */
 } Followed;
 
 typedef struct {

@@ -47,8 +47,10 @@ save_by_rename() {
     user_file apps/api/c code
     user_file apps/web/page code
     as_user sh -c 'mkdir lib; git add apps/api apps/web/page; git commit -qm apps'
-    run -0 jail sh -ec 'git mv apps/api/c lib/; git mv apps/web lib/site; echo "read [$(cat lib/site/.env)]"'
+    run -0 jail sh -ec 'git mv apps/api/c lib/; git mv apps/web lib/site; git add -A; git commit -qm moved
+        echo "read [$(cat lib/site/.env)]"'
     says 'read []'
+    [[ $(as_user git ls-files | xargs) == 'lib/c lib/site/page src/file' ]]
     is_masked lib/site/.env
     [[ -z $stderr && $(<lib/site/.env) == canary && -e lib/c && ! -e apps/web ]]
 }
@@ -213,13 +215,24 @@ save_by_rename() {
 
 @test "a draft masks a secret that had moved, and does not let it move" {
     canary .env
+    nesting_agent
     killed_after "$RENAME .env src/notes"
     for method in auto copy; do
-        run -0 jail --draft --set DRAFT_METHOD=$method --set NESTED_SANDBOXES=true \
+        run -0 jail --draft --set DRAFT_METHOD=$method --agent nester \
             sh -c 'echo "read [$(cat src/notes)]"; unshare -Urm true || echo flat'
         says 'read []' flat
     done
     is_masked src/notes
+}
+
+@test "a running draft masks a secret that another jail moves in the real project" {
+    canary a/.env
+    hold_jail "$(until_masked b/.env)" --draft
+    jail mv a b
+    release_jail
+    never_says canary
+    says 'read []'
+    [[ $(<b/.env) == canary ]]
 }
 
 @test "a link to a secret costs no nesting, and its target is followed" {

@@ -20,8 +20,7 @@ void tell_of_secrets(const Policy *policy, const Survey *survey, const View *vie
     FOR_EACH (warning, &secrets->report.warnings)
         notice(notices, "%s", *warning);
     FOR_EACH (secret, &secrets->report.found) {
-        if (secret->is_dir || was_told(survey, secret) ||
-            view_verdict(view, secret->real).access > ACCESS_MASKED)
+        if (secret->is_dir || was_told(survey, secret) || view_verdict(view, secret->real).access > ACCESS_MASKED)
             continue;
         strings_add(&new, secret->file.path);
         can_show |= !secret->is_admins;
