@@ -1,5 +1,5 @@
 # For jails that may nest: `load ../lab/nesting`.
-# shellcheck disable=SC2034
+# shellcheck disable=SC2034,SC2086
 
 # From a mount namespace that lacks the project, its mount points can be renamed.
 RENAME='exec 5<.; bwrap --unshare-user --ro-bind /usr /usr --symlink usr/bin /bin --symlink usr/lib /lib --symlink usr/lib64 /lib64 \

@@ -12,9 +12,15 @@ setup() {
     make_repository
 }
 
-# quietly SCRIPT [OPTION...]: every command succeeds inside, and none prints anything.
-quietly() {
+# succeeds SCRIPT [OPTION...]: every command succeeds inside. The notice of newly hidden files is left out of $output.
+succeeds() {
     run -0 jail "${@:2}" sh -ec "$1"
+    output=$(sed '/^agent-sandbox: .* hidden from the jail: /d' <<<"$output")
+}
+
+# The same, and none prints anything.
+quietly() {
+    succeeds "$@"
     [[ -z $output ]]
 }
 
@@ -90,7 +96,7 @@ adds_all_but_masks() {
     as_user git config --global core.excludesFile '~/ignored'
     export GIT_CONFIG_PARAMETERS="'user.name=Exported'"
     for git in git /usr/bin/git; do
-        run -0 jail sh -ec "$git status --porcelain; $git check-attr ours src/file; $git config user.name"
+        succeeds "$git status --porcelain; $git check-attr ours src/file; $git config user.name"
         [[ $output == $'src/file: ours: set\nExported' ]]
     done
     user_file local-list junk local-list
@@ -108,7 +114,7 @@ adds_all_but_masks() {
 @test "a file with a mask's name elsewhere is an ordinary file" {
     canary .env
     for git in git /usr/bin/git; do
-        run -0 jail sh -ec "cd /tmp; $git init -q; echo own >.env; $git add -A; $git show :.env"
+        succeeds "cd /tmp; $git init -q; echo own >.env; $git add -A; $git show :.env"
         [[ $output == own ]]
     done
 }

@@ -148,7 +148,7 @@ save_by_rename() {
     done
     touch $SCRATCH/signals/stop
     release_jail
-    [[ $status == 0 && $(<a/.env) == canary && $(ls -A a node_modules | xargs) == 'a: .env node_modules:' ]]
+    [[ $status == 0 && $(<a/.env) == canary && -z $(ls -A node_modules) ]]
 }
 
 @test "a version that an editor saves is masked, also after its directory was renamed" {
