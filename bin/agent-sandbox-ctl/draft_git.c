@@ -33,9 +33,9 @@ static void spare_deleted(Task *task, Repositories *repositories)
             within_any(change->path, &repositories->spared) || !is_repository(task->real, change->path))
             continue;
         strings_add(&repositories->spared, change->path);
-        warn("conflict: the draft deletes the repository %s, which is kept, as apply never removes commits. To delete "
-             "it: rm -rf %s",
-             change->path, change->path);
+        warn("conflict: the draft deletes the repository %s. Apply never removes commits, so delete it yourself if you "
+             "no longer need it",
+             change->path);
         task->held_back++;
     }
 }

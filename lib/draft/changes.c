@@ -182,7 +182,7 @@ void draft_remember(Draft *draft, const Changes *changes)
     LIST(Known) fresh = {0};
     FOR_EACH (change, changes)
         if (change->real.st_mode && !draft_known(draft, change->path))
-            PUSH(&fresh, (Known){change->path, change->conflicts ? 0 : stamp_of(&change->real), 0});
+            PUSH(&fresh, (Known){change->path, change->conflicts || change->merged ? 0 : stamp_of(&change->real), 0});
     FOR_EACH (item, &fresh)
         PUSH(&draft->known, *item);
     free(fresh.items);

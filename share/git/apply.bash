@@ -19,16 +19,23 @@ tell() {
     answer "$1" "${label:+in $label, }$2"
 }
 
+# The draft chose these names, and the user will paste our advice into a shell.
+quoted() {
+    printf %q "$1"
+}
+
 short() {
     local name=${1#refs/heads/}
-    echo "${name#refs/}"
+    quoted "${name#refs/}"
 }
 
 # The objects are repacked, so git computes each one's name anew, and none replaces an object that the project has.
 bring_objects() {
     local count unpack=(unpack-objects -q)
-    GIT_DIR=$views/draft GIT_OBJECT_DIRECTORY=$views/objects must git cat-file --batch-all-objects --batch-check='%(objectname)' |
-        must in_view "$views/draft" cat-file --batch-check | must sed -n 's/ missing$//p' >"$work/new"
+    GIT_DIR=$views/draft GIT_OBJECT_DIRECTORY=$views/objects must git cat-file --batch-all-objects --batch-check='%(objectname)' >"$work/all"
+    # Git claims to have the empty tree even where it is not stored, but fsck wants it stored.
+    if grep -qx "$(tree_of '')" "$work/all"; then must git hash-object -w -t tree /dev/null >/dev/null; fi
+    must in_view "$views/draft" cat-file --batch-check <"$work/all" | must sed -n 's/ missing$//p' >"$work/new"
     count=$(wc -l <"$work/new")
     ((count)) || return 0
     ((count < 100)) || unpack=(index-pack --stdin)
@@ -104,7 +111,7 @@ set_ref() {
 # put_aside REF OBJECT REASON
 put_aside() {
     local ref=$1 object=$2 name side number='' advice
-    name=${ref#refs/*/} && name=${name//\//-}.$tag
+    name=${ref#refs/*/} && name=${name//[^A-Za-z0-9._]/-} && name=${name#"${name%%[^-]*}"}.$tag && name=${name#.}
     [[ $ref == refs/tags/* ]] && side=refs/tags/$name || side=refs/heads/$name
     while [[ ${real[$side$number]-$object} != "$object" ]]; do number=$((${number:-1} + 1)); done
     name+=$number
@@ -147,7 +154,7 @@ delete_ref() {
         [[ $ref == refs/remotes/* ]] || tell 'done' "deleted $(short "$ref"), which was at ${now::12}"
     elif [[ $ref == refs/heads/* || $ref == refs/tags/* ]]; then
         [[ $ref == refs/heads/* ]] || option=-d verb=tag
-        tell conflict "the draft deleted $(short "$ref"), which is kept as it is in use or may hold your work. To delete it: git $verb $option ${ref#refs/*/}"
+        tell conflict "the draft deleted $(short "$ref"), which is kept as it is in use or may hold your work. To delete it: git $verb $option $(quoted "${ref#refs/*/}")"
     fi
 }
 
@@ -204,7 +211,7 @@ move_index() {
     local path
     merge_into_index "$1" "$2"
     for path in ${clashes[@]+"${clashes[@]}"}; do
-        tell conflict "your staged version of $path is kept, and would undo the draft's commit. To unstage it: git restore --staged $path"
+        tell conflict "your staged version of $path is kept, and would undo the draft's commit. To unstage it: git restore --staged -- $(quoted "$path")"
     done
 }
 

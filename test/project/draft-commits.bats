@@ -285,3 +285,36 @@ nested() {
         ((step > 1)) || fail "apply never calls $call"
     done
 }
+
+@test "a stash with no untracked files arrives with its empty tree" {
+    new_repository
+    draft 'echo new >other; git stash -qu'
+    ctl apply
+    is_sound
+    [[ $(as_user git show stash:other) == new ]]
+}
+
+@test "a branch name that the draft chose runs nothing when the advice is pasted" {
+    new_repository
+    draft "git switch -qc 'x\$(>ran)'; $(adds a)"
+    outside "$(adds mine)"
+    run -1 ctl apply
+    follow_advice 'To merge it'
+    [[ ! -e ran && -e a ]]
+}
+
+unusual_repositories() {
+    for setup in 'git init -q --object-format=sha256' 'git init -q; git config core.splitIndex true' 'git init -q'; do
+        find . -mindepth 1 -delete
+        user_file "$USER_HOME/.gitconfig" '[user]' name=T email=t@example.org
+        outside "$setup; echo x >staged; git add staged"
+        draft "$(adds a); for n in {1..120}; do echo \$n >\$'odd\\n '\$n; done; git add .; git commit -qm many"
+        ctl apply
+        is_sound
+        [[ $(subjects) == 'a many' ]]
+    done
+}
+
+@test "first commits arrive, with odd names, SHA-256 or a split index" {
+    both unusual_repositories
+}

@@ -243,3 +243,12 @@ folds_ignored() {
     run -0 ctl diff --stat
     says 'added    .git/info/xHEAD' 'added    made/.git/hooks/xHEAD'
 }
+
+@test "a merge is not lost when apply must start again for a closed file" {
+    new_repository
+    hold_jail 'sed -i 1s/.*/draft/ text; echo x >closed; chmod 0 closed' --draft
+    outside 'sed -i 30s/.*/mine/ text'
+    release_jail
+    ctl apply
+    [[ $(words_in text) == 'draft mine' ]]
+}
