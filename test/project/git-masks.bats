@@ -203,6 +203,16 @@ works_around_tracked_mask() {
     edit_survives src/.env.test
 }
 
+@test "masks that move with their directory are still left alone" {
+    colleague_commits src/.env.test
+    canary src/.env
+    quietly 'git mv src moved; git commit -qam moved; git status --porcelain; touch new; git add -A; git commit -qm new
+        touch junk; git clean -qfdx; echo 1 >new; git stash -qa; git stash pop -q; git reset -q --hard'
+    are_whole moved/.env moved/.env.test
+    never_committed '*/.env'
+    [[ $(as_user git show HEAD:moved/.env.test) == shared && $(as_user git diff --name-only) == moved/.env.test ]]
+}
+
 @test "switching to a branch that lacks the masked file, and back, keeps the file" {
     colleague_commits .env.test
     run -0 jail sh -ec 'git switch -qc old HEAD~; git add -A; git commit -q --allow-empty -m old; git switch -q main
