@@ -25,8 +25,12 @@ static void add_setting(const char *text, const char *line, Settings *settings)
     AUTO_FREE char *bare = trimmed(value, (size_t)(end - value));
     const size_t start = (size_t)(line - text), stop = (size_t)(end - text);
     /* The leading "=" keeps setting_matches from mistaking a value in brackets for a JSON or TOML table. */
-    PUSH(settings, (Setting){xstrndup(name, length), format("=%s", bare), start, stop, start,
-                             stop + (*end != '\0') + starts_with(end, "\r\n")});
+    PUSH(settings, (Setting){.key = xstrndup(name, length),
+                             .value = format("=%s", bare),
+                             .start = start,
+                             .end = stop,
+                             .cut_start = start,
+                             .cut_end = stop + (*end != '\0') + starts_with(end, "\r\n")});
 }
 
 bool parse_env(const char *text, Settings *settings)

@@ -61,7 +61,7 @@ static bool read_value(const char **at, Buf *value)
     return !quoted;
 }
 
-static bool read_setting(const char *text, const char **at, const Buf *section, Settings *settings)
+static bool read_setting(const char *text, const char **at, const Buf *section, Table table, Settings *settings)
 {
     const char *start = *at, *line = start;
     AUTO_BUF Buf name = {0};
@@ -74,22 +74,30 @@ static bool read_setting(const char *text, const char **at, const Buf *section, 
         line--;
     const bool whole_line = (line == text || line[-1] == '\n') && **at == '\n';
     const size_t end = (size_t)(*at - text);
-    PUSH(settings,
-         (Setting){format("%s/%s", section->data, name.data), trimmed(value.data ? value.data : "", value.size),
-                   (size_t)(start - text), end, (size_t)(line - text), end + whole_line});
+    PUSH(settings, (Setting){.key = format("%s/%s", section->data, name.data),
+                             .value = trimmed(value.data ? value.data : "", value.size),
+                             .start = (size_t)(start - text),
+                             .end = end,
+                             .cut_start = (size_t)(line - text),
+                             .cut_end = end + whole_line,
+                             .table = table});
     return true;
 }
 
 bool parse_git(const char *text, Settings *settings)
 {
     AUTO_BUF Buf section = {0};
+    Table table = {0};
     buf_text(&section, "");
     for (const char *at = text + (starts_with(text, "\ufeff") ? 3 : 0); *(at += strspn(at, " \t\r\n"));) {
+        const char *start = at;
         if (*at == '#' || *at == ';')
             at += strcspn(at, "\n");
         else if (*at == '[' ? !read_header(&at, &section)
-                            : !isalpha((unsigned char)*at) || !read_setting(text, &at, &section, settings))
+                            : !isalpha((unsigned char)*at) || !read_setting(text, &at, &section, table, settings))
             return false;
+        if (*start == '[')
+            table = (Table){(size_t)(start - text), (size_t)(at - text), section.size};
     }
     return true;
 }

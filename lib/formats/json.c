@@ -12,6 +12,8 @@ typedef struct {
     const Strings *patterns;
     Settings *settings;
     int depth;
+    bool lists_elements; /* those of the outermost array */
+    const char *close;   /* the bracket that was closed last */
 } Json;
 
 static void skip_layout(Json *json)
@@ -60,13 +62,28 @@ static bool read_value(Json *json, const char *key, Buf *value);
 
 static bool is_entered(const Json *json, const char *key)
 {
-    const bool is_named = setting_matches(&(Setting){.key = (char *)key, .value = (char *)""}, json->patterns);
-    return *json->at == '{' && !is_named && (key_leads_to(key, json->patterns) || strings_have(json->patterns, "!"));
+    return *json->at == '{' && !key_is_named(key, json->patterns) &&
+           (key_leads_to(key, json->patterns) || strings_have(json->patterns, "!"));
 }
 
-/* `parent` is NULL inside a value that is taken whole. `comma` is the one before this member, or NULL. */
-static bool read_member(Json *json, const char *parent, const char *comma, Buf *outer)
+/* The state of one object or array. */
+typedef struct {
+    const char *key;   /* NULL inside a value that is taken whole */
+    const char *comma; /* the one before the current item, or NULL */
+    Strings seen;      /* its keys that matter to the patterns */
+} Level;
+
+static bool is_repeated(const Json *json, Level *level, const Setting *setting, bool was_entered)
 {
+    const bool is_seen = strings_have(&level->seen, setting->key);
+    if (was_entered || setting_matches(setting, json->patterns))
+        strings_add(&level->seen, setting->key);
+    return is_seen;
+}
+
+static bool read_member(Json *json, Level *level, Buf *outer)
+{
+    const char *parent = level->key, *comma = level->comma;
     const size_t start = (size_t)(json->at - json->text);
     AUTO_BUF Buf name = {0};
     AUTO_BUF Buf key = {0};
@@ -81,33 +98,55 @@ static bool read_member(Json *json, const char *parent, const char *comma, Buf *
     key_append(&key, part);
     skip_layout(json);
     const bool entered = is_entered(json, key.data);
-    if (!read_value(json, entered ? key.data : NULL, &value))
+    const size_t value_start = (size_t)(json->at - json->text);
+    if (!read_value(json, entered ? key.data : NULL, &value) ||
+        is_repeated(json, level, &(Setting){.key = key.data, .value = value.data}, entered))
         return false;
     const size_t end = (size_t)(json->at - json->text);
     Json ahead = *json;
     const bool has_next = take(&ahead, ',');
     skip_layout(&ahead);
     if (!entered)
-        PUSH(json->settings, (Setting){buf_take(&key), buf_take(&value), start, end,
-                                       has_next || !comma ? start : (size_t)(comma - json->text),
-                                       has_next ? (size_t)(ahead.at - json->text) : end});
+        PUSH(json->settings, (Setting){.key = buf_take(&key),
+                                       .value = buf_take(&value),
+                                       .start = start,
+                                       .end = end,
+                                       .cut_start = has_next || !comma ? start : (size_t)(comma - json->text),
+                                       .cut_end = has_next ? (size_t)(ahead.at - json->text) : end,
+                                       .value_start = value_start});
+    return true;
+}
+
+static bool read_element(Json *json, Level *level, Buf *outer)
+{
+    const size_t start = (size_t)(json->at - json->text), known = outer->size;
+    if (!read_value(json, NULL, outer))
+        return false;
+    if (level->key && json->lists_elements)
+        PUSH(json->settings, (Setting){.key = xstrdup(""),
+                                       .value = xstrdup(outer->data + known),
+                                       .start = start,
+                                       .end = (size_t)(json->at - json->text),
+                                       .value_start = start});
     return true;
 }
 
 static bool read_items(Json *json, const char *key, char close, Buf *value)
 {
+    Level level = {.key = key};
+    bool is_read = true;
     buf_add(value, json->at++, 1);
-    for (const char *comma = NULL; !take(json, close); comma = json->at - 1) {
-        buf_text(value, comma ? "," : "");
-        if (close == '}' ? !read_member(json, key, comma, value) : !read_value(json, NULL, value))
-            return false;
-        if (take(json, close))
+    for (; is_read && !take(json, close); level.comma = json->at - 1) {
+        buf_text(value, level.comma ? "," : "");
+        is_read = (close == '}' ? read_member : read_element)(json, &level, value);
+        if (is_read && take(json, close))
             break;
-        if (!take(json, ','))
-            return false;
+        is_read = is_read && take(json, ',');
     }
+    strings_free(&level.seen);
+    json->close = json->at - 1;
     buf_add(value, &close, 1);
-    return true;
+    return is_read;
 }
 
 static bool read_value(Json *json, const char *key, Buf *value)
@@ -131,13 +170,27 @@ static bool read_value(Json *json, const char *key, Buf *value)
     return json->at > start;
 }
 
+static bool read_text(Json *json)
+{
+    AUTO_BUF Buf ignored = {0};
+    json->at = json->text + (starts_with(json->text, "\ufeff") ? 3 : 0);
+    skip_layout(json);
+    if (*json->at && !read_value(json, "", &ignored))
+        return false;
+    skip_layout(json);
+    return !*json->at;
+}
+
 bool parse_json(const char *text, const Strings *patterns, Settings *settings)
 {
-    Json json = {text, text + (starts_with(text, "\ufeff") ? 3 : 0), patterns, settings, 0};
-    AUTO_BUF Buf ignored = {0};
-    skip_layout(&json);
-    if (*json.at && !read_value(&json, "", &ignored))
+    return read_text(&(Json){.text = text, .patterns = patterns, .settings = settings});
+}
+
+bool parse_json_level(const char *text, Settings *settings, size_t *close)
+{
+    Json json = {.text = text, .patterns = &(Strings){0}, .settings = settings, .lists_elements = true};
+    if (!read_text(&json) || !json.close)
         return false;
-    skip_layout(&json);
-    return !*json.at;
+    *close = (size_t)(json.close - text);
+    return true;
 }

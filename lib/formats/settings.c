@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define ANY_DEPTH "**/"
+
 enum { UNDO_MAX = 200 };
 
 bool settings_parse(Syntax syntax, const char *text, const Strings *patterns, Settings *settings)
@@ -29,34 +31,67 @@ void key_append(Buf *key, const char *part)
     buf_format(key, "%s%s", key->size ? "/" : "", *plain ? plain : "%");
 }
 
-bool key_leads_to(const char *key, const Strings *patterns)
+static bool pattern_leads_from(const char *key, const char *pattern)
 {
-    FOR_EACH (pattern, patterns) {
-        for (const char *slash = strchr(*pattern, '/'); slash; slash = strchr(slash + 1, '/')) {
-            AUTO_FREE char *start = xstrndup(*pattern, (size_t)(slash - *pattern));
-            if (fnmatch(start, key, FNM_PATHNAME) == 0)
-                return true;
-        }
+    for (const char *slash = strchr(pattern, '/'); slash; slash = strchr(slash + 1, '/')) {
+        AUTO_FREE char *start = xstrndup(pattern, (size_t)(slash - pattern));
+        if (fnmatch(start, key, FNM_PATHNAME) == 0)
+            return true;
     }
     return false;
 }
 
-bool setting_matches(const Setting *setting, const Strings *patterns)
+bool key_leads_to(const char *key, const Strings *patterns)
 {
-    FOR_EACH (pattern, patterns) {
-        const char *wanted = strchr(*pattern, '=');
-        AUTO_FREE char *key = xstrndup(*pattern, strcspn(*pattern, "="));
-        if (equal(*pattern, "!") ? strstr(setting->value, "\"!") != NULL
-                                 : fnmatch(key, setting->key, FNM_PATHNAME | FNM_LEADING_DIR) == 0 &&
-                                       (!wanted || fnmatch(wanted + 1, setting->value, 0) == 0))
+    FOR_EACH (pattern, patterns)
+        if (starts_with(*pattern, ANY_DEPTH) || pattern_leads_from(key, *pattern))
             return true;
-    }
-    /* Inline tables and escapes in keys are not decoded. They could hide a guarded key, so they count as a match. */
-    return strchr(setting->key, '\\') || (*setting->value && strchr("{[", *setting->value) &&
-                                          strlen(setting->value) > 2 && key_leads_to(setting->key, patterns));
+    return false;
 }
 
-static bool has(const Settings *settings, const Setting *wanted)
+static bool key_matches(const char *pattern, const char *key)
+{
+    if (!starts_with(pattern, ANY_DEPTH))
+        return fnmatch(pattern, key, FNM_PATHNAME | FNM_LEADING_DIR) == 0;
+    const char *slash = strchr(key, '/');
+    return key_matches(pattern + strlen(ANY_DEPTH), key) || (slash && key_matches(pattern, slash + 1));
+}
+
+/* The objects in an array, and TOML's inline tables, are not entered. They could hide a key, so they count as a match.
+ */
+static bool may_hide_match(const char *pattern, const Setting *setting)
+{
+    const char *value = setting->value;
+    if (!*value || !strchr("{[", *value) || strlen(value) <= strlen("{}"))
+        return false;
+    return starts_with(pattern, ANY_DEPTH) ? strchr(value, '{') != NULL : pattern_leads_from(setting->key, pattern);
+}
+
+static bool pattern_matches(const char *pattern, const Setting *setting)
+{
+    if (equal(pattern, "!"))
+        return strstr(setting->value, "\"!") != NULL;
+    const char *wanted = strchr(pattern, '=');
+    AUTO_FREE char *key = xstrndup(pattern, strcspn(pattern, "="));
+    return (key_matches(key, setting->key) && (!wanted || fnmatch(wanted + 1, setting->value, 0) == 0)) ||
+           may_hide_match(pattern, setting);
+}
+
+bool setting_matches(const Setting *setting, const Strings *patterns)
+{
+    FOR_EACH (pattern, patterns)
+        if (pattern_matches(*pattern, setting))
+            return true;
+    /* Escapes in a TOML key are not decoded, so it could be any key. */
+    return strchr(setting->key, '\\') != NULL;
+}
+
+bool key_is_named(const char *key, const Strings *patterns)
+{
+    return setting_matches(&(Setting){.key = (char *)key, .value = (char *)""}, patterns);
+}
+
+bool settings_have(const Settings *settings, const Setting *wanted)
 {
     FOR_EACH (setting, settings)
         if (equal(setting->key, wanted->key) && equal(setting->value, wanted->value))
@@ -64,13 +99,40 @@ static bool has(const Settings *settings, const Setting *wanted)
     return false;
 }
 
-static const Setting *first_new(const Settings *now, const Settings *old, const Strings *patterns)
+bool is_risky(const Risks *risks, const Setting *setting)
+{
+    return setting_matches(setting, &risks->patterns) && !settings_have(&risks->accepted, setting);
+}
+
+static const Setting *first_new(const Risks *risks, const Settings *now, const Settings *old)
 {
     /* Searches from the end, so that a TOML table's keys are removed before its header. */
     for (size_t i = now->count; i--;)
-        if (setting_matches(&now->items[i], patterns) && !has(old, &now->items[i]))
+        if (is_risky(risks, &now->items[i]) && !settings_have(old, &now->items[i]))
             return &now->items[i];
     return NULL;
+}
+
+static const Setting *last_with_key(const Settings *settings, const char *key)
+{
+    for (size_t i = settings->count; i--;)
+        if (equal(settings->items[i].key, key))
+            return &settings->items[i];
+    return NULL;
+}
+
+/* Of a key that is set twice the last value counts. So moving or deleting a line can bring an earlier value into force.
+ */
+static bool revives_value(const Risks *risks, const Settings *now, const Settings *old, Strings *keys)
+{
+    FOR_EACH (setting, now) {
+        const Setting *former = is_risky(risks, setting) ? last_with_key(old, setting->key) : NULL;
+        if (former && last_with_key(now, setting->key) == setting && !equal(former->value, setting->value)) {
+            strings_add_once(keys, setting->key);
+            return true;
+        }
+    }
+    return false;
 }
 
 static char *undo_one(const char *before, const Settings *old, const char *text, const Settings *now,
@@ -78,7 +140,7 @@ static char *undo_one(const char *before, const Settings *old, const char *text,
 {
     Buf out = {0};
     FOR_EACH (former, old) {
-        if (may_restore && equal(former->key, added->key) && !has(now, former)) {
+        if (may_restore && equal(former->key, added->key) && !settings_have(now, former)) {
             buf_add(&out, text, added->start);
             buf_add(&out, before + former->start, former->end - former->start);
             buf_text(&out, text + added->end);
@@ -90,19 +152,19 @@ static char *undo_one(const char *before, const Settings *old, const char *text,
     return buf_take(&out);
 }
 
-char *settings_undo(Syntax syntax, const char *before, const char *text, const Strings *patterns, Strings *undone)
+char *settings_undo(const Risks *risks, const char *before, const char *text, Strings *undone)
 {
     AUTO_SETTINGS Settings old = {0};
     AUTO_FREE char *current = xstrdup(text);
-    if (!settings_parse(syntax, before, patterns, &old))
+    if (!settings_parse(risks->syntax, before, &risks->patterns, &old))
         settings_free(&old);
     for (int round = 0; round < UNDO_MAX; round++) {
         AUTO_SETTINGS Settings now = {0};
-        if (!settings_parse(syntax, current, patterns, &now))
+        if (!settings_parse(risks->syntax, current, &risks->patterns, &now))
             return NULL;
-        const Setting *added = first_new(&now, &old, patterns);
+        const Setting *added = first_new(risks, &now, &old);
         if (!added)
-            return take_pointer(&current);
+            return revives_value(risks, &now, &old, undone) ? NULL : take_pointer(&current);
         AUTO_FREE char *previous = current;
         current = undo_one(before, &old, previous, &now, added, !strings_have(undone, added->key));
         strings_add_once(undone, added->key);

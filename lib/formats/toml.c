@@ -79,6 +79,7 @@ static const char *read_statement(const char *at, Buf *table, Buf *key, Buf *val
 bool parse_toml(const char *text, Settings *settings)
 {
     AUTO_BUF Buf table = {0};
+    Table header = {0};
     buf_text(&table, "");
     for (const char *at = text + (starts_with(text, "\ufeff") ? 3 : 0); *(at = skip_layout(at));) {
         AUTO_BUF Buf key = {0};
@@ -87,7 +88,15 @@ bool parse_toml(const char *text, Settings *settings)
         if (!(at = read_statement(at, &table, &key, &value)))
             return false;
         const size_t end = (size_t)(at - text);
-        PUSH(settings, (Setting){buf_take(&key), buf_take(&value), start, end, start, end + (*at == '\n')});
+        if (text[start] == '[')
+            header = (Table){start, end, table.size};
+        PUSH(settings, (Setting){.key = buf_take(&key),
+                                 .value = buf_take(&value),
+                                 .start = start,
+                                 .end = end,
+                                 .cut_start = start,
+                                 .cut_end = end + (*at == '\n'),
+                                 .table = header});
     }
     return true;
 }

@@ -99,7 +99,8 @@ static void review_settings(Review *state, Syntax syntax, const Sample *before, 
     AUTO_STRINGS Strings patterns = risky_keys(&before->what);
     AUTO_STRINGS Strings undone = {0};
     const char *old = before->found == FOUND_FILE ? before->content.data : "";
-    AUTO_FREE char *clean = settings_undo(syntax, old, now->content.data, &patterns, &undone);
+    AUTO_FREE char *clean =
+        settings_undo(&(Risks){.syntax = syntax, .patterns = patterns}, old, now->content.data, &undone);
     AUTO_FREE char *names = strings_join(&undone, ", ");
     /* Git uses the lines before a syntax error, so a damaged file of its can still run a program. */
     if (!clean && (undone.count || syntax == SYNTAX_GIT))

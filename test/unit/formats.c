@@ -1,4 +1,5 @@
 /* The readers of other programs' settings files: JSON, TOML, git's configuration and .env. */
+#include "formats/merge.h"
 #include "formats/toml.h"
 #include "tap.h"
 
@@ -64,6 +65,56 @@ static const struct {
     {SYNTAX_GIT, "", "[core]\n\tpager = x\n\tbare = false\n", "[core]\n\tbare = false\n"},
     {SYNTAX_GIT, "[core]\npager = less\n", "[core]\npager = less\npager = x\n", "[core]\npager = less\n"},
     {SYNTAX_ENV, "A=1\n", "A=2\nexport notify=x\r\nB=3\n", "A=2\nB=3\n"},
+
+    /* Where a key is there twice, its order decides. */
+    {SYNTAX_JSON, "{\"notify\": 1, \"notify\": 2}", "{\"notify\": 2, \"notify\": 1}", NULL},
+    {SYNTAX_JSON, "{\"hooks\": {\"a\": 1}}", "{\"hooks\": {\"a\": 1}, \"hooks\": {}}", NULL},
+    {SYNTAX_JSON, "{}", "{\"a\": 1, \"a\": 2}", "{\"a\": 1, \"a\": 2}"},
+    {SYNTAX_GIT, "[core]\npager = x\npager = less\n", "[core]\npager = less\npager = x\n", NULL},
+    {SYNTAX_GIT, "[core]\npager = x\npager = less\n", "[core]\npager = x\n", NULL},
+};
+
+static const struct {
+    const char *after, *result;
+} at_any_depth[] = {
+    {"{\"[python]\": {\"a.bPath\": \"x\", \"c\": 1}}", "{\"[python]\": {\"c\": 1}}"},
+    {"{\"a\": {\"b\": {\"cPath\": \"x\"}}}", "{\"a\": {\"b\": {}}}"},
+    {"{\"tools\": [{\"aPath\": \"x\"}], \"rulers\": [80]}", "{\"rulers\": [80]}"},
+};
+
+/* `target` with the harmless changes from `base` to `changed`; NULL if they cannot be merged. */
+static const struct {
+    Syntax syntax;
+    const char *base, *changed, *target, *result;
+} merged[] = {
+    {SYNTAX_JSON, "{\"a\": 1}", "{\"a\":2}", "{\"a\": 1}", "{\"a\":2}"},
+    {SYNTAX_JSON, "{\"a\": 1}", "{\"a\": 2}", "{ // why\n\"a\": 1, \"b\": 1,}", "{ // why\n\"a\": 2, \"b\": 1,}"},
+    {SYNTAX_JSON, "{\"a\": 1}", "{\"a\": 2}", "{\"a\": 3}", "{\"a\": 3}"},
+    {SYNTAX_JSON, "{\"a\": 1, \"b\": 1}", "{\"b\": 1}", "{\"a\": 1, \"b\": 1, \"c\": 1}", "{\"b\": 1, \"c\": 1}"},
+    {SYNTAX_JSON, "{\"a\": 1}", "{\"b\": 1}", "{\"a\": 1,}", "{\"b\": 1,}"},
+    {SYNTAX_JSON, "{\"a\": 1}", "{}", "{\"a\": 1,}", "{}"},
+    {SYNTAX_JSON, "", "{\n  \"p\": {\"a\": 1}\n}", "{\n  \"p\": {\"b\": 1}\n}", "{\n  \"p\": {\"b\": 1,\"a\": 1}\n}"},
+    {SYNTAX_JSON, "{}", "{\n  \"a\": 1,\n  \"hooks\": {\"x\": 1}\n}", "", "{\n  \"a\": 1\n}\n"},
+    {SYNTAX_JSON, "{\"l\": [1, 2]}", "{\"l\": [2, 3]}", "{\"l\": [1, 2, 4]}", "{\"l\": [2, 4, 3]}"},
+    {SYNTAX_JSON, "{\"hooks\": {\"x\": 1}}", "{\"a\": 1}", "{\"hooks\": {\"x\": 1}}",
+     "{\"hooks\": {\"x\": 1},\"a\": 1}"},
+    {SYNTAX_JSON, "{\"notify\": 1}", "{\"notify\": 2}", "{\"notify\": 1}", "{\"notify\": 1}"},
+    {SYNTAX_JSON, "{}", "{\"hooks\": [1]}", "{}", "{}"},
+    {SYNTAX_JSON, "{}", "{\"a\": ", "{}", NULL},
+    {SYNTAX_JSON, "{}", "[1]", "{}", NULL},
+    {SYNTAX_JSON, "{}", "{\"a\": 1}", "{\"b\": ", NULL},
+
+    {SYNTAX_TOML, "a = 1\n", "a = 2\nnotify = 'x'\n", "# why\na = 1\nb = 1", "# why\na = 2\nb = 1"},
+    {SYNTAX_TOML, "[t]\na = 1\n", "b = 1\n[t]\na = 1\nc = 1\n[u]\nd = 1\n", "[t] # why\na = 1\n[v]\ne = 1",
+     "b = 1\n[t] # why\na = 1\nc = 1\n[v]\ne = 1\n[u]\nd = 1\n"},
+    {SYNTAX_TOML, "[t]\na = 1\n", "", "b = 1\n[t]\na = 1\nc = 1\n", "b = 1\n[t]\nc = 1\n"},
+    {SYNTAX_TOML, "[t]\na = 1\n", "", "b = 1\n[t]\na = 1\n", "b = 1\n"},
+    {SYNTAX_TOML, "[[t]]\na = 1\n", "[[t]]\na = 1\n[[t]]\na = 2\n", "b = 1\n[[t]]\na = 1\n",
+     "b = 1\n[[t]]\na = 1\n[[t]]\na = 2\n"},
+    {SYNTAX_TOML, "", "[hooks.x]\na = 1\n[t]\nb = 1\n", "", "[t]\nb = 1\n"},
+    {SYNTAX_GIT, "[a]\n\tb = 1\n", "[a]\n\tb = 1\n\tc = 1\n[d \"e\"]\n\tf = 1\n[core]\n\tpager = x\n", "[a]\n\tb = 2\n",
+     "[a]\n\tb = 2\n\tc = 1\n[d \"e\"]\n\tf = 1\n"},
+    {SYNTAX_ENV, "A=1\n", "A=1\nB=1\n", "A=2", "A=2\nB=1\n"},
 };
 
 /* `strings` is TEXT@OFFSET for each; NULL if the value is not supported. */
@@ -127,14 +178,28 @@ static void check_deep_json(void)
 int main(void)
 {
     AUTO_STRINGS Strings guarded = split("hooks/* core/pager notify", " ");
+    AUTO_STRINGS Strings anywhere = split("**/*Path", " ");
     for (size_t i = 0; i < COUNT(parsed); i++) {
         AUTO_FREE char *settings = settings_text(parsed[i].syntax, parsed[i].text, &guarded);
         CHECK_TEXT(settings, parsed[i].settings);
     }
+    for (size_t i = 0; i < COUNT(at_any_depth); i++) {
+        AUTO_STRINGS Strings names = {0};
+        AUTO_FREE char *result =
+            settings_undo(&(Risks){.syntax = SYNTAX_JSON, .patterns = anywhere}, "", at_any_depth[i].after, &names);
+        CHECK_TEXT(result, at_any_depth[i].result);
+    }
     for (size_t i = 0; i < COUNT(undone); i++) {
         AUTO_STRINGS Strings names = {0};
-        AUTO_FREE char *result = settings_undo(undone[i].syntax, undone[i].before, undone[i].after, &guarded, &names);
+        const Risks risks = {.syntax = undone[i].syntax, .patterns = guarded};
+        AUTO_FREE char *result = settings_undo(&risks, undone[i].before, undone[i].after, &names);
         CHECK_TEXT(result, undone[i].result);
+    }
+    for (size_t i = 0; i < COUNT(merged); i++) {
+        Merge merge = {.risks = &(Risks){.syntax = merged[i].syntax, .patterns = guarded}, .only_harmless = true};
+        AUTO_FREE char *result = settings_merge(&merge, merged[i].base, merged[i].changed, merged[i].target);
+        CHECK_TEXT(result, merged[i].result);
+        strings_free(&merge.left_out);
     }
     for (size_t i = 0; i < COUNT(toml_lists); i++) {
         AUTO_FREE char *strings = first_toml_value(toml_lists[i].text);
