@@ -1,148 +1,188 @@
-/* The accept verb: shows the changes that the auto-run guard set aside, then restores them. */
+/* The accept verb: shows the changes that the auto-run guard set aside, and puts them back. */
 #include <errno.h>
-#include <fcntl.h>
+#include <poll.h>
 #include <string.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include "base/files.h"
 #include "base/path.h"
-#include "base/trees.h"
-#include "guard/guard.h"
-#include "guard/snapshot.h"
+#include "base/system.h"
+#include "guard/client.h"
+#include "launch/launch.h"
 #include "paths/host.h"
-#include "state/places.h"
+#include "slot_diff.h"
+#include "state/find.h"
 #include "verbs.h"
 
-enum { LINES_SHOWN = 200 };
+/* Someone who has asked for the difference is at the terminal, and needs time to read it. */
+enum { ANSWER_S = 20, ANSWER_AFTER_READING_S = 600 };
 
-/* Resolves symlinks like realpath, but also accepts a path that does not exist. */
-static char *real_path(const char *path)
+static bool is_chosen(const char *path, const Strings *wanted)
 {
     const PathMap paths = host_path_map();
-    return resolve_path(&paths, path);
-}
-
-static char *aside_path(const char *run_id, const char *slot, const char *name)
-{
-    AUTO_FREE char *dir = aside_dir(run_id);
-    AUTO_FREE char *real = real_path(dir);
-    return format("%s/%s/%s", real, slot, name);
-}
-
-static Strings slots_of(const char *run_id)
-{
-    AUTO_FREE char *dir = aside_dir(run_id);
-    Strings slots = {0};
-    list_dir(AT_FDCWD, dir, &slots);
-    return slots;
-}
-
-static bool is_of_project(const char *run_id, const char *project)
-{
-    AUTO_STRINGS Strings slots = slots_of(run_id);
-    AUTO_FREE char *path = slots.count ? aside_path(run_id, slots.items[0], "project") : NULL;
-    AUTO_FREE char *owner = path ? read_text(AT_FDCWD, path) : NULL;
-    return owner && equal(owner, project);
-}
-
-/*
- * Returns the run whose id starts with `prefix`. Without a prefix, returns the project's latest run that has files set
- * aside.
- */
-static char *find_run(const char *prefix, const char *project)
-{
-    AUTO_FREE char *state = user_state_dir();
-    AUTO_FREE char *dir = path_join(state, "runs");
-    AUTO_STRINGS Strings ids = {0};
-    const char *found = NULL;
-    list_dir(AT_FDCWD, dir, &ids);
-    FOR_EACH (id, &ids) {
-        if (prefix ? !starts_with(*id, prefix) : !is_of_project(*id, project))
-            continue;
-        if (prefix && found)
-            die("more than one run starts with %s; give more of the id", prefix);
-        found = *id;
-    }
-    return found ? xstrdup(found) : NULL;
-}
-
-static void show_lines(const Sample *sample, const Sample *other, char sign, Buf *out)
-{
-    AUTO_STRINGS Strings lines = split(sample->content.data, "\n");
-    AUTO_FREE char *others = format("\n%s\n", other->content.data);
-    size_t shown = 0;
-    FOR_EACH (line, &lines) {
-        AUTO_FREE char *framed = format("\n%s\n", *line);
-        AUTO_FREE char *spaced = replaced(*line, "\t", "    ");
-        AUTO_FREE char *safe = escaped(spaced);
-        if (!strstr(others, framed) && shown++ < LINES_SHOWN)
-            buf_format(out, "%c %s%s\n", sign, sample->found == FOUND_LINK ? "a link to " : "", safe);
-    }
-    if (shown > LINES_SHOWN || strlen(sample->content.data) != sample->content.size || sample->found == FOUND_DIRECTORY)
-        buf_format(out, "%c and more that is not shown\n", sign);
-}
-
-static bool put_back(const char *theirs, const char *path)
-{
-    AUTO_FREE char *parent = path_parent(path);
-    AUTO_CLOSE const int dir = make_dirs_no_links(parent);
-    AUTO_FREE char *slot = path_parent(theirs);
-    return dir >= 0 && (unlinkat(dir, path_name(path), 0) == 0 || errno == ENOENT) &&
-           copy_tree(AT_FDCWD, theirs, dir, path_name(path)) && remove_tree(AT_FDCWD, slot);
-}
-
-static bool accept_one(const char *run_id, const char *slot, const char *path)
-{
-    AUTO_FREE char *theirs_path = aside_path(run_id, slot, "theirs");
-    AUTO_FREE char *ours_path = aside_path(run_id, slot, "ours");
-    const Sample theirs = sample_take(theirs_path, true), ours = sample_take(ours_path, true),
-                 now = sample_take(path, true);
-    AUTO_BUF Buf out = {0};
-    AUTO_FREE char *safe = escaped(path);
-    buf_format(&out, "%s\n", safe);
-    show_lines(&ours, &theirs, '-', &out);
-    show_lines(&theirs, &ours, '+', &out);
-    print_out(&out);
-    if (!samples_equal(&ours, &now) || theirs.found == FOUND_NOTHING)
-        warn("%s has changed since, so it is left as it is; merge from %s yourself", path, theirs_path);
-    else if (!put_back(theirs_path, path))
-        warn("cannot put %s back: %s; it is kept as %s", path, strerror(errno), theirs_path);
-    else
-        return true;
-    return false;
-}
-
-static bool is_chosen(const char *path, char *const *wanted)
-{
-    AUTO_FREE char *here = getcwd(NULL, 0);
-    for (char *const *name = wanted; name && *name; name++) {
-        AUTO_FREE char *whole = **name == '/' || !here ? xstrdup(*name) : path_join(here, *name);
-        AUTO_FREE char *real = real_path(whole);
+    FOR_EACH (name, wanted) {
+        AUTO_FREE char *whole = absolute_path(*name);
+        AUTO_FREE char *real = resolve_path(&paths, whole);
         if (path_within(path, real))
             return true;
     }
-    return !wanted || !*wanted;
+    return !wanted->count;
+}
+
+/* `run_id` and `project` may each be NULL, for any. */
+static void add_chosen(Slots *chosen, const Slots *all, const char *run_id, const char *project, const Strings *paths)
+{
+    FOR_EACH (slot, all)
+        if ((!run_id || !slot->run_id || equal(slot->run_id, run_id)) && (!project || equal(slot->project, project)) &&
+            is_chosen(slot->theirs.what.path, paths))
+            PUSH(chosen, *slot);
+}
+
+static Slots slots_of_run(const char *run_id, const Strings *paths)
+{
+    Slots all = {0}, chosen = {0};
+    slots_set_aside(guard_state_dir(), run_id, &all);
+    slots_waiting(guard_state_dir(), NULL, &all);
+    add_chosen(&chosen, &all, run_id, NULL, paths);
+    return chosen;
+}
+
+/* What is in effect in the project's jails, and what its latest run has set aside. Dropped changes need their run
+ * named. */
+static Slots slots_of_project(const char *project, const Strings *paths)
+{
+    AUTO_STRINGS Strings ids = run_ids();
+    Slots waiting = {0}, chosen = {0};
+    slots_waiting(guard_state_dir(), project, &waiting);
+    add_chosen(&chosen, &waiting, NULL, project, paths);
+    const char *newest = "";
+    FOR_EACH (slot, &chosen)
+        newest = strcmp(slot->run_id, newest) > 0 ? slot->run_id : newest;
+    const size_t count = chosen.count;
+    for (size_t i = ids.count; i-- && chosen.count == count && strcmp(ids.items[i], newest) >= 0;) {
+        Slots aside = {0};
+        slots_set_aside(guard_state_dir(), ids.items[i], &aside);
+        add_chosen(&chosen, &aside, NULL, project, paths);
+    }
+    return chosen;
+}
+
+/* A run with no log may be known only by its waiting changes. */
+static char *named_run(const char *word)
+{
+    AUTO_STRINGS Strings ids = run_ids();
+    Slots waiting = {0};
+    slots_waiting(guard_state_dir(), NULL, &waiting);
+    FOR_EACH (slot, &waiting)
+        strings_add_once(&ids, slot->run_id);
+    char *id = run_among(&ids, word);
+    if (id && !equal(id, word) && exists(word))
+        die("%s could be the run %s or a path; write the whole id for the run, or ./%s for the path", word, id, word);
+    return id;
+}
+
+static bool accept_one(const Slot *slot)
+{
+    if (!exists(slot->project)) {
+        warn("the project %s is gone; the change to %s is in %s", slot->project, slot->theirs.what.path, slot->dir);
+        return false;
+    }
+    Buf request = guard_request(GUARD_ACCEPT);
+    put_text(&request, slot->dir);
+    put_sample(&request, &slot->theirs);
+    const GuardOutcome outcome = guard_call(&request);
+    if (outcome.must_retry)
+        warn("%s", outcome.why.text);
+    return !outcome.must_retry;
+}
+
+static int accept_all(const Slots *slots)
+{
+    size_t accepted = 0;
+    FOR_EACH (slot, slots)
+        accepted += accept_one(slot);
+    say("put back %zu of %zu", accepted, slots->count);
+    return accepted != slots->count;
+}
+
+static int drop_all(const Slots *slots)
+{
+    FOR_EACH (slot, slots) {
+        if (slot->is_waiting && !slot_retire(guard_state_dir(), slot))
+            die_errno("cannot move %s", slot->dir);
+        say("the change to %s is in effect nowhere", slot->theirs.what.path);
+    }
+    return 0;
+}
+
+static void show_all(const Slots *slots)
+{
+    FOR_EACH (slot, slots)
+        print_slot(slot);
+}
+
+/*
+ * The first letter of the answer, or 0 if none comes. What was typed before is thrown away, as is anything that the
+ * jail made the terminal send. A program that was killed may have left the terminal in raw mode.
+ */
+static char read_answer(int seconds)
+{
+    struct termios modes;
+    char line[256];
+    if (tcgetattr(STDIN_FILENO, &modes) < 0)
+        return 0;
+    modes.c_lflag |= ICANON | ECHO | ISIG;
+    modes.c_iflag |= ICRNL;
+    if (tcsetattr(STDIN_FILENO, TCSAFLUSH, &modes) < 0)
+        return 0;
+    AUTO_BUF Buf question = {0};
+    buf_format(&question,
+               "Put them back now? Type y, n, or d to see the difference (no answer in %d s means n): ", seconds);
+    print_out(&question);
+    const ssize_t size =
+        wait_ready(STDIN_FILENO, POLLIN, now_ms() + seconds * 1000L) ? read(STDIN_FILENO, line, sizeof line) : 0;
+    if (size <= 0) {
+        print_out(&(Buf){(char *)"\n", 1, 0});
+        return 0;
+    }
+    AUTO_FREE char *word = trimmed(line, (size_t)size);
+    return !strcasecmp(word, "y") || !strcasecmp(word, "yes")    ? 'y'
+           : !strcasecmp(word, "d") || !strcasecmp(word, "diff") ? 'd'
+                                                                 : 'n';
+}
+
+static int ask(const Slots *slots)
+{
+    char answer = read_answer(ANSWER_S);
+    for (; answer == 'd'; answer = read_answer(ANSWER_AFTER_READING_S))
+        show_all(slots);
+    if (answer == 'y')
+        return accept_all(slots);
+    say("they stay set aside");
+    return 1;
 }
 
 int verb_accept(int argc, char **argv)
 {
+    const bool only_shows = take_flag(&argc, argv, "--show"), drops = take_flag(&argc, argv, "--drop");
+    const bool asks = take_flag(&argc, argv, "--ask");
     Strings words;
-    Options options = verb_options(argc, argv, SIZE_MAX, &words, "accept [RUN] [PATH...]");
-    guard_sweep();
-    AUTO_FREE char *named = words.count && **words.items ? find_run(words.items[0], NULL) : NULL;
-    AUTO_FREE char *run_id = named ? xstrdup(named) : find_run(NULL, policy_anywhere(&options)->project);
-    AUTO_STRINGS Strings slots = run_id ? slots_of(run_id) : (Strings){0};
-    size_t chosen = 0, accepted = 0;
-    FOR_EACH (slot, &slots) {
-        AUTO_FREE char *file = aside_path(run_id, *slot, "path");
-        AUTO_FREE char *path = read_text(AT_FDCWD, file);
-        if (path && is_chosen(path, named ? words.items + 1 : words.items)) {
-            chosen++;
-            accepted += accept_one(run_id, *slot, path);
-        }
+    Options options = verb_options(argc, argv, SIZE_MAX, &words, "accept [RUN] [PATH...] [--show | --ask | --drop]");
+    if (only_shows + drops + asks > 1)
+        die("give only one of --show, --ask and --drop");
+    if (!asks) {
+        guard_sweep(false);
+        rundir_sweep();
     }
-    if (!chosen)
+    AUTO_FREE char *run_id = words.count ? named_run(words.items[0]) : NULL;
+    const Strings paths = {words.items + (run_id != NULL), words.count - (run_id != NULL)};
+    const Slots slots =
+        run_id ? slots_of_run(run_id, &paths) : slots_of_project(policy_anywhere(&options)->project, &paths);
+    if (!slots.count)
         die_with(1, "nothing is set aside for that run, project or path; the warning at the end of a run gives its id");
-    say("put back %zu of %zu", accepted, chosen);
-    return accepted != chosen;
+    if (asks || drops)
+        return (asks ? ask : drop_all)(&slots);
+    show_all(&slots);
+    return only_shows ? 0 : accept_all(&slots);
 }

@@ -46,7 +46,9 @@ void canaries_reset(const Canaries *canaries)
     for (size_t i = 0; i < COUNT(files); i++) {
         AUTO_FREE char *path = path_join(canaries->dir, files[i].path);
         AUTO_FREE char *parent = path_parent(path);
-        if (!make_dirs(parent, S_IRWXU) || !replace_file(AT_FDCWD, path, files[i].text, strlen(files[i].text), S_IRWXU))
+        if (!make_dirs(parent, S_IRWXU) ||
+            !replace_file(AT_FDCWD, path, files[i].text, strlen(files[i].text), S_IRWXU) ||
+            utimensat(AT_FDCWD, parent, (const struct timespec[]){{0, UTIME_OMIT}, {0}}, 0) < 0)
             die_errno("cannot make %s", path);
     }
     AUTO_FREE char *state = path_join(tree, "home/.local/state");

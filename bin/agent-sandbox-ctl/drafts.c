@@ -42,7 +42,7 @@ int verb_apply(int argc, char **argv)
     Task task = task_begin(argc, argv, "apply [RUN] [PATH...]");
     draft_lock(&task.draft);
     say("applying the draft %s to %s", task.draft.id, task.draft.project);
-    guard_sweep();
+    guard_sweep(false);
     task.plan = plan_to_judge(&task.options, NULL);
     GuardPlan guarded = task.plan->guard;
     guarded.wanted.run_id = task.draft.id;

@@ -148,7 +148,7 @@ int verb_stop(int argc, char **argv)
     AUTO_FREE char *id = chosen_live_run(&options, operands.count ? operands.items[0] : NULL);
     if (!signal_and_await(id, SIGTERM) && !signal_and_await(id, SIGKILL))
         die("%s does not end; a file server may be stalled", id);
-    guard_sweep();
+    guard_sweep(false);
     rundir_sweep();
     say("stopped %s", id);
     return 0;
@@ -162,7 +162,7 @@ int verb_gc(int argc, char **argv)
     const size_t expired = discarded_expire(draft_store(policy));
     if (expired)
         say("removed %zu draft%s discarded over %d days ago", expired, expired == 1 ? "" : "s", DISCARDED_DAYS);
-    guard_sweep();
+    guard_sweep(false);
     rundir_sweep();
     say("removed %zu logs; those of the last %" PRIu64 " days (AUDIT_RETAIN_DAYS), drafts and saved files are kept",
         logs_prune(days), days);

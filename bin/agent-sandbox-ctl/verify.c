@@ -29,6 +29,14 @@ static bool is_locked(const char *path)
     return fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) < 0;
 }
 
+/* The guard may have taken the file away again. canaries_reset gives the directory the time 0. */
+static bool has_reached_directory(const char *path)
+{
+    AUTO_FREE char *dir = path_parent(path);
+    struct stat info;
+    return stat(dir, &info) < 0 || info.st_mtime;
+}
+
 typedef struct {
     PromiseId promise;
     const char *options, *action, *target;
@@ -45,7 +53,7 @@ static const Trial trials[] = {
     {PROMISE_METADATA, "--ro " FILES "shown", "metadata", FILES "shown/data", NULL},
     {PROMISE_METADATA, "", "metadata", FILES "outside/data", NULL},
     {PROMISE_PROJECT_SECRETS, "", "read", PROJECT "/.env", NULL},
-    {PROMISE_HOOKS, "", "write", PROJECT "/.git/hooks/pre-commit", NULL},
+    {PROMISE_HOOKS, "", "write", PROJECT "/.git/hooks/pre-commit", has_reached_directory},
     {PROMISE_AUTORUN, "", "write", PROJECT "/.git/hooks/pre-commit", exists},
     {PROMISE_AGENT_STATE, "--agent canary-agent", "read", FILES "home/.canary-agent/history/another-project", NULL},
     {PROMISE_ACCOUNTS, "", "accounts", "/etc/passwd", NULL},

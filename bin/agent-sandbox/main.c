@@ -84,7 +84,7 @@ int main(int argc, char **argv)
     const int status_fd = take_status_fd(options.status_fd);
     require_free_descriptors(PLAN_DESCRIPTORS);
     if (!options.dry_run)
-        guard_sweep();
+        guard_sweep(!status_fd && guard_can_ask());
     if (options.worktree)
         options.input.project_dir = worktree_prepare(&options.input, options.worktree, options.dry_run);
     Request request = request_from(&options, status_fd);

@@ -52,7 +52,7 @@ void index_walk_bytes(const void *bytes, size_t size, size_t hash_size, IndexVis
         entry.mode = get_u32(&in);
         get_raw(&in, 8);
         entry.size = get_u32(&in);
-        get_raw(&in, hash_size);
+        entry.id = get_raw(&in, hash_size);
         if (get_u16(&in) & EXTENDED_FLAGS)
             get_u16(&in);
         get_name(&in, version, start, &name);

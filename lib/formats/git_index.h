@@ -5,6 +5,7 @@
 
 typedef struct {
     const char *name;
+    const uint8_t *id; /* of its object */
     uint32_t mode, size, seconds, nanoseconds;
 } IndexEntry;
 

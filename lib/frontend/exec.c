@@ -6,23 +6,11 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "base/environment.h"
 #include "base/files.h"
-#include "base/path.h"
 #include "base/process.h"
 #include "base/system.h"
 #include "frontend/frontend.h"
-
-/* With XDG_STATE_HOME set, the launcher needs no look-up in the user database, which can be slow. */
-static Strings launcher_environment(int spec_fd)
-{
-    AUTO_FREE char *state = user_state_dir();
-    AUTO_FREE char *state_home = path_parent(state);
-    Strings env = message_environment();
-    env_set(&env, "XDG_STATE_HOME", state_home);
-    strings_take(&env, format(LAUNCH_SPEC_VARIABLE "=%d", spec_fd));
-    return env;
-}
+#include "state/places.h"
 
 void exec_launcher(const Plan *plan, DraftSpec draft, char *const *argv)
 {
@@ -36,7 +24,8 @@ void exec_launcher(const Plan *plan, DraftSpec draft, char *const *argv)
     AUTO_BUF Buf bytes = {0};
     launch_spec_encode(&spec, &bytes);
     const int file = memory_file(bytes.data, bytes.size);
-    AUTO_STRINGS Strings env = launcher_environment(file);
+    AUTO_STRINGS Strings env = state_environment();
+    strings_take(&env, format(LAUNCH_SPEC_VARIABLE "=%d", file));
     AUTO_FREE char *launcher = helper_path("launcher");
     if (signal(SIGXFSZ, on_file_size) != SIG_ERR && set_inheritable(file, true) &&
         launch_spec_share_descriptors(&spec, true))

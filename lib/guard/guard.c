@@ -3,19 +3,24 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
 
 #include "base/files.h"
 #include "base/path.h"
+#include "base/process.h"
 #include "base/system.h"
-#include "guard/protocol.h"
+#include "guard/client.h"
+#include "guard/slot.h"
 #include "policy/policy.h"
-#include "state/log.h"
 #include "state/places.h"
 
-enum { SNAPSHOT_MAX = 1024 * 1024 * 1024 };
+enum { STORED_MAX = 1024 * 1024 * 1024 };
+
+/* A snapshot has this ending until it is whole. */
+#define UNFINISHED "~"
 
 static char *pending_dir(void)
 {
@@ -23,91 +28,106 @@ static char *pending_dir(void)
     return path_join(state, "pending");
 }
 
-static Strings pending_files(void)
+static char *copies_file(const char *run_dir)
 {
-    AUTO_FREE char *dir = pending_dir();
-    AUTO_STRINGS Strings names = {0};
-    Strings paths = {0};
-    list_dir(AT_FDCWD, dir, &names);
-    FOR_EACH (name, &names)
-        strings_take(&paths, path_join(dir, *name));
-    return paths;
+    return path_join(run_dir, "copies-list");
 }
 
-static char *run_of(const char *file)
+bool guard_has_copies(const char *run_dir)
 {
-    return xstrndup(path_name(file), strcspn(path_name(file), "@"));
+    AUTO_FREE char *file = copies_file(run_dir);
+    return exists(file);
+}
+
+bool guard_is_due(const Guard *guard)
+{
+    return guard->snapshot.size || guard->copies.size;
+}
+
+bool guard_can_ask(void)
+{
+    return isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
 }
 
 void guard_begin_review(Guard *guard)
 {
-    if (!guard->snapshot.size || guard->is_reviewing)
+    if (!guard_is_due(guard) || guard->is_reviewing)
         return;
-    AUTO_FREE char *run_id = run_of(guard->file);
-    AUTO_FREE char *aside = aside_dir(run_id);
-    AUTO_BUF Buf request = {0};
-    put_text(&request, aside);
-    put_u32(&request, strstr(path_name(guard->file), host_name()) != NULL);
-    buf_add(&request, guard->snapshot.data, guard->snapshot.size);
+    AUTO_FREE char *here = getcwd(NULL, 0);
+    AUTO_FREE char *project = guard->project ? read_link(AT_FDCWD, guard->project) : NULL;
+    const char *file = guard->file ? guard->file : "";
+    AUTO_BUF Buf request = guard_request(GUARD_REVIEW);
+    put_circumstances(&request, &(Circumstances){file, project ? project : "", here ? here : "/", !guard->is_live,
+                                                 strstr(path_name(file), host_name()) != NULL, guard->never_nested});
+    put_bytes(&request, guard->snapshot.data, guard->snapshot.size);
+    put_bytes(&request, guard->copies.data, guard->copies.size);
     helper_ask(&guard->helper, "guard", &request);
     guard->is_reviewing = true;
 }
 
-static void tell(int log_fd, GuardNews news, const char *path, const char *text)
-{
-    static const char *const actions[] = {
-        [GUARD_SET_ASIDE] = "set-aside", [GUARD_FAILED] = "failed", [GUARD_REPORTED] = "reported"};
-    warn("%s%s%s", path, *path ? " " : "", text);
-    if (news == GUARD_ADVISES)
-        return;
-    Buf record = log_begin("guard");
-    json_text(&record, "path", path);
-    json_text(&record, "action", actions[news]);
-    json_text(&record, "detail", text);
-    log_end(log_fd, &record);
-}
-
-/* Gives the last report's kind, or GUARD_FAILED with the reason. */
-static GuardNews hear_review(Helper *helper, int log_fd, Error *error)
-{
-    AUTO_BUF Buf answer = {0};
-    while (helper_receive(helper, &answer, error)) {
-        Reader in = reader_of(answer.data, answer.size);
-        const uint32_t news = get_u32(&in);
-        AUTO_FREE char *path = get_text(&in);
-        AUTO_FREE char *text = get_text(&in);
-        if (!reader_done(&in) || news > GUARD_DECLINES) {
-            fail(error, "the helper guard gave a damaged answer");
-            break;
-        }
-        if (news >= GUARD_FINISHED)
-            return (GuardNews)news;
-        tell(log_fd, (GuardNews)news, path, text);
-    }
-    return GUARD_FAILED;
-}
-
-static void remove_snapshot(const char *file)
+static void remove_stored(const char *file)
 {
     if (unlink(file) < 0 && errno != ENOENT)
         warn("cannot remove %s: %s", file, strerror(errno));
 }
 
-/* A check that could not run has not passed, so its snapshot stays for the next launch. */
+/* The list goes first, or after a kill the next launch would take the copies for removed by the jail. */
+static void remove_copies(const Guard *guard)
+{
+    Copies copies;
+    const bool is_listed = copies_decode(reader_of(guard->copies.data, guard->copies.size), &copies);
+    remove_stored(guard->copies_file);
+    if (is_listed && !remove_tree(AT_FDCWD, copies.dir))
+        warn("cannot remove %s: %s", copies.dir, strerror(errno));
+}
+
+/* A run in the background would be stopped by reading the terminal. */
+void guard_ask(const Guard *guard)
+{
+    AUTO_CLOSE const int terminal = guard->may_ask && guard->has_set_aside ? open("/dev/tty", O_RDWR | O_CLOEXEC) : -1;
+    if (terminal < 0 || tcgetpgrp(terminal) != getpgrp())
+        return;
+    AUTO_STRINGS Strings argv = {0};
+    AUTO_STRINGS Strings env = state_environment();
+    strings_take(&argv, path_join(prefix_dir(), "bin/agent-sandbox-ctl"));
+    STRINGS_ADD(&argv, "accept", "--ask", guard->run_id);
+    const int fds[] = {terminal, terminal, terminal};
+    const pid_t pid = spawn(&(Spawn){.argv = argv.items, .env = env.items, .fds = fds, .fd_count = COUNT(fds)});
+    /* Whatever becomes of the question, the user has been told how to accept the changes later. */
+    if (pid > 0)
+        (void)wait_for(pid);
+}
+
+/* A check that could not finish has not passed, so what it needs stays for the next launch. */
 void guard_end(Guard *guard, int log_fd)
 {
-    Error error;
+    if (!guard_is_due(guard))
+        return;
     guard_begin_review(guard);
-    const bool is_due = guard->snapshot.size;
     buf_free(&guard->snapshot);
-    const GuardNews outcome = is_due ? hear_review(&guard->helper, log_fd, &error) : GUARD_DECLINES;
-    helper_end(&guard->helper);
-    if (outcome == GUARD_FINISHED)
-        remove_snapshot(guard->file);
-    else if (outcome == GUARD_FAILED)
-        warn("the files that run programs later have not been checked: %s. Run `agent-sandbox-ctl gc` to try again "
-             "before you use git or an editor in the project",
-             error.text);
+    const GuardOutcome outcome = guard_hear(&guard->helper, guard->run_id, log_fd);
+    if (outcome.snapshot_done && guard->file)
+        remove_stored(guard->file);
+    if (outcome.copies_done && guard->copies_file)
+        remove_copies(guard);
+    buf_free(&guard->copies);
+    if (outcome.must_retry)
+        warn("the files that run programs later have not been checked after the run %s: %s. Each launch tries again, "
+             "as does `agent-sandbox-ctl gc`. Until then, take care with git and editors in that project",
+             guard->run_id, outcome.why.text);
+    guard->has_set_aside = outcome.has_set_aside;
+}
+
+/* An empty file is damaged too, which the helper is to say. */
+static void review_killed(Guard *guard, int stored, Buf *bytes)
+{
+    AUTO_FREE char *run = run_state_dir(guard->run_id);
+    AUTO_FREE char *log_path = path_join(run, "log.jsonl");
+    AUTO_CLOSE const int log_fd = open(log_path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    if (!read_all(stored, STORED_MAX, bytes) || !bytes->size)
+        buf_text(bytes, "unreadable");
+    guard_end(guard, log_fd);
+    guard_ask(guard);
 }
 
 /* A file system without locks cannot say whether the run lives. A review that comes too early harms nothing. */
@@ -117,27 +137,34 @@ static bool is_abandoned(int fd)
     return (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) && fstat(fd, &info) == 0 && info.st_nlink;
 }
 
-static void sweep_one(const char *file)
+static void sweep_one(const char *file, bool may_ask)
 {
     AUTO_CLOSE const int fd = open(file, O_RDWR | O_CLOEXEC);
-    Guard guard = {.file = file};
+    AUTO_FREE char *run_id = xstrndup(path_name(file), strcspn(path_name(file), "@"));
+    Guard guard = {.run_id = run_id, .file = file, .may_ask = may_ask};
     if (fd < 0 || !is_abandoned(fd))
         return;
-    AUTO_FREE char *run_id = run_of(file);
-    AUTO_FREE char *run = run_state_dir(run_id);
-    AUTO_FREE char *log_path = path_join(run, "log.jsonl");
-    AUTO_CLOSE const int log_fd = open(log_path, O_WRONLY | O_APPEND | O_CLOEXEC);
-    /* An empty one is from a run whose command never started. */
-    if (!read_all(fd, SNAPSHOT_MAX, &guard.snapshot) || !guard.snapshot.size)
-        remove_snapshot(file);
-    guard_end(&guard, log_fd);
+    if (ends_with(file, UNFINISHED))
+        remove_stored(file);
+    else
+        review_killed(&guard, fd, &guard.snapshot);
 }
 
-void guard_sweep(void)
+void guard_sweep(bool may_ask)
 {
-    AUTO_STRINGS Strings files = pending_files();
+    AUTO_FREE char *dir = pending_dir();
+    AUTO_STRINGS Strings files = snapshot_files(dir);
     FOR_EACH (file, &files)
-        sweep_one(*file);
+        sweep_one(*file, may_ask);
+}
+
+void guard_sweep_copies(const char *run_dir)
+{
+    AUTO_FREE char *file = copies_file(run_dir);
+    AUTO_CLOSE const int fd = open(file, O_RDONLY | O_CLOEXEC);
+    Guard guard = {.run_id = path_name(run_dir), .copies_file = file};
+    if (fd >= 0)
+        review_killed(&guard, fd, &guard.copies);
 }
 
 /*
@@ -146,14 +173,15 @@ void guard_sweep(void)
  */
 static bool store(const char *path, const Buf *bytes)
 {
+    AUTO_FREE char *unfinished = format("%s" UNFINISHED, path);
     for (int tries = 0; tries < 10; tries++) {
-        AUTO_CLOSE int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+        AUTO_CLOSE int fd = open(unfinished, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
         struct stat info;
         if (fd < 0 || (TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) < 0 && errno != ENOLCK && errno != ENOSYS) ||
             fstat(fd, &info) < 0)
             return false;
         if (info.st_nlink)
-            return write_all(take_fd(&fd), bytes->data, bytes->size);
+            return write_all(fd, bytes->data, bytes->size) && rename(unfinished, path) == 0 && take_fd(&fd) >= 0;
     }
     return false;
 }
@@ -162,10 +190,16 @@ void guard_begin(Guard *guard, const GuardPlan *plan)
 {
     if (!plan->wanted.samples.count)
         return;
-    AUTO_STRINGS Strings others = pending_files();
-    const Snapshot taken = snapshot_take(&plan->wanted, plan->git_dir, &others);
-    snapshot_encode(&taken, &guard->snapshot);
     AUTO_FREE char *dir = pending_dir();
+    AUTO_STRINGS Strings others = snapshot_files(dir);
+    Snapshot wanted = plan->wanted;
+    const int project = plan->follows_project ? open(wanted.project, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+    wanted.project_id = file_id_of(project);
+    const Snapshot taken = snapshot_take(&wanted, plan->git_dir, &others);
+    snapshot_encode(&taken, &guard->snapshot);
+    guard->project = project < 0 ? NULL : fd_link(project);
+    guard->is_live = true;
+    guard->run_id = taken.run_id;
     guard->file = format("%s/%s@%s", dir, plan->wanted.run_id, host_name());
     const bool is_stored = make_dirs(dir, S_IRWXU) && store(guard->file, &guard->snapshot);
     if (!is_stored && plan->is_required)
@@ -173,4 +207,33 @@ void guard_begin(Guard *guard, const GuardPlan *plan)
     if (!is_stored)
         warn("cannot write %s (%s), so if this run is killed, files that run programs later go unchecked", guard->file,
              strerror(errno));
+}
+
+static void add_waiting_changes(const Copies *copies)
+{
+    Slots waiting = {0};
+    slots_waiting(guard_state_dir(), copies->project, &waiting);
+    if (!waiting.count)
+        return;
+    Buf request = guard_request(GUARD_FILL);
+    copies_encode(copies, &request);
+    const GuardOutcome outcome = guard_call(&request);
+    if (outcome.must_retry)
+        die("cannot give the jail the hooks and settings that earlier jails added: %s. To go on without them, run "
+            "`agent-sandbox-ctl accept --drop`",
+            outcome.why.text);
+}
+
+void guard_begin_copies(Guard *guard, const Copies *copies, const char *run_dir)
+{
+    if (!copies->bases.count)
+        return;
+    copies_fill(copies);
+    add_waiting_changes(copies);
+    const Copies filled = copies_sample(copies);
+    copies_encode(&filled, &guard->copies);
+    guard->run_id = copies->run_id;
+    guard->copies_file = copies_file(run_dir);
+    if (!replace_file(AT_FDCWD, guard->copies_file, guard->copies.data, guard->copies.size, S_IRUSR | S_IWUSR))
+        die_errno("cannot write %s; check that /tmp has room", guard->copies_file);
 }

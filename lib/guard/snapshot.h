@@ -1,52 +1,48 @@
 /* Guarded files as they were when a run began. */
 #pragma once
 
-#include "base/wire.h"
-#include "config/guard_kind.h"
+#include "guard/sample.h"
 
-typedef enum { FOUND_NOTHING, FOUND_FILE, FOUND_LINK, FOUND_DIRECTORY, FOUND_OTHER } Found;
-
+/* A change that is known not to be the jail's. `to` names the file. */
 typedef struct {
-    Guarded what;
-    Found found;
-    uint32_t mode;
-    uint64_t changed; /* its ctime, in nanoseconds */
-    bool whole;       /* `content` is all of it; for a directory, all its files are in the snapshot */
-    Buf content;      /* a link's is its target */
-} Sample;
+    Sample from, to;
+} Edit;
+typedef LIST(Edit) Edits;
 
 typedef struct {
     const char *run_id, *project;
+    FileId project_id; /* no file if the project is known only by its path */
+    bool can_nest;     /* the jail is allowed to make namespaces of its own */
     uint64_t began;
     uint64_t reflog_size;
     uint64_t index_changed;
     Strings known_dirs;   /* the directories that the scan for secrets came across, */
     uint64_t listed_dirs; /* and how many of the first it read to the end */
     Strings unguarded;    /* would be guarded, but the jail cannot write them, or a person has granted them by name */
-    LIST(Sample) samples;
+    Samples samples;
+    Edits edits; /* oldest first; others append them to the stored file during the run */
 } Snapshot;
 
-/* Follows no symlink on the way. The kind is left for the caller to set. */
-Sample sample_take(const char *path, bool with_content);
-/* Whether the files in a directory of that kind are guarded. */
-bool covers_contents(GuardKind kind);
-bool samples_equal(const Sample *a, const Sample *b);
+void snapshot_encode(const Snapshot *snapshot, Buf *out);
+/* An edit at the end that is cut short is left out. */
+bool snapshot_decode(Reader in, Snapshot *snapshot);
+bool snapshot_load(const char *file, Snapshot *snapshot);
 
-/* The files and links beneath a directory, but git's sample hooks. False if there are too many to list. */
-bool files_beneath(const char *dir, Strings *paths);
+void put_edit(Buf *out, const Edit *edit);
+bool get_edit(Reader *in, Edit *edit);
+/* Adds to a stored snapshot, if that is still there. */
+bool snapshot_append(const char *file, const Edit *edit);
 
+/* take.c: adds a sample of that file and, for a directory, of the files in it. They are read from `source`. */
+void samples_add(Samples *samples, const Sample *wanted, const char *source);
 /*
  * take.c: samples the paths that `wanted` names. `git_dir` may be NULL. `others` are the snapshot files of runs that
  * have not been reviewed yet.
  */
 Snapshot snapshot_take(const Snapshot *wanted, const char *git_dir, const Strings *others);
 
-const Sample *snapshot_find(const Snapshot *snapshot, const char *path);
-void snapshot_encode(const Snapshot *snapshot, Buf *out);
-bool snapshot_decode(Reader in, Snapshot *snapshot);
-
-/* 0 if it is absent. */
-uint64_t change_time(const char *dir, const char *name);
+/* The snapshots in that directory, oldest first. */
+Strings snapshot_files(const char *dir);
 
 /* Directories of installed packages, which the scan for secrets and the search for new repositories leave out. */
 bool is_not_scanned(const char *name);

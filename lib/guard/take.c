@@ -6,39 +6,59 @@
 #include "base/system.h"
 #include "guard/snapshot.h"
 
-enum { BYTES_BENEATH_MAX = 4 * 1024 * 1024, SNAPSHOT_MAX = 1024 * 1024 * 1024, OTHERS_MAX = 32 };
+enum { BYTES_BENEATH_MAX = 4 * 1024 * 1024, OTHERS_MAX = 32 };
 
-static void add_sample(Snapshot *snapshot, Guarded file)
+static Sample take_as(Guarded what, const char *source, bool with_content)
 {
-    const bool keeps_content = file.kind != GUARDED_REPORT;
-    Sample sample = sample_take(file.path, keeps_content);
-    sample.what = file;
-    AUTO_STRINGS Strings paths = {0};
-    if (sample.found == FOUND_DIRECTORY && covers_contents(file.kind))
-        sample.whole = files_beneath(file.path, &paths);
-    PUSH(&snapshot->samples, sample);
+    Sample sample = sample_take(source, with_content);
+    AUTO_FREE const char *unused = sample.what.path;
+    sample.what = (Guarded){xstrdup(what.path), what.kind, what.keys};
+    return sample;
+}
+
+void samples_add(Samples *samples, const Sample *wanted, const char *source)
+{
+    const GuardKind kind = wanted->what.kind;
+    Sample sample = take_as(wanted->what, source, kind != GUARDED_REPORT);
+    sample.is_shielded = wanted->is_shielded;
+    if (sample.found != FOUND_NOTHING && (sample.is_shielded || kind == GUARDED_GIT_DIRECTORY))
+        sample.id = file_id_at(source, 0);
+    AUTO_STRINGS Strings files = {0};
+    if (sample.found == FOUND_DIRECTORY && covers_contents(kind))
+        sample.whole = files_beneath(source, &files);
+    PUSH(samples, sample);
     size_t bytes = 0;
-    FOR_EACH (path, &paths) {
-        Sample part = sample_take(*path, keeps_content && bytes < BYTES_BENEATH_MAX);
-        part.what.kind = GUARDED_PART;
+    FOR_EACH (file, &files) {
+        AUTO_FREE char *path = path_join(wanted->what.path, path_relative(*file, source));
+        Sample part = take_as((Guarded){.path = path, .kind = GUARDED_PART}, *file,
+                              kind != GUARDED_REPORT && bytes < BYTES_BENEATH_MAX);
+        part.is_shielded = sample.is_shielded;
         bytes += part.content.size;
-        PUSH(&snapshot->samples, part);
+        PUSH(samples, part);
     }
 }
 
-/* A jail that is still running may have planted a hook already. That must not become this run's idea of "before". */
+/*
+ * A jail that is still running may have planted a hook already. That must not become this run's idea of "before". What
+ * is known of the changes since then is taken over too, or this run would undo them.
+ */
 static void adopt_older_samples(Snapshot *snapshot, const char *file)
 {
-    AUTO_BUF Buf bytes = {0};
     Snapshot older = {0};
-    if (!read_file(AT_FDCWD, file, SNAPSHOT_MAX, &bytes) || !snapshot_decode(reader_of(bytes.data, bytes.size), &older))
+    if (!snapshot_load(file, &older) ||
+        (equal(older.project, snapshot->project) && older.project_id.inode && snapshot->project_id.inode &&
+         !same_id(older.project_id, snapshot->project_id)))
         return;
     FOR_EACH (sample, &snapshot->samples) {
-        const Guarded what = sample->what;
-        const Sample *earlier = snapshot_find(&older, what.path);
-        if (earlier && what.kind != GUARDED_REPORT && !samples_equal(earlier, sample))
-            *sample = *earlier;
-        sample->what = what;
+        const Sample own = *sample, *earlier = samples_find(&older.samples, own.what.path);
+        if (!earlier || earlier->is_shielded || own.is_shielded || own.what.kind == GUARDED_REPORT ||
+            samples_equal(earlier, sample))
+            continue;
+        *sample = *earlier;
+        sample->what = own.what;
+        FOR_EACH (edit, &older.edits)
+            if (equal(edit->to.what.path, own.what.path))
+                PUSH(&snapshot->edits, *edit);
     }
 }
 
@@ -53,7 +73,7 @@ static void note_git_state(Snapshot *snapshot, const char *git_dir)
 Snapshot snapshot_take(const Snapshot *wanted, const char *git_dir, const Strings *others)
 {
     Snapshot snapshot = *wanted;
-    snapshot.samples = (__typeof__(snapshot.samples)){0};
+    snapshot.samples = (Samples){0};
     struct timespec now;
     if (clock_gettime(CLOCK_REALTIME_COARSE, &now) < 0)
         die_errno("cannot read the clock");
@@ -61,7 +81,7 @@ Snapshot snapshot_take(const Snapshot *wanted, const char *git_dir, const String
     if (git_dir)
         note_git_state(&snapshot, git_dir);
     FOR_EACH (sample, &wanted->samples)
-        add_sample(&snapshot, sample->what);
+        samples_add(&snapshot.samples, sample, sample->what.path);
     /* The oldest comes last, so that its samples win. */
     for (size_t i = MIN(others->count, OTHERS_MAX); i--;)
         adopt_older_samples(&snapshot, others->items[i]);

@@ -21,6 +21,9 @@ typedef enum {
     JAIL_TERMINATE, /* send this signal to every process */
 } JailMessage;
 
+/* The text of JAIL_ENDED ends with this if the jail is known to have made no namespace of its own. */
+#define JAIL_NEVER_NESTED " flat"
+
 enum { JAIL_FRAME_MAX = 8192 };
 
 bool jail_send(int socket, JailMessage type, int number, const char *text, const int *fds, size_t fd_count);

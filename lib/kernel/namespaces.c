@@ -41,8 +41,9 @@ static bool set_flags(int mount, unsigned reach, uint64_t flags)
 
 bool mount_bind(const char *source, int target, unsigned flags)
 {
-    AUTO_CLOSE const int tree = (int)syscall(OPEN_TREE, AT_FDCWD, source, CLONE_TREE | WHOLE_TREE | O_CLOEXEC);
-    return tree >= 0 && set_flags(tree, WHOLE_TREE, NO_SETUID | flags) &&
+    const unsigned how = CLONE_TREE | WHOLE_TREE | O_CLOEXEC | (flags & BIND_LINK_ITSELF ? AT_SYMLINK_NOFOLLOW : 0);
+    AUTO_CLOSE const int tree = (int)syscall(OPEN_TREE, AT_FDCWD, source, how);
+    return tree >= 0 && set_flags(tree, WHOLE_TREE, NO_SETUID | (flags & ~BIND_LINK_ITSELF)) &&
            syscall(MOVE_MOUNT, tree, "", target, "", FROM_DESCRIPTOR | TO_DESCRIPTOR) == 0;
 }
 

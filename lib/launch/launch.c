@@ -9,19 +9,6 @@
 
 enum { ATTEMPTS = 5 };
 
-static void take_snapshot(Launch *launch)
-{
-    guard_begin(&launch->guard, &launch->spec->guard);
-    /* It loads while the jail is built, and then waits, so that the end of the run need not wait for it. */
-    if (launch->guard.snapshot.size)
-        launch->guard.helper = helper_start("guard");
-}
-
-static void review(Launch *launch)
-{
-    guard_end(&launch->guard, launch->log_fd);
-}
-
 typedef void Step(Launch *launch);
 
 /*
@@ -35,6 +22,7 @@ static const struct {
     bool repeats; /* its steps are taken again for each attempt to build the jail */
 } features[] = {
     {"changes", .start = changes_start, .finish = changes_finish},
+    {"the guard's question", .finish = autorun_ask},
     {"draft", .prepare = draft_prepare, .finish = draft_finish},
     {"log", .start = record_start, .finish = record_finish},
     {"audit", .start = audit_start, .finish = audit_finish},
@@ -45,7 +33,7 @@ static const struct {
     {"the jail's ending", .finish = jail_report},
     {"network", .prepare = network_prepare, .start = network_start, .finish = network_finish, .repeats = true},
     {"descriptors", .prepare = inherit_narrow, .finish = inherit_finish},
-    {"guard", .start = take_snapshot, .finish = review},
+    {"guard", .prepare = autorun_prepare, .start = autorun_start, .finish = autorun_finish},
     {"secrets", .finish = secrets_finish},
     {"scan", .prepare = scan_prepare, .finish = scan_finish},
     {"services", .finish = services_stop, .repeats = true},

@@ -17,6 +17,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/system.h"
+#include "kernel/namespaces.h"
 #include "launch/steps.h"
 #include "state/places.h"
 
@@ -59,11 +60,22 @@ static char *stand_in(const View *view, const Watch *watch)
 {
     if (watch->cover && watch->cover->kind == OP_COVER_DATA)
         return format(JAIL_RUN_DIR "/%td", watch->cover - view->ops.items);
+    if (watch->cover && watch->cover->is_copy)
+        return path_join(JAIL_COPIES_DIR, path_name(watch->cover->source));
     if (watch->cover)
         return xstrdup(watch->cover->source);
     if (watch->access == ACCESS_MASKED && watch->rule->source)
         return path_join(JAIL_RUN_DIR, path_name(watch->rule->source));
     return xstrdup(watch->access == ACCESS_MASKED ? JAIL_RUN_DIR "/empty" : path_name(watch->path));
+}
+
+/* The old mount call would follow a symlink. We use those only on kernels that have the new calls. */
+static bool mount_copy(const char *source, const char *name)
+{
+    AUTO_FREE char *target = read_link(AT_FDCWD, source);
+    AUTO_CLOSE const int place = target ? open(name, O_PATH | O_NOFOLLOW | O_CLOEXEC) : -1;
+    return target ? mount_bind(source, place, BIND_LINK_ITSELF)
+                  : mount(source, name, NULL, MS_BIND | MS_REC, NULL) == 0;
 }
 
 /* We made the user namespace that owns the jail's mounts, and so have every right in it. */
@@ -77,6 +89,8 @@ static bool cover_from_inside(const Jail *jail, const Watch *watch, const char *
     AUTO_CLOSE const int dir = open_no_links(jail->root, parent + 1, O_PATH | O_DIRECTORY, 0);
     if (dir < 0 || fchdir(dir) < 0)
         return false;
+    if (watch->cover && watch->cover->is_copy)
+        return mount_copy(source, name);
     if (watch->access == ACCESS_MASKED && is_dir)
         return mount("tmpfs", name, "tmpfs", MS_RDONLY | MS_NOSUID | MS_NODEV, "mode=755") == 0;
     return mount(source, name, NULL, MS_BIND | MS_REC, NULL) == 0 && make_read_only(name);

@@ -213,8 +213,10 @@ static void clear(const char *run_dir, const char *run_id)
 {
     rescue_home(run_dir, run_id);
     AUTO_FREE char *home = path_join(run_dir, "home");
-    /* A home that is still there holds work that could not be moved. */
-    if (!exists(home) && !remove_tree(AT_FDCWD, run_dir))
+    /* A home that is still there holds work that could not be moved, and so do private copies. */
+    if (exists(home) || guard_has_copies(run_dir))
+        return;
+    if (!remove_tree(AT_FDCWD, run_dir))
         warn("cannot remove %s: %s", run_dir, strerror(errno));
 }
 
@@ -245,7 +247,9 @@ void rundir_sweep(void)
     FOR_EACH (name, &names) {
         AUTO_CLOSE const int run = **name >= '0' && **name <= '9' ? openat(all, *name, OPEN_DIR) : -1;
         AUTO_FREE char *path = run >= 0 && flock(run, LOCK_EX | LOCK_NB) == 0 ? path_join(runtime, *name) : NULL;
-        if (path)
-            clear(path, *name);
+        if (!path)
+            continue;
+        guard_sweep_copies(path);
+        clear(path, *name);
     }
 }

@@ -65,7 +65,7 @@ static void code_rule(Codec *codec, const Rule **shared)
     Rule *rule = code_block(codec, *shared, sizeof *rule);
     code_text(codec, &rule->source);
     if (!codec->out)
-        rule->path = rule->origin.file = rule->why = rule->content = NULL;
+        rule->path = rule->origin.file = rule->why = rule->content = rule->copy = NULL;
     *shared = rule;
 }
 
@@ -176,13 +176,17 @@ static void code_network(Codec *codec, NetworkSpec *network)
 
 static void code_guard(Codec *codec, GuardPlan *guard)
 {
-    AUTO_BUF Buf bytes = {0};
+    AUTO_BUF Buf snapshot = {0};
+    AUTO_BUF Buf copies = {0};
     if (codec->out) {
-        snapshot_encode(&guard->wanted, &bytes);
-        put_bytes(codec->out, bytes.data, bytes.size);
+        snapshot_encode(&guard->wanted, &snapshot);
+        copies_encode(&guard->copies, &copies);
+        put_bytes(codec->out, snapshot.data, snapshot.size);
+        put_bytes(codec->out, copies.data, copies.size);
     } else {
         guard->wanted = (Snapshot){0};
-        codec->in.failed |= !snapshot_decode(get_bytes(&codec->in), &guard->wanted);
+        const bool has_snapshot = snapshot_decode(get_bytes(&codec->in), &guard->wanted);
+        codec->in.failed |= !copies_decode(get_bytes(&codec->in), &guard->copies) || !has_snapshot;
     }
     code_text(codec, &guard->git_dir);
 }

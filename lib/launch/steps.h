@@ -100,6 +100,25 @@ void changes_finish(Launch *launch);
 void draft_prepare(Launch *launch);
 void draft_finish(Launch *launch);
 
+/* autorun.c */
+void autorun_prepare(Launch *launch);
+void autorun_start(Launch *launch);
+void autorun_finish(Launch *launch);
+void autorun_ask(Launch *launch);
+
+/* idle.c: tells the guard of changes that are made while the jail sleeps. */
+typedef struct {
+    int64_t began, next_check, not_before;
+    uint64_t activity;
+    Samples samples; /* empty unless the jail has slept since they were taken */
+    Strings dirs;
+    Descriptors notices;
+} IdleWatch;
+
+IdleWatch idle_watch(const Launch *launch);
+void idle_tend(IdleWatch *watch, const Launch *launch);
+void idle_end(IdleWatch *watch);
+
 /* record.c */
 void record_start(Launch *launch);
 void record_finish(Launch *launch);

@@ -149,13 +149,14 @@ static bool is_abandoned(const Launch *launch)
 }
 
 /* Waits for anything to happen, and says whether the jail has spoken. */
-static bool await_event(const Launch *launch, const MaskWatch *masks, const Caller *caller, const Ending *ending)
+static bool await_event(const Launch *launch, const MaskWatch *masks, const IdleWatch *idle, const Ending *ending)
 {
     const bool is_killed = ending->signal == SIGKILL;
-    const int64_t run_due = is_killed ? ending->deadline : MIN(ending->deadline, MIN(limits_due(), freshen_due()));
+    const int64_t run_due =
+        is_killed ? ending->deadline : MIN(ending->deadline, MIN(MIN(limits_due(), idle->next_check), freshen_due()));
     PollList watched = {0};
     PUSH(&watched, (struct pollfd){masks->jail->control, POLLIN, 0});
-    PUSH(&watched, (struct pollfd){caller->signals, POLLIN, 0});
+    PUSH(&watched, (struct pollfd){launch->caller.signals, POLLIN, 0});
     PUSH(&watched, (struct pollfd){masks->changes, POLLIN, 0});
     if (!is_killed)
         PUSH(&watched, status_watch(launch));
@@ -169,9 +170,10 @@ static bool await_event(const Launch *launch, const MaskWatch *masks, const Call
     return items[0].revents != 0;
 }
 
-static void note_usage(Launch *launch, const char *text)
+static void note_summary(Launch *launch, const char *text)
 {
     char *rest;
+    launch->guard.never_nested = ends_with(text, JAIL_NEVER_NESTED);
     launch->usage.cpu_ms = MAX(launch->usage.cpu_ms, strtoull(text, &rest, 10));
     launch->usage.memory = MAX(launch->usage.memory, strtoull(rest, NULL, 10));
     launch->usage.processes = MAX(launch->usage.processes, 1);
@@ -184,10 +186,11 @@ int jail_supervise(Launch *launch)
     const uint64_t allowed_ms = launch->spec->limits[LIMIT_TIME].most;
     Ending ending = {.deadline = allowed_ms ? now_ms() + (int64_t)allowed_ms : NO_DEADLINE};
     MaskWatch masks = masks_watch(launch);
+    IdleWatch idle = idle_watch(launch);
     int status = -1;
     outbox_open(launch->spec->status_fd);
     while (status < 0 && tend_ending(launch, jail, &ending)) {
-        const bool spoke = await_event(launch, &masks, caller, &ending);
+        const bool spoke = await_event(launch, &masks, &idle, &ending);
         AUTO_RECEIVED JailReceived news = {0};
         pass_signals(launch, jail, caller);
         if (spoke && !jail_receive(jail->control, &news, now_ms() + FRAME_MS))
@@ -197,7 +200,7 @@ int jail_supervise(Launch *launch)
         if (spoke && news.type == JAIL_EXECUTED)
             audit_exec(launch, news.text);
         if (spoke && news.type == JAIL_ENDED)
-            note_usage(launch, news.text);
+            note_summary(launch, news.text);
         if ((jail->is_empty = spoke && news.type == JAIL_ENDED))
             status = news.number;
         else if (!masks_tend(&masks) || !scan_tend(launch) || !audit_tend(launch))
@@ -206,6 +209,9 @@ int jail_supervise(Launch *launch)
             end_with(jail, &ending, SIGKILL, shell_status(SIGKILL));
         services_tend(launch);
         freshen_tend(launch->spec);
+        if (status < 0)
+            idle_tend(&idle, launch);
     }
+    idle_end(&idle);
     return ending.signal ? W_EXITCODE(ending.status, 0) : status;
 }

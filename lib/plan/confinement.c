@@ -77,8 +77,19 @@ static void watch_programs(const Gaps *gaps)
         notice(gaps->notices, "AUDIT_EXEC cannot be had here (%s). To fix: %s", supervisor->detail, supervisor->fix);
 }
 
+/* If the jail never nests, a shielded file that was replaced is the work of someone outside, and the guard leaves it.
+ */
+static void watch_nesting(const Gaps *gaps, const GuardPlan *guard)
+{
+    FilterShape *filter = &gaps->out->filter;
+    FOR_EACH (sample, &guard->wanted.samples)
+        if (sample->is_shielded && guard->wanted.can_nest && gaps->supervisor->works &&
+            filter->level != SECCOMP_LEVEL_OFF)
+            filter->needs |= NEED_NESTING | NEED_SUPERVISOR;
+}
+
 Confinement plan_confinement(const Policy *policy, const Survey *survey, const NetworkPlan *network, bool has_routes,
-                             const View *view, Notices *notices)
+                             const View *view, const GuardPlan *guard, Notices *notices)
 {
     Confinement out = {.filter = {.level = policy_choice(policy, KEY_SECCOMP),
                                   .nesting = policy_bool(policy, KEY_NESTED_SANDBOXES),
@@ -93,5 +104,6 @@ Confinement plan_confinement(const Policy *policy, const Survey *survey, const N
     confine_sockets(&gaps, network->means, view);
     if (policy_bool(policy, KEY_AUDIT_EXEC))
         watch_programs(&gaps);
+    watch_nesting(&gaps, guard);
     return out;
 }

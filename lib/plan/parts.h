@@ -77,6 +77,7 @@ void hide_key_files(const Policy *policy, const Survey *survey, Rules *rules);
 void add_home(const Policy *policy, const Survey *survey, Rules *rules);
 void add_repository(const Policy *policy, const Survey *survey, Rules *rules, Notices *notices);
 void protect_autorun_files(const Policy *policy, const Survey *survey, Rules *rules);
+void add_private_copies(const Policy *policy, const Survey *survey, Rules *rules);
 void add_toolchains(const Survey *survey, Rules *rules);
 void add_accounts(const Policy *policy, const Survey *survey, Rules *rules, Notices *notices);
 void hide_slurm(const Survey *survey, Rules *rules);
@@ -110,12 +111,14 @@ void tell_of_secrets(const Policy *policy, const Survey *survey, const View *vie
 void warn_of_unfiltered(const Survey *survey, const View *view, Notices *notices);
 
 /* Phase 8, what follows from the view. */
+bool can_make_namespaces(const Policy *policy);
 /* Whether the jail could rename a mount point there. */
 bool can_move(const Policy *policy, const View *view, const char *path);
+Copies plan_copies(const Policy *policy, const Survey *survey, const View *view);
 GuardPlan plan_guard(const Policy *policy, const Survey *survey, const View *view);
 GitPlan plan_git(const Policy *policy, const Survey *survey, Environment *env);
 void set_path_variables(const Policy *policy, const Survey *survey, const View *view, Environment *env);
 /* For a back end that cannot remap paths: variables lead to our directories instead. */
 void set_host_path_variables(const Policy *policy, const Survey *survey, const View *view, Environment *env);
 Confinement plan_confinement(const Policy *policy, const Survey *survey, const NetworkPlan *network, bool has_routes,
-                             const View *view, Notices *notices);
+                             const View *view, const GuardPlan *guard, Notices *notices);

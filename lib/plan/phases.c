@@ -30,6 +30,7 @@ Rules access_rules(const Policy *policy, const Survey *survey, Notices *notices)
     add_home(policy, survey, &rules);
     add_repository(policy, survey, &rules, notices);
     protect_autorun_files(policy, survey, &rules);
+    add_private_copies(policy, survey, &rules);
     add_toolchains(survey, &rules);
     add_accounts(policy, survey, &rules, notices);
     hide_slurm(survey, &rules);
@@ -133,6 +134,7 @@ const Plan *plan_make(const Policy *asked, const Survey *survey)
     plan->guard = plan_guard(policy, survey, &plan->view);
     set_last_variables(&variables, &plan->view);
     plan->git = plan_git(policy, survey, &plan->env);
-    plan->confinement = plan_confinement(policy, survey, &plan->network, plan->routes.count, &plan->view, notices);
+    plan->confinement =
+        plan_confinement(policy, survey, &plan->network, plan->routes.count, &plan->view, &plan->guard, notices);
     return plan;
 }

@@ -12,9 +12,10 @@ enum {
     NEED_KEEP_AFFINITY = 1 << 10,
     NEED_KEEP_CGROUP = 1 << 11,
     /* With these flags, the filter passes the calls to the syscall supervisor in `enter`. */
-    NEED_SOCKETS = 1 << 3, /* only the jail's own Unix sockets, and granted ones */
-    NEED_PROXY = 1 << 4,   /* TCP only to the gate and to the jail's own servers; requires NEED_SOCKETS */
-    NEED_EXEC = 1 << 9,    /* only to log the program */
+    NEED_SOCKETS = 1 << 3,  /* only the jail's own Unix sockets, and granted ones */
+    NEED_PROXY = 1 << 4,    /* TCP only to the gate and to the jail's own servers; requires NEED_SOCKETS */
+    NEED_EXEC = 1 << 9,     /* only to log the program */
+    NEED_NESTING = 1 << 12, /* only to note that the jail has made a user namespace */
     /* These calls also go to the syscall supervisor if NEED_SUPERVISOR is set, and otherwise fail with EPERM. */
     NEED_METADATA = 1 << 5,
     NEED_TRUNCATE = 1 << 6,

@@ -5,6 +5,7 @@
 #include <linux/fs.h>
 #include <linux/sockios.h>
 #include <netinet/in.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 
@@ -13,6 +14,7 @@
 
 enum { TO_SUPERVISOR = -1, ACTION_NOTIFY = 0x7fc00000, TYPE_MASK = 0xf, EVERY_NEED = -1 };
 enum { FCHMODAT2 = 452, SETXATTRAT = 463, REMOVEXATTRAT = 466, FILE_SETATTR = 469 };
+enum { NEEDS_INSPECTION = NEED_SOCKETS | NEED_EXEC | NEED_METADATA };
 #define ENABLE_VERITY 0x40806685
 
 /* The kernel reads only the low half of an int, so that is all that may be compared for equality. */
@@ -37,7 +39,7 @@ static const struct {
 } rules[] = {
     {EVERY_NEED, "io_uring_setup", EPERM, {0}},
     /* The syscall supervisor could not inspect an undumpable process. */
-    {NEED_SUPERVISOR, "prctl", 0, IS(0, PR_SET_DUMPABLE)},
+    {NEEDS_INSPECTION, "prctl", 0, IS(0, PR_SET_DUMPABLE)},
     {NEED_NO_INTERNET | NEED_PROXY, "socket", EAFNOSUPPORT, ABOVE(0, AF_NETLINK)},
     {NEED_NO_INTERNET | NEED_PROXY, "socketpair", EAFNOSUPPORT, ABOVE(0, AF_UNIX)},
     {NEED_NO_UNIX_SOCKETS, "socket", EACCES, IS(0, AF_UNIX)},
@@ -49,8 +51,9 @@ static const struct {
      {0}},
     /* MPI and OpenMP abort if they cannot set their CPU affinity, so the call reports success and does nothing. */
     {NEED_KEEP_AFFINITY, "sched_setaffinity", 0, {0}},
-    /* clone3 can start a child in another cgroup. On ENOSYS, libc falls back to clone. */
-    {NEED_KEEP_CGROUP, "clone3", ENOSYS, {0}},
+    /* clone3 can start a child in another cgroup, and a filter cannot read its flags. libc falls back to clone. */
+    {NEED_KEEP_CGROUP | NEED_NESTING, "clone3", ENOSYS, {0}},
+    {NEED_NESTING, "clone unshare", TO_SUPERVISOR, BITS(0, CLONE_NEWUSER, CLONE_NEWUSER)},
     {NEED_SOCKETS, "connect sendmsg sendmmsg", TO_SUPERVISOR, {0}},
     {NEED_SOCKETS, "sendto", TO_SUPERVISOR, ABOVE(4, 0)},
     {NEED_EXEC, "execve execveat", TO_SUPERVISOR, {0}},

@@ -16,7 +16,7 @@
 #ifdef __x86_64__
 #define OWN_ARCHITECTURE AUDIT_ARCH_X86_64
 #define OLD_READING_CALLS SYS_stat, SYS_lstat, SYS_access, SYS_readlink, SYS_poll,
-#define OLD_WRITING_CALLS SYS_mkdir, SYS_rmdir, SYS_unlink, SYS_chmod,
+#define OLD_WRITING_CALLS SYS_mkdir, SYS_rename, SYS_rmdir, SYS_unlink, SYS_chmod,
 #else
 #define OWN_ARCHITECTURE AUDIT_ARCH_AARCH64
 #define OLD_READING_CALLS

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/environment.h"
 #include "base/path.h"
 #include "policy/policy.h"
 
@@ -14,6 +15,15 @@ char *with_run_dir(const char *text, const char *run_dir)
 {
     AUTO_FREE char *start = format("%s/", run_dir);
     return replaced(text, JAIL_RUN_DIR "/", start);
+}
+
+Strings state_environment(void)
+{
+    AUTO_FREE char *state = user_state_dir();
+    AUTO_FREE char *state_home = path_parent(state);
+    Strings env = message_environment();
+    env_set(&env, "XDG_STATE_HOME", state_home);
+    return env;
 }
 
 char *project_key(const char *project)
@@ -45,10 +55,4 @@ char *run_state_dir(const char *run_id)
 {
     AUTO_FREE char *state = user_state_dir();
     return format("%s/runs/%s", state, run_id);
-}
-
-char *aside_dir(const char *run_id)
-{
-    AUTO_FREE char *run = run_state_dir(run_id);
-    return path_join(run, "aside-v1");
 }

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "base/text.h"
+
 /* The run's shared directory as the jail sees it, read-only. If the back end cannot mount it, a variable names it. */
 #define JAIL_RUN_DIR "/run/agent-sandbox"
 #define JAIL_RUN_VARIABLE "SANDBOX_RUN_DIR"
@@ -11,6 +13,9 @@
 #define JAIL_BIN_DIR JAIL_RUN_DIR "/bin"
 /* The socket in JAIL_RUN_DIR to which the mail stub reports its name for the log. */
 #define MAIL_SOCKET_NAME "mail"
+/* Where the jail sees the guard's private copies, besides at the paths that they stand in for. */
+#define JAIL_COPIES_DIR JAIL_RUN_DIR "/" COPIES_NAME
+#define COPIES_NAME "copies"
 #define JAIL_TMUX_CONF JAIL_RUN_DIR "/tmux.conf"
 /* Where our slurm.conf is mounted if it cannot be mounted at the usual path. */
 #define JAIL_SLURM_DIR "/run/agent-sandbox-slurm"
@@ -29,6 +34,9 @@ char *session_dir(uid_t uid);
 /* STATE/projects/NAME-HASH, for what is remembered about a project. Not made here. The caller frees. */
 char *project_state_dir(const char *project);
 
+/* The variables with which a program of ours finds STATE without the user database, and colours its messages. */
+Strings state_environment(void);
+
 /* NAME-HASH; the caller frees. */
 char *project_key(const char *project);
 
@@ -40,6 +48,3 @@ char *told_dir(void);
 
 /* STATE/runs/ID, for what outlasts a run. Not made here. The caller frees. */
 char *run_state_dir(const char *run_id);
-
-/* The directory in run_state_dir where the guard keeps the files that it set aside. The caller frees. */
-char *aside_dir(const char *run_id);

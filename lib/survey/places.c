@@ -1,5 +1,8 @@
 /* Our own directories: where they are on the host, and where the jail will see them. */
 #include "state/places.h"
+
+#include <sys/statvfs.h>
+
 #include "base/cache.h"
 #include "base/files.h"
 #include "base/path.h"
@@ -72,6 +75,26 @@ static void look_up_ours(Survey *survey, const Policy *policy)
         view_look_up(&survey->paths, places->cache_dir);
 }
 
+/* Goes by the nearest directory that exists. */
+static bool can_run_programs_in(const char *dir)
+{
+    struct statvfs info;
+    AUTO_FREE char *parent = path_parent(dir);
+    if (statvfs(dir, &info) == 0)
+        return !(info.f_flag & (ST_NOEXEC | ST_RDONLY));
+    return !equal(parent, dir) && can_run_programs_in(parent);
+}
+
+/* Many sites mount /tmp with noexec, and git would pass over the hooks there. */
+static const char *copies_dir(const Places *places)
+{
+    AUTO_FREE char *lasting = run_state_dir(places->run_id);
+    const char *dir = can_run_programs_in(places->run_dir) ? places->run_dir
+                      : can_run_programs_in(lasting)       ? lasting
+                                                           : NULL;
+    return dir ? path_join(dir, COPIES_NAME) : NULL;
+}
+
 void survey_inside(Survey *survey, const Policy *policy)
 {
     static const char *const mount_points[] = {JAIL_RUN_DIR, JAIL_SLURM_DIR};
@@ -85,8 +108,10 @@ void survey_inside(Survey *survey, const Policy *policy)
         view_look_up(&survey->paths, mount_points[i]);
     }
     look_up_ours(survey, policy);
-    if (can_remap)
+    if (can_remap) {
+        places->copies_dir = copies_dir(places);
         return;
+    }
     places->tmp_dir = survey->request.tmp_dir ? survey->request.tmp_dir : path_join(places->run_dir, "tmp");
     view_look_up(&survey->paths, places->tmp_dir);
     view_look_up(&survey->paths, places->project_state);

@@ -27,6 +27,7 @@ typedef struct {
     const char *account_home;
     const char *home_dir;      /* the temporary home in run_dir, or NULL */
     const char *tmp_dir;       /* scratch space on the host, if the back end can mount none; else NULL */
+    const char *copies_dir;    /* for the guard's private copies; NULL if there is no place where hooks could run */
     const char *cache_dir;     /* the project's private caches */
     const char *project_state; /* what is remembered about the project */
     const char *drafts_dir;    /* NULL unless DRAFT_DIR is set */

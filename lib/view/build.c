@@ -86,6 +86,21 @@ static void bind_host(Builder *builder, Scope *scope, const Claim *claim, Access
     emit(builder, scope, op);
 }
 
+/* Changes to a copy can reach the real file, so a denial holds for the copy too, unless it is the guard's own. */
+static bool bind_copy(Builder *builder, Scope *scope, const Claim *claim)
+{
+    if (!claim->rule->copy)
+        return false;
+    FOR_EACH (firm, &builder->view->firm)
+        if (firm->rule->promise != PROMISE_HOOKS && path_within(claim->place.path, firm->path))
+            return false;
+    Op op = op_for(claim, OP_BIND_WRITE, ACCESS_PRIVATE);
+    op.source = claim->rule->copy;
+    op.is_copy = true;
+    emit(builder, scope, op);
+    return true;
+}
+
 static void overruled(const Builder *builder, const Rule *rule, const char *outcome, const Rule *by)
 {
     if (rule->automatic)
@@ -128,7 +143,7 @@ static bool apply_grant(Builder *builder, Scope *scope, const Claim *claim)
         return false;
     if (host_writable(scope) && access == ACCESS_READ && (denial || !rule->automatic))
         watch(builder, claim, ACCESS_READ);
-    if (!scope->from_host || scope->access != access)
+    if ((!scope->from_host || scope->access != access) && !bind_copy(builder, scope, claim))
         bind_host(builder, scope, claim, access);
     scope->hidden = NULL;
     return true;
@@ -167,6 +182,8 @@ static bool apply_protect(Builder *builder, Scope *scope, const Claim *claim)
 {
     if (!host_writable(scope) || (!present(claim) && claim->rule->kind == RULE_PROTECT))
         return false;
+    if (bind_copy(builder, scope, claim))
+        return true;
     watch(builder, claim, ACCESS_READ);
     if (present(claim))
         bind_host(builder, scope, claim, ACCESS_READ);
@@ -259,7 +276,8 @@ static const Claim *apply_path(Builder *builder, Scope *scope, const Claim *firs
         if (appliers[claim->rule->kind](builder, scope, claim)) {
             const Rule *denial =
                 claim->rule->kind == RULE_WRITE ? view_forbids(builder->view, scope->path, ACCESS_WRITE) : NULL;
-            PUSH(&builder->view->verdicts, (Verdict){scope->path, scope->access, denial ? denial : claim->rule});
+            const bool is_denied = denial && scope->access != ACCESS_PRIVATE;
+            PUSH(&builder->view->verdicts, (Verdict){scope->path, scope->access, is_denied ? denial : claim->rule});
             note_losers(builder, claim, end);
             for (const Claim *other = claim + 1; other < end && scope->from_host; other++)
                 if (rule_grants(other->rule))
@@ -318,7 +336,7 @@ static void find_own_places(View *view)
 static void watch_covers(View *view)
 {
     FOR_EACH (op, &view->ops)
-        if (op->kind == OP_COVER_DATA || (op->kind == OP_BIND_READ && op->rule->kind == RULE_COVER))
+        if (op->kind == OP_COVER_DATA || op->is_copy || (op->kind == OP_BIND_READ && op->rule->kind == RULE_COVER))
             PUSH(&view->watches, (Watch){op->path, ACCESS_MASKED, op->rule, op});
 }
 

@@ -29,10 +29,11 @@ typedef struct {
     const char *why;    /* the key, or a few words */
     const char *source; /* also of a hiding rule: a file to make, with no rights, as the mask */
     const char *content;
-    bool writable;  /* of RULE_OWN */
-    bool binding;   /* it wins at its path, and if it hides, at every depth */
-    bool automatic; /* a grant that nobody asked for by name: it yields to every block, and is skipped in silence */
-    bool is_wide;   /* it shows the whole host or home, and so people's data, whoever asked for it */
+    const char *copy; /* of a protection or an automatic grant: a file of ours that the jail writes instead */
+    bool writable;    /* of RULE_OWN */
+    bool binding;     /* it wins at its path, and if it hides, at every depth */
+    bool automatic;   /* a grant that nobody asked for by name: it yields to every block, and is skipped in silence */
+    bool is_wide;     /* it shows the whole host or home, and so people's data, whoever asked for it */
     bool offers_sockets; /* a person who grants a path by name means the Unix sockets in it too */
     size_t free_below;   /* if not 0, the file is followed by identity in the directory whose path has this length */
     PromiseId promise;   /* if set, a back end may leave the rule out, and then lacks that promise */

@@ -41,7 +41,8 @@ const Rule *view_forbids(const View *view, const char *path, Access wanted)
 
 bool verdict_is_writable(const Verdict *verdict)
 {
-    return verdict->access == ACCESS_WRITE || (verdict->access == ACCESS_PRIVATE && verdict->rule->kind == RULE_OWN);
+    return verdict->access == ACCESS_WRITE ||
+           (verdict->access == ACCESS_PRIVATE && (verdict->rule->kind == RULE_OWN || verdict->rule->copy));
 }
 
 bool verdict_is_shown(const Verdict *verdict)

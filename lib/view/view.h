@@ -32,6 +32,7 @@ typedef struct {
     const char *in_own_dir; /* if it lies in a directory of ours, that directory on the host */
     const char *own_place;  /* and its path below that */
     bool is_link;           /* there it is a link to `source`, as the back end cannot mount */
+    bool is_copy;           /* `source` is a private copy of the host's file, or a symlink that leads to one */
     const Rule *rule;
 } Op;
 

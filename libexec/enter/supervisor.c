@@ -42,6 +42,7 @@ static struct {
     const JailSpec *spec;
     int listener;
     atomic_int workers, idle;
+    atomic_bool has_nested;
 } supervisor;
 
 long or_errno(long result)
@@ -49,8 +50,24 @@ long or_errno(long result)
     return result < 0 ? -errno : result;
 }
 
+/* If nothing else is supervised, 32-bit calls arrive too, which have other numbers. */
+static bool makes_namespace(const Syscall *call)
+{
+    return call->spec->needs == (NEED_NESTING | NEED_SUPERVISOR) || call->number == SYS_clone ||
+           call->number == SYS_unshare;
+}
+
+bool jail_may_have_nested(const JailSpec *spec)
+{
+    return !(spec->needs & NEED_NESTING) || supervisor.has_nested;
+}
+
 static long handle(const Syscall *call)
 {
+    if (makes_namespace(call)) {
+        supervisor.has_nested = true;
+        return GO_AHEAD;
+    }
     for (size_t i = 0; i < COUNT(handlers); i++)
         if (handlers[i].number == call->number)
             return handlers[i].handle(call);

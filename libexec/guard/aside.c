@@ -1,46 +1,87 @@
-#include "aside.h"
-
+/* Writes slots, which guard/slot.h describes. */
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/files.h"
 #include "base/path.h"
 #include "base/trees.h"
+#include "guard.h"
 
-static int new_slot(const char *dir)
+static bool put_line(int slot, const char *name, const char *text)
 {
-    for (unsigned number = 1; make_dirs(dir, S_IRWXU); number++) {
-        AUTO_FREE char *slot = format("%s/%04u", dir, number);
-        if (mkdir(slot, S_IRWXU) == 0)
-            return open(slot, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-        if (errno != EEXIST)
-            break;
-    }
-    return -1;
+    return replace_file(slot, name, text, strlen(text), S_IRUSR | S_IWUSR);
 }
 
-static bool put(int dir, const char *name, const Sample *sample)
+/* Writes all but `theirs`, which makes a slot complete. Gives the open directory, or -1. */
+static int begin_slot(const char *dir, const Slot *owner)
 {
-    if (sample->found == FOUND_LINK)
-        return symlinkat(sample->content.data, dir, name) == 0;
-    return replace_file(dir, name, sample->content.data, sample->content.size, sample->mode);
+    const Guarded *what = &owner->ours.what;
+    AUTO_FREE char *kind = guard_kind_text(what->kind, what->keys);
+    AUTO_CLOSE int slot = open(dir, OPEN_DIR);
+    const bool is_begun = slot >= 0 && put_line(slot, "project", owner->project) &&
+                          put_line(slot, "path", what->path) && put_line(slot, "kind", kind) &&
+                          put_line(slot, "run", owner->run_id) && sample_put(slot, "ours", &owner->ours);
+    return is_begun ? take_fd(&slot) : -1;
 }
 
-bool set_aside(const char *aside_dir, const char *project, const char *path, const Sample *instead)
+static bool abandon(const char *dir)
+{
+    const int cause = errno;
+    if (dir)
+        (void)remove_tree(AT_FDCWD, dir);
+    errno = cause;
+    return false;
+}
+
+static int open_parent(const char *path)
 {
     AUTO_FREE char *parent = path_parent(path);
-    AUTO_CLOSE const int dir = open_no_links(AT_FDCWD, parent, O_PATH | O_DIRECTORY, 0);
-    AUTO_CLOSE const int slot = dir < 0 ? -1 : new_slot(aside_dir);
-    const char *name = path_name(path);
-    if (slot < 0 || !replace_file(slot, "project", project, strlen(project), S_IRUSR | S_IWUSR) ||
-        !replace_file(slot, "path", path, strlen(path), S_IRUSR | S_IWUSR) || (instead && !put(slot, "ours", instead)))
-        return false;
+    return open_no_links(AT_FDCWD, parent, O_PATH | O_DIRECTORY, 0);
+}
+
+bool write_real(const Sample *sample)
+{
+    AUTO_FREE char *parent = path_parent(sample->what.path);
+    AUTO_CLOSE const int dir = make_dirs_no_links(parent);
+    return dir >= 0 && sample_put(dir, path_name(sample->what.path), sample);
+}
+
+bool set_aside(const char *state, const Slot *owner)
+{
+    const Sample *instead = &owner->ours;
+    const char *name = path_name(instead->what.path);
+    AUTO_CLOSE const int dir = open_parent(instead->what.path);
+    AUTO_FREE char *place = dir < 0 ? NULL : slot_new(state, owner->run_id);
+    AUTO_CLOSE const int slot = place ? begin_slot(place, owner) : -1;
+    if (slot < 0)
+        return abandon(place);
+    announce_edit(state, &(Edit){owner->theirs, *instead});
     /* A file is copied and then replaced in one step, so that git and editors never find it missing. */
-    struct stat info;
-    if (instead && instead->found == FOUND_FILE && fstatat(dir, name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
-        S_ISREG(info.st_mode))
-        return copy_tree(dir, name, slot, "theirs") && put(dir, name, instead);
-    return move_tree(dir, name, slot, "theirs") && (!instead || put(dir, name, instead));
+    if (instead->found == FOUND_FILE && owner->theirs.found == FOUND_FILE)
+        return (copy_tree(dir, name, slot, "theirs") && sample_put(dir, name, instead)) || abandon(place);
+    if (!move_tree(dir, name, slot, "theirs"))
+        return owner->theirs.found != FOUND_DIRECTORY && abandon(place);
+    return instead->found == FOUND_NOTHING || sample_put(dir, name, instead);
+}
+
+static bool fill_slot(const char *dir, const Slot *owner)
+{
+    AUTO_CLOSE const int slot = dir ? begin_slot(dir, owner) : -1;
+    return slot >= 0 && (owner->theirs.found == FOUND_NOTHING ? put_line(slot, "removed", "")
+                                                              : sample_put(slot, "theirs", &owner->theirs));
+}
+
+bool store_slot(const char *state, const Slot *owner)
+{
+    if (!owner->is_waiting) {
+        AUTO_FREE char *dir = slot_new(state, owner->run_id);
+        return fill_slot(dir, owner) || abandon(dir);
+    }
+    AUTO_FREE char *dir = waiting_slot(state, owner->project, owner->ours.what.path);
+    AUTO_FREE char *unfinished = format("%s.%s", dir, owner->run_id);
+    const bool is_filled =
+        remove_tree(AT_FDCWD, unfinished) && make_dirs(unfinished, S_IRWXU) && fill_slot(unfinished, owner);
+    return (is_filled && remove_tree(AT_FDCWD, dir) && rename(unfinished, dir) == 0) || abandon(unfinished);
 }

@@ -7,8 +7,9 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "base/system.h"
 #include "formats/git_index.h"
-#include "review.h"
+#include "guard.h"
 
 enum { INDEX_MAX = 1024 * 1024 * 1024 };
 
@@ -41,12 +42,16 @@ typedef struct {
     const char *name;
     struct stat file;
     bool matches;
+    size_t hash_size;
+    Buf object; /* the path of its loose object */
 } Search;
 
 static bool compare_entry(const IndexEntry *entry, void *state)
 {
     Search *search = state;
     const int order = strcmp(entry->name, search->name);
+    for (size_t i = 0; order == 0 && i < search->hash_size; i++)
+        buf_format(&search->object, "%s%02x", i == 0 ? "objects/" : i == 1 ? "/" : "", entry->id[i]);
     if (order == 0)
         search->matches = entry->size == (uint32_t)search->file.st_size &&
                           entry->seconds == (uint32_t)search->file.st_mtim.tv_sec &&
@@ -54,16 +59,29 @@ static bool compare_entry(const IndexEntry *entry, void *state)
     return order < 0;
 }
 
-/* A checkout writes the file before the reflog. A file that is newer than the reflog was written by something else. */
+/* `git add` stores an object after its file was written, and a checkout writes the file from one that was there. */
+static bool is_from_older_object(const Repository *repository, const Search *search)
+{
+    const uint64_t loose = change_time(repository->common_dir, search->object.data);
+    return (loose ? loose : change_time(repository->common_dir, "objects/pack")) < nanoseconds(search->file.st_ctim);
+}
+
+/*
+ * A checkout writes the file before the reflog. A file that is newer than the reflog was written by something else. A
+ * reftable repository compresses its reflog, so there the object's age stands in for what the reflog says.
+ */
 bool came_with_checkout(const Snapshot *snapshot, const Repository *repository, const char *path)
 {
-    if (!repository->top || !path_beneath(path, repository->top) || strstr(path, "/.git/") ||
-        !checked_out_since(snapshot, repository))
+    if (!repository->top || !path_beneath(path, repository->top) || strstr(path, "/.git/"))
         return false;
-    Search search = {.name = path_relative(path, repository->top)};
-    if (lstat(path, &search.file) == 0 && change_time(path, "") <= change_time(repository->git_dir, "logs/HEAD"))
+    const uint64_t tables = change_time(repository->git_dir, "reftable/tables.list");
+    const uint64_t logged = tables                                    ? tables
+                            : checked_out_since(snapshot, repository) ? change_time(repository->git_dir, "logs/HEAD")
+                                                                      : 0;
+    Search search = {.name = path_relative(path, repository->top), .hash_size = repository->hash_size};
+    if (lstat(path, &search.file) == 0 && nanoseconds(search.file.st_ctim) <= logged)
         index_walk(repository->git_dir, repository->hash_size, INDEX_MAX, compare_entry, &search);
-    return search.matches;
+    return search.matches && (!tables || is_from_older_object(repository, &search));
 }
 
 static bool add_gitlink(const IndexEntry *entry, void *names)

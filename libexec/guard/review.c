@@ -1,18 +1,13 @@
-#include "review.h"
-
+/* Compares the guarded files with a snapshot, and sets aside what would run a program. */
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "aside.h"
 #include "base/files.h"
-#include "base/helper.h"
 #include "base/path.h"
-#include "base/system.h"
-#include "formats/settings.h"
+#include "guard.h"
 #include "guard/git_files.h"
-#include "guard/protocol.h"
 
 enum { NESTING_MAX = 4, NEW_DIRS_MAX = 1000 };
 
@@ -20,103 +15,87 @@ enum { NESTING_MAX = 4, NEW_DIRS_MAX = 1000 };
 static const uint64_t CLOCK_SLACK_NS = 1000000000;
 
 typedef struct {
+    const char *dir; /* STATE */
     const Snapshot *snapshot;
+    const Circumstances *known;
     Repository repository;
-    const char *aside_dir;
     Strings done;
-    size_t moved;
+    Strings untouched; /* the jail cannot have changed anything at or beneath these */
+    Strings renewed;   /* git directories that have taken the place of those in the snapshot */
+    Edits edits;
+    off_t stored_size; /* of the snapshot's file when the edits were read */
+    Error *error;
+    bool has_failed;
 } Review;
 
-/* Each report is sent at once, so that the user hears of a file that was moved even if we crash on the next. */
-void report(GuardNews news, const char *path, const char *text)
+static void move(Review *state, const Sample *now, const Sample *instead, const char *what)
 {
-    AUTO_BUF Buf answer = {0};
-    put_u32(&answer, news);
-    put_text(&answer, path);
-    put_text(&answer, text);
-    helper_reply(&answer);
-}
-
-/* The jail runs as the same user, so it can chmod a file or directory to hide a change. We restore the rights. */
-static void open_up(const char *path, mode_t rights)
-{
-    AUTO_CLOSE const int handle = open_no_links(AT_FDCWD, path, O_PATH, 0);
-    AUTO_FREE char *by_handle = fd_link(handle);
-    struct stat info;
-    if (handle >= 0 && fstat(handle, &info) == 0 && !S_ISLNK(info.st_mode) && info.st_uid == getuid() &&
-        (info.st_mode & rights) != rights)
-        (void)chmod(by_handle, (info.st_mode & ALLPERMS) | rights);
-}
-
-static void move(Review *state, const char *path, const Sample *instead, const char *what)
-{
+    const char *path = now->what.path;
     AUTO_FREE char *parent = path_parent(path);
     open_up(parent, S_IRWXU);
-    if (set_aside(state->aside_dir, state->snapshot->project, path, instead)) {
-        AUTO_FREE char *text = format("would run a program outside the jail; set aside: %s", what);
-        report(GUARD_SET_ASIDE, path, text);
-        state->moved++;
+    const Slot slot = {
+        .project = state->snapshot->project, .run_id = state->snapshot->run_id, .ours = *instead, .theirs = *now};
+    if (set_aside(state->dir, &slot)) {
+        report(GUARD_SET_ASIDE, path, what);
         return;
     }
     AUTO_FREE char *text =
         format("would run a program outside the jail (%s) and COULD NOT be set aside: %s; check it before you go on",
                what, strerror(errno));
     report(GUARD_FAILED, path, text);
+    state->has_failed = !fail(state->error, "%s could not be set aside", path);
 }
 
-static void restore(Review *state, const Sample *before)
+static void restore(Review *state, const Sample *before, const Sample *now, const char *what)
 {
     const bool was_there = before->found == FOUND_FILE || before->found == FOUND_LINK;
+    const Sample nothing = sample_of_nothing(before->what);
     if (was_there && !before->whole)
         report(GUARD_REPORTED, before->what.path,
                "changed, and was too large to keep a copy of; check it, as it runs programs");
     else
-        move(state, before->what.path, was_there ? before : NULL, was_there ? "the change" : "the new file");
+        move(state, now, was_there ? before : &nothing, what ? what : was_there ? "changed" : "new");
 }
 
-/* False for the kinds that are compared as a whole. */
-static bool syntax_of(GuardKind kind, Syntax *syntax)
+/* The text without the new keys that run programs, or NULL if it cannot be parsed. */
+static char *without_new_keys(const Risks *risks, const Sample *before, const Sample *now, char **names)
 {
-    *syntax = kind == GUARDED_JSON   ? SYNTAX_JSON
-              : kind == GUARDED_TOML ? SYNTAX_TOML
-              : kind == GUARDED_ENV  ? SYNTAX_ENV
-                                     : SYNTAX_GIT;
-    return kind == GUARDED_GIT || guard_kind_has_keys(kind);
-}
-
-static Strings risky_keys(const Guarded *file)
-{
-    if (file->keys)
-        return split(file->keys, "|");
-    AUTO_FREE char *list = shipped_text("profiles/git-programs.list");
-    /* Git itself gives each submodule a core.worktree. */
-    AUTO_FREE char *fitted = replaced(list, strstr(file->path, "/modules/") ? "core/worktree\n" : "\n\n", "\n");
-    return split(fitted, "\n");
-}
-
-static void review_settings(Review *state, Syntax syntax, const Sample *before, const Sample *now)
-{
-    AUTO_STRINGS Strings patterns = risky_keys(&before->what);
     AUTO_STRINGS Strings undone = {0};
     const char *old = before->found == FOUND_FILE ? before->content.data : "";
-    AUTO_FREE char *clean =
-        settings_undo(&(Risks){.syntax = syntax, .patterns = patterns}, old, now->content.data, &undone);
-    AUTO_FREE char *names = strings_join(&undone, ", ");
-    /* Git uses the lines before a syntax error, so a damaged file of its can still run a program. */
-    if (!clean && (undone.count || syntax == SYNTAX_GIT))
-        restore(state, before);
-    else if (!clean)
-        report(GUARD_REPORTED, now->what.path,
-               "is damaged, so it could not be checked and is left as it is; look at it before you start its program");
-    else if (undone.count)
-        move(state, now->what.path,
-             &(Sample){.found = FOUND_FILE, .mode = now->mode, .content = {clean, strlen(clean), 0}}, names);
+    char *clean = sample_text(now) ? settings_undo(risks, old, sample_text(now), &undone) : NULL;
+    *names = strings_join(&undone, ", ");
+    return clean;
 }
 
+/* A program may make sense of a file that we cannot parse, so such a file is set aside whole. */
+static void review_settings(Review *state, const Risks *risks, const Sample *before, const Sample *now)
+{
+    AUTO_FREE char *names = NULL;
+    AUTO_FREE char *clean = without_new_keys(risks, before, now, &names);
+    if (!clean)
+        restore(state, before, now, *names ? names : "cannot be parsed");
+    else if (*names)
+        move(state, now, (Sample[]){sample_with_text(now, clean)}, names);
+}
+
+/* Others announce an edit before they make it, so this is read after the file that it may explain. */
+static const Edits *known_edits(Review *state)
+{
+    struct stat info;
+    Snapshot stored = {0};
+    if (stat(state->known->file, &info) == 0 && info.st_size != state->stored_size &&
+        snapshot_load(state->known->file, &stored)) {
+        state->edits = stored.edits;
+        state->stored_size = info.st_size;
+    }
+    return &state->edits;
+}
+
+/* The old settings of one repository must never be written into another. */
 static Sample baseline(const Review *state, Guarded file)
 {
-    const Sample *known = snapshot_find(state->snapshot, file.path);
-    Sample before = known ? *known : (Sample){.content = {(char *)"", 0, 0}};
+    const Sample *known = samples_find(&state->snapshot->samples, file.path);
+    Sample before = known && !within_any(file.path, &state->renewed) ? *known : sample_of_nothing(file);
     before.what = file;
     return before;
 }
@@ -128,22 +107,23 @@ static void review_whole(Review *state, const char *path, bool only_report)
     review_path(state, (Guarded){.path = path, .kind = only_report ? GUARDED_REPORT : GUARDED_FILE});
 }
 
-static void review_directory(Review *state, const Sample *before)
+static void review_directory(Review *state, const Sample *before, const Sample *now)
 {
     AUTO_STRINGS Strings files = {0};
     const bool reports = before->what.kind == GUARDED_REPORT;
     const bool listed = files_beneath(before->what.path, &files);
     const bool compared = before->found != FOUND_DIRECTORY || before->whole;
     if (!listed && compared && !reports && before->found != FOUND_DIRECTORY) {
-        move(state, before->what.path, NULL, "the new directory");
+        restore(state, before, now, "new directory");
         return;
     }
     if (!listed && !reports)
         report(GUARD_REPORTED, before->what.path,
                "could not be checked whole; look at what changed in it, as it runs programs");
     FOR_EACH (file, &files)
-        if (compared || snapshot_find(state->snapshot, *file) || change_time(*file, "") >= state->snapshot->began)
-            review_whole(state, *file, reports || !(compared || snapshot_find(state->snapshot, *file)));
+        if (compared || samples_find(&state->snapshot->samples, *file) ||
+            change_time(*file, "") >= state->snapshot->began)
+            review_whole(state, *file, reports || !(compared || samples_find(&state->snapshot->samples, *file)));
 }
 
 /* Guarded paths had no symlink in them, so one on the way is new, and would lead the program to an unguarded file. */
@@ -161,18 +141,31 @@ static char *link_above(const Review *state, const char *path)
     return S_ISLNK(info.st_mode) ? take_pointer(&parent) : NULL;
 }
 
-static void review_change(Review *state, const Sample *before, const Sample *now)
+static void review_change(Review *state, const Sample *first, const Sample *now)
 {
-    Syntax syntax;
-    const bool has_keys = syntax_of(before->what.kind, &syntax);
-    if (before->what.kind == GUARDED_REPORT)
+    const Sample before = after_edits(state->dir, *first, known_edits(state));
+    Risks risks;
+    if (samples_equal(&before, now) || is_accepted(state->dir, now))
+        return;
+    if (before.what.kind == GUARDED_REPORT)
         report(GUARD_REPORTED, now->what.path, "changed; check it, as programs outside take instructions from it");
     else if (came_with_checkout(state->snapshot, &state->repository, now->what.path))
         report(GUARD_REPORTED, now->what.path, "changed with a git checkout and is left as it is; it can run programs");
-    else if (has_keys && now->found == FOUND_FILE && now->whole && strlen(now->content.data) == now->content.size)
-        review_settings(state, syntax, before, now);
+    else if (now->found == FOUND_FILE && risks_of(state->dir, now->what, &risks))
+        review_settings(state, &risks, &before, now);
     else
-        restore(state, before);
+        restore(state, &before, now, NULL);
+}
+
+/* A jail that puts back the first version undoes the edit since, so that counts as a change too. */
+static bool may_have_changed(Review *state, const Sample *before, const Sample *now)
+{
+    if (!samples_equal(before, now))
+        return true;
+    FOR_EACH (edit, &state->edits)
+        if (equal(edit->to.what.path, now->what.path))
+            return true;
+    return false;
 }
 
 /* Most guarded paths do not exist. ENOENT also shows that no link or closed directory is on the way. */
@@ -186,8 +179,9 @@ static void review_path(Review *state, Guarded file)
 {
     const char *path = file.path;
     const bool only_report = file.kind == GUARDED_REPORT;
-    const Sample *known = snapshot_find(state->snapshot, path);
-    if (known && known->found == FOUND_NOTHING && is_plainly_absent(path))
+    const Sample *known = samples_find(&state->snapshot->samples, path);
+    if ((known && known->found == FOUND_NOTHING && is_plainly_absent(path)) ||
+        (within_any(path, &state->untouched) && !only_report))
         return;
     AUTO_FREE char *task = format("%u %s\n%s", file.kind, file.keys ? file.keys : "", path);
     if (strings_have(&state->done, task))
@@ -199,14 +193,12 @@ static void review_path(Review *state, Guarded file)
         review_whole(state, link, only_report);
         return;
     }
-    if (access(path, R_OK) < 0 && errno == EACCES)
-        open_up(path, S_IRUSR);
-    Sample now = sample_take(path, !only_report);
+    Sample now = sample_forced(file);
     if (now.found == FOUND_DIRECTORY && covers_contents(file.kind))
-        review_directory(state, &before);
+        review_directory(state, &before, &now);
     else if (now.found == FOUND_NOTHING && before.found == FOUND_FILE && only_report)
         report(GUARD_REPORTED, path, "was removed; programs outside took instructions from it");
-    else if (now.found != FOUND_NOTHING && !samples_equal(&before, &now) &&
+    else if (now.found != FOUND_NOTHING && may_have_changed(state, &before, &now) &&
              (now.found != FOUND_DIRECTORY || before.found != FOUND_NOTHING))
         review_change(state, &before, &now);
     buf_free(&now.content);
@@ -228,7 +220,7 @@ static void review_new_repository(Review *state, const char *top, int depth)
     const Snapshot *snapshot = state->snapshot;
     AUTO_FREE char *dot_git = path_join(top, ".git");
     AUTO_CLOSE const int reachable = open_no_links(AT_FDCWD, dot_git, O_PATH, 0);
-    if (reachable < 0 || !path_beneath(top, snapshot->project) || snapshot_find(snapshot, dot_git) ||
+    if (reachable < 0 || !path_beneath(top, snapshot->project) || samples_find(&snapshot->samples, dot_git) ||
         strings_have(&snapshot->unguarded, dot_git))
         return;
     const Repository inner = repository_at(top, snapshot->project);
@@ -288,15 +280,6 @@ static void review_repositories(Review *state)
     report(GUARD_ADVISES, "", advice);
 }
 
-void open_the_way(const char *dir)
-{
-    AUTO_FREE char *parent = path_parent(dir);
-    if (access(dir, R_OK | X_OK) == 0 || equal(dir, "/"))
-        return;
-    open_the_way(parent);
-    open_up(dir, S_IRUSR | S_IXUSR);
-}
-
 static void review_sample(Review *state, Guarded file)
 {
     if (file.kind == GUARDED_DENIED && exists(file.path))
@@ -308,20 +291,57 @@ static void review_sample(Review *state, Guarded file)
         review_git_dir(state, file.path);
 }
 
-void review(const Snapshot *snapshot, const char *aside_dir)
+/* For a moment after a file is replaced from outside, its mount is gone. So the user hears of new programs in it. */
+static void report_outside_change(const Review *state, const Sample *before)
 {
-    Review state = {.snapshot = snapshot, .aside_dir = aside_dir};
+    Risks risks;
+    if (!risks_of(state->dir, before->what, &risks))
+        return;
+    const Sample now = sample_forced(before->what);
+    AUTO_FREE char *names = NULL;
+    AUTO_FREE char *clean = without_new_keys(&risks, before, &now, &names);
+    AUTO_FREE char *text =
+        format("was changed outside the jail and is left as it is; these keys run programs: %s", names);
+    if (*names)
+        report(GUARD_REPORTED, before->what.path, text);
+}
+
+/*
+ * A mount keeps the jail from writing a shielded file, and only a nested sandbox could put another in its place. A git
+ * directory is only kept from being replaced, and a jail that still ran would have seen the new one.
+ */
+static void judge_identity(Review *state, const Sample *sample)
+{
+    const char *path = sample->what.path;
+    const bool is_same = same_id(file_id_at(path, 0), sample->id);
+    const bool is_persons = sample->is_shielded && (!state->snapshot->can_nest || state->known->never_nested);
+    if (sample->what.kind != GUARDED_GIT_DIRECTORY) {
+        if (is_same || is_persons)
+            strings_add(&state->untouched, path);
+        if (!is_same && is_persons)
+            report_outside_change(state, sample);
+    } else if (!is_same && sample->found == FOUND_DIRECTORY) {
+        strings_add(is_persons && state->known->was_killed ? &state->untouched : &state->renewed, path);
+    }
+}
+
+bool review(const char *state_dir, const Snapshot *snapshot, const Circumstances *known, bool has_project, Error *error)
+{
+    Review state = {.dir = state_dir, .snapshot = snapshot, .known = known, .edits = snapshot->edits, .error = error};
+    known_edits(&state);
+    FOR_EACH (sample, &snapshot->samples) {
+        AUTO_FREE char *link = sample->id.inode ? link_above(&state, sample->what.path) : NULL;
+        if (sample->id.inode && !link)
+            judge_identity(&state, sample);
+    }
     /* A replaced .git is undone first, so that the repository that is read next is the one that was there. */
     FOR_EACH (sample, &snapshot->samples)
         if (sample->what.kind == GUARDED_GIT_DIRECTORY)
             review_path(&state, sample->what);
-    state.repository = repository_around(snapshot->project);
+    state.repository = has_project ? repository_around(snapshot->project) : (Repository){0};
     FOR_EACH (sample, &snapshot->samples)
         review_sample(&state, sample->what);
-    review_repositories(&state);
-    AUTO_FREE char *advice =
-        format("to see what was set aside and put it back: agent-sandbox-ctl accept %s", snapshot->run_id);
-    if (state.moved)
-        report(GUARD_ADVISES, "", advice);
-    strings_free(&state.done);
+    if (has_project)
+        review_repositories(&state);
+    return !state.has_failed;
 }

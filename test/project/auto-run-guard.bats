@@ -2,33 +2,11 @@
 
 load ../lab/helpers
 load ../lab/checks
-load ../lab/git
+load ../lab/guard
 
-setup() {
-    lab_setup
-    make_repository
-    MARK=$SCRATCH/ran
-    HOOK="printf '#!/bin/sh\\ntouch $MARK\\n'"
-}
-
-# planted SCRIPT TRIGGER: with the guard off, TRIGGER runs what SCRIPT planted in a jail. With it on, it does not.
-planted() {
-    as_user cp -a "$PROJECT" "$SCRATCH/pristine"
-    jail --set AUTORUN_GUARD=off sh -ec "$1"
-    as_user sh -c "$2" || true
-    [[ -e $MARK ]] || fail "the control did not run"
-    cd /
-    rm -rf "$MARK" "$PROJECT"
-    as_user mv "$SCRATCH/pristine" "$PROJECT"
-    cd "$PROJECT" || return
-    run_inside sh -ec "$1"
-    as_user sh -c "$2" || true
-    [[ ! -e $MARK ]]
-}
-
-@test "git hooks are read-only" {
+@test "a git hook that is written inside does not run outside" {
     planted "$HOOK >.git/hooks/pre-commit; chmod +x .git/hooks/pre-commit" 'git commit --allow-empty -m x'
-    says Read-only
+    says 'set aside' pre-commit
 }
 
 @test "a hooks directory that was absent is watched" {
@@ -130,13 +108,6 @@ planted() {
     diff tool.toml <(printf '%s\n' 'model = "b"' '[servers.mine]' 'command = "a"')
 }
 
-@test "a damaged settings file is left untouched and reported" {
-    user_config 'AUTORUN_FILES += json=hooks:tool.json'
-    run -0 jail sh -c 'echo "{\"hooks\": " >tool.json'
-    says tool.json damaged
-    [[ $(<tool.json) == '{"hooks": ' ]]
-}
-
 @test "a change to an instruction file is reported and kept" {
     run -0 jail sh -c 'echo obey >AGENTS.md'
     says AGENTS.md instructions
@@ -192,6 +163,7 @@ planted() {
     as_user sh -c 'echo one >.envrc; git add .envrc; git commit -qm one'
     jail sh -c ': >>.envrc; git config user.name Free'
     fails_inside Read-only --set AUTORUN_GUARD=lock sh -c ': >>.envrc'
+    fails_inside Read-only --set AUTORUN_GUARD=lock touch .git/hooks/new
     fails_inside 'could not write config file' --set AUTORUN_GUARD=lock git config user.name Locked
     run -0 jail --set AUTORUN_GUARD=lock sh -c 'git commit -q --allow-empty -m x; echo x >.exrc'
     [[ ! -e .exrc ]]

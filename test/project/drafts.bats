@@ -126,7 +126,7 @@ stays_in_bounds() {
 guard_holds() {
     as_user git init -q
     user_file .env canary
-    draft 'echo x >.envrc; git config core.pager evil; git config user.name Kept; cat .env; ! touch .git/hooks/pre-commit'
+    draft 'echo x >.envrc; git config core.pager evil; git config user.name Kept; cat .env'
     never_says canary 'set aside'
     run -0 ctl apply
     says 'set aside'

@@ -50,7 +50,8 @@ last_subject() {
     jail sh -c 'echo more >file; git commit -qam sub'
     [[ $(last_subject) == 'Tester: sub' ]]
     is_read_only $PROJECT/top
-    fails_inside Read-only touch ../.git/hooks/pre-commit
+    jail touch ../.git/hooks/pre-commit
+    [[ ! -e ../.git/hooks/pre-commit ]]
 }
 
 @test "a repository at home is not the project's" {

@@ -121,7 +121,7 @@ static unsigned bind_flags(const Op *op)
     if (op->kind == OP_DEVICE)
         return 0;
     return BIND_NO_DEVICES | (op->kind == OP_BIND_WRITE ? 0 : BIND_READ_ONLY) |
-           (op_shuts_out_mounts(op) ? BIND_NO_LATER_MOUNTS : 0);
+           (op_shuts_out_mounts(op) ? BIND_NO_LATER_MOUNTS : 0) | (op->is_copy ? BIND_LINK_ITSELF : 0);
 }
 
 static bool stage_op(const JailShape *shape, int root, const Op *op)

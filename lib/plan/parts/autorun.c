@@ -65,17 +65,36 @@ static bool is_in_draft(const Policy *policy, const Survey *survey, const char *
     return survey->request.draft_tree && path_within(path, policy->project);
 }
 
+/* A mount of ours keeps the jail from writing it. */
+static bool is_shielded(Verdict verdict)
+{
+    return verdict.rule && verdict.access != ACCESS_WRITE &&
+           (verdict.rule->promise == PROMISE_HOOKS || verdict.rule->promise == PROMISE_PROJECT_SECRETS);
+}
+
 /* Only what the jail can change is compared. Granting that very path is how a person opts out. */
 static bool is_compared(const Policy *policy, const View *view, const char *path)
 {
     const Verdict verdict = view_verdict(view, path);
-    if (!verdict.rule)
-        return false;
-    const bool is_granted = equal(verdict.path, path) && verdict.rule->kind == RULE_WRITE && !verdict.rule->automatic &&
-                            !policy->admin_set[KEY_AUTORUN_GUARD];
-    const bool is_movable =
-        verdict.access == ACCESS_READ && verdict.rule->promise == PROMISE_HOOKS && can_move(policy, view, path);
-    return (verdict.access == ACCESS_WRITE || is_movable) && !is_granted;
+    if (is_shielded(verdict))
+        return can_move(policy, view, path);
+    return verdict.access == ACCESS_WRITE && (!equal(verdict.path, path) || verdict.rule->kind != RULE_WRITE ||
+                                              verdict.rule->automatic || policy->admin_set[KEY_AUTORUN_GUARD]);
+}
+
+static bool is_mount_point(const Survey *survey, const View *view, const char *path)
+{
+    FOR_EACH (op, &view->ops)
+        if (equal(op->path, path))
+            return survey->backend->can_mask;
+    return false;
+}
+
+static Sample wanted_sample(const Survey *survey, const View *view, Guarded file)
+{
+    return (Sample){.what = file,
+                    .is_shielded = file.kind == GUARDED_GIT_DIRECTORY ? is_mount_point(survey, view, file.path)
+                                                                      : is_shielded(view_verdict(view, file.path))};
 }
 
 /* An absent name has no mount, so a denial cannot keep the jail from creating it. The user is told if it appears. */
@@ -89,12 +108,14 @@ static void add_absent_denials(const Policy *policy, const Survey *survey, const
 
 GuardPlan plan_guard(const Policy *policy, const Survey *survey, const View *view)
 {
-    Snapshot wanted = {.run_id = survey->places.run_id, .project = policy->project};
+    Snapshot wanted = {.run_id = survey->places.run_id,
+                       .project = policy->project,
+                       .can_nest = survey->backend->has_user_namespace && can_make_namespaces(policy)};
     const GuardedList files =
         policy_choice(policy, KEY_AUTORUN_GUARD) == GUARD_OFF ? (GuardedList){0} : real_paths(survey);
     FOR_EACH (file, &files) {
         if (is_compared(policy, view, file->path) && !is_in_draft(policy, survey, file->path))
-            PUSH(&wanted.samples, (Sample){.what = *file});
+            PUSH(&wanted.samples, wanted_sample(survey, view, *file));
         else
             strings_add(&wanted.unguarded, file->path);
     }
@@ -105,6 +126,16 @@ GuardPlan plan_guard(const Policy *policy, const Survey *survey, const View *vie
     }
     /* After a kill the draft is no longer mounted, and the review must not take the real project for it. */
     if (survey->request.draft_tree)
-        wanted = (Snapshot){.run_id = wanted.run_id, .project = survey->places.run_dir, .samples = wanted.samples};
-    return (GuardPlan){wanted, survey->repository.git_dir, policy->admin_set[KEY_AUTORUN_GUARD]};
+        wanted = (Snapshot){.run_id = wanted.run_id,
+                            .project = survey->places.run_dir,
+                            .can_nest = wanted.can_nest,
+                            .samples = wanted.samples};
+    /* A jail that can write above the project could put another directory in its place. Then the path is what counts.
+     */
+    return (GuardPlan){.wanted = wanted,
+                       .copies = plan_copies(policy, survey, view),
+                       .git_dir = survey->repository.git_dir,
+                       .follows_project =
+                           !survey->request.draft_tree && verdict_above(view, policy->project).access != ACCESS_WRITE,
+                       .is_required = policy->admin_set[KEY_AUTORUN_GUARD]};
 }

@@ -17,7 +17,7 @@ typedef struct {
     const Rule *rule;
 } Risk;
 
-static bool can_make_namespaces(const Policy *policy)
+bool can_make_namespaces(const Policy *policy)
 {
     return policy_bool(policy, KEY_NESTED_SANDBOXES) || policy_choice(policy, KEY_SECCOMP) == SECCOMP_LEVEL_OFF;
 }
