@@ -333,10 +333,21 @@ bool secrets_tend(Launch *launch, int changes)
     return is_safe;
 }
 
+/* Under another name, `git add -A` outside could commit the file, and a jail could then read it from the history. */
+static void tell_if_renamed(const Launch *launch, const Followed *item)
+{
+    const char *path = item->secret.real;
+    AUTO_FREE char *backup = format("%s~", item->name);
+    if (item->file >= 0 && !equal(path_name(path), item->name) && !equal(path_name(path), backup))
+        warn("the hidden file %s was renamed to %s during the run. It stays hidden, but take care not to commit it",
+             item->name, path_relative(path, launch->spec->secrets.top));
+}
+
 void secrets_finish(Launch *launch)
 {
     (void)secrets_tend(launch, -1); /* with the jail gone there is nothing to mask */
     FOR_EACH (item, &launch->secrets.followed) {
+        tell_if_renamed(launch, item);
         close_at_exit(&item->file);
         close_at_exit(&item->dir);
     }

@@ -4,10 +4,9 @@
 
 #include "base/files.h"
 #include "base/path.h"
-#include "base/system.h"
 #include "scan.h"
 
-enum { SEARCHES_MIN = 3, SEARCHING_MS = 5000, PAUSE_MS = 10, NAMED_MAX = 5 };
+enum { REPEATS_MAX = 1000, PAUSE_MS = 10, NAMED_MAX = 5 };
 
 static bool is_in_tree_above(const Scan *scan, const KnownSecret *secret)
 {
@@ -51,26 +50,28 @@ static bool are_all_found(const Scan *scan, const KnownSecrets *missing)
     return true;
 }
 
+static bool finds_all(Scan *scan, Walk *walk, const KnownSecrets *missing)
+{
+    while (walk_on(scan, walk))
+        ;
+    return are_all_found(scan, missing);
+}
+
 /*
- * A running jail could move the file from a directory that is still to be read to one that has been. So only a search
- * during which nothing changed shows that a file has gone.
+ * A running jail could move the file from a directory that is still to be read to one that has been. So a file has gone
+ * only if all the listings were true at one moment, and directories that change are read again until that is so.
  */
 static Walk search(Scan *scan, const KnownSecrets *missing)
 {
-    const int64_t deadline = now_ms() + SEARCHING_MS;
-    for (int searches = 1;; searches++) {
-        Walk walk = walk_begin(scan->tree, "", true);
-        while (walk_on(scan, &walk))
-            ;
-        if (are_all_found(scan, missing) || walk_was_undisturbed(&walk))
-            return walk;
-        if (searches >= SEARCHES_MIN && now_ms() > deadline)
-            die("a hidden file such as %s has been moved, replaced or deleted, and %s keeps changing, so it cannot be "
-                "searched; try again when it is quieter",
-                missing->items[0].path, scan->tree);
-        walk_free(&walk);
+    Walk walk = walk_begin(scan->tree, "", true);
+    for (int repeats = 0; !finds_all(scan, &walk, missing) && walk_again(&walk); repeats++) {
+        if (repeats == REPEATS_MAX)
+            die("a hidden file such as %s has been moved, replaced or deleted, and cannot be searched for while %s "
+                "keeps changing; try again when that is quieter",
+                missing->items[0].path, walk.pending.items[0]);
         (void)poll(NULL, 0, PAUSE_MS);
     }
+    return walk;
 }
 
 static void add_warning(Scan *scan, const Strings *paths, const char *before, const char *after)

@@ -25,8 +25,9 @@ void add_as(Scan *scan, const char *path, const char *origin, mode_t type);
 
 /* walk.c: going through directories. */
 typedef struct {
-    const char *path;
-    struct stat info;
+    char *path;
+    uint64_t inode, changed;
+    bool is_busy; /* it was read again, or is new */
 } Listed;
 
 typedef struct {
@@ -35,6 +36,7 @@ typedef struct {
     const char *from; /* what comes before this directory is left out */
     Strings closed;   /* directories that the jail could get into, and we cannot */
     LIST(Listed) listed;
+    bool is_repeat;
 } Walk;
 
 /* Judges at most `*entries_left` entries, and adds the directories among them to `subdirs`. */
@@ -42,8 +44,8 @@ void scan_directory(Scan *scan, const char *path, Strings *subdirs, size_t *entr
 Walk walk_begin(const char *top, const char *from, bool is_search);
 /* Scans the next directory. False if there was none. */
 bool walk_on(Scan *scan, Walk *walk);
-/* Whether no directory of a finished search has changed since it was read. */
-bool walk_was_undisturbed(const Walk *walk);
+/* For a finished search: queues directories that have changed since they were read. False if none has. */
+bool walk_again(Walk *walk);
 void walk_free(Walk *walk);
 
 /* locate.c: adds the known secrets of this project, wherever they are now. */

@@ -43,7 +43,7 @@ static uint64_t inode_of(Listing *listing, const struct dirent *entry)
 static void scan_entry(Scan *scan, Listing *listing, const struct dirent *entry, Strings *subdirs)
 {
     if (listing->by_name && equal(entry->d_name, ".git") && !equal(listing->path, scan->top))
-        strings_add(&scan->report.repositories, listing->path);
+        strings_add_once(&scan->report.repositories, listing->path);
     if (is_directory(listing->stream, entry)) {
         if (listing->is_search || !is_not_scanned(entry->d_name))
             strings_take(subdirs, path_join(listing->path, entry->d_name));
@@ -94,26 +94,41 @@ static bool is_closed(const char *path, const struct stat *info)
     return !is_open && (info->st_uid == getuid() || access(path, W_OK | X_OK) == 0);
 }
 
+/* A change in the same tick of the clock as the last would not show. So such a directory is given a time that differs.
+ */
+static bool stamp_directory(const char *path, struct stat *info)
+{
+    struct timespec now;
+    if (clock_gettime(CLOCK_REALTIME, &now) < 0)
+        die_errno("cannot read the clock");
+    if (lstat(path, info) < 0 || !S_ISDIR(info->st_mode))
+        return false;
+    if (llabs((long long)(nanoseconds(now) - nanoseconds(info->st_ctim))) < CLOCK_TICK_NS)
+        info->st_ctim = (struct timespec){0};
+    return true;
+}
+
+static bool is_listed(const Walk *walk, const char *path, const struct stat *info)
+{
+    FOR_EACH (dir, &walk->listed)
+        if (dir->inode == info->st_ino && equal(dir->path, path))
+            return true;
+    return false;
+}
+
 static void search_directory(Scan *scan, Walk *walk, const char *path, Strings *subdirs)
 {
-    Listed listed = {.path = xstrdup(path)};
-    const bool is_there = lstat(path, &listed.info) == 0 && S_ISDIR(listed.info.st_mode);
-    if (is_there && is_closed(path, &listed.info)) {
-        strings_add(&walk->closed, path);
-    } else if (is_there) {
-        AUTO_CLOSEDIR DIR *stream = open_dir_stream(open(path, OPEN_DIR));
-        scan_listing(scan, &(Listing){path, stream, true, goes_by_name(scan, path), INODES_UNTRIED}, subdirs,
-                     &(size_t){SIZE_MAX});
+    struct stat info;
+    if (!stamp_directory(path, &info) || (walk->is_repeat && is_listed(walk, path, &info)))
+        return;
+    PUSH(&walk->listed, (Listed){xstrdup(path), info.st_ino, nanoseconds(info.st_ctim), walk->is_repeat});
+    if (is_closed(path, &info)) {
+        strings_add_once(&walk->closed, path);
+        return;
     }
-    /* A change in the same tick of the clock as the last would not show, so the time is made not to match. */
-    struct timespec now;
-    if (is_there && clock_gettime(CLOCK_REALTIME, &now) == 0 &&
-        nanoseconds(now) - nanoseconds(listed.info.st_ctim) < CLOCK_TICK_NS)
-        listed.info.st_ctim = (struct timespec){0};
-    if (is_there)
-        PUSH(&walk->listed, listed);
-    else
-        free((char *)listed.path);
+    AUTO_CLOSEDIR DIR *stream = open_dir_stream(open(path, OPEN_DIR));
+    scan_listing(scan, &(Listing){path, stream, true, goes_by_name(scan, path), INODES_UNTRIED}, subdirs,
+                 &(size_t){SIZE_MAX});
 }
 
 Walk walk_begin(const char *top, const char *from, bool is_search)
@@ -147,20 +162,34 @@ bool walk_on(Scan *scan, Walk *walk)
     return true;
 }
 
-bool walk_was_undisturbed(const Walk *walk)
+static void queue_changed(Walk *walk, bool are_busy)
 {
+    size_t kept = 0;
     struct stat now;
-    FOR_EACH (dir, &walk->listed)
-        if (lstat(dir->path, &now) < 0 || !same_file(&now, &dir->info) ||
-            nanoseconds(now.st_ctim) != nanoseconds(dir->info.st_ctim))
-            return false;
-    return true;
+    FOR_EACH (dir, &walk->listed) {
+        if (dir->is_busy == are_busy &&
+            (lstat(dir->path, &now) < 0 || now.st_ino != dir->inode || nanoseconds(now.st_ctim) != dir->changed))
+            strings_take(&walk->pending, dir->path);
+        else
+            walk->listed.items[kept++] = *dir;
+    }
+    walk->listed.count = kept;
+}
+
+/* Those that have changed before are checked first, so that they need to be still only for a moment. */
+bool walk_again(Walk *walk)
+{
+    walk->is_repeat = true;
+    queue_changed(walk, true);
+    if (!walk->pending.count)
+        queue_changed(walk, false);
+    return walk->pending.count;
 }
 
 void walk_free(Walk *walk)
 {
     FOR_EACH (dir, &walk->listed)
-        free((char *)dir->path);
+        free(dir->path);
     free(walk->listed.items);
     strings_free(&walk->pending);
     strings_free(&walk->closed);

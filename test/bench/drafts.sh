@@ -9,7 +9,7 @@ fill /var/tmp/large 300 1000
 sync
 options='--set DRAFT_DIR=/var/tmp/drafts --project-dir /var/tmp'
 
-# The bounded scan for secrets is part of every launch, and daily.sh times it.
+# The scan for secrets is part of every launch, and secrets.sh times it.
 start="agent-sandbox -q --set PROJECT_SECRETS= --draft $options"
 plain="agent-sandbox -q --set PROJECT_SECRETS= $options"
 compare drafts -n small "$start/small true" -n large "$start/large true" \

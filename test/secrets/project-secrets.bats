@@ -71,6 +71,7 @@ save_by_rename() {
     nesting_agent
     canary .env
     run -0 jail --agent nester bash -c "$RENAME .env .env.example"
+    says '.env was renamed to .env.example'
     never_says NESTED_SANDBOXES 'could rename'
     is_masked .env.example
     [[ -z $stderr ]]
@@ -166,6 +167,16 @@ save_by_rename() {
     is_masked node_modules/.env~
 }
 
+@test "a secret that was saved anew does not keep a launch out of a project where a job is writing files" {
+    make_large 3000
+    canary .env
+    jail true
+    background as-user sh -c 'while :; do i=$((i + 1)); mkdir -p out/$i; touch out/$i/result; sleep 0.02; done'
+    wait_for test -e out/3
+    save_by_rename .env
+    is_masked .env
+}
+
 @test "a renamed secret that is saved anew between runs stays masked, without a word" {
     canary .env
     nested bash -c "$RENAME .env notes"
@@ -203,6 +214,15 @@ save_by_rename() {
     is_readable fixtures/.env
     jail sh -c 'rm -r fixtures; mv real fixtures'
     is_unreadable fixtures/.env
+}
+
+@test "nor is one that is moved to where a settings file in home leads" {
+    user_file bashrc '# mine'
+    as_user ln -s $PROJECT/bashrc $USER_HOME/.bashrc
+    canary .env
+    is_readable $USER_HOME/.bashrc
+    nested bash -c "$RENAME .env bashrc"
+    is_unreadable $USER_HOME/.bashrc
 }
 
 @test "an admin's entry keeps its pins, and nesting off" {
@@ -320,6 +340,15 @@ save_by_rename() {
     rm $STATE/projects/*/scan.v1
     is_masked bulk/7/deep/.env
     is_masked bulk/7/deep/token.txt --set PROJECT_SECRETS+=token.txt
+}
+
+@test "a slow first scan says what it is doing" {
+    require strace
+    make_large 200
+    run -0 as_user strace -f -o /dev/null -e trace=getdents64 -e inject=getdents64:delay_enter=3ms \
+        agent-sandbox --dry-run true
+    says "scanning all of $PROJECT for secrets"
+    [[ $(grep -c 'scanning all' <<<"$output") == 1 ]]
 }
 
 @test "launches at the same time lose none of each other's secrets" {

@@ -7,23 +7,34 @@ void add_toolchains(const Survey *survey, Rules *rules)
         add_path(rules, RULE_READ, found->subject, "FOLLOW_TOOLCHAINS");
 }
 
+/* If a settings file is a link into the project, a jail could move a project secret there to get a copy of it. */
+static bool is_moved_secret(const Survey *survey, const char *path)
+{
+    AUTO_FREE char *real = resolve_path(&survey->paths, path);
+    FOR_EACH (secret, &survey->secrets.report.found)
+        if (equal(secret->file.path, real) && !equal(secret->file.path, secret->file.origin))
+            return true;
+    return false;
+}
+
 /* If no secret was removed from the copy, the rule is automatic, so the real file wins wherever it is visible. */
-static void add_copies(const Policy *policy, const Findings *seeds, bool is_plain, Rules *rules)
+static void add_copies(const Policy *policy, const Survey *survey, const Findings *seeds, bool is_plain, Rules *rules)
 {
     const Entries *entries = policy_list(policy, KEY_HOME_SEEDED_FILES);
     FOR_EACH (seed, seeds)
-        add_rule(rules, (Rule){.kind = RULE_FILE,
-                               .path = seed->subject,
-                               .content = seed->text,
-                               .origin = seed->number ? entries->items[seed->number - 1].origin : (Origin)BUILT_IN,
-                               .why = "HOME_SEEDED_FILES",
-                               .automatic = is_plain});
+        if (!is_moved_secret(survey, seed->subject))
+            add_rule(rules, (Rule){.kind = RULE_FILE,
+                                   .path = seed->subject,
+                                   .content = seed->text,
+                                   .origin = seed->number ? entries->items[seed->number - 1].origin : (Origin)BUILT_IN,
+                                   .why = "HOME_SEEDED_FILES",
+                                   .automatic = is_plain});
 }
 
 void add_seeds(const Policy *policy, const Survey *survey, Rules *rules)
 {
-    add_copies(policy, &survey->found[FINDING_PLAIN_SEED], true, rules);
-    add_copies(policy, &survey->found[FINDING_CLEANED_SEED], false, rules);
+    add_copies(policy, survey, &survey->found[FINDING_PLAIN_SEED], true, rules);
+    add_copies(policy, survey, &survey->found[FINDING_CLEANED_SEED], false, rules);
 }
 
 /* A settings file that is granted by name, and is not among the seeded ones, shows as it is. */
