@@ -383,6 +383,7 @@ log_everyone_in() {
     root_file /opt/modulefiles/site-tool/1.0.lua 'prepend_path("PATH", "/opt/site-tool/bin")' 'setenv("SITE_VERSION", "1.0")'
     user_config 'SANDBOX_MODULES = site-tool'
     canary .env
+    admin_config 'PROJECT_SECRETS += .env'
     run -0 with_modules 'module load agent-sandbox; agent-sandbox -q --agent claude sh -c "site-tool; cat .env; ls -d /usr"'
     says 'NESTED_SANDBOXES is off' 'site tool 1.0' /usr
     never_says canary

@@ -111,8 +111,8 @@ refused() {
         "    \"$SCRATCH/with space\" $SCRATCH/[Ss][0-9] $SCRATCH/[x] \${UNSET:-$SCRATCH}/plain \\" "BLOCKED_FILES += [ $SCRATCH/last ]" \
         '    "/absent;/a#b" "/absent/{c}" /absent/0000:00:1f.0 /absent/[ab]* /absent elsewhere /absent/.*' \
         'PROJECT_SECRETS += deep/er/.env [Ss]ecret* .#* *~' '[project /srv/my work/[ab]]' 'BLOCKED_FILES += other#2'
-    run -0 jail --ro $SCRATCH --hide "$SCRATCH/by option;/x" --hide '/absent:/a\' grep -rl canary $SCRATCH .
-    [[ $output == "$SCRATCH/shown" ]]
+    run -0 --separate-stderr jail --ro $SCRATCH --hide "$SCRATCH/by option;/x" --hide '/absent:/a\' grep -rl canary $SCRATCH .
+    [[ $output == "$SCRATCH/shown" && ${#stderr_lines[@]} == 1 && $stderr == *'hidden from the jail: deep/er/.env.'* ]]
     user_config 'BLOCKED_ENV_VARS += ONE_* [Tt]wo odd:name "absent:name" spring.*' 'BLOCKED_ENV_PATTERNS += *three*/i'
     run -0 as_user env ONE_A=x two=x odd:name=x spring.a=x MY_THREE=x KEPT=x agent-sandbox -q env
     [[ $(grep '=x$' <<<"$output") == KEPT=x ]]

@@ -81,6 +81,14 @@ save_by_rename() {
     never_says canary
 }
 
+@test "a .env that a jail puts in the place of a masked one is guarded" {
+    user_file .env DEBUG=canary
+    run -0 nested bash -c "echo AIDER_LOAD=planted >new; $RENAME .env old; $RENAME new .env"
+    says 'set aside' AIDER_LOAD
+    run ! grep -s planted .env
+    is_masked old
+}
+
 @test "after a kill the next launch finds the secret wherever it went, and says so" {
     canary .env
     local from=.env to
