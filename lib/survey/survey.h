@@ -88,6 +88,7 @@ typedef struct {
     const char *host_name;
     const char *passwd, *group; /* for the jail; NULL if the host's will do */
     const char *nsswitch;
+    const char *profile;    /* the text of LOGIN_PROFILE, if it sets PATH and can be replaced */
     Strings account_files;  /* others that name users */
     const char *sss_socket; /* if the user has a name only through sssd, and passwd cannot be replaced */
     Strings mailers, mail_spools, mailer_names;
@@ -173,5 +174,6 @@ bool locate_repository(const char *dir, Repository *repository, Error *error);
 bool survey_skips(const Survey *survey, KeyId key, const Entry *entry);
 /* The device nodes that a pattern names, or that lie directly in a directory that it names. The caller frees. */
 Strings device_nodes(const PathMap *paths, const char *pattern);
+#define LOGIN_PROFILE "/etc/profile"
 #define RDMA_DEVICES "/dev/infiniband/*"
 extern const char *const standard_devices[];

@@ -1,5 +1,8 @@
 /* The system's fixed places, its mailers and its message bus. */
 #include "base/system.h"
+
+#include <string.h>
+
 #include "base/files.h"
 #include "base/path.h"
 #include "state/places.h"
@@ -62,6 +65,13 @@ static void survey_whole_host(Survey *survey)
     system->bus_proxy = system->has_system_bus ? find_program(survey, "xdg-dbus-proxy") : NULL;
 }
 
+static void read_login_profile(Survey *survey)
+{
+    AUTO_FREE char *text = survey->backend->can_remap ? read_unplanted(&survey->paths, LOGIN_PROFILE) : NULL;
+    if (text && strstr(text, "PATH="))
+        survey->system.profile = take_pointer(&text);
+}
+
 void survey_system(Survey *survey, const Policy *policy)
 {
     /* The Plan has a rule for each of these, in some mode or other. */
@@ -73,6 +83,7 @@ void survey_system(Survey *survey, const Policy *policy)
     AUTO_FREE char *session = session_dir(policy->user.uid);
     view_look_up(&survey->paths, session);
     survey->system.host_name = host_name();
+    read_login_profile(survey);
     if (policy_choice(policy, KEY_NETWORK_MAIL_BLOCK) != MAIL_OFF)
         survey_mail(survey);
     if (policy_choice(policy, KEY_FILESYSTEM_MODE) == FILESYSTEM_BLACKLIST)

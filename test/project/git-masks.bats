@@ -258,3 +258,12 @@ works_around_tracked_mask() {
     [[ $status == 0 && $(as_user git ls-files | xargs) == 'new src/file' ]]
     says 'git cannot add it'
 }
+
+@test "a login shell that resets PATH still gets the stub" {
+    canary .env
+    cp /etc/profile /etc/profile.real
+    defer mv /etc/profile.real /etc/profile
+    root_file /etc/profile PATH=/usr/bin:/bin
+    quietly "bash -lec 'touch new; git stash -q --all; test ! -e new'"
+    [[ $(<.env) == canary ]]
+}

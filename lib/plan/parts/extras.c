@@ -62,6 +62,16 @@ static void show_links(Rules *rules, const char *library)
     }
 }
 
+/* Agents run their commands in login shells, and Debian's start by setting PATH afresh. */
+static void keep_stubs_in_login_shells(const Survey *survey, Rules *rules)
+{
+    AUTO_FREE char *text = survey->system.profile ? format("%s\ncase $PATH in %s:*) ;; *) PATH=%s:$PATH ;; esac\n",
+                                                           survey->system.profile, JAIL_BIN_DIR, JAIL_BIN_DIR)
+                                                  : NULL;
+    if (text)
+        add_file(rules, LOGIN_PROFILE, text, "the stubs on PATH");
+}
+
 void add_our_programs(const Survey *survey, const Extras *extras, Rules *rules)
 {
     FOR_EACH (library, &survey->places.libraries) {
@@ -69,5 +79,6 @@ void add_our_programs(const Survey *survey, const Extras *extras, Rules *rules)
         if (!survey->backend->can_remap)
             show_links(rules, *library);
     }
+    keep_stubs_in_login_shells(survey, rules);
     add_own_dir(rules, JAIL_BIN_DIR, extras->farm_dir, "the stubs on PATH");
 }
