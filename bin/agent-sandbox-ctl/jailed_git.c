@@ -12,6 +12,9 @@
 #include "base/process.h"
 #include "base/system.h"
 #include "frontend/frontend.h"
+#include "plan/parts.h"
+
+#define WARNING "agent-sandbox: warning: "
 
 enum { ANSWER_MAX = 1024 * 1024 * 1024, MESSAGES_MAX = 1024 * 1024 };
 
@@ -115,6 +118,17 @@ static Strings command_for(const GitJob *job)
     return command;
 }
 
+/* A notice that is given only once must not be used up unseen. That of new secrets cannot wait, so it is given now. */
+static Plan quiet_plan(const Policy *policy, const Request *request)
+{
+    Plan plan = *plan_make(policy, survey_take(policy, request));
+    plan.notices = (Notices){0};
+    tell_of_secrets(policy, plan.survey, &plan.view, &plan.notices);
+    FOR_EACH (warning, &plan.notices.warnings)
+        warn("%s", *warning);
+    return plan;
+}
+
 /* It outlives a kill of its parent, so that git is not cut off with a lock file left in the repository. */
 static _Noreturn void become_jail(const GitJob *job, int answers, int messages)
 {
@@ -127,8 +141,8 @@ static _Noreturn void become_jail(const GitJob *job, int answers, int messages)
     env_unset(&request.env, "TMPDIR");
     request.dir = policy->project;
     request.tmp_dir = job->workshop->dir;
-    exec_launcher(plan_make(policy, survey_take(policy, &request)), (DraftSpec){0},
-                  (char *const[]){program_invocation_name, NULL});
+    const Plan plan = quiet_plan(policy, &request);
+    exec_launcher(&plan, (DraftSpec){0}, (char *const[]){program_invocation_name, NULL});
 }
 
 static bool read_back(int file, size_t max, Buf *text)
@@ -149,11 +163,14 @@ bool run_jailed_git(const GitJob *job, Strings *answers, Error *error)
         *answers = strings_from(&text);
     else
         return fail(error, "cannot run git in a jail: %s", strerror(errno));
+    AUTO_BUF Buf printed = {0};
+    AUTO_STRINGS Strings lines = split(read_back(messages, MESSAGES_MAX, &printed) ? printed.data : NULL, "\n");
+    FOR_EACH (line, &lines)
+        if (status == 0 && starts_with(*line, WARNING))
+            warn("%s", *line + strlen(WARNING));
     if (status == 0)
         return true;
-    text.size = 0;
     AUTO_FREE char *ending = ending_text(status);
-    AUTO_STRINGS Strings lines = split(read_back(messages, MESSAGES_MAX, &text) ? text.data : NULL, "\n");
     AUTO_FREE char *said = strings_join(&lines, " ");
     errno = EIO;
     return fail(error, "git, in its jail, %s: %.700s", ending, said);

@@ -64,3 +64,11 @@ tells_all() {
         ctl stop
     done
 }
+
+@test "the jail that report asks git in does not use up the notice of a new secret" {
+    new_repository
+    jail true
+    user_file .env canary
+    run -0 ctl report
+    says 'may hold secrets' .env
+}
