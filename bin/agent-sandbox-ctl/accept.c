@@ -30,40 +30,54 @@ static bool is_chosen(const char *path, const Strings *wanted)
     return !wanted->count;
 }
 
-/* `run_id` and `project` may each be NULL, for any. */
-static void add_chosen(Slots *chosen, const Slots *all, const char *run_id, const char *project, const Strings *paths)
-{
-    FOR_EACH (slot, all)
-        if ((!run_id || !slot->run_id || equal(slot->run_id, run_id)) && (!project || equal(slot->project, project)) &&
-            is_chosen(slot->theirs.what.path, paths))
-            PUSH(chosen, *slot);
-}
-
 static Slots slots_of_run(const char *run_id, const Strings *paths)
 {
     Slots all = {0}, chosen = {0};
     slots_set_aside(guard_state_dir(), run_id, &all);
-    slots_waiting(guard_state_dir(), NULL, &all);
-    add_chosen(&chosen, &all, run_id, NULL, paths);
+    slots_waiting(guard_state_dir(), NULL, (FileId){0}, &all);
+    FOR_EACH (slot, &all)
+        if ((!slot->is_waiting || strings_have(&slot->runs, run_id)) && is_chosen(slot->theirs.what.path, paths))
+            PUSH(&chosen, *slot);
     return chosen;
 }
 
-/* What is in effect in the project's jails, and what its latest run has set aside. Dropped changes need their run
- * named. */
+static Slots waiting_in(const char *project)
+{
+    Repository repository;
+    Error error;
+    Slots waiting = {0};
+    if (!locate_repository(project, &repository, &error))
+        die("%s", error.text);
+    /* A repository that a launch may not show, such as one at home, is no owner. */
+    const char *const owners[] = {project, repository.common_dir};
+    for (size_t i = 0; i < COUNT(owners) && owners[i]; i++) {
+        const FileId id = file_id_at(owners[i], S_IFDIR);
+        slots_follow_rename(guard_state_dir(), owners[i], id);
+        slots_waiting(guard_state_dir(), owners[i], id, &waiting);
+    }
+    return waiting;
+}
+
+/* What is in effect in the project's jails, and what its latest run has set aside. */
 static Slots slots_of_project(const char *project, const Strings *paths)
 {
     AUTO_STRINGS Strings ids = run_ids();
-    Slots waiting = {0}, chosen = {0};
-    slots_waiting(guard_state_dir(), project, &waiting);
-    add_chosen(&chosen, &waiting, NULL, project, paths);
+    const Slots waiting = waiting_in(project);
+    Slots chosen = {0};
     const char *newest = "";
-    FOR_EACH (slot, &chosen)
-        newest = strcmp(slot->run_id, newest) > 0 ? slot->run_id : newest;
+    FOR_EACH (slot, &waiting) {
+        if (!is_chosen(slot->theirs.what.path, paths))
+            continue;
+        PUSH(&chosen, *slot);
+        newest = strcmp(slot->runs.items[0], newest) > 0 ? slot->runs.items[0] : newest;
+    }
     const size_t count = chosen.count;
     for (size_t i = ids.count; i-- && chosen.count == count && strcmp(ids.items[i], newest) >= 0;) {
         Slots aside = {0};
         slots_set_aside(guard_state_dir(), ids.items[i], &aside);
-        add_chosen(&chosen, &aside, NULL, project, paths);
+        FOR_EACH (slot, &aside)
+            if (!slot->is_retired && equal(slot->project, project) && is_chosen(slot->theirs.what.path, paths))
+                PUSH(&chosen, *slot);
     }
     return chosen;
 }
@@ -73,9 +87,10 @@ static char *named_run(const char *word)
 {
     AUTO_STRINGS Strings ids = run_ids();
     Slots waiting = {0};
-    slots_waiting(guard_state_dir(), NULL, &waiting);
+    slots_waiting(guard_state_dir(), NULL, (FileId){0}, &waiting);
     FOR_EACH (slot, &waiting)
-        strings_add_once(&ids, slot->run_id);
+        FOR_EACH (run, &slot->runs)
+            strings_add_once(&ids, *run);
     char *id = run_among(&ids, word);
     if (id && !equal(id, word) && exists(word))
         die("%s could be the run %s or a path; write the whole id for the run, or ./%s for the path", word, id, word);
@@ -85,7 +100,8 @@ static char *named_run(const char *word)
 static bool accept_one(const Slot *slot)
 {
     if (!exists(slot->project)) {
-        warn("the project %s is gone; the change to %s is in %s", slot->project, slot->theirs.what.path, slot->dir);
+        warn("%s is gone. If you moved the project, run this there with no id; the change to %s is in %s",
+             slot->project, slot->theirs.what.path, slot->dir);
         return false;
     }
     Buf request = guard_request(GUARD_ACCEPT);
@@ -111,7 +127,7 @@ static int drop_all(const Slots *slots)
     FOR_EACH (slot, slots) {
         if (slot->is_waiting && !slot_retire(guard_state_dir(), slot))
             die_errno("cannot move %s", slot->dir);
-        say("the change to %s is in effect nowhere", slot->theirs.what.path);
+        say("the change to %s is in effect nowhere; accept still takes it if you name its run", slot->theirs.what.path);
     }
     return 0;
 }

@@ -10,19 +10,20 @@ static Setting named(const char *key, const Setting *setting)
     return (Setting){.key = (char *)key, .value = setting ? setting->value : (char *)""};
 }
 
-/* Removing a hook can do as much harm as adding one, so the old value counts too. */
+/* Removing a hook, or the key that switches a sandbox on, can do as much harm as adding a hook. */
 static bool is_risky_change(const Risks *risks, const char *key, Versions versions)
 {
     const Setting old = named(key, versions.base), new = named(key, versions.changed);
     if (versions.changed && settings_have(&risks->accepted, &new))
         return false;
-    return (versions.base && setting_matches(&old, &risks->patterns)) ||
+    return (versions.base && (setting_matches(&old, &risks->patterns) || key_has_pattern(key, &risks->patterns))) ||
            (versions.changed && setting_matches(&new, &risks->patterns));
 }
 
 bool merge_wants(Merge *merge, const char *key, Versions versions)
 {
-    if (same_value(versions.base, versions.changed) || same_value(versions.changed, versions.target))
+    if (same_value(versions.base, versions.changed) || same_value(versions.changed, versions.target) ||
+        (merge->removes_nothing && !versions.changed))
         return false;
     if (!merge->only_harmless || !is_risky_change(merge->risks, key, versions))
         return true;
@@ -58,7 +59,7 @@ char *settings_merge(Merge *merge, const char *base, const char *changed, const 
         is_sound(risks, changed)
             ? (risks->syntax == SYNTAX_JSON ? merge_json : merge_lines)(merge, base, changed, target)
             : NULL;
-    if (merged && equal(base, target) && !merge->left_out.count) {
+    if (merged && equal(base, target) && !merge->left_out.count && !merge->removes_nothing) {
         free_at_exit(&merged);
         merged = xstrdup(changed);
     }

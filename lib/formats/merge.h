@@ -6,9 +6,10 @@
 typedef struct {
     const Risks *risks;
     bool only_harmless; /* risky settings are not added, changed or removed */
-    bool overrides;     /* where both sides changed one key, the change is made all the same */
-    Strings left_out;   /* results: the keys that `only_harmless` held back, */
-    size_t conflicts;   /* and how many keys both sides changed */
+    bool removes_nothing;
+    bool overrides;   /* where both sides changed one key, the change is made all the same */
+    Strings left_out; /* results: the keys that `only_harmless` held back, */
+    size_t conflicts; /* and how many keys both sides changed */
 } Merge;
 
 /*

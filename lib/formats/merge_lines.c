@@ -1,7 +1,9 @@
 /* Merges the syntaxes that have one statement to a line, under headers: TOML, git's configuration and .env. */
 #include <string.h>
 
+#include "base/path.h"
 #include "formats/merge.h"
+#include "formats/toml.h"
 
 /* Headers and keys can repeat, so each is known by its name and its number among those of that name. */
 typedef struct {
@@ -35,7 +37,7 @@ static char *numbered(const Strings *taken, const char *name)
 
 static bool side_read(Side *side, Syntax syntax)
 {
-    enum { LINES_MAX = MERGED_SETTINGS_MAX / 10 };
+    enum { LINES_MAX = MERGED_SETTINGS_MAX / 2 };
     if (!settings_parse(syntax, side->text, &(Strings){0}, &side->items) || side->items.count > LINES_MAX)
         return false;
     for (size_t i = 0; i < side->items.count; i++) {
@@ -147,22 +149,53 @@ static void add_new_tables(Lines *lines, bool with_header)
     }
 }
 
+static char *array_text(const Side *side, const char *name)
+{
+    Buf text = {0};
+    FOR_EACH (item, &side->items)
+        if (path_within(item->key, name))
+            buf_format(&text, "%s=%s\n", item->key, item->value);
+    return buf_take(&text);
+}
+
+/* The entries of a TOML [[array]] are known only by their order. If both sides changed one, they cannot be paired. */
+static bool has_disputed_array(const Lines *lines, const Side *side)
+{
+    FOR_EACH (item, &side->items) {
+        if (!starts_with(side->text + item->start, "[["))
+            continue;
+        AUTO_FREE char *base = array_text(&lines->base, item->key);
+        AUTO_FREE char *changed = array_text(&lines->changed, item->key);
+        AUTO_FREE char *target = array_text(&lines->target, item->key);
+        if (!equal(base, changed) && !equal(base, target) && !equal(changed, target))
+            return true;
+    }
+    return false;
+}
+
+static char *write_merged(Lines *lines)
+{
+    const char *target = lines->target.text;
+    copy_target_up_to(lines, starts_with(target, "\ufeff") ? strlen("\ufeff") : 0);
+    add_new_tables(lines, false);
+    for (size_t i = 0; i < lines->target.items.count;)
+        i = merge_table(lines, i);
+    copy_target_up_to(lines, strlen(target));
+    add_new_tables(lines, true);
+    return buf_take(&lines->out);
+}
+
 char *merge_lines(Merge *merge, const char *base, const char *changed, const char *target)
 {
     Lines lines = {.merge = merge, .base.text = base, .changed.text = changed, .target.text = target};
     const Syntax syntax = merge->risks->syntax;
-    const bool is_read =
-        side_read(&lines.base, syntax) && side_read(&lines.changed, syntax) && side_read(&lines.target, syntax);
-    if (is_read) {
-        copy_target_up_to(&lines, starts_with(target, "\ufeff") ? strlen("\ufeff") : 0);
-        add_new_tables(&lines, false);
-        for (size_t i = 0; i < lines.target.items.count;)
-            i = merge_table(&lines, i);
-        copy_target_up_to(&lines, strlen(target));
-        add_new_tables(&lines, true);
-    }
+    const bool can_merge = side_read(&lines.base, syntax) && side_read(&lines.changed, syntax) &&
+                           side_read(&lines.target, syntax) && !has_disputed_array(&lines, &lines.base) &&
+                           !has_disputed_array(&lines, &lines.changed);
+    AUTO_FREE char *merged = can_merge ? write_merged(&lines) : NULL;
     side_free(&lines.base);
     side_free(&lines.changed);
     side_free(&lines.target);
-    return is_read ? buf_take(&lines.out) : NULL;
+    const bool mixes_sides = !equal(base, target) && !equal(base, changed);
+    return merged && syntax == SYNTAX_TOML && mixes_sides && !toml_is_consistent(merged) ? NULL : take_pointer(&merged);
 }

@@ -91,6 +91,16 @@ bool key_is_named(const char *key, const Strings *patterns)
     return setting_matches(&(Setting){.key = (char *)key, .value = (char *)""}, patterns);
 }
 
+bool key_has_pattern(const char *key, const Strings *patterns)
+{
+    FOR_EACH (pattern, patterns) {
+        AUTO_FREE char *name = xstrndup(*pattern, strcspn(*pattern, "="));
+        if (key_matches(name, key))
+            return true;
+    }
+    return false;
+}
+
 bool settings_have(const Settings *settings, const Setting *wanted)
 {
     FOR_EACH (setting, settings)

@@ -68,4 +68,6 @@ bool parse_env(const char *text, Settings *settings);
 void key_append(Buf *key, const char *part);
 /* Whether a pattern names that key or an object around it, whatever the value. */
 bool key_is_named(const char *key, const Strings *patterns);
+/* The same, but a pattern that asks for a certain value counts too. */
+bool key_has_pattern(const char *key, const Strings *patterns);
 bool key_leads_to(const char *key, const Strings *patterns);

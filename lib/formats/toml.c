@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+#include "base/path.h"
+
 #define BARE_KEY "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-"
 
 /* What follows the string that starts at `at`, or NULL. */
@@ -99,6 +101,23 @@ bool parse_toml(const char *text, Settings *settings)
                                  .table = header});
     }
     return true;
+}
+
+static bool clashes(const Setting *value, const Setting *other)
+{
+    const bool is_header = other->table.end == other->end;
+    return path_beneath(other->key, value->key) ||
+           (is_header && path_within(value->key, other->key) && value->table.key_length < strlen(other->key));
+}
+
+bool toml_is_consistent(const char *text)
+{
+    AUTO_SETTINGS Settings settings = {0};
+    bool is_consistent = parse_toml(text, &settings);
+    FOR_EACH (value, &settings)
+        FOR_EACH (other, &settings)
+            is_consistent = is_consistent && (value->table.end == value->end || !clashes(value, other));
+    return is_consistent;
 }
 
 bool toml_bool(const Setting *setting, bool *value)

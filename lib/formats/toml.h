@@ -3,6 +3,9 @@
 
 #include "formats/settings.h"
 
+/* False if one table is defined in two ways, such as inline and under a header, which TOML forbids. */
+bool toml_is_consistent(const char *text);
+
 /* False if the value is not a boolean. */
 bool toml_bool(const Setting *setting, bool *value);
 

@@ -19,6 +19,8 @@ void copies_encode(const Copies *copies, Buf *out)
     put_u32(out, FORMAT);
     put_text(out, copies->run_id);
     put_text(out, copies->project);
+    put_text(out, copies->owner);
+    put_file_id(out, copies->owner_id);
     put_text(out, copies->dir);
     put_u32(out, copies->keeps_inside);
     put_u32(out, (uint32_t)copies->bases.count);
@@ -32,6 +34,8 @@ bool copies_decode(Reader in, Copies *copies)
         return false;
     *copies = (Copies){.run_id = get_text(&in)};
     copies->project = get_text(&in);
+    copies->owner = get_text(&in);
+    copies->owner_id = get_file_id(&in);
     copies->dir = get_text(&in);
     copies->keeps_inside = get_u32(&in);
     for (uint32_t left = get_u32(&in); left && !in.failed; left--)

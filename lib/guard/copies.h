@@ -8,6 +8,8 @@
 
 typedef struct {
     const char *run_id, *project;
+    const char *owner; /* of the changes that wait to be accepted: see slot.h */
+    FileId owner_id;
     const char *dir;   /* it holds the copies, and the jail can write it */
     bool keeps_inside; /* changes that run programs stay in effect in the project's later jails */
     Samples bases;     /* each names the real file. Until they are filled, only the path, kind and type are set */

@@ -57,7 +57,7 @@ void guard_begin_review(Guard *guard)
     AUTO_FREE char *project = guard->project ? read_link(AT_FDCWD, guard->project) : NULL;
     const char *file = guard->file ? guard->file : "";
     AUTO_BUF Buf request = guard_request(GUARD_REVIEW);
-    put_circumstances(&request, &(Circumstances){file, project ? project : "", here ? here : "/", !guard->is_live,
+    put_circumstances(&request, &(Circumstances){file, project ? project : "", here ? here : "/", guard->was_killed,
                                                  strstr(path_name(file), host_name()) != NULL, guard->never_nested});
     put_bytes(&request, guard->snapshot.data, guard->snapshot.size);
     put_bytes(&request, guard->copies.data, guard->copies.size);
@@ -124,6 +124,7 @@ static void review_killed(Guard *guard, int stored, Buf *bytes)
     AUTO_FREE char *run = run_state_dir(guard->run_id);
     AUTO_FREE char *log_path = path_join(run, "log.jsonl");
     AUTO_CLOSE const int log_fd = open(log_path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    guard->was_killed = true;
     if (!read_all(stored, STORED_MAX, bytes) || !bytes->size)
         buf_text(bytes, "unreadable");
     guard_end(guard, log_fd);
@@ -198,7 +199,6 @@ void guard_begin(Guard *guard, const GuardPlan *plan)
     const Snapshot taken = snapshot_take(&wanted, plan->git_dir, &others);
     snapshot_encode(&taken, &guard->snapshot);
     guard->project = project < 0 ? NULL : fd_link(project);
-    guard->is_live = true;
     guard->run_id = taken.run_id;
     guard->file = format("%s/%s@%s", dir, plan->wanted.run_id, host_name());
     const bool is_stored = make_dirs(dir, S_IRWXU) && store(guard->file, &guard->snapshot);
@@ -212,7 +212,8 @@ void guard_begin(Guard *guard, const GuardPlan *plan)
 static void add_waiting_changes(const Copies *copies)
 {
     Slots waiting = {0};
-    slots_waiting(guard_state_dir(), copies->project, &waiting);
+    slots_follow_rename(guard_state_dir(), copies->owner, copies->owner_id);
+    slots_waiting(guard_state_dir(), copies->owner, copies->owner_id, &waiting);
     if (!waiting.count)
         return;
     Buf request = guard_request(GUARD_FILL);
@@ -224,15 +225,18 @@ static void add_waiting_changes(const Copies *copies)
             outcome.why.text);
 }
 
-void guard_begin_copies(Guard *guard, const Copies *copies, const char *run_dir)
+void guard_begin_copies(Guard *guard, const Copies *planned, const char *run_dir)
 {
-    if (!copies->bases.count)
+    if (!planned->bases.count)
         return;
-    copies_fill(copies);
-    add_waiting_changes(copies);
-    const Copies filled = copies_sample(copies);
+    Copies copies = *planned;
+    /* A draft's files have other identities than the real ones. */
+    copies.owner_id = copies.keeps_inside ? file_id_at(copies.owner, S_IFDIR) : (FileId){0};
+    copies_fill(&copies);
+    add_waiting_changes(&copies);
+    const Copies filled = copies_sample(&copies);
     copies_encode(&filled, &guard->copies);
-    guard->run_id = copies->run_id;
+    guard->run_id = copies.run_id;
     guard->copies_file = copies_file(run_dir);
     if (!replace_file(AT_FDCWD, guard->copies_file, guard->copies.data, guard->copies.size, S_IRUSR | S_IWUSR))
         die_errno("cannot write %s; check that /tmp has room", guard->copies_file);

@@ -25,8 +25,8 @@ typedef struct {
     Buf snapshot, copies;           /* encoded; empty unless a review of them is due */
     const char *file, *copies_file; /* where they are stored */
     const char *project;            /* a path that follows the project if it is renamed, or NULL */
-    bool is_live;                   /* the run is our own, not a killed one */
-    bool never_nested;              /* the caller sets these two */
+    bool was_killed;
+    bool never_nested; /* the caller sets these two */
     bool may_ask;
     bool is_reviewing, has_set_aside;
 } Guard;
@@ -44,7 +44,7 @@ bool guard_has_copies(const char *run_dir);
 /* Takes the snapshot and stores it. Dies if it cannot be stored and the admin requires the guard. */
 void guard_begin(Guard *guard, const GuardPlan *plan);
 /* Fills the copies that copies_make has made, and records them in the run's directory. Dies on failure. */
-void guard_begin_copies(Guard *guard, const Copies *copies, const char *run_dir);
+void guard_begin_copies(Guard *guard, const Copies *planned, const char *run_dir);
 bool guard_is_due(const Guard *guard);
 
 /* Starts the review early, once every process in the jail has ended. Calling it is optional. */

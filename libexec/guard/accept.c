@@ -9,14 +9,13 @@
 #include "guard.h"
 
 /* Settings often change meanwhile in other keys, which is no reason to refuse. */
-static bool merge_into(const char *state, const Slot *slot, const Sample *now, Sample *result)
+static bool merge_into(const Slot *slot, const Sample *now, Sample *result)
 {
     const char *ours = sample_text(&slot->ours), *theirs = sample_text(&slot->theirs), *text = sample_text(now);
     Risks risks;
     Merge merge = {.risks = &risks};
-    AUTO_FREE char *merged = ours && theirs && text && risks_of(state, now->what, &risks)
-                                 ? settings_merge(&merge, ours, theirs, text)
-                                 : NULL;
+    AUTO_FREE char *merged =
+        ours && theirs && text && risks_of(now->what, &risks) ? settings_merge(&merge, ours, theirs, text) : NULL;
     if (merged)
         *result = sample_with_text(now, merged);
     return merged && !merge.conflicts;
@@ -61,7 +60,7 @@ bool accept_slot(const char *state, const Slot *slot, const Sample *shown, Error
         return fail(error, "another jail has just changed %s; look at it again", what.path);
     Edit edit = {sample_forced(what), current.theirs};
     const bool is_as_left = samples_equal(&current.ours, &edit.from) || samples_equal(&current.theirs, &edit.from);
-    if (!is_as_left && !merge_into(state, &current, &edit.from, &edit.to))
+    if (!is_as_left && !merge_into(&current, &edit.from, &edit.to))
         return fail(error, "%s has changed since, so it is left as it is; merge from %s/theirs yourself", what.path,
                     slot->dir);
     if (!put_back(state, &current, &edit))

@@ -2,27 +2,25 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "base/files.h"
 #include "base/path.h"
 #include "base/trees.h"
 #include "guard.h"
 
-static bool put_line(int slot, const char *name, const char *text)
-{
-    return replace_file(slot, name, text, strlen(text), S_IRUSR | S_IWUSR);
-}
-
 /* Writes all but `theirs`, which makes a slot complete. Gives the open directory, or -1. */
 static int begin_slot(const char *dir, const Slot *owner)
 {
     const Guarded *what = &owner->ours.what;
     AUTO_FREE char *kind = guard_kind_text(what->kind, what->keys);
+    AUTO_FREE char *runs = strings_join(&owner->runs, " ");
+    AUTO_BUF Buf id = {0};
+    put_file_id(&id, owner->id);
     AUTO_CLOSE int slot = open(dir, OPEN_DIR);
-    const bool is_begun = slot >= 0 && put_line(slot, "project", owner->project) &&
-                          put_line(slot, "path", what->path) && put_line(slot, "kind", kind) &&
-                          put_line(slot, "run", owner->run_id) && sample_put(slot, "ours", &owner->ours);
+    const bool is_begun =
+        slot >= 0 && slot_put_text(slot, "project", owner->project) && slot_put_text(slot, "path", what->path) &&
+        slot_put_text(slot, "kind", kind) && slot_put_text(slot, "runs", runs) &&
+        replace_file(slot, "id", id.data, id.size, S_IRUSR | S_IWUSR) && sample_put(slot, "ours", &owner->ours);
     return is_begun ? take_fd(&slot) : -1;
 }
 
@@ -53,7 +51,7 @@ bool set_aside(const char *state, const Slot *owner)
     const Sample *instead = &owner->ours;
     const char *name = path_name(instead->what.path);
     AUTO_CLOSE const int dir = open_parent(instead->what.path);
-    AUTO_FREE char *place = dir < 0 ? NULL : slot_new(state, owner->run_id);
+    AUTO_FREE char *place = dir < 0 ? NULL : slot_new(state, owner->runs.items[0]);
     AUTO_CLOSE const int slot = place ? begin_slot(place, owner) : -1;
     if (slot < 0)
         return abandon(place);
@@ -69,18 +67,18 @@ bool set_aside(const char *state, const Slot *owner)
 static bool fill_slot(const char *dir, const Slot *owner)
 {
     AUTO_CLOSE const int slot = dir ? begin_slot(dir, owner) : -1;
-    return slot >= 0 && (owner->theirs.found == FOUND_NOTHING ? put_line(slot, "removed", "")
+    return slot >= 0 && (owner->theirs.found == FOUND_NOTHING ? slot_put_text(slot, "removed", "")
                                                               : sample_put(slot, "theirs", &owner->theirs));
 }
 
 bool store_slot(const char *state, const Slot *owner)
 {
     if (!owner->is_waiting) {
-        AUTO_FREE char *dir = slot_new(state, owner->run_id);
+        AUTO_FREE char *dir = slot_new(state, owner->runs.items[0]);
         return fill_slot(dir, owner) || abandon(dir);
     }
-    AUTO_FREE char *dir = waiting_slot(state, owner->project, owner->ours.what.path);
-    AUTO_FREE char *unfinished = format("%s.%s", dir, owner->run_id);
+    AUTO_FREE char *dir = waiting_slot(state, owner->project, owner->id, owner->ours.what.path);
+    AUTO_FREE char *unfinished = format("%s.%s", dir, owner->runs.items[0]);
     const bool is_filled =
         remove_tree(AT_FDCWD, unfinished) && make_dirs(unfinished, S_IRWXU) && fill_slot(unfinished, owner);
     return (is_filled && remove_tree(AT_FDCWD, dir) && rename(unfinished, dir) == 0) || abandon(unfinished);

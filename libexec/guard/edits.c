@@ -48,11 +48,12 @@ bool remember_accepted(const char *state, const Edit *edit)
     return make_dirs(dir, S_IRWXU) && replace_file(AT_FDCWD, file, bytes.data, bytes.size, S_IRUSR | S_IWUSR);
 }
 
-bool is_accepted(const char *state, const Sample *sample)
+/* What was accepted once must not replace a version that the user has written since. */
+bool is_accepted(const char *state, const Sample *before, const Sample *now)
 {
-    const Edits edits = accepted_edits(state, sample->what.path);
+    const Edits edits = accepted_edits(state, now->what.path);
     FOR_EACH (edit, &edits)
-        if (sample->whole && samples_equal(&edit->to, sample))
+        if (now->whole && samples_equal(&edit->to, now) && (!before->found || samples_equal(&edit->from, before)))
             return true;
     return false;
 }
@@ -75,17 +76,29 @@ static Settings settings_in(const Risks *risks, const Sample *sample)
     return settings;
 }
 
-/* Only what an edit added was shown to the user. */
-static void add_accepted(Risks *risks, const Edit *edit)
+static bool was_set_since(const Settings *current, const Settings *then, const char *key)
 {
-    AUTO_SETTINGS Settings before = settings_in(risks, &edit->from);
-    const Settings after = settings_in(risks, &edit->to);
-    FOR_EACH (setting, &after)
-        if (!settings_have(&before, setting))
-            PUSH(&risks->accepted, *setting);
+    FOR_EACH (setting, current)
+        if (equal(setting->key, key) && !settings_have(then, setting))
+            return true;
+    return false;
 }
 
-bool risks_of(const char *state, Guarded file, Risks *risks)
+/* Only what an edit added was shown to the user. */
+void add_accepted(const char *state, const Sample *before, Risks *risks)
+{
+    const Edits edits = accepted_edits(state, before->what.path);
+    AUTO_SETTINGS Settings current = edits.count ? settings_in(risks, before) : (Settings){0};
+    FOR_EACH (edit, &edits) {
+        AUTO_SETTINGS Settings from = settings_in(risks, &edit->from);
+        const Settings to = settings_in(risks, &edit->to);
+        FOR_EACH (setting, &to)
+            if (!settings_have(&from, setting) && !was_set_since(&current, &from, setting->key))
+                PUSH(&risks->accepted, *setting);
+    }
+}
+
+bool risks_of(Guarded file, Risks *risks)
 {
     static const Syntax syntaxes[GUARD_KIND_COUNT] = {[GUARDED_GIT] = SYNTAX_GIT,
                                                       [GUARDED_JSON] = SYNTAX_JSON,
@@ -94,9 +107,9 @@ bool risks_of(const char *state, Guarded file, Risks *risks)
     if (file.kind != GUARDED_GIT && !guard_kind_has_keys(file.kind))
         return false;
     *risks = (Risks){.syntax = syntaxes[file.kind], .patterns = risky_keys(file)};
-    const Edits edits = accepted_edits(state, file.path);
-    FOR_EACH (edit, &edits)
-        add_accepted(risks, edit);
+    AUTO_FREE char *harmless = file.kind == GUARDED_GIT ? shipped_text("profiles/git-harmless.config") : NULL;
+    if (harmless && !parse_git(harmless, &risks->accepted))
+        die("profiles/git-harmless.config is damaged; reinstall agent-sandbox");
     return true;
 }
 
@@ -110,13 +123,13 @@ void announce_edit(const char *state, const Edit *edit)
 }
 
 /* If the edit was made to a file that a jail had already changed, only its own keys count. */
-static Sample after_edit(const char *state, Sample sample, const Edit *edit)
+static Sample after_edit(Sample sample, const Edit *edit)
 {
     Risks risks;
     Sample result = edit->to;
     if (!samples_equal(&sample, &edit->from)) {
         const char *from = sample_text(&edit->from), *to = sample_text(&edit->to), *text = sample_text(&sample);
-        AUTO_FREE char *merged = from && to && text && risks_of(state, sample.what, &risks)
+        AUTO_FREE char *merged = from && to && text && risks_of(sample.what, &risks)
                                      ? settings_merge(&(Merge){.risks = &risks}, from, to, text)
                                      : NULL;
         result = merged ? sample_with_text(&edit->to, merged) : sample;
@@ -125,10 +138,10 @@ static Sample after_edit(const char *state, Sample sample, const Edit *edit)
     return result;
 }
 
-Sample after_edits(const char *state, Sample sample, const Edits *edits)
+Sample after_edits(Sample sample, const Edits *edits)
 {
     FOR_EACH (edit, edits)
         if (equal(edit->to.what.path, sample.what.path))
-            sample = after_edit(state, sample, edit);
+            sample = after_edit(sample, edit);
     return sample;
 }

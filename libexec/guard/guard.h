@@ -16,7 +16,7 @@ bool review(const char *state, const Snapshot *snapshot, const Circumstances *kn
 
 /* copies.c */
 /* Merges the harmless changes into the real files, and keeps the others for the user to accept. */
-bool review_copies(const char *state, const Copies *copies, Error *error);
+bool review_copies(const char *state, const Copies *copies, bool was_killed, Error *error);
 bool fill_copies(const char *state, const Copies *copies, Error *error);
 
 /* accept.c. `shown` is the version that the user saw. */
@@ -38,14 +38,16 @@ Sample sample_forced(Guarded file);
 
 /* edits.c: what is known about changes that no jail made. */
 /* False for the kinds that are compared as a whole. */
-bool risks_of(const char *state, Guarded file, Risks *risks);
-/* Whether the user has accepted that content at that path. */
-bool is_accepted(const char *state, const Sample *sample);
+bool risks_of(Guarded file, Risks *risks);
+/* Adds the settings that the user has accepted for that file, and has not replaced since. */
+void add_accepted(const char *state, const Sample *before, Risks *risks);
+/* The same for the file as a whole. */
+bool is_accepted(const char *state, const Sample *before, const Sample *now);
 bool remember_accepted(const char *state, const Edit *edit);
 /* Tells the runs that are under way of a change that we are about to make, so that they do not undo it. */
 void announce_edit(const char *state, const Edit *edit);
 /* The sample as those edits have changed it. */
-Sample after_edits(const char *state, Sample sample, const Edits *edits);
+Sample after_edits(Sample sample, const Edits *edits);
 
 /* aside.c. These give false with errno. `owner` has the project, the run and both versions. */
 /* Moves the real file into a new slot, and puts `ours` in its place. */

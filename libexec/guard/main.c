@@ -120,7 +120,7 @@ static bool answer_review(const char *state, Reader *in, Error *error)
     allow_files(&allowed, &copies.bases, false);
     confine(&allowed, state);
     const bool is_reviewed = !stored.left || review_snapshot(state, &snapshot, &known, where, error);
-    if (list.left && !review_copies(state, &copies, error))
+    if (list.left && !review_copies(state, &copies, known.was_killed, error))
         return false;
     report(GUARD_COPIES_DONE, "", "");
     return is_reviewed;

@@ -33,8 +33,10 @@ static void move(Review *state, const Sample *now, const Sample *instead, const 
     const char *path = now->what.path;
     AUTO_FREE char *parent = path_parent(path);
     open_up(parent, S_IRWXU);
-    const Slot slot = {
-        .project = state->snapshot->project, .run_id = state->snapshot->run_id, .ours = *instead, .theirs = *now};
+    const Slot slot = {.project = state->snapshot->project,
+                       .runs = split(state->snapshot->run_id, " "),
+                       .ours = *instead,
+                       .theirs = *now};
     if (set_aside(state->dir, &slot)) {
         report(GUARD_SET_ASIDE, path, what);
         return;
@@ -58,20 +60,21 @@ static void restore(Review *state, const Sample *before, const Sample *now, cons
 }
 
 /* The text without the new keys that run programs, or NULL if it cannot be parsed. */
-static char *without_new_keys(const Risks *risks, const Sample *before, const Sample *now, char **names)
+static char *without_new_keys(const Review *state, Risks *risks, const Sample *before, const Sample *now, char **names)
 {
     AUTO_STRINGS Strings undone = {0};
     const char *old = before->found == FOUND_FILE ? before->content.data : "";
+    add_accepted(state->dir, before, risks);
     char *clean = sample_text(now) ? settings_undo(risks, old, sample_text(now), &undone) : NULL;
     *names = strings_join(&undone, ", ");
     return clean;
 }
 
 /* A program may make sense of a file that we cannot parse, so such a file is set aside whole. */
-static void review_settings(Review *state, const Risks *risks, const Sample *before, const Sample *now)
+static void review_settings(Review *state, Risks *risks, const Sample *before, const Sample *now)
 {
     AUTO_FREE char *names = NULL;
-    AUTO_FREE char *clean = without_new_keys(risks, before, now, &names);
+    AUTO_FREE char *clean = without_new_keys(state, risks, before, now, &names);
     if (!clean)
         restore(state, before, now, *names ? names : "cannot be parsed");
     else if (*names)
@@ -143,15 +146,15 @@ static char *link_above(const Review *state, const char *path)
 
 static void review_change(Review *state, const Sample *first, const Sample *now)
 {
-    const Sample before = after_edits(state->dir, *first, known_edits(state));
+    const Sample before = after_edits(*first, known_edits(state));
     Risks risks;
-    if (samples_equal(&before, now) || is_accepted(state->dir, now))
+    if (samples_equal(&before, now) || is_accepted(state->dir, &before, now))
         return;
     if (before.what.kind == GUARDED_REPORT)
         report(GUARD_REPORTED, now->what.path, "changed; check it, as programs outside take instructions from it");
     else if (came_with_checkout(state->snapshot, &state->repository, now->what.path))
         report(GUARD_REPORTED, now->what.path, "changed with a git checkout and is left as it is; it can run programs");
-    else if (now->found == FOUND_FILE && risks_of(state->dir, now->what, &risks))
+    else if (now->found == FOUND_FILE && risks_of(now->what, &risks))
         review_settings(state, &risks, &before, now);
     else
         restore(state, &before, now, NULL);
@@ -295,11 +298,11 @@ static void review_sample(Review *state, Guarded file)
 static void report_outside_change(const Review *state, const Sample *before)
 {
     Risks risks;
-    if (!risks_of(state->dir, before->what, &risks))
+    if (!risks_of(before->what, &risks))
         return;
     const Sample now = sample_forced(before->what);
     AUTO_FREE char *names = NULL;
-    AUTO_FREE char *clean = without_new_keys(&risks, before, &now, &names);
+    AUTO_FREE char *clean = without_new_keys(state, &risks, before, &now, &names);
     AUTO_FREE char *text =
         format("was changed outside the jail and is left as it is; these keys run programs: %s", names);
     if (*names)

@@ -132,6 +132,16 @@ void find_top(Inspection *self)
     self->top = top && repository_may_be_shown(self->policy, top) ? top : self->policy->project;
 }
 
+/* A hook is often a link to a script in the work tree, and then that script is the hook. */
+static void guard_linked_hooks(Inspection *self, const char *git_dir)
+{
+    AUTO_FREE char *hooks = path_join(git_dir, "hooks");
+    AUTO_STRINGS Strings paths = git_dir_entries(hooks);
+    FOR_EACH (path, &paths)
+        if (!ends_with(*path, ".sample") && path_own_type(&self->paths, *path) == S_IFLNK)
+            guard(self, *path, GUARDED_DIR);
+}
+
 /* A nested repository's hooks get no read-only mount, which would keep it from being moved or removed. */
 static void guard_git_dir(Inspection *self, const char *git_dir, bool nested)
 {
@@ -139,6 +149,7 @@ static void guard_git_dir(Inspection *self, const char *git_dir, bool nested)
     guard(self, git_dir, GUARDED_GIT_DIRECTORY);
     FOR_EACH (file, &files)
         guard(self, file->path, nested && file->kind == GUARDED_FIXED ? GUARDED_DIR : file->kind);
+    guard_linked_hooks(self, git_dir);
     AUTO_FREE char *config = path_join(git_dir, "config");
     follow_config(self, config, 0);
 }

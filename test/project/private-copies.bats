@@ -47,6 +47,7 @@ holds() {
     run -1 as_user git commit -q --allow-empty -m refused
     jail git commit -q --allow-empty -m allowed
     ctl accept --drop
+    run -1 ctl accept
     run_inside git commit -q --allow-empty -m refused
     ((status == 1))
 }
@@ -81,6 +82,38 @@ holds() {
     [[ $(<.git/hooks/pre-push) == drafted ]]
 }
 
+@test "a waiting hook follows its repository into a subdirectory, a worktree and a rename, but not into a new one" {
+    hook='cat "$(git rev-parse --git-path hooks)/pre-push"'
+    hold_jail 'echo jail >.git/hooks/pre-push'
+    as_user mv $PROJECT $SCRATCH/renamed
+    release_jail
+    cd $SCRATCH/renamed
+    as_user git worktree add -q ../linked
+    for dir in . src ../linked; do
+        [[ $(jail --project-dir $dir sh -c "$hook") == jail ]]
+    done
+    run -0 ctl accept --show
+    says $SCRATCH/renamed/.git/hooks/pre-push
+    as_user sh -c 'rm -rf .git; git init -q'
+    fails_inside 'No such file' sh -c "$hook"
+}
+
+@test "a hook that was accepted once does not replace the user's later edit" {
+    jail sh -c 'echo jail >.git/hooks/pre-push'
+    ctl accept
+    user_file .git/hooks/pre-push mine
+    run -0 jail sh -c 'echo jail >.git/hooks/pre-push'
+    says 'set aside'
+    [[ $(<.git/hooks/pre-push) == mine ]]
+}
+
+@test "the script that a hook is a link to is guarded" {
+    user_script tools/check true
+    as_user ln -s ../../tools/check .git/hooks/pre-commit
+    planted "echo 'touch $MARK' >>.git/hooks/pre-commit" 'git commit --allow-empty -m x'
+    says tools/check
+}
+
 @test "the user's hooks run inside where /tmp is noexec" {
     install -d -m 700 -o tester -g tester $RUNTIME
     mount -t tmpfs -o noexec,mode=700,uid=$USER_ID tmpfs $RUNTIME
@@ -91,13 +124,13 @@ holds() {
 }
 
 @test "git lfs installs its hooks inside, so a push uploads the objects" {
-    as_user git lfs install --skip-repo
     as_user git init -q --bare $SCRATCH/remote.git
-    run -0 jail --rw $SCRATCH/remote.git sh -ec "git lfs track '*.bin'; head -c 999 /dev/urandom >data.bin; git add .
+    run -0 jail --rw $SCRATCH/remote.git sh -ec "git lfs install --local; git lfs track '*.bin'; head -c 999 /dev/urandom >data.bin; git add .
         git commit -qm data; git remote add origin file://$SCRATCH/remote.git; git push -q origin main"
     says '.git/hooks (4 files)'
     [[ $(find $SCRATCH/remote.git/lfs/objects -type f -size 999c) && ! -e .git/hooks/pre-push ]]
-    run -0 jail git lfs install
+    run -0 jail sh -ec 'git lfs install; head -c 999 /dev/urandom >data.bin; git commit -qam more; git show HEAD:data.bin'
+    says oid
     never_says 'set aside'
 }
 
@@ -144,10 +177,10 @@ holds() {
 }
 
 @test "a jail cannot remove the user's hook from the real settings" {
-    user_file $SETTINGS '{"hooks": {"PreToolUse": ["block"]}}'
+    user_file $SETTINGS '{"hooks": {"PreToolUse": ["block"]}, "sandbox": {"enabled": true}}'
     run -0 jail --agent claude sh -c "echo '{\"model\": 1}' >$SETTINGS"
     says hooks/PreToolUse
-    holds $SETTINGS '. == {hooks: {PreToolUse: ["block"]}, model: 1}'
+    holds $SETTINGS '. == {hooks: {PreToolUse: ["block"]}, sandbox: {enabled: true}, model: 1}'
 }
 
 @test "a copy that cannot be parsed is set aside, and the real file is untouched" {
@@ -155,6 +188,46 @@ holds() {
     run -0 jail --agent claude sh -c "echo '{\"hooks\": ' >$SETTINGS"
     says 'cannot be parsed'
     [[ $(<$SETTINGS) == '{"theme": "dark"}' && $(jail --agent claude cat $SETTINGS) == '{"theme": "dark"}' ]]
+}
+
+@test "an emptied copy, or one that a kill cut short, takes nothing from the real file" {
+    user_file $STATE_FILE '{"account": 1}'
+    run -0 jail --agent claude sh -c ": >$STATE_FILE"
+    says 'was emptied'
+    kill_jail "echo '{\"new\": 1}' >$STATE_FILE" --agent claude
+    jail true
+    holds $STATE_FILE '. == {account: 1, new: 1}'
+}
+
+@test "an accepted key does not replace the user's later value" {
+    jail --agent claude bash -c "$(edit $SETTINGS '.apiKeyHelper = "old"')"
+    ctl accept
+    user_file $SETTINGS '{"apiKeyHelper": "mine"}'
+    run -0 jail --agent claude bash -c "$(edit $SETTINGS '.apiKeyHelper = "old"')"
+    says apiKeyHelper
+    holds $SETTINGS '.apiKeyHelper == "mine"'
+}
+
+@test "two jails' values for one key are both kept, and all that accept would bring is named" {
+    hold_jail "$(edit $SETTINGS '.statusLine = "second"')" --agent claude
+    jail --agent claude bash -c "$(edit $SETTINGS '.statusLine = "first" | .apiKeyHelper = "first"')"
+    first=$(basename "$(dirname "$(run_log)")")
+    release_jail
+    says statusLine apiKeyHelper
+    run -0 ctl accept --show $first
+    says '"statusLine": "first"'
+    ctl accept
+    holds $SETTINGS '. == {statusLine: "second", apiKeyHelper: "first"}'
+}
+
+@test "a state file that is a link into dotfiles gets a copy too" {
+    user_file $USER_HOME/dotfiles/claude.json '{}'
+    as_user ln -s dotfiles/claude.json $STATE_FILE
+    hold_jail "$(edit $STATE_FILE '.tips = 1')" --agent claude
+    as_user bash -c "$(edit $STATE_FILE '.mcpServers.mine = {}')"
+    release_jail
+    [[ -L $STATE_FILE ]]
+    holds $STATE_FILE '. == {mcpServers: {mine: {}}, tips: 1}'
 }
 
 @test "changes survive a kill" {

@@ -7,9 +7,10 @@
 
 static void add_copy(const Survey *survey, Rules *rules, RuleKind kind, const char *path, Origin origin, bool as_link)
 {
+    AUTO_FREE char *real = resolve_path(rules->paths, path);
     add_rule(rules, (Rule){.kind = kind,
                            .path = path,
-                           .copy = (as_link ? copy_link : copy_place)(survey->places.copies_dir, path),
+                           .copy = (as_link ? copy_link : copy_place)(survey->places.copies_dir, real),
                            .origin = origin,
                            .why = WHY,
                            .automatic = kind == RULE_WRITE,
@@ -24,22 +25,21 @@ static void copy_hooks(const Survey *survey, const AutorunFile *found, Rules *ru
         add_copy(survey, rules, RULE_PROTECT, hooks, found->origin, false);
 }
 
-/* A copy needs a mount point, so an absent file is made, with no settings in it. A link is the user's own arrangement.
- */
+/* A copy needs a mount point, so an absent file is made, with no settings in it. */
 static void copy_settings(const Survey *survey, const Agent *agent, const Entry *entry, Guarded file, bool as_link,
                           Rules *rules)
 {
     const bool is_state_file = entries_have(&agent->values[KEY_AGENT_STATE_FILES], file.path);
-    const mode_t type = path_own_type(rules->paths, file.path);
+    const mode_t type = path_type(rules->paths, file.path);
     AUTO_RESOLVED Resolved place = resolve(rules->paths, file.path);
     if ((!is_state_file && !agent_state_holds(agent, file.path)) || planted_link(rules->paths, &place) ||
         (type ? type != S_IFREG : path_has_glob(entry->text)))
         return;
     want_file(rules, file.path, file.kind == GUARDED_JSON ? "{}\n" : "");
-    add_copy(survey, rules, RULE_PROTECT, place.path, entry->origin, as_link);
+    add_copy(survey, rules, RULE_PROTECT, file.path, entry->origin, as_link);
     /* Where the directory around it is not shown, the file has a grant of its own. */
     if (is_state_file)
-        add_copy(survey, rules, RULE_WRITE, place.path, entry->origin, as_link);
+        add_copy(survey, rules, RULE_WRITE, file.path, entry->origin, as_link);
 }
 
 static void copy_if_listed(const Survey *survey, const Agent *agent, KeyId key, Guarded file, Rules *rules)
@@ -99,6 +99,7 @@ Copies plan_copies(const Policy *policy, const Survey *survey, const View *view)
 {
     Copies copies = {.run_id = survey->places.run_id,
                      .project = policy->project,
+                     .owner = survey->repository.top ? survey->repository.common_dir : policy->project,
                      .dir = survey->places.copies_dir ? survey->places.copies_dir : "",
                      .keeps_inside = policy_choice(policy, KEY_PROJECT_ACCESS) == PROJECT_WRITE};
     FOR_EACH (op, &view->ops)
