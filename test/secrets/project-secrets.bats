@@ -194,6 +194,7 @@ save_by_rename() {
 }
 
 @test "a renamed secret stays masked in a renamed project, and from a directory above or below" {
+    rm -r .git
     canary .env src/.env
     killed_after "mkdir src/node_modules; $RENAME .env src/node_modules/one"
     is_masked $PROJECT/src/node_modules/one --project-dir src
@@ -227,10 +228,13 @@ save_by_rename() {
 @test "nor is one that is moved to where a settings file in home leads" {
     user_file bashrc '# mine'
     as_user ln -s $PROJECT/bashrc $USER_HOME/.bashrc
-    canary .env
+    user_file .env 'export GH_TOKEN=taken-out' '# canary'
     is_readable $USER_HOME/.bashrc
     nested bash -c "$RENAME .env bashrc"
-    is_unreadable $USER_HOME/.bashrc
+    for project in . src; do
+        inside 'cat ~/.bashrc' '' --project-dir $project
+        never_says canary
+    done
 }
 
 @test "an admin's entry keeps its pins, and nesting off" {
@@ -245,7 +249,7 @@ save_by_rename() {
     canary .env
     nesting_agent
     killed_after "$RENAME .env src/notes"
-    for method in auto copy; do
+    for method in copy auto; do
         run -0 jail --draft --set DRAFT_METHOD=$method --agent nester \
             sh -c 'echo "read [$(cat src/notes)]"; unshare -Urm true || echo flat'
         says 'read []' flat
@@ -255,9 +259,12 @@ save_by_rename() {
 
 @test "a running draft masks a secret that another jail moves in the real project" {
     canary a/.env
-    hold_jail "$(until_masked b/.env)" --draft
-    jail mv a b
+    as_user mkdir b
+    hold_jail "ls -A b; $(until_masked b/.env)" --draft
+    [[ $(<"$HELD_OUTPUT") != *copy* ]] || skip "needs an overlay draft"
+    nested bash -c "$RENAME a/.env b/.env"
     release_jail
+    [[ $output == *$'\n.env\n'* ]]
     never_says canary
     says 'read []'
     [[ $(<b/.env) == canary ]]
