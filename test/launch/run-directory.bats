@@ -220,3 +220,17 @@ let_twenty_days_pass() {
     release_jail
     says 'mail: 77'
 }
+
+@test "a long run keeps its private copies of old hooks and settings" {
+    as_user git init -q --template=
+    user_script .git/hooks/pre-commit 'echo hooked'
+    user_file $USER_HOME/.claude/settings.json '{"theme": "dark"}'
+    touch -d '20 days ago' .git/hooks/pre-commit $USER_HOME/.claude/settings.json
+    hold_jail '.git/hooks/pre-commit; cat ~/.claude/settings.json' --agent claude
+    clean_by_find -mtime +1 -o -atime +1
+    let_twenty_days_pass
+    clean_by_find -mtime +1 -o -atime +1
+    release_jail
+    says hooked dark
+    never_says 'set aside'
+}
