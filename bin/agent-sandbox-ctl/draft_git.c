@@ -1,5 +1,4 @@
-/* Hands a draft's objects, references and index to git, in a jail. share/git/apply.bash decides what becomes of them.
- */
+/* Hands a draft's objects, references and index to git, in a jail. The helper jailed-git decides the rest. */
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -135,7 +134,7 @@ static bool run_git(Task *task, const Strings *repositories, Buf input, Error *e
     }
     if (!is_ready)
         return fail(error, "cannot prepare the draft's commits in %s: %s", task->draft.dir, strerror(errno));
-    const GitJob job = {"common trees apply", &task->options.input, &workshop, arguments, input, lock};
+    const GitJob job = {"apply", &task->options.input, &workshop, arguments, input, lock};
     const bool is_done = run_jailed_git(&job, &answers, error);
     take_answers(task, &answers, &workshop);
     errno = is_done ? 0 : EIO;
@@ -147,8 +146,8 @@ bool apply_repositories(Task *task, Error *error)
     Repositories repositories = {0};
     AUTO_BUF Buf input = {0};
     FOR_EACH (change, &task->changes) {
-        add_word(&input, change->conflicts ? "conflict" : "quiet");
-        add_word(&input, change->path);
+        buf_add_string(&input, change->conflicts ? "conflict" : "quiet");
+        buf_add_string(&input, change->path);
     }
     spare_deleted(task, &repositories);
     drop_changes(task, is_left_to_git, &repositories);

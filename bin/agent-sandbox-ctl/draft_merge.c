@@ -79,12 +79,13 @@ bool merge_conflicts(Task *task, Error *error)
     bool is_ready = workshop_make(task->draft.dir, &workshop) && export_views(&task->draft, &repositories, &workshop);
     FOR_EACH (number, &numbers) {
         is_ready = is_ready && export_sides(task, *number, &workshop);
-        buf_format(&input, "%zu ", *number);
-        add_word(&input, task->changes.items[*number].path);
+        AUTO_FREE char *name = format("%zu", *number);
+        buf_add_string(&input, name);
+        buf_add_string(&input, task->changes.items[*number].path);
     }
     if (!is_ready)
         return fail(error, "cannot copy the files to be merged into %s: %s", task->draft.dir, strerror(errno));
-    const GitJob job = {"common merge", &task->options.input, &workshop, repositories, input, 0};
+    const GitJob job = {"merge", &task->options.input, &workshop, repositories, input, 0};
     if (!run_jailed_git(&job, &answers, error))
         warn("files that changed on both sides are not merged, as %s", error->text);
     else

@@ -58,7 +58,7 @@ static void add_path(const char *path, const char *work, Buf *input)
     AUTO_FREE char *dir = format("%s/rules/%s", work, path);
     if (is_directory)
         (void)make_dirs(dir, S_IRWXU);
-    add_word(input, word);
+    buf_add_string(input, word);
 }
 
 static char *path_of(const char *answer, const char *work)
@@ -80,7 +80,7 @@ Strings find_ignored(const IgnoreRules *rules, const Strings *paths)
         export_rules(rules, paths->items[i], i ? paths->items[i - 1] : NULL, workshop.work);
         add_path(paths->items[i], workshop.work, &input);
     }
-    if (run_jailed_git(&(GitJob){"common ignored", rules->options, &workshop, .input = input}, &answers, &unused))
+    if (run_jailed_git(&(GitJob){"ignored", rules->options, &workshop, .input = input}, &answers, &unused))
         FOR_EACH (answer, &answers)
             if (starts_with(*answer, "./"))
                 strings_take(&ignored, path_of(*answer, workshop.work));

@@ -49,11 +49,6 @@ void workshop_remove(Workshop *workshop)
     free(workshop->work);
 }
 
-void add_word(Buf *input, const char *word)
-{
-    buf_add(input, word, strlen(word) + 1);
-}
-
 /*
  * The command is ours, so what the policy says about a user's command does not apply: it is no run to be logged, and it
  * writes the project even where all runs must be drafts. The caller's guard covers it. Blocks and masks stay.
@@ -103,16 +98,9 @@ static const Policy *policy_for(const GitJob *job, const Strings *command)
 
 static Strings command_for(const GitJob *job)
 {
-    AUTO_STRINGS Strings names = split(job->scripts, " ");
-    AUTO_BUF Buf script = {0};
     Strings command = {0};
-    FOR_EACH (name, &names) {
-        AUTO_FREE char *file = format("git/%s.bash", *name);
-        AUTO_FREE char *text = shipped_text(file);
-        buf_text(&script, text);
-    }
-    /* With -p, bash reads no start-up file and imports no function. */
-    STRINGS_ADD(&command, "/bin/bash", "-pc", script.data, "git");
+    strings_take(&command, helper_path("jailed-git"));
+    strings_add(&command, job->name);
     FOR_EACH (argument, &job->arguments)
         strings_add(&command, *argument);
     return command;

@@ -1,12 +1,12 @@
-/* Runs the scripts of share/git in a jail, because git parses files that a jail has written. */
+/* Runs the helper jailed-git in a jail, because git parses files that a jail has written. */
 #pragma once
 
 #include "policy/policy.h"
 
-/* A directory that one script gets for its input and results. */
+/* A directory that one job gets for its input and results. */
 typedef struct {
     char *dir;  /* becomes the jail's temporary directory */
-    char *work; /* the script's $work, in `dir` */
+    char *work; /* the helper's WORK, in `dir` */
 } Workshop;
 
 /* Makes a new one in `parent`. It is removed when we exit. False with errno. */
@@ -15,7 +15,7 @@ bool workshop_make(const char *parent, Workshop *workshop);
 void workshop_remove(Workshop *workshop);
 
 typedef struct {
-    const char *scripts;        /* their names, with spaces between them */
+    const char *name;
     const PolicyInput *options; /* with the project */
     const Workshop *workshop;
     Strings arguments;
@@ -25,6 +25,3 @@ typedef struct {
 
 /* The jail has no network, agent or log, and git runs no hook, filter or monitor in it. */
 bool run_jailed_git(const GitJob *job, Strings *answers, Error *error);
-
-/* Appends a word for a script's standard input. */
-void add_word(Buf *input, const char *word);

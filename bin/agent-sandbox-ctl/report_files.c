@@ -81,7 +81,7 @@ static void ask_git(Search *search)
     if (!workshop_make(search->scratch, &workshop))
         return;
     if (export_reflog(search, workshop.work))
-        (void)run_jailed_git(&(GitJob){"common history", &search->options, &workshop, .arguments = seconds}, &answers,
+        (void)run_jailed_git(&(GitJob){"history", &search->options, &workshop, .arguments = seconds}, &answers,
                              &unused);
     workshop_remove(&workshop);
     for (size_t i = 0; i + 1 < answers.count; i += 2) {

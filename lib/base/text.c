@@ -268,10 +268,15 @@ void buf_free(Buf *buf)
     *buf = (Buf){0};
 }
 
+void buf_add_string(Buf *buf, const char *text)
+{
+    buf_add(buf, text, strlen(text) + 1);
+}
+
 void buf_add_strings(Buf *buf, const Strings *list)
 {
     FOR_EACH (item, list)
-        buf_add(buf, *item, strlen(*item) + 1);
+        buf_add_string(buf, *item);
 }
 
 Strings strings_from(const Buf *buf)

@@ -47,6 +47,8 @@ void strings_add(Strings *list, const char *text);
 void strings_take(Strings *list, char *text);
 void strings_add_all(Strings *list, char *const *texts);
 #define STRINGS_ADD(list, ...) strings_add_all(list, (char *const *)(const char *const[]){__VA_ARGS__, NULL})
+/* A list of those texts, which owns nothing and lives until the end of the block. */
+#define WORDS(...) (&(Strings){(char **)(const char *[]){__VA_ARGS__, NULL}, COUNT(((const char *[]){__VA_ARGS__}))})
 bool strings_have(const Strings *list, const char *text);
 void strings_add_once(Strings *list, const char *text);
 char *strings_join(const Strings *list, const char *separator);
@@ -69,5 +71,6 @@ void buf_free(Buf *buf);
 #define AUTO_BUF __attribute__((cleanup(buf_free)))
 
 /* Convert between a list and a sequence of NUL-terminated strings. */
+void buf_add_string(Buf *buf, const char *text);
 void buf_add_strings(Buf *buf, const Strings *list);
 Strings strings_from(const Buf *buf);

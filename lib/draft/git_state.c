@@ -175,7 +175,7 @@ void record_git_state(const Draft *draft)
     FOR_EACH (repository, &found) {
         AUTO_FREE char *record = record_of(draft, *repository);
         if (lay_view(project, *repository, record, false))
-            buf_add(&recorded, *repository, strlen(*repository) + 1);
+            buf_add_string(&recorded, *repository);
     }
     if (recorded.size)
         (void)replace_file(AT_FDCWD, list, recorded.data, recorded.size, S_IRUSR | S_IWUSR);

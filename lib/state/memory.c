@@ -154,7 +154,7 @@ bool writable_remember(const Strings *dirs)
     AUTO_BUF Buf more = {0};
     FOR_EACH (dir, dirs)
         if (!strings_have(&known, *dir))
-            buf_add(&more, *dir, strlen(*dir) + 1);
+            buf_add_string(&more, *dir);
     if (!more.size)
         return true;
     AUTO_FREE char *path = writable_path();

@@ -9,27 +9,15 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "jail/git_settings.h"
+#include "jail/real_git.h"
 #include "state/places.h"
 #include "stub.h"
-
-/* The stub can be on PATH twice, as in a job that a jail has submitted. */
-static bool is_real_git(const char *path)
-{
-    AUTO_FREE char *target = read_link(AT_FDCWD, path);
-    return !(target && equal(path_name(target), "git-stub")) && access(path, X_OK) == 0 && !is_dir(path);
-}
 
 static const char *real_git(void)
 {
     static char *found;
-    AUTO_STRINGS Strings dirs = split(found ? NULL : env_nonempty("PATH"), ":");
-    STRINGS_ADD(&dirs, "/usr/local/bin", "/usr/bin");
-    for (size_t i = 0; !found && i < dirs.count; i++) {
-        AUTO_FREE char *path = path_join(dirs.items[i], "git");
-        found = is_real_git(path) ? take_pointer(&path) : NULL;
-    }
     if (!found)
-        die_with(EXIT_NOT_FOUND, "git: command not found in the jail; install it, or grant its directory with --ro");
+        found = find_real_git(env_nonempty("PATH"));
     return found;
 }
 

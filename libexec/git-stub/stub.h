@@ -33,7 +33,6 @@ bool ask_git(const Call *call, const Strings *words, const Buf *input, Buf *out)
 bool hear_git(const Call *call, const Strings *words, Buf *out);
 /* The line that it prints, or NULL if it fails. */
 char *git_line(const Call *call, const Strings *words);
-#define WORDS(...) (&(Strings){(char **)(const char *[]){__VA_ARGS__, NULL}, COUNT(((const char *[]){__VA_ARGS__}))})
 /* Sets a key for every git that is started from here on. The caller's own -c still wins. */
 void configure(const char *key, const char *value);
 void use_our_settings(void);

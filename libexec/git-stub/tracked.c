@@ -62,7 +62,7 @@ static bool clear_doubtful_times(const Call *call, const Strings *paths, time_t 
         const char *end = flags ? strchr(flags, '\n') : NULL, *entry = end ? end + 1 : pieces.items[i];
         if (starts_with(entry, "H ") && number_after(about, "  size: ") &&
             (time_t)number_after(about, "  mtime: ") >= index_time)
-            buf_add(&doubtful, entry + 2, strlen(entry + 2) + 1);
+            buf_add_string(&doubtful, entry + 2);
     }
     return !doubtful.size || ask_git(call, WORDS("update-index", "-z", "--index-info"), &doubtful, NULL);
 }
@@ -101,7 +101,7 @@ int list_changes(const char *version)
     FOR_EACH (name, &names) {
         AUTO_FREE char *path = path_join(top, *name);
         if (!within_any(path, &masks) || !is_masked(path))
-            buf_add(&answer, *name, strlen(*name) + 1);
+            buf_add_string(&answer, *name);
     }
     print_out(&answer);
     return EXIT_SUCCESS;

@@ -36,7 +36,8 @@ two_drafts_merge() {
     says 'are merged'
     is_sound
     [[ $(subjects --no-merges) == 'a b first' && $(cat a b | xargs) == 'a b' && $(grep -c '[a-z]' text) == 2 ]]
-    [[ -z $(find . -name '*.draft-*') ]]
+    [[ -z $(find . -name .git -prune -o -name '*.draft-*' -print) ]]
+    [[ $(as_user git rev-parse "main.draft-${id##*-}") == "$(as_user git rev-parse HEAD^2)" ]]
 }
 
 @test "two drafts that each commit a file are merged" {
