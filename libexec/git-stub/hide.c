@@ -16,6 +16,7 @@
 /* A work tree's masks. The names are relative to `top`. */
 typedef struct {
     const char *top;
+    bool keeps_read_only; /* for this command, untracked read-only files count as masks too */
     Strings masks;
     Strings tracked;   /* the index's entries at or beneath them */
     Strings unignored; /* those that git would add */
@@ -39,14 +40,25 @@ static void sort_entry(Tree *tree, const Strings *nested, char tag, const char *
     AUTO_FREE char *path = path_join(tree->top, name);
     if (tag == 'H' && strings_have(nested, name))
         strings_add(&tree->submodules, name);
-    else if (tag != 'M' && is_masked(path))
+    else if (tag == '?' && tree->keeps_read_only ? is_read_only(path) : tag != 'M' && is_masked(path))
         strings_add(tag == '?' ? &tree->unignored : &tree->tracked, name);
+}
+
+/* These would stop half way at an untracked file that they cannot remove. */
+static bool removes_untracked(const Call *call)
+{
+    return equal(call->command, "stash") || equal(call->command, "clean");
+}
+
+static Strings left_alone(const Call *call, const char *top)
+{
+    return removes_untracked(call) ? read_only_beneath(top) : masks_beneath(top);
 }
 
 static Tree read_tree(const Call *call, const char *top)
 {
-    Tree tree = {.top = top};
-    AUTO_STRINGS Strings masks = masks_beneath(top), nested = {0}, words = {0};
+    Tree tree = {.top = top, .keeps_read_only = removes_untracked(call)};
+    AUTO_STRINGS Strings masks = left_alone(call, top), nested = {0}, words = {0};
     AUTO_BUF Buf out = {0};
     STRINGS_ADD(&words, "--no-literal-pathspecs", "-c", "core.fsmonitor=", "ls-files", "-tcoz", "--exclude-standard",
                 "--full-name", "--");
@@ -64,16 +76,22 @@ static Tree read_tree(const Call *call, const char *top)
 
 static Call call_in(const char *top)
 {
-    Call call = {.dir = top};
+    Call call = {.command = "", .dir = top};
     STRINGS_ADD(&call.options, "-C", top, "--git-dir=.git", "--work-tree=.");
     return call;
 }
 
-static void mark_tracked(const Call *call, const Tree *tree)
+static Strings tracked_paths(const Tree *tree)
 {
-    AUTO_STRINGS Strings paths = {0};
+    Strings paths = {0};
     FOR_EACH (name, &tree->tracked)
         strings_take(&paths, path_join(tree->top, *name));
+    return paths;
+}
+
+static void mark_tracked(const Call *call, const Tree *tree)
+{
+    AUTO_STRINGS Strings paths = tracked_paths(tree);
     if (paths.count)
         mark_unchanged(call, &paths);
 }
@@ -179,6 +197,14 @@ static void adjust_commit(Call *call, const Tree *tree)
                                     "--fixup --squash --cleanup --trailer --pathspec-from-file"};
     if (tree->tracked.count && operands(call, valued).count)
         exclude(call, valued, &tree->masks);
+}
+
+/* When git 2.39 compares a commit with the work tree, it now and then takes a monitor's unchanged file for deleted. */
+static void adjust_diff(Call *call, const Tree *tree)
+{
+    AUTO_STRINGS Strings paths = tracked_paths(tree);
+    if (paths.count)
+        assume_unchanged(call, &paths);
 }
 
 /* Only `stash push` takes pathspecs, so the other ways to write it become that. */
@@ -310,13 +336,11 @@ void hide_masks(Call *call)
     static const struct {
         const char *command;
         void (*adjust)(Call *call, const Tree *tree);
-    } adjusters[] = {{"add", adjust_add},
-                     {"stage", adjust_add},
-                     {"commit", adjust_commit},
-                     {"stash", adjust_stash},
+    } adjusters[] = {{"add", adjust_add},    {"stage", adjust_add},       {"commit", adjust_commit},
+                     {"diff", adjust_diff},  {"diff-index", adjust_diff}, {"stash", adjust_stash},
                      {"clean", adjust_clean}};
     const char *top = find_top(call);
-    if (!top || !masks_beneath(top).count)
+    if (!top || !left_alone(call, top).count)
         return;
     const Tree tree = read_tree(call, top);
     Strings to_ignore = {0};

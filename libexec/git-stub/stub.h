@@ -40,9 +40,14 @@ void use_our_settings(void);
 /* masks.c. The paths are absolute, and are where the masks are now. */
 Strings masks_beneath(const char *dir);
 bool is_masked(const char *path);
+/* The same for all that is mounted read-only, less what is in a git directory. Git cannot remove those. */
+Strings read_only_beneath(const char *dir);
+bool is_read_only(const char *path);
 
 /* tracked.c: has git take those entries of the index for unchanged. */
 void mark_unchanged(const Call *call, const Strings *paths);
+/* The same by a stronger flag, in a copy of the index, for a command that only reads it. */
+void assume_unchanged(const Call *call, const Strings *paths);
 int list_changes(const char *version);
 
 /* hide.c: changes the call and git's settings so that git leaves the masks alone. */

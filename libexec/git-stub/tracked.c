@@ -67,6 +67,12 @@ static bool clear_doubtful_times(const Call *call, const Strings *paths, time_t 
     return !doubtful.size || ask_git(call, WORDS("update-index", "-z", "--index-info"), &doubtful, NULL);
 }
 
+static char *index_path(const Call *call)
+{
+    AUTO_FREE char *name = git_line(call, WORDS("rev-parse", "--git-path", "index"));
+    return name ? path_from(call->dir, name) : NULL;
+}
+
 /* If the index stays locked or is read-only, the command itself cannot write it either. */
 void mark_unchanged(const Call *call, const Strings *paths)
 {
@@ -74,8 +80,7 @@ void mark_unchanged(const Call *call, const Strings *paths)
     buf_add_strings(&list, paths);
     use_our_monitor();
     for (int tries = 0; tries < LOCK_TRIES && !are_marked(call, paths); tries++) {
-        AUTO_FREE char *name = git_line(call, WORDS("rev-parse", "--git-path", "index"));
-        AUTO_FREE char *index = name ? path_from(call->dir, name) : NULL;
+        AUTO_FREE char *index = index_path(call);
         struct stat info;
         if (!index || stat(index, &info) < 0 || access(index, W_OK) < 0)
             return;
@@ -84,6 +89,39 @@ void mark_unchanged(const Call *call, const Strings *paths)
             return;
         (void)poll(NULL, 0, LOCK_PAUSE_MS);
     }
+}
+
+/* Git needs the index's time, to know which entries it must doubt. */
+static bool copy_index(const char *index, const char *copy)
+{
+    struct stat info;
+    AUTO_CLOSE const int from = open(index, O_RDONLY | O_CLOEXEC),
+                         to = open(copy, O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    return from >= 0 && to >= 0 && fstat(from, &info) == 0 && copy_bytes(from, to) &&
+           futimens(to, (struct timespec[]){info.st_atim, info.st_mtim}) == 0;
+}
+
+static void use_index(const char *path)
+{
+    if (setenv("GIT_INDEX_FILE", path, true) < 0)
+        die_errno("cannot set GIT_INDEX_FILE");
+}
+
+/* The copy stays open for as long as git runs. Its directory is gone by then, so git cannot lock it to refresh it. */
+void assume_unchanged(const Call *call, const Strings *paths)
+{
+    char dir[] = "/tmp/git-index-XXXXXX";
+    AUTO_FREE char *index = index_path(call);
+    if (!index || !mkdtemp(dir))
+        return;
+    AUTO_FREE char *copy = path_join(dir, "index");
+    AUTO_BUF Buf list = {0};
+    buf_add_strings(&list, paths);
+    use_index(copy);
+    const Strings *words = WORDS("-c", "core.splitIndex=false", "update-index", "--assume-unchanged", "-z", "--stdin");
+    const int file = copy_index(index, copy) && ask_git(call, words, &list, NULL) ? open(copy, O_RDONLY) : -1;
+    use_index(remove_tree(AT_FDCWD, dir) && file >= 0 ? format("/proc/%d/fd/%d", getpid(), file)
+                                                      : absolute_path(index));
 }
 
 /* The monitor. To another monitor, such as the user's outside, the token "1" means that everything may have changed. */

@@ -66,6 +66,17 @@ adds_all_but_masks() {
     on_each adds_all_but_masks bwrap firejail
 }
 
+@test "stash and clean leave read-only untracked files in place, and do the rest" {
+    canary .envrc
+    canary data/raw
+    for command in 'stash -qu' 'stash -q --all' 'clean -fdq' 'clean -fdxq'; do
+        quietly "echo x >scrap; git $command; test ! -e scrap" --ro data
+        are_whole .envrc data/raw
+    done
+    succeeds 'git stash pop -q; test -e scrap; git add .envrc; git commit -qm envrc' --ro data
+    [[ $(as_user git show HEAD:.envrc) == canary ]]
+}
+
 @test "so it does for a git that is not the stub, and for one with no variables" {
     canary .env 'src/[a] "b"/.env'
     quietly 'echo 1 >one; /usr/bin/git add -A; echo 2 >two; env -i HOME=$HOME PATH=$PATH git add -A; git commit -qm in'
@@ -186,6 +197,16 @@ works_around_tracked_mask() {
     quietly "$DAYS_WORK" --hide data --hide deploy
     edit_survives data/raw
     [[ $(as_user git log --all --format=%s deploy) == program ]]
+}
+
+@test "a comparison with a commit never shows a tracked mask as deleted, and still shows a fresh edit" {
+    colleague_commits .env.test
+    # Git would get it wrong about one time in ten.
+    succeeds 'for _ in $(seq 40); do git diff-index HEAD; git diff HEAD; done
+        echo 1 >src/file; git add src; git commit -qm one; echo 2 >src/file; git diff --name-only HEAD
+        git checkout -q src; ls -A /tmp'
+    [[ $output == src/file ]]
+    edit_survives .env.test
 }
 
 @test "a git that is not the stub commits a tracked mask as unchanged" {
