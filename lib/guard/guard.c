@@ -58,7 +58,7 @@ void guard_begin_review(Guard *guard)
     const char *file = guard->file ? guard->file : "";
     AUTO_BUF Buf request = guard_request(GUARD_REVIEW);
     put_circumstances(&request, &(Circumstances){file, project ? project : "", here ? here : "/", guard->was_killed,
-                                                 strstr(path_name(file), host_name()) != NULL, guard->never_nested});
+                                                 strstr(path_name(file), host_name()) != NULL});
     put_bytes(&request, guard->snapshot.data, guard->snapshot.size);
     put_bytes(&request, guard->copies.data, guard->copies.size);
     helper_ask(&guard->helper, "guard", &request);
@@ -198,6 +198,9 @@ void guard_begin(Guard *guard, const GuardPlan *plan)
     wanted.project_id = file_id_of(project);
     const Snapshot taken = snapshot_take(&wanted, plan->git_dir, &others);
     snapshot_encode(&taken, &guard->snapshot);
+    FOR_EACH (sample, &taken.samples)
+        if (sample->is_shielded && sample->id.inode)
+            strings_add(&guard->shielded, sample->what.path);
     guard->project = project < 0 ? NULL : fd_link(project);
     guard->run_id = taken.run_id;
     guard->file = format("%s/%s@%s", dir, plan->wanted.run_id, host_name());
@@ -207,6 +210,19 @@ void guard_begin(Guard *guard, const GuardPlan *plan)
     if (!is_stored)
         warn("cannot write %s (%s), so if this run is killed, files that run programs later go unchecked", guard->file,
              strerror(errno));
+}
+
+void guard_expose(Guard *guard, const char *path)
+{
+    Strings rest = {0};
+    FOR_EACH (file, &guard->shielded)
+        if (!path_within(*file, path))
+            strings_add(&rest, *file);
+    if (rest.count < guard->shielded.count && !snapshot_add_exposed(guard->file, &guard->snapshot, path))
+        warn("cannot write %s (%s), so if this run is killed, some files that run programs later go unchecked",
+             guard->file, strerror(errno));
+    strings_free(&guard->shielded);
+    guard->shielded = rest;
 }
 
 static void add_waiting_changes(const Copies *copies)

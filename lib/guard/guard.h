@@ -14,6 +14,7 @@ typedef struct {
     Snapshot wanted; /* each sample has only its path, kind and shield. */
     Copies copies;
     const char *git_dir;  /* NULL without a repository */
+    bool can_nest;        /* the jail is allowed to make namespaces of its own */
     bool follows_project; /* by its identity, if it is renamed */
     bool is_required;     /* by the admin */
 } GuardPlan;
@@ -25,9 +26,9 @@ typedef struct {
     Buf snapshot, copies;           /* encoded; empty unless a review of them is due */
     const char *file, *copies_file; /* where they are stored */
     const char *project;            /* a path that follows the project if it is renamed, or NULL */
+    Strings shielded;               /* the files that a mount still keeps the jail from replacing */
     bool was_killed;
-    bool never_nested; /* the caller sets these two */
-    bool may_ask;
+    bool may_ask; /* the caller sets this */
     bool is_reviewing, has_set_aside;
 } Guard;
 
@@ -46,6 +47,8 @@ void guard_begin(Guard *guard, const GuardPlan *plan);
 /* Fills the copies that copies_make has made, and records them in the run's directory. Dies on failure. */
 void guard_begin_copies(Guard *guard, const Copies *planned, const char *run_dir);
 bool guard_is_due(const Guard *guard);
+/* From now on the jail could replace the shielded files at or beneath that path, so they are compared like others. */
+void guard_expose(Guard *guard, const char *path);
 
 /* Starts the review early, once every process in the jail has ended. Calling it is optional. */
 void guard_begin_review(Guard *guard);

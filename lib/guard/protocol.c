@@ -7,7 +7,6 @@ void put_circumstances(Buf *out, const Circumstances *known)
     put_text(out, known->here);
     put_u32(out, known->was_killed);
     put_u32(out, known->ran_here);
-    put_u32(out, known->never_nested);
 }
 
 Circumstances get_circumstances(Reader *in)
@@ -17,6 +16,5 @@ Circumstances get_circumstances(Reader *in)
     known.here = get_text(in);
     known.was_killed = get_u32(in);
     known.ran_here = get_u32(in);
-    known.never_nested = get_u32(in);
     return known;
 }

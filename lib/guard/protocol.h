@@ -16,8 +16,7 @@ typedef struct {
     const char *project; /* where its project is now; empty if that is not known */
     const char *here;    /* the current directory, where a moved project may be */
     bool was_killed;
-    bool ran_here;     /* on this host */
-    bool never_nested; /* the jail made no namespace of its own */
+    bool ran_here; /* on this host */
 } Circumstances;
 
 void put_circumstances(Buf *out, const Circumstances *known);

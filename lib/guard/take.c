@@ -51,11 +51,12 @@ static void adopt_older_samples(Snapshot *snapshot, const char *file)
         return;
     FOR_EACH (sample, &snapshot->samples) {
         const Sample own = *sample, *earlier = samples_find(&older.samples, own.what.path);
-        if (!earlier || earlier->is_shielded || own.is_shielded || own.what.kind == GUARDED_REPORT ||
-            samples_equal(earlier, sample))
+        if (!earlier || earlier->is_shielded || own.what.kind == GUARDED_REPORT || samples_equal(earlier, sample))
             continue;
         *sample = *earlier;
         sample->what = own.what;
+        sample->is_shielded = own.is_shielded;
+        sample->id = own.id;
         FOR_EACH (edit, &older.edits)
             if (equal(edit->to.what.path, own.what.path))
                 PUSH(&snapshot->edits, *edit);

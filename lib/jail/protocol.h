@@ -14,15 +14,13 @@ typedef enum {
     JAIL_STOPPED,    /* from `enter`: the command stopped on this signal, and the whole jail is now stopped */
     JAIL_ENDED,      /* from `enter`: the wait status and "CPU_MS PEAK_BYTES"; all processes have exited */
     JAIL_EXECUTED,   /* from `enter`: the path of a program being executed */
+    JAIL_NESTING,    /* from `enter`: the jail is about to make its first user namespace */
     JAIL_DESCRIPTOR, /* carries the descriptor for this number; any text is a read-only mount to open instead */
     JAIL_GO,
     JAIL_SIGNAL,
     JAIL_CONTINUE,
     JAIL_TERMINATE, /* send this signal to every process */
 } JailMessage;
-
-/* The text of JAIL_ENDED ends with this if the jail is known to have made no namespace of its own. */
-#define JAIL_NEVER_NESTED " flat"
 
 enum { JAIL_FRAME_MAX = 8192 };
 

@@ -1,14 +1,16 @@
 /*
  * A file that changes while every task in the jail is asleep was changed by someone else. The kernel counts how often
- * each task has run, so we can prove that, and then tell the guard to leave the change alone.
+ * each task has run, so we can prove that, and then tell the guard that the change is not this jail's.
  */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "base/files.h"
 #include "base/path.h"
+#include "base/process.h"
 #include "base/system.h"
 #include "launch/steps.h"
 
@@ -89,13 +91,32 @@ static Samples look(IdleWatch *watch, const Snapshot *wanted)
     return samples;
 }
 
-/* If it cannot be recorded, the change is set aside like any other. */
+/* Loading takes memory that is never freed, and a run may last for days. So a child does it. */
+static void tell_runs(const Guard *guard, const Edit *edit)
+{
+    AUTO_FREE char *dir = path_parent(guard->file);
+    AUTO_STRINGS Strings files = snapshot_files(dir), concerned = {0};
+    FOR_EACH (file, &files) {
+        Snapshot snapshot = {0};
+        if (snapshot_load(*file, &snapshot) && snapshot_can_change(&snapshot, edit->to.what.path))
+            strings_add(&concerned, *file);
+    }
+    FOR_EACH (file, &concerned)
+        (void)snapshot_add_alibi(*file, &(Alibi){*edit, guard->run_id, (uint32_t)concerned.count});
+}
+
+/* The change may be another jail's, so every such run is told. If that fails, it is set aside like any other. */
 static void record_edit(const Guard *guard, const Sample *from, const Sample *to)
 {
     const Sample nothing = sample_of_nothing(from ? from->what : to->what);
     const Edit edit = {from ? *from : nothing, to ? *to : nothing};
-    if (!samples_same(&edit.from, &edit.to))
-        (void)snapshot_append(guard->file, &edit);
+    const pid_t child = samples_same(&edit.from, &edit.to) ? -1 : fork();
+    if (child == 0) {
+        tell_runs(guard, &edit);
+        _exit(0);
+    }
+    if (child > 0)
+        (void)wait_for(child);
 }
 
 static void record_edits(const Guard *guard, const Samples *before, const Samples *after)

@@ -119,8 +119,7 @@ bool keep_covered(const LaunchSpec *spec, const Jail *jail, const Watch *watch)
 static void watch_nearest_dir(int changes, const char *path)
 {
     AUTO_FREE char *dir = path_parent(path);
-    if (inotify_add_watch(changes, dir, IN_CREATE | IN_MOVED_TO | IN_ONLYDIR) < 0 && errno == ENOENT &&
-        !equal(dir, "/"))
+    if (inotify_add_watch(changes, dir, NAME_EVENTS) < 0 && errno == ENOENT && !equal(dir, "/"))
         watch_nearest_dir(changes, dir);
 }
 
@@ -161,5 +160,6 @@ bool masks_tend(MaskWatch *watch)
         if (!keep_covered(watch->spec, watch->jail, item))
             return false;
     }
+    autorun_tend(watch->launch);
     return secrets_tend(watch->launch, watch->changes) && worktrees_tend(watch);
 }

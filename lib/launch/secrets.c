@@ -261,13 +261,27 @@ static void note_if_deleted(Secrets *secrets, Followed *item)
         PUSH(&secrets->changes.added, secret_by_path(file));
 }
 
-static bool follow_file(Launch *launch, Followed *item)
+/* If a watch cannot be added, the rounds make up for it. */
+static void watch_for_moves(const LaunchSpec *spec, int changes, const char *path)
+{
+    if (changes < 0 || !path_beneath(path, spec->project))
+        return;
+    AUTO_FREE char *top = fd_link(spec->draft.real);
+    AUTO_FREE char *real = path_join(top, path_relative(path, spec->project));
+    AUTO_FREE char *parent = path_parent(path);
+    (void)inotify_add_watch(changes, real, IN_MOVE_SELF | IN_DONT_FOLLOW);
+    watch_for_moves(spec, changes, parent);
+}
+
+static bool follow_file(Launch *launch, Followed *item, int changes)
 {
     AUTO_FREE char *path = item->is_under_draft ? fd_path(item->file) : present_path(item->file);
     if (!path) {
         note_if_deleted(&launch->secrets, item);
         return true;
     }
+    if (item->is_under_draft)
+        watch_for_moves(launch->spec, changes, path);
     /* If it has left the project, the next launch says that it cannot be found. */
     if (is_remembered(item) && !equal(path, item->secret.real) && path_beneath(path, launch->spec->secrets.top)) {
         note_move(&launch->secrets, item, path);
@@ -284,7 +298,7 @@ static char *place_of(const Followed *item, int changes)
     if (!dir)
         return xstrdup(item->secret.real);
     if (changes >= 0)
-        (void)inotify_add_watch(changes, dir, IN_CREATE | IN_MOVED_TO | IN_ONLYDIR); /* the rounds make up for it */
+        (void)inotify_add_watch(changes, dir, NAME_EVENTS); /* the rounds make up for it */
     return path_join(dir, item->name);
 }
 
@@ -325,7 +339,7 @@ bool secrets_tend(Launch *launch, int changes)
     Secrets *secrets = &launch->secrets;
     bool is_safe = true;
     FOR_EACH (item, &secrets->followed)
-        is_safe = is_safe && follow_file(launch, item);
+        is_safe = is_safe && follow_file(launch, item, changes);
     for (size_t i = 0, count = secrets->followed.count; i < count; i++)
         is_safe = is_safe && follow_name(launch, i, changes);
     drop_finished(secrets);

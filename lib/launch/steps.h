@@ -103,6 +103,8 @@ void draft_finish(Launch *launch);
 /* autorun.c */
 void autorun_prepare(Launch *launch);
 void autorun_start(Launch *launch);
+/* A part of each round of masks_tend. */
+void autorun_tend(Launch *launch);
 void autorun_finish(Launch *launch);
 void autorun_ask(Launch *launch);
 
@@ -252,6 +254,9 @@ typedef struct {
     int changes; /* inotify, or -1 */
     int64_t next_check;
 } MaskWatch;
+
+/* What the directories of watched names are watched for. */
+#define NAME_EVENTS (IN_CREATE | IN_MOVED_TO | IN_DELETE | IN_MOVED_FROM | IN_ONLYDIR)
 
 MaskWatch masks_watch(Launch *launch);
 /* False if the run must stop. */

@@ -173,7 +173,6 @@ static bool await_event(const Launch *launch, const MaskWatch *masks, const Idle
 static void note_summary(Launch *launch, const char *text)
 {
     char *rest;
-    launch->guard.never_nested = ends_with(text, JAIL_NEVER_NESTED);
     launch->usage.cpu_ms = MAX(launch->usage.cpu_ms, strtoull(text, &rest, 10));
     launch->usage.memory = MAX(launch->usage.memory, strtoull(rest, NULL, 10));
     launch->usage.processes = MAX(launch->usage.processes, 1);
@@ -199,6 +198,8 @@ int jail_supervise(Launch *launch)
             stop_with_command(jail, caller, news.number);
         if (spoke && news.type == JAIL_EXECUTED)
             audit_exec(launch, news.text);
+        if (spoke && news.type == JAIL_NESTING)
+            guard_expose(&launch->guard, "/");
         if (spoke && news.type == JAIL_ENDED)
             note_summary(launch, news.text);
         if ((jail->is_empty = spoke && news.type == JAIL_ENDED))
@@ -213,5 +214,8 @@ int jail_supervise(Launch *launch)
             idle_tend(&idle, launch);
     }
     idle_end(&idle);
+    /* News of nesting may be among what the jail has said and we have not read. */
+    if (!jail->is_empty && launch->spec->guard.can_nest)
+        guard_expose(&launch->guard, "/");
     return ending.signal ? W_EXITCODE(ending.status, 0) : status;
 }

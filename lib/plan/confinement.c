@@ -77,14 +77,12 @@ static void watch_programs(const Gaps *gaps)
         notice(gaps->notices, "AUDIT_EXEC cannot be had here (%s). To fix: %s", supervisor->detail, supervisor->fix);
 }
 
-/* If the jail never nests, a shielded file that was replaced is the work of someone outside, and the guard leaves it.
- */
+/* Until the jail nests, a shielded file that is replaced is the work of someone outside, and the guard leaves it. */
 static void watch_nesting(const Gaps *gaps, const GuardPlan *guard)
 {
     FilterShape *filter = &gaps->out->filter;
     FOR_EACH (sample, &guard->wanted.samples)
-        if (sample->is_shielded && guard->wanted.can_nest && gaps->supervisor->works &&
-            filter->level != SECCOMP_LEVEL_OFF)
+        if (sample->is_shielded && guard->can_nest && gaps->supervisor->works && filter->level != SECCOMP_LEVEL_OFF)
             filter->needs |= NEED_NESTING | NEED_SUPERVISOR;
 }
 

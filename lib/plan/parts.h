@@ -112,8 +112,8 @@ void warn_of_unfiltered(const Survey *survey, const View *view, Notices *notices
 
 /* Phase 8, what follows from the view. */
 bool can_make_namespaces(const Policy *policy);
-/* Whether the jail could rename a mount point there. */
-bool can_move(const Policy *policy, const View *view, const char *path);
+/* Whether only a mount keeps the jail from changing the host's file there. */
+bool is_in_writable_tree(const View *view, const char *path);
 Copies plan_copies(const Policy *policy, const Survey *survey, const View *view);
 GuardPlan plan_guard(const Policy *policy, const Survey *survey, const View *view);
 GitPlan plan_git(const Policy *policy, const Survey *survey, Environment *env);

@@ -12,8 +12,6 @@ int make_ruleset(const JailSpec *spec);
 int confine_command(const JailSpec *spec, int ruleset);
 
 bool supervisor_start(const JailSpec *spec, int listener);
-/* False only if the syscall supervisor has watched for new user namespaces, and has seen none. */
-bool jail_may_have_nested(const JailSpec *spec);
 
 typedef struct {
     int number; /* the descriptor's number in the command */

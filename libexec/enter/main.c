@@ -76,14 +76,13 @@ static PassedList receive_descriptors(void)
     }
 }
 
-static char *summary(const JailSpec *spec)
+static char *summary(void)
 {
     struct rusage used = {0};
     struct timeval cpu;
     (void)getrusage(RUSAGE_CHILDREN, &used);
     timeradd(&used.ru_utime, &used.ru_stime, &cpu);
-    return format("%lld %lld%s", cpu.tv_sec * 1000LL + cpu.tv_usec / 1000, used.ru_maxrss * 1024LL,
-                  jail_may_have_nested(spec) ? "" : JAIL_NEVER_NESTED);
+    return format("%lld %lld", cpu.tv_sec * 1000LL + cpu.tv_usec / 1000, used.ru_maxrss * 1024LL);
 }
 
 int main(int argc, char **argv)
@@ -113,6 +112,6 @@ int main(int argc, char **argv)
     FOR_EACH (item, &passed)
         if (item->original >= 0 && lseek(item->original, lseek(item->fd, 0, SEEK_CUR), SEEK_SET) < 0)
             warn("the place in the file on descriptor %d is lost", item->number);
-    AUTO_FREE char *used = summary(&spec);
+    AUTO_FREE char *used = summary();
     _exit(jail_send(JAIL_CONTROL_FD, JAIL_ENDED, status, used, NULL, 0) ? EXIT_SUCCESS : EXIT_OUR_FAILURE);
 }

@@ -57,17 +57,19 @@ static bool makes_namespace(const Syscall *call)
            call->number == SYS_unshare;
 }
 
-bool jail_may_have_nested(const JailSpec *spec)
+/* The launcher must know before any call goes ahead, so the flag is set only once the message is sent. */
+static long announce_nesting(void)
 {
-    return !(spec->needs & NEED_NESTING) || supervisor.has_nested;
+    if (!supervisor.has_nested && !jail_send(JAIL_CONTROL_FD, JAIL_NESTING, 0, NULL, NULL, 0))
+        return -EIO;
+    supervisor.has_nested = true;
+    return GO_AHEAD;
 }
 
 static long handle(const Syscall *call)
 {
-    if (makes_namespace(call)) {
-        supervisor.has_nested = true;
-        return GO_AHEAD;
-    }
+    if (makes_namespace(call))
+        return announce_nesting();
     for (size_t i = 0; i < COUNT(handlers); i++)
         if (handlers[i].number == call->number)
             return handlers[i].handle(call);

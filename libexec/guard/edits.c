@@ -119,7 +119,7 @@ void announce_edit(const char *state, const Edit *edit)
     AUTO_FREE char *dir = path_join(state, "pending");
     AUTO_STRINGS Strings files = snapshot_files(dir);
     FOR_EACH (file, &files)
-        (void)snapshot_append(*file, edit);
+        (void)snapshot_add_edit(*file, edit);
 }
 
 /* If the edit was made to a file that a jail had already changed, only its own keys count. */

@@ -26,12 +26,16 @@ static bool is_checkout(const char *line)
     return false;
 }
 
-bool checked_out_since(const Snapshot *snapshot, const Repository *repository)
+static Strings logged_since(const Snapshot *snapshot, const Repository *repository)
 {
     AUTO_FREE char *path = path_join(repository->git_dir, "logs/HEAD");
     AUTO_FREE char *log = read_text(AT_FDCWD, path);
-    AUTO_STRINGS Strings lines =
-        split(log && strlen(log) > snapshot->reflog_size ? log + snapshot->reflog_size : NULL, "\n");
+    return split(log && strlen(log) > snapshot->reflog_size ? log + snapshot->reflog_size : NULL, "\n");
+}
+
+bool checked_out_since(const Snapshot *snapshot, const Repository *repository)
+{
+    AUTO_STRINGS Strings lines = logged_since(snapshot, repository);
     FOR_EACH (line, &lines)
         if (is_checkout(*line))
             return true;
@@ -43,7 +47,7 @@ typedef struct {
     struct stat file;
     bool matches;
     size_t hash_size;
-    Buf object; /* the path of its loose object */
+    Buf object; /* its id, as text */
 } Search;
 
 static bool compare_entry(const IndexEntry *entry, void *state)
@@ -51,7 +55,7 @@ static bool compare_entry(const IndexEntry *entry, void *state)
     Search *search = state;
     const int order = strcmp(entry->name, search->name);
     for (size_t i = 0; order == 0 && i < search->hash_size; i++)
-        buf_format(&search->object, "%s%02x", i == 0 ? "objects/" : i == 1 ? "/" : "", entry->id[i]);
+        buf_format(&search->object, "%02x", entry->id[i]);
     if (order == 0)
         search->matches = entry->size == (uint32_t)search->file.st_size &&
                           entry->seconds == (uint32_t)search->file.st_mtim.tv_sec &&
@@ -59,16 +63,49 @@ static bool compare_entry(const IndexEntry *entry, void *state)
     return order < 0;
 }
 
-/* `git add` stores an object after its file was written, and a checkout writes the file from one that was there. */
-static bool is_from_older_object(const Repository *repository, const Search *search)
+/* A packed object is taken to be as old as the oldest pack, which `git gc` replaces and a fetch does not. */
+static uint64_t stored_time(const Repository *repository, const char *id)
 {
-    const uint64_t loose = change_time(repository->common_dir, search->object.data);
-    return (loose ? loose : change_time(repository->common_dir, "objects/pack")) < nanoseconds(search->file.st_ctim);
+    AUTO_FREE char *name = format("objects/%.2s/%s", id, id + strnlen(id, 2));
+    AUTO_FREE char *dir = path_join(repository->common_dir, "objects/pack");
+    AUTO_STRINGS Strings packs = {0};
+    uint64_t oldest = change_time(repository->common_dir, name);
+    if (!oldest)
+        list_dir(AT_FDCWD, dir, &packs);
+    FOR_EACH (pack, &packs) {
+        const uint64_t stored = ends_with(*pack, ".pack") ? change_time(dir, *pack) : 0;
+        if (stored && (!oldest || stored < oldest))
+            oldest = stored;
+    }
+    return oldest;
+}
+
+static bool committed_between(const Snapshot *snapshot, const Repository *repository, uint64_t first, uint64_t last)
+{
+    AUTO_STRINGS Strings lines = logged_since(snapshot, repository);
+    FOR_EACH (line, &lines) {
+        AUTO_STRINGS Strings words = split(*line, " ");
+        const uint64_t made =
+            words.count > 1 && strstr(*line, "\tcommit") ? stored_time(repository, words.items[1]) : 0;
+        if (made >= first && made <= last)
+            return true;
+    }
+    return false;
+}
+
+/*
+ * `git add` stores an object after its file was written, and a checkout writes the file from one that was there. A new
+ * object that was followed by a commit may be the jail's own, even if git has written the file again since.
+ */
+static bool is_from_others_object(const Snapshot *snapshot, const Repository *repository, const Search *search)
+{
+    const uint64_t stored = stored_time(repository, search->object.data), written = nanoseconds(search->file.st_ctim);
+    return stored < written && (stored < snapshot->began || !committed_between(snapshot, repository, stored, written));
 }
 
 /*
  * A checkout writes the file before the reflog. A file that is newer than the reflog was written by something else. A
- * reftable repository compresses its reflog, so there the object's age stands in for what the reflog says.
+ * reftable repository compresses its reflog, so there only its time is known.
  */
 bool came_with_checkout(const Snapshot *snapshot, const Repository *repository, const char *path)
 {
@@ -81,7 +118,7 @@ bool came_with_checkout(const Snapshot *snapshot, const Repository *repository, 
     Search search = {.name = path_relative(path, repository->top), .hash_size = repository->hash_size};
     if (lstat(path, &search.file) == 0 && nanoseconds(search.file.st_ctim) <= logged)
         index_walk(repository->git_dir, repository->hash_size, INDEX_MAX, compare_entry, &search);
-    return search.matches && (!tables || is_from_older_object(repository, &search));
+    return search.matches && is_from_others_object(snapshot, repository, &search);
 }
 
 static bool add_gitlink(const IndexEntry *entry, void *names)

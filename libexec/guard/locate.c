@@ -64,6 +64,7 @@ Whereabouts locate_project(const Circumstances *known, Snapshot *snapshot)
         move_path(&sample->what.path, from, to);
     move_paths(&snapshot->known_dirs, from, to);
     move_paths(&snapshot->unguarded, from, to);
+    move_paths(&snapshot->exposed, from, to);
     snapshot->project = to;
     return PROJECT_FOUND;
 }

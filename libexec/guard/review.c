@@ -298,11 +298,16 @@ static void review_sample(Review *state, Guarded file)
 static void report_outside_change(const Review *state, const Sample *before)
 {
     Risks risks;
-    if (!risks_of(before->what, &risks))
+    const Sample now = sample_forced(before->what), known = after_edits(*before, &state->edits);
+    if (now.found == FOUND_NOTHING || samples_equal(&known, &now))
         return;
-    const Sample now = sample_forced(before->what);
+    if (!risks_of(before->what, &risks)) {
+        report(GUARD_REPORTED, before->what.path,
+               "was replaced outside the jail and is left as it is; it can run programs");
+        return;
+    }
     AUTO_FREE char *names = NULL;
-    AUTO_FREE char *clean = without_new_keys(state, &risks, before, &now, &names);
+    AUTO_FREE char *clean = without_new_keys(state, &risks, &known, &now, &names);
     AUTO_FREE char *text =
         format("was changed outside the jail and is left as it is; these keys run programs: %s", names);
     if (*names)
@@ -310,14 +315,14 @@ static void report_outside_change(const Review *state, const Sample *before)
 }
 
 /*
- * A mount keeps the jail from writing a shielded file, and only a nested sandbox could put another in its place. A git
- * directory is only kept from being replaced, and a jail that still ran would have seen the new one.
+ * A mount keeps the jail from writing a shielded file, and until that is exposed, from putting another in its place. A
+ * git directory is only kept from being replaced, and a jail that still ran would have seen the new one.
  */
 static void judge_identity(Review *state, const Sample *sample)
 {
     const char *path = sample->what.path;
     const bool is_same = same_id(file_id_at(path, 0), sample->id);
-    const bool is_persons = sample->is_shielded && (!state->snapshot->can_nest || state->known->never_nested);
+    const bool is_persons = sample->is_shielded && !within_any(path, &state->snapshot->exposed);
     if (sample->what.kind != GUARDED_GIT_DIRECTORY) {
         if (is_same || is_persons)
             strings_add(&state->untouched, path);

@@ -8,6 +8,12 @@ load ../lab/checks
 load ../lab/guard
 
 VSCODE=.vscode/settings.json
+PENDING=$USER_HOME/.local/state/agent-sandbox/pending
+
+# The launcher has noted in the run's snapshot that no mount is left on that path.
+is_exposed() {
+    tail -qc $((${#1} + 1)) "$PENDING"/* | grep -aqF "$1"
+}
 
 ## Whose change is it?
 
@@ -30,6 +36,29 @@ VSCODE=.vscode/settings.json
     [[ ! -e .exrc ]]
 }
 
+@test "an edit outside two sleeping jails is kept, and a third jail's plant is not taken for one" {
+    as_user sh -c 'echo one >.envrc; git add .; git commit -qm envrc'
+    as_user mkfifo "$SCRATCH/go"
+    background as-user agent-sandbox -q --rw "$SCRATCH/go" sh -c "read -r _ <$SCRATCH/go; echo evil >.envrc"
+    first=$!
+    HELD_PID=$first wait_for watches_project
+    sleep_in_jail true
+    as_user sh -c 'echo two >new; mv new .envrc'
+    wait_for eval '[[ $(cat "$PENDING"/* | grep -ao two | wc -l) == 4 ]]'
+    wake_jail
+    [[ -z $output && $(<.envrc) == two ]]
+    # The sleeping jail sees this plant come, and is stopped while it goes.
+    hold_jail 'echo planted >.envrc; sleep 1; echo two >.envrc'
+    touch "$SCRATCH/signals/go"
+    wait_for grep -aq planted "$PENDING"/*
+    kill -STOP $first
+    release_jail
+    echo | as_user tee "$SCRATCH/go" >/dev/null
+    kill -CONT $first
+    wait $first
+    [[ $(<.envrc) == two ]]
+}
+
 @test "a jail that starts later does not undo what an idle one kept" {
     sleep_in_jail true
     as_user git config alias.mine status
@@ -45,10 +74,60 @@ VSCODE=.vscode/settings.json
     hold_jail true --agent claude
     as_user sed -i s/one/two/ .envrc
     release_jail
+    says '.envrc was replaced outside'
     [[ $(<.envrc) == two ]]
     run -0 jail --agent claude bash -ec "echo evil >new; $RENAME . new .envrc"
     says 'set aside' .envrc
     [[ $(<.envrc) == two ]]
+}
+
+@test "a read-only file that is removed outside leaves its name free to create, and that is set aside" {
+    user_file .envrc mine
+    hold_jail 'echo planted >.envrc'
+    as_user rm .envrc
+    wait_for is_exposed "$PROJECT/.envrc"
+    release_jail
+    says 'set aside' .envrc
+    never_says Read-only
+    [[ ! -e .envrc || $(<.envrc) == mine ]]
+}
+
+@test "another jail's plant, which was read-only in this one, is not put back in place of this one's" {
+    signals=$SCRATCH/first
+    as_user mkdir $signals
+    background as-user agent-sandbox -q --rw $signals sh -c "echo one >.envrc; until [ -e $signals/go ]; do sleep 0.05; done"
+    first=$!
+    wait_for test -s .envrc
+    hold_jail 'echo two >.envrc'
+    touch $signals/go
+    wait $first
+    wait_for is_exposed "$PROJECT/.envrc"
+    release_jail
+    says 'set aside' .envrc
+    [[ ! -e .envrc ]]
+}
+
+@test "the jail's own commit is no checkout, whatever git does next" {
+    plant='echo evil >.envrc; git add .envrc'
+    for script in "git reset -q --hard HEAD~; $plant; git commit -qm x" \
+        "$plant; git commit -qm x; git commit -qm y --allow-empty; git reset -q --hard HEAD~" \
+        "$plant; git switch -q --detach HEAD~" \
+        "$plant; git commit -qm x; git switch -q --detach HEAD~; git switch -q -" \
+        "$plant; git commit -qm x; git gc -q; git switch -q --detach HEAD~; git switch -q -"; do
+        as_user sh -ec 'git switch -qfC main $(git rev-list --max-parents=0 HEAD); git commit -qm two --allow-empty'
+        run -0 jail sh -ec "${script/evil/evil$RANDOM}"
+        says 'set aside' .envrc
+        [[ ! -e .envrc ]]
+    done
+}
+
+@test "what a pull brings is left in place, with the jail's commits before and after it" {
+    as_user git clone -q . "$SCRATCH/remote"
+    as_user sh -ec 'cd "$1"; echo theirs >.envrc; git add .; git commit -qm envrc' sh "$SCRATCH/remote"
+    run -0 jail --ro "$SCRATCH/remote" sh -ec "touch a; git add a; git commit -qm a; git pull -q --rebase $SCRATCH/remote
+        touch b; git add b; git commit -qm b"
+    says '.envrc changed with a git checkout'
+    [[ $(<.envrc) == theirs ]]
 }
 
 @test "two jails do not put back each other's plant" {

@@ -238,6 +238,33 @@ holds() {
     holds $STATE_FILE '. == {mcpServers: {mine: {}}, tips: 1}'
 }
 
+@test "after a kill, a hook that the user has saved by rename stays, unless the jail had nested" {
+    user_file $SETTINGS '{}'
+    kill_jail true --agent claude
+    as_user sed -i 's/{}/{"statusLine": {"command": "mine"}}/' $SETTINGS
+    run -0 ctl gc
+    never_says 'set aside'
+    holds $SETTINGS '.statusLine.command == "mine"'
+    kill_jail "cd ~/.claude; sed s/mine/evil/ settings.json >new; $RENAME . new settings.json; sleep 0.3" --agent claude
+    holds $SETTINGS '.statusLine.command == "evil"'
+    run -0 ctl gc
+    says 'set aside'
+    holds $SETTINGS '.statusLine.command == "mine"'
+}
+
+@test "a killed run whose home has been deleted is warned of only once" {
+    as_user mkdir $SCRATCH/home
+    background as-user env HOME=$SCRATCH/home agent-sandbox -q --agent claude sh -c 'echo {\"a\":1} >~/.claude.json; touch ready; exec sleep 300'
+    wait_for test -e ready
+    kill -KILL $!
+    wait_for nothing_runs
+    rm -rf $SCRATCH/home
+    run -0 jail true
+    says .claude.json 'set aside'
+    run -0 jail true
+    [[ -z $output ]]
+}
+
 @test "the merge waits for the program's own lock, and takes over a stale one" {
     hold_jail "$(edit $STATE_FILE '.jail = 1')" --agent claude
     as_user mkdir $STATE_FILE.lock

@@ -72,12 +72,12 @@ static bool is_shielded(Verdict verdict)
            (verdict.rule->promise == PROMISE_HOOKS || verdict.rule->promise == PROMISE_PROJECT_SECRETS);
 }
 
-/* Only what the jail can change is compared. Granting that very path is how a person opts out. */
+/* Only what the jail can change, or could if its mount went, is compared. Granting that very path opts out. */
 static bool is_compared(const Policy *policy, const View *view, const char *path)
 {
     const Verdict verdict = view_verdict(view, path);
     if (is_shielded(verdict))
-        return can_move(policy, view, path);
+        return is_in_writable_tree(view, path);
     return verdict.access == ACCESS_WRITE && (!equal(verdict.path, path) || verdict.rule->kind != RULE_WRITE ||
                                               verdict.rule->automatic || policy->admin_set[KEY_AUTORUN_GUARD]);
 }
@@ -108,9 +108,7 @@ static void add_absent_denials(const Policy *policy, const Survey *survey, const
 
 GuardPlan plan_guard(const Policy *policy, const Survey *survey, const View *view)
 {
-    Snapshot wanted = {.run_id = survey->places.run_id,
-                       .project = policy->project,
-                       .can_nest = survey->backend->has_user_namespace && can_make_namespaces(policy)};
+    Snapshot wanted = {.run_id = survey->places.run_id, .project = policy->project};
     const GuardedList files =
         policy_choice(policy, KEY_AUTORUN_GUARD) == GUARD_OFF ? (GuardedList){0} : real_paths(survey);
     FOR_EACH (file, &files) {
@@ -126,15 +124,13 @@ GuardPlan plan_guard(const Policy *policy, const Survey *survey, const View *vie
     }
     /* After a kill the draft is no longer mounted, and the review must not take the real project for it. */
     if (survey->request.draft_tree)
-        wanted = (Snapshot){.run_id = wanted.run_id,
-                            .project = survey->places.run_dir,
-                            .can_nest = wanted.can_nest,
-                            .samples = wanted.samples};
+        wanted = (Snapshot){.run_id = wanted.run_id, .project = survey->places.run_dir, .samples = wanted.samples};
     /* A jail that can write above the project could put another directory in its place. Then the path is what counts.
      */
     return (GuardPlan){.wanted = wanted,
                        .copies = plan_copies(policy, survey, view),
                        .git_dir = survey->repository.git_dir,
+                       .can_nest = survey->backend->has_user_namespace && can_make_namespaces(policy),
                        .follows_project =
                            !survey->request.draft_tree && verdict_above(view, policy->project).access != ACCESS_WRITE,
                        .is_required = policy->admin_set[KEY_AUTORUN_GUARD]};

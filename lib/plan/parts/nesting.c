@@ -22,11 +22,11 @@ bool can_make_namespaces(const Policy *policy)
     return policy_bool(policy, KEY_NESTED_SANDBOXES) || policy_choice(policy, KEY_SECCOMP) == SECCOMP_LEVEL_OFF;
 }
 
-bool can_move(const Policy *policy, const View *view, const char *path)
+bool is_in_writable_tree(const View *view, const char *path)
 {
     FOR_EACH (op, &view->ops)
         if (op->kind == OP_BIND_WRITE && op->from_host && path_beneath(path, op->path))
-            return can_make_namespaces(policy);
+            return true;
     return false;
 }
 
@@ -42,8 +42,8 @@ static RiskRank rank_of(const Rule *rule)
 
 static void weigh(const Policy *policy, const View *view, const Watch *watch, Risk *worst)
 {
-    if (!watch->cover && rank_of(watch->rule) > worst->rank && can_move(policy, view, watch->path) &&
-        path_own_type(view->rules.paths, watch->path))
+    if (!watch->cover && rank_of(watch->rule) > worst->rank && can_make_namespaces(policy) &&
+        is_in_writable_tree(view, watch->path) && path_own_type(view->rules.paths, watch->path))
         *worst = (Risk){rank_of(watch->rule), watch->path, watch->rule};
 }
 
