@@ -122,26 +122,28 @@ void announce_edit(const char *state, const Edit *edit)
         (void)snapshot_add_edit(*file, edit);
 }
 
-/* If the edit was made to a file that a jail had already changed, only its own keys count. */
-static Sample after_edit(Sample sample, const Edit *edit)
+/* A jail may have changed the file before the edit. So only the edit's own keys count, or a file that was accepted. */
+static Sample after_gap(const char *state, Sample sample, const Edit *edit)
 {
     Risks risks;
-    Sample result = edit->to;
-    if (!samples_equal(&sample, &edit->from)) {
-        const char *from = sample_text(&edit->from), *to = sample_text(&edit->to), *text = sample_text(&sample);
-        AUTO_FREE char *merged = from && to && text && risks_of(sample.what, &risks)
-                                     ? settings_merge(&(Merge){.risks = &risks}, from, to, text)
-                                     : NULL;
-        result = merged ? sample_with_text(&edit->to, merged) : sample;
-    }
+    if (!risks_of(sample.what, &risks))
+        return is_accepted(state, &edit->from, &edit->to) ? edit->to : sample;
+    const char *from = sample_text(&edit->from), *to = sample_text(&edit->to), *text = sample_text(&sample);
+    AUTO_FREE char *merged = from && to && text ? settings_merge(&(Merge){.risks = &risks}, from, to, text) : NULL;
+    return merged ? sample_with_text(&edit->to, merged) : sample;
+}
+
+static Sample after_edit(const char *state, Sample sample, const Edit *edit)
+{
+    Sample result = samples_equal(&sample, &edit->from) ? edit->to : after_gap(state, sample, edit);
     result.what = sample.what;
     return result;
 }
 
-Sample after_edits(Sample sample, const Edits *edits)
+Sample after_edits(const char *state, Sample sample, const Edits *edits)
 {
     FOR_EACH (edit, edits)
         if (equal(edit->to.what.path, sample.what.path))
-            sample = after_edit(sample, edit);
+            sample = after_edit(state, sample, edit);
     return sample;
 }

@@ -47,7 +47,7 @@ bool remember_accepted(const char *state, const Edit *edit);
 /* Tells the runs that are under way of a change that we are about to make, so that they do not undo it. */
 void announce_edit(const char *state, const Edit *edit);
 /* The sample as those edits have changed it. */
-Sample after_edits(Sample sample, const Edits *edits);
+Sample after_edits(const char *state, Sample sample, const Edits *edits);
 
 /* aside.c. These give false with errno. `owner` has the project, the run and both versions. */
 /* Moves the real file into a new slot, and puts `ours` in its place. */

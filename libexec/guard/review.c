@@ -146,7 +146,7 @@ static char *link_above(const Review *state, const char *path)
 
 static void review_change(Review *state, const Sample *first, const Sample *now)
 {
-    const Sample before = after_edits(*first, known_edits(state));
+    const Sample before = after_edits(state->dir, *first, known_edits(state));
     Risks risks;
     if (samples_equal(&before, now) || is_accepted(state->dir, &before, now))
         return;
@@ -298,7 +298,7 @@ static void review_sample(Review *state, Guarded file)
 static void report_outside_change(const Review *state, const Sample *before)
 {
     Risks risks;
-    const Sample now = sample_forced(before->what), known = after_edits(*before, &state->edits);
+    const Sample now = sample_forced(before->what), known = after_edits(state->dir, *before, &state->edits);
     if (now.found == FOUND_NOTHING || samples_equal(&known, &now))
         return;
     if (!risks_of(before->what, &risks)) {

@@ -156,6 +156,25 @@ is_exposed() {
     [[ $(as_user git config alias.x) == status ]]
 }
 
+@test "an accepted file stays though a running jail last knew an older version" {
+    signals=$SCRATCH/first
+    as_user mkdir $signals
+    as_user mkfifo $signals/wake
+    background as-user agent-sandbox -q --rw $signals sh -c "read -r _ <$signals/wake; rm .envrc
+        until [ -e $signals/go ]; do sleep 0.05; done"
+    first=$!
+    HELD_PID=$first wait_for watches_project
+    user_file .envrc older
+    wait_for grep -aq older "$PENDING"/*
+    echo | as_user tee $signals/wake >/dev/null
+    wait_for test ! -e .envrc
+    run -0 jail sh -c 'echo wanted >.envrc'
+    ctl accept
+    touch $signals/go
+    wait $first
+    [[ $(<.envrc) == wanted ]]
+}
+
 @test "accept takes an id's last part, shows a moved line, and merges with later keys" {
     as_user sh -c 'printf "%s\n" exit evil >.envrc; git add .; git commit -qm envrc'
     run -0 jail sh -c 'printf "%s\n" evil exit >.envrc; git config alias.x status'
