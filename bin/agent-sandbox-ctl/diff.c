@@ -141,9 +141,22 @@ static void print_json(const Task *task, const Strings *ignored)
     print_out(&out);
 }
 
+/* The patch would show the real file, and people paste patches to agents. */
+static bool is_hidden(Task *task, const Change *change, void *unused)
+{
+    (void)unused;
+    if (verdict_on(task, change->path).access != ACCESS_MASKED)
+        return false;
+    AUTO_FREE char *safe = escaped(change->path);
+    warn("%s is hidden from jails, so the patch leaves it out", safe);
+    return true;
+}
+
 static bool show_patch(Task *task, Error *error)
 {
-    Survey survey = *plan_to_judge(&task->options, NULL)->survey;
+    task->plan = plan_to_judge(&task->options, NULL);
+    drop_changes(task, is_hidden, NULL);
+    Survey survey = *task->plan->survey;
     survey.paths = host_path_map_like(&survey.paths);
     AUTO_FREE char *git = find_program(&survey, "git");
     if (!git)

@@ -72,7 +72,6 @@ static int text_beneath(const void *dir, const void *item)
     return path_beneath(*(char *const *)item, *(char *const *)dir) ? 0 : text_order(dir, item);
 }
 
-/* A file that the draft changed again after committing it is not held: the commits do not have that change. */
 static bool is_held(Task *task, const Change *change, void *state)
 {
     (void)task;
@@ -84,7 +83,10 @@ static bool is_held(Task *task, const Change *change, void *state)
     AUTO_FREE char *committed = path_join(held->committed, change->path);
     if (is_dir)
         return !change->drafted.st_mode;
-    return change->drafted.st_mode ? same_content(held->tree, change->path, AT_FDCWD, committed) : !exists(committed);
+    AUTO_FREE char *safe = escaped(change->path);
+    if (change->drafted.st_mode ? !same_content(held->tree, change->path, AT_FDCWD, committed) : exists(committed))
+        warn("the draft changed %s again after committing it. To bring that too, apply again after the merge", safe);
+    return true;
 }
 
 static void take_answers(Task *task, const Strings *answers, const Workshop *workshop)

@@ -68,7 +68,7 @@ int verb_apply(int argc, char **argv)
         say("applied all but %zu of the changes; the draft %s is kept until you discard it", task.held_back,
             task.draft.id);
     else
-        say("applied %zu change%s; the draft %s is %s", task.changes.count, task.changes.count == 1 ? "" : "s",
+        say("applied %zu change%s to files; the draft %s is %s", task.changes.count, task.changes.count == 1 ? "" : "s",
             task.draft.id, is_done ? "removed" : "kept");
     return task.held_back ? 1 : 0;
 }

@@ -16,6 +16,6 @@ void record_git_state(const Draft *draft);
 /* The git directories that have a record. */
 Strings recorded_repositories(const Draft *draft);
 
-/* These fill the new directory `to`, as share/git/apply.bash describes. False with errno. */
+/* These fill the new directory `to`, as libexec/jailed-git/apply.h describes. False with errno. */
 bool export_base_view(const Draft *draft, const char *repository, const char *to);
 bool export_repository(const Draft *draft, int real, const char *repository, const char *to);

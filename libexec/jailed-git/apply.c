@@ -45,9 +45,9 @@ bool has_file(const char *dir, const char *name)
 }
 
 /* Git claims to have the empty tree even where it is not stored, but fsck wants it stored. */
-static Strings new_objects(const Repo *repo, Git drafted)
+static Strings new_objects(const Repo *repo)
 {
-    AUTO_BUF Buf all = git_must(drafted, WORDS("cat-file", "--batch-all-objects", "--batch-check=%(objectname)"));
+    AUTO_BUF Buf all = git_must(repo->drafted, WORDS("cat-file", "--batch-all-objects", "--batch-check=%(objectname)"));
     if (strstr(all.data, tree_of(repo->git, "")))
         git_must(repo->git, WORDS("hash-object", "-w", "-t", "tree", "/dev/null"));
     AUTO_BUF Buf known = git_must(with_input(repo->git, &all), WORDS("cat-file", "--batch-check"));
@@ -62,9 +62,7 @@ static Strings new_objects(const Repo *repo, Git drafted)
 /* The objects are repacked, so git computes each one's name anew, and none replaces an object that the project has. */
 static void bring_objects(const Repo *repo, const char *views)
 {
-    Git drafted = in_view(repo->git, repo->draft_view);
-    drafted.objects = path_join(views, "objects");
-    AUTO_STRINGS Strings objects = new_objects(repo, drafted);
+    AUTO_STRINGS Strings objects = new_objects(repo);
     if (!objects.count)
         return;
     const char *list = format("%s\n", strings_join(&objects, "\n")), *path = path_join(views, "pack");
@@ -73,7 +71,7 @@ static void bring_objects(const Repo *repo, const char *views)
     AUTO_CLOSE const int pack = written < 0 ? -1 : open(path, O_RDONLY | O_CLOEXEC);
     if (pack < 0)
         die_errno("cannot make %s", path);
-    git_must_stream(drafted, WORDS("pack-objects", "-q", "--stdout"), names, written);
+    git_must_stream(repo->drafted, WORDS("pack-objects", "-q", "--stdout"), names, written);
     git_must_stream(repo->git,
                     objects.count < LOOSE_OBJECTS_MAX ? WORDS("unpack-objects", "-q") : WORDS("index-pack", "--stdin"),
                     pack, -1);
@@ -88,11 +86,15 @@ static void bring_repository(Repo *repo, const char *views)
     repo->git = (Git){.dir = common,
                       .objects = path_join(common, "objects"),
                       .shallow = has_file(repo->own_view, "shallow") ? path_join(repo->own_view, "shallow") : NULL};
+    repo->drafted = in_view(repo->git, repo->draft_view);
+    repo->drafted.objects = path_join(views, "objects");
     disable_filters(repo->git);
     open_view(repo->draft_view, common);
     bring_objects(repo, views);
     read_refs(repo);
     AUTO_STRINGS Strings checkouts = find_checkouts(repo);
+    if (is_dir(repo->base_view))
+        mend_stale_commits(repo);
     bring_other_refs(repo);
     FOR_EACH (dir, &checkouts)
         bring_checkout(repo, *dir);

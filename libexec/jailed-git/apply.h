@@ -26,6 +26,7 @@ typedef struct {
     const Map *changed; /* "quiet" or "conflict" for each changed path, which starts with a slash */
     const char *name;   /* the git directory, relative to the project */
     Git git;
+    Git drafted; /* with only the draft's own objects */
     const char *base_view, *draft_view, *own_view;
     Map base, draft, real; /* each reference's object */
     Map checked_out;       /* each branch's git directory */
@@ -60,6 +61,9 @@ void bring_ref(Repo *repo, const char *ref, RefVerdict verdict);
 void bring_other_refs(Repo *repo);
 void bring_stashes(const Repo *repo);
 void delete_refs(const Repo *repo);
+
+/* stale.c: adds a commit to each of the draft's branches that undoes newer commits of the user's by mistake. */
+void mend_stale_commits(Repo *repo);
 
 /* checkout.c */
 /* Fills `checked_out`, and returns the git directory of each work tree. */

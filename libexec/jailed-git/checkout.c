@@ -16,7 +16,8 @@ typedef struct {
     const char *place;  /* its git directory within the repository's: "" or /worktrees/NAME */
     const char *prefix; /* its work tree within the project: "" or a path with a leading slash */
     Head real, draft, base;
-    const char *busy; /* why its branch must not move, or NULL */
+    const char *indexed; /* the draft's commit as its index knows it, before any mending */
+    const char *busy;    /* why its branch must not move, or NULL */
     RefVerdict verdict;
 } Checkout;
 
@@ -173,7 +174,7 @@ static void switch_head(Checkout *checkout)
 static void bring_staged(const Checkout *checkout)
 {
     const Repo *repo = checkout->repo;
-    const char *change = change_to(repo, format("%s/index", checkout->place)), *commit = checkout->draft.commit;
+    const char *change = change_to(repo, format("%s/index", checkout->place)), *commit = checkout->indexed;
     if (!*change || !has_file(part_of(checkout, repo->own_view), "index") || checkout->busy)
         return;
     const Differences staged = differences(
@@ -210,7 +211,7 @@ static void hold_committed_files(const Checkout *checkout)
         if (file->kind != 'D')
             buf_add_string(&paths, file->path);
     }
-    /* A file that cannot be written out is not held, and is applied like any other. */
+    /* A file that cannot be written out is only taken to have changed since. */
     (void)git_works(
         with_input(with_scratch_index(git, checkout->draft.commit), &paths),
         WORDS("checkout-index", "-f", "-z", "--stdin", format("--prefix=%s/committed%s/", work, checkout->prefix)));
@@ -256,6 +257,9 @@ static void read_heads(Checkout *checkout)
     const char *base_view = part_of(checkout, repo->base_view);
     const Head real = checkout->real = head_in(checkout->git);
     checkout->draft = head_in(in_view(checkout->git, part_of(checkout, repo->draft_view)));
+    checkout->indexed = checkout->draft.commit;
+    if (*map_get(&repo->draft, checkout->draft.branch))
+        checkout->draft.commit = map_get(&repo->draft, checkout->draft.branch);
     const bool only_draft_switched = equal(change_to(repo, format("%s/HEAD", checkout->place)), "quiet");
     checkout->base = has_file(base_view, "HEAD")
                          ? head_in(in_view(checkout->git, base_view))
@@ -266,6 +270,7 @@ static void read_heads(Checkout *checkout)
         !equal(real.branch, checkout->base.branch) && *followed &&
         !equal(followed, map_get(&repo->base, real.branch))) {
         checkout->draft = (Head){real.branch, followed};
+        checkout->indexed = git_text(in_view(checkout->git, repo->draft_view), WORDS("rev-parse", real.branch));
         checkout->base = guessed_base(checkout, real.branch);
     }
 }

@@ -164,8 +164,11 @@ void put_aside(Repo *repo, const char *ref, const char *object, const char *reas
     }
     const bool must_switch = is_branch(ref) && !*map_get(&repo->checked_out, ref);
     const bool is_rewritten = !is_ancestor(repo->git, map_get(&repo->base, ref), object);
-    tell(repo, "conflict", "%s %s, so the draft's is the branch %s. To merge it: %sgit merge %s%s", short_name(ref),
-         reason, name, must_switch ? format("git switch %s && ", short_name(ref)) : "", name,
+    const char *now = map_get(&repo->real, ref);
+    const bool is_unrelated = *now && !git_works(repo->git, WORDS("merge-base", now, object));
+    tell(repo, "conflict", "%s %s, so the draft's is the branch %s. To merge it: %sgit merge %s%s%s", short_name(ref),
+         reason, name, must_switch ? format("git switch %s && ", short_name(ref)) : "",
+         is_unrelated ? "--allow-unrelated-histories " : "", name,
          is_rewritten ? format("; to take it instead of yours: git reset --keep %s", name) : "");
 }
 
@@ -181,7 +184,7 @@ void bring_ref(Repo *repo, const char *ref, RefVerdict verdict)
     else if (verdict == REF_SET && !set_ref(repo, ref, new))
         put_aside(repo, ref, new, "could not be written");
     else if (verdict == REF_SET && !is_remote(ref))
-        tell(repo, "done", "%s %s at %.12s", *now ? "fast-forwarded" : "created", short_name(ref), new);
+        tell(repo, "done", *now ? "fast-forwarded %s to %.12s" : "created %s at %.12s", short_name(ref), new);
 }
 
 void bring_other_refs(Repo *repo)

@@ -62,6 +62,91 @@ clashing_commits() {
     both clashing_commits
 }
 
+amends_and_edits() {
+    new_repository
+    outside "$(adds a)"
+    draft 'sed -i 1s/.*/top/ text; git commit -qa --amend -m amended; sed -i 30s/.*/unfinished/ text'
+    run -1 ctl apply
+    says 'changed text again'
+    is_sound
+    follow_advice 'instead of yours'
+    run -0 ctl apply
+    is_sound ' M text'
+    [[ $(grep '[a-z]' text | xargs) == 'top unfinished' && $(subjects) == 'amended first' ]]
+}
+
+@test "edits after a commit that arrives as a branch wait for the merge, and then follow" {
+    both amends_and_edits
+}
+
+@test "the advice merges a branch that has no commit in common" {
+    new_repository
+    draft 'touch a; git add a; git commit -q --amend -m amended'
+    run -1 ctl apply
+    follow_advice 'To merge it'
+    [[ -e a ]]
+}
+
+# resume SCRIPT
+resume() {
+    run -0 jail --draft="$(draft_ids)" bash -ec "$1"
+}
+
+commits_from_older_files() {
+    new_repository
+    draft 'sed -i 1s/.*/top/ text; git add text'
+    outside "sed -i 30s/.*/bottom/ text; echo mine >other; git add .; $(adds mine)"
+    resume 'git commit -qm drafted'
+    run -0 ctl apply
+    [[ $method == copy ]] || says 'restores your changes'
+    is_sound
+    [[ $(grep '[a-z]' text | xargs) == 'top bottom' && $(cat other mine | xargs) == 'mine mine' ]]
+}
+
+@test "a resumed draft's commit does not undo a commit that the user made in between" {
+    both commits_from_older_files
+}
+
+@test "nor does it on a new branch, or on one that the user has switched to" {
+    new_repository
+    draft 'sed -i 1s/.*/top/ text; git add text'
+    outside "$(adds mine)"
+    resume 'git switch -qc topic; git commit -qm drafted'
+    run -0 ctl apply
+    is_sound
+    [[ $(as_user git branch --show-current) == topic && -e mine ]]
+    outside "git switch -qc later; $(adds later); git switch -q topic"
+    draft 'echo new >other; git add other'
+    outside 'git switch -q later'
+    resume 'git commit -qm again'
+    run -0 ctl apply
+    is_sound
+    [[ $(<other) == new && -e later ]]
+}
+
+@test "a resumed draft can still revert the user's commit on purpose" {
+    new_repository
+    draft 'touch loose'
+    outside 'echo mine >other; git commit -qam mine'
+    resume 'git revert --no-edit HEAD'
+    run -0 ctl apply
+    never_says restores
+    is_sound '?? loose'
+    [[ $(<other) == old ]]
+}
+
+in_subdirectory() {
+    new_repository
+    outside 'mkdir sub; touch sub/file'
+    cd sub
+    draft 'git log --format=%s'
+    says first
+}
+
+@test "git finds the repository from a draft of a subdirectory" {
+    both in_subdirectory
+}
+
 prunes() {
     new_repository
     outside "git switch -qc topic; $(adds t); git switch -q main"

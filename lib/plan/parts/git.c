@@ -106,5 +106,8 @@ GitPlan plan_git(const Policy *policy, const Survey *survey, Environment *env)
     AUTO_FREE char *ours = git_includes(git.run_dir, true);
     AUTO_FREE char *both = git_parameters_join(given && strstr(given, ours) ? NULL : ours, given);
     environment_set(env, GIT_PARAMETERS, both);
+    /* A draft is a file system of its own, and git would not look above it for the repository. */
+    if (survey->request.draft_tree && repository->top && !equal(repository->top, policy->project))
+        environment_set(env, "GIT_DISCOVERY_ACROSS_FILESYSTEM", "1");
     return git;
 }
