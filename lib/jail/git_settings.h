@@ -11,6 +11,8 @@
 #define GIT_IGNORING_NAME "git-ignoring.conf"
 /* The worktrees that the jail has made in its private directories, one a line. */
 #define GIT_OWN_WORKTREES_NAME "git-worktrees"
+/* When each masked secret last changed: its path, and then "SECONDS:NANOSECONDS". Each ends with a NUL. */
+#define GIT_MASK_TIMES_NAME "git-mask-times"
 
 /* With these first arguments the stub is a clean filter, or a file system monitor. */
 #define GIT_FILTER_OPTION "--agent-sandbox-filter"

@@ -100,3 +100,22 @@ void git_add_mask(const LaunchSpec *spec, const char *path, bool is_dir)
     note_mask(spec, path, is_dir);
     write_all_settings(spec);
 }
+
+/* The stub cannot see the real files, but must know which of them have edits that git has not seen. */
+void git_write_times(const Launch *launch)
+{
+    static uint64_t written;
+    AUTO_BUF Buf times = {0};
+    struct stat info;
+    FOR_EACH (item, &launch->secrets.followed) {
+        if (item->is_under_draft || item->file < 0 || fstat(item->file, &info) < 0)
+            continue;
+        AUTO_FREE char *time = format("%lld:%ld", (long long)info.st_ctim.tv_sec, info.st_ctim.tv_nsec);
+        buf_add_string(&times, item->secret.real);
+        buf_add_string(&times, time);
+    }
+    const uint64_t hash = times.size ? hash_bytes(HASH_START, times.data, times.size) : 0;
+    AUTO_FREE char *path = path_join(launch->spec->shape.shared_dir, GIT_MASK_TIMES_NAME);
+    if (hash != written && replace_file(AT_FDCWD, path, times.data, times.size, S_IRUSR | S_IWUSR))
+        written = hash; /* otherwise the next round tries again */
+}

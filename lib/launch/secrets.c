@@ -102,7 +102,7 @@ static bool hold(Secrets *secrets, const FoundSecret *secret, const Rule *rule)
         die("there are too many project secrets to follow; raise `ulimit -n`, or narrow PROJECT_SECRETS");
     if (file < 0 || (secret->file.id.inode && !same_id(file_id_of(file), secret->file.id)))
         return false;
-    PUSH(&secrets->followed, (Followed){*secret, rule, take_fd(&file), take_fd(&dir), name, false});
+    PUSH(&secrets->followed, (Followed){*secret, rule, take_fd(&file), take_fd(&dir), name, secret->real, false});
     return true;
 }
 
@@ -194,6 +194,16 @@ static bool search_again(Launch *launch)
     return is_complete;
 }
 
+/* The scan has seen only the draft's version, whose identity means nothing to later launches. */
+static void remember_real_file(Launch *launch, KnownSecret known, int file)
+{
+    const LaunchSpec *spec = launch->spec;
+    known.id = file_id_of(file);
+    if (equal(known.tree, spec->project))
+        known.tree_id = file_id_of(spec->draft.real);
+    PUSH(&launch->secrets.changes.added, known);
+}
+
 /* An overlay draft shows the real project as it changes, so a secret that is moved there turns up without a mask. */
 static void follow_under_draft(Launch *launch, const FoundSecret *secret)
 {
@@ -203,9 +213,12 @@ static void follow_under_draft(Launch *launch, const FoundSecret *secret)
         return;
     allow_more_descriptors(&launch->secrets);
     const int file = open_no_links(spec->draft.real, path_relative(secret->real, spec->project), O_PATH, 0);
-    if (file >= 0)
-        PUSH(&launch->secrets.followed, (Followed){*secret, rule_for(&spec->view, secret->real), file, -1,
-                                                   path_name(secret->real), .is_under_draft = true});
+    if (file < 0)
+        return;
+    PUSH(&launch->secrets.followed, (Followed){*secret, rule_for(&spec->view, secret->real), file, -1,
+                                               path_name(secret->real), secret->real, .is_under_draft = true});
+    if (!secret->is_dir && equal(secret->real, secret->file.origin))
+        remember_real_file(launch, secret->file, file);
 }
 
 /* Another jail may have moved a secret since the Survey, so that the mask has missed it. */
@@ -226,6 +239,8 @@ void secrets_start(Launch *launch)
     FOR_EACH (secret, &secrets->planned.found)
         if (launch->spec->draft.dir)
             follow_under_draft(launch, secret);
+    store(secrets);
+    git_write_times(launch);
 }
 
 static bool is_remembered(const Followed *item)
@@ -344,24 +359,31 @@ bool secrets_tend(Launch *launch, int changes)
         is_safe = is_safe && follow_name(launch, i, changes);
     drop_finished(secrets);
     store(secrets);
+    if (launch->jail.pid)
+        git_write_times(launch);
     return is_safe;
 }
 
-/* Under another name, `git add -A` outside could commit the file, and a jail could then read it from the history. */
-static void tell_if_renamed(const Launch *launch, const Followed *item)
+/* At another path, `git add -A` outside could commit the file, and a jail could then read it from the history. */
+static void tell_of_moves(const Launch *launch)
 {
-    const char *path = item->secret.real;
-    AUTO_FREE char *backup = format("%s~", item->name);
-    if (item->file >= 0 && !equal(path_name(path), item->name) && !equal(path_name(path), backup))
-        warn("the hidden file %s was renamed to %s during the run. It stays hidden, but take care not to commit it",
-             item->name, path_relative(path, launch->spec->secrets.top));
+    AUTO_STRINGS Strings moved = {0};
+    FOR_EACH (item, &launch->secrets.followed) {
+        AUTO_FREE char *backup = format("%s~", item->first);
+        if (item->file >= 0 && !equal(item->secret.real, item->first) && !equal(item->secret.real, backup))
+            strings_add(&moved, item->secret.real);
+    }
+    AUTO_FREE char *list = secrets_text(&moved, launch->spec->project, TOLD_MAX);
+    if (moved.count)
+        warn("hidden files were moved during the run, and stay hidden as: %s. Check that .gitignore still covers them",
+             list);
 }
 
 void secrets_finish(Launch *launch)
 {
     (void)secrets_tend(launch, -1); /* with the jail gone there is nothing to mask */
+    tell_of_moves(launch);
     FOR_EACH (item, &launch->secrets.followed) {
-        tell_if_renamed(launch, item);
         close_at_exit(&item->file);
         close_at_exit(&item->dir);
     }

@@ -11,6 +11,7 @@ typedef struct {
     int file; /* -1 once it has been deleted */
     int dir;  /* with `name`, where an editor would save a new version; -1 once another entry has taken over */
     const char *name;
+    const char *first;   /* its path when this run found it */
     bool is_under_draft; /* `file` is in the real project, beneath a draft */
 } Followed;
 

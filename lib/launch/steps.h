@@ -266,6 +266,7 @@ bool keep_covered(const LaunchSpec *spec, const Jail *jail, const Watch *watch);
 
 /* git.c: the settings for git inside. keep_covered calls the second before it masks a path. */
 void git_write_settings(const LaunchSpec *spec);
+void git_write_times(const Launch *launch);
 void git_add_mask(const LaunchSpec *spec, const char *path, bool is_dir);
 
 /* worktrees.c: a part of each round of masks_tend. False if the run must stop. */

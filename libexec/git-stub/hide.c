@@ -93,7 +93,7 @@ static void mark_tracked(const Call *call, const Tree *tree)
 {
     AUTO_STRINGS Strings paths = tracked_paths(tree);
     if (paths.count)
-        mark_unchanged(call, &paths);
+        mark_unchanged(call, tree->top, &paths);
 }
 
 /* Git runs itself in each submodule, without the stub. A hook's GIT_INDEX_FILE is not a submodule's index. */
@@ -349,7 +349,8 @@ void hide_masks(Call *call)
     FOR_EACH (name, &tree.masks)
         if (is_dir(path_join(top, *name)) && access(path_join(top, *name), R_OK) < 0)
             strings_add(&to_ignore, *name);
-    mark_tracked(call, &tree);
+    if (!check_checkout(call, top, (Strings[]){tracked_paths(&tree)}))
+        mark_tracked(call, &tree);
     visit_submodules(&tree, &to_ignore);
     ignore(call, top, &to_ignore);
     for (size_t i = 0; i < COUNT(adjusters); i++)

@@ -58,6 +58,8 @@ int main(int argc, char **argv)
         return prune_worktrees(&call);
     if (equal(verb, "remove"))
         refuse_unseen_worktree(&call);
+    if (equal(call.command, "branch"))
+        refuse_unseen_branch(&call);
     if (!ignores_work_tree(call.command))
         hide_masks(&call);
     become_git(&call);

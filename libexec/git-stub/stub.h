@@ -45,10 +45,18 @@ Strings read_only_beneath(const char *dir);
 bool is_read_only(const char *path);
 
 /* tracked.c: has git take those entries of the index for unchanged. */
-void mark_unchanged(const Call *call, const Strings *paths);
+void mark_unchanged(const Call *call, const char *top, const Strings *paths);
 /* The same by a stronger flag, in a copy of the index, for a command that only reads it. */
 void assume_unchanged(const Call *call, const Strings *paths);
+/* The name of one whose real file has changed since git last saw it, or NULL. */
+const char *edited_mask(const Call *call, const char *top, const Strings *paths);
 int list_changes(const char *version);
+
+/*
+ * checkouts.c: dies if the command would come to harm at one of those tracked masks. True if git should see that they
+ * differ, and so make that decision itself.
+ */
+bool check_checkout(const Call *call, const char *top, const Strings *paths);
 
 /* hide.c: changes the call and git's settings so that git leaves the masks alone. */
 void hide_masks(Call *call);
@@ -56,6 +64,7 @@ void hide_masks(Call *call);
 /* filter.c */
 int clean_filter(const char *name);
 
-/* worktrees.c: for `git worktree prune`, and before `git worktree remove`. */
+/* worktrees.c: for `git worktree prune`, and before `git worktree remove` and `git branch`. */
 void refuse_unseen_worktree(const Call *call);
+void refuse_unseen_branch(const Call *call);
 int prune_worktrees(const Call *call);

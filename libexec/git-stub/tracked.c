@@ -48,22 +48,73 @@ static bool are_marked(const Call *call, const Strings *paths)
     return true;
 }
 
-/*
- * A file that is as new as the index may have been edited again within that second. Before git writes a newer index it
- * reads such a file, which it cannot do here. So the entry's times are cleared, and git outside will read it.
- * Each entry is listed as "H MODE OBJECT STAGE\tNAME", and five lines about it begin the next piece.
- */
-static bool clear_doubtful_times(const Call *call, const Strings *paths, time_t index_time)
+typedef struct {
+    const char *line, *name; /* "MODE OBJECT STAGE\tNAME" */
+    const char *details;     /* what `ls-files --debug` says of it */
+    const char *real_time;   /* the real file's change time, or NULL if the launcher has not told us */
+} Entry;
+typedef LIST(Entry) Entries;
+
+static const char *real_time_of(const char *top, const char *name)
 {
-    AUTO_STRINGS Strings pieces = list_entries(call, "-svz", "--debug", paths);
-    AUTO_BUF Buf doubtful = {0};
+    static Strings times;
+    AUTO_FREE char *file = jail_file(GIT_MASK_TIMES_NAME), *path = path_join(top, name);
+    AUTO_BUF Buf bytes = {0};
+    if (!times.count && read_file(AT_FDCWD, file, SIZE_MAX / 2, &bytes))
+        times = strings_from(&bytes);
+    for (size_t i = 0; i + 1 < times.count; i += 2)
+        if (equal(times.items[i], path))
+            return times.items[i + 1];
+    return NULL;
+}
+
+/* Each entry is listed as "H MODE OBJECT STAGE\tNAME", and five lines about it begin the next piece. */
+static Entries read_entries(const Call *call, const char *top, const Strings *paths)
+{
+    const Strings pieces = list_entries(call, "-svz", "--debug", paths);
+    Entries entries = {0};
     for (size_t i = 0; i + 1 < pieces.count; i++) {
-        const char *flags = i ? strstr(pieces.items[i], "\tflags: ") : NULL, *about = pieces.items[i + 1];
-        const char *end = flags ? strchr(flags, '\n') : NULL, *entry = end ? end + 1 : pieces.items[i];
-        if (starts_with(entry, "H ") && number_after(about, "  size: ") &&
-            (time_t)number_after(about, "  mtime: ") >= index_time)
-            buf_add_string(&doubtful, entry + 2);
+        const char *flags = i ? strstr(pieces.items[i], "\tflags: ") : NULL;
+        const char *end = flags ? strchr(flags, '\n') : NULL, *line = end ? end + 1 : pieces.items[i];
+        const char *tab = strchr(line, '\t');
+        if (starts_with(line, "H ") && tab)
+            PUSH(&entries, (Entry){line + 2, tab + 1, pieces.items[i + 1], real_time_of(top, tab + 1)});
     }
+    return entries;
+}
+
+static bool is_edited(const Entry *entry)
+{
+    AUTO_FREE char *line = entry->real_time ? format("  ctime: %s\n", entry->real_time) : NULL;
+    return line && !strstr(entry->details, line);
+}
+
+const char *edited_mask(const Call *call, const char *top, const Strings *paths)
+{
+    const Entries entries = read_entries(call, top, paths);
+    FOR_EACH (entry, &entries)
+        if (is_edited(entry))
+            return entry->name;
+    return NULL;
+}
+
+/* Git compares whole seconds, so a file that is as new as the index may have an edit that its times do not show. */
+static bool is_doubtful(const Entry *entry, time_t index_time)
+{
+    const bool is_plain = entry->real_time && (!is_edited(entry) || number_after(entry->real_time, "") !=
+                                                                        number_after(entry->details, "  ctime: "));
+    return !is_plain && number_after(entry->details, "  size: ") &&
+           (time_t)number_after(entry->details, "  mtime: ") >= index_time;
+}
+
+/* Git would read such a file before it writes a newer index, which it cannot do here. Now git outside will read it. */
+static bool clear_doubtful_times(const Call *call, const char *top, const Strings *paths, time_t index_time)
+{
+    const Entries entries = read_entries(call, top, paths);
+    AUTO_BUF Buf doubtful = {0};
+    FOR_EACH (entry, &entries)
+        if (is_doubtful(entry, index_time))
+            buf_add_string(&doubtful, entry->line);
     return !doubtful.size || ask_git(call, WORDS("update-index", "-z", "--index-info"), &doubtful, NULL);
 }
 
@@ -74,7 +125,7 @@ static char *index_path(const Call *call)
 }
 
 /* If the index stays locked or is read-only, the command itself cannot write it either. */
-void mark_unchanged(const Call *call, const Strings *paths)
+void mark_unchanged(const Call *call, const char *top, const Strings *paths)
 {
     AUTO_BUF Buf list = {0};
     buf_add_strings(&list, paths);
@@ -84,7 +135,7 @@ void mark_unchanged(const Call *call, const Strings *paths)
         struct stat info;
         if (!index || stat(index, &info) < 0 || access(index, W_OK) < 0)
             return;
-        if (clear_doubtful_times(call, paths, info.st_mtime) &&
+        if (clear_doubtful_times(call, top, paths, info.st_mtime) &&
             ask_git(call, WORDS("update-index", "--fsmonitor-valid", "-z", "--stdin"), &list, NULL))
             return;
         (void)poll(NULL, 0, LOCK_PAUSE_MS);

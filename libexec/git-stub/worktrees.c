@@ -60,6 +60,21 @@ void refuse_unseen_worktree(const Call *call)
     }
 }
 
+/* Git would rename the branch, and then fail to tell the worktree that is on it. */
+void refuse_unseen_branch(const Call *call)
+{
+    const Valued valued = {"", ""};
+    const Strings names = operands(call, valued);
+    if (names.count != 2 || !(has_option(call, valued, 'm', "--move") || has_option(call, valued, 'M', "")))
+        return;
+    AUTO_FREE char *ref = format("refs/heads/%s", names.items[0]);
+    AUTO_FREE char *place = git_line(call, WORDS("for-each-ref", "--count=1", "--format=%(worktreepath)", ref));
+    if (place && *place && !is_in_sight(place))
+        die_with(EXIT_FAILURE,
+                 "%s is checked out in %s, which the jail cannot change. To rename the branch, run git outside",
+                 names.items[0], place);
+}
+
 /* `line` is "Removing worktrees/NAME: REASON". */
 static bool prune_one(const Call *call, const char *common_dir, const char *line)
 {

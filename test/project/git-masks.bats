@@ -158,7 +158,7 @@ DAYS_WORK='test -z "$(git status --porcelain)"; git diff --exit-code; git diff -
     echo 4 >src/file; git stash -q; grep -q 3 src/file; git stash pop -q; grep -q 4 src/file
     rm new; test "$(git status --porcelain | xargs)" = "D new M src/file"
     git reset -q --hard; test -e new
-    git switch -qc side HEAD~; echo 5 >side; git add side; git commit -qm side; git rebase -q main; git switch -q main
+    git switch -qc side HEAD~; echo 5 >side; git add side; git commit -qm side; git merge -q --no-edit main; git switch -q main
     test -z "$(git status --porcelain)"'
 
 works_around_tracked_mask() {
@@ -194,7 +194,7 @@ works_around_tracked_mask() {
     user_script deploy 'true'
     as_user sh -c 'git add deploy; git commit -qm program'
     colleague_commits data/raw
-    quietly "$DAYS_WORK" --hide data --hide deploy
+    quietly "$DAYS_WORK; git rebase -q main side" --hide data --hide deploy
     edit_survives data/raw
     [[ $(as_user git log --all --format=%s deploy) == program ]]
 }
@@ -207,6 +207,45 @@ works_around_tracked_mask() {
         git checkout -q src; ls -A /tmp'
     [[ $output == src/file ]]
     edit_survives .env.test
+}
+
+# The branch `without` has no .env.test, and `other` has another version. Git has seen the file as it is.
+branches_around_mask() {
+    jail true
+    as_user sh -ec 'git branch without; echo shared >.env.test; git add .; git commit -qm fixture
+        git switch -qc other; echo other | tee .env.test >src/file; git commit -qam other
+        git switch -qc ahead main; echo 1 >ahead; git add .; git commit -qm ahead
+        git switch -q main; touch -d @1000000000 .env.test; git status -s; git commit -qm own --allow-empty'
+}
+
+@test "uncommitted edits to a tracked mask stop a rebase, and a switch that would remove it" {
+    branches_around_mask
+    succeeds 'git rebase -q ahead'
+    canary .env.test
+    fails_inside 'may have uncommitted edits' git rebase --autostash without
+    fails_inside 'would be overwritten' git switch without
+    fails_inside 'may have uncommitted edits' git pull --rebase --autostash . without
+    succeeds 'git switch -q ahead; git checkout -q main; echo x >src/file; git checkout -q .'
+    [[ $(as_user git status -sb | xargs) == '## main M .env.test' ]]
+    are_whole .env.test
+}
+
+@test "so does an edit that is made during the run" {
+    branches_around_mask
+    hold_jail 'sleep 1.5; git rebase ahead || echo stopped'
+    canary .env.test
+    release_jail
+    says 'may have uncommitted edits' stopped
+}
+
+@test "a merge that would write a tracked mask stops before it changes anything" {
+    branches_around_mask
+    as_user sh -ec 'echo 1 >notes; git add notes; git commit -qm notes; echo unfinished >notes'
+    fails_inside 'would change .env.test' git merge other
+    fails_inside 'would be overwritten' git cherry-pick other
+    [[ $(as_user git status --porcelain) == ' M notes' ]]
+    succeeds 'git cherry-pick ahead; git revert --no-edit HEAD; git merge -q --no-edit ahead; test -e ahead'
+    [[ $(as_user git status --porcelain) == ' M notes' && $(<notes) == unfinished ]]
 }
 
 @test "a git that is not the stub commits a tracked mask as unchanged" {
@@ -227,8 +266,9 @@ works_around_tracked_mask() {
 @test "masks that move with their directory are still left alone" {
     colleague_commits src/.env.test
     canary src/.env
-    quietly 'git mv src moved; git commit -qam moved; git status --porcelain; touch new; git add -A; git commit -qm new
+    succeeds 'git mv src moved; git commit -qam moved; git status --porcelain; touch new; git add -A; git commit -qm new
         touch junk; git clean -qfdx; echo 1 >new; git stash -qa; git stash pop -q; git reset -q --hard'
+    [[ $output == 'agent-sandbox: warning: hidden files were moved'*'still covers them' ]]
     are_whole moved/.env moved/.env.test
     never_committed '*/.env'
     [[ $(as_user git show HEAD:moved/.env.test) == shared && $(as_user git diff --name-only) == moved/.env.test ]]
@@ -236,9 +276,11 @@ works_around_tracked_mask() {
 
 @test "switching to a branch that lacks the masked file, and back, keeps the file" {
     colleague_commits .env.test
+    as_user git checkout -q .env.test
     run -0 jail sh -ec 'git switch -qc old HEAD~; git add -A; git commit -q --allow-empty -m old; git switch -q main
         git status --porcelain --branch'
-    [[ ${lines[-1]} == '## main' ]]
+    [[ ${lines[-1]} == '## main' && $(<.env.test) == shared ]]
+    canary .env.test
     edit_survives .env.test
 }
 

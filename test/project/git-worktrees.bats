@@ -51,6 +51,15 @@ tidies_beside_siblings() {
     is_whole $SCRATCH/late
 }
 
+@test "a sibling's branch cannot be renamed, and other branches can" {
+    make_sibling $SCRATCH/sibling
+    as_user git -C $SCRATCH/sibling switch -qc theirs
+    fails_inside 'run git outside' git branch -m theirs renamed
+    is_whole $SCRATCH/sibling
+    jail sh -ec 'git branch -m main trunk; git branch old; git branch -M old new'
+    as_user git branch -m theirs renamed
+}
+
 @test "the jail's own worktrees can be added, removed and pruned" {
     hold_jail 'set -e; for dir in one two /tmp/three /tmp/four; do git worktree add -q $dir; done; touch made
         until [[ -e .git/worktrees/late && ! -w .git/worktrees/late ]]; do sleep 0.05; done

@@ -71,7 +71,7 @@ save_by_rename() {
     nesting_agent
     canary .env
     run -0 jail --agent nester bash -c "$RENAME .env .env.example"
-    says '.env was renamed to .env.example'
+    says 'stay hidden as: .env.example'
     never_says NESTED_SANDBOXES 'could rename'
     is_masked .env.example
     [[ -z $stderr ]]
@@ -255,6 +255,31 @@ save_by_rename() {
         says 'read []' flat
     done
     is_masked src/notes
+}
+
+@test "a secret that only drafts have seen stays masked after a rename" {
+    for method in copy auto; do
+        canary $method/.env
+        run -0 jail --draft --set DRAFT_METHOD=$method true
+        as_user mv $method/.env $method/notes
+        run -0 jail --draft --set DRAFT_METHOD=$method sh -c "echo \"read [\$(cat $method/notes)]\""
+        says 'read []'
+        is_masked $method/notes
+    done
+}
+
+@test "a draft's patch does not show a real secret" {
+    run -0 jail --draft sh -c 'echo drafted >.env; echo shown >plain'
+    canary .env
+    run -0 ctl diff
+    says +shown 'leaves it out'
+    never_says canary
+}
+
+@test "the user is told when a secret's directory has moved, as .gitignore may not cover it" {
+    canary src/.env
+    run -0 jail git mv src lib
+    says 'stay hidden as: lib/.env' .gitignore
 }
 
 @test "a running draft masks a secret that another jail moves in the real project" {
