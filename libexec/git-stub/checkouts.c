@@ -44,8 +44,10 @@ static bool is_rebase(const Call *call)
 /* A merge that git itself refuses resets the whole work tree, and could not restore it around a mask that it sees. */
 static const char *merged_mask(const Call *call, const Strings *paths)
 {
-    const Strings named = operands(call, (Valued){"mFsX", "--message --file --strategy --strategy-option --into-name"});
-    FOR_EACH (name, named.count ? &named : WORDS("@{upstream}")) {
+    Strings named = operands(call, (Valued){"mFsX", "--message --file --strategy --strategy-option --into-name"});
+    if (!named.count)
+        strings_add(&named, "@{upstream}");
+    FOR_EACH (name, &named) {
         AUTO_STRINGS Strings words = {0};
         AUTO_BUF Buf out = {0};
         STRINGS_ADD(&words, "--literal-pathspecs", "diff", "--name-only", "-z", "--no-renames",
