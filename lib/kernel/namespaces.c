@@ -43,7 +43,14 @@ bool mount_bind(const char *source, int target, unsigned flags)
 {
     const unsigned how = CLONE_TREE | WHOLE_TREE | O_CLOEXEC | (flags & BIND_LINK_ITSELF ? AT_SYMLINK_NOFOLLOW : 0);
     AUTO_CLOSE const int tree = (int)syscall(OPEN_TREE, AT_FDCWD, source, how);
-    return tree >= 0 && set_flags(tree, WHOLE_TREE, NO_SETUID | (flags & ~BIND_LINK_ITSELF)) &&
+    struct stat info;
+    if (tree < 0 || (flags & BIND_LINK_ITSELF && fstat(tree, &info) < 0))
+        return false;
+    /* A nested bubblewrap remounts all that lacks these flags, and would fail at a symlink. Its target stays writable.
+     */
+    if (flags & BIND_LINK_ITSELF && S_ISLNK(info.st_mode))
+        flags |= BIND_READ_ONLY | BIND_NO_DEVICES;
+    return set_flags(tree, WHOLE_TREE, NO_SETUID | (flags & ~BIND_LINK_ITSELF)) &&
            syscall(MOVE_MOUNT, tree, "", target, "", FROM_DESCRIPTOR | TO_DESCRIPTOR) == 0;
 }
 

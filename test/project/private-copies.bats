@@ -258,7 +258,7 @@ holds() {
     wait_for test -e ready
     kill -KILL $!
     wait_for nothing_runs
-    rm -rf $SCRATCH/home
+    rm -r "${SCRATCH:?}/home"
     run -0 jail true
     says .claude.json 'set aside'
     run -0 jail true
@@ -316,6 +316,17 @@ holds() {
     [[ $(jail claude mcp get b) == *echo* ]]
     ctl accept
     holds $STATE_FILE '[.projects[].mcpServers // {} | keys[]] | sort == ["a", "b", "c", "outside"]'
+}
+
+@test "a nested bubblewrap starts beside a linked copy, also after the real file was replaced" {
+    user_file $USER_HOME/.codex/config.toml 'model = "first"'
+    nested='bwrap --ro-bind / / cat ~/.codex/config.toml'
+    run -0 jail --agent codex sh -c "$nested"
+    says first
+    hold_jail "until [[ -L ~/.codex/config.toml ]]; do sleep 0.05; done; $nested" --agent codex
+    as_user sed -i s/first/second/ $USER_HOME/.codex/config.toml
+    release_jail
+    says first
 }
 
 @test "codex, which saves by rename, and gemini add a server that lasts inside" {
