@@ -272,6 +272,7 @@ is_undone() {
     is_undone '{}' '{"git.path": "evil", '
     is_undone '{}' "{\"git.path\": \"evil\", \"a\": $(printf '[%.0s' {1..210})$(printf ']%.0s' {1..210})}"
     is_undone '{"git.path": "evil", "git.path": "git"}' '{"git.path": "git", "git.path": "evil"}'
+    is_undone '{"git.path": "git"}' '{"git.path": "git", "git.path": "git"}'
     is_undone '{}' '{"[python]": {"python.defaultInterpreterPath": "evil"}}'
     is_undone '{}' '{"terminal": {"integrated": {"defaultProfile": "evil"}}}'
     user_file new '{"[python]": {"editor.rulers": [80]}}'
