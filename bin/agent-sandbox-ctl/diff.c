@@ -60,8 +60,8 @@ static bool is_folded(const Change *change, const Strings *ignored)
 {
     AUTO_FREE char *path = spelled(change);
     AUTO_FREE char *dir = xstrndup(change->path, (size_t)(path_name(change->path) - change->path));
-    return !change->conflicts && is_among(ignored, path) &&
-           (!equal(path_name(change->path), ".gitignore") || is_among(ignored, dir));
+    return !change->conflicts && sorted_have(ignored, path) &&
+           (!equal(path_name(change->path), ".gitignore") || sorted_have(ignored, dir));
 }
 
 static Strings ignored_changes(const Task *task)

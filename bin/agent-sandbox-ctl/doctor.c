@@ -90,7 +90,7 @@ static bool add_survey(Checks *findings, const Policy *policy)
     if (pid == 0)
         write_survey(policy, fd);
     const int status = pid < 0 ? -1 : wait_for(pid);
-    if (status < 0 || lseek(fd, 0, SEEK_SET) < 0 || !read_all(fd, SURVEY_MAX, &survey))
+    if (status < 0 || !read_back(fd, SURVEY_MAX, &survey))
         die_errno("cannot examine this host");
     if (status == 0) {
         add_facts(findings, &survey);

@@ -10,22 +10,6 @@
 
 enum { PLACES_SHOWN = 5 };
 
-static int text_order(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-static void sort(Strings *list)
-{
-    if (list->count)
-        qsort(list->items, list->count, sizeof(char *), text_order);
-}
-
-bool is_among(const Strings *sorted, const char *path)
-{
-    return sorted->count && bsearch(&path, sorted->items, sorted->count, sizeof(char *), text_order);
-}
-
 /* Gives whether `root` has an entry of that name, even one that only marks a deletion. */
 static bool copy_rules(int root, const char *path, const char *to)
 {
@@ -85,7 +69,7 @@ Strings find_ignored(const IgnoreRules *rules, const Strings *paths)
             if (starts_with(*answer, "./"))
                 strings_take(&ignored, path_of(*answer, workshop.work));
     workshop_remove(&workshop);
-    sort(&ignored);
+    strings_sort(&ignored);
     return ignored;
 }
 

@@ -15,7 +15,6 @@ typedef struct {
  * there are none.
  */
 Strings find_ignored(const IgnoreRules *rules, const Strings *paths);
-bool is_among(const Strings *sorted, const char *path);
 
 /* Says where the sorted paths are, as in "node_modules/, a.pyc and 3 more". The caller frees. */
 char *ignored_places(const Strings *sorted);

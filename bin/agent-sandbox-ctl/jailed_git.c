@@ -133,11 +133,6 @@ static _Noreturn void become_jail(const GitJob *job, int answers, int messages)
     exec_launcher(&plan, (DraftSpec){0}, (char *const[]){program_invocation_name, NULL});
 }
 
-static bool read_back(int file, size_t max, Buf *text)
-{
-    return lseek(file, 0, SEEK_SET) == 0 && read_all(file, max, text);
-}
-
 bool run_jailed_git(const GitJob *job, Strings *answers, Error *error)
 {
     AUTO_CLOSE const int output = memory_file("", 0);

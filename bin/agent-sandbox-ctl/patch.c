@@ -80,7 +80,7 @@ static void print_line(const char *line, bool coloured)
 static void print_for_terminal(int patch)
 {
     AUTO_BUF Buf text = {0};
-    if (lseek(patch, 0, SEEK_SET) < 0 || !read_all(patch, INT32_MAX, &text))
+    if (!read_back(patch, INT32_MAX, &text))
         die_errno("cannot show the patch; send it to a file instead");
     for (size_t at = 0; at < text.size; at++)
         if (!text.data[at])

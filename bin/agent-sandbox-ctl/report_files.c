@@ -102,7 +102,7 @@ static void add_files(const Search *search, SectionId id, const Strings *paths, 
              (Row){.subject = format("%zu that git ignores, in %s; --ignored lists them", ignored.count, places),
                    .remark = ""});
     FOR_EACH (path, paths)
-        if (!is_among(&ignored, *path))
+        if (!sorted_have(&ignored, *path))
             PUSH(&search->report->sections[id], (Row){.subject = *path, .remark = ""});
 }
 

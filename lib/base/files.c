@@ -55,6 +55,11 @@ bool read_all(int fd, size_t max, Buf *out)
     }
 }
 
+bool read_back(int fd, size_t max, Buf *out)
+{
+    return lseek(fd, 0, SEEK_SET) == 0 && read_all(fd, max, out);
+}
+
 bool read_file(int dir_fd, const char *path, size_t max, Buf *out)
 {
     AUTO_CLOSE const int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
@@ -269,11 +274,6 @@ bool remove_tree(int dir_fd, const char *name)
     return false;
 }
 
-static int by_name(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 bool list_dir(int dir_fd, const char *path, Strings *names)
 {
     AUTO_CLOSEDIR DIR *dir = open_dir_stream(openat(dir_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
@@ -281,8 +281,7 @@ bool list_dir(int dir_fd, const char *path, Strings *names)
         return false;
     for (const struct dirent *entry; (entry = next_entry(dir));)
         strings_add(names, entry->d_name);
-    if (names->count)
-        qsort(names->items, names->count, sizeof(char *), by_name);
+    strings_sort(names);
     return true;
 }
 

@@ -14,6 +14,8 @@ void print_out(const Buf *text);
 
 /* Append to `out`. More than `max` bytes fails with EFBIG. */
 bool read_all(int fd, size_t max, Buf *out);
+/* The same from the file's start, as for a memory file that a program has written. */
+bool read_back(int fd, size_t max, Buf *out);
 /* Reads only regular files, so it never blocks on a FIFO. Other types fail with EISDIR or EINVAL. */
 bool read_file(int dir_fd, const char *path, size_t max, Buf *out);
 /* For small text files; the caller frees. */

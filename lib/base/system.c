@@ -26,6 +26,14 @@ uint64_t nanoseconds(struct timespec time)
     return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 
+uint64_t read_clock(clockid_t clock)
+{
+    struct timespec now;
+    if (clock_gettime(clock, &now) < 0)
+        die_errno("cannot read the clock");
+    return nanoseconds(now);
+}
+
 int poll_timeout(int64_t deadline)
 {
     if (deadline == NO_DEADLINE)

@@ -11,6 +11,8 @@ int64_t now_ms(void);
 #define NO_DEADLINE INT64_MAX
 
 uint64_t nanoseconds(struct timespec time);
+/* In nanoseconds. Dies on failure. */
+uint64_t read_clock(clockid_t clock);
 
 /* What poll() should be given to wake at `deadline`. */
 int poll_timeout(int64_t deadline);

@@ -193,6 +193,22 @@ bool strings_have(const Strings *list, const char *text)
     return false;
 }
 
+static int text_order(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void strings_sort(Strings *list)
+{
+    if (list->count)
+        qsort(list->items, list->count, sizeof(char *), text_order);
+}
+
+bool sorted_have(const Strings *sorted, const char *text)
+{
+    return sorted->count && bsearch(&text, sorted->items, sorted->count, sizeof(char *), text_order);
+}
+
 void strings_add_once(Strings *list, const char *text)
 {
     if (!strings_have(list, text))

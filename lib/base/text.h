@@ -50,6 +50,9 @@ void strings_add_all(Strings *list, char *const *texts);
 /* A list of those texts, which owns nothing and lives until the end of the block. */
 #define WORDS(...) (&(Strings){(char **)(const char *[]){__VA_ARGS__, NULL}, COUNT(((const char *[]){__VA_ARGS__}))})
 bool strings_have(const Strings *list, const char *text);
+void strings_sort(Strings *list);
+/* strings_have, faster, for a list that strings_sort has sorted. */
+bool sorted_have(const Strings *sorted, const char *text);
 void strings_add_once(Strings *list, const char *text);
 char *strings_join(const Strings *list, const char *separator);
 /* Empty pieces are dropped. A NULL text has none. */

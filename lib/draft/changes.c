@@ -146,19 +146,13 @@ static bool compare_entry(const Walk *walk, const Level *level, const char *name
     return descend(walk, level, &change, real_changed);
 }
 
-static int name_order(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static bool walk_level(const Walk *walk, const Level *level)
 {
     AUTO_STRINGS Strings names = {0};
     if ((level->drafted >= 0 && !list_dir(level->drafted, ".", &names)) ||
         (level->real >= 0 && level->hides_real && !list_dir(level->real, ".", &names)))
         return cannot_read(walk, level->path);
-    if (names.count)
-        qsort(names.items, names.count, sizeof *names.items, name_order);
+    strings_sort(&names);
     for (size_t i = 0; i < names.count; i++) {
         const bool is_passed_over =
             (i && equal(names.items[i], names.items[i - 1])) || equal(names.items[i], UNFINISHED_NAME);

@@ -10,14 +10,6 @@
 
 enum { READING_NS = 20000, TOLERANCE_NS = 2 * READING_NS, READINGS_MAX = 100 };
 
-static uint64_t read_clock(clockid_t clock)
-{
-    struct timespec now;
-    if (clock_gettime(clock, &now) < 0)
-        die_errno("cannot read the clock");
-    return nanoseconds(now);
-}
-
 /* A reading during which we were interrupted is taken again. */
 static ClockMark clock_mark(void)
 {

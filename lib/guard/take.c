@@ -75,10 +75,7 @@ Snapshot snapshot_take(const Snapshot *wanted, const char *git_dir, const String
 {
     Snapshot snapshot = *wanted;
     snapshot.samples = (Samples){0};
-    struct timespec now;
-    if (clock_gettime(CLOCK_REALTIME_COARSE, &now) < 0)
-        die_errno("cannot read the clock");
-    snapshot.began = nanoseconds(now);
+    snapshot.began = read_clock(CLOCK_REALTIME_COARSE);
     if (git_dir)
         note_git_state(&snapshot, git_dir);
     FOR_EACH (sample, &wanted->samples)

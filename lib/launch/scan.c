@@ -13,8 +13,7 @@ void scan_prepare(Launch *launch)
     Secrets *secrets = &launch->secrets;
     secrets->planned = scan_report_of(&launch->spec->secrets.found);
     secrets->scan_at = secrets->planned.is_partial ? now_ms() + START_AFTER_MS : NO_DEADLINE;
-    if (clock_gettime(CLOCK_REALTIME, &secrets->began) < 0)
-        die_errno("cannot read the clock");
+    secrets->began = read_clock(CLOCK_REALTIME);
 }
 
 Helper scan_ask(const Launch *launch, InspectRequest kind, const char *next_dir)

@@ -130,7 +130,7 @@ static bool is_from_this_run(const Launch *launch, const FoundSecret *secret)
 {
     struct stat info;
     return launch->has_started && equal(secret->file.path, secret->file.origin) && stat(secret->real, &info) == 0 &&
-           nanoseconds(info.st_mtim) > nanoseconds(launch->secrets.began);
+           nanoseconds(info.st_mtim) > launch->secrets.began;
 }
 
 static void store(Secrets *secrets)

@@ -19,7 +19,7 @@ typedef struct {
     ScanReport planned;
     LIST(Followed) followed;
     SecretChanges changes; /* not yet stored */
-    struct timespec began;
+    uint64_t began;
 
     /* The scan beside the run. */
     Helper scanner;

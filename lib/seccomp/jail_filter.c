@@ -46,7 +46,7 @@ static void export_filter(scmp_filter_ctx filter, Buf *out)
     AUTO_CLOSE const int file = memory_file("", 0);
     check(seccomp_export_bpf(filter, file));
     seccomp_release(filter);
-    check(lseek(file, 0, SEEK_SET) == 0 && read_all(file, FILTER_SIZE_MAX, out) ? 0 : -errno);
+    check(read_back(file, FILTER_SIZE_MAX, out) ? 0 : -errno);
 }
 
 /*

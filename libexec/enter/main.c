@@ -20,7 +20,7 @@ enum { INPUT_MAX = 256 * 1024 * 1024 };
 static Buf read_input(int fd)
 {
     Buf bytes = {0};
-    if (lseek(fd, 0, SEEK_SET) < 0 || !read_all(fd, INPUT_MAX, &bytes))
+    if (!read_back(fd, INPUT_MAX, &bytes))
         die_errno("enter is started by agent-sandbox, and found no input on descriptor %d", fd);
     return bytes;
 }

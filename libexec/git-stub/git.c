@@ -48,7 +48,7 @@ static bool run_git(const Call *call, const Strings *words, const Buf *input, bo
     const int fds[] = {from, to, with_messages ? to : -1};
     const pid_t pid = spawn(&(Spawn){line.items, env.items, ".", fds, COUNT(fds), .outlives_us = true});
     const bool succeeded = pid > 0 && wait_for(pid) == 0;
-    return (!out || (lseek(to, 0, SEEK_SET) == 0 && read_all(to, SIZE_MAX / 2, out))) && succeeded;
+    return (!out || read_back(to, SIZE_MAX / 2, out)) && succeeded;
 }
 
 bool ask_git(const Call *call, const Strings *words, const Buf *input, Buf *out)

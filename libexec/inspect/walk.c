@@ -98,12 +98,10 @@ static bool is_closed(const char *path, const struct stat *info)
  */
 static bool stamp_directory(const char *path, struct stat *info)
 {
-    struct timespec now;
-    if (clock_gettime(CLOCK_REALTIME, &now) < 0)
-        die_errno("cannot read the clock");
+    const uint64_t now = read_clock(CLOCK_REALTIME);
     if (lstat(path, info) < 0 || !S_ISDIR(info->st_mode))
         return false;
-    if (llabs((long long)(nanoseconds(now) - nanoseconds(info->st_ctim))) < CLOCK_TICK_NS)
+    if (llabs((long long)(now - nanoseconds(info->st_ctim))) < CLOCK_TICK_NS)
         info->st_ctim = (struct timespec){0};
     return true;
 }

@@ -47,10 +47,10 @@ static int run(Git git, const Strings *words, int input, int output, int message
     return WEXITSTATUS(status);
 }
 
-static Buf read_back(int file, size_t max)
+static Buf printed(int file, size_t max)
 {
     Buf bytes = {0};
-    if (lseek(file, 0, SEEK_SET) < 0 || !read_all(file, max, &bytes))
+    if (!read_back(file, max, &bytes))
         die_errno("cannot read what git printed");
     return bytes;
 }
@@ -65,7 +65,7 @@ int git_status(Git git, const Strings *words, Buf *out)
     AUTO_CLOSE const int input = input_of(git), output = out ? memory_file("", 0) : -1;
     const int status = run(git, words, input, output, -1);
     if (out)
-        *out = read_back(output, SIZE_MAX / 2);
+        *out = printed(output, SIZE_MAX / 2);
     return status;
 }
 
@@ -85,7 +85,7 @@ void git_must_stream(Git git, const Strings *words, int input, int output)
     AUTO_CLOSE const int messages = memory_file("", 0);
     if (run(git, words, input, output, messages) == 0)
         return;
-    AUTO_BUF Buf said = read_back(messages, MESSAGES_MAX);
+    AUTO_BUF Buf said = printed(messages, MESSAGES_MAX);
     AUTO_STRINGS Strings lines = split(said.data, "\n");
     die("git %s failed: %s", words->items[0], strings_join(&lines, " "));
 }
@@ -94,7 +94,7 @@ Buf git_must(Git git, const Strings *words)
 {
     AUTO_CLOSE const int input = input_of(git), output = memory_file("", 0);
     git_must_stream(git, words, input, output);
-    return read_back(output, SIZE_MAX / 2);
+    return printed(output, SIZE_MAX / 2);
 }
 
 Git with_input(Git git, const Buf *input)

@@ -24,8 +24,7 @@ static char *run_command(const Route *route)
                                      .fds = (const int[]){-1, output},
                                      .fd_count = 2,
                                      .own_session = true});
-    if (pid < 0 || wait_or_kill(pid, now_ms() + COMMAND_MS) != 0 || lseek(output, 0, SEEK_SET) < 0 ||
-        !read_all(output, KEY_MAX, &text))
+    if (pid < 0 || wait_or_kill(pid, now_ms() + COMMAND_MS) != 0 || !read_back(output, KEY_MAX, &text))
         return xstrdup("");
     return trimmed(text.data, strcspn(text.data, "\r\n"));
 }
