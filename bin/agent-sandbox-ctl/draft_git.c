@@ -12,6 +12,7 @@
 #include "draft/git_state.h"
 #include "draft_task.h"
 #include "jailed_git.h"
+#include "state/find.h"
 
 typedef struct {
     Strings changed; /* git directories */
@@ -128,7 +129,7 @@ static bool run_git(Task *task, const Strings *repositories, Buf input, Error *e
     AUTO_STRINGS Strings answers = {0};
     Workshop workshop;
     bool is_ready = lock > 0 && workshop_make(task->draft.dir, &workshop);
-    strings_add(&arguments, strrchr(task->draft.id, '-') + 1);
+    strings_add(&arguments, short_run_id(task->draft.id));
     for (size_t i = 0; i < repositories->count && is_ready; i++) {
         AUTO_FREE char *dir = format("%s/%zu", workshop.work, i);
         strings_add(&arguments, repositories->items[i]);

@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "kernel/namespaces.h"
+#include "state/find.h"
 
 static char *in_project(const Draft *draft, const char *word)
 {
@@ -36,7 +37,7 @@ static void refuse_ambiguous(DraftStore store, const Draft *named, const char *w
     const Draft usual = draft_exists(store, NULL) ? draft_choose(store, NULL) : *named;
     if (exists(word) || is_path_in(named, word) || is_path_in(&usual, word))
         die("%s is both a path and the name of a draft. For the path, write ./%s; for the draft, write %s", word, word,
-            equal(word, named->id) ? strrchr(named->id, '-') + 1 : named->id);
+            equal(word, named->id) ? short_run_id(named->id) : named->id);
 }
 
 /* A project that was moved to another file system, or whose draft is from 0.1.0, is not recognised by itself. */

@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "draft_task.h"
+#include "state/find.h"
 #include "state/places.h"
 
 /* The draft may have been made under a looser policy, so only paths that a jail could write now are applied. */
@@ -52,8 +53,7 @@ int verb_apply(int argc, char **argv)
     }
     guard_begin(&task.guard, &guarded);
     insist(&task, apply_changes);
-    AUTO_FREE char *run = run_state_dir(task.draft.id);
-    AUTO_FREE char *log_path = path_join(run, "log.jsonl");
+    AUTO_FREE char *log_path = run_log_path(task.draft.id);
     AUTO_CLOSE const int log = open(log_path, O_WRONLY | O_APPEND | O_CLOEXEC);
     guard_end(&task.guard, log);
     const bool is_done = !task.paths.count && !task.held_back;
@@ -97,7 +97,7 @@ int verb_discard(int argc, char **argv)
     (void)discarded_expire(store);
     draft_discard(store, &draft);
     say("discarded the draft %s. To bring it back within %d days: agent-sandbox-ctl restore %s", draft.id,
-        DISCARDED_DAYS, strrchr(draft.id, '-') ? strrchr(draft.id, '-') + 1 : draft.id);
+        DISCARDED_DAYS, short_run_id(draft.id));
     return 0;
 }
 

@@ -26,8 +26,7 @@ char *chosen_run(Options *options, const Strings *operands)
 
 static int try_log(const char *id)
 {
-    AUTO_FREE char *dir = run_state_dir(id);
-    AUTO_FREE char *path = path_join(dir, "log.jsonl");
+    AUTO_FREE char *path = run_log_path(id);
     return open(path, O_RDONLY | O_CLOEXEC);
 }
 

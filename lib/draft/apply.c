@@ -11,6 +11,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "draft/draft.h"
+#include "state/find.h"
 
 typedef struct {
     Draft *draft;
@@ -77,7 +78,7 @@ static void learn(Applying *state, const Place *place)
 static char *name_beside(const Applying *state, const Place *place)
 {
     for (unsigned number = 1;; number++) {
-        AUTO_FREE char *name = format("%.200s.draft%s%.0u", place->name, strrchr(state->draft->id, '-'), number - 1);
+        AUTO_FREE char *name = format("%.200s.draft-%s%.0u", place->name, short_run_id(state->draft->id), number - 1);
         struct stat info;
         if (fstatat(place->real, name, &info, AT_SYMLINK_NOFOLLOW) < 0 ||
             (is_directory(&place->change->drafted) ? is_directory(&info)

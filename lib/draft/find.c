@@ -18,8 +18,7 @@ static bool is_of_project(const Draft *draft, const char *project, uint64_t iden
 /* The start of an id is enough only in the draft's own project. */
 static bool is_named(const char *id, const char *word, bool is_here)
 {
-    const char *last = strrchr(id, '-');
-    return is_here ? run_answers_to(id, word) : equal(id, word) || (last && equal(last + 1, word));
+    return is_here ? run_answers_to(id, word) : equal(id, word) || equal(short_run_id(id), word);
 }
 
 static bool answers_to(const Draft *draft, const char *word, bool is_here)

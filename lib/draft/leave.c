@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "draft/git_state.h"
+#include "state/find.h"
 
 void draft_sum_up(const Changes *changes, RunChanges *summary)
 {
@@ -33,7 +34,7 @@ void draft_leave(const char *dir, int real, RunChanges *summary)
         return;
     }
     say("the changes are in the draft %s. Next: agent-sandbox-ctl diff, apply or discard; or go on with --draft=%s",
-        draft.id, strrchr(draft.id, '-') + 1);
+        draft.id, short_run_id(draft.id));
     draft_remember(&draft, &changes);
     draft_keep_bases(&draft, real, &changes);
     draft_take_turn(&draft);

@@ -121,8 +121,7 @@ void guard_end(Guard *guard, int log_fd)
 /* An empty file is damaged too, which the helper is to say. */
 static void review_killed(Guard *guard, int stored, Buf *bytes)
 {
-    AUTO_FREE char *run = run_state_dir(guard->run_id);
-    AUTO_FREE char *log_path = path_join(run, "log.jsonl");
+    AUTO_FREE char *log_path = run_log_path(guard->run_id);
     AUTO_CLOSE const int log_fd = open(log_path, O_WRONLY | O_APPEND | O_CLOEXEC);
     guard->was_killed = true;
     if (!read_all(stored, STORED_MAX, bytes) || !bytes->size)

@@ -26,7 +26,7 @@ void record_start(Launch *launch)
         return;
     logs_prune_if_due(log->retain_days);
     AUTO_FREE char *dir = run_state_dir(launch->spec->run_id);
-    char *path = path_join(dir, "log.jsonl");
+    char *path = run_log_path(launch->spec->run_id);
     launch->log_fd = make_dirs(dir, S_IRWXU)
                          ? open(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, S_IRUSR | S_IWUSR)
                          : -1;

@@ -40,10 +40,15 @@ Strings run_ids(void)
     return ids;
 }
 
+const char *short_run_id(const char *id)
+{
+    const char *dash = strrchr(id, '-');
+    return dash ? dash + 1 : id;
+}
+
 bool run_answers_to(const char *id, const char *word)
 {
-    const char *last = strrchr(id, '-');
-    return *word && (starts_with(id, word) || (last && equal(last + 1, word)));
+    return *word && (starts_with(id, word) || equal(short_run_id(id), word));
 }
 
 char *run_among(const Strings *ids, const char *word)
@@ -68,8 +73,7 @@ static char *run_named(const char *word)
 /* Quotes inside a JSON string are escaped, so a substring search can match only the real "project" field. */
 bool run_is_of_project(const char *id, const char *project)
 {
-    AUTO_FREE char *dir = run_state_dir(id);
-    AUTO_FREE char *path = path_join(dir, "log.jsonl");
+    AUTO_FREE char *path = run_log_path(id);
     AUTO_CLOSE const int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     char head[2 * PATH_MAX] = "";
     if (fd < 0 || read(fd, head, sizeof head - 1) < 0)

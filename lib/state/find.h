@@ -6,6 +6,9 @@
 /* Returns an id that sorts by time and is unique among the nodes that share a home. */
 char *new_run_id(void);
 
+/* The id's last part, within `id`. */
+const char *short_run_id(const char *id);
+
 /* Oldest first. */
 Strings run_ids(void);
 

@@ -56,3 +56,9 @@ char *run_state_dir(const char *run_id)
     AUTO_FREE char *state = user_state_dir();
     return format("%s/runs/%s", state, run_id);
 }
+
+char *run_log_path(const char *run_id)
+{
+    AUTO_FREE char *dir = run_state_dir(run_id);
+    return path_join(dir, "log.jsonl");
+}

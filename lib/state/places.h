@@ -48,3 +48,5 @@ char *told_dir(void);
 
 /* STATE/runs/ID, for what outlasts a run. Not made here. The caller frees. */
 char *run_state_dir(const char *run_id);
+/* The run's log, in that directory. The caller frees. */
+char *run_log_path(const char *run_id);

@@ -21,7 +21,7 @@ size_t logs_prune(uint64_t days)
     off_t total = 0;
     for (size_t i = ids.count; i--;) {
         AUTO_FREE char *dir = run_state_dir(ids.items[i]);
-        AUTO_FREE char *log = path_join(dir, "log.jsonl");
+        AUTO_FREE char *log = run_log_path(ids.items[i]);
         struct stat info;
         if (lstat(log, &info) == 0) {
             total += info.st_size;
