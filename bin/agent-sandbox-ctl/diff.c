@@ -154,9 +154,8 @@ static bool is_hidden(Task *task, const Change *change, void *unused)
 
 static bool show_patch(Task *task, Error *error)
 {
-    task->plan = plan_to_judge(&task->options, NULL);
     drop_changes(task, is_hidden, NULL);
-    Survey survey = *task->plan->survey;
+    Survey survey = *task_plan(task)->survey;
     survey.paths = host_path_map_like(&survey.paths);
     AUTO_FREE char *git = find_program(&survey, "git");
     if (!git)

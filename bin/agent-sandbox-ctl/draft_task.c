@@ -69,12 +69,17 @@ Task task_begin(int argc, char **argv, const char *usage)
     return task;
 }
 
+const Plan *task_plan(Task *task)
+{
+    if (!task->plan)
+        task->plan = plan_to_judge(&task->options, NULL);
+    return task->plan;
+}
+
 Verdict verdict_on(Task *task, const char *path)
 {
     AUTO_FREE char *whole = path_join(task->draft.project, path);
-    if (!task->plan)
-        task->plan = plan_to_judge(&task->options, NULL);
-    return view_verdict(&task->plan->view, whole);
+    return view_verdict(&task_plan(task)->view, whole);
 }
 
 void drop_changes(Task *task, bool (*is_dropped)(Task *task, const Change *change, void *state), void *state)

@@ -23,6 +23,8 @@ bool find_changes(Task *task, Error *error);
 void insist(Task *task, bool (*step)(Task *task, Error *error));
 /* Dies unless the draft has changed each of the paths. */
 void require_paths(const Task *task);
+/* The Plan of a launch in the project under today's policy. It is made when it is first needed. */
+const Plan *task_plan(Task *task);
 /* What a jail could do with that path of the project under today's policy. */
 Verdict verdict_on(Task *task, const char *path);
 /* Drops the changes for which `is_dropped` is true. */

@@ -44,8 +44,7 @@ int verb_apply(int argc, char **argv)
     draft_lock(&task.draft);
     say("applying the draft %s to %s", task.draft.id, task.draft.project);
     guard_sweep(false);
-    task.plan = plan_to_judge(&task.options, NULL);
-    GuardPlan guarded = task.plan->guard;
+    GuardPlan guarded = task_plan(&task)->guard;
     guarded.wanted.run_id = task.draft.id;
     if (task.paths.count) {
         insist(&task, find_changes);

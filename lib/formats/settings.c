@@ -109,7 +109,7 @@ bool settings_have(const Settings *settings, const Setting *wanted)
     return false;
 }
 
-bool is_risky(const Risks *risks, const Setting *setting)
+static bool is_risky(const Risks *risks, const Setting *setting)
 {
     return setting_matches(setting, &risks->patterns) && !settings_have(&risks->accepted, setting);
 }

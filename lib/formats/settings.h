@@ -48,8 +48,6 @@ typedef struct {
     Settings accepted; /* these match, but the user has allowed them */
 } Risks;
 
-bool is_risky(const Risks *risks, const Setting *setting);
-
 /*
  * Returns `text` with every risky setting that is new since `before` restored or removed, and adds their keys to
  * `undone`. Returns NULL if `text` is damaged, has too many such settings, or has reordered them so that another one

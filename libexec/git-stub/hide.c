@@ -13,12 +13,12 @@
 #include "state/places.h"
 #include "stub.h"
 
-/* A work tree's masks. The names are relative to `top`. */
+/* A work tree's masks. The names are relative to `top`, except in `tracked`. */
 typedef struct {
     const char *top;
     bool keeps_read_only; /* for this command, untracked read-only files count as masks too */
     Strings masks;
-    Strings tracked;   /* the index's entries at or beneath them */
+    Strings tracked;   /* the paths of the index's entries at or beneath them */
     Strings unignored; /* those that git would add */
     Strings submodules;
 } Tree;
@@ -40,8 +40,10 @@ static void sort_entry(Tree *tree, const Strings *nested, char tag, const char *
     AUTO_FREE char *path = path_join(tree->top, name);
     if (tag == 'H' && strings_have(nested, name))
         strings_add(&tree->submodules, name);
-    else if (tag == '?' && tree->keeps_read_only ? is_read_only(path) : tag != 'M' && is_masked(path))
-        strings_add(tag == '?' ? &tree->unignored : &tree->tracked, name);
+    else if (tag == '?' && (tree->keeps_read_only ? is_read_only(path) : is_masked(path)))
+        strings_add(&tree->unignored, name);
+    else if (tag != '?' && tag != 'M' && is_masked(path))
+        strings_add(&tree->tracked, path);
 }
 
 /* These would stop half way at an untracked file that they cannot remove. */
@@ -81,19 +83,10 @@ static Call call_in(const char *top)
     return call;
 }
 
-static Strings tracked_paths(const Tree *tree)
-{
-    Strings paths = {0};
-    FOR_EACH (name, &tree->tracked)
-        strings_take(&paths, path_join(tree->top, *name));
-    return paths;
-}
-
 static void mark_tracked(const Call *call, const Tree *tree)
 {
-    AUTO_STRINGS Strings paths = tracked_paths(tree);
-    if (paths.count)
-        mark_unchanged(call, tree->top, &paths);
+    if (tree->tracked.count)
+        mark_unchanged(call, tree->top, &tree->tracked);
 }
 
 /* Git runs itself in each submodule, without the stub. A hook's GIT_INDEX_FILE is not a submodule's index. */
@@ -202,9 +195,8 @@ static void adjust_commit(Call *call, const Tree *tree)
 /* When git 2.39 compares a commit with the work tree, it now and then takes a monitor's unchanged file for deleted. */
 static void adjust_diff(Call *call, const Tree *tree)
 {
-    AUTO_STRINGS Strings paths = tracked_paths(tree);
-    if (paths.count)
-        assume_unchanged(call, &paths);
+    if (tree->tracked.count)
+        assume_unchanged(call, &tree->tracked);
 }
 
 /* Only `stash push` takes pathspecs, so the other ways to write it become that. */
@@ -349,7 +341,7 @@ void hide_masks(Call *call)
     FOR_EACH (name, &tree.masks)
         if (is_dir(path_join(top, *name)) && access(path_join(top, *name), R_OK) < 0)
             strings_add(&to_ignore, *name);
-    if (!check_checkout(call, top, (Strings[]){tracked_paths(&tree)}))
+    if (!check_checkout(call, top, &tree.tracked))
         mark_tracked(call, &tree);
     visit_submodules(&tree, &to_ignore);
     ignore(call, top, &to_ignore);

@@ -44,6 +44,16 @@ bool has_file(const char *dir, const char *name)
     return stat(path, &info) == 0 && S_ISREG(info.st_mode);
 }
 
+Strings missing_objects(const Buf *answers)
+{
+    AUTO_STRINGS Strings lines = split(answers->data, "\n");
+    Strings missing = {0};
+    FOR_EACH (line, &lines)
+        if (ends_with(*line, " missing"))
+            strings_take(&missing, xstrndup(*line, strcspn(*line, " ")));
+    return missing;
+}
+
 /* Git claims to have the empty tree even where it is not stored, but fsck wants it stored. */
 static Strings new_objects(const Repo *repo)
 {
@@ -51,12 +61,7 @@ static Strings new_objects(const Repo *repo)
     if (strstr(all.data, tree_of(repo->git, "")))
         git_must(repo->git, WORDS("hash-object", "-w", "-t", "tree", "/dev/null"));
     AUTO_BUF Buf known = git_must(with_input(repo->git, &all), WORDS("cat-file", "--batch-check"));
-    AUTO_STRINGS Strings lines = split(known.data, "\n");
-    Strings missing = {0};
-    FOR_EACH (line, &lines)
-        if (ends_with(*line, " missing"))
-            strings_take(&missing, xstrndup(*line, strcspn(*line, " ")));
-    return missing;
+    return missing_objects(&known);
 }
 
 /* The objects are repacked, so git computes each one's name anew, and none replaces an object that the project has. */

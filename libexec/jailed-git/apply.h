@@ -43,13 +43,13 @@ const char *short_name(const char *ref);
 /* What `changed` has for a file in the git directory; `name` starts with a slash. */
 const char *change_to(const Repo *repo, const char *name);
 bool has_file(const char *dir, const char *name);
+/* The objects that `git cat-file --batch-check` did not find, in order. */
+Strings missing_objects(const Buf *answers);
 
 /* refs.c */
 void read_refs(Repo *repo);
 RefVerdict judge(const Repo *repo, const char *ref);
-/* False if the reference has changed since we read it. */
-bool set_ref(Repo *repo, const char *ref, const char *object);
-/* The same, but a failure is fatal. */
+/* Dies if the reference has changed since we read it. */
 void must_set_ref(Repo *repo, const char *ref, const char *object);
 const char *reflog_message(const Repo *repo);
 /* Gives the object a branch or tag of its own, and returns its short name. */

@@ -118,7 +118,8 @@ const char *reflog_message(const Repo *repo)
 #define UPDATE_REF(repo, ref, object)                                                                                  \
     WORDS("update-ref", "-m", reflog_message(repo), ref, object, map_get(&(repo)->real, ref))
 
-bool set_ref(Repo *repo, const char *ref, const char *object)
+/* False if the reference has changed since we read it. */
+static bool set_ref(Repo *repo, const char *ref, const char *object)
 {
     if (!git_works(repo->git, UPDATE_REF(repo, ref, object)))
         return false;

@@ -15,11 +15,8 @@ static const char *first_borrowed(const Repo *repo, const char *tip, const char 
     if (git_status(repo->git, WORDS("rev-list", "--first-parent", tip, "--not", start, "--"), &commits) != 0 ||
         git_status(with_input(repo->drafted, &commits), WORDS("cat-file", "--batch-check"), &answers) != 0)
         return "";
-    AUTO_STRINGS Strings lines = split(answers.data, "\n");
-    FOR_EACH (line, &lines)
-        if (ends_with(*line, " missing"))
-            return xstrndup(*line, strcspn(*line, " "));
-    return "";
+    const Strings borrowed = missing_objects(&answers);
+    return borrowed.count ? borrowed.items[0] : "";
 }
 
 /* A file that the draft changed when it could see the user's version was changed on purpose. */
