@@ -228,6 +228,8 @@ branches_around_mask() {
     succeeds 'git switch -q ahead; git checkout -q main; echo x >src/file; git checkout -q .'
     [[ $(as_user git status -sb | xargs) == '## main M .env.test' ]]
     are_whole .env.test
+    as_user git rebase -q --autostash ahead
+    as_user git pull -q --rebase --autostash . without
 }
 
 @test "so does an edit that is made during the run" {
@@ -236,6 +238,7 @@ branches_around_mask() {
     canary .env.test
     release_jail
     says 'may have uncommitted edits' stopped
+    as_user git rebase -q --autostash ahead
 }
 
 @test "a merge that would write a tracked mask stops before it changes anything" {
@@ -246,6 +249,9 @@ branches_around_mask() {
     [[ $(as_user git status --porcelain) == ' M notes' ]]
     succeeds 'git cherry-pick ahead; git revert --no-edit HEAD; git merge -q --no-edit ahead; test -e ahead'
     [[ $(as_user git status --porcelain) == ' M notes' && $(<notes) == unfinished ]]
+    as_user git cherry-pick other
+    as_user git merge -q --no-edit other
+    [[ $(<.env.test) == other ]]
 }
 
 @test "a git that is not the stub commits a tracked mask as unchanged" {

@@ -274,6 +274,8 @@ save_by_rename() {
     run -0 ctl diff
     says +shown 'leaves it out'
     never_says canary
+    run -0 ctl diff --rw .env
+    says canary
 }
 
 @test "the user is told when a secret's directory has moved, as .gitignore may not cover it" {
