@@ -18,7 +18,7 @@
 
 static bool is_top_level(KeyId key)
 {
-    return !(keys[key].flags & (IN_AGENT | IN_GROUP | IN_CREDENTIAL));
+    return !(keys[key].flags & NOT_TOP_LEVEL);
 }
 
 static const Policy *load(int argc, char **argv, const char *usage, bool *json)
@@ -161,7 +161,8 @@ static void refuse_appending_to_section(void)
     Config config = {0};
     Error error;
     AUTO_FREE char *with_more = text ? format("%s\nAUDIT = on\n", text) : NULL;
-    if (with_more && config_parse(with_more, strlen(with_more), (Origin){LAYER_USER, "", 0}, false, &config, &error) &&
+    if (with_more &&
+        config_parse(with_more, strlen(with_more), (Origin){LAYER_USER, "", 0}, CONFIG_PLAIN, &config, &error) &&
         config.assignments.items[config.assignments.count - 1].section != SECTION_NONE)
         die("the output file ends in a section, and the imported settings would apply only there; write them to a file "
             "of their own, as in >conf.d/imported.ini");

@@ -49,9 +49,11 @@ enum {
     IN_AGENT = 4,       /* belongs in an agent's profile and nowhere else */
     IN_GROUP = 8,       /* belongs in a [group NAME] section */
     IN_CREDENTIAL = 32, /* belongs in a [credential NAME] section */
+    IN_TOOL = 256,      /* belongs in a tool's profile and nowhere else */
     SENSITIVE = 16,     /* may hold a secret, so logs leave the value out */
     MAIN_KEY = 64,      /* the main key for its KeyGrant: locking it forbids that grant in every key */
     AT_HOME = 128,      /* concerns the home directory; relative paths start there */
+    NOT_TOP_LEVEL = IN_AGENT | IN_TOOL | IN_GROUP | IN_CREDENTIAL,
 };
 
 typedef enum {

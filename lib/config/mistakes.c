@@ -62,6 +62,7 @@ Guards key_guards(KeyId key)
     case KEY_SOURCE_VARIABLES:
         return GUARDS_VARIABLES;
     case KEY_AGENT_HIDDEN:
+    case KEY_TOOL_SECRETS:
         return GUARDS_PATHS;
     default:
         return keys[key].type == TYPE_PATHS && keys[key].admin == ADMIN_FLOOR ? GUARDS_PATHS : GUARDS_NOTHING;

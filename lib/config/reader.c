@@ -19,7 +19,8 @@
 typedef struct {
     const char *next, *end;
     Origin origin;
-    bool is_agent_profile, failed;
+    ConfigKind kind;
+    bool failed;
     Config *config;
     Error *error;
     SectionKind section;
@@ -90,8 +91,12 @@ static bool check_place(const Parser *parser, KeyId key)
     const char *name = keys[key].name;
     if (parser->adds && !key_is_list(key))
         return fail(parser->error, "%s holds one value; write = for +=", name);
-    if ((keys[key].flags & IN_AGENT) && (!parser->is_agent_profile || parser->section != SECTION_NONE))
+    if ((keys[key].flags & IN_AGENT) && (parser->kind != CONFIG_AGENT || parser->section != SECTION_NONE))
         return fail(parser->error, "%s belongs at the top of an agent's profile, agents/NAME.ini", name);
+    if ((keys[key].flags & IN_TOOL) && (parser->kind != CONFIG_TOOL || parser->section != SECTION_NONE))
+        return fail(parser->error, "%s belongs at the top of a tool's profile, tools/NAME.ini", name);
+    if (!(keys[key].flags & IN_TOOL) && parser->kind == CONFIG_TOOL)
+        return fail(parser->error, "a tool's profile holds only TOOL_ keys; move %s to sandbox.ini", name);
     if (((keys[key].flags & IN_GROUP) != 0) != (parser->section == SECTION_GROUP))
         return fail(parser->error, "a [group NAME] section holds HOSTS and nothing else; move %s", name);
     if (((keys[key].flags & IN_CREDENTIAL) != 0) != (parser->section == SECTION_CREDENTIAL))
@@ -240,15 +245,11 @@ static bool failed_at(Origin origin, Error *error)
     return fail_within(error, "%s", place);
 }
 
-bool config_parse(const char *text, size_t size, Origin source, bool is_agent_profile, Config *config, Error *error)
+bool config_parse(const char *text, size_t size, Origin source, ConfigKind kind, Config *config, Error *error)
 {
     static const char mark[] = "\ufeff";
-    Parser parser = {.next = text,
-                     .end = text + size,
-                     .origin = source,
-                     .is_agent_profile = is_agent_profile,
-                     .config = config,
-                     .error = error};
+    Parser parser = {
+        .next = text, .end = text + size, .origin = source, .kind = kind, .config = config, .error = error};
     if (size >= strlen(mark) && memcmp(text, mark, strlen(mark)) == 0)
         parser.next += strlen(mark);
     if (ini_parse_stream(next_line, &parser, on_value, &parser) != 0 && !parser.failed)

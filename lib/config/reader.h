@@ -55,10 +55,13 @@ typedef struct {
     Strings profiles; /* the [profile] sections, empty ones included */
 } Config;
 
+/* What a file is, which decides the keys that it may hold. */
+typedef enum { CONFIG_PLAIN, CONFIG_AGENT, CONFIG_TOOL } ConfigKind;
+
 enum { CONFIG_SIZE_MAX = 1024 * 1024 };
 
 /* Appends to `config`. `source` gives the layer and file name, and must outlive it. Errors start with "FILE:LINE: ". */
-bool config_parse(const char *text, size_t size, Origin source, bool is_agent_profile, Config *config, Error *error);
+bool config_parse(const char *text, size_t size, Origin source, ConfigKind kind, Config *config, Error *error);
 
 /* One KEY=VALUE or KEY+=VALUE, in the syntax of a file. */
 bool config_parse_setting(const char *setting, Origin origin, Config *config, Error *error);

@@ -1,6 +1,7 @@
 /* Takes from a Plan what the launcher and its services need, and no more. */
 #include "base/cache.h"
 #include "base/environment.h"
+#include "base/path.h"
 #include "frontend/frontend.h"
 #include "plan/sandbox_info.h"
 
@@ -132,6 +133,13 @@ static void add_jail(const Plan *plan, LaunchSpec *spec)
     spec->stubs = plan->extras.stubs;
 }
 
+static void add_kept(const Survey *survey, LaunchSpec *spec)
+{
+    spec->cache_dir = survey->places.cache_dir;
+    FOR_EACH (dir, &survey->tools.idle)
+        STRINGS_ADD(&spec->idle_kept, path_relative(dir->real, survey->places.home), dir->source);
+}
+
 LaunchSpec launch_spec_of(const Plan *plan)
 {
     const Survey *survey = plan->survey;
@@ -149,6 +157,7 @@ LaunchSpec launch_spec_of(const Plan *plan)
                        .log = log_spec_of(plan),
                        .bus_proxy = survey->system.bus_proxy};
     add_jail(plan, &spec);
+    add_kept(survey, &spec);
     add_limits(plan, &spec);
     return spec;
 }

@@ -180,7 +180,7 @@ static void write_out(Import *import, const char *text)
 void import_setting(Import *import, unsigned line, KeyId key, bool adds, const Items *values)
 {
     Conversion conversion = {.import = import, .key = key};
-    if (keys[key].flags & (IN_AGENT | IN_GROUP | IN_CREDENTIAL) || (!key_is_list(key) && (adds || values->count > 1))) {
+    if (keys[key].flags & NOT_TOP_LEVEL || (!key_is_list(key) && (adds || values->count > 1))) {
         import_leave_out(import, line, key_protects(key), "%s cannot be set in this way here", keys[key].name);
         return;
     }

@@ -8,6 +8,11 @@
 
 enum { LIST_MAX = 16 * 1024 * 1024 };
 
+const char *own_content(const Op *op)
+{
+    return op->kind == OP_FILE || op->kind == OP_SYMLINK || op->is_link ? op->source : "";
+}
+
 /* An entry is a place below the home, and the size and hash of the file's content or the link's target. */
 void own_files_list(const LaunchSpec *spec, Buf *out)
 {
@@ -15,14 +20,14 @@ void own_files_list(const LaunchSpec *spec, Buf *out)
     FOR_EACH (op, &spec->view.ops) {
         if (!op->in_own_dir || !equal(op->in_own_dir, home))
             continue;
-        const char *content = op->kind == OP_FILE || op->kind == OP_SYMLINK || op->is_link ? op->source : "";
+        const char *content = own_content(op);
         put_text(out, op->own_place);
         put_u64(out, strlen(content));
         put_u64(out, hash_bytes(HASH_START, content, strlen(content)));
     }
 }
 
-static bool is_unchanged(int dir, const char *name, uint64_t size, uint64_t hash)
+bool own_file_is_unchanged(int dir, const char *name, uint64_t size, uint64_t hash)
 {
     AUTO_BUF Buf content = {0};
     AUTO_FREE char *target = read_link(dir, name);
@@ -48,7 +53,7 @@ bool own_files_visit(const char *run_dir, void (*visit)(int dir, const char *nam
         AUTO_FREE char *in_run = path_join("home", place);
         AUTO_FREE char *parent = path_parent(in_run);
         AUTO_CLOSE const int dir = in.failed ? -1 : open_no_links(run, parent, O_PATH | O_DIRECTORY, 0);
-        if (dir >= 0 && is_unchanged(dir, path_name(place), size, hash))
+        if (dir >= 0 && own_file_is_unchanged(dir, path_name(place), size, hash))
             visit(dir, path_name(place));
     }
     return true;

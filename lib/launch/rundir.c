@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/system.h"
+#include "launch/kept.h"
 #include "launch/own_files.h"
 #include "launch/steps.h"
 #include "plan/sandbox_info.h"
@@ -29,65 +30,11 @@ static void make_locked(const char *dir)
         die_errno("cannot make the run's directory %s; check that /tmp has room", dir);
 }
 
-/* An earlier jail may have written this directory, so no link is followed, and what is in the way is removed. */
-static int open_place_parent(const char *own_dir, const char *place)
-{
-    AUTO_STRINGS Strings names = split(place, "/");
-    int dir = open(own_dir, OPEN_DIR);
-    for (size_t i = 0; dir >= 0 && i + 1 < names.count; i++) {
-        AUTO_CLOSE const int parent = dir;
-        dir = openat(parent, names.items[i], OPEN_DIR);
-        if (dir < 0 && remove_tree(parent, names.items[i]) &&
-            (mkdirat(parent, names.items[i], S_IRWXU) == 0 || errno == EEXIST))
-            dir = openat(parent, names.items[i], OPEN_DIR);
-    }
-    if (dir < 0)
-        die_errno("cannot make %s in %s", place, own_dir);
-    return dir;
-}
-
 static void make_file(int dir, const char *name, const char *text, size_t size)
 {
-    AUTO_CLOSE const int fd =
-        remove_tree(dir, name) ? openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR) : -1;
+    AUTO_CLOSE const int fd = openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (fd < 0 || !write_all(fd, text, size))
         die_errno("cannot write %s for the jail; check that /tmp has room", name);
-}
-
-void make_mount_point(const char *own_dir, const char *place, bool is_dir)
-{
-    AUTO_CLOSE const int dir = open_place_parent(own_dir, place);
-    const char *name = path_name(place);
-    struct stat info;
-    if (fstatat(dir, name, &info, AT_SYMLINK_NOFOLLOW) == 0 && (is_dir ? S_ISDIR(info.st_mode) : S_ISREG(info.st_mode)))
-        return;
-    if (!is_dir)
-        make_file(dir, name, "", 0);
-    else if (!remove_tree(dir, name) || (mkdirat(dir, name, S_IRWXU) < 0 && errno != EEXIST))
-        die_errno("cannot make %s in %s", place, own_dir);
-}
-
-/* What an earlier jail put there, in a lasting directory of ours, is kept. */
-static void make_link(int dir, const char *name, const char *target)
-{
-    if (unlinkat(dir, name, 0) < 0 && errno == EISDIR)
-        (void)unlinkat(dir, name, AT_REMOVEDIR);
-    if (symlinkat(target, dir, name) < 0 && errno != EEXIST)
-        die_errno("cannot make the link %s for the jail", name);
-}
-
-static void fill_own_place(const Op *op)
-{
-    if (op->kind != OP_FILE && op->kind != OP_SYMLINK && !op->is_link) {
-        make_mount_point(op->in_own_dir, op->own_place, op->is_dir);
-        return;
-    }
-    AUTO_CLOSE const int dir = open_place_parent(op->in_own_dir, op->own_place);
-    const char *name = path_name(op->own_place);
-    if (op->kind == OP_FILE)
-        make_file(dir, name, op->source, strlen(op->source));
-    else
-        make_link(dir, name, op->source);
 }
 
 static void fill(const LaunchSpec *spec, int run_dir)
@@ -95,6 +42,10 @@ static void fill(const LaunchSpec *spec, int run_dir)
     AUTO_BUF Buf own_files = {0};
     own_files_list(spec, &own_files);
     make_file(run_dir, OWN_FILES_NAME, own_files.data, own_files.size);
+    AUTO_BUF Buf idle_kept = {0};
+    buf_add_strings(&idle_kept, &spec->idle_kept);
+    make_file(run_dir, IDLE_KEPT_NAME, idle_kept.data, idle_kept.size);
+    kept_tidy(spec);
     FOR_EACH (op, &spec->view.ops) {
         if (op->rule && op->rule->kind == RULE_OWN && !op->from_host && !make_dirs(op->source, S_IRWXU))
             die_errno("cannot make %s; check that there is room, or for a cache set CACHE_DIR", op->source);

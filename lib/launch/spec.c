@@ -225,6 +225,8 @@ static void code_spec(Codec *codec, LaunchSpec *spec)
         code_text(codec, &spec->limits[id].value);
     }
     code_strings(codec, &spec->scratch_dirs);
+    code_text(codec, &spec->cache_dir);
+    code_strings(codec, &spec->idle_kept);
     code_text(codec, &spec->bus_proxy);
     code_text(codec, &spec->busctl);
 }

@@ -78,6 +78,10 @@ typedef struct {
     const char *note, *farm_dir;
     Stubs stubs;
 
+    /* The project's lasting directories. */
+    const char *cache_dir;
+    Strings idle_kept; /* in pairs: a place in the temporary home, and where what the run leaves there is kept */
+
     /* The features around the jail. */
     NetworkSpec network;
     ServiceSpec chaperon;

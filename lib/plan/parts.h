@@ -44,6 +44,7 @@ void assign(const Assigner *to, KeyId key, const Entry *entry, const char *assig
 /* The same for a text from configuration, where JAIL_RUN_DIR stands for wherever the jail sees that directory. */
 void assign_configured(const Assigner *to, KeyId key, const Entry *entry, const char *assignment);
 void set_policy_variables(const Assigner *to);
+void set_tool_variables(const Assigner *to);
 void set_agent_variables(const Assigner *to);
 void set_proxy_variables(const Policy *policy, const NetworkPlan *network, Environment *env, Notices *notices);
 PortPairs plan_logins(const Policy *policy, const Survey *survey, const NetworkPlan *network, const Environment *env,
@@ -71,10 +72,10 @@ Rules access_rules(const Policy *policy, const Survey *survey, Notices *notices)
 void add_entries(const Survey *survey, Rules *rules, const Entries *entries, KeyId key, RuleKind kind);
 /* A rule that a single-valued key stands for; it binds if the admin has set the key. */
 Rule rule_for_key(const Policy *policy, KeyId key, RuleKind kind, const char *path);
-bool has_private_caches(const Policy *policy);
 void add_agent_state(const Policy *policy, const Survey *survey, Rules *rules);
 void hide_key_files(const Policy *policy, const Survey *survey, Rules *rules);
 void add_home(const Policy *policy, const Survey *survey, Rules *rules);
+void add_tools(const Policy *policy, const Survey *survey, Rules *rules);
 void add_repository(const Policy *policy, const Survey *survey, Rules *rules, Notices *notices);
 void protect_autorun_files(const Policy *policy, const Survey *survey, Rules *rules);
 void add_private_copies(const Policy *policy, const Survey *survey, Rules *rules);
@@ -108,6 +109,7 @@ void check_project(const Policy *policy, const Survey *survey, const View *view)
 void check_uses(const Policy *policy, const Survey *survey, const View *view);
 void check_renames(const Policy *policy, const Survey *survey, const View *view, Notices *notices);
 void tell_of_secrets(const Policy *policy, const Survey *survey, const View *view, Notices *notices);
+void tell_of_tools(const Policy *policy, const Survey *survey, const View *view, Notices *notices);
 void warn_of_unfiltered(const Survey *survey, const View *view, Notices *notices);
 
 /* Phase 8, what follows from the view. */

@@ -13,6 +13,7 @@ static const Policy *enforced_policy(const Policy *asked, const Survey *survey, 
 
 static void set_variables(const Assigner *to, const NetworkPlan *network)
 {
+    set_tool_variables(to);
     set_policy_variables(to);
     set_agent_variables(to);
     set_proxy_variables(to->policy, network, to->env, to->notices);
@@ -28,6 +29,7 @@ Rules access_rules(const Policy *policy, const Survey *survey, Notices *notices)
     add_agent_state(policy, survey, &rules);
     hide_key_files(policy, survey, &rules);
     add_home(policy, survey, &rules);
+    add_tools(policy, survey, &rules);
     add_repository(policy, survey, &rules, notices);
     protect_autorun_files(policy, survey, &rules);
     add_private_copies(policy, survey, &rules);
@@ -68,6 +70,7 @@ static void check_view(const Policy *policy, const Survey *survey, const View *v
     check_uses(policy, survey, view);
     check_renames(policy, survey, view, notices);
     warn_of_unfiltered(survey, view, notices);
+    tell_of_tools(policy, survey, view, notices);
     tell_of_secrets(policy, survey, view, notices);
 }
 

@@ -205,6 +205,8 @@ static Entries *site_values(const Policy *policy, const Sources *sources)
     FOR_EACH (profile, &policy->profiles)
         merge_section(policy, site, &sources->admin, SECTION_PROFILE, *profile);
     expand_groups(policy, site, sources);
+    if (site[KEY_LOCKED].count)
+        merge_tools(policy, site, sources, LAYER_AGENT);
     return site;
 }
 

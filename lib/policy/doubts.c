@@ -203,5 +203,8 @@ void refuse_mistakes(Policy *policy, const Sources *sources, const Config *optio
     check_config(policy, &sources->user);
     FOR_EACH (agent, &sources->agents)
         check_config(policy, &agent->config);
+    FOR_EACH (tool, &sources->tools)
+        if (tool->is_extended)
+            check_config(policy, &tool->config);
     check_config(policy, options);
 }

@@ -12,6 +12,7 @@
 
 typedef struct {
     const User *user;
+    const Strings *env; /* NULL for our own */
     bool for_admin;
     const char *moved_by; /* the name, within the text, of a variable that moved the path from its default */
     int moved_by_length;
@@ -22,7 +23,26 @@ static const char *lookup(const Expansion *how, const char *name)
 {
     if (equal(name, "HOME"))
         return how->for_admin ? how->user->account_home : how->user->home;
-    return equal(name, "USER") && (how->for_admin || !env_nonempty(name)) ? how->user->name : env_nonempty(name);
+    const char *given = how->env ? env_get(how->env, name) : env_nonempty(name);
+    const char *value = given && *given ? given : NULL;
+    return equal(name, "USER") && (how->for_admin || !value) ? how->user->name : value;
+}
+
+/* A fallback may hold further variables. */
+static const char *closing_brace(const char *text)
+{
+    for (int depth = 0; *text; text++) {
+        depth += starts_with(text, "${") - (*text == '}');
+        if (depth < 0)
+            return text;
+    }
+    return NULL;
+}
+
+const char *after_first_variable(const char *text)
+{
+    const char *close = starts_with(text, "${") ? closing_brace(text + 2) : NULL;
+    return close ? close + 1 : *text == '$' ? text + strcspn(text, "/") : text;
 }
 
 static bool expand_into(Expansion *how, const char *text, Buf *out);
@@ -30,7 +50,7 @@ static bool expand_into(Expansion *how, const char *text, Buf *out);
 static bool is_as_usual(const Expansion *how, const char *value, const char *fallback)
 {
     AUTO_BUF Buf usual = {0};
-    if (!fallback || !expand_into(&(Expansion){.user = how->user}, fallback, &usual))
+    if (!fallback || !expand_into(&(Expansion){.user = how->user, .env = how->env}, fallback, &usual))
         return false;
     AUTO_FREE char *chosen = path_tidy(value);
     return equal(chosen, usual.data);
@@ -44,7 +64,7 @@ static const char *expand_variable(Expansion *how, const char *text, Buf *out)
     while (isalnum((unsigned char)*end) || *end == '_')
         end++;
     AUTO_FREE char *name = xstrndup(start, (size_t)(end - start));
-    const char *close = braced ? strchr(end, '}') : end;
+    const char *close = braced ? closing_brace(end) : end;
     if (!close || (close != end && !starts_with(end, ":-"))) {
         fail(&how->error, "write a variable as $NAME, ${NAME} or ${NAME:-FALLBACK}");
         return NULL;
@@ -103,6 +123,13 @@ char *policy_expand(const Policy *policy, const char *path)
     return expand_into(&how, path, &out) ? path_tidy(out.data) : NULL;
 }
 
+char *policy_expand_with(const Policy *policy, const Strings *env, const char *text)
+{
+    Expansion how = {.user = &policy->user, .env = env};
+    AUTO_BUF Buf out = {0};
+    return expand_into(&how, text, &out) ? buf_take(&out) : NULL;
+}
+
 static char *relative_base(const Policy *policy, KeyId key, const Entry *entry)
 {
     if (keys[key].flags & AT_HOME)
@@ -121,14 +148,14 @@ Entry expand_entry(const Policy *policy, KeyId key, const Entry *entry)
     if (literal) {
         buf_text(&out, entry->text);
     } else if (!expand_into(&how, entry->text, &out)) {
-        if (entry->origin.layer <= LAYER_AGENT)
+        if (entry->origin.layer <= LAYER_AGENT || keys[key].flags & IN_TOOL)
             return (Entry){NULL, entry->origin};
         die("%s: %s", origin_text(entry->origin), how.error.text);
     }
     AUTO_FREE char *base = *out.data == '/' ? NULL : relative_base(policy, key, entry);
     AUTO_FREE char *whole = base ? path_join(base, out.data) : xstrdup(out.data);
     Entry expanded = {path_tidy(whole), entry->origin};
-    if (how.moved_by && keys[key].grant && entry->origin.layer <= LAYER_AGENT)
+    if (how.moved_by && keys[key].grant && !(keys[key].flags & IN_TOOL) && entry->origin.layer <= LAYER_AGENT)
         expanded.origin = (Origin){entry->origin.layer, format("$%.*s", how.moved_by_length, how.moved_by), 0};
     return expanded;
 }

@@ -9,6 +9,8 @@ static bool asks_for_more(KeyId key, const Entry *entry, const Entries *site)
 {
     if (keys[key].choices)
         return site->count && key_rank(key, entry->text) < key_rank(key, site->items[0].text);
+    if (is_users_own_setup(key, entry))
+        return true;
     FOR_EACH (given, site)
         if (!entry_is_users(given) && equal(given->text, entry->text))
             return false;

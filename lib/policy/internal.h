@@ -5,14 +5,17 @@
 
 #define ADMIN_DIR SYSCONFDIR "/agent-sandbox"
 
+/* The profile of an agent or a tool. */
 typedef struct {
     const char *name, *file;
-    Config config; /* the shipped, the admin's and the user's file of that name, in that order */
-} AgentSource;
+    Config config;    /* the shipped, the admin's and the user's file of that name, in that order */
+    bool is_extended; /* an admin or the user has such a file */
+} ProfileSource;
+typedef LIST(ProfileSource) ProfileSources;
 
 typedef struct {
     Config shipped, admin, user, environment;
-    LIST(AgentSource) agents;
+    ProfileSources agents, tools;
     Strings paths;
 } Sources;
 
@@ -37,6 +40,8 @@ void note_unread_admin_files(Policy *policy);
  * fatal in any other.
  */
 Entry expand_entry(const Policy *policy, KeyId key, const Entry *entry);
+/* What follows the variable that the text starts with; the whole text if it starts with none. */
+const char *after_first_variable(const char *text);
 void note_followed_headers(Policy *policy, const Config *config);
 bool project_matches(const Policy *policy, const Assignment *assignment);
 
@@ -50,6 +55,11 @@ void merge_section(const Policy *policy, Entries *values, const Config *config, 
 Entries site_agent_value(const Policy *policy, const Sources *sources, const char *agent, KeyId key);
 void expand_groups(const Policy *policy, Entries *values, const Sources *sources);
 
+/* tools.c. Appends every tool's entries to `values`, from the files of the layers up to `last`. */
+void merge_tools(const Policy *policy, Entries *values, const Sources *sources, Layer last);
+/* After the clamp: applies TOOL_PROFILES, and adds the tools' files to HOME_SEEDED_FILES and SECRET_PATHS. */
+void select_tools(Policy *policy, const Entries *asked_settings);
+
 /* clamp.c. A job's policy was clamped where it was submitted, and is only ever tightened. */
 void clamp(Policy *policy, const Sources *sources, bool is_job);
 /* Adds a note that the admin's line `rule` overruled `attempt`, which may be NULL. `how` completes "the admin ...". */
@@ -58,6 +68,9 @@ void note_overruled(Policy *policy, KeyId key, const Entry *attempt, const char 
 /* grants.c. `site` has the values that the shipped and the admin's files alone would give. */
 void close_locked_grants(Policy *policy, const Entries *site);
 void restore_guarded_files(Policy *policy, const Sources *sources);
+
+/* locks.c: a shipped tool profile names the user's own files, so a lock treats its paths like the user's grants. */
+bool is_users_own_setup(KeyId key, const Entry *entry);
 
 /* project.c */
 const char *project_find(const char *dir);

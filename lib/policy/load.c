@@ -161,8 +161,11 @@ static void merge_and_clamp(Policy *policy, const Sources *sources, const Policy
     merge_layers(policy, sources, input);
     list_credentials(policy, sources);
     expand_groups(policy, policy->values, sources);
+    merge_tools(policy, policy->values, sources, LAYER_USER);
+    const Entries tool_settings = policy->values[KEY_TOOL_SETTINGS];
     strings_free(&policy->notes);
     clamp(policy, sources, false);
+    select_tools(policy, &tool_settings);
 }
 
 const Policy *policy_load(const PolicyInput *input)

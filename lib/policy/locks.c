@@ -45,13 +45,19 @@ static bool is_granted_anyway(const Policy *policy, KeyGrant closed, const char 
     return closed == GRANT_READ && path_within(real, policy->project);
 }
 
+bool is_users_own_setup(KeyId key, const Entry *entry)
+{
+    return keys[key].flags & IN_TOOL && key_is_path(key) && entry->origin.layer == LAYER_SHIPPED;
+}
+
 static bool closes(const Policy *policy, KeyId locked, KeyId key, const Entry *entry)
 {
     const KeyGrant closed = keys[locked].grant;
     if (!(keys[locked].flags & MAIN_KEY) || !includes(grant_of(key, entry), closed))
         return false;
     /* Other users of the node can reach a published port, so a lock also applies to an agent's shipped login port. */
-    if (!entry_is_users(entry) && (closed != GRANT_JAIL_PORT || entry_is_admin(entry)))
+    if (!entry_is_users(entry) && !is_users_own_setup(key, entry) &&
+        (closed != GRANT_JAIL_PORT || entry_is_admin(entry)))
         return false;
     if (keys[locked].flags & AT_HOME && !touches_home(policy, key, entry))
         return false;

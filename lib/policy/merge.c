@@ -1,5 +1,6 @@
 /* Applies assignments to values, and replaces @group by its members. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "policy/internal.h"
 
@@ -16,6 +17,29 @@ static void clear(Entries *entries, const Assignment *by)
     *entries = kept;
 }
 
+static void add_path(const Policy *policy, Entries *paths, KeyId key, const Entry *value)
+{
+    const Entry entry = expand_entry(policy, key, value);
+    if (entry.text)
+        PUSH(paths, entry);
+}
+
+/* A variable such as GOPATH may hold several directories. A tool's path that starts with it is taken in each. */
+static void add_tool_paths(const Policy *policy, Entries *paths, KeyId key, const Entry *value)
+{
+    const char *rest = after_first_variable(value->text);
+    AUTO_FREE char *variable = xstrndup(value->text, (size_t)(rest - value->text));
+    AUTO_FREE char *list = *variable ? policy_expand(policy, variable) : NULL;
+    const bool is_list = list && strchr(list, ':');
+    AUTO_STRINGS Strings starts = split(is_list ? list : NULL, ":");
+    FOR_EACH (start, &starts) {
+        AUTO_FREE char *path = format("%s%s", *start, rest);
+        add_path(policy, paths, key, &(Entry){path, value->origin});
+    }
+    if (!is_list)
+        add_path(policy, paths, key, value);
+}
+
 void merge_assignment(const Policy *policy, Entries *values, const Assignment *assignment)
 {
     const KeyId key = assignment->key;
@@ -24,9 +48,10 @@ void merge_assignment(const Policy *policy, Entries *values, const Assignment *a
     FOR_EACH (value, &assignment->values) {
         if (!*value->text && !key_is_list(key))
             continue;
-        const Entry entry = key_is_path(key) ? expand_entry(policy, key, value) : *value;
-        if (entry.text)
-            PUSH(&values[key], entry);
+        if (key_is_path(key))
+            (keys[key].flags & IN_TOOL ? add_tool_paths : add_path)(policy, &values[key], key, value);
+        else
+            PUSH(&values[key], *value);
     }
 }
 

@@ -69,3 +69,14 @@ const Agent *agent_of_command(const Policy *policy)
             return agent;
     return NULL;
 }
+
+bool has_private_caches(const Policy *policy)
+{
+    const int access = policy_choice(policy, KEY_HOME_ACCESS);
+    return access == HOME_TMPWRITE || access == HOME_READ;
+}
+
+bool policy_uses_own_setup(const Policy *policy)
+{
+    return policy_bool(policy, KEY_FOLLOW_TOOLCHAINS) && policy_list(policy, KEY_TOOL_PROFILES)->count;
+}

@@ -39,6 +39,7 @@ typedef struct {
     bool admin_isolates;          /* the admin, not only the user, chose the isolated network */
     LIST(Agent) agents;           /* all known agents */
     LIST(Credential) credentials; /* all known credentials; a frozen policy has none */
+    Entries withheld_settings;    /* TOOL_SETTINGS that an admin's rule keeps out; a frozen policy has none */
     Strings profiles;             /* the selected profiles; their admin sections apply to jobs too */
     Strings config_paths;         /* the files and directories that policy came from, or could have */
     Strings followed;             /* --project-dir and matching [project] paths, with symlinks unresolved */
@@ -105,8 +106,21 @@ const Agent *policy_agent_for(const Policy *policy, const char *command);
 /* The agent that the jail is started to run, or NULL. */
 const Agent *agent_of_command(const Policy *policy);
 
+/*
+ * Whether the user's own set-up comes in: installations, and what settings point at. FOLLOW_TOOLCHAINS turns that off,
+ * and so does an empty TOOL_PROFILES.
+ */
+bool policy_uses_own_setup(const Policy *policy);
+/* The TOOL_ keys hold all tools' entries together. This is the name of the tool that one is from. The caller frees. */
+char *tool_of_entry(const Entry *entry);
+/* Whether a person's grant shows this path as it is. A grant of home, or of more, does not count. */
+bool policy_grants_by_name(const Policy *policy, const char *path);
+bool has_private_caches(const Policy *policy);
+
 /* Expands "~" and variables, as in a user's paths. NULL if a variable is not set. The caller frees. */
 char *policy_expand(const Policy *policy, const char *path);
+/* The same for any text, with the variables of `env`. */
+char *policy_expand_with(const Policy *policy, const Strings *env, const char *text);
 
 const User *current_user(void);
 /* ${XDG_CONFIG_HOME:-~/.config}/agent-sandbox and its like; the caller frees. */

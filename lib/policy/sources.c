@@ -30,7 +30,7 @@ static bool absent(const char *path)
     return !exists(path) && (errno == ENOENT || errno == ENOTDIR);
 }
 
-static void read_config(const char *path, Layer layer, bool is_agent_profile, Config *config)
+static void read_config(const char *path, Layer layer, ConfigKind kind, Config *config)
 {
     AUTO_BUF Buf text = {0};
     if (!read_file(AT_FDCWD, path, CONFIG_SIZE_MAX, &text)) {
@@ -40,7 +40,7 @@ static void read_config(const char *path, Layer layer, bool is_agent_profile, Co
             starts_with(path, ADMIN_DIR "/") ? "ask your admin to make it readable" : "check its name and mode");
     }
     Error error;
-    if (!config_parse(text.data, text.size, (Origin){layer, xstrdup(path), 0}, is_agent_profile, config, &error))
+    if (!config_parse(text.data, text.size, (Origin){layer, xstrdup(path), 0}, kind, config, &error))
         die("%s", error.text);
 }
 
@@ -69,33 +69,33 @@ static void enlist(Sources *sources, const char *path, bool from_admin)
         check_admin_owns(path);
 }
 
-static Config *agent_config(Sources *sources, const char *path)
+static Config *profile_config(ProfileSources *profiles, const char *path, bool is_shipped)
 {
     char *name = ini_name(path);
-    FOR_EACH (agent, &sources->agents) {
-        if (equal(agent->name, name)) {
+    FOR_EACH (profile, profiles) {
+        if (equal(profile->name, name)) {
             free(name);
-            return &agent->config;
+            profile->is_extended = true;
+            return &profile->config;
         }
     }
-    PUSH(&sources->agents, (AgentSource){.name = name, .file = xstrdup(path)});
-    return &sources->agents.items[sources->agents.count - 1].config;
+    PUSH(profiles, (ProfileSource){.name = name, .file = xstrdup(path), .is_extended = !is_shipped});
+    return &profiles->items[profiles->count - 1].config;
 }
 
-/*
- * Reads a directory's .ini files into `config`. If that is NULL, each file is read as the profile of the agent with its
- * name.
- */
-static void read_folder(Sources *sources, const char *parent, const char *name, Layer layer, Config *config)
+/* Reads a directory's .ini files into `config`, or each into the profile of the agent or tool with its name. */
+static void read_folder(Sources *sources, const char *parent, const char *name, Layer layer, ConfigKind kind,
+                        Config *config)
 {
     AUTO_FREE char *dir = path_join(parent, name);
-    const bool from_admin = equal(parent, ADMIN_DIR);
+    const bool from_admin = equal(parent, ADMIN_DIR), is_shipped = !from_admin && layer != LAYER_USER;
+    ProfileSources *profiles = kind == CONFIG_AGENT ? &sources->agents : &sources->tools;
     enlist(sources, dir, from_admin);
     AUTO_STRINGS Strings paths = ini_files(dir);
     FOR_EACH (path, &paths) {
-        if (from_admin || layer == LAYER_USER)
+        if (!is_shipped)
             enlist(sources, *path, from_admin);
-        read_config(*path, layer, !config, config ? config : agent_config(sources, *path));
+        read_config(*path, layer, kind, kind == CONFIG_PLAIN ? config : profile_config(profiles, *path, is_shipped));
     }
 }
 
@@ -105,9 +105,11 @@ __attribute__((nonnull(1))) static void read_tree(Sources *sources, const char *
     enlist(sources, dir, layer == LAYER_ADMIN);
     enlist(sources, main_file, layer == LAYER_ADMIN);
     if (!absent(main_file))
-        read_config(main_file, layer, false, config);
-    read_folder(sources, dir, "conf.d", layer, config);
-    read_folder(sources, dir, "agents", layer == LAYER_ADMIN ? LAYER_AGENT : layer, NULL);
+        read_config(main_file, layer, CONFIG_PLAIN, config);
+    read_folder(sources, dir, "conf.d", layer, CONFIG_PLAIN, config);
+    const Layer of_profiles = layer == LAYER_ADMIN ? LAYER_AGENT : layer;
+    read_folder(sources, dir, "agents", of_profiles, CONFIG_AGENT, NULL);
+    read_folder(sources, dir, "tools", of_profiles, CONFIG_TOOL, NULL);
 }
 
 static void read_table_defaults(Config *config)
@@ -127,8 +129,9 @@ void sources_read_site(Sources *sources)
     if (!exists(defaults))
         die_errno("the installation is incomplete; reinstall it: %s", defaults);
     read_table_defaults(&sources->shipped);
-    read_folder(sources, profiles, "", LAYER_SHIPPED, &sources->shipped);
-    read_folder(sources, profiles, "agents", LAYER_AGENT, NULL);
+    read_folder(sources, profiles, "", LAYER_SHIPPED, CONFIG_PLAIN, &sources->shipped);
+    read_folder(sources, profiles, "agents", LAYER_AGENT, CONFIG_AGENT, NULL);
+    read_folder(sources, profiles, "tools", LAYER_SHIPPED, CONFIG_TOOL, NULL);
     read_tree(sources, ADMIN_DIR, LAYER_ADMIN, &sources->admin);
 }
 
@@ -148,7 +151,7 @@ void sources_read_user(Sources *sources, const PolicyInput *input)
     AUTO_FREE char *dir = user_config_dir();
     if (input->config_file) {
         AUTO_FREE char *path = absolute_path(input->config_file);
-        read_config(path, LAYER_USER, false, &sources->user);
+        read_config(path, LAYER_USER, CONFIG_PLAIN, &sources->user);
         enlist(sources, path, false);
     }
     if (input->config_file || input->no_config)
@@ -189,6 +192,6 @@ bool sources_read_preset(const char *name, Config *config)
     AUTO_FREE char *path = share_path(relative);
     if (strchr(name, '/') || !exists(path))
         return false;
-    read_config(path, LAYER_PROFILE, false, config);
+    read_config(path, LAYER_PROFILE, CONFIG_PLAIN, config);
     return true;
 }

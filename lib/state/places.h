@@ -19,6 +19,8 @@
 #define JAIL_TMUX_CONF JAIL_RUN_DIR "/tmux.conf"
 /* Where our slurm.conf is mounted if it cannot be mounted at the usual path. */
 #define JAIL_SLURM_DIR "/run/agent-sandbox-slurm"
+/* Where the jail sees each tool's {kept} directory. */
+#define JAIL_TOOLS_DIR "/run/agent-sandbox-tools"
 #define SYSTEM_BUS "/run/dbus/system_bus_socket"
 #define JAIL_MAIL_TEXT JAIL_RUN_DIR "/mail.txt"
 

@@ -56,7 +56,7 @@ static void find_named_sockets(Survey *survey)
     }
 }
 
-static bool is_on_path(const char *search_path, const char *name)
+bool is_on_path(const char *search_path, const char *name)
 {
     AUTO_STRINGS Strings dirs = split(search_path, ":");
     FOR_EACH (dir, &dirs) {

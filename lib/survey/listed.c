@@ -104,10 +104,8 @@ void survey_listed(Survey *survey, const Policy *policy)
         look_up_entries(survey, policy_list(policy, grant_keys[i]), false);
     for (size_t i = 0; i < COUNT(literal_keys); i++)
         look_up_literal(survey, policy, literal_keys[i]);
-    if (policy_choice(policy, KEY_HOME_ACCESS) != HOME_RESTRICTED) {
+    if (has_private_caches(policy))
         look_up_literal(survey, policy, KEY_PRIVATE_CACHES);
-        look_up_entries(survey, policy_list(policy, KEY_SHARED_CACHES), false);
-    }
     view_look_up(&survey->paths, policy->user.home);
     view_look_up(&survey->paths, policy->user.account_home);
     if (survey->request.env_file)

@@ -97,7 +97,7 @@ static const char *copies_dir(const Places *places)
 
 void survey_inside(Survey *survey, const Policy *policy)
 {
-    static const char *const mount_points[] = {JAIL_RUN_DIR, JAIL_SLURM_DIR};
+    static const char *const mount_points[] = {JAIL_RUN_DIR, JAIL_SLURM_DIR, JAIL_TOOLS_DIR};
     Places *places = &survey->places;
     const bool can_remap = survey->backend->can_remap;
     survey->inside.run_dir = can_remap ? JAIL_RUN_DIR : places->shared_dir;

@@ -21,6 +21,7 @@ void survey_modules(Survey *survey, const Policy *policy);
 /* environment.c */
 Helper scrub_start(const Survey *survey, const Policy *policy);
 void scrub_finish(Survey *survey, Helper *helper);
+bool is_on_path(const char *search_path, const char *name);
 void survey_path_variables(Survey *survey, const Policy *policy);
 
 /* backend.c */
@@ -50,6 +51,7 @@ void survey_autorun(Survey *survey, const Policy *policy, const AutorunFiles *pa
 void add_autorun(Survey *survey, Guarded file, Origin origin);
 
 void survey_keys(Survey *survey, const Policy *policy);
+void survey_tools(Survey *survey, const Policy *policy);
 void survey_agents(Survey *survey, const Policy *policy);
 void survey_project_data(Survey *survey, const Policy *policy, const Agent *agent, const Entry *entry);
 void survey_accounts(Survey *survey, const Policy *policy);

@@ -86,6 +86,7 @@ const Survey *survey_take(const Policy *policy, const Request *request)
     survey_backend(survey, policy);
     survey_inside(survey, policy);
     survey_listed(survey, policy);
+    survey_tools(survey, policy);
     survey_agents(survey, policy);
     survey_accounts(survey, policy);
     survey_devices(survey, policy);

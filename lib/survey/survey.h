@@ -84,6 +84,31 @@ typedef struct {
     InnerSandbox sandbox; /* of the agent that is the command */
 } AgentSurvey;
 
+/* A directory of TOOL_KEPT. */
+typedef struct {
+    Entry entry;
+    const char *real;   /* its path without symlinks */
+    const char *source; /* the project's own, on the host */
+} KeptDir;
+typedef LIST(KeptDir) KeptDirs;
+
+/* A path to show, from SHARED_CACHES or a tool's profile. */
+typedef struct {
+    Entry entry;
+    KeyId key;
+    bool is_unasked; /* nobody has named this very path */
+} Installation;
+
+typedef struct {
+    KeptDirs kept; /* those to mount */
+    KeptDirs idle; /* of tools that the user lacks; what a run puts there is moved to `source` at its end */
+    LIST(Installation) shown;
+    Strings crowded; /* directories with too many entries to show beside the project's own */
+    Strings present; /* the names of the tools whose variables are set */
+    Strings keeping; /* those of them that get a {kept} directory */
+    LIST(NewFile) path_files;
+} ToolSurvey;
+
 typedef struct {
     const char *host_name;
     const char *passwd, *group; /* for the jail; NULL if the host's will do */
@@ -142,6 +167,7 @@ typedef struct {
     AutorunFiles autorun;               /* patterns are expanded */
     SecretSurvey secrets;
     KeySurvey keys;
+    ToolSurvey tools;
     AgentSurvey agents;
     SystemSurvey system;
     SlurmSurvey slurm;
@@ -174,6 +200,7 @@ bool locate_repository(const char *dir, Repository *repository, Error *error);
 bool survey_skips(const Survey *survey, KeyId key, const Entry *entry);
 /* The device nodes that a pattern names, or that lie directly in a directory that it names. The caller frees. */
 Strings device_nodes(const PathMap *paths, const char *pattern);
+#define KEPT_MARK "{kept}"
 #define LOGIN_PROFILE "/etc/profile"
 #define RDMA_DEVICES "/dev/infiniband/*"
 extern const char *const standard_devices[];

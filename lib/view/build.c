@@ -203,7 +203,8 @@ static bool apply_directory(Builder *builder, Scope *scope, const Claim *claim)
                 [RULE_DEV] = {OP_DEV, ACCESS_PRIVATE}};
     const Rule *rule = claim->rule;
     Op op = op_for(claim, made[rule->kind].kind, made[rule->kind].access);
-    if ((scope->from_host && !(present(claim) && op.is_dir)) || planted_link(builder->view->rules.paths, &claim->place))
+    const bool may_cover = present(claim) && op.is_dir && !rule->automatic;
+    if ((scope->from_host && !may_cover) || planted_link(builder->view->rules.paths, &claim->place))
         return false;
     if (rule->kind == RULE_OWN) {
         op = rule->writable ? op_for(claim, OP_BIND_WRITE, ACCESS_PRIVATE) : op;

@@ -39,6 +39,7 @@ static const struct {
     {"automatic write", AUTOMATIC, KIND(WRITE), "An agent's state stays writable if it is also a toolchain."},
     {"automatic read", AUTOMATIC, KIND(READ), "The real file is better than a copy of it."},
     {"plain copy", AUTOMATIC, KIND(FILE), "A copy with nothing taken out is needed only where nothing shows the file."},
+    {"kept directory", AUTOMATIC, KIND(OWN), "If it cannot show the user's installations, it must not hide them."},
     {"denial", ORDINARY, KIND(DENY), "It already limits every grant above, so it acts itself only if none applies."},
 };
 

@@ -28,7 +28,7 @@ function entry(table, term, text) {
 
 /^KEY\(/ {
     read_row($0)
-    entry(field[7] ~ /IN_AGENT/ ? "@AGENT_KEYS@" : field[7] ~ /IN_/ ? "@SECTION_KEYS@" : "@KEYS@", "\\fB" field[1] "\\fR",
+    entry(field[7] ~ /IN_AGENT|IN_TOOL/ ? "@AGENT_KEYS@" : field[7] ~ /IN_/ ? "@SECTION_KEYS@" : "@KEYS@", "\\fB" field[1] "\\fR",
           field[8] "." (field[3] == "" ? "" : " One of: " field[3] ".") (field[4] == "" ? "" : " Default: " field[4]))
 }
 

@@ -10,7 +10,8 @@ static void parse_file(const char *text, size_t size, Layer layer)
 {
     Config config = {0};
     Error error;
-    const bool parsed = config_parse(text, size, (Origin){layer, "file", 0}, layer == LAYER_AGENT, &config, &error);
+    const bool parsed = config_parse(text, size, (Origin){layer, "file", 0},
+                                     layer == LAYER_AGENT ? CONFIG_AGENT : CONFIG_PLAIN, &config, &error);
     if (!parsed && !starts_with(error.text, "file:"))
         abort();
     FOR_EACH (assignment, &config.assignments)

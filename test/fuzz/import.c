@@ -16,7 +16,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     import_shell(&import, text);
     import_toml(&import, text);
     buf_text(&import.top, import.sections.size ? import.sections.data : "");
-    (void)config_parse(import.top.data, import.top.size, (Origin){LAYER_USER, "output", 0}, false, &config, &error);
+    (void)config_parse(import.top.data, import.top.size, (Origin){LAYER_USER, "output", 0}, CONFIG_PLAIN, &config,
+                       &error);
     config_free(&config);
     import_free(&import);
     return 0;

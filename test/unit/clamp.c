@@ -65,7 +65,7 @@ static const Case jobs[] = {
 static void parse(const char *text, Layer layer, Config *config)
 {
     Error error;
-    if (!config_parse(text, strlen(text), (Origin){layer, "made-up.ini", 0}, false, config, &error))
+    if (!config_parse(text, strlen(text), (Origin){layer, "made-up.ini", 0}, CONFIG_PLAIN, config, &error))
         die("%s", error.text);
 }
 

@@ -63,7 +63,7 @@ static inline PathMap made_up_paths(const char *tree)
 static inline void parse_made_up(const char *text, Layer layer, Config *config)
 {
     Error error;
-    if (!config_parse(text, strlen(text), (Origin){layer, "made-up.ini", 0}, false, config, &error))
+    if (!config_parse(text, strlen(text), (Origin){layer, "made-up.ini", 0}, CONFIG_PLAIN, config, &error))
         die("%s", error.text);
 }
 

@@ -1,12 +1,7 @@
 /* The home directory and the caches in it. */
 #include "base/path.h"
 #include "plan/parts.h"
-
-bool has_private_caches(const Policy *policy)
-{
-    const int access = policy_choice(policy, KEY_HOME_ACCESS);
-    return access == HOME_TMPWRITE || access == HOME_READ;
-}
+#include "state/kept.h"
 
 /* Setting HOME to another directory must not free the real home from the admin's HOME_ACCESS. */
 static void bind_account_home(const Places *places, Rule home, Rules *rules)
@@ -20,11 +15,9 @@ static void bind_account_home(const Places *places, Rule home, Rules *rules)
 static void add_private_cache(const Policy *policy, const Places *places, const Entry *entry, Rules *rules)
 {
     const char *home = policy->user.home;
-    AUTO_FREE char *name =
-        replaced(path_within(entry->text, home) ? path_relative(entry->text, home) : entry->text, "/", "%");
     add_rule(rules, (Rule){.kind = RULE_OWN,
                            .path = entry->text,
-                           .source = path_join(places->cache_dir, name),
+                           .source = private_cache_dir(places->cache_dir, home, entry->text),
                            .writable = true,
                            .origin = entry->origin,
                            .why = "PRIVATE_CACHES"});
@@ -40,7 +33,6 @@ static void add_caches(const Policy *policy, const Survey *survey, Rules *rules)
     if (survey->backend->can_remap || survey->places.home_dir)
         FOR_EACH (entry, policy_list(policy, KEY_PRIVATE_CACHES))
             add_private_cache(policy, &survey->places, entry, rules);
-    add_entries(survey, rules, policy_list(policy, KEY_SHARED_CACHES), KEY_SHARED_CACHES, RULE_READ);
 }
 
 void add_home(const Policy *policy, const Survey *survey, Rules *rules)

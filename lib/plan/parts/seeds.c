@@ -17,6 +17,13 @@ static bool is_moved_secret(const Survey *survey, const char *path)
     return false;
 }
 
+/* A tool's settings may be in SECRET_PATHS too. Only the real file is then hidden, and the copy takes its place. */
+static bool lifts_secret(const Policy *policy, const char *path)
+{
+    return entries_have(policy_list(policy, KEY_TOOL_SETTINGS), path) &&
+           entries_have(policy_list(policy, KEY_SECRET_PATHS), path);
+}
+
 /* If no secret was removed from the copy, the rule is automatic, so the real file wins wherever it is visible. */
 static void add_copies(const Policy *policy, const Survey *survey, const Findings *seeds, bool is_plain, Rules *rules)
 {
@@ -28,7 +35,7 @@ static void add_copies(const Policy *policy, const Survey *survey, const Finding
                                    .content = seed->text,
                                    .origin = seed->number ? entries->items[seed->number - 1].origin : (Origin)BUILT_IN,
                                    .why = "HOME_SEEDED_FILES",
-                                   .automatic = is_plain});
+                                   .automatic = is_plain && !lifts_secret(policy, seed->subject)});
 }
 
 void add_seeds(const Policy *policy, const Survey *survey, Rules *rules)

@@ -1,0 +1,138 @@
+/* What tool profiles give the jail: the user's installations, the project's own beside them, and variables. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/environment.h"
+#include "base/path.h"
+#include "plan/parts.h"
+#include "state/kept.h"
+#include "state/places.h"
+
+static char *own_dir_of(const Survey *survey, const char *tool)
+{
+    return format("%s/" KEPT_TOOLS "/%s", survey->places.cache_dir, tool);
+}
+
+static void add_kept(const Policy *policy, const Survey *survey, Rules *rules)
+{
+    const bool shows_installations =
+        policy_bool(policy, KEY_FOLLOW_TOOLCHAINS) && !policy_is_closed(policy, KEY_TOOL_READONLY);
+    FOR_EACH (dir, &survey->tools.kept)
+        add_rule(rules, (Rule){.kind = RULE_OWN,
+                               .path = dir->entry.text,
+                               .source = dir->source,
+                               .writable = true,
+                               .automatic = !shows_installations,
+                               .origin = dir->entry.origin,
+                               .why = "TOOL_KEPT"});
+    FOR_EACH (tool, &survey->tools.keeping) {
+        AUTO_FREE char *inside = path_join(JAIL_TOOLS_DIR, *tool);
+        add_rule(rules, (Rule){.kind = RULE_OWN,
+                               .path = inside,
+                               .source = own_dir_of(survey, *tool),
+                               .writable = true,
+                               .why = "a tool's {kept} directory"});
+    }
+}
+
+void add_tools(const Policy *policy, const Survey *survey, Rules *rules)
+{
+    add_kept(policy, survey, rules);
+    FOR_EACH (shown, &survey->tools.shown)
+        add_rule(rules, (Rule){.kind = RULE_READ,
+                               .path = shown->entry.text,
+                               .origin = shown->entry.origin,
+                               .why = keys[shown->key].name,
+                               .automatic = shown->is_unasked});
+    FOR_EACH (file, &survey->tools.path_files)
+        add_file(rules, file->path, file->content, "TOOL_PATH_FILES");
+}
+
+/* NULL if the entry does not apply. Variables are read as the jail has them, so no removed value comes back. */
+static char *filled_in(const Assigner *to, const Entry *entry, const char *text)
+{
+    const Survey *survey = to->survey;
+    AUTO_FREE char *tool = tool_of_entry(entry);
+    if (!strings_have(strstr(entry->text, KEPT_MARK) ? &survey->tools.keeping : &survey->tools.present, tool))
+        return NULL;
+    AUTO_FREE char *kept = survey->backend->can_remap ? path_join(JAIL_TOOLS_DIR, tool) : own_dir_of(survey, tool);
+    AUTO_FREE char *placed = replaced(text, KEPT_MARK, kept);
+    AUTO_STRINGS Strings env = environment_list(to->env);
+    return policy_expand_with(to->policy, &env, placed);
+}
+
+/* A job has the values of the jail that submitted it, unless it was submitted with none. */
+static void set_variable(const Assigner *to, const Entry *entry)
+{
+    AUTO_FREE char *name = env_name(entry->text);
+    const bool is_inherited = to->survey->request.job && environment_get(to->env, name);
+    AUTO_FREE char *value = is_inherited ? NULL : filled_in(to, entry, strchr(entry->text, '=') + 1);
+    AUTO_FREE char *assignment = value ? format("%s=%s", name, value) : NULL;
+    if (assignment)
+        assign(to, KEY_TOOL_ENV, entry, assignment);
+}
+
+/* The project's programs go just before the user's own of that tool, so that an active environment stays first. */
+static void add_to_path(const Assigner *to, const Entry *entry)
+{
+    const char *path = environment_get(to->env, "PATH"), *colon = strchrnul(entry->text, ':');
+    AUTO_FREE char *first = xstrndup(entry->text, (size_t)(colon - entry->text));
+    AUTO_FREE char *dir = path ? filled_in(to, entry, first) : NULL;
+    AUTO_FREE char *other = dir && *colon ? filled_in(to, entry, colon + 1) : NULL;
+    AUTO_FREE char *ended = format(":%s:", path ? path : "");
+    AUTO_FREE char *own = format(":%s:", dir ? dir : "");
+    AUTO_FREE char *next = format(":%s:", other ? other : "");
+    if (!dir || strstr(ended, own))
+        return;
+    const char *at = other ? strstr(ended, next) : NULL;
+    const int before = (int)(at - ended);
+    AUTO_FREE char *assignment =
+        at ? format("PATH=%.*s%s:%s", before, path, dir, path + before) : format("PATH=%s:%s", path, dir);
+    assign(to, KEY_TOOL_PATH, entry, assignment);
+}
+
+void set_tool_variables(const Assigner *to)
+{
+    FOR_EACH (entry, policy_list(to->policy, KEY_TOOL_ENV))
+        set_variable(to, entry);
+    FOR_EACH (entry, policy_list(to->policy, KEY_TOOL_PATH))
+        add_to_path(to, entry);
+}
+
+static bool is_new_topic(const Survey *survey, Notices *notices, const char *kind, const char *path)
+{
+    AUTO_FREE char *topic = format("%s.%016" PRIx64, kind, hash_text(HASH_START, path));
+    return is_first_time(survey, notices, topic);
+}
+
+/* Settings such as ignore-scripts and a private registry protect the user, so their absence is worth a word. */
+static void tell_if_missing(const Survey *survey, const View *view, const Entry *file, Notices *notices)
+{
+    const PathMap *paths = path_map_lenient(&survey->paths);
+    const Verdict verdict = view_lookup(view, paths, file->text);
+    const bool is_copied = verdict.rule && verdict.rule->kind == RULE_FILE;
+    const bool is_hidden_on_purpose =
+        verdict.rule && rule_hides(verdict.rule) && verdict.rule->origin.layer > LAYER_ADMIN;
+    if (path_type(paths, file->text) != S_IFREG || is_copied || is_hidden_on_purpose || verdict.access == ACCESS_READ ||
+        verdict.access == ACCESS_WRITE || !is_new_topic(survey, notices, "settings", file->text))
+        return;
+    AUTO_FREE char *tool = tool_of_entry(file);
+    notice(notices,
+           "%s is not copied into the jail, so %s runs without your settings, such as a private registry. "
+           "For the reason, run: agent-sandbox-ctl explain path %s. This is said only once.",
+           file->text, tool, file->text);
+}
+
+void tell_of_tools(const Policy *policy, const Survey *survey, const View *view, Notices *notices)
+{
+    const Entries *const lists[] = {&policy->withheld_settings, policy_list(policy, KEY_TOOL_SETTINGS)};
+    for (size_t i = 0; i < COUNT(lists); i++)
+        FOR_EACH (file, lists[i])
+            tell_if_missing(survey, view, file, notices);
+    FOR_EACH (dir, &survey->tools.crowded)
+        if (is_new_topic(survey, notices, "crowded", *dir))
+            notice(notices,
+                   "%s has too many entries to show beside the project's own, so it is read-only in the jail. "
+                   "Install there from outside. This is said only once.",
+                   *dir);
+}

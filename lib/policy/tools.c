@@ -1,0 +1,132 @@
+/* Tool profiles. All tools' entries are merged into the Policy's own lists, and an entry's file tells whose it is. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/path.h"
+#include "policy/internal.h"
+
+char *tool_of_entry(const Entry *entry)
+{
+    const char *name = path_name(entry->origin.file), *dot = strrchr(name, '.');
+    return xstrndup(name, dot ? (size_t)(dot - name) : strlen(name));
+}
+
+static void append(Entries *to, const Entries *from)
+{
+    FOR_EACH (entry, from)
+        PUSH(to, *entry);
+}
+
+static void merge_tool(const Policy *policy, Entries *values, const ProfileSource *tool, Layer last)
+{
+    Entries own[KEY_COUNT] = {0};
+    FOR_EACH (assignment, &tool->config.assignments)
+        if (assignment->origin.layer <= last)
+            merge_assignment(policy, own, assignment);
+    if (!own[KEY_TOOL_COMMANDS].count)
+        PUSH(&own[KEY_TOOL_COMMANDS], (Entry){tool->name, {LAYER_SHIPPED, tool->file, 0}});
+    for (KeyId key = 0; key < KEY_COUNT; key++) {
+        append(&values[key], &own[key]);
+        free(own[key].items);
+    }
+}
+
+void merge_tools(const Policy *policy, Entries *values, const Sources *sources, Layer last)
+{
+    FOR_EACH (tool, &sources->tools)
+        merge_tool(policy, values, tool, last);
+}
+
+static bool is_selected(const Policy *policy, const Entry *entry)
+{
+    AUTO_FREE char *name = tool_of_entry(entry);
+    bool selected = false;
+    FOR_EACH (pattern, policy_list(policy, KEY_TOOL_PROFILES)) {
+        const bool excepts = *pattern->text == '!';
+        if (name_matches(pattern->text + excepts, name))
+            selected = !excepts;
+    }
+    return selected;
+}
+
+typedef bool EntryTest(const Policy *policy, const Entry *entry);
+
+static Entries filtered(const Policy *policy, const Entries *entries, EntryTest *keeps)
+{
+    Entries kept = {0};
+    FOR_EACH (entry, entries)
+        if (keeps(policy, entry))
+            PUSH(&kept, *entry);
+    return kept;
+}
+
+static const Entry *grant_over(const Policy *policy, const char *path)
+{
+    static const KeyId lists[] = {KEY_READONLY_MOUNTS, KEY_HOME_READONLY, KEY_HOME_WRITABLE, KEY_EXTRA_WRITABLE_PATHS};
+    const Entry *deepest = NULL;
+    for (size_t i = 0; i < COUNT(lists); i++)
+        FOR_EACH (grant, policy_list(policy, lists[i]))
+            if (grant->origin.layer >= LAYER_ADMIN && path_within(path, grant->text) &&
+                !path_within(policy->user.home, grant->text) && (!deepest || path_within(grant->text, deepest->text)))
+                deepest = grant;
+    return deepest;
+}
+
+bool policy_grants_by_name(const Policy *policy, const char *path)
+{
+    return grant_over(policy, path) != NULL;
+}
+
+/* A person who grants the real file wants its credentials too, and one who calls it secret wants no copy either. */
+static bool needs_copy(const Policy *policy, const Entry *file)
+{
+    const Entry *grant = grant_over(policy, file->text);
+    bool is_secret = false;
+    FOR_EACH (secret, policy_list(policy, KEY_SECRET_PATHS)) {
+        if (equal(secret->text, file->text) && secret->origin.layer > LAYER_ADMIN)
+            return false;
+        is_secret |= equal(secret->text, file->text);
+    }
+    return !grant || (is_secret && !equal(grant->text, file->text));
+}
+
+/* The shipped profiles continue the shipped HOME_SEEDED_FILES, so they end where that list is replaced or locked. */
+static bool may_be_copied(const Policy *policy, const Entry *file)
+{
+    KeyId locked;
+    FOR_EACH (lock, policy_list(policy, KEY_LOCKED))
+        if (key_find(lock->text, &locked, NULL) && locked == KEY_HOME_SEEDED_FILES)
+            return file->origin.layer == LAYER_AGENT;
+    const Entry *first = policy_entry(policy, KEY_HOME_SEEDED_FILES);
+    return file->origin.layer != LAYER_SHIPPED || (first && first->origin.layer == LAYER_SHIPPED);
+}
+
+static bool is_copied(const Policy *policy, const Entry *file)
+{
+    return may_be_copied(policy, file) && needs_copy(policy, file);
+}
+
+static bool is_withheld(const Policy *policy, const Entry *file)
+{
+    return is_selected(policy, file) && needs_copy(policy, file) &&
+           !entries_have(policy_list(policy, KEY_HOME_SEEDED_FILES), file->text);
+}
+
+static void append_new(Entries *to, const Entries *from)
+{
+    FOR_EACH (entry, from)
+        if (!entries_have(to, entry->text))
+            PUSH(to, *entry);
+}
+
+void select_tools(Policy *policy, const Entries *asked_settings)
+{
+    Entries *values = policy->values;
+    for (KeyId key = 0; key < KEY_COUNT; key++)
+        if (keys[key].flags & IN_TOOL && key != KEY_TOOL_SECRETS)
+            values[key] = filtered(policy, &values[key], is_selected);
+    append_new(&values[KEY_SECRET_PATHS], &values[KEY_TOOL_SECRETS]);
+    values[KEY_TOOL_SETTINGS] = filtered(policy, &values[KEY_TOOL_SETTINGS], is_copied);
+    append_new(&values[KEY_HOME_SEEDED_FILES], &values[KEY_TOOL_SETTINGS]);
+    policy->withheld_settings = filtered(policy, asked_settings, is_withheld);
+}

@@ -1,0 +1,287 @@
+/* Which tools the user has, which of their installations exist, and which directories the project keeps for them. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/environment.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "state/kept.h"
+#include "state/places.h"
+#include "survey/steps.h"
+
+/* Each installation in a kept directory is a mount, and slows the launch down. */
+enum { SIDE_BY_SIDE_MAX = 400 };
+
+static bool is_writable(const Survey *survey, const char *real)
+{
+    return within_any(real, &survey->writable) || within_any(real, &survey->paths.tainted_for_now);
+}
+
+static void note_present(Survey *survey, const Entry *entry)
+{
+    AUTO_FREE char *tool = tool_of_entry(entry);
+    strings_add_once(&survey->tools.present, tool);
+}
+
+static bool is_present(const Survey *survey, const Entry *entry)
+{
+    AUTO_FREE char *tool = tool_of_entry(entry);
+    return strings_have(&survey->tools.present, tool);
+}
+
+static Strings names_in(const char *cache_dir, const char *name)
+{
+    AUTO_FREE char *dir = path_join(cache_dir, name);
+    Strings names = {0};
+    (void)list_dir(AT_FDCWD, dir, &names); /* there is none before the first launch */
+    return names;
+}
+
+/* A tool counts if the user or the project has used it, or if it can be run. With modules, any tool can. */
+static void find_tools(Survey *survey, const Policy *policy)
+{
+    const Strings *env = &survey->request.env;
+    const char *cache_dir = survey->places.cache_dir;
+    AUTO_STRINGS Strings stored = names_in(cache_dir, KEPT_DIRS);
+    survey->tools.present = names_in(cache_dir, KEPT_TOOLS);
+    FOR_EACH (dir, policy_list(policy, KEY_TOOL_KEPT)) {
+        AUTO_FREE char *source = kept_dir(cache_dir, policy->user.home, dir->text);
+        if (strings_have(&stored, path_name(source)) || path_type(&survey->paths, dir->text))
+            note_present(survey, dir);
+    }
+    FOR_EACH (command, policy_list(policy, KEY_TOOL_COMMANDS))
+        if (!is_present(survey, command) &&
+            (env_get(env, "MODULEPATH") || is_on_path(env_get(env, "PATH"), command->text)))
+            note_present(survey, command);
+}
+
+/* The project's lasting directory that this path without symlinks is in, or one with no source. */
+static KeptDir lasting_dir_of(const Survey *survey, const KeptDirs *caches, const char *real)
+{
+    const KeptDirs *const lists[] = {caches, &survey->tools.kept};
+    for (size_t i = 0; i < COUNT(lists); i++)
+        FOR_EACH (dir, lists[i])
+            if (path_within(real, dir->real))
+                return *dir;
+    return (KeptDir){0};
+}
+
+static KeptDirs private_caches(const Survey *survey, const Policy *policy)
+{
+    KeptDirs caches = {0};
+    FOR_EACH (entry, policy_list(policy, KEY_PRIVATE_CACHES))
+        PUSH(&caches, (KeptDir){*entry, resolve_path(&survey->paths, entry->text),
+                                private_cache_dir(survey->places.cache_dir, policy->user.home, entry->text)});
+    return caches;
+}
+
+static bool names_any_beneath(const Entries *entries, const char *dir)
+{
+    FOR_EACH (entry, entries)
+        if (path_beneath(entry->text, dir))
+            return true;
+    return false;
+}
+
+/* It would hide what a person has granted, unless the user's entries show in it. */
+static bool hides_grant(const Policy *policy, const char *dir)
+{
+    return policy_grants_by_name(policy, dir) && !names_any_beneath(policy_list(policy, KEY_TOOL_READONLY), dir) &&
+           !names_any_beneath(policy_list(policy, KEY_SHARED_CACHES), dir);
+}
+
+static bool can_be_kept(const Survey *survey, const Policy *policy, const KeptDir *dir)
+{
+    const bool is_reachable = survey->backend->can_remap || path_beneath(dir->real, survey->places.home);
+    return is_reachable && !path_within(survey->places.home, dir->real) && !is_writable(survey, dir->real) &&
+           !hides_grant(policy, dir->entry.text) && !strings_have(&survey->tools.crowded, dir->real);
+}
+
+static int outer_first(const void *a, const void *b)
+{
+    return path_compare(((const KeptDir *)a)->real, ((const KeptDir *)b)->real);
+}
+
+static void find_kept(Survey *survey, const Policy *policy, const KeptDirs *caches)
+{
+    KeptDirs all = {0};
+    FOR_EACH (entry, policy_list(policy, KEY_TOOL_KEPT))
+        PUSH(&all, (KeptDir){*entry, resolve_path(&survey->paths, entry->text),
+                             kept_dir(survey->places.cache_dir, policy->user.home, entry->text)});
+    if (all.count)
+        qsort(all.items, all.count, sizeof *all.items, outer_first);
+    FOR_EACH (dir, &all) {
+        if (!can_be_kept(survey, policy, dir) || lasting_dir_of(survey, caches, dir->real).source)
+            continue;
+        view_look_up(&survey->paths, dir->entry.text);
+        if (is_present(survey, &dir->entry))
+            PUSH(&survey->tools.kept, *dir);
+        else if (survey->places.home_dir && path_beneath(dir->real, survey->places.home))
+            PUSH(&survey->tools.idle, *dir);
+    }
+    free(all.items);
+}
+
+/* Whether the project has installed something of that name itself. Our own mount points there are empty. */
+static bool project_has(const KeptDir *dir, const char *real)
+{
+    AUTO_FREE char *path = path_join(path_name(dir->source), path_relative(real, dir->real));
+    AUTO_FREE char *parent = path_parent(dir->source);
+    AUTO_CLOSE const int store = open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int fd = store < 0 ? -1 : open_no_links(store, path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
+    struct stat info;
+    if (fd < 0 || fstat(fd, &info) < 0)
+        return false;
+    AUTO_CLOSEDIR DIR *stream = S_ISDIR(info.st_mode) ? open_dir_stream(take_fd(&fd)) : NULL;
+    return stream ? next_entry(stream) != NULL : info.st_size > 0;
+}
+
+/* Where the name itself is, which may be a link. */
+static char *place_of(const Survey *survey, const char *path)
+{
+    AUTO_FREE char *parent = path_parent(path);
+    AUTO_FREE char *real = resolve_path(&survey->paths, parent);
+    return path_join(real, path_name(path));
+}
+
+static void show(Survey *survey, const KeptDirs *caches, KeyId key, Entry entry, bool is_match)
+{
+    AUTO_FREE char *real = resolve_path(&survey->paths, entry.text);
+    AUTO_FREE char *place = place_of(survey, entry.text);
+    const KeptDir dir = lasting_dir_of(survey, caches, place);
+    const bool is_unasked = is_match || entry.origin.layer < LAYER_ADMIN || keys[key].flags & IN_TOOL;
+    if (is_unasked && (!path_type(&survey->paths, real) || path_within(survey->places.home, real)))
+        return;
+    if (dir.source && path_beneath(place, dir.real) && project_has(&dir, place))
+        return;
+    view_look_up(&survey->paths, entry.text);
+    PUSH(&survey->tools.shown, (Installation){entry, key, is_unasked});
+}
+
+/* The directory in which a pattern's first wildcard applies. */
+static char *fixed_part(const char *pattern)
+{
+    AUTO_FREE char *start = xstrndup(pattern, strcspn(pattern, "*?[") + 1);
+    return path_has_glob(pattern) ? path_parent(start) : xstrdup(pattern);
+}
+
+static bool is_crowded(const Survey *survey, const Entry *entry)
+{
+    return path_has_glob(entry->text) &&
+           path_ask(&survey->paths, PATH_MATCHES, entry->text)->found.count > SIDE_BY_SIDE_MAX;
+}
+
+/* Where nothing of the project's goes beside a directory's entries, one mount shows them all. */
+static bool is_shown_whole(const Survey *survey, const KeptDirs *caches, const Entry *entry, const char *dir)
+{
+    AUTO_FREE char *real = resolve_path(&survey->paths, dir);
+    const char *rest = path_relative(entry->text, dir);
+    const bool names_all = entry->origin.layer == LAYER_SHIPPED && (equal(rest, "*") || equal(rest, "[!.]*"));
+    return (names_all && !lasting_dir_of(survey, caches, real).source) ||
+           (strings_have(&survey->tools.crowded, real) && is_crowded(survey, entry));
+}
+
+static void show_matches(Survey *survey, const KeptDirs *caches, KeyId key, const Entry *entry)
+{
+    AUTO_FREE char *dir = fixed_part(entry->text);
+    if (is_shown_whole(survey, caches, entry, dir)) {
+        show(survey, caches, key, (Entry){take_pointer(&dir), entry->origin}, true);
+        return;
+    }
+    const Strings paths = path_matches(&survey->paths, entry->text, false);
+    FOR_EACH (path, &paths)
+        show(survey, caches, key, (Entry){*path, entry->origin}, !equal(*path, entry->text));
+}
+
+static void find_crowded(Survey *survey, const Entries *entries)
+{
+    FOR_EACH (entry, entries) {
+        AUTO_FREE char *dir =
+            entry->origin.layer == LAYER_SHIPPED && is_crowded(survey, entry) ? fixed_part(entry->text) : NULL;
+        if (dir)
+            strings_take(&survey->tools.crowded, resolve_path(&survey->paths, dir));
+    }
+}
+
+/* If a person has made the user's own installations writable, the tool is left to install there. */
+static bool installs_in_place(const Survey *survey, const Policy *policy, const char *tool)
+{
+    static const KeyId lists[] = {KEY_TOOL_READONLY, KEY_TOOL_PATH_FILES};
+    for (size_t i = 0; i < COUNT(lists); i++) {
+        FOR_EACH (entry, policy_list(policy, lists[i])) {
+            AUTO_FREE char *owner = tool_of_entry(entry);
+            AUTO_FREE char *dir = equal(owner, tool) ? fixed_part(entry->text) : NULL;
+            AUTO_FREE char *real = dir ? resolve_path(&survey->paths, dir) : NULL;
+            if (real && is_writable(survey, real))
+                return true;
+        }
+    }
+    return false;
+}
+
+static void find_keeping(Survey *survey, const Policy *policy, KeyId key)
+{
+    FOR_EACH (entry, policy_list(policy, key)) {
+        AUTO_FREE char *tool = tool_of_entry(entry);
+        if (!strstr(entry->text, KEPT_MARK) || !is_present(survey, entry) || installs_in_place(survey, policy, tool))
+            continue;
+        AUTO_FREE char *inside = path_join(JAIL_TOOLS_DIR, tool);
+        view_look_up(&survey->paths, inside);
+        strings_add_once(&survey->tools.keeping, tool);
+    }
+}
+
+/* Python reads the .pth files in its user base. That is in {kept}, where each version's directory has the same name. */
+static void add_path_file(Survey *survey, const char *tool, const char *base, const char *site)
+{
+    AUTO_FREE char *plain = replaced(site, "\\", "\\\\");
+    AUTO_FREE char *quoted = replaced(plain, "'", "\\'");
+    const NewFile file = {format(JAIL_TOOLS_DIR "/%s/%s/agent-sandbox.pth", tool, path_relative(site, base)),
+                          format("import site; site.addsitedir('%s')\n", quoted)};
+    view_look_up(&survey->paths, file.path);
+    PUSH(&survey->tools.path_files, file);
+}
+
+static void find_path_files(Survey *survey, const Entry *entry)
+{
+    AUTO_FREE char *tool = tool_of_entry(entry);
+    AUTO_FREE char *versions = fixed_part(entry->text);
+    AUTO_FREE char *base = path_parent(versions);
+    AUTO_STRINGS Strings sites = path_matches(&survey->paths, entry->text, false);
+    FOR_EACH (site, &sites)
+        if (strings_have(&survey->tools.keeping, tool) && path_type(&survey->paths, *site) == S_IFDIR)
+            add_path_file(survey, tool, base, *site);
+}
+
+static void find_lasting(Survey *survey, const Policy *policy, KeptDirs *caches)
+{
+    find_keeping(survey, policy, KEY_TOOL_ENV);
+    find_keeping(survey, policy, KEY_TOOL_PATH);
+    if (!survey->backend->can_remap && !survey->places.home_dir)
+        return;
+    *caches = private_caches(survey, policy);
+    find_crowded(survey, policy_list(policy, KEY_TOOL_READONLY));
+    find_crowded(survey, policy_list(policy, KEY_SHARED_CACHES));
+    find_kept(survey, policy, caches);
+}
+
+void survey_tools(Survey *survey, const Policy *policy)
+{
+    KeptDirs caches = {0};
+    find_tools(survey, policy);
+    if (has_private_caches(policy)) {
+        find_lasting(survey, policy, &caches);
+        FOR_EACH (entry, policy_list(policy, KEY_SHARED_CACHES))
+            show_matches(survey, &caches, KEY_SHARED_CACHES, entry);
+    }
+    FOR_EACH (file, &policy->withheld_settings)
+        view_look_up(&survey->paths, file->text);
+    if (!policy_bool(policy, KEY_FOLLOW_TOOLCHAINS))
+        return;
+    FOR_EACH (entry, policy_list(policy, KEY_TOOL_READONLY))
+        show_matches(survey, &caches, KEY_TOOL_READONLY, entry);
+    FOR_EACH (entry, policy_list(policy, KEY_TOOL_PATH_FILES)) {
+        show_matches(survey, &caches, KEY_TOOL_PATH_FILES, entry);
+        find_path_files(survey, entry);
+    }
+}

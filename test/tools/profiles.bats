@@ -1,0 +1,193 @@
+# bats file_tags=slow
+# seconds: 25
+# How tool profiles work, with a made-up tool. The other suites here use the real ones.
+# shellcheck disable=SC2016,SC2088
+
+load ../lab/helpers
+load ../lab/checks
+load ../lab/backends
+
+setup() {
+    lab_setup
+    user_file $USER_CONFIG/tools/gadget.ini 'TOOL_SETTINGS = ~/.gadgetrc ~/.gadget/settings' 'TOOL_SECRETS = ~/.gadget/parts/login' \
+        'TOOL_KEPT = ${GADGET_HOME:-~/.gadget}' 'TOOL_READONLY = ${GADGET_HOME:-~/.gadget}/parts/*'
+}
+
+mine() {
+    user_file $USER_HOME/.gadget/parts/$1/file "my $1"
+}
+
+install_part() {
+    jail "${@:2}" sh -c 'mkdir -p ~/.gadget/parts/$0 && echo "project $0" >~/.gadget/parts/$0/file' "$1"
+}
+
+parts() {
+    jail "$@" sh -c 'cat ~/.gadget/parts/*/file'
+}
+
+@test "the project's installations sit beside the user's, last, and are its own, on every back end" {
+    mine old
+    as_user mkdir $SCRATCH/second
+    for backend in bwrap firejail landlock bwrap; do
+        export SANDBOX_BACKEND=$backend
+        install_part new
+        [[ $(parts) == $'project new\nmy old' ]]
+        [[ $(parts --project-dir $SCRATCH/second) == 'my old' ]]
+        fails_inside old/file sh -c 'echo x >~/.gadget/parts/old/file'
+    done
+    [[ $(ls $USER_HOME/.gadget/parts) == old && $(cat $USER_HOME/.gadget/parts/old/file) == 'my old' ]]
+    as_user sh -c 'echo x >~/.gadget/parts/old/file'
+}
+
+@test "what the user removes leaves no empty shell, and the project's own of the same name wins" {
+    mine gone
+    user_file $USER_HOME/.gadget/parts/single text
+    as_user ln -s gone $USER_HOME/.gadget/parts/link
+    install_part both
+    [[ $(jail sh -c 'ls ~/.gadget/parts') == $'both\ngone\nlink\nsingle' ]]
+    as_user rm -r $USER_HOME/.gadget/parts/{gone,single,link}
+    mine both
+    [[ $(jail sh -c 'ls ~/.gadget/parts') == both && $(parts) == 'project both' ]]
+}
+
+@test "settings come without secrets, follow the real file, and credentials stay out" {
+    user_file $USER_HOME/.gadgetrc 'safe=true' 'token=canary'
+    user_file $USER_HOME/.gadget/settings 'one'
+    canary $USER_HOME/.gadget/parts/login
+    run -0 jail sh -c 'cat ~/.gadgetrc ~/.gadget/settings; echo changed >~/.gadget/settings'
+    says safe=true one
+    never_says canary
+    is_absent $USER_HOME/.gadget/parts/login
+    [[ $(jail sh -c 'cat ~/.gadget/settings') == one ]]
+    as_user rm $USER_HOME/.gadget/settings
+    fails_inside 'No such file' cat $USER_HOME/.gadget/settings
+    run -0 jail --ro $USER_HOME/.gadgetrc cat $USER_HOME/.gadgetrc
+    says token=canary
+}
+
+@test "a settings file in SECRET_PATHS is copied if it is the shipped list that has it" {
+    user_file $USER_CONFIG/tools/more.ini 'TOOL_SETTINGS = ~/.pypirc'
+    user_file $USER_HOME/.pypirc 'nothing secret'
+    [[ $(jail cat $USER_HOME/.pypirc) == 'nothing secret' ]]
+    fails_inside 'No such file' --set SECRET_PATHS+=.pypirc cat $USER_HOME/.pypirc
+    admin_config 'SECRET_PATHS += .pypirc'
+    fails_inside 'No such file' cat $USER_HOME/.pypirc
+    says '.pypirc is not copied into the jail'
+    [[ -z $(jail true 2>&1) ]]
+}
+
+@test "FOLLOW_TOOLCHAINS, TOOL_PROFILES and the untrusted profile turn it off" {
+    mine old
+    user_file $USER_HOME/.gadgetrc safe=true
+    install_part new
+    [[ $(parts --set FOLLOW_TOOLCHAINS=false) == 'project new' ]]
+    jail --set FOLLOW_TOOLCHAINS=false test -s $USER_HOME/.gadgetrc
+    for option in --set=TOOL_PROFILES= '--set=TOOL_PROFILES+=!gadget' --profile=untrusted; do
+        jail "$option" sh -c 'test ! -e ~/.gadget && test ! -e ~/.gadgetrc'
+    done
+}
+
+@test "a kept directory does not hide what is visible anyway, nor replace a writable grant" {
+    mine old
+    [[ $(parts --set FOLLOW_TOOLCHAINS=false --set HOME_ACCESS=read) == 'my old' ]]
+    install_part real --rw $USER_HOME/.gadget
+    GADGET_HOME=$PROJECT/own jail sh -c 'mkdir own; touch own/file'
+    GADGET_HOME=$PROJECT/own jail touch own/second
+    [[ -s $USER_HOME/.gadget/parts/real/file && -e own/second ]]
+}
+
+@test "an admin's lock on the view keeps the shipped profiles out, and the user is told" {
+    user_file $USER_HOME/.local/lib/python3.0/site-packages/mine.py text
+    user_file $USER_HOME/.npmrc ignore-scripts=true
+    jail cat $USER_HOME/{.npmrc,.local/lib/python3.0/site-packages/mine.py}
+    rm -r $USER_CONFIG/tools
+    admin_config 'LOCKED = HOME_READONLY'
+    fails_inside 'No such file' cat $USER_HOME/.local/lib/python3.0/site-packages/mine.py
+    says '.npmrc is not copied into the jail'
+    for key in HOME_READONLY READONLY_MOUNTS HOME_SEEDED_FILES; do
+        admin_config "LOCKED = $key"
+        fails_inside 'No such file' cat $USER_HOME/.npmrc
+        never_says overruled
+    done
+}
+
+@test "a variable moves the directory, out of home too, and never shows home" {
+    user_file $SCRATCH/gadget/parts/old/file 'my old'
+    canary $SCRATCH/gadget/private $USER_HOME/notes
+    export GADGET_HOME=$SCRATCH/gadget:$SCRATCH/absent
+    jail sh -c "mkdir $SCRATCH/gadget/parts/new"
+    [[ $(jail ls $SCRATCH/gadget/parts) == $'new\nold' ]]
+    is_absent $SCRATCH/gadget/private
+    user_file $USER_CONFIG/tools/wide.ini 'TOOL_READONLY = $WIDE' 'TOOL_KEPT = $WIDE'
+    WIDE=$USER_HOME is_absent $USER_HOME/notes
+}
+
+@test "a tool that is absent gets no directory, and what it installs later is kept, also after a kill" {
+    jail test ! -e $USER_HOME/.gadget
+    background as-user agent-sandbox -q sh -c 'mkdir -p ~/.gadget/parts/new; echo late >~/.gadget/parts/new/file; touch saved; sleep 300'
+    wait_for test -e saved
+    kill -KILL "$(pgrep -u tester -x agent-sandbox)"
+    wait_for nothing_runs
+    jail true
+    [[ $(parts) == late ]]
+}
+
+@test "variables get a lasting directory and the scrubbed values, and PATH its programs" {
+    user_file $USER_CONFIG/tools/sh.ini 'TOOL_ENV = STORE={kept}:${STORE:-~/own} COPY=${MY_TOKEN} FIXED=tool' 'TOOL_PATH = {kept}/bin:/usr/bin'
+    for backend in bwrap landlock; do
+        MY_TOKEN=canary SANDBOX_BACKEND=$backend run -0 jail --env FIXED=user sh -c 'echo x >>${STORE%%:*}/count
+            wc -l <${STORE%%:*}/count; echo "$STORE [$COPY] $FIXED"; echo $PATH | grep -o "/sh/bin:/usr/bin:"'
+        says "/sh:$USER_HOME/own [] user" /sh/bin:/usr/bin:
+    done
+    says $'\n2\n'
+}
+
+@test "links that a jail leaves in its directory lead neither a launch nor ctl outside" {
+    canary $SCRATCH/outside/old/file
+    as_user mkdir $USER_HOME/.gadget
+    jail ln -s $SCRATCH/outside $USER_HOME/.gadget/parts
+    run -1 ctl kept remove '~/.gadget/parts/old'
+    mine other
+    [[ $(parts) == 'my other' && $(ls $SCRATCH/outside) == old && -s $SCRATCH/outside/old/file ]]
+}
+
+@test "twenty launches at once share the directory" {
+    for name in {1..10}; do mine old$name; done
+    user_file $USER_HOME/.gadget/settings one
+    run -0 as_user bash -c 'for i in {1..20}; do agent-sandbox -q sh -c "cat ~/.gadget/settings ~/.gadget/parts/*/file" & done | wc -l'
+    [[ $output == 220 ]]
+}
+
+@test "ctl lists and removes what a project keeps" {
+    mine old
+    jail true
+    [[ $(ctl kept) == 'This project keeps nothing.' ]]
+    install_part one
+    install_part two
+    jail sh -c 'echo x >~/.cache/file; chmod -R a-w ~/.gadget/parts/two'
+    run -0 ctl kept
+    says gadget "$USER_HOME/.gadget" "$USER_HOME/.cache"
+    [[ $(cd /; ctl kept --all --json | jq -r '.[] | select(.tool == "gadget") | .project') == "$PROJECT" ]]
+    hold_jail true
+    run -1 ctl kept remove gadget
+    says 'end it first'
+    release_jail
+    ctl kept remove $USER_HOME/.gadget/parts/one
+    [[ $(parts) == $'my old\nproject two' ]]
+    ctl kept remove gadget
+    [[ $(parts) == 'my old' ]]
+    run -1 ctl kept remove gadget
+    ctl kept remove all
+    [[ $(ctl kept --json) == '[]' ]]
+}
+
+@test "a profile's mistakes are errors with their place" {
+    user_file $USER_CONFIG/tools/bad.ini 'HOME_READONLY += x'
+    run -125 jail true
+    says bad.ini:1 'only TOOL_ keys'
+    example docs/tools.md ini | user_file $USER_CONFIG/tools/bad.ini
+    jail true
+    user_config 'TOOL_KEPT = x'
+    run -125 jail true
+    says tools/NAME.ini
+}
