@@ -108,13 +108,14 @@ static void activate_enabled(Policy *policy)
 }
 
 /*
- * Finds the agent that a launcher such as env or tmux runs, skipping the launcher's own arguments. `npm install claude`
- * and `tmux new -s claude` must not be given that agent's keys.
+ * A launcher such as env or tmux is skipped, with its own arguments. `npm install claude` and `tmux new -s claude` must
+ * not be given that agent's keys.
  */
-static const Agent *agent_launched(const Policy *policy, const Strings *command)
+size_t policy_command_word(const Policy *policy, const Strings *command)
 {
-    if (!entries_have(policy_list(policy, KEY_AGENT_LAUNCHERS), path_name(command->items[0])))
-        return NULL;
+    if (!command->count || policy_agent_for(policy, command->items[0]) ||
+        !entries_have(policy_list(policy, KEY_AGENT_LAUNCHERS), path_name(command->items[0])))
+        return 0;
     const bool is_tmux = equal(path_name(command->items[0]), "tmux");
     for (size_t i = 1; i < command->count; i++) {
         const char *word = command->items[i];
@@ -122,13 +123,12 @@ static const Agent *agent_launched(const Policy *policy, const Strings *command)
             *word == '-' && word[1] != '-' && strchr(is_tmux ? "cefFLnsStxy" : "nuCkS", word[strlen(word) - 1]);
         const bool own_word = *word == '-' || (is_tmux ? equal(word, "new") || equal(word, "new-session")
                                                        : strchr(word, '=') || (*word >= '0' && *word <= '9'));
-        AUTO_STRINGS Strings parts = split(word, " ");
         if (takes_value)
             i++;
         else if (!own_word)
-            return parts.count ? policy_agent_for(policy, parts.items[0]) : NULL;
+            return i;
     }
-    return NULL;
+    return 0;
 }
 
 static void activate_command(Policy *policy, const PolicyInput *input)
@@ -140,9 +140,9 @@ static void activate_command(Policy *policy, const PolicyInput *input)
             strings_add(&command, word->text);
     if (!command.count)
         return;
-    const Agent *agent = policy_agent_for(policy, command.items[0]);
-    if (!agent)
-        agent = agent_launched(policy, &command);
+    const size_t at = policy_command_word(policy, &command);
+    AUTO_STRINGS Strings parts = split(command.items[at], at ? " " : "");
+    const Agent *agent = parts.count ? policy_agent_for(policy, parts.items[0]) : NULL;
     FOR_EACH (known, &policy->agents)
         if (known == agent)
             known->active = known->is_command = true;

@@ -103,6 +103,8 @@ bool entries_have(const Entries *entries, const char *text);
 
 /* The agent that a command name or path starts, or NULL. */
 const Agent *policy_agent_for(const Policy *policy, const char *command);
+/* The index of the word that names the program to be run: 0, unless the first is one of AGENT_LAUNCHERS. */
+size_t policy_command_word(const Policy *policy, const Strings *command);
 /* The agent that the jail is started to run, or NULL. */
 const Agent *agent_of_command(const Policy *policy);
 
