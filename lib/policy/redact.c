@@ -4,24 +4,12 @@
 #include <string.h>
 
 #include "base/environment.h"
+#include "policy/setting_secrets.h"
 #include "policy/tokens.h"
 #include "policy/variable_rules.h"
 
 /* Shorter values, such as "1" or "true", would match unrelated text. */
 enum { SHORTEST_SECRET = 6 };
-
-/* The quote that is open at `at`, as in: echo "NAME=value", or 0. */
-static char open_quote(const char *line, const char *at)
-{
-    char quote = 0;
-    for (; line < at; line++) {
-        if (*line == '\\' && quote != '\'')
-            line++;
-        else if (quote ? *line == quote : *line == '\'' || *line == '"')
-            quote = (char)(quote ? 0 : *line);
-    }
-    return quote;
-}
 
 /* The end of a shell word, which quotes, brackets and backslashes may carry over several lines. */
 static const char *word_end(const char *text, char outer)
@@ -65,19 +53,15 @@ static size_t name_length(const char *text)
 static bool follows_setter(const char *line, const char *name)
 {
     const size_t length = (size_t)(name - line);
-    return memmem(line, length, "setenv", strlen("setenv")) || memmem(line, length, "set -", strlen("set -"));
+    return memmem(line, length, "setenv ", strlen("setenv ")) || memmem(line, length, "setenv\t", strlen("setenv\t")) ||
+           memmem(line, length, "set -", strlen("set -"));
 }
 
-static bool secret_setting(const char *line, const char *name, const char *key)
+/* NAME="value" is shell, unless it is an argument in other code, as in: Sys.setenv(NAME="value", OTHER="value"). */
+static bool is_argument(const char *value)
 {
-    static const char *const patterns[] = {"*token/i",  "*password/i", "*passwd/i",     "*pass/i", "*secret/i",
-                                           "*apikey/i", "*api_key/i",  "extraheader/i", "_auth"};
-    const bool starts_line = line + strspn(line, " \t-") == name;
-    for (size_t i = 0; starts_line && i < COUNT(patterns); i++)
-        if (env_pattern_matches(patterns[i], key) && !env_pattern_matches("*askpass/i", key) &&
-            !env_pattern_matches("*bypass/i", key))
-            return true;
-    return false;
+    const char *close = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
+    return close && close[1] == ',';
 }
 
 /* Copies the name at `text`, and drops its value if that is secret. Returns where to go on. */
@@ -85,30 +69,28 @@ static const char *copy_name(const Policy *policy, const Strings *kept, const ch
 {
     const char *after = text + name_length(text), *sign = after + strspn(after, " \t");
     const bool is_default = after[0] == ':' && after[1] == '=';
+    const bool is_qualified = text > line && strchr(".:", text[-1]);
     const bool in_shell = *after == '=' || is_default || (sign > after && follows_setter(line, text));
     buf_add(out, text, (size_t)(after - text));
-    AUTO_FREE char *name = in_shell || *sign == '=' || *sign == ':' ? xstrndup(text, (size_t)(after - text)) : NULL;
+    AUTO_FREE char *name = in_shell ? xstrndup(text, (size_t)(after - text)) : NULL;
     const bool is_kept = in_shell && strings_have(kept, name);
-    if (is_kept ||
-        (in_shell && !variable_decision(policy, (Variable){.name = name, .route = VARIABLE_IN_FILE}).allowed)) {
-        const char *value = sign > after ? sign : after + 1 + is_default;
-        buf_add(out, after, (size_t)(value - after));
-        return is_default ? value + strcspn(value, "}\n") : drop_value(line, value, is_kept ? name : NULL, out);
-    }
-    if ((*sign != '=' && *sign != ':') || !secret_setting(line, text, name))
-        return after;
-    buf_add(out, after, (size_t)(sign + 1 - after));
-    if (*after == '=')
-        return drop_value(line, after + 1, NULL, out);
-    buf_text(out, " \"\"");
-    return sign + strcspn(sign, "\n");
+    const bool is_blocked =
+        is_kept ||
+        (in_shell && !variable_decision(policy, (Variable){.name = name, .route = VARIABLE_IN_FILE}).allowed);
+    const bool is_setting = !is_blocked || (*after == '=' && (is_qualified || is_argument(after + 1)));
+    const char *rest = is_setting ? empty_secret_setting(policy, (Word){line, text, after}, out) : NULL;
+    if (rest || !is_blocked)
+        return rest ? rest : after;
+    const char *value = sign > after ? sign : after + 1 + is_default;
+    buf_add(out, after, (size_t)(value - after));
+    return is_default ? value + strcspn(value, "}\n") : drop_value(line, value, is_kept ? name : NULL, out);
 }
 
 char *without_secrets_keeping(const Policy *policy, const Strings *kept, const char *text)
 {
     Buf out = {0};
     for (const char *line = text; *text;) {
-        const size_t token = token_length(line, text);
+        const size_t token = *text == '-' ? private_key_length(text) : token_length(line, text);
         if (token) {
             buf_text(&out, SECRET_REMOVED);
             text += token;
@@ -127,6 +109,19 @@ char *without_secrets_keeping(const Policy *policy, const Strings *kept, const c
 char *without_secrets(const Policy *policy, const char *text)
 {
     return without_secrets_keeping(policy, &(Strings){0}, text);
+}
+
+char *only_settings(const char *text)
+{
+    AUTO_STRINGS Strings lines = split(text, "\n");
+    Buf out = {0};
+    FOR_EACH (line, &lines) {
+        const char *start = *line + strspn(*line, " \t");
+        const bool is_switch = strchr(start, '-') && !start[strspn(start, "abcdefghijklmnopqrstuvwxyz- \r")];
+        if (!strchr("#;", *start) && (is_switch || strpbrk(start, "=:[")))
+            buf_format(&out, "%s\n", *line);
+    }
+    return buf_take(&out);
 }
 
 Strings command_without_secrets(const Policy *policy, const Strings *command, const Strings *env)

@@ -11,5 +11,8 @@ char *without_secrets(const Policy *policy, const char *text);
  */
 char *without_secrets_keeping(const Policy *policy, const Strings *kept, const char *text);
 
+/* For a file that is known to hold credentials: leaves out comments and stray words, where an old token may lie. */
+char *only_settings(const char *text);
+
 /* Applies without_secrets to each word of a command, and also removes the values of the secret variables in `env`. */
 Strings command_without_secrets(const Policy *policy, const Strings *command, const Strings *env);

@@ -1,5 +1,6 @@
 /* What the user's own set-up brings in: toolchains, and copies of shell, git and conda settings without secrets. */
 #include "plan/parts.h"
+#include "policy/redact.h"
 
 void add_toolchains(const Survey *survey, Rules *rules)
 {
@@ -28,14 +29,17 @@ static bool lifts_secret(const Policy *policy, const char *path)
 static void add_copies(const Policy *policy, const Survey *survey, const Findings *seeds, bool is_plain, Rules *rules)
 {
     const Entries *entries = policy_list(policy, KEY_HOME_SEEDED_FILES);
-    FOR_EACH (seed, seeds)
-        if (!is_moved_secret(survey, seed->subject))
+    FOR_EACH (seed, seeds) {
+        const bool is_secret = lifts_secret(policy, seed->subject);
+        const char *content = is_secret ? only_settings(seed->text) : seed->text;
+        if (!is_moved_secret(survey, seed->subject) && (*content || !is_secret))
             add_rule(rules, (Rule){.kind = RULE_FILE,
                                    .path = seed->subject,
-                                   .content = seed->text,
+                                   .content = content,
                                    .origin = seed->number ? entries->items[seed->number - 1].origin : (Origin)BUILT_IN,
                                    .why = "HOME_SEEDED_FILES",
-                                   .automatic = is_plain && !lifts_secret(policy, seed->subject)});
+                                   .automatic = is_plain && !is_secret});
+    }
 }
 
 void add_seeds(const Policy *policy, const Survey *survey, Rules *rules)
