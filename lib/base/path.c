@@ -91,3 +91,9 @@ int path_compare(const char *a, const char *b)
         a++;
     return weight(*a) - weight(*b);
 }
+
+char *path_before_glob(const char *pattern)
+{
+    AUTO_FREE char *start = xstrndup(pattern, strcspn(pattern, "*?[") + 1);
+    return path_has_glob(pattern) ? path_parent(start) : xstrdup(pattern);
+}

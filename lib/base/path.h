@@ -21,6 +21,8 @@ const char *path_relative(const char *path, const char *dir);
 char *path_parent(const char *path);
 const char *path_name(const char *path);
 bool path_has_glob(const char *path);
+/* The directory in which a pattern's first wildcard applies, or the path itself if it has none. */
+char *path_before_glob(const char *pattern);
 
 /* An order in which each directory is directly followed by all that is beneath it. */
 int path_compare(const char *a, const char *b);

@@ -39,7 +39,8 @@ static const char *closing_brace(const char *text)
     return NULL;
 }
 
-const char *after_first_variable(const char *text)
+/* The whole text if it starts with no variable. */
+static const char *after_first_variable(const char *text)
 {
     const char *close = starts_with(text, "${") ? closing_brace(text + 2) : NULL;
     return close ? close + 1 : *text == '$' ? text + strcspn(text, "/") : text;
@@ -61,7 +62,8 @@ static const char *expand_variable(Expansion *how, const char *text, Buf *out)
 {
     const bool braced = text[1] == '{';
     const char *start = text + 1 + braced, *end = start;
-    while (isalnum((unsigned char)*end) || *end == '_')
+    const bool is_setting = braced && *start == '.';
+    while (isalnum((unsigned char)*end) || *end == '_' || (is_setting && (*end == '.' || *end == '-')))
         end++;
     AUTO_FREE char *name = xstrndup(start, (size_t)(end - start));
     const char *close = braced ? closing_brace(end) : end;
@@ -130,6 +132,24 @@ char *policy_expand_with(const Policy *policy, const Strings *env, const char *t
     return expand_into(&how, text, &out) ? buf_take(&out) : NULL;
 }
 
+/* A variable such as GOPATH may hold several directories, and a path that starts with it is taken in each. */
+void expand_tool_path(const Policy *policy, const Strings *env, const Entry *entry, Entries *paths)
+{
+    const char *after = after_first_variable(entry->text);
+    AUTO_FREE char *variable = xstrndup(entry->text, (size_t)(after - entry->text));
+    AUTO_FREE char *list = policy_expand_with(policy, env, variable);
+    AUTO_FREE char *rest = list ? policy_expand_with(policy, env, after) : NULL;
+    AUTO_STRINGS Strings starts = split(rest ? list : NULL, ":");
+    if (rest && !*variable)
+        strings_add(&starts, "");
+    FOR_EACH (start, &starts) {
+        const bool has_tilde = starts_with(*start, "~/");
+        AUTO_FREE char *joined = format("%s%s", *start + (has_tilde ? 2 : 0), rest);
+        AUTO_FREE char *whole = path_from(policy->user.home, joined);
+        PUSH(paths, (Entry){path_tidy(whole), entry->origin});
+    }
+}
+
 static char *relative_base(const Policy *policy, KeyId key, const Entry *entry)
 {
     if (keys[key].flags & AT_HOME)
@@ -148,14 +168,14 @@ Entry expand_entry(const Policy *policy, KeyId key, const Entry *entry)
     if (literal) {
         buf_text(&out, entry->text);
     } else if (!expand_into(&how, entry->text, &out)) {
-        if (entry->origin.layer <= LAYER_AGENT || keys[key].flags & IN_TOOL)
+        if (entry->origin.layer <= LAYER_AGENT)
             return (Entry){NULL, entry->origin};
         die("%s: %s", origin_text(entry->origin), how.error.text);
     }
     AUTO_FREE char *base = *out.data == '/' ? NULL : relative_base(policy, key, entry);
     AUTO_FREE char *whole = base ? path_join(base, out.data) : xstrdup(out.data);
     Entry expanded = {path_tidy(whole), entry->origin};
-    if (how.moved_by && keys[key].grant && !(keys[key].flags & IN_TOOL) && entry->origin.layer <= LAYER_AGENT)
+    if (how.moved_by && keys[key].grant && entry->origin.layer <= LAYER_AGENT)
         expanded.origin = (Origin){entry->origin.layer, format("$%.*s", how.moved_by_length, how.moved_by), 0};
     return expanded;
 }

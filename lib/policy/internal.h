@@ -40,8 +40,6 @@ void note_unread_admin_files(Policy *policy);
  * fatal in any other.
  */
 Entry expand_entry(const Policy *policy, KeyId key, const Entry *entry);
-/* What follows the variable that the text starts with; the whole text if it starts with none. */
-const char *after_first_variable(const char *text);
 void note_followed_headers(Policy *policy, const Config *config);
 bool project_matches(const Policy *policy, const Assignment *assignment);
 

@@ -24,20 +24,13 @@ static void add_path(const Policy *policy, Entries *paths, KeyId key, const Entr
         PUSH(paths, entry);
 }
 
-/* A variable such as GOPATH may hold several directories. A tool's path that starts with it is taken in each. */
-static void add_tool_paths(const Policy *policy, Entries *paths, KeyId key, const Entry *value)
+/* A path that names one of the tool's settings is left for the Survey, which knows whether that file can be trusted. */
+static void add_tool_path(const Policy *policy, Entries *paths, KeyId key, const Entry *value)
 {
-    const char *rest = after_first_variable(value->text);
-    AUTO_FREE char *variable = xstrndup(value->text, (size_t)(rest - value->text));
-    AUTO_FREE char *list = *variable ? policy_expand(policy, variable) : NULL;
-    const bool is_list = list && strchr(list, ':');
-    AUTO_STRINGS Strings starts = split(is_list ? list : NULL, ":");
-    FOR_EACH (start, &starts) {
-        AUTO_FREE char *path = format("%s%s", *start, rest);
-        add_path(policy, paths, key, &(Entry){path, value->origin});
-    }
-    if (!is_list)
-        add_path(policy, paths, key, value);
+    if (strstr(value->text, SETTING_START) && (key == KEY_TOOL_KEPT || key == KEY_TOOL_READONLY))
+        PUSH(paths, *value);
+    else
+        expand_tool_path(policy, NULL, value, paths);
 }
 
 void merge_assignment(const Policy *policy, Entries *values, const Assignment *assignment)
@@ -49,7 +42,7 @@ void merge_assignment(const Policy *policy, Entries *values, const Assignment *a
         if (!*value->text && !key_is_list(key))
             continue;
         if (key_is_path(key))
-            (keys[key].flags & IN_TOOL ? add_tool_paths : add_path)(policy, &values[key], key, value);
+            (keys[key].flags & IN_TOOL ? add_tool_path : add_path)(policy, &values[key], key, value);
         else
             PUSH(&values[key], *value);
     }

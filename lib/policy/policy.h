@@ -124,6 +124,11 @@ char *policy_expand(const Policy *policy, const char *path);
 /* The same for any text, with the variables of `env`. */
 char *policy_expand_with(const Policy *policy, const Strings *env, const char *text);
 
+/* In a tool's profile, ${.NAME} is a path that its settings give. An `env` has those as .NAME=VALUE. */
+#define SETTING_START "${."
+/* Appends what a path in a tool's profile stands for: nothing if a variable is not set. A NULL `env` is our own. */
+void expand_tool_path(const Policy *policy, const Strings *env, const Entry *entry, Entries *paths);
+
 const User *current_user(void);
 /* ${XDG_CONFIG_HOME:-~/.config}/agent-sandbox and its like; the caller frees. */
 char *user_config_dir(void);

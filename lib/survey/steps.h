@@ -50,8 +50,13 @@ AutorunFiles autorun_patterns(const Policy *policy);
 void survey_autorun(Survey *survey, const Policy *policy, const AutorunFiles *patterns);
 void add_autorun(Survey *survey, Guarded file, Origin origin);
 
-void survey_keys(Survey *survey, const Policy *policy);
+/* tools.c. The other two are its parts, in tool_settings.c and tool_files.c. */
 void survey_tools(Survey *survey, const Policy *policy);
+/* A copy of the policy in which TOOL_KEPT and TOOL_READONLY hold only expanded paths. */
+const Policy *with_tool_settings(Survey *survey, const Policy *policy);
+void find_tool_files(Survey *survey, const Policy *policy);
+
+void survey_keys(Survey *survey, const Policy *policy);
 void survey_agents(Survey *survey, const Policy *policy);
 void survey_project_data(Survey *survey, const Policy *policy, const Agent *agent, const Entry *entry);
 void survey_accounts(Survey *survey, const Policy *policy);

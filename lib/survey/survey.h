@@ -99,14 +99,22 @@ typedef struct {
     bool is_unasked; /* nobody has named this very path */
 } Installation;
 
+/* A file of TOOL_FILES or TOOL_PATH_FILES, or a link of TOOL_LINKS. */
+typedef struct {
+    const char *path;
+    Entry content; /* a link's target has yet to be expanded */
+    KeyId key;
+} ToolFile;
+
 typedef struct {
     KeptDirs kept; /* those to mount */
     KeptDirs idle; /* of tools that the user lacks; what a run puts there is moved to `source` at its end */
     LIST(Installation) shown;
-    Strings crowded; /* directories with too many entries to show beside the project's own */
-    Strings present; /* the names of the tools whose variables are set */
-    Strings keeping; /* those of them that get a {kept} directory */
-    LIST(NewFile) path_files;
+    Strings crowded;  /* directories with too many entries to show beside the project's own */
+    Strings present;  /* the names of the tools whose variables are set */
+    Strings keeping;  /* those of them that get a {kept} directory */
+    Strings settings; /* .NAME=PATH for each path that the tools' settings give */
+    LIST(ToolFile) files;
 } ToolSurvey;
 
 typedef struct {

@@ -158,13 +158,6 @@ static void show(Survey *survey, const KeptDirs *caches, KeyId key, Entry entry,
     PUSH(&survey->tools.shown, (Installation){entry, key, is_unasked});
 }
 
-/* The directory in which a pattern's first wildcard applies. */
-static char *fixed_part(const char *pattern)
-{
-    AUTO_FREE char *start = xstrndup(pattern, strcspn(pattern, "*?[") + 1);
-    return path_has_glob(pattern) ? path_parent(start) : xstrdup(pattern);
-}
-
 static bool is_crowded(const Survey *survey, const Entry *entry)
 {
     return path_has_glob(entry->text) &&
@@ -183,7 +176,7 @@ static bool is_shown_whole(const Survey *survey, const KeptDirs *caches, const E
 
 static void show_matches(Survey *survey, const KeptDirs *caches, KeyId key, const Entry *entry)
 {
-    AUTO_FREE char *dir = fixed_part(entry->text);
+    AUTO_FREE char *dir = path_before_glob(entry->text);
     if (is_shown_whole(survey, caches, entry, dir)) {
         show(survey, caches, key, (Entry){take_pointer(&dir), entry->origin}, true);
         return;
@@ -197,7 +190,7 @@ static void find_crowded(Survey *survey, const Entries *entries)
 {
     FOR_EACH (entry, entries) {
         AUTO_FREE char *dir =
-            entry->origin.layer == LAYER_SHIPPED && is_crowded(survey, entry) ? fixed_part(entry->text) : NULL;
+            entry->origin.layer == LAYER_SHIPPED && is_crowded(survey, entry) ? path_before_glob(entry->text) : NULL;
         if (dir)
             strings_take(&survey->tools.crowded, resolve_path(&survey->paths, dir));
     }
@@ -210,7 +203,7 @@ static bool installs_in_place(const Survey *survey, const Policy *policy, const 
     for (size_t i = 0; i < COUNT(lists); i++) {
         FOR_EACH (entry, policy_list(policy, lists[i])) {
             AUTO_FREE char *owner = tool_of_entry(entry);
-            AUTO_FREE char *dir = equal(owner, tool) ? fixed_part(entry->text) : NULL;
+            AUTO_FREE char *dir = equal(owner, tool) ? path_before_glob(entry->text) : NULL;
             AUTO_FREE char *real = dir ? resolve_path(&survey->paths, dir) : NULL;
             if (real && is_writable(survey, real))
                 return true;
@@ -231,28 +224,6 @@ static void find_keeping(Survey *survey, const Policy *policy, KeyId key)
     }
 }
 
-/* Python reads the .pth files in its user base. That is in {kept}, where each version's directory has the same name. */
-static void add_path_file(Survey *survey, const char *tool, const char *base, const char *site)
-{
-    AUTO_FREE char *plain = replaced(site, "\\", "\\\\");
-    AUTO_FREE char *quoted = replaced(plain, "'", "\\'");
-    const NewFile file = {format(JAIL_TOOLS_DIR "/%s/%s/agent-sandbox.pth", tool, path_relative(site, base)),
-                          format("import site; site.addsitedir('%s')\n", quoted)};
-    view_look_up(&survey->paths, file.path);
-    PUSH(&survey->tools.path_files, file);
-}
-
-static void find_path_files(Survey *survey, const Entry *entry)
-{
-    AUTO_FREE char *tool = tool_of_entry(entry);
-    AUTO_FREE char *versions = fixed_part(entry->text);
-    AUTO_FREE char *base = path_parent(versions);
-    AUTO_STRINGS Strings sites = path_matches(&survey->paths, entry->text, false);
-    FOR_EACH (site, &sites)
-        if (strings_have(&survey->tools.keeping, tool) && path_type(&survey->paths, *site) == S_IFDIR)
-            add_path_file(survey, tool, base, *site);
-}
-
 static void find_lasting(Survey *survey, const Policy *policy, KeptDirs *caches)
 {
     find_keeping(survey, policy, KEY_TOOL_ENV);
@@ -265,8 +236,9 @@ static void find_lasting(Survey *survey, const Policy *policy, KeptDirs *caches)
     find_kept(survey, policy, caches);
 }
 
-void survey_tools(Survey *survey, const Policy *policy)
+void survey_tools(Survey *survey, const Policy *given)
 {
+    const Policy *policy = with_tool_settings(survey, given);
     KeptDirs caches = {0};
     find_tools(survey, policy);
     if (has_private_caches(policy)) {
@@ -274,14 +246,13 @@ void survey_tools(Survey *survey, const Policy *policy)
         FOR_EACH (entry, policy_list(policy, KEY_SHARED_CACHES))
             show_matches(survey, &caches, KEY_SHARED_CACHES, entry);
     }
+    find_tool_files(survey, policy);
     FOR_EACH (file, &policy->withheld_settings)
         view_look_up(&survey->paths, file->text);
     if (!policy_bool(policy, KEY_FOLLOW_TOOLCHAINS))
         return;
     FOR_EACH (entry, policy_list(policy, KEY_TOOL_READONLY))
         show_matches(survey, &caches, KEY_TOOL_READONLY, entry);
-    FOR_EACH (entry, policy_list(policy, KEY_TOOL_PATH_FILES)) {
+    FOR_EACH (entry, policy_list(policy, KEY_TOOL_PATH_FILES))
         show_matches(survey, &caches, KEY_TOOL_PATH_FILES, entry);
-        find_path_files(survey, entry);
-    }
 }

@@ -230,6 +230,7 @@ static bool apply_file(Builder *builder, Scope *scope, const Claim *claim)
                    : rule->source                                     ? OP_BIND_READ
                                                                       : OP_COVER_DATA,
                    ACCESS_READ);
+    op.kind = rule->is_link ? OP_SYMLINK : op.kind;
     op.source = rule->source ? rule->source : rule->content;
     op.is_dir = false;
     emit(builder, scope, op);

@@ -31,6 +31,7 @@ typedef struct {
     const char *content;
     const char *copy; /* of a protection or an automatic grant: a file of ours that the jail writes instead */
     bool writable;    /* of RULE_OWN */
+    bool is_link;     /* of an automatic RULE_FILE: it is a symlink, and `content` is its target */
     bool binding;     /* it wins at its path, and if it hides, at every depth */
     bool automatic;   /* a grant that nobody asked for by name: it yields to every block, and is skipped in silence */
     bool is_wide;     /* it shows the whole host or home, and so people's data, whoever asked for it */

@@ -67,8 +67,8 @@ parts() {
 
 @test "a settings file in SECRET_PATHS is copied if it is the shipped list that has it" {
     user_file $USER_CONFIG/tools/more.ini 'TOOL_SETTINGS = ~/.pypirc'
-    user_file $USER_HOME/.pypirc 'nothing secret'
-    [[ $(jail cat $USER_HOME/.pypirc) == 'nothing secret' ]]
+    user_file $USER_HOME/.pypirc safe=true
+    [[ $(jail cat $USER_HOME/.pypirc) == safe=true ]]
     fails_inside 'No such file' --set SECRET_PATHS+=.pypirc cat $USER_HOME/.pypirc
     admin_config 'SECRET_PATHS += .pypirc'
     fails_inside 'No such file' cat $USER_HOME/.pypirc
@@ -190,4 +190,23 @@ parts() {
     user_config 'TOOL_KEPT = x'
     run -125 jail true
     says tools/NAME.ini
+}
+
+@test "a directory that the settings name is used, unless a jail could have written them" {
+    user_file $USER_CONFIG/tools/gadget.ini 'TOOL_SETTINGS = ~/.gadgetrc' 'TOOL_READONLY = ${.store-dir}' 'TOOL_ENV = STORE=?${.store-dir}' 'TOOL_COMMANDS = sh'
+    canary $USER_HOME/store/file
+    user_file $USER_HOME/.gadgetrc 'store-dir = "~/store"'
+    [[ $(jail sh -c 'cat $STORE/file') == canary ]]
+    as_user mv $USER_HOME/.gadgetrc settings
+    as_user ln -s $PROJECT/settings $USER_HOME/.gadgetrc
+    is_absent $USER_HOME/store/file
+}
+
+@test "a profile's files and links are made inside, and cover nothing" {
+    user_file $USER_CONFIG/tools/sh.ini 'TOOL_ENV = STORE={kept}' 'TOOL_LINKS = {kept}/link={home}/.own/file' \
+        'TOOL_FILES = "~/.own/file=one" "~/.own/file=two" "/etc/hostname=ours" "~/project/real=ours"'
+    user_file real theirs
+    for backend in bwrap landlock firejail; do
+        [[ $(SANDBOX_BACKEND=$backend jail sh -c 'cat $STORE/link real') == $'one\ntwo\ntheirs' ]]
+    done
 }

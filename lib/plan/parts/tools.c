@@ -35,6 +35,38 @@ static void add_kept(const Policy *policy, const Survey *survey, Rules *rules)
     }
 }
 
+/* Variables are read from `env` as the jail has them, so no removed value comes back. NULL if one is not set. */
+static char *expanded(const Policy *policy, const Survey *survey, const Strings *env, const Entry *entry,
+                      const char *text)
+{
+    const bool can_remap = survey->backend->can_remap;
+    const char *home = can_remap || !survey->places.home_dir ? policy->user.home : survey->places.home_dir;
+    AUTO_FREE char *tool = tool_of_entry(entry);
+    AUTO_FREE char *kept = can_remap ? path_join(JAIL_TOOLS_DIR, tool) : own_dir_of(survey, tool);
+    AUTO_FREE char *with_kept = replaced(text, KEPT_MARK, kept);
+    AUTO_FREE char *with_home = replaced(with_kept, "{home}", home);
+    AUTO_STRINGS Strings names = {0};
+    strings_add_all(&names, env->items);
+    strings_add_all(&names, survey->tools.settings.items);
+    return policy_expand_with(policy, &names, with_home);
+}
+
+/* The rule is automatic, so it never covers a real file, such as an admin's settings. */
+static void add_tool_file(const Policy *policy, const Survey *survey, const ToolFile *file, Rules *rules)
+{
+    const bool is_link = file->key == KEY_TOOL_LINKS;
+    const char *text = file->content.text;
+    const char *content = is_link ? expanded(policy, survey, &survey->env.passed, &file->content, text) : text;
+    if (content && *content)
+        add_rule(rules, (Rule){.kind = RULE_FILE,
+                               .path = file->path,
+                               .content = content,
+                               .is_link = is_link,
+                               .automatic = true,
+                               .origin = file->content.origin,
+                               .why = keys[file->key].name});
+}
+
 void add_tools(const Policy *policy, const Survey *survey, Rules *rules)
 {
     add_kept(policy, survey, rules);
@@ -44,21 +76,28 @@ void add_tools(const Policy *policy, const Survey *survey, Rules *rules)
                                .origin = shown->entry.origin,
                                .why = keys[shown->key].name,
                                .automatic = shown->is_unasked});
-    FOR_EACH (file, &survey->tools.path_files)
-        add_file(rules, file->path, file->content, "TOOL_PATH_FILES");
+    FOR_EACH (file, &survey->tools.files)
+        add_tool_file(policy, survey, file, rules);
 }
 
-/* NULL if the entry does not apply. Variables are read as the jail has them, so no removed value comes back. */
+static bool is_shown(const Survey *survey, const char *path)
+{
+    FOR_EACH (shown, &survey->tools.shown)
+        if (path_within(shown->entry.text, path))
+            return true;
+    return false;
+}
+
+/* NULL if the entry does not apply. A value that starts with "?" applies only if it names an installation. */
 static char *filled_in(const Assigner *to, const Entry *entry, const char *text)
 {
     const Survey *survey = to->survey;
     AUTO_FREE char *tool = tool_of_entry(entry);
     if (!strings_have(strstr(entry->text, KEPT_MARK) ? &survey->tools.keeping : &survey->tools.present, tool))
         return NULL;
-    AUTO_FREE char *kept = survey->backend->can_remap ? path_join(JAIL_TOOLS_DIR, tool) : own_dir_of(survey, tool);
-    AUTO_FREE char *placed = replaced(text, KEPT_MARK, kept);
     AUTO_STRINGS Strings env = environment_list(to->env);
-    return policy_expand_with(to->policy, &env, placed);
+    AUTO_FREE char *value = expanded(to->policy, survey, &env, entry, text + (*text == '?'));
+    return value && (*text != '?' || is_shown(survey, value)) ? take_pointer(&value) : NULL;
 }
 
 /* A job has the values of the jail that submitted it, unless it was submitted with none. */
@@ -105,30 +144,36 @@ static bool is_new_topic(const Survey *survey, Notices *notices, const char *kin
     return is_first_time(survey, notices, topic);
 }
 
-/* Settings such as ignore-scripts and a private registry protect the user, so their absence is worth a word. */
-static void tell_if_missing(const Survey *survey, const View *view, const Entry *file, Notices *notices)
+/* A person who hides a file knows that it is missing, and a file with no setting in it needs no copy. */
+static bool is_missed(const Verdict *verdict, bool is_withheld)
 {
-    const PathMap *paths = path_map_lenient(&survey->paths);
-    const Verdict verdict = view_lookup(view, paths, file->text);
-    const bool is_copied = verdict.rule && verdict.rule->kind == RULE_FILE;
-    const bool is_hidden_on_purpose =
-        verdict.rule && rule_hides(verdict.rule) && verdict.rule->origin.layer > LAYER_ADMIN;
-    if (path_type(paths, file->text) != S_IFREG || is_copied || is_hidden_on_purpose || verdict.access == ACCESS_READ ||
-        verdict.access == ACCESS_WRITE || !is_new_topic(survey, notices, "settings", file->text))
-        return;
-    AUTO_FREE char *tool = tool_of_entry(file);
-    notice(notices,
-           "%s is not copied into the jail, so %s runs without your settings, such as a private registry. "
-           "For the reason, run: agent-sandbox-ctl explain path %s. This is said only once.",
-           file->text, tool, file->text);
+    const Rule *rule = verdict->rule;
+    if (rule && rule_hides(rule))
+        return rule->origin.layer == LAYER_ADMIN || (is_withheld && rule->origin.layer < LAYER_ADMIN);
+    return verdict->access != ACCESS_READ && verdict->access != ACCESS_WRITE && !(rule && rule->kind == RULE_FILE);
+}
+
+/* Settings such as ignore-scripts and a private registry protect the user, so their absence is worth a word. */
+static void tell_of_missing(const Survey *survey, const View *view, const Entries *files, bool are_withheld,
+                            Notices *notices)
+{
+    FOR_EACH (file, files) {
+        if (path_type(&survey->paths, file->text) != S_IFREG)
+            continue;
+        const Verdict verdict = view_lookup(view, &survey->paths, file->text);
+        AUTO_FREE char *tool = tool_of_entry(file);
+        if (is_missed(&verdict, are_withheld) && is_new_topic(survey, notices, "settings", file->text))
+            notice(notices,
+                   "%s is not copied into the jail, so %s runs without your settings, such as a private registry. "
+                   "For the reason, run: agent-sandbox-ctl explain path %s. This is said only once.",
+                   file->text, tool, file->text);
+    }
 }
 
 void tell_of_tools(const Policy *policy, const Survey *survey, const View *view, Notices *notices)
 {
-    const Entries *const lists[] = {&policy->withheld_settings, policy_list(policy, KEY_TOOL_SETTINGS)};
-    for (size_t i = 0; i < COUNT(lists); i++)
-        FOR_EACH (file, lists[i])
-            tell_if_missing(survey, view, file, notices);
+    tell_of_missing(survey, view, &policy->withheld_settings, true, notices);
+    tell_of_missing(survey, view, policy_list(policy, KEY_TOOL_SETTINGS), false, notices);
     FOR_EACH (dir, &survey->tools.crowded)
         if (is_new_topic(survey, notices, "crowded", *dir))
             notice(notices,
