@@ -71,6 +71,9 @@ static void add_fact(Report *report, const char *name, const char *text)
 static void add_facts(Report *report, const json_t *start, const json_t *end)
 {
     add_fact(report, "command", list_field(start, "command", " "));
+    for (size_t i = 0; i < json_array_size(report->records); i++)
+        if (is_event(json_array_get(report->records, i), "session"))
+            add_fact(report, "also ran", field(json_array_get(report->records, i), "command"));
     add_fact(report, "project", field(start, "project"));
     add_fact(report, "started", format("%s on %s", field(start, "time"), field(start, "host")));
     add_fact(report, "jail", format("%s, network %s", field(start, "backend"), field(start, "network")));

@@ -1,10 +1,13 @@
 /* Time, randomness and where our own files are. */
 #pragma once
 
+#include <poll.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <time.h>
+
+#include "base/memory.h"
 
 /* Milliseconds on the monotonic clock. Deadlines use the same clock. */
 int64_t now_ms(void);
@@ -14,6 +17,7 @@ uint64_t nanoseconds(struct timespec time);
 /* In nanoseconds. Dies on failure. */
 uint64_t read_clock(clockid_t clock);
 
+typedef LIST(struct pollfd) PollList;
 /* What poll() should be given to wake at `deadline`. */
 int poll_timeout(int64_t deadline);
 

@@ -41,6 +41,7 @@ void spec_encode(const JailSpec *spec, Buf *out)
     put_u64(out, spec->blocked);
     put_u64(out, spec->ignored);
     put_u32(out, spec->own_group);
+    put_u32(out, spec->names_leftovers);
     put_u64(out, spec->max_processes);
     put_strings(out, &spec->outer_namespaces);
     put_bytes(out, spec->filters.data, spec->filters.size);
@@ -71,6 +72,7 @@ bool spec_decode(const Buf *bytes, JailSpec *spec)
     spec->blocked = get_u64(&in);
     spec->ignored = get_u64(&in);
     spec->own_group = get_u32(&in);
+    spec->names_leftovers = get_u32(&in);
     spec->max_processes = get_u64(&in);
     spec->outer_namespaces = get_strings(&in);
     const Reader filters = get_bytes(&in);

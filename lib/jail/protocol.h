@@ -15,12 +15,29 @@ typedef enum {
     JAIL_ENDED,      /* from `enter`: the wait status and "CPU_MS PEAK_BYTES"; all processes have exited */
     JAIL_EXECUTED,   /* from `enter`: the path of a program being executed */
     JAIL_NESTING,    /* from `enter`: the jail is about to make its first user namespace */
+    JAIL_LEFTOVERS,  /* from `enter`: the names of the work that the command left running, which is about to be killed */
     JAIL_DESCRIPTOR, /* carries the descriptor for this number; any text is a read-only mount to open instead */
     JAIL_GO,
     JAIL_SIGNAL,
     JAIL_CONTINUE,
+    JAIL_SESSION,        /* carries a connection of `agent-sandbox-ctl exec`, which is to have this number */
+    JAIL_SESSION_ENDED,  /* from `enter`: a session's wait status, and its number as the text */
+    JAIL_SESSION_FAILED, /* an errno or a text, in place of any answer on a session's connection */
+    JAIL_TERMINAL,
     JAIL_TERMINATE, /* send this signal to every process */
 } JailMessage;
+
+/*
+ * `agent-sandbox-ctl exec` connects to this socket in the run's directory, and sends the same frames. The launcher reads
+ * the first, and `enter` the rest. Both sides may be of different versions, so the name changes with the protocol.
+ *
+ *     JAIL_SESSION, with the command for the log        -> JAIL_READY
+ *     JAIL_TERMINAL, if it wants one                    -> JAIL_TERMINAL, with the master and the slave
+ *     JAIL_GO, with SESSION_FDS descriptors, and then any JAIL_SIGNAL -> JAIL_ENDED
+ */
+#define SESSION_SOCKET_NAME "exec-v1"
+/* After the three standard descriptors comes a file with the command's words. It is empty for the shell. */
+enum { SESSION_COMMAND = 3, SESSION_FDS };
 
 enum { JAIL_FRAME_MAX = 8192 };
 
@@ -64,6 +81,7 @@ typedef struct {
     const char *dir;
     uint64_t blocked, ignored; /* the caller's signals, bit N-1 for signal N */
     bool own_group;            /* there is no terminal to share, so the command gets its own process group */
+    bool names_leftovers;
     uint64_t max_processes;
     Strings outer_namespaces; /* "mnt:[4026531841]" for each that must differ inside */
     LIST(MountCheck) checks;

@@ -88,6 +88,10 @@ void jail_report(Launch *launch)
     const Jail *jail = &launch->jail;
     if (!jail->is_ready)
         return;
+    if (jail->leftovers)
+        say("the jail has ended, and so has what still ran in it: %s. To keep work running, start the jail itself in "
+            "tmux or with nohup (nohup agent-sandbox COMMAND &), and join it with agent-sandbox-ctl exec",
+            jail->leftovers);
     if (jail->death)
         (jail->is_lost ? say : warn)("%s during the run", jail->death);
     if (jail->is_lost && (*jail->error || !jail->death))

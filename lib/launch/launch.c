@@ -27,6 +27,7 @@ static const struct {
     {"log", .start = record_start, .finish = record_finish},
     {"audit", .start = audit_start, .finish = audit_finish},
     {"run's directory", .prepare = rundir_prepare, .finish = rundir_finish},
+    {"sessions", .prepare = sessions_listen, .finish = sessions_finish},
     {"limits", .prepare = limits_prepare, .start = limits_announce, .finish = limits_finish},
     {"system bus", .prepare = bus_prepare, .finish = bus_finish},
     {"Slurm", .prepare = slurm_prepare, .repeats = true},

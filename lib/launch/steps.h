@@ -6,6 +6,7 @@
 
 #include "base/descendants.h"
 #include "base/process.h"
+#include "base/system.h"
 #include "launch/launch.h"
 #include "launch/secrets.h"
 #include "launch/service.h"
@@ -63,6 +64,7 @@ typedef struct {
     bool is_lost;      /* it ended without giving the command's status */
     const char *error; /* once it has ended: the first line that it printed, */
     const char *death; /* and which of its programs a signal killed, or NULL */
+    const char *leftovers; /* the work that was still running when the command ended, or NULL */
 } Jail;
 
 typedef struct {
@@ -126,13 +128,19 @@ void record_start(Launch *launch);
 void record_finish(Launch *launch);
 
 /* audit.c. Those that give a bool give false if the run must stop. */
-typedef LIST(struct pollfd) PollList;
 void audit_start(Launch *launch);
 int64_t audit_poll_list(PollList *list);
 bool audit_tend(const Launch *launch);
 void audit_exec(const Launch *launch, const char *path);
 bool audit_copy(const Launch *launch);
 void audit_finish(Launch *launch);
+
+/* sessions.c: `agent-sandbox-ctl exec`. */
+void sessions_listen(Launch *launch);
+struct pollfd sessions_watch(void);
+void sessions_accept(const Launch *launch);
+void session_log_end(const Launch *launch, const JailReceived *news);
+void sessions_finish(Launch *launch);
 
 /* rundir.c: the node-local directory, locked for as long as we live, and what the view needs on the host. */
 void rundir_prepare(Launch *launch);

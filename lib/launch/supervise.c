@@ -158,6 +158,7 @@ static bool await_event(const Launch *launch, const MaskWatch *masks, const Idle
     PUSH(&watched, (struct pollfd){masks->jail->control, POLLIN, 0});
     PUSH(&watched, (struct pollfd){launch->caller.signals, POLLIN, 0});
     PUSH(&watched, (struct pollfd){masks->changes, POLLIN, 0});
+    PUSH(&watched, sessions_watch());
     if (!is_killed)
         PUSH(&watched, status_watch(launch));
     const int64_t scan_due = scan_poll_list(launch, &watched), deadline = MIN(run_due, scan_due);
@@ -178,6 +179,22 @@ static void note_summary(Launch *launch, const char *text)
     launch->usage.processes = MAX(launch->usage.processes, 1);
 }
 
+static void hear(Launch *launch, const JailReceived *news)
+{
+    if (news->type == JAIL_STOPPED)
+        stop_with_command(&launch->jail, &launch->caller, news->number);
+    if (news->type == JAIL_EXECUTED)
+        audit_exec(launch, news->text);
+    if (news->type == JAIL_NESTING)
+        guard_expose(&launch->guard, "/");
+    if (news->type == JAIL_SESSION_ENDED)
+        session_log_end(launch, news);
+    if (news->type == JAIL_LEFTOVERS)
+        launch->jail.leftovers = xstrdup(news->text);
+    if (news->type == JAIL_ENDED)
+        note_summary(launch, news->text);
+}
+
 int jail_supervise(Launch *launch)
 {
     Jail *jail = &launch->jail;
@@ -194,14 +211,8 @@ int jail_supervise(Launch *launch)
         pass_signals(launch, jail, caller);
         if (spoke && !jail_receive(jail->control, &news, now_ms() + FRAME_MS))
             break;
-        if (spoke && news.type == JAIL_STOPPED)
-            stop_with_command(jail, caller, news.number);
-        if (spoke && news.type == JAIL_EXECUTED)
-            audit_exec(launch, news.text);
-        if (spoke && news.type == JAIL_NESTING)
-            guard_expose(&launch->guard, "/");
-        if (spoke && news.type == JAIL_ENDED)
-            note_summary(launch, news.text);
+        if (spoke)
+            hear(launch, &news);
         if ((jail->is_empty = spoke && news.type == JAIL_ENDED))
             status = news.number;
         else if (!masks_tend(&masks) || !scan_tend(launch) || !audit_tend(launch))
@@ -209,6 +220,7 @@ int jail_supervise(Launch *launch)
         else if (ending.signal != SIGKILL && (is_abandoned(launch) || !limits_tend(launch)))
             end_with(jail, &ending, SIGKILL, shell_status(SIGKILL));
         services_tend(launch);
+        sessions_accept(launch);
         freshen_tend(launch->spec);
         if (status < 0)
             idle_tend(&idle, launch);

@@ -24,3 +24,9 @@ enum {
 
     NEED_SUPERVISOR = 1 << 15,
 };
+
+/*
+ * Where the supervisor reads its callers' memory, PR_SET_DUMPABLE does nothing, unless this is the call's next argument.
+ * That only keeps programs such as ssh-agent working: the supervisor refuses a caller that it cannot read.
+ */
+enum { DUMPABLE_IN_EARNEST = 0x64756d70 };

@@ -38,8 +38,6 @@ static const struct {
     struct scmp_arg_cmp when;
 } rules[] = {
     {EVERY_NEED, "io_uring_setup", EPERM, {0}},
-    /* The syscall supervisor could not inspect an undumpable process. */
-    {NEEDS_INSPECTION, "prctl", 0, IS(0, PR_SET_DUMPABLE)},
     {NEED_NO_INTERNET | NEED_PROXY, "socket", EAFNOSUPPORT, ABOVE(0, AF_NETLINK)},
     {NEED_NO_INTERNET | NEED_PROXY, "socketpair", EAFNOSUPPORT, ABOVE(0, AF_UNIX)},
     {NEED_NO_UNIX_SOCKETS, "socket", EACCES, IS(0, AF_UNIX)},
@@ -142,6 +140,10 @@ int needs_add_rules(scmp_filter_ctx filter, unsigned needs)
     }
     for (size_t i = 0; needs & NEED_METADATA && i < COUNT(newer_metadata_calls); i++)
         add(&builder, SCMP_ACT_ERRNO(ENOSYS), newer_metadata_calls[i], 0, NULL);
+    /* The syscall supervisor could not inspect an undumpable process. */
+    if (needs & NEEDS_INSPECTION)
+        add(&builder, SCMP_ACT_ERRNO(0), SCMP_SYS(prctl), 2,
+            (struct scmp_arg_cmp[]){IS(0, PR_SET_DUMPABLE), {2, SCMP_CMP_NE, DUMPABLE_IN_EARNEST, 0}});
     if (needs & (NEED_NO_INTERNET | NEED_PROXY))
         narrow_families(&builder, needs & NEED_PROXY);
     return builder.problem;

@@ -72,9 +72,8 @@ static void await_confinement(const JailSpec *spec, pid_t command, int child)
         die_errno("cannot start the syscall supervisor, so the command was not run; see agent-sandbox-ctl doctor");
 }
 
-static _Noreturn void become_command(const JailSpec *spec, const Strings *env, const PassedList *passed)
+void run_command(const JailSpec *spec, const Strings *env)
 {
-    place_descriptors(passed);
     if (spec->own_group && setpgid(0, 0) < 0)
         die_errno("cannot make a process group");
     if (chdir(spec->dir) < 0)
@@ -99,9 +98,11 @@ pid_t start_command(const JailSpec *spec, int ruleset, const Strings *env, const
     close(ends[pid > 0]);
     if (pid == 0) {
         confine_and_report(spec, ruleset, ends[1]);
-        become_command(spec, env, passed);
+        spawner_start(spec, env, ends[1]);
+        place_descriptors(passed);
+        run_command(spec, env);
     }
     await_confinement(spec, pid, ends[0]);
-    close(ends[0]);
+    sessions_prepare(ends[0]);
     return pid;
 }

@@ -1,6 +1,8 @@
 /* The steps of `enter`. Each dies rather than let the command run less confined than planned. */
 #pragma once
 
+#include "base/descendants.h"
+#include "base/system.h"
 #include "jail/protocol.h"
 
 void check_confinement(const JailSpec *spec);
@@ -21,6 +23,29 @@ typedef struct {
 typedef LIST(Passed) PassedList;
 
 pid_t start_command(const JailSpec *spec, int ruleset, const Strings *env, const PassedList *passed);
+/* The last steps of a process that is confined and has its descriptors. */
+_Noreturn void run_command(const JailSpec *spec, const Strings *env);
+
+/* spawner.c. For the command's process, once it is confined. Takes over the socket, on which each Birth is written. */
+void spawner_start(const JailSpec *spec, const Strings *env, int socket);
+enum { SPAWNER_ITSELF };
+typedef struct {
+    int session; /* or SPAWNER_ITSELF */
+    pid_t pid;   /* or -errno */
+} Birth;
+
+/* sessions.c. The first two take over their socket. */
+void sessions_prepare(int spawner_socket);
+void session_add(int number, int socket);
+/* Returns when sessions_tend is due. */
+int64_t sessions_poll_list(PollList *list);
+void sessions_tend(void);
+void sessions_note_exit(pid_t pid, int status);
+/* Ends the spawner, and returns the commands that still run. The caller frees the items. */
+Pids sessions_close(void);
+
+/* leftovers.c: tells the launcher of the work that is still running, other than those sessions. */
+void report_leftovers(const JailSpec *spec, const Pids *sessions);
 
 /* Reaps orphans, forwards signals and reports stops until the command ends. Returns its wait status. */
 int act_as_init(const JailSpec *spec, pid_t command);

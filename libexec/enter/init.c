@@ -21,6 +21,7 @@ typedef struct {
     pid_t command;
     int signals;
     bool sent_to_group[NSIG];
+    bool is_terminated;
 } Init;
 
 void drop_pending_signals(void)
@@ -93,6 +94,9 @@ static void handle_launcher_message(Init *init)
         give_up(init->spec);
     if (message.type == JAIL_SIGNAL)
         pass_on(init, message.number);
+    if (message.type == JAIL_SESSION && message.frame.fd_count)
+        session_add(message.number, take_fd(&message.frame.fds[0]));
+    init->is_terminated |= message.type == JAIL_TERMINATE;
     if (message.type == JAIL_TERMINATE)
         signal_all(init->spec, message.number);
     if (message.type == JAIL_CONTINUE || message.type == JAIL_TERMINATE)
@@ -114,8 +118,23 @@ static bool reap(const Init *init, int *status)
             return true;
         if (pid == init->command && !init->spec->own_group)
             suspend(init->spec, WSTOPSIG(*status));
+        if (!WIFSTOPPED(*status))
+            sessions_note_exit(pid, *status);
     }
     return false;
+}
+
+/* Waits for anything to happen, and says whether the launcher has spoken. */
+static bool await_event(const Init *init)
+{
+    PollList watched = {0};
+    PUSH(&watched, (struct pollfd){JAIL_CONTROL_FD, POLLIN, 0});
+    PUSH(&watched, (struct pollfd){init->signals, POLLIN, 0});
+    const int64_t due = sessions_poll_list(&watched);
+    AUTO_FREE struct pollfd *items = watched.items;
+    if (init->signals < 0 || TEMP_FAILURE_RETRY(poll(items, watched.count, poll_timeout(due))) < 0)
+        die_errno("cannot wait for the command");
+    return items[0].revents != 0;
 }
 
 int act_as_init(const JailSpec *spec, pid_t command)
@@ -123,14 +142,18 @@ int act_as_init(const JailSpec *spec, pid_t command)
     sigset_t all;
     sigfillset(&all);
     Init init = {.spec = spec, .command = command, .signals = signalfd(-1, &all, SFD_NONBLOCK | SFD_CLOEXEC)};
-    struct pollfd watched[] = {{init.signals, POLLIN, 0}, {JAIL_CONTROL_FD, POLLIN, 0}};
     int status;
     while (!reap(&init, &status)) {
-        if (init.signals < 0 || TEMP_FAILURE_RETRY(poll(watched, COUNT(watched), -1)) < 0)
-            die_errno("cannot wait for the command");
+        const bool spoke = await_event(&init);
         read_signals(&init);
-        if (watched[1].revents)
+        if (spoke)
             handle_launcher_message(&init);
+        sessions_tend();
     }
+    const Pids sessions = sessions_close();
+    /* Whoever interrupts a run means all of it to end. */
+    if (spec->names_leftovers && WIFEXITED(status) && !init.is_terminated)
+        report_leftovers(spec, &sessions);
+    free(sessions.items);
     return status;
 }

@@ -1,0 +1,65 @@
+/* Takes the connections of `agent-sandbox-ctl exec`, logs them, and hands them to `enter`. No jail can see the socket. */
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/path.h"
+#include "base/system.h"
+#include "launch/steps.h"
+#include "state/log.h"
+
+enum { GREETING_MS = 1000 };
+
+static struct {
+    int listener, count;
+} sessions = {.listener = -1};
+
+void sessions_listen(Launch *launch)
+{
+    AUTO_FREE char *path = path_join(launch->spec->shape.run_dir, SESSION_SOCKET_NAME);
+    if ((sessions.listener = unix_listen(path)) < 0)
+        die_errno("cannot listen on %s", path);
+}
+
+struct pollfd sessions_watch(void)
+{
+    return (struct pollfd){sessions.listener, POLLIN, 0};
+}
+
+static Buf session_record(const char *action, int64_t number)
+{
+    Buf record = log_begin("session");
+    json_text(&record, "action", action);
+    json_number(&record, "session", number);
+    return record;
+}
+
+void sessions_accept(const Launch *launch)
+{
+    AUTO_CLOSE const int client =
+        wait_ready(sessions.listener, POLLIN, 0) ? accept4(sessions.listener, NULL, NULL, SOCK_CLOEXEC) : -1;
+    AUTO_RECEIVED JailReceived greeting = {0};
+    if (client < 0 || !jail_receive(client, &greeting, now_ms() + GREETING_MS) || greeting.type != JAIL_SESSION)
+        return;
+    Buf record = session_record("start", ++sessions.count);
+    json_text(&record, "command", greeting.text);
+    /* If sending fails, the client sees its connection close. */
+    if (log_end(launch->log_fd, &record) || !launch->spec->log.is_required)
+        (void)jail_send(launch->jail.control, JAIL_SESSION, sessions.count, NULL, &client, 1);
+    else
+        (void)jail_send(client, JAIL_SESSION_FAILED, 0, "AUDIT is required, and its log cannot be written", NULL, 0);
+}
+
+void session_log_end(const Launch *launch, const JailReceived *news)
+{
+    Buf record = session_record("end", strtol(news->text, NULL, 10));
+    json_number(&record, "status", shell_status(news->number));
+    log_end(launch->log_fd, &record);
+}
+
+void sessions_finish(Launch *launch)
+{
+    (void)launch;
+    close_at_exit(&sessions.listener);
+    sessions.listener = -1;
+}
