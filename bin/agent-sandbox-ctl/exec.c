@@ -102,8 +102,8 @@ static void connect_to_jail(Client *client, const Policy *policy, const Strings 
 /* One that we were told to ignore, as by nohup, is not passed on. */
 static void watch_signals(Client *client)
 {
-    static const int numbers[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2,
-                                  SIGALRM, SIGTSTP, SIGCONT, SIGWINCH};
+    static const int numbers[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
+                                  SIGUSR2, SIGALRM, SIGTSTP, SIGCONT, SIGWINCH};
     struct sigaction action;
     sigset_t set;
     sigemptyset(&set);

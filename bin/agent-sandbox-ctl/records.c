@@ -132,7 +132,7 @@ char *record_subject(const json_t *record)
 char *record_text(const json_t *record)
 {
     static const char *const told[] = {
-        "backend", "credential", "job", "status", "signal",      "rule",           "origin",   "reason", "detail",
+        "backend", "credential", "job", "status", "signal",      "rule",           "origin",   "reason",  "detail",
         "sent",    "received",   "ms",  "cpu_ms", "peak_memory", "peak_processes", "left_out", "dropped", "session"};
     AUTO_FREE char *subject = record_subject(record);
     const char *verdict = *field(record, "decision") ? field(record, "decision") : field(record, "action");

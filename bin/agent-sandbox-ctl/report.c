@@ -11,8 +11,8 @@
 
 enum { ROWS_SHOWN = 40 };
 
-const char *const section_titles[SECTION_COUNT] = {"Run",     "Refused", "Contacted", "Submitted",
-                                                   "Changed", "Deleted", "Committed", "Executed"};
+const char *const section_titles[SECTION_COUNT] = {"Run",     "Refused",   "Contacted", "Submitted", "Changed",
+                                                   "Deleted", "Committed", "Executed",  "Missed"};
 
 SectionId section_of(const json_t *record)
 {
@@ -23,6 +23,11 @@ SectionId section_of(const json_t *record)
     if (is_event(record, "slurm"))
         return SUBMITTED;
     return is_event(record, "guard") ? CHANGED : is_event(record, "exec") ? EXECUTED : SECTION_COUNT;
+}
+
+bool section_is_shown(const Report *report, SectionId id)
+{
+    return id == MISSED ? report->has_learnt : id != EXECUTED || report->sections[id].count;
 }
 
 /* Returns the remark shown beside a record. For a refusal, the remark says how to allow the action. */
@@ -124,6 +129,8 @@ char *row_figures(const Row *row)
     return buf_take(&text);
 }
 
+/* All but the lines to add are comments in MISSED, so that the whole section can be pasted into a configuration file.
+ */
 static void add_row_text(SectionId id, const Row *row, Buf *out)
 {
     AUTO_FREE char *subject = escaped(row->subject);
@@ -131,6 +138,8 @@ static void add_row_text(SectionId id, const Row *row, Buf *out)
     AUTO_FREE char *figures = row_figures(row);
     if (id == ABOUT)
         buf_format(out, "  %-10s%s\n", subject, remark);
+    else if (id == MISSED)
+        buf_format(out, "  %s%s%s%s\n", *subject == '/' ? "; " : "", subject, *remark ? "\n      ; " : "", remark);
     else
         buf_format(out, "  %s%s%s%s%s\n", subject, *figures ? "  " : "", figures, *remark ? "\n      " : "", remark);
 }
@@ -140,24 +149,28 @@ static void as_text(const Report *report, Buf *out)
     const bool colour = wants_colour(STDOUT_FILENO);
     for (SectionId id = 0; id < SECTION_COUNT; id++) {
         const size_t count = report->sections[id].count;
-        if (!count && id == EXECUTED)
+        if (!section_is_shown(report, id))
             continue;
         buf_format(out, "%s%s%s%s %s\n", id ? "\n" : "", colour ? "\033[1m" : "", section_titles[id],
                    colour ? "\033[0m" : "",
                    id == ABOUT ? report->id
                    : count     ? ""
                                : "nothing");
+        if (id == MISSED && count)
+            buf_text(out, "  ; The command chose these paths. Add the lines that you agree with to "
+                          "~/.config/agent-sandbox/sandbox.ini\n");
         for (size_t i = 0; i < count && i < ROWS_SHOWN; i++)
             add_row_text(id, &report->sections[id].items[i], out);
         if (count > ROWS_SHOWN)
-            buf_format(out, "  and %zu more, which --html and --json show\n", count - ROWS_SHOWN);
+            buf_format(out, "  %sand %zu more, which --html and --json show\n", id == MISSED ? "; " : "",
+                       count - ROWS_SHOWN);
     }
 }
 
 static void as_json(const Report *report, Buf *out)
 {
-    static const char *const names[SECTION_COUNT] = {"about",   "refused", "contacted", "submitted",
-                                                     "changed", "deleted", "committed", "executed"};
+    static const char *const names[SECTION_COUNT] = {"about",   "refused",   "contacted", "submitted", "changed",
+                                                     "deleted", "committed", "executed",  "missed"};
     json_open(out, NULL, '{');
     json_text(out, "run", report->id);
     for (SectionId id = 0; id < SECTION_COUNT; id++) {
@@ -183,8 +196,9 @@ int verb_report(int argc, char **argv)
     Strings operands;
     Options options = verb_options(argc, argv, SIZE_MAX, &operands, "report [RUN] [--html] [--ignored]");
     Report report = make_report(chosen_run(&options, &operands));
-    report_add_files(&report, &options, field(json_array_get(report.records, 0), "project"),
-                     !shows_ignored && !options.json);
+    const char *project = field(json_array_get(report.records, 0), "project");
+    report_add_files(&report, &options, project, !shows_ignored && !options.json);
+    report_add_missed(&report, &options, project);
     AUTO_BUF Buf out = {0};
     (html ? report_as_html : options.json ? as_json : as_text)(&report, &out);
     print_out(&out);

@@ -3,7 +3,18 @@
 
 #include "records.h"
 
-typedef enum { ABOUT, REFUSED, CONTACTED, SUBMITTED, CHANGED, DELETED, COMMITTED, EXECUTED, SECTION_COUNT } SectionId;
+typedef enum {
+    ABOUT,
+    REFUSED,
+    CONTACTED,
+    SUBMITTED,
+    CHANGED,
+    DELETED,
+    COMMITTED,
+    EXECUTED,
+    MISSED,
+    SECTION_COUNT
+} SectionId;
 extern const char *const section_titles[SECTION_COUNT];
 
 typedef struct {
@@ -15,7 +26,7 @@ typedef struct {
     const char *id;
     const json_t *records;
     int64_t began, ended;
-    bool has_ended;
+    bool has_ended, has_learnt;
     LIST(Row) sections[SECTION_COUNT];
 } Report;
 
@@ -23,6 +34,12 @@ typedef struct {
 char *row_figures(const Row *row);
 /* The section that a record belongs in; SECTION_COUNT for none. */
 SectionId section_of(const json_t *record);
+
+/* Sections for what a run records only on request are left out otherwise. */
+bool section_is_shown(const Report *report, SectionId id);
+
+/* report_missed.c: each row's subject is a configuration line, or else an absolute path that is not suggested. */
+void report_add_missed(Report *report, Options *options, const char *project);
 
 /* report_files.c: with `folds`, the files that git ignores share one row. */
 void report_add_files(Report *report, Options *options, const char *project, bool folds);

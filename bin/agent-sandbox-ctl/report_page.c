@@ -85,12 +85,12 @@ void report_as_html(const Report *report, Buf *out)
     add_section(report, ABOUT, out);
     buf_text(out, "<h2>Timeline</h2>\n");
     for (SectionId id = REFUSED; id < SECTION_COUNT; id++)
-        if (id != DELETED && id != COMMITTED && (id != EXECUTED || report->sections[id].count))
+        if (id != DELETED && id != COMMITTED && id != MISSED && section_is_shown(report, id))
             add_lane(report, id, out);
     buf_format(out, "<p class=axis><span>0 s</span><span>%.1f s</span></p>\n",
                (double)(report->ended - report->began) / 1000);
     add_events(report, out);
     for (SectionId id = REFUSED; id < SECTION_COUNT; id++)
-        if (id != EXECUTED || report->sections[id].count)
+        if (section_is_shown(report, id))
             add_section(report, id, out);
 }

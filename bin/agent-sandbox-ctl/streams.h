@@ -14,6 +14,7 @@ void streams_start(int master, int slave, int given[3]);
 /* Passes on what the command has written, without waiting for its children. False if output was lost. */
 bool streams_finish(void);
 
-/* These do nothing without a terminal. The first passes on its size and makes it raw; false if we are in the background. */
+/* These do nothing without a terminal. The first passes on its size and makes it raw; false if we are in the
+ * background. */
 bool terminal_attach(void);
 void terminal_restore(void);

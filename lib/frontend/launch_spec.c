@@ -146,6 +146,8 @@ LaunchSpec launch_spec_of(const Plan *plan)
     LaunchSpec spec = {.run_id = survey->places.run_id,
                        .project = plan->policy->project,
                        .user_name = plan->policy->user.name,
+                       .home = survey->places.home,
+                       .home_dir = survey->places.home_dir,
                        .status_fd = survey->request.status_fd,
                        .is_quiet = policy_bool(plan->policy, KEY_SANDBOX_QUIET),
                        .relay_no_signals = survey->request.relay_no_signals,

@@ -46,7 +46,8 @@ LogSpec log_spec_of(const Plan *plan)
     const Policy *policy = plan->policy;
     const int audit = policy_choice(policy, KEY_AUDIT);
     const bool to_syslog = policy_bool(policy, KEY_AUDIT_SYSLOG);
-    const bool is_wanted = audit != AUDIT_OFF || to_syslog || policy_bool(policy, KEY_AUDIT_EXEC);
+    const bool is_wanted =
+        audit != AUDIT_OFF || to_syslog || policy_bool(policy, KEY_AUDIT_EXEC) || policy_bool(policy, KEY_LEARN);
     return (LogSpec){.is_wanted = is_wanted,
                      .is_required = audit == AUDIT_REQUIRED,
                      .to_syslog = to_syslog,

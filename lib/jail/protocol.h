@@ -10,12 +10,13 @@ enum { JAIL_CONTROL_FD = 3, JAIL_SPEC_FD, JAIL_ENV_FD, JAIL_NETWORK_FD, JAIL_FIR
 
 /* Each frame on the control socket is a type, a number and a text. */
 typedef enum {
-    JAIL_READY,      /* from `enter`: confinement is verified; carries the mount namespace and root directory */
-    JAIL_STOPPED,    /* from `enter`: the command stopped on this signal, and the whole jail is now stopped */
-    JAIL_ENDED,      /* from `enter`: the wait status and "CPU_MS PEAK_BYTES"; all processes have exited */
-    JAIL_EXECUTED,   /* from `enter`: the path of a program being executed */
-    JAIL_NESTING,    /* from `enter`: the jail is about to make its first user namespace */
-    JAIL_LEFTOVERS,  /* from `enter`: the names of the work that the command left running, which is about to be killed */
+    JAIL_READY,     /* from `enter`: confinement is verified; carries the mount namespace and root directory */
+    JAIL_STOPPED,   /* from `enter`: the command stopped on this signal, and the whole jail is now stopped */
+    JAIL_ENDED,     /* from `enter`: the wait status and "CPU_MS PEAK_BYTES"; all processes have exited */
+    JAIL_EXECUTED,  /* from `enter`: the path of a program being executed */
+    JAIL_NESTING,   /* from `enter`: the jail is about to make its first user namespace */
+    JAIL_LEFTOVERS, /* from `enter`: the names of the work that the command left running, which is about to be killed */
+    JAIL_LOOKED,    /* from `enter`: LOOKED_ flags, and a path without symlinks that the jail has asked for */
     JAIL_DESCRIPTOR, /* carries the descriptor for this number; any text is a read-only mount to open instead */
     JAIL_GO,
     JAIL_SIGNAL,
@@ -28,8 +29,9 @@ typedef enum {
 } JailMessage;
 
 /*
- * `agent-sandbox-ctl exec` connects to this socket in the run's directory, and sends the same frames. The launcher reads
- * the first, and `enter` the rest. Both sides may be of different versions, so the name changes with the protocol.
+ * `agent-sandbox-ctl exec` connects to this socket in the run's directory, and sends the same frames. The launcher
+ * reads the first, and `enter` the rest. Both sides may be of different versions, so the name changes with the
+ * protocol.
  *
  *     JAIL_SESSION, with the command for the log        -> JAIL_READY
  *     JAIL_TERMINAL, if it wants one                    -> JAIL_TERMINAL, with the master and the slave
@@ -40,6 +42,7 @@ typedef enum {
 enum { SESSION_COMMAND = 3, SESSION_FDS };
 
 enum { JAIL_FRAME_MAX = 8192 };
+enum { LOOKED_TO_WRITE = 1, LOOKED_AND_FOUND = 2 };
 
 bool jail_send(int socket, JailMessage type, int number, const char *text, const int *fds, size_t fd_count);
 

@@ -26,6 +26,7 @@ static const struct {
     {"draft", .prepare = draft_prepare, .finish = draft_finish},
     {"log", .start = record_start, .finish = record_finish},
     {"audit", .start = audit_start, .finish = audit_finish},
+    {"learning", .start = learn_start, .finish = learn_finish},
     {"run's directory", .prepare = rundir_prepare, .finish = rundir_finish},
     {"sessions", .prepare = sessions_listen, .finish = sessions_finish},
     {"limits", .prepare = limits_prepare, .start = limits_announce, .finish = limits_finish},

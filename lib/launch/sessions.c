@@ -1,4 +1,5 @@
-/* Takes the connections of `agent-sandbox-ctl exec`, logs them, and hands them to `enter`. No jail can see the socket. */
+/* Takes the connections of `agent-sandbox-ctl exec`, logs them, and hands them to `enter`. No jail can see the socket.
+ */
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>

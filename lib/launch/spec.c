@@ -212,6 +212,8 @@ static void code_spec(Codec *codec, LaunchSpec *spec)
     code_text(codec, &spec->run_id);
     code_text(codec, &spec->project);
     code_text(codec, &spec->user_name);
+    code_text(codec, &spec->home);
+    code_text(codec, &spec->home_dir);
     code_jail(codec, spec);
     code_network(codec, &spec->network);
     code_service(codec, &spec->chaperon);

@@ -58,8 +58,9 @@ typedef struct {
 
 typedef struct {
     const char *run_id, *project, *user_name;
-    char process_name[16]; /* the front end's */
-    int status_fd;         /* 0 without one */
+    const char *home, *home_dir; /* as in the Survey's Places */
+    char process_name[16];       /* the front end's */
+    int status_fd;               /* 0 without one */
     bool is_quiet, relay_no_signals;
 
     /* The jail. */

@@ -60,10 +60,10 @@ typedef struct {
     int errors;       /* what the back end and `enter` print */
     int mounts, root; /* its mount namespace and root directory, once it is ready */
     bool is_ready;
-    bool is_empty;     /* `enter` has said that all else in it has ended */
-    bool is_lost;      /* it ended without giving the command's status */
-    const char *error; /* once it has ended: the first line that it printed, */
-    const char *death; /* and which of its programs a signal killed, or NULL */
+    bool is_empty;         /* `enter` has said that all else in it has ended */
+    bool is_lost;          /* it ended without giving the command's status */
+    const char *error;     /* once it has ended: the first line that it printed, */
+    const char *death;     /* and which of its programs a signal killed, or NULL */
     const char *leftovers; /* the work that was still running when the command ended, or NULL */
 } Jail;
 
@@ -134,6 +134,11 @@ bool audit_tend(const Launch *launch);
 void audit_exec(const Launch *launch, const char *path);
 bool audit_copy(const Launch *launch);
 void audit_finish(Launch *launch);
+
+/* learn.c */
+void learn_start(Launch *launch);
+void learn_note(const Launch *launch, const JailReceived *news);
+void learn_finish(Launch *launch);
 
 /* sessions.c: `agent-sandbox-ctl exec`. */
 void sessions_listen(Launch *launch);

@@ -185,6 +185,8 @@ static void hear(Launch *launch, const JailReceived *news)
         stop_with_command(&launch->jail, &launch->caller, news->number);
     if (news->type == JAIL_EXECUTED)
         audit_exec(launch, news->text);
+    if (news->type == JAIL_LOOKED)
+        learn_note(launch, news);
     if (news->type == JAIL_NESTING)
         guard_expose(&launch->guard, "/");
     if (news->type == JAIL_SESSION_ENDED)

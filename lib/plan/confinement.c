@@ -77,6 +77,14 @@ static void watch_programs(const Gaps *gaps)
         notice(gaps->notices, "AUDIT_EXEC cannot be had here (%s). To fix: %s", supervisor->detail, supervisor->fix);
 }
 
+static void watch_lookups(const Gaps *gaps)
+{
+    if (!gaps->supervisor->works)
+        die("--learn needs the syscall supervisor, which cannot be had here (%s). To fix: %s", gaps->supervisor->detail,
+            gaps->supervisor->fix);
+    gaps->out->filter.needs |= NEED_LEARN | NEED_SUPERVISOR;
+}
+
 /* Until the jail nests, a shielded file that is replaced is the work of someone outside, and the guard leaves it. */
 static void watch_nesting(const Gaps *gaps, const GuardPlan *guard)
 {
@@ -102,6 +110,8 @@ Confinement plan_confinement(const Policy *policy, const Survey *survey, const N
     confine_sockets(&gaps, network->means, view);
     if (policy_bool(policy, KEY_AUDIT_EXEC))
         watch_programs(&gaps);
+    if (policy_bool(policy, KEY_LEARN))
+        watch_lookups(&gaps);
     watch_nesting(&gaps, guard);
     return out;
 }

@@ -70,10 +70,10 @@ static void add_exceptions(FilterShape shape, Buf *out)
     export_filter(filter, out);
 }
 
-/* This filter refuses all 32-bit calls, because their arguments are laid out differently. Those of nesting are not. */
+/* Unless it only watches, this filter refuses all 32-bit calls, because their arguments are laid out differently. */
 static void add_needs(unsigned needs, Buf *out)
 {
-    scmp_filter_ctx filter = new_filter(SCMP_ACT_ALLOW, needs == (NEED_NESTING | NEED_SUPERVISOR));
+    scmp_filter_ctx filter = new_filter(SCMP_ACT_ALLOW, !(needs & ~NEEDS_THAT_ONLY_WATCH));
     check(needs_add_rules(filter, needs));
     AUTO_BUF Buf program = {0};
     export_filter(filter, &program);

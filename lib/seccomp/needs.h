@@ -16,6 +16,7 @@ enum {
     NEED_PROXY = 1 << 4,    /* TCP only to the gate and to the jail's own servers; requires NEED_SOCKETS */
     NEED_EXEC = 1 << 9,     /* only to log the program */
     NEED_NESTING = 1 << 12, /* only to note that the jail has made a user namespace */
+    NEED_LEARN = 1 << 13,   /* only to note the paths that it looks for */
     /* These calls also go to the syscall supervisor if NEED_SUPERVISOR is set, and otherwise fail with EPERM. */
     NEED_METADATA = 1 << 5,
     NEED_TRUNCATE = 1 << 6,
@@ -23,10 +24,13 @@ enum {
     NEED_SIGNALS = 1 << 8,
 
     NEED_SUPERVISOR = 1 << 15,
+
+    /* With no other flags than these, nothing is refused, and so 32-bit programs can run. */
+    NEEDS_THAT_ONLY_WATCH = NEED_NESTING | NEED_LEARN | NEED_SUPERVISOR,
 };
 
 /*
- * Where the supervisor reads its callers' memory, PR_SET_DUMPABLE does nothing, unless this is the call's next argument.
- * That only keeps programs such as ssh-agent working: the supervisor refuses a caller that it cannot read.
+ * Where the supervisor reads its callers' memory, PR_SET_DUMPABLE does nothing, unless this is the call's next
+ * argument. That only keeps programs such as ssh-agent working: the supervisor refuses a caller that it cannot read.
  */
 enum { DUMPABLE_IN_EARNEST = 0x64756d70 };

@@ -54,7 +54,7 @@ static const struct {
     {NEED_NESTING, "clone unshare", TO_SUPERVISOR, BITS(0, CLONE_NEWUSER, CLONE_NEWUSER)},
     {NEED_SOCKETS, "connect sendmsg sendmmsg", TO_SUPERVISOR, {0}},
     {NEED_SOCKETS, "sendto", TO_SUPERVISOR, ABOVE(4, 0)},
-    {NEED_EXEC, "execve execveat", TO_SUPERVISOR, {0}},
+    {NEED_EXEC | NEED_LEARN, "execve execveat", TO_SUPERVISOR, {0}},
     {NEED_PROXY, "listen", TO_SUPERVISOR, {0}},
     {NEED_METADATA,
      "chmod fchmod fchmodat chown lchown fchown fchownat utime utimes futimesat utimensat",
@@ -77,6 +77,17 @@ static const struct {
     {NEED_TRUNCATE, "open", EACCES, BITS(1, O_ACCMODE | O_TRUNC, O_ACCMODE | O_TRUNC)},
     {NEED_TRUNCATE, "openat", EACCES, BITS(2, O_ACCMODE | O_TRUNC, O_RDONLY | O_TRUNC)},
     {NEED_TRUNCATE, "openat", EACCES, BITS(2, O_ACCMODE | O_TRUNC, O_ACCMODE | O_TRUNC)},
+    /* libseccomp lets a rule with no condition replace others, so these leave out what NEED_TRUNCATE refuses. */
+    {NEED_LEARN, "open", TO_SUPERVISOR, BITS(1, O_ACCMODE | O_TRUNC, O_RDONLY)},
+    {NEED_LEARN, "open", TO_SUPERVISOR, BITS(1, O_ACCMODE, O_WRONLY)},
+    {NEED_LEARN, "open", TO_SUPERVISOR, BITS(1, O_ACCMODE, O_RDWR)},
+    {NEED_LEARN, "openat", TO_SUPERVISOR, BITS(2, O_ACCMODE | O_TRUNC, O_RDONLY)},
+    {NEED_LEARN, "openat", TO_SUPERVISOR, BITS(2, O_ACCMODE, O_WRONLY)},
+    {NEED_LEARN, "openat", TO_SUPERVISOR, BITS(2, O_ACCMODE, O_RDWR)},
+    {NEED_LEARN, "newfstatat", TO_SUPERVISOR, BITS(3, AT_EMPTY_PATH, 0)},
+    {NEED_LEARN, "statx", TO_SUPERVISOR, BITS(2, AT_EMPTY_PATH, 0)},
+    {NEED_LEARN, "stat lstat access faccessat faccessat2 readlink readlinkat chdir", TO_SUPERVISOR, {0}},
+    {NEED_LEARN, "creat mkdir mkdirat unlink unlinkat rename renameat renameat2", TO_SUPERVISOR, {0}},
     {NEED_SCHEDULING, "prlimit64 sched_setaffinity sched_setparam sched_setscheduler sched_setattr", TO_SUPERVISOR,
      ABOVE(0, 0)},
     {NEED_SCHEDULING, "setpriority ioprio_set", TO_SUPERVISOR, {0}},
@@ -140,6 +151,8 @@ int needs_add_rules(scmp_filter_ctx filter, unsigned needs)
     }
     for (size_t i = 0; needs & NEED_METADATA && i < COUNT(newer_metadata_calls); i++)
         add(&builder, SCMP_ACT_ERRNO(ENOSYS), newer_metadata_calls[i], 0, NULL);
+    if (needs & NEED_LEARN && !(needs & NEED_TRUNCATE))
+        add(&builder, to_supervisor, seccomp_syscall_resolve_name("openat2"), 0, NULL);
     /* The syscall supervisor could not inspect an undumpable process. */
     if (needs & NEEDS_INSPECTION)
         add(&builder, SCMP_ACT_ERRNO(0), SCMP_SYS(prctl), 2,

@@ -13,7 +13,7 @@
 #include "base/files.h"
 
 enum { PIDFD_OPEN = 434, PIDFD_GETFD = 438, PIDFD_FOR_THREAD = O_EXCL };
-enum { SPEC_ALLOW = 1 << 2, NEW_LISTENER = 1 << 3, WAIT_KILLABLE = 1 << 5, GO_AHEAD = 1 };
+enum { SPEC_ALLOW = 1 << 2, NEW_LISTENER = 1 << 3, WAIT_KILLABLE = 1 << 5, GO_AHEAD = 1, SYNC_WAKE_UP = 1 };
 
 typedef struct {
     uint64_t id;
@@ -31,6 +31,7 @@ typedef struct {
 #define SEND _IOWR('!', 1, Answer)
 #define IS_PENDING _IOR('!', 2, uint64_t) /* the original ioctl number, which all kernels accept */
 #define GIVE _IOW('!', 3, Gift)
+#define SET_FLAGS _IOW('!', 4, uint64_t)
 
 /*
  * Without SPEC_ALLOW, kernels before 5.16 turn on a slow speculation mitigation that does not protect the host. Without
@@ -46,6 +47,11 @@ int filter_load(const void *program, size_t size, bool listens)
         return (int)result;
     return listens ? (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &filter)
                    : prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter);
+}
+
+void notify_hurry(int listener)
+{
+    (void)ioctl(listener, SET_FLAGS, (unsigned long)SYNC_WAKE_UP);
 }
 
 bool notify_receive(int listener, Notification *notification)

@@ -16,6 +16,9 @@ typedef struct {
 /* Loads a compiled filter. Gives 0, or with `listens` the descriptor for its notifications; -1 with errno. */
 int filter_load(const void *program, size_t size, bool listens);
 
+/* From Linux 6.6 on, has the caller hand its CPU straight to the thread that answers. */
+void notify_hurry(int listener);
+
 /* All give false or -1 with errno. */
 bool notify_receive(int listener, Notification *notification);
 /* Whether the caller is still waiting, which proves that its process id has not been reused. */

@@ -9,6 +9,7 @@
 #include "policy/policy.h"
 #include "state/find.h"
 #include "state/live.h"
+#include "state/looked.h"
 #include "state/places.h"
 #include "state/run_changes.h"
 
@@ -28,7 +29,9 @@ size_t logs_prune(uint64_t days)
             if ((total <= TOTAL_MAX && (time(NULL) - info.st_mtime) / DAY < (time_t)days) || run_is_live(ids.items[i]))
                 continue;
             AUTO_FREE char *changes = path_join(dir, RUN_CHANGES_NAME);
+            AUTO_FREE char *looked = path_join(dir, LOOKED_NAME);
             (void)unlink(changes);
+            (void)unlink(looked);
             removed += unlink(log) == 0;
             (void)rmdir(dir);
         }

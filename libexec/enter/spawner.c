@@ -1,7 +1,7 @@
 /*
- * The spawner starts the commands of `agent-sandbox-ctl exec`. It is a copy of the command's process, made when that was
- * fully confined. So a later command is confined from its first instruction, has the same syscall supervisor, and is in
- * the same Landlock domain. In a domain of its own it could not signal or debug the jail's other processes.
+ * The spawner starts the commands of `agent-sandbox-ctl exec`. It is a copy of the command's process, made when that
+ * was fully confined. So a later command is confined from its first instruction, has the same syscall supervisor, and
+ * is in the same Landlock domain. In a domain of its own it could not signal or debug the jail's other processes.
  */
 #include <errno.h>
 #include <sched.h>

@@ -1,5 +1,6 @@
 #include "supervisor.h"
 
+#include <linux/audit.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -50,11 +51,13 @@ long or_errno(long result)
     return result < 0 ? -errno : result;
 }
 
-/* If nothing else is supervised, 32-bit calls arrive too, which have other numbers. */
+/* 32-bit calls arrive if the filter only watches. They have other numbers. */
 static bool makes_namespace(const Syscall *call)
 {
-    return call->spec->needs == (NEED_NESTING | NEED_SUPERVISOR) || call->number == SYS_clone ||
-           call->number == SYS_unshare;
+    enum { CLONE_32 = 120, UNSHARE_X86 = 310, UNSHARE_ARM = 337 };
+    if (call->is_32_bit)
+        return call->number == CLONE_32 || call->number == UNSHARE_X86 || call->number == UNSHARE_ARM;
+    return call->number == SYS_clone || call->number == SYS_unshare;
 }
 
 /* The launcher must know before any call goes ahead, so the flag is set only once the message is sent. */
@@ -70,6 +73,10 @@ static long handle(const Syscall *call)
 {
     if (makes_namespace(call))
         return announce_nesting();
+    const bool is_logged =
+        call->spec->needs & NEED_EXEC && (call->number == SYS_execve || call->number == SYS_execveat);
+    if (call->spec->needs & NEED_LEARN && (call->is_32_bit || (note_lookups(call) && !is_logged)))
+        return GO_AHEAD;
     for (size_t i = 0; i < COUNT(handlers); i++)
         if (handlers[i].number == call->number)
             return handlers[i].handle(call);
@@ -79,7 +86,12 @@ static long handle(const Syscall *call)
 /* The result of replying is ignored, because a reply fails only if the caller no longer exists. */
 static void answer(const Notification *note)
 {
-    Syscall call = {supervisor.spec, supervisor.listener, note->id, (pid_t)note->thread, note->call.nr, {0}};
+    Syscall call = {.spec = supervisor.spec,
+                    .listener = supervisor.listener,
+                    .id = note->id,
+                    .thread = (pid_t)note->thread,
+                    .number = note->call.nr,
+                    .is_32_bit = !(note->call.arch & __AUDIT_ARCH_64BIT)};
     memcpy(call.arguments, note->call.args, sizeof call.arguments);
     const long result = handle(&call);
     (void)(result == GO_AHEAD ? notify_go_ahead(supervisor.listener, note->id)
@@ -120,5 +132,7 @@ bool supervisor_start(const JailSpec *spec, int listener)
 {
     supervisor.spec = spec;
     supervisor.listener = listener;
+    if (spec->needs & NEED_LEARN)
+        notify_hurry(listener);
     return add_worker();
 }

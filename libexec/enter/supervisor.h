@@ -20,6 +20,7 @@ typedef struct {
     uint64_t id;
     pid_t thread;
     int number;
+    bool is_32_bit;
     uint64_t arguments[6];
 } Syscall;
 
@@ -66,6 +67,9 @@ long supervise_sendmmsg(const Syscall *call);
 /* metadata.c. supervise_metadata returns -ENOSYS for a call that does not change metadata. */
 long supervise_metadata(const Syscall *call);
 long supervise_open_terminal(const Syscall *call);
+
+/* lookups.c. False for a call that is not one of those that NEED_LEARN watches. */
+bool note_lookups(const Syscall *call);
 
 /* processes.c */
 long supervise_kill(const Syscall *call);
