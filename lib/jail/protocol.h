@@ -8,7 +8,7 @@
 /* The descriptors that the back end passes through to `enter`. */
 enum { JAIL_CONTROL_FD = 3, JAIL_SPEC_FD, JAIL_ENV_FD, JAIL_NETWORK_FD, JAIL_FIRST_FREE_FD };
 
-/* Each frame on the control socket is a type, a number and a text. */
+/* Each frame is a type, a number and a text. Sessions rely on these numbers, so add types just before the last. */
 typedef enum {
     JAIL_READY,     /* from `enter`: confinement is verified; carries the mount namespace and root directory */
     JAIL_STOPPED,   /* from `enter`: the command stopped on this signal, and the whole jail is now stopped */

@@ -1,5 +1,6 @@
 /* Takes the connections of `agent-sandbox-ctl exec`, logs them, and hands them to `enter`. No jail can see the socket.
  */
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -18,7 +19,7 @@ static struct {
 void sessions_listen(Launch *launch)
 {
     AUTO_FREE char *path = path_join(launch->spec->shape.run_dir, SESSION_SOCKET_NAME);
-    if ((sessions.listener = unix_listen(path)) < 0)
+    if ((sessions.listener = unix_listen(path)) < 0 || fcntl(sessions.listener, F_SETFL, O_NONBLOCK) < 0)
         die_errno("cannot listen on %s", path);
 }
 
@@ -37,8 +38,7 @@ static Buf session_record(const char *action, int64_t number)
 
 void sessions_accept(const Launch *launch)
 {
-    AUTO_CLOSE const int client =
-        wait_ready(sessions.listener, POLLIN, 0) ? accept4(sessions.listener, NULL, NULL, SOCK_CLOEXEC) : -1;
+    AUTO_CLOSE const int client = accept4(sessions.listener, NULL, NULL, SOCK_CLOEXEC);
     AUTO_RECEIVED JailReceived greeting = {0};
     if (client < 0 || !jail_receive(client, &greeting, now_ms() + GREETING_MS) || greeting.type != JAIL_SESSION)
         return;

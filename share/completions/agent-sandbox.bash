@@ -17,7 +17,7 @@ _agent_sandbox_words() {
             compgen -W "$(_agent_sandbox_names "$program" "${COMP_WORDS[1]}")" -- "$word"
         elif [[ $word == -* ]]; then
             compgen -W "$(_agent_sandbox_names "$program")" -- "$word"
-        elif [[ $program != *-ctl && ($before == "$program" || $before == --) ]]; then
+        elif [[ ($program != *-ctl || ${COMP_WORDS[1]} == exec) && $before == @("$program"|--|exec) ]]; then
             compgen -c -- "$word"
         fi
         ;;

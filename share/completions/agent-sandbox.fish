@@ -20,7 +20,7 @@ function __agent_sandbox_words
             __agent_sandbox_names $words
         case '*'
             if not string match -q -- '-*' (commandline -ct)
-                string match -qr -- '(^--|agent-sandbox)$' $words[-1]; and __fish_complete_command
+                string match -qr -- '(^--|^exec|agent-sandbox)$' $words[-1]; and __fish_complete_command
             else if string match -q '*-ctl' $words[1]
                 __agent_sandbox_names $words[1..2]
             else

@@ -14,7 +14,7 @@ explain) compadd path host env device ;;
         names=(${(f)"$($asked --help 2>/dev/null | sed -n 's/^  \([a-z-][a-z-]*\).*  \(.*\)/\1:\2/p')"})
         names+=(${(f)"$($asked --help 2>/dev/null | grep -oE '\[--[a-z]+' | tr -d '[')"})
         _describe name names
-    elif [[ $service != *-ctl && $words[CURRENT-1] == (--|*agent-sandbox) ]]; then
+    elif [[ ($service != *-ctl || $words[2] == exec) && $words[CURRENT-1] == (--|exec|*agent-sandbox) ]]; then
         _command_names -e
     else
         _files

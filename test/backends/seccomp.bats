@@ -125,6 +125,7 @@ ASSEMBLY
     x86_call 359 2 1 0
     as_user ./x86 || skip "this kernel runs no 32-bit programs"
     jail ./x86
+    jail --learn ./x86
     x86_call 102 1 tcp 0
     as_user ./x86
     jail --network open ./x86

@@ -42,6 +42,7 @@ completes_in() {
     completes 'agent-sandbox --network iso' 'network isolated'
     completes 'agent-sandbox whoam' 'agent-sandbox whoami'
     completes 'agent-sandbox-ctl doc' 'ctl doctor'
+    completes 'agent-sandbox-ctl exec whoam' 'exec whoami'
     completes 'agent-sandbox-ctl config imp' 'config import'
     completes 'agent-sandbox-ctl report --ht' 'report --html'
 }

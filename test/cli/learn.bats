@@ -122,3 +122,9 @@ changes_nothing() {
     release_jail
     diff <(suggested) <(printf "READONLY_MOUNTS += $SCRATCH/%s\n" joined static)
 }
+
+@test "without the syscall supervisor the launch says so" {
+    run -0 as_user without broker agent-sandbox -q true
+    run -125 as_user without broker agent-sandbox -q --learn true
+    says '--learn needs the syscall supervisor'
+}
