@@ -77,17 +77,6 @@ static const struct {
     {NEED_TRUNCATE, "open", EACCES, BITS(1, O_ACCMODE | O_TRUNC, O_ACCMODE | O_TRUNC)},
     {NEED_TRUNCATE, "openat", EACCES, BITS(2, O_ACCMODE | O_TRUNC, O_RDONLY | O_TRUNC)},
     {NEED_TRUNCATE, "openat", EACCES, BITS(2, O_ACCMODE | O_TRUNC, O_ACCMODE | O_TRUNC)},
-    /* libseccomp lets a rule with no condition replace others, so these leave out what NEED_TRUNCATE refuses. */
-    {NEED_LEARN, "open", TO_SUPERVISOR, BITS(1, O_ACCMODE | O_TRUNC, O_RDONLY)},
-    {NEED_LEARN, "open", TO_SUPERVISOR, BITS(1, O_ACCMODE, O_WRONLY)},
-    {NEED_LEARN, "open", TO_SUPERVISOR, BITS(1, O_ACCMODE, O_RDWR)},
-    {NEED_LEARN, "openat", TO_SUPERVISOR, BITS(2, O_ACCMODE | O_TRUNC, O_RDONLY)},
-    {NEED_LEARN, "openat", TO_SUPERVISOR, BITS(2, O_ACCMODE, O_WRONLY)},
-    {NEED_LEARN, "openat", TO_SUPERVISOR, BITS(2, O_ACCMODE, O_RDWR)},
-    {NEED_LEARN, "newfstatat", TO_SUPERVISOR, BITS(3, AT_EMPTY_PATH, 0)},
-    {NEED_LEARN, "statx", TO_SUPERVISOR, BITS(2, AT_EMPTY_PATH, 0)},
-    {NEED_LEARN, "stat lstat access faccessat faccessat2 readlink readlinkat chdir", TO_SUPERVISOR, {0}},
-    {NEED_LEARN, "creat mkdir mkdirat unlink unlinkat rename renameat renameat2", TO_SUPERVISOR, {0}},
     {NEED_SCHEDULING, "prlimit64 sched_setaffinity sched_setparam sched_setscheduler sched_setattr", TO_SUPERVISOR,
      ABOVE(0, 0)},
     {NEED_SCHEDULING, "setpriority ioprio_set", TO_SUPERVISOR, {0}},
@@ -108,6 +97,39 @@ static void add(Builder *builder, uint32_t action, int call, unsigned count, con
 {
     if (call >= 0 && !builder->problem)
         builder->problem = seccomp_rule_add_array(builder->filter, action, call, count, when);
+}
+
+static void watch(Builder *builder, const char *names, struct scmp_arg_cmp when)
+{
+    AUTO_STRINGS Strings calls = split(names, " ");
+    FOR_EACH (call, &calls)
+        add(builder, ACTION_NOTIFY, seccomp_syscall_resolve_name(*call), when.op ? 1 : 0, &when);
+}
+
+/* libseccomp lets a rule with no condition replace others, so these leave out what NEED_TRUNCATE refuses. */
+static void watch_lookups(Builder *builder, unsigned needs)
+{
+    for (unsigned flags = 1; flags <= 2; flags++) {
+        const char *call = flags == 1 ? "open" : "openat";
+        watch(builder, call, (struct scmp_arg_cmp)BITS(flags, O_ACCMODE | O_TRUNC, O_RDONLY));
+        watch(builder, call, (struct scmp_arg_cmp)BITS(flags, O_ACCMODE, O_WRONLY));
+        watch(builder, call, (struct scmp_arg_cmp)BITS(flags, O_ACCMODE, O_RDWR));
+    }
+    watch(builder, needs & NEED_TRUNCATE ? NULL : "openat2", (struct scmp_arg_cmp){0});
+    watch(builder, "newfstatat", (struct scmp_arg_cmp)BITS(3, AT_EMPTY_PATH, 0));
+    watch(builder, "statx", (struct scmp_arg_cmp)BITS(2, AT_EMPTY_PATH, 0));
+    watch(builder, "stat lstat access faccessat faccessat2 readlink readlinkat chdir", (struct scmp_arg_cmp){0});
+    watch(builder, "creat mkdir mkdirat unlink unlinkat rename renameat renameat2", (struct scmp_arg_cmp){0});
+}
+
+/* These rules refuse nothing. The syscall supervisor could not inspect an undumpable process. */
+static void add_watching(Builder *builder, unsigned needs)
+{
+    if (needs & NEEDS_INSPECTION)
+        add(builder, SCMP_ACT_ERRNO(0), SCMP_SYS(prctl), 2,
+            (struct scmp_arg_cmp[]){IS(0, PR_SET_DUMPABLE), {2, SCMP_CMP_NE, DUMPABLE_IN_EARNEST, 0}});
+    if (needs & NEED_LEARN)
+        watch_lookups(builder, needs);
 }
 
 static void refuse_socket(Builder *builder, int family, struct scmp_arg_cmp when)
@@ -151,12 +173,7 @@ int needs_add_rules(scmp_filter_ctx filter, unsigned needs)
     }
     for (size_t i = 0; needs & NEED_METADATA && i < COUNT(newer_metadata_calls); i++)
         add(&builder, SCMP_ACT_ERRNO(ENOSYS), newer_metadata_calls[i], 0, NULL);
-    if (needs & NEED_LEARN && !(needs & NEED_TRUNCATE))
-        add(&builder, to_supervisor, seccomp_syscall_resolve_name("openat2"), 0, NULL);
-    /* The syscall supervisor could not inspect an undumpable process. */
-    if (needs & NEEDS_INSPECTION)
-        add(&builder, SCMP_ACT_ERRNO(0), SCMP_SYS(prctl), 2,
-            (struct scmp_arg_cmp[]){IS(0, PR_SET_DUMPABLE), {2, SCMP_CMP_NE, DUMPABLE_IN_EARNEST, 0}});
+    add_watching(&builder, needs);
     if (needs & (NEED_NO_INTERNET | NEED_PROXY))
         narrow_families(&builder, needs & NEED_PROXY);
     return builder.problem;
