@@ -36,7 +36,7 @@ static void add_process(Processes *all, pid_t pid)
     AUTO_FREE char *text = read_text(AT_FDCWD, path);
     const char *rest = text ? strrchr(text, ')') : NULL;
     AUTO_STRINGS Strings fields = split(rest ? rest + 1 : NULL, " ");
-    if (fields.count <= IGNORED || equal(fields.items[STATE], "Z"))
+    if (!rest || fields.count <= IGNORED || equal(fields.items[STATE], "Z"))
         return;
     PUSH(all, (Process){.pid = pid,
                         .parent = (pid_t)strtol(fields.items[PARENT], NULL, 10),

@@ -69,7 +69,7 @@ shares_processes() {
     run -0 join -- printf '[%s]' '' --run 'a b' --help
     [[ $output == '[][--run][a b][--help]' ]]
     head -c 5M /dev/urandom >$BATS_TEST_TMPDIR/data
-    ctl exec cat <$BATS_TEST_TMPDIR/data | cmp - $BATS_TEST_TMPDIR/data
+    [[ $(ctl exec cat <$BATS_TEST_TMPDIR/data | cksum) == "$(cksum <$BATS_TEST_TMPDIR/data)" ]]
     run -0 --separate-stderr join sh -c 'echo out; echo error >/dev/stderr'
     [[ $output == out && $stderr == error ]]
     [[ $(join sh -c 'for i in $(seq 50); do echo $i; echo $i >&2; done' 2>&1 | uniq | wc -l) == 50 ]]
