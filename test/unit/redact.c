@@ -28,6 +28,7 @@ static const struct {
     {"GITHUB_PAT = x", "GITHUB_PAT = \"\""},
     {"ENV[\"MY_TOKEN\"] = \"x\"\nsetenv(\"MY_TOKEN\", \"x\")", "ENV[\"MY_TOKEN\"] = \"\"\nsetenv(\"MY_TOKEN\", \"\")"},
     {"export MY_TOKEN=\"x\"y; ls", "export MY_TOKEN=''; ls"},
+    {"$ENV{'MY_TOKEN'} = 'x';", "$ENV{'MY_TOKEN'} = '';"},
     {"setenv MY_TOKEN x", "setenv MY_TOKEN ''"},
     {"k=\"-----BEGIN PRIVATE KEY-----\\nx\\n-----END PRIVATE KEY-----\"", "k=\"" SECRET_REMOVED "\""},
     {"read -p \"Enter password: \" answer; echo \"done\"", NULL},
