@@ -171,22 +171,32 @@ judge_command() {
     fi
 }
 
-# same_as_outside TOOL [OPTION...]: runs the tool's table inside, with a launch for each command, which must leave the
-# user's own files unchanged. Then it puts the project back, and runs the table outside, which does change them.
-same_as_outside() {
-    local i wrong=0 commands expected policies saved=$BATS_TEST_TMPDIR/project
+# commands_inside TOOL [OPTION...]: runs the tool's table, with a launch for each command.
+commands_inside() {
     read_commands "$1"
-    rm -rf "$saved"
-    cp -a "$PROJECT" "$saved"
+    rm -rf "$BATS_TEST_TMPDIR/project"
+    cp -a "$PROJECT" "$BATS_TEST_TMPDIR/project"
     remember_home
     record_commands inside jail "${@:2}" --
+}
+
+# After commands_inside: the user's own files must be unchanged. This then puts the project back, runs the table outside,
+# which does change them, and compares.
+compare_with_outside() {
+    local i wrong=0
     home_is_unchanged || wrong=1
     find "$PROJECT" -mindepth 1 -delete
-    cp -a "$saved/." "$PROJECT"
+    cp -a "$BATS_TEST_TMPDIR/project/." "$PROJECT"
     record_commands outside as_user
     for i in "${!commands[@]}"; do judge_command "$i" || wrong=1; done
     remember_home
     ((${#commands[@]} && !wrong))
+}
+
+# same_as_outside TOOL [OPTION...]
+same_as_outside() {
+    commands_inside "$@"
+    compare_with_outside
 }
 
 ## Checks of single commands. Each leaves $output, and takes the jail's options last.
@@ -194,6 +204,22 @@ same_as_outside() {
 # works_inside SCRIPT [OPTION...]
 works_inside() {
     run -0 jail "${@:2}" -- bash -eo pipefail -c "$1"
+}
+
+# is_the_projects_own PROGRAM: a later launch has it; another project and the user do not.
+is_the_projects_own() {
+    works_inside "$1"
+    says "$1 works"
+    in_other_project works_inside "command -v $1 || echo missing"
+    says missing
+    run -1 as_user bash -c "command -v $1"
+}
+
+# cannot_be_poisoned FILE...: the user can write each, and a jail can only read it.
+cannot_be_poisoned() {
+    local file
+    for file; do as_user test -w "$file"; done
+    run -0 jail bash -c 'for file; do head -c 1 "$file" >/dev/null && ! (echo >>"$file") 2>/dev/null || exit; done' - "$@"
 }
 
 # in_other_project COMMAND...: such as `in_other_project fails_inside ...`.

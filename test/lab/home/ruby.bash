@@ -1,4 +1,4 @@
-# RubyGems, with a gem from `gem install --user-install`.
+# RubyGems, with a gem in GEM_HOME and one from `gem install --user-install`.
 
 # build_gem NAME: in the project, with a program of that name.
 build_gem() {
@@ -10,8 +10,9 @@ build_gem() {
 
 ruby_home() {
     require gem
-    PATH=$(as_user ruby -e 'puts Gem.user_dir')/bin:$PATH
-    dotfile .gemrc 'gem: --no-document --user-install' ':sources:' "- https://tester:$(secret gemrc)@gems.example.org/"
+    export GEM_HOME=$USER_HOME/gems
+    PATH=$GEM_HOME/bin:$PATH
+    dotfile .gemrc 'gem: --no-document' ':sources:' "- https://tester:$(secret gemrc)@gems.example.org/"
     dotfile .bundle/config --- 'BUNDLE_JOBS: "3"' "BUNDLE_GEMS__EXAMPLE__ORG: \"tester:$(secret bundler)\""
     home_file .local/share/gem/credentials ":rubygems_api_key: $(secret gem)"
 }
@@ -19,5 +20,6 @@ ruby_home() {
 ruby_install() {
     build_gem old-gem
     build_gem new-gem
-    outside 'gem install --local gems/old-gem-1.0.gem'
+    build_gem user-gem
+    outside 'gem install --local gems/old-gem-1.0.gem && gem install --local --user-install gems/user-gem-1.0.gem'
 }
