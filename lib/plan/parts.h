@@ -45,6 +45,8 @@ void assign(const Assigner *to, KeyId key, const Entry *entry, const char *assig
 void assign_configured(const Assigner *to, KeyId key, const Entry *entry, const char *assignment);
 void set_policy_variables(const Assigner *to);
 void set_tool_variables(const Assigner *to);
+/* For a back end that cannot mount our directories at the usual paths. */
+void redirect_variables(const Survey *survey, const View *view, Environment *env);
 void set_agent_variables(const Assigner *to);
 void set_proxy_variables(const Policy *policy, const NetworkPlan *network, Environment *env, Notices *notices);
 PortPairs plan_logins(const Policy *policy, const Survey *survey, const NetworkPlan *network, const Environment *env,
@@ -76,6 +78,8 @@ void add_agent_state(const Policy *policy, const Survey *survey, Rules *rules);
 void hide_key_files(const Policy *policy, const Survey *survey, Rules *rules);
 void add_home(const Policy *policy, const Survey *survey, Rules *rules);
 void add_tools(const Policy *policy, const Survey *survey, Rules *rules);
+/* After add_seeds, whose copies it adds to. */
+void add_tool_lines(const Policy *policy, const Survey *survey, Rules *rules);
 void add_repository(const Policy *policy, const Survey *survey, Rules *rules, Notices *notices);
 void protect_autorun_files(const Policy *policy, const Survey *survey, Rules *rules);
 void add_private_copies(const Policy *policy, const Survey *survey, Rules *rules);

@@ -49,6 +49,7 @@ static Rules all_rules(const Policy *policy, const Survey *survey, NetworkMode n
 {
     Rules rules = access_rules(policy, survey, notices);
     add_seeds(policy, survey, &rules);
+    add_tool_lines(policy, survey, &rules);
     add_name_services(policy, survey, network, &rules);
     add_devices(policy, survey, network, &rules, notices);
     if (extras->blocks_mail)
@@ -76,6 +77,8 @@ static void check_view(const Policy *policy, const Survey *survey, const View *v
 
 static void set_last_variables(const Assigner *to, const View *view)
 {
+    if (!to->survey->backend->can_remap)
+        redirect_variables(to->survey, view, to->env);
     set_path_variables(to->policy, to->survey, view, to->env);
     if (!to->survey->backend->can_remap)
         set_host_path_variables(to->policy, to->survey, view, to->env);

@@ -99,10 +99,10 @@ typedef struct {
     bool is_unasked; /* nobody has named this very path */
 } Installation;
 
-/* A file of TOOL_FILES or TOOL_PATH_FILES, or a link of TOOL_LINKS. */
+/* A file of TOOL_FILES or TOOL_PATH_FILES, a link of TOOL_LINKS, or a line of TOOL_LINES. */
 typedef struct {
     const char *path;
-    Entry content; /* a link's target has yet to be expanded */
+    Entry content; /* that of a link or line has yet to be expanded */
     KeyId key;
 } ToolFile;
 
@@ -113,9 +113,12 @@ typedef struct {
     Strings crowded;  /* directories with too many entries to show beside the project's own */
     Strings present;  /* the names of the tools whose variables are set */
     Strings keeping;  /* those of them that get a {kept} directory */
-    Strings settings; /* .NAME=PATH for each path that the tools' settings give */
+    Entries settings; /* .NAME=PATH for each path that a tool's settings give, with that tool's origin */
     LIST(ToolFile) files;
 } ToolSurvey;
+
+/* `env`, with the settings that this entry of a tool's profile may name. */
+Strings with_settings_for(const ToolSurvey *tools, const Entry *entry, const Strings *env);
 
 typedef struct {
     const char *host_name;

@@ -6,11 +6,16 @@
 #include "state/places.h"
 #include "survey/steps.h"
 
+static bool is_plain_text(KeyId key)
+{
+    return key != KEY_TOOL_LINKS && key != KEY_TOOL_LINES;
+}
+
 /* Another line for the same file is added to it. */
 static void add_tool_file(Survey *survey, ToolFile file)
 {
     FOR_EACH (known, &survey->tools.files) {
-        if (equal(known->path, file.path) && file.key != KEY_TOOL_LINKS) {
+        if (equal(known->path, file.path) && is_plain_text(file.key) && is_plain_text(known->key)) {
             known->content.text = format("%s%s", known->content.text, file.content.text);
             return;
         }
@@ -40,9 +45,11 @@ static void add_listed(Survey *survey, const Policy *policy, KeyId key)
     FOR_EACH (entry, policy_list(policy, key)) {
         const char *path = place_for(survey, policy, entry);
         const char *text = path ? strchr(entry->text, '=') + 1 : NULL;
+        if (path && key == KEY_TOOL_LINES && !strchr(text, '='))
+            die("%s: '%s' has no value; write PATH=NAME=VALUE", origin_text(entry->origin), entry->text);
         if (path)
             add_tool_file(survey,
-                          (ToolFile){path, {key == KEY_TOOL_LINKS ? text : format("%s\n", text), entry->origin}, key});
+                          (ToolFile){path, {is_plain_text(key) ? format("%s\n", text) : text, entry->origin}, key});
     }
 }
 
@@ -68,6 +75,7 @@ void find_tool_files(Survey *survey, const Policy *policy)
 {
     add_listed(survey, policy, KEY_TOOL_FILES);
     add_listed(survey, policy, KEY_TOOL_LINKS);
+    add_listed(survey, policy, KEY_TOOL_LINES);
     if (policy_bool(policy, KEY_FOLLOW_TOOLCHAINS))
         FOR_EACH (entry, policy_list(policy, KEY_TOOL_PATH_FILES))
             add_path_files(survey, entry);

@@ -1,42 +1,78 @@
 /* Users move a tool's directories in its settings too, as with `npm config set prefix` or `go env -w GOPATH`. */
 #include <string.h>
+#include <unistd.h>
 
 #include "base/environment.h"
 #include "base/path.h"
 #include "survey/steps.h"
 
-static void read_line(Survey *survey, const Policy *policy, const char *line)
+/* NAME=PATH, NAME: PATH or <NAME>PATH</NAME>, with or without quotes. */
+static void read_line(Survey *survey, const Policy *policy, const Entry *file, const char *line)
 {
-    const char *sign = strpbrk(line, "=:");
+    line += strspn(line, " \t<");
+    const char *sign = strpbrk(line, "=:>");
     AUTO_FREE char *name = sign ? trimmed(line, (size_t)(sign - line)) : NULL;
-    AUTO_STRINGS Strings quoted = split(sign ? sign + 1 + strspn(sign + 1, " \t") : NULL, "\"'\r");
+    AUTO_STRINGS Strings quoted = split(sign ? sign + 1 + strspn(sign + 1, " \t") : NULL, "\"'<\r");
     AUTO_FREE char *value = quoted.count ? trimmed(quoted.items[0], strlen(quoted.items[0])) : NULL;
     const bool is_path =
         value && (*value == '/' || *value == '~' || starts_with(value, "${HOME}") || starts_with(value, "$HOME/"));
     AUTO_FREE char *path = is_path ? policy_expand_with(policy, &(Strings){0}, value) : NULL;
-    AUTO_FREE char *variable = path ? format(".%s", name) : NULL;
-    if (variable)
-        env_set(&survey->tools.settings, variable, path);
+    if (path)
+        PUSH(&survey->tools.settings, (Entry){format(".%s=%s", name, path), file->origin});
 }
 
-static void read_settings(Survey *survey, const Policy *policy, const char *path)
+static void read_settings(Survey *survey, const Policy *policy, const Entry *file)
 {
-    AUTO_FREE char *text = path_type(&survey->paths, path) && path_taint(&survey->paths, path) != TAINTED
-                               ? read_unplanted(&survey->paths, path)
+    AUTO_FREE char *text = path_type(&survey->paths, file->text) && path_taint(&survey->paths, file->text) != TAINTED
+                               ? read_unplanted(&survey->paths, file->text)
                                : NULL;
     AUTO_STRINGS Strings lines = split(text, "\n");
     FOR_EACH (line, &lines)
-        read_line(survey, policy, *line);
+        read_line(survey, policy, file, *line);
 }
 
-static Entries expanded(const Policy *policy, const Strings *env, KeyId key)
+/* Hard links cannot cross mounts, so for a project away from home a tool may keep its store at the top of that mount. */
+static void find_volume(Survey *survey, const char *project)
+{
+    const Mount *mount = mount_of(&survey->paths.mounts, project);
+    if (!mount || mount == mount_of(&survey->paths.mounts, survey->places.home))
+        return;
+    for (const char *slash = project + strlen(mount->point); slash && *slash; slash = strchr(slash + 1, '/')) {
+        AUTO_FREE char *dir = xstrndup(project, (size_t)(slash - project));
+        if (*slash == '/' && access(dir, W_OK) == 0) {
+            PUSH(&survey->tools.settings, (Entry){format(".volume=%s", dir), BUILT_IN});
+            return;
+        }
+    }
+}
+
+/* Many tools have a setting named "prefix" or "cache-dir", so each sees only its own. */
+static bool is_for(const Entry *setting, const Entry *entry)
+{
+    return starts_with(setting->text, ".volume=") ||
+           equal(path_name(setting->origin.file), path_name(entry->origin.file));
+}
+
+Strings with_settings_for(const ToolSurvey *tools, const Entry *entry, const Strings *env)
+{
+    Strings names = {0};
+    strings_add_all(&names, env->items);
+    FOR_EACH (setting, &tools->settings)
+        if (is_for(setting, entry))
+            env_put(&names, setting->text);
+    return names;
+}
+
+static Entries expanded(const Survey *survey, const Policy *policy, KeyId key)
 {
     Entries paths = {0};
     FOR_EACH (entry, policy_list(policy, key)) {
-        if (strstr(entry->text, SETTING_START))
-            expand_tool_path(policy, env, entry, &paths);
-        else
+        if (!strstr(entry->text, SETTING_START)) {
             PUSH(&paths, *entry);
+            continue;
+        }
+        AUTO_STRINGS Strings env = with_settings_for(&survey->tools, entry, request_trusted_env(&survey->request));
+        expand_tool_path(policy, &env, entry, &paths);
     }
     return paths;
 }
@@ -56,13 +92,11 @@ static Entries matched(const Survey *survey, const Entries *patterns)
 const Policy *with_tool_settings(Survey *survey, const Policy *policy)
 {
     FOR_EACH (file, policy_list(policy, KEY_TOOL_SETTINGS))
-        read_settings(survey, policy, file->text);
-    AUTO_STRINGS Strings env = {0};
-    strings_add_all(&env, request_trusted_env(&survey->request)->items);
-    strings_add_all(&env, survey->tools.settings.items);
+        read_settings(survey, policy, file);
+    find_volume(survey, policy->project);
     Policy *copy = memcpy(xmalloc(sizeof *copy), policy, sizeof *copy);
-    const Entries kept = expanded(policy, &env, KEY_TOOL_KEPT);
+    const Entries kept = expanded(survey, policy, KEY_TOOL_KEPT);
     copy->values[KEY_TOOL_KEPT] = matched(survey, &kept);
-    copy->values[KEY_TOOL_READONLY] = expanded(policy, &env, KEY_TOOL_READONLY);
+    copy->values[KEY_TOOL_READONLY] = expanded(survey, policy, KEY_TOOL_READONLY);
     return copy;
 }

@@ -92,8 +92,7 @@ static bool hides_grant(const Policy *policy, const char *dir)
 
 static bool can_be_kept(const Survey *survey, const Policy *policy, const KeptDir *dir)
 {
-    const bool is_reachable = survey->backend->can_remap || path_beneath(dir->real, survey->places.home);
-    return is_reachable && !path_within(survey->places.home, dir->real) && !is_writable(survey, dir->real) &&
+    return !path_within(survey->places.home, dir->real) && !is_writable(survey, dir->real) &&
            !hides_grant(policy, dir->entry.text) && !strings_have(&survey->tools.crowded, dir->real);
 }
 
@@ -174,7 +173,7 @@ static bool is_shown_whole(const Survey *survey, const KeptDirs *caches, const E
            (strings_have(&survey->tools.crowded, real) && is_crowded(survey, entry));
 }
 
-static void show_matches(Survey *survey, const KeptDirs *caches, KeyId key, const Entry *entry)
+static void show_matches(Survey *survey, const Policy *policy, const KeptDirs *caches, KeyId key, const Entry *entry)
 {
     AUTO_FREE char *dir = path_before_glob(entry->text);
     if (is_shown_whole(survey, caches, entry, dir)) {
@@ -182,8 +181,11 @@ static void show_matches(Survey *survey, const KeptDirs *caches, KeyId key, cons
         return;
     }
     const Strings paths = path_matches(&survey->paths, entry->text, false);
-    FOR_EACH (path, &paths)
-        show(survey, caches, key, (Entry){*path, entry->origin}, !equal(*path, entry->text));
+    FOR_EACH (path, &paths) {
+        const bool is_match = !equal(*path, entry->text);
+        if (!is_match || !entries_have(policy_list(policy, KEY_TOOL_KEPT), *path))
+            show(survey, caches, key, (Entry){*path, entry->origin}, is_match);
+    }
 }
 
 static void find_crowded(Survey *survey, const Entries *entries)
@@ -228,6 +230,7 @@ static void find_lasting(Survey *survey, const Policy *policy, KeptDirs *caches)
 {
     find_keeping(survey, policy, KEY_TOOL_ENV);
     find_keeping(survey, policy, KEY_TOOL_PATH);
+    find_keeping(survey, policy, KEY_TOOL_LINES);
     if (!survey->backend->can_remap && !survey->places.home_dir)
         return;
     *caches = private_caches(survey, policy);
@@ -244,7 +247,7 @@ void survey_tools(Survey *survey, const Policy *given)
     if (has_private_caches(policy)) {
         find_lasting(survey, policy, &caches);
         FOR_EACH (entry, policy_list(policy, KEY_SHARED_CACHES))
-            show_matches(survey, &caches, KEY_SHARED_CACHES, entry);
+            show_matches(survey, policy, &caches, KEY_SHARED_CACHES, entry);
     }
     find_tool_files(survey, policy);
     FOR_EACH (file, &policy->withheld_settings)
@@ -252,7 +255,7 @@ void survey_tools(Survey *survey, const Policy *given)
     if (!policy_bool(policy, KEY_FOLLOW_TOOLCHAINS))
         return;
     FOR_EACH (entry, policy_list(policy, KEY_TOOL_READONLY))
-        show_matches(survey, &caches, KEY_TOOL_READONLY, entry);
+        show_matches(survey, policy, &caches, KEY_TOOL_READONLY, entry);
     FOR_EACH (entry, policy_list(policy, KEY_TOOL_PATH_FILES))
-        show_matches(survey, &caches, KEY_TOOL_PATH_FILES, entry);
+        show_matches(survey, policy, &caches, KEY_TOOL_PATH_FILES, entry);
 }

@@ -35,36 +35,83 @@ static void add_kept(const Policy *policy, const Survey *survey, Rules *rules)
     }
 }
 
-/* Variables are read from `env` as the jail has them, so no removed value comes back. NULL if one is not set. */
+/* Whether the jail has an installation there, a kept directory, or the real one to write in. */
+static bool is_available(const Survey *survey, const char *path)
+{
+    FOR_EACH (shown, &survey->tools.shown)
+        if (path_within(shown->entry.text, path))
+            return true;
+    FOR_EACH (dir, &survey->tools.kept)
+        if (equal(dir->entry.text, path))
+            return true;
+    return within_any(path, &survey->writable);
+}
+
+/*
+ * NULL if the entry does not apply, which a value that starts with "?" does only if its path is available. Variables are
+ * read from `env` as the jail has them, so no removed value comes back.
+ */
 static char *expanded(const Policy *policy, const Survey *survey, const Strings *env, const Entry *entry,
                       const char *text)
 {
     const bool can_remap = survey->backend->can_remap;
     const char *home = can_remap || !survey->places.home_dir ? policy->user.home : survey->places.home_dir;
     AUTO_FREE char *tool = tool_of_entry(entry);
+    if (!strings_have(strstr(entry->text, KEPT_MARK) ? &survey->tools.keeping : &survey->tools.present, tool))
+        return NULL;
     AUTO_FREE char *kept = can_remap ? path_join(JAIL_TOOLS_DIR, tool) : own_dir_of(survey, tool);
-    AUTO_FREE char *with_kept = replaced(text, KEPT_MARK, kept);
+    AUTO_FREE char *with_kept = replaced(text + (*text == '?'), KEPT_MARK, kept);
     AUTO_FREE char *with_home = replaced(with_kept, "{home}", home);
-    AUTO_STRINGS Strings names = {0};
-    strings_add_all(&names, env->items);
-    strings_add_all(&names, survey->tools.settings.items);
-    return policy_expand_with(policy, &names, with_home);
+    AUTO_STRINGS Strings names = with_settings_for(&survey->tools, entry, env);
+    AUTO_FREE char *value = policy_expand_with(policy, &names, with_home);
+    return value && (*text != '?' || is_available(survey, value)) ? take_pointer(&value) : NULL;
+}
+
+/* A link or a line outlasts the run, so it names a kept directory by a path that does too. */
+static char *lasting_value(const Policy *policy, const Survey *survey, const Entry *entry, const char *text)
+{
+    const Request *request = &survey->request;
+    AUTO_FREE char *value =
+        expanded(policy, survey, request->env_is_ours ? &survey->env.passed : &request->toolchain_env, entry, text);
+    FOR_EACH (dir, &survey->tools.kept)
+        if (value && !survey->backend->can_remap && path_within(value, dir->entry.text))
+            return format("%s%s", dir->source, value + strlen(dir->entry.text));
+    return take_pointer(&value);
 }
 
 /* The rule is automatic, so it never covers a real file, such as an admin's settings. */
-static void add_tool_file(const Policy *policy, const Survey *survey, const ToolFile *file, Rules *rules)
+static void add_tool_file(const ToolFile *file, const char *content, Rules *rules)
 {
-    const bool is_link = file->key == KEY_TOOL_LINKS;
-    const char *text = file->content.text;
-    const char *content = is_link ? expanded(policy, survey, &survey->env.passed, &file->content, text) : text;
     if (content && *content)
         add_rule(rules, (Rule){.kind = RULE_FILE,
                                .path = file->path,
                                .content = content,
-                               .is_link = is_link,
+                               .is_link = file->key == KEY_TOOL_LINKS,
                                .automatic = true,
                                .origin = file->content.origin,
                                .why = keys[file->key].name});
+}
+
+static void add_line(const Policy *policy, const Survey *survey, const ToolFile *line, Rules *rules)
+{
+    AUTO_FREE char *name = env_name(line->content.text);
+    AUTO_FREE char *value = lasting_value(policy, survey, &line->content, line->content.text + strlen(name) + 1);
+    if (!value)
+        return;
+    FOR_EACH (rule, &rules->list) {
+        if (rule->kind == RULE_FILE && equal(rule->path, line->path)) {
+            rule->content = format("%s%s%s=%s\n", rule->content, ends_with(rule->content, "\n") ? "" : "\n", name, value);
+            return;
+        }
+    }
+    add_tool_file(line, format("%s=%s\n", name, value), rules);
+}
+
+void add_tool_lines(const Policy *policy, const Survey *survey, Rules *rules)
+{
+    FOR_EACH (file, &survey->tools.files)
+        if (file->key == KEY_TOOL_LINES)
+            add_line(policy, survey, file, rules);
 }
 
 void add_tools(const Policy *policy, const Survey *survey, Rules *rules)
@@ -76,28 +123,19 @@ void add_tools(const Policy *policy, const Survey *survey, Rules *rules)
                                .origin = shown->entry.origin,
                                .why = keys[shown->key].name,
                                .automatic = shown->is_unasked});
-    FOR_EACH (file, &survey->tools.files)
-        add_tool_file(policy, survey, file, rules);
+    FOR_EACH (file, &survey->tools.files) {
+        const Entry *content = &file->content;
+        if (file->key == KEY_TOOL_LINKS)
+            add_tool_file(file, lasting_value(policy, survey, content, content->text), rules);
+        else if (file->key != KEY_TOOL_LINES)
+            add_tool_file(file, content->text, rules);
+    }
 }
 
-static bool is_shown(const Survey *survey, const char *path)
-{
-    FOR_EACH (shown, &survey->tools.shown)
-        if (path_within(shown->entry.text, path))
-            return true;
-    return false;
-}
-
-/* NULL if the entry does not apply. A value that starts with "?" applies only if it names an installation. */
 static char *filled_in(const Assigner *to, const Entry *entry, const char *text)
 {
-    const Survey *survey = to->survey;
-    AUTO_FREE char *tool = tool_of_entry(entry);
-    if (!strings_have(strstr(entry->text, KEPT_MARK) ? &survey->tools.keeping : &survey->tools.present, tool))
-        return NULL;
     AUTO_STRINGS Strings env = environment_list(to->env);
-    AUTO_FREE char *value = expanded(to->policy, survey, &env, entry, text + (*text == '?'));
-    return value && (*text != '?' || is_shown(survey, value)) ? take_pointer(&value) : NULL;
+    return expanded(to->policy, to->survey, &env, entry, text);
 }
 
 /* A job has the values of the jail that submitted it, unless it was submitted with none. */
