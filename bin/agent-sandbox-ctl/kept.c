@@ -11,6 +11,7 @@
 #include "state/kept.h"
 #include "state/live.h"
 #include "state/places.h"
+#include "survey/survey.h"
 
 #define USAGE "kept [--all], or kept remove TOOL|PATH|all..."
 
@@ -202,7 +203,7 @@ int verb_kept(int argc, char **argv)
     Options options = verb_options(argc, argv, SIZE_MAX, &operands, USAGE);
     if (operands.count && (all || operands.count == 1 || !equal(operands.items[0], "remove")))
         die("usage: agent-sandbox-ctl " USAGE);
-    const Policy *policy = policy_anywhere(&options);
+    const Policy *policy = survey_tool_paths(policy_anywhere(&options));
     AUTO_FREE char *cache_dir = project_cache_dir(policy_text(policy, KEY_CACHE_DIR), policy->project);
     if (!operands.count) {
         list(policy, cache_dir, all, options.json);

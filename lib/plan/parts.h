@@ -78,6 +78,8 @@ void add_agent_state(const Policy *policy, const Survey *survey, Rules *rules);
 void hide_key_files(const Policy *policy, const Survey *survey, Rules *rules);
 void add_home(const Policy *policy, const Survey *survey, Rules *rules);
 void add_tools(const Policy *policy, const Survey *survey, Rules *rules);
+/* Whether showing the path whole would cover a place in a kept directory where the project installs. */
+bool covers_kept(const Survey *survey, const char *path);
 /* After add_seeds, whose copies it adds to. */
 void add_tool_lines(const Policy *policy, const Survey *survey, Rules *rules);
 void add_repository(const Policy *policy, const Survey *survey, Rules *rules, Notices *notices);

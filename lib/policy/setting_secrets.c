@@ -42,6 +42,17 @@ static bool is_blocked_variable(const Policy *policy, Word word)
     return name && !variable_decision(policy, (Variable){.name = name, .route = VARIABLE_IN_FILE}).allowed;
 }
 
+/* Bundler keeps a server's password under the server's name, as in BUNDLE_GEMS__EXAMPLE__ORG. */
+static bool names_gem_server(Word word)
+{
+    static const char *const others[] = {"BUNDLE_MIRROR__", "BUNDLE_BUILD__", "BUNDLE_LOCAL__", "BUNDLE_GEM__"};
+    const char *name = whole_name(word);
+    for (size_t i = 0; i < COUNT(others); i++)
+        if (starts_with(name, others[i]))
+            return false;
+    return starts_with(name, "BUNDLE_") && memmem(name, (size_t)(word.end - name), "__", 2);
+}
+
 static bool names_secret(const Policy *policy, Word word)
 {
     static const char *const endings[] = {"token",      "password",  "passwd",      "passphrase",    "secret",
@@ -55,7 +66,7 @@ static bool names_secret(const Policy *policy, Word word)
     if (word.end - word.start == 3 && ends_like(word, "key"))
         return comes_after(word, ".") || comes_after(word, "api-") || comes_after(word, "access-") ||
                comes_after(word, "secret-");
-    return is_blocked_variable(policy, word);
+    return names_gem_server(word) || is_blocked_variable(policy, word);
 }
 
 /* The closing quote of the string that starts here, or NULL. Only a triple quote reaches beyond its line. */

@@ -106,7 +106,8 @@ const Survey *survey_take(const Policy *policy, const Request *request)
     return survey;
 }
 
-Host survey_host(const Policy *policy)
+/* The project may be a directory in which no jail can start. */
+static Survey *begin_looking(const Policy *policy)
 {
     Request request = request_here(&(Strings){0});
     request.only_looking = true;
@@ -115,6 +116,19 @@ Host survey_host(const Policy *policy)
         survey_taint(survey, policy);
     else
         survey->paths.tainted = writable_recall();
+    return survey;
+}
+
+const Policy *survey_tool_paths(const Policy *policy)
+{
+    Survey *survey = begin_looking(policy);
+    read_mounts(survey, policy);
+    return with_tool_settings(survey, policy);
+}
+
+Host survey_host(const Policy *policy)
+{
+    Survey *survey = begin_looking(policy);
     survey_modules(survey, policy);
     return probe_afresh(survey, policy);
 }

@@ -110,6 +110,7 @@ typedef struct {
     KeptDirs kept; /* those to mount */
     KeptDirs idle; /* of tools that the user lacks; what a run puts there is moved to `source` at its end */
     LIST(Installation) shown;
+    Strings mixed;    /* lasting directories in which the user's entries sit beside the project's */
     Strings crowded;  /* directories with too many entries to show beside the project's own */
     Strings present;  /* the names of the tools whose variables are set */
     Strings keeping;  /* those of them that get a {kept} directory */
@@ -189,6 +190,8 @@ const Survey *survey_take(const Policy *policy, const Request *request);
 
 /* What `doctor` shows: every fact, found afresh, about the programs that a launch would use. */
 Host survey_host(const Policy *policy);
+/* The policy with the paths that the tools' settings and patterns give for TOOL_KEPT. */
+const Policy *survey_tool_paths(const Policy *policy);
 
 /*
  * A program for use outside the jail: the first `name` in the system's directories, else on our own PATH, that no jail

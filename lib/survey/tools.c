@@ -173,6 +173,13 @@ static bool is_shown_whole(const Survey *survey, const KeptDirs *caches, const E
            (strings_have(&survey->tools.crowded, real) && is_crowded(survey, entry));
 }
 
+static void note_mixed(Survey *survey, const KeptDirs *caches, const char *dir)
+{
+    AUTO_FREE char *real = resolve_path(&survey->paths, dir);
+    if (lasting_dir_of(survey, caches, real).source)
+        strings_add_once(&survey->tools.mixed, real);
+}
+
 static void show_matches(Survey *survey, const Policy *policy, const KeptDirs *caches, KeyId key, const Entry *entry)
 {
     AUTO_FREE char *dir = path_before_glob(entry->text);
@@ -181,6 +188,8 @@ static void show_matches(Survey *survey, const Policy *policy, const KeptDirs *c
         return;
     }
     const Strings paths = path_matches(&survey->paths, entry->text, false);
+    if (path_has_glob(entry->text))
+        note_mixed(survey, caches, dir);
     FOR_EACH (path, &paths) {
         const bool is_match = !equal(*path, entry->text);
         if (!is_match || !entries_have(policy_list(policy, KEY_TOOL_KEPT), *path))

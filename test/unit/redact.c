@@ -11,6 +11,7 @@ static const struct {
     {"_auth=x\r\n//host/:_password=\"x\"", "_auth=\r\n//host/:_password=\"\""},
     {"\"//host/:_authToken\" \"x\"", "\"//host/:_authToken\" \"\""},
     {"a:\n  npmAuthToken: x\n  npmAuthIdent: 'x'\n  b: c", "a:\n  npmAuthToken: \"\"\n  npmAuthIdent: ''\n  b: c"},
+    {"BUNDLE_A__ORG: \"me:x\"\nBUNDLE_BUILD__PG: \"y\"", "BUNDLE_A__ORG: \"\"\nBUNDLE_BUILD__PG: \"y\""},
     {"password: |\n  x\n  y\nnext: z", "password: \"\"\nnext: z"},
     {"<id>a</id><password>x<![CDATA[y]]></password>", "<id>a</id><password></password>"},
     {"<github.token>\nx\n</github.token>", "<github.token></github.token>"},

@@ -5,7 +5,8 @@
 void add_toolchains(const Survey *survey, Rules *rules)
 {
     FOR_EACH (found, &survey->found[FINDING_TOOLCHAIN])
-        add_path(rules, RULE_READ, found->subject, "FOLLOW_TOOLCHAINS");
+        if (!covers_kept(survey, found->subject))
+            add_path(rules, RULE_READ, found->subject, "FOLLOW_TOOLCHAINS");
 }
 
 /* If a settings file is a link into the project, a jail could move a project secret there to get a copy of it. */

@@ -35,6 +35,16 @@ static void add_kept(const Policy *policy, const Survey *survey, Rules *rules)
     }
 }
 
+bool covers_kept(const Survey *survey, const char *path)
+{
+    AUTO_FREE char *real = resolve_path(path_map_lenient(&survey->paths), path);
+    FOR_EACH (dir, &survey->tools.kept)
+        FOR_EACH (mixed, &survey->tools.mixed)
+            if (path_within(*mixed, real) && path_beneath(real, dir->real))
+                return true;
+    return false;
+}
+
 /* Whether the jail has an installation there, a kept directory, or the real one to write in. */
 static bool is_available(const Survey *survey, const char *path)
 {
