@@ -8,6 +8,7 @@ lmod_home() {
     root_file /opt/modulefiles/site/2.0.lua 'setenv("SITE_VERSION", "2.0")'
     home_file privatemodules/mine/1.0.lua 'setenv("MINE", "my module works")'
     dotfile .modulerc.lua 'module_version("site/1.0", "default")'
+    home_file privatemodules/keys/1.0.lua "setenv(\"MY_API_KEY\", \"$(secret modulefile)\")"
 }
 
 lmod_install() {
