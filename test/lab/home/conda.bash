@@ -1,20 +1,22 @@
 # conda, installed in ~/miniforge3, with a private channel and environments in both of the usual places.
 
 CONDA_CHANNEL=http://tester:$(secret channel)@${REGISTRY#http://}/conda
+CONDA_PLACEHOLDER=/opt/placeholder
 
 about_file() {
     jq -n --arg sha256 "$(sha256sum <"$1" | cut -c-64)" --arg md5 "$(md5sum <"$1" | cut -c-32)" \
         --argjson size "$(stat -c %s "$1")" '{$sha256, $md5, $size}'
 }
 
-# publish_conda NAME: a package with a program of that name.
+# publish_conda NAME: a package with a program of that name, which has its environment's path written into it, as most do.
 publish_conda() {
     local work=$BATS_TEST_TMPDIR/conda-$1 file=$1-1.0-0.tar.bz2 dir=$REGISTRY_FILES/conda/noarch index
-    root_file "$work/bin/$1" '#!/bin/sh' "echo $1 works"
+    root_file "$work/bin/$1" '#!/bin/sh' "test -d $CONDA_PLACEHOLDER/conda-meta && echo $1 works"
     chmod 755 "$work/bin/$1"
     root_file "$work/info/files" "bin/$1"
-    about_file "$work/bin/$1" | jq --arg _path "bin/$1" '{paths_version: 1,
-        paths: [{$_path, path_type: "hardlink", sha256, size_in_bytes: .size}]}' >"$work/info/paths.json"
+    about_file "$work/bin/$1" | jq --arg _path "bin/$1" --arg prefix_placeholder $CONDA_PLACEHOLDER '{paths_version: 1,
+        paths: [{$_path, $prefix_placeholder, file_mode: "text", path_type: "hardlink", sha256, size_in_bytes: .size}]}' \
+        >"$work/info/paths.json"
     jq -n --arg name "$1" '{$name, version: "1.0", build: "0", build_number: 0, depends: [], subdir: "noarch",
         noarch: "generic"}' >"$work/info/index.json"
     (cd "$work" && tar -cjf "$dir/$file" info/* bin/*)
