@@ -240,6 +240,7 @@ static void find_lasting(Survey *survey, const Policy *policy, KeptDirs *caches)
     find_keeping(survey, policy, KEY_TOOL_ENV);
     find_keeping(survey, policy, KEY_TOOL_PATH);
     find_keeping(survey, policy, KEY_TOOL_LINES);
+    find_keeping(survey, policy, KEY_TOOL_FILES);
     if (!survey->backend->can_remap && !survey->places.home_dir)
         return;
     *caches = private_caches(survey, policy);

@@ -16,12 +16,14 @@ load ../lab/slurm
 
     works_inside 'pip install --user --upgrade newpy oldpy; uv tool install newuv; micromamba create -n fresh newconda
         Rscript -e "install.packages(\"newr\")"; julia -e "using Pkg; Pkg.add(\"NewJl\")"; hf download lab/new weights.bin'
-    for export in ALL NONE; do
-        submit --export=$export -o log --wrap "PATH=\$PATH:$PATH ./use"
-        finish
-        run -0 cat log
-        says "${new[@]}" 'oldpy 2.0 works'
-    done
+    submit -o log ./use
+    finish
+    run -0 cat log
+    says "${new[@]}" 'oldpy 2.0 works'
+    submit -o log --export=NONE --wrap '/usr/bin/python3 -c "import newpy; newpy.main()"; /usr/bin/Rscript -e "newr::hello()"'
+    finish
+    run -0 cat log
+    says 'newpy 1.0 works' 'newr 1.0 works'
 
     in_other_project run -0 jail ./use
     says 'oldpy 1.0 works'

@@ -40,9 +40,9 @@ load ../lab/backends
 @test "R's library can be moved by .Renviron" {
     local setting
     lived_in_home r
-    as_user cp -R "$USER_HOME"/R/*-library/* "$SCRATCH"
+    as_user cp -R "$USER_HOME"/R/*-library "$SCRATCH/R"
     as_user mv "$USER_HOME"/R/*-library/* "$USER_HOME/my-library"
-    for setting in "R_LIBS_USER=$SCRATCH/%v" 'R_LIBS=${HOME}/my-library'; do
+    for setting in "R_LIBS_USER=$SCRATCH/R/%v" 'R_LIBS=${HOME}/my-library'; do
         user_file "$USER_HOME/dotfiles/Renviron" "$setting"
         works_inside 'Rscript -e "oldr::hello(); install.packages(\"newr\", quiet = TRUE)"'
         says 'oldr 1.0 works'
@@ -85,8 +85,8 @@ load ../lab/backends
 }
 
 installations_last() {
-    export SANDBOX_NETWORK_FILTER_MODE=proxied
     lived_in_home pip uv conda r
+    echo 'NETWORK_FILTER_MODE = proxied' >>"$USER_CONFIG/sandbox.ini"
     # These two back ends cannot put a copy in the place of a file inside an installation.
     rm "$USER_HOME/miniforge3/.condarc"
     remember_home
