@@ -87,7 +87,7 @@ static void remove_if_unchanged(const char *cache_dir, const Placed *placed)
 static void review(const Tidying *tidying, const Placed *old, Buf *out)
 {
     const Placed *wanted = at_place(&tidying->wanted, old->place);
-    if (wanted ? wanted->hash != old->hash && *old->host_path : is_stale(tidying->spec, old))
+    if (wanted ? wanted->hash != old->hash && (*old->host_path || *wanted->host_path) : is_stale(tidying->spec, old))
         remove_if_unchanged(tidying->spec->cache_dir, old);
     else if (!wanted)
         put_placed(out, old);

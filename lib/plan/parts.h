@@ -46,6 +46,7 @@ void assign_configured(const Assigner *to, KeyId key, const Entry *entry, const 
 void set_policy_variables(const Assigner *to);
 void set_tool_variables(const Assigner *to);
 /* For a back end that cannot mount our directories at the usual paths. */
+void redirect_links(const Survey *survey, View *view);
 void redirect_variables(const Survey *survey, const View *view, Environment *env);
 void set_agent_variables(const Assigner *to);
 void set_proxy_variables(const Policy *policy, const NetworkPlan *network, Environment *env, Notices *notices);

@@ -1,4 +1,5 @@
 /* Users move a tool's directories in its settings too, as with `npm config set prefix` or `go env -w GOPATH`. */
+#include <ctype.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -89,6 +90,21 @@ static Entries matched(const Survey *survey, const Entries *patterns)
     return paths;
 }
 
+/* R's library paths hold marks such as %v, for its version. */
+static void widen_marks(const Survey *survey, Entry *entry)
+{
+    if (!strchr(entry->text, '%') || path_type(&survey->paths, entry->text))
+        return;
+    const size_t fixed = path_beneath(entry->text, survey->places.home) ? strlen(survey->places.home) : 0;
+    Buf pattern = {0};
+    for (const char *at = entry->text; *at; at++) {
+        const bool is_mark = at >= entry->text + fixed && *at == '%' && isalpha((unsigned char)at[1]);
+        buf_add(&pattern, is_mark ? "*" : at, 1);
+        at += is_mark;
+    }
+    entry->text = buf_take(&pattern);
+}
+
 const Policy *with_tool_settings(Survey *survey, const Policy *policy)
 {
     FOR_EACH (file, policy_list(policy, KEY_TOOL_SETTINGS))
@@ -98,5 +114,7 @@ const Policy *with_tool_settings(Survey *survey, const Policy *policy)
     const Entries kept = expanded(survey, policy, KEY_TOOL_KEPT);
     copy->values[KEY_TOOL_KEPT] = matched(survey, &kept);
     copy->values[KEY_TOOL_READONLY] = expanded(survey, policy, KEY_TOOL_READONLY);
+    FOR_EACH (entry, &copy->values[KEY_TOOL_READONLY])
+        widen_marks(survey, entry);
     return copy;
 }

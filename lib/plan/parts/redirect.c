@@ -1,6 +1,7 @@
 /*
  * With firejail and Landlock, a kept directory or a copy of settings is not at its usual path. Tools that go by HOME
  * find it through a link, but a variable such as CARGO_HOME or PATH still has the usual path, and is redirected.
+ * So are the links that lead out of a kept directory.
  */
 #include <string.h>
 
@@ -37,7 +38,7 @@ static char *redirected(const Survey *survey, const View *view, const char *path
     AUTO_FREE char *real = *path == '/' ? resolve_path(view->rules.paths, path) : NULL;
     const Op *dir = real && !equal(real, survey->places.home) ? own_dir_around(view, real) : NULL;
     const bool is_lasting = dir && path_beneath(dir->source, survey->places.cache_dir);
-    if (!dir || view_verdict(view, real).access != ACCESS_ABSENT ||
+    if (!dir || rule_hides(view_verdict(view, real).rule) ||
         !(is_lasting || (equal(dir->path, survey->places.home) && leads_to_ours(view, real))))
         return NULL;
     return equal(real, dir->path) ? xstrdup(dir->source) : path_join(dir->source, path_relative(real, dir->path));
@@ -68,4 +69,34 @@ void redirect_variables(const Survey *survey, const View *view, Environment *env
         if (changed && !equal(changed, value))
             environment_set(env, name, changed);
     }
+}
+
+static const Op *copy_at(const View *view, const char *real)
+{
+    FOR_EACH (op, &view->ops)
+        if (op->kind == OP_FILE && equal(op->path, real))
+            return op;
+    return NULL;
+}
+
+/* A link to settings, as into ~/dotfiles, becomes a copy itself: the other copy is in a home that ends with the run. */
+static void redirect_link(const Survey *survey, const View *view, Op *link)
+{
+    AUTO_FREE char *real = resolve_path(view->rules.paths, link->path);
+    const Op *copy = copy_at(view, real);
+    if (copy) {
+        link->kind = OP_FILE;
+        link->source = copy->source;
+        link->rule = copy->rule;
+    } else if (*link->source == '/' || strstr(link->source, "..")) {
+        const char *ours = redirected(survey, view, real);
+        link->source = ours ? ours : take_pointer(&real);
+    }
+}
+
+void redirect_links(const Survey *survey, View *view)
+{
+    FOR_EACH (op, &view->ops)
+        if (op->kind == OP_SYMLINK && !op->rule && op->in_own_dir && path_beneath(op->in_own_dir, survey->places.cache_dir))
+            redirect_link(survey, view, op);
 }
