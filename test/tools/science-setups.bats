@@ -87,6 +87,8 @@ load ../lab/backends
 installations_last() {
     lived_in_home pip uv conda r
     echo 'NETWORK_FILTER_MODE = proxied' >>"$USER_CONFIG/sandbox.ini"
+    # conda's search for CUDA needs /dev/shm, which Landlock refuses.
+    export CONDA_OVERRIDE_CUDA=
     # These two back ends cannot put a copy in the place of a file inside an installation.
     rm "$USER_HOME/miniforge3/.condarc"
     remember_home
