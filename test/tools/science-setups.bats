@@ -64,6 +64,23 @@ load ../lab/backends
     [[ ! -e $HF_HOME/hub/models--lab--new ]]
 }
 
+@test "juliaup starts the user's default Julia" {
+    use_tool julia juliaup
+    outside "juliaup config versionsdbupdateinterval 0; juliaup link lab $LAB/tools/julia/bin/julia; juliaup default lab"
+    works_inside 'juliaup status; julia -e "println(:started)"'
+    says lab started
+}
+
+@test "conda works when ~/.conda is a link to another file system" {
+    as_user ln -s "$SCRATCH" "$USER_HOME/.conda"
+    lived_in_home conda
+    no_canary_inside
+    works_inside 'conda create -n new newconda'
+    never_says WARNING
+    works_inside '~/.conda/envs/new/bin/newconda && ~/.conda/envs/second/bin/oldconda'
+    [[ ! -e $SCRATCH/envs/new ]]
+}
+
 @test "Environment Modules restores the user's collection, and keeps the project's" {
     [[ -d $LAB/tools/environment-modules ]] || use_tool environment-modules
     export BASH_ENV=$LAB/tools/environment-modules/init/bash MODULEPATH=/opt/modulefiles
