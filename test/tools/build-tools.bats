@@ -3,6 +3,7 @@
 # Go, Rust, Java and Ruby, in a lived-in home.
 
 load ../lab/helpers
+load ../lab/backends
 load ../lab/home
 
 @test "Go keeps its proxy, downloads a module once for the project, and ctl can remove the read-only files" {
@@ -30,6 +31,17 @@ load ../lab/home
     cannot_be_poisoned "$USER_HOME"/{.cargo/bin/{old-tool,rustup},.rustup/toolchains/stable*/bin/rustc}
     no_canary_inside
     compare_with_outside
+}
+
+@test "cargo does the same with firejail and Landlock, for a project outside home" {
+    check() {
+        local PROJECT=$SCRATCH/project
+        as_user mkdir $PROJECT
+        cd $PROJECT
+        lived_in_home cargo
+        same_as_outside cargo --network proxied
+    }
+    on_each check firejail landlock
 }
 
 @test "Maven keeps its mirror, and reads the user's repository behind the project's" {

@@ -39,6 +39,21 @@ load ../lab/home
     compare_with_outside
 }
 
+@test "pnpm on another file system than home keeps its store there, and unlinked packages cannot poison it" {
+    quick_home pnpm
+    start_registry
+    npm_registry
+    echo package-import-method=clone-or-copy >>"$USER_HOME/.config/pnpm/rc"
+    mount -t tmpfs -o mode=700,uid=$USER_ID tmpfs $SCRATCH
+    defer umount -l $SCRATCH
+    user_file $SCRATCH/work/project/package.json '{}'
+    cd $SCRATCH/work/project
+    outside 'pnpm add old-lib'
+    works_inside 'pnpm add new-lib && echo poisoned >>node_modules/old-lib/index.js'
+    grep -rq 'old-lib works' $SCRATCH/.pnpm-store
+    run -1 grep -rE 'poisoned|new-lib works' $SCRATCH/.pnpm-store
+}
+
 @test "both kinds of Yarn keep their settings, and Plug'n'Play finds what was installed outside" {
     lived_in_home yarn
     commands_inside yarn

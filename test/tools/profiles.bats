@@ -210,3 +210,64 @@ parts() {
         [[ $(SANDBOX_BACKEND=$backend jail sh -c 'cat $STORE/link real') == $'one\ntwo\ntheirs' ]]
     done
 }
+
+@test "each tool sees only its own settings, also in XML, and ctl knows the directory that they name" {
+    user_file $USER_CONFIG/tools/gadget.ini 'TOOL_SETTINGS = ~/.gadgetrc' 'TOOL_KEPT = ${.prefix}' 'TOOL_COMMANDS = sh'
+    user_file $USER_CONFIG/tools/widget.ini 'TOOL_SETTINGS = ~/.widgetrc'
+    user_file $USER_HOME/.gadgetrc "  <prefix>$SCRATCH/gadget</prefix>"
+    user_file $USER_HOME/.widgetrc "prefix=$SCRATCH/widget"
+    jail sh -c "echo text >$SCRATCH/gadget/file && test ! -e $SCRATCH/widget"
+    run -0 ctl kept remove gadget
+    says $SCRATCH/gadget
+}
+
+@test "a kept directory is not covered by a pattern's match, nor by the toolchain that PATH leads to" {
+    user_file $USER_CONFIG/tools/gadget.ini 'TOOL_KEPT = ~/.gadget ~/.gadget/store' 'TOOL_READONLY = ~/.gadget/[!b]* ~/.gadget/bin/*'
+    user_script $USER_HOME/.gadget/bin/old 'echo old'
+    canary $USER_HOME/.gadget/{store,other}/file
+    PATH=$USER_HOME/.gadget/bin:$PATH run -0 jail sh -c 'old; cd ~/.gadget; touch bin/new; ls */file'
+    [[ $output == $'old\nother/file' && ! -e $USER_HOME/.gadget/bin/new ]]
+}
+
+@test "a profile's lines end the copy of the settings, or make one" {
+    user_file $USER_CONFIG/tools/gadget.ini 'TOOL_SETTINGS = ~/.gadgetrc' 'TOOL_KEPT = ~/.gadget' 'TOOL_COMMANDS = sh' \
+        'TOOL_LINES = ~/.gadgetrc=store=?~/.gadget ~/.gadgetrc=other=?~/absent ~/.gadgetrc=third=$UNSET'
+    [[ $(jail cat $USER_HOME/.gadgetrc) == "store=$USER_HOME/.gadget" ]]
+    printf safe=true | user_file $USER_HOME/.gadgetrc
+    [[ $(jail cat $USER_HOME/.gadgetrc) == $'safe=true\n'"store=$USER_HOME/.gadget" ]]
+    [[ $(<$USER_HOME/.gadgetrc) == safe=true ]]
+    user_file $USER_CONFIG/tools/sh.ini 'TOOL_LINES = ~/.gadgetrc=store'
+    run -125 jail true
+    says sh.ini:1 PATH=NAME=VALUE
+}
+
+@test "variables and links lead to a kept directory and its settings on every back end" {
+    user_file $USER_CONFIG/tools/gadget.ini 'TOOL_SETTINGS = $GADGET_HOME/settings' 'TOOL_KEPT = $GADGET_HOME' \
+        'TOOL_READONLY = $GADGET_HOME/bin/*'
+    export GADGET_HOME=$SCRATCH/gadget
+    PATH=$GADGET_HOME/bin:$PATH
+    user_script $GADGET_HOME/bin/old 'echo old'
+    as_user ln -s ../../../$USER_HOME/dotfiles/gadget $GADGET_HOME/settings
+    for backend in bwrap firejail landlock bwrap; do
+        user_file $USER_HOME/dotfiles/gadget "for $backend"
+        SANDBOX_BACKEND=$backend run -0 jail --network isolated sh -c 'cp -n /bin/echo $GADGET_HOME/bin/new; old; new own; cat $GADGET_HOME/settings'
+        [[ $output == $'old\nown\n'"for $backend" ]]
+    done
+    [[ $(ls $GADGET_HOME/bin) == old ]]
+}
+
+@test "every back end starts with a kept directory inside a tree that is shown" {
+    user_file $USER_CONFIG/tools/gadget.ini 'TOOL_KEPT = ~/.gadget/parts' 'TOOL_READONLY = ~/.gadget ~/.gadget/parts/*'
+    mine old
+    for backend in bwrap firejail landlock; do
+        [[ $(SANDBOX_BACKEND=$backend parts --network isolated) == 'my old' ]]
+    done
+}
+
+@test "a mark such as R's %v in a variable stands for any name" {
+    user_file $USER_CONFIG/tools/gadget.ini 'TOOL_READONLY = $LIBRARY'
+    canary $SCRATCH/R/{linux-library/4.2,other}/file
+    export LIBRARY=$SCRATCH/R/%p-library/%v
+    is_readable $SCRATCH/R/linux-library/4.2/file
+    is_absent $SCRATCH/R/other/file
+}

@@ -40,7 +40,10 @@ readable_inside() {
     whole_home
     readable_inside
     says .npmrc .cargo/config.toml .m2/settings.xml .m2/repository/
-    readable_inside --profile untrusted
-    [[ -z $output ]]
     no_canary_inside --profile untrusted
+    # The programs that PATH leads to are still shown, so that there is something to run.
+    readable_inside --profile untrusted
+    never_says .npmrc .cargo/config.toml .m2/
+    PATH=$PREFIX/bin:$LAB/bin:/usr/bin:/bin readable_inside --profile untrusted
+    [[ -z $output ]]
 }

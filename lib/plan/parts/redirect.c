@@ -32,13 +32,20 @@ static bool leads_to_ours(const View *view, const char *real)
     return false;
 }
 
+/* A path can be right already: our directories are themselves beneath ~/.cache. */
+static bool is_settled(const View *view, const char *real)
+{
+    const Verdict verdict = view_verdict(view, real);
+    return verdict.access == ACCESS_PRIVATE || (verdict.rule && rule_hides(verdict.rule));
+}
+
 /* NULL if the path is right as it is. The temporary home is empty, so only what leads to something goes there. */
 static char *redirected(const Survey *survey, const View *view, const char *path)
 {
     AUTO_FREE char *real = *path == '/' ? resolve_path(view->rules.paths, path) : NULL;
     const Op *dir = real && !equal(real, survey->places.home) ? own_dir_around(view, real) : NULL;
     const bool is_lasting = dir && path_beneath(dir->source, survey->places.cache_dir);
-    if (!dir || rule_hides(view_verdict(view, real).rule) ||
+    if (!dir || is_settled(view, real) ||
         !(is_lasting || (equal(dir->path, survey->places.home) && leads_to_ours(view, real))))
         return NULL;
     return equal(real, dir->path) ? xstrdup(dir->source) : path_join(dir->source, path_relative(real, dir->path));

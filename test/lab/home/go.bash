@@ -15,7 +15,7 @@ publish_go() {
 go_home() {
     require go
     PATH=$USER_HOME/go/bin:$PATH
-    dotfile .config/go/env "GOPROXY=$REGISTRY/go,https://tester:$(secret go)@go.example.org" GONOSUMDB=example.org GOFLAGS=-trimpath
+    dotfile .config/go/env "GOPROXY=$REGISTRY/go,https://tester:$(secret go)@go.example.org" GONOSUMDB=example.org GOFLAGS=-mod=mod
     home_file .netrc "machine go.example.org login tester password $(secret gonetrc)"
     user_file "$USER_HOME/go/pkg/mod/cache/vcs/0123/config" '[remote "origin"]' "url = https://tester:$(secret govcs)@go.example.org/x"
 }

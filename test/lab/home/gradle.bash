@@ -3,7 +3,9 @@
 gradle_home() {
     require java
     use_tool gradle
+    export GRADLE_OPTS=-XX:TieredStopAtLevel=1
     dotfile .gradle/gradle.properties org.gradle.daemon=false org.gradle.welcome=never greeting=hello companyUser=tester \
+        'org.gradle.jvmargs=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC' \
         "companyPassword=$(secret gradle)" "systemProp.https.proxyPassword=$(secret gradleproxy)" \
         "signing.password=$(secret gradlesigning)" "gpr.key=$(secret gradlekey)"
     dotfile .gradle/init.d/company.gradle <<EOF

@@ -12,7 +12,7 @@ nvm_home() {
 nvm_install() {
     export NVM_DIR=$USER_HOME/.nvm NVM_BIN=$USER_HOME/.nvm/versions/node/v24.16.0/bin
     npm_registry
-    user_file "$USER_HOME/.npmrc" "registry=$REGISTRY/npm/" audit=false fund=false update-notifier=false
+    as_user sed -i --follow-symlinks /^prefix=/d "$USER_HOME/.npmrc"
     as_user cp "$LAB/tools/node/bin/node" "$NVM_BIN"
     as_user ln -s "$LAB"/tools/node/lib/*.so* "$NVM_BIN/../lib"
     as_user cp -R "$LAB/tools/node/lib/node_modules/npm" "$NVM_BIN/../lib/node_modules"

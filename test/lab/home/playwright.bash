@@ -1,9 +1,9 @@
 # Playwright. Its browsers cannot be mirrored here, so the downloads are made up: each is a script that names itself.
 
-# The real program says which archive it would fetch.
+# publish_browser NAME PROGRAM: where the last `install --dry-run` said that it would fetch it.
 publish_browser() {
     local url
-    url=$(as_user playwright-core install --dry-run "$1" | awk '/Download url/ && !done++ { print $3 }')
+    url=$(grep -m 1 -o "$REGISTRY/.*/$1-.*zip" <<<"$output")
     mkdir -p "$(dirname "$REGISTRY_FILES/${url#"$REGISTRY"}")"
     python3 - "$REGISTRY_FILES/${url#"$REGISTRY"}" "$2" "$1" <<'EOF'
 import sys, zipfile
@@ -21,6 +21,7 @@ playwright_home() {
 }
 
 playwright_install() {
+    run -0 as_user playwright-core install --dry-run firefox webkit
     publish_browser firefox firefox/firefox
     publish_browser webkit pw_run.sh
     publish_browser ffmpeg ffmpeg-linux
