@@ -119,14 +119,35 @@ static void append_new(Entries *to, const Entries *from)
             PUSH(to, *entry);
 }
 
+bool policy_only_covers(const Policy *policy, const Entry *file)
+{
+    AUTO_FREE char *dir = file->origin.file ? path_parent(file->origin.file) : NULL;
+    return dir && equal(path_name(dir), "tools") && !is_selected(policy, file);
+}
+
+/* PATH can lead to an installation while its profile is off, and ~/miniforge3/.condarc may hold a password. */
+static bool needs_cover(const Policy *policy, const Entry *file)
+{
+    if (!policy_only_covers(policy, file))
+        return false;
+    FOR_EACH (installation, policy_list(policy, KEY_TOOL_READONLY)) {
+        AUTO_FREE char *dir = path_before_glob(installation->text);
+        if (path_beneath(file->text, dir))
+            return needs_copy(policy, file);
+    }
+    return false;
+}
+
 void select_tools(Policy *policy, const Entries *asked_settings)
 {
     Entries *values = policy->values;
+    const Entries covers = filtered(policy, &values[KEY_TOOL_SETTINGS], needs_cover);
     for (KeyId key = 0; key < KEY_COUNT; key++)
         if (keys[key].flags & IN_TOOL && key != KEY_TOOL_SECRETS)
             values[key] = filtered(policy, &values[key], is_selected);
     append_new(&values[KEY_SECRET_PATHS], &values[KEY_TOOL_SECRETS]);
     values[KEY_TOOL_SETTINGS] = filtered(policy, &values[KEY_TOOL_SETTINGS], is_copied);
     append_new(&values[KEY_HOME_SEEDED_FILES], &values[KEY_TOOL_SETTINGS]);
+    append_new(&values[KEY_HOME_SEEDED_FILES], &covers);
     policy->withheld_settings = filtered(policy, asked_settings, is_withheld);
 }

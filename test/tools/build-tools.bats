@@ -33,13 +33,13 @@ load ../lab/home
     compare_with_outside
 }
 
-@test "cargo does the same with firejail and Landlock, for a project outside home" {
+@test "cargo does the same with firejail and Landlock, for a project and a cache outside home" {
     check() {
         local PROJECT=$SCRATCH/project
         as_user mkdir $PROJECT
         cd $PROJECT
         lived_in_home cargo
-        same_as_outside cargo --network proxied
+        same_as_outside cargo --network proxied --set CACHE_DIR=$SCRATCH/cache
     }
     on_each check firejail landlock
 }

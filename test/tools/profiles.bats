@@ -271,3 +271,14 @@ parts() {
     is_readable $SCRATCH/R/linux-library/4.2/file
     is_absent $SCRATCH/R/other/file
 }
+
+@test "with its profile off, a settings file in an installation shows only without its secrets, and only with it" {
+    user_file $USER_CONFIG/tools/gadget.ini 'TOOL_SETTINGS = ~/.gadget/settings' 'TOOL_READONLY = ~/.gadget'
+    user_file $USER_HOME/.gadget/settings safe=true token=canary
+    is_absent $USER_HOME/.gadget/settings --profile untrusted
+    user_script $USER_HOME/.gadget/bin/gadget 'cat ~/.gadget/settings'
+    as_user mkdir $USER_HOME/.gadget/conda-meta
+    PATH=$USER_HOME/.gadget/bin:$PATH run -0 jail --profile untrusted gadget
+    says safe=true token=
+    never_says canary
+}

@@ -33,8 +33,9 @@ static void add_copies(const Policy *policy, const Survey *survey, const Finding
     FOR_EACH (seed, seeds) {
         const bool is_secret = lifts_secret(policy, seed->subject);
         const char *content = is_secret ? only_settings(seed->text) : seed->text;
-        if (!is_moved_secret(survey, seed->subject) && (*content || !is_secret))
-            add_rule(rules, (Rule){.kind = RULE_FILE,
+        const bool only_covers = seed->number && policy_only_covers(policy, &entries->items[seed->number - 1]);
+        if (!is_moved_secret(survey, seed->subject) && (*content || !is_secret) && !(only_covers && is_plain))
+            add_rule(rules, (Rule){.kind = only_covers ? RULE_COVER : RULE_FILE,
                                    .path = seed->subject,
                                    .content = content,
                                    .origin = seed->number ? entries->items[seed->number - 1].origin : (Origin)BUILT_IN,

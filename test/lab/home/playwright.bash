@@ -28,4 +28,5 @@ playwright_install() {
     user_file "$PROJECT/browser.js" "const playwright = require('$LAB/tools/playwright/lib/node_modules/playwright-core')" \
         "require('child_process').execFileSync(playwright[process.argv[2]].executablePath(), {stdio: 'inherit'})"
     outside 'playwright-core install firefox'
+    home_file .cache/ms-playwright/firefox-1400/INSTALLATION_COMPLETE 'for another version of Playwright'
 }
