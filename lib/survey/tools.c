@@ -37,10 +37,18 @@ static Strings names_in(const char *cache_dir, const char *name)
     return names;
 }
 
+/* A name such as ./gradlew is a script in the project. */
+static bool can_run(const Survey *survey, const Policy *policy, const char *command)
+{
+    const Strings *env = &survey->request.env;
+    AUTO_FREE char *script = starts_with(command, "./") ? path_join(policy->project, command + 2) : NULL;
+    return script ? path_own_type(&survey->paths, script) != 0
+                  : env_get(env, "MODULEPATH") || is_on_path(env_get(env, "PATH"), command);
+}
+
 /* A tool counts if the user or the project has used it, or if it can be run. With modules, any tool can. */
 static void find_tools(Survey *survey, const Policy *policy)
 {
-    const Strings *env = &survey->request.env;
     const char *cache_dir = survey->places.cache_dir;
     AUTO_STRINGS Strings stored = names_in(cache_dir, KEPT_DIRS);
     survey->tools.present = names_in(cache_dir, KEPT_TOOLS);
@@ -50,8 +58,7 @@ static void find_tools(Survey *survey, const Policy *policy)
             note_present(survey, dir);
     }
     FOR_EACH (command, policy_list(policy, KEY_TOOL_COMMANDS))
-        if (!is_present(survey, command) &&
-            (env_get(env, "MODULEPATH") || is_on_path(env_get(env, "PATH"), command->text)))
+        if (!is_present(survey, command) && can_run(survey, policy, command->text))
             note_present(survey, command);
 }
 

@@ -29,7 +29,7 @@ npm_home() {
     PATH=$USER_HOME/.npm-global/bin:$PATH
     dotfile .npmrc "registry=$REGISTRY/npm/" "@lab:registry=$REGISTRY/scoped/" ignore-scripts=true save-exact=true \
         'prefix=${HOME}/.npm-global' audit=false fund=false update-notifier=false \
-        "${REGISTRY#http:}/npm/:_authToken=$(secret npm)" "//npm.example.org/:_auth=\"$(secret npmauth)\"" \
+        "${REGISTRY#http:}/npm/:_authToken=$(secret npm)" "//npm.example.org/:_auth=\"dGVzdGVyOnh4$(secret npmauth)\"" \
         //old.example.org/:username=tester "//old.example.org/:_password=$(secret npmpassword)"
     home_file .npm/_logs/debug-0.log "verbose argv --//npm.example.org/:_authToken=$(secret npmlog)"
     as_user mkdir -p "$USER_HOME"/.npm-global/{bin,lib}
