@@ -101,7 +101,8 @@ View build_at_host_paths(const Policy *policy, const Survey *survey, const Rules
         if (replaces(verdict->rule) || (verdict->access == ACCESS_PRIVATE && !is_mounted_anew))
             verdict->access = kind == RULE_PROC ? ACCESS_READ : ACCESS_ABSENT;
         /* Here a kept directory covers nothing, so it makes no hole in a tree that is shown. */
-        if (kind == RULE_OWN && equal(verdict->rule->why, "TOOL_KEPT") && verdict_above(&view, verdict->path).access == ACCESS_READ)
+        if (kind == RULE_OWN && equal(verdict->rule->why, "TOOL_KEPT") &&
+            verdict_above(&view, verdict->path).access == ACCESS_READ)
             verdict->access = ACCESS_READ;
     }
     redirect_links(survey, &view);

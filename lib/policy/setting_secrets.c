@@ -164,7 +164,8 @@ const char *empty_secret_setting(const Policy *policy, Word word, Buf *out)
         return element;
     const char *name = whole_name(word);
     const bool is_quoted = name > word.line && strchr("\"'", name[-1]) && *word.end == name[-1];
-    const char *at = word.end + is_quoted, *value = after_separator(word, at + (is_quoted && (*at == ']' || *at == '}')), is_quoted);
+    const char *at = word.end + is_quoted,
+               *value = after_separator(word, at + (is_quoted && (*at == ']' || *at == '}')), is_quoted);
     /* In a prompt such as "Enter password: ", the next quote ends a string and starts none. */
     const char *string = value && (is_quoted || !open_quote(word.line, word.start))
                              ? empty_string(word, value + strspn(value, BLANKS), out)

@@ -32,7 +32,8 @@ static void read_settings(Survey *survey, const Policy *policy, const Entry *fil
         read_line(survey, policy, file, *line);
 }
 
-/* Hard links cannot cross mounts, so for a project away from home a tool may keep its store at the top of that mount. */
+/* Hard links cannot cross mounts, so for a project away from home a tool may keep its store at the top of that mount.
+ */
 static void find_volume(Survey *survey, const char *project)
 {
     const Mount *mount = mount_of(&survey->paths.mounts, project);

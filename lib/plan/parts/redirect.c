@@ -104,6 +104,7 @@ static void redirect_link(const Survey *survey, const View *view, Op *link)
 void redirect_links(const Survey *survey, View *view)
 {
     FOR_EACH (op, &view->ops)
-        if (op->kind == OP_SYMLINK && !op->rule && op->in_own_dir && path_beneath(op->in_own_dir, survey->places.cache_dir))
+        if (op->kind == OP_SYMLINK && !op->rule && op->in_own_dir &&
+            path_beneath(op->in_own_dir, survey->places.cache_dir))
             redirect_link(survey, view, op);
 }

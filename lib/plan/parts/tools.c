@@ -58,8 +58,8 @@ static bool is_available(const Survey *survey, const char *path)
 }
 
 /*
- * NULL if the entry does not apply, which a value that starts with "?" does only if its path is available. Variables are
- * read from `env` as the jail has them, so no removed value comes back.
+ * NULL if the entry does not apply, which a value that starts with "?" does only if its path is available. Variables
+ * are read from `env` as the jail has them, so no removed value comes back.
  */
 static char *expanded(const Policy *policy, const Survey *survey, const Strings *env, const Entry *entry,
                       const char *text)
@@ -110,7 +110,8 @@ static void add_line(const Policy *policy, const Survey *survey, const ToolFile 
         return;
     FOR_EACH (rule, &rules->list) {
         if (rule->kind == RULE_FILE && equal(rule->path, line->path)) {
-            rule->content = format("%s%s%s=%s\n", rule->content, ends_with(rule->content, "\n") ? "" : "\n", name, value);
+            rule->content =
+                format("%s%s%s=%s\n", rule->content, ends_with(rule->content, "\n") ? "" : "\n", name, value);
             return;
         }
     }
