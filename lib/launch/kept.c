@@ -13,6 +13,7 @@
 #include "base/wire.h"
 #include "launch/own_files.h"
 #include "state/kept.h"
+#include "state/live.h"
 #include "state/stored.h"
 
 typedef struct {
@@ -65,12 +66,30 @@ static bool is_in_this_jail(const LaunchSpec *spec, const char *place)
     return false;
 }
 
-/* A running jail with another policy may still use a mount point. A copy must not outlast the policy that gave it. */
+static bool has_other_jail(const LaunchSpec *spec)
+{
+    AUTO_STRINGS Strings ids = live_runs();
+    FOR_EACH (id, &ids) {
+        AUTO_FREE char *project = NULL;
+        if (!equal(*id, spec->run_id) && run_launcher(*id, &project) && equal(project, spec->project))
+            return true;
+    }
+    return false;
+}
+
+/*
+ * A copy must not outlast the policy that gave it. A jail or job with another policy may still use a mount point, so
+ * that stays. But an empty file would pass for a program on PATH, and goes once this node has no other jail of the
+ * project.
+ */
 static bool is_stale(const LaunchSpec *spec, const Placed *placed)
 {
     struct stat info;
-    return *placed->host_path ? lstat(placed->host_path, &info) < 0 && errno == ENOENT
-                              : is_in_this_jail(spec, placed->place);
+    if (!*placed->host_path)
+        return is_in_this_jail(spec, placed->place);
+    if (lstat(placed->host_path, &info) < 0)
+        return errno == ENOENT;
+    return S_ISREG(info.st_mode) && is_in_this_jail(spec, placed->place) && !has_other_jail(spec);
 }
 
 /* If this fails, it has become the project's own. */

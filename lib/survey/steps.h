@@ -51,7 +51,7 @@ void survey_autorun(Survey *survey, const Policy *policy, const AutorunFiles *pa
 void add_autorun(Survey *survey, Guarded file, Origin origin);
 
 /* tools.c. The other two are its parts, in tool_settings.c and tool_files.c. */
-void survey_tools(Survey *survey, const Policy *policy);
+void survey_tools(Survey *survey, const Policy *given);
 /* A copy of the policy in which TOOL_KEPT and TOOL_READONLY hold only expanded paths. */
 const Policy *with_tool_settings(Survey *survey, const Policy *policy);
 void find_tool_files(Survey *survey, const Policy *policy);

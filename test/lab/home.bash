@@ -5,7 +5,7 @@
 #   TOOL_install   slow: fills the registry, and installs with the real tool, as the user would have
 # home/TOOL.commands lists everyday commands, which run in order in the project:
 #   COMMAND              succeeds outside, and gives the same output and status inside
-#   ! COMMAND            the same, but it fails
+#                        (after "! " it must fail instead)
 #       says: TEXT       the command above prints this outside
 #       policy: TEXT     the command above differs inside, where it or the launcher prints this
 

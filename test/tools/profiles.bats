@@ -282,3 +282,12 @@ parts() {
     says safe=true token=
     never_says canary
 }
+
+@test "a program that is no longer shown leaves no empty file, unless another jail still has it" {
+    user_file $USER_HOME/.gadget/parts/single text
+    hold_jail 'cat ~/.gadget/parts/single'
+    jail --set FOLLOW_TOOLCHAINS=false true
+    release_jail
+    [[ $output == text ]]
+    jail --set FOLLOW_TOOLCHAINS=false test ! -e $USER_HOME/.gadget/parts/single
+}
