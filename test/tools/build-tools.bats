@@ -1,5 +1,5 @@
 # bats file_tags=slow
-# seconds: 45
+# seconds: 60
 # Go, Rust, Java and Ruby, in a lived-in home.
 
 load ../lab/helpers

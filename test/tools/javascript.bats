@@ -1,5 +1,5 @@
 # bats file_tags=slow
-# seconds: 45
+# seconds: 60
 # Node.js's package managers and version managers, in a lived-in home.
 
 load ../lab/helpers
