@@ -8,6 +8,8 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "draft_task.h"
+#include "pointers/record.h"
+#include "pointers/writer.h"
 #include "state/find.h"
 #include "state/places.h"
 
@@ -38,23 +40,37 @@ static bool apply_changes(Task *task, Error *error)
     return applied;
 }
 
+/* A draft's pointers are a jail's, and those that the user has made since the last launch must be known first. */
+static PointerWriter begin_writing(const Plan *plan, const char *draft_id)
+{
+    AUTO_FREE char *state = user_state_dir();
+    PointerWriter writer;
+    if (!record_store(state, &plan->survey->pointers.changes))
+        die_errno("cannot write in %s; make room, and run this again", state);
+    writer_begin(&writer, draft_id, &plan->survey->writable);
+    return writer;
+}
+
 int verb_apply(int argc, char **argv)
 {
     Task task = task_begin(argc, argv, "apply [RUN] [PATH...]");
     draft_lock(&task.draft);
     say("applying the draft %s to %s", task.draft.id, task.draft.project);
     guard_sweep(false);
-    GuardPlan guarded = task_plan(&task)->guard;
+    const Plan *plan = task_plan(&task);
+    GuardPlan guarded = plan->guard;
     guarded.wanted.run_id = task.draft.id;
     if (task.paths.count) {
         insist(&task, find_changes);
         require_paths(&task);
     }
+    PointerWriter writer = begin_writing(plan, task.draft.id);
     guard_begin(&task.guard, &guarded);
     insist(&task, apply_changes);
     AUTO_FREE char *log_path = run_log_path(task.draft.id);
     AUTO_CLOSE const int log = open(log_path, O_WRONLY | O_APPEND | O_CLOEXEC);
     guard_end(&task.guard, log);
+    writer_end(&writer);
     const bool is_done = !task.paths.count && !task.held_back;
     if (is_done && syncfs(task.real) < 0)
         die_errno("the draft is kept, as %s may not have been written", task.draft.project);

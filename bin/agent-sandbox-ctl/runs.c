@@ -13,6 +13,7 @@
 #include "draft/draft.h"
 #include "guard/guard.h"
 #include "launch/launch.h"
+#include "pointers/writer.h"
 #include "records.h"
 #include "state/find.h"
 #include "state/live.h"
@@ -149,6 +150,7 @@ int verb_stop(int argc, char **argv)
     if (!signal_and_await(id, SIGTERM) && !signal_and_await(id, SIGKILL))
         die("%s does not end; a file server may be stalled", id);
     guard_sweep(false);
+    writers_sweep();
     rundir_sweep();
     say("stopped %s", id);
     return 0;
@@ -163,6 +165,7 @@ int verb_gc(int argc, char **argv)
     if (expired)
         say("removed %zu draft%s discarded over %d days ago", expired, expired == 1 ? "" : "s", DISCARDED_DAYS);
     guard_sweep(false);
+    writers_sweep();
     rundir_sweep();
     say("removed %zu logs; those of the last %" PRIu64 " days (AUDIT_RETAIN_DAYS), drafts and saved files are kept",
         logs_prune(days), days);

@@ -10,6 +10,7 @@
 #include "frontend/frontend.h"
 #include "frontend/worktree.h"
 #include "guard/guard.h"
+#include "pointers/writer.h"
 #include "policy/env_file.h"
 #include "policy/options.h"
 #include "state/log.h"
@@ -83,8 +84,10 @@ int main(int argc, char **argv)
 
     const int status_fd = take_status_fd(options.status_fd);
     require_free_descriptors(PLAN_DESCRIPTORS);
-    if (!options.dry_run)
+    if (!options.dry_run) {
         guard_sweep(!status_fd && guard_can_ask());
+        writers_sweep();
+    }
     if (options.worktree)
         options.input.project_dir = worktree_prepare(&options.input, options.worktree, options.dry_run);
     Request request = request_from(&options, status_fd);

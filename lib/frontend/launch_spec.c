@@ -154,6 +154,7 @@ LaunchSpec launch_spec_of(const Plan *plan)
                        .network = network_spec(plan),
                        .chaperon = chaperon_spec(plan),
                        .secrets = secrets_spec(plan),
+                       .writable = survey->writable,
                        .guard = plan->guard,
                        .git = plan->git,
                        .log = log_spec_of(plan),

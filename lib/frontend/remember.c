@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "frontend/frontend.h"
+#include "pointers/record.h"
 #include "state/places.h"
 
 /* Should this fail, the notice is only given again. */
@@ -33,11 +34,12 @@ void plan_remember(const Plan *plan)
 {
     ProjectMemory memory = plan->survey->memory;
     memory.hidden_links = plan->view.rules.hidden_links;
-    if (!project_remember(plan->policy->project, &memory) || !writable_remember(&plan->survey->writable) ||
-        !remember_scan(plan->policy, &plan->survey->secrets))
+    AUTO_FREE char *state = user_state_dir();
+    if (!record_store(state, &plan->survey->pointers.changes) || !project_remember(plan->policy->project, &memory) ||
+        !writable_remember(&plan->survey->writable) || !remember_scan(plan->policy, &plan->survey->secrets))
         warn("cannot record this launch in %s (%s), so the next one cannot tell what this jail could write; make room, "
              "or set XDG_STATE_HOME",
-             user_state_dir(), strerror(errno));
+             state, strerror(errno));
     FOR_EACH (topic, &plan->notices.topics)
         remember_notice(*topic);
 }

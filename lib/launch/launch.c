@@ -35,6 +35,7 @@ static const struct {
     {"the jail's ending", .finish = jail_report},
     {"network", .prepare = network_prepare, .start = network_start, .finish = network_finish, .repeats = true},
     {"descriptors", .prepare = inherit_narrow, .finish = inherit_finish},
+    {"pointers", .start = pointers_start, .finish = pointers_finish},
     {"guard", .prepare = autorun_prepare, .start = autorun_start, .finish = autorun_finish},
     {"secrets", .finish = secrets_finish},
     {"scan", .prepare = scan_prepare, .finish = scan_finish},

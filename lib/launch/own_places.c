@@ -88,4 +88,6 @@ void fill_own_place(const Op *op)
     }
     AUTO_CLOSE const int dir = open_place_parent(op->in_own_dir, op->own_place);
     (op->kind == OP_FILE ? make_file : make_link)(dir, path_name(op->own_place), op->source);
+    if (op_is_script(op) && fchmodat(dir, path_name(op->own_place), S_IRWXU, 0) < 0)
+        die_errno("cannot make the jail's copy of %s executable", op->path);
 }

@@ -218,6 +218,7 @@ static void code_spec(Codec *codec, LaunchSpec *spec)
     code_network(codec, &spec->network);
     code_service(codec, &spec->chaperon);
     code_secrets(codec, &spec->secrets);
+    code_strings(codec, &spec->writable);
     code_guard(codec, &spec->guard);
     code_git(codec, &spec->git);
     code_buf(codec, &spec->log.start);

@@ -87,6 +87,7 @@ typedef struct {
     NetworkSpec network;
     ServiceSpec chaperon;
     SecretsSpec secrets;
+    Strings writable; /* the host directories in which the jail could leave pointers */
     GuardPlan guard;
     GitPlan git;
     LogSpec log;

@@ -10,6 +10,7 @@
 #include "launch/launch.h"
 #include "launch/secrets.h"
 #include "launch/service.h"
+#include "pointers/writer.h"
 #include "state/run_changes.h"
 
 /*
@@ -73,6 +74,7 @@ typedef struct {
     InheritedList inherited;
     Jail jail;
     Guard guard;
+    PointerWriter writer;
     RunChanges changes;
     Secrets secrets;
     LIST(Service) services;
@@ -109,6 +111,10 @@ void autorun_start(Launch *launch);
 void autorun_tend(Launch *launch);
 void autorun_finish(Launch *launch);
 void autorun_ask(Launch *launch);
+
+/* pointers.c */
+void pointers_start(Launch *launch);
+void pointers_finish(Launch *launch);
 
 /* idle.c: tells the guard of changes that are made while the jail sleeps. */
 typedef struct {

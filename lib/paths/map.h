@@ -32,6 +32,7 @@ typedef struct {
     uid_t uid;               /* whose rights the answers reflect */
     Strings tainted;         /* directories that this jail or an earlier one could write */
     Strings tainted_for_now; /* a home, or more, that this jail can write; later launches trust it again */
+    Strings own_links;       /* "LINK\nTARGET" for those links in tainted directories that the user made */
 } PathMap;
 
 /* An open map. Tests give a `read` that makes its answers up. It lives as long as the process. */

@@ -1,5 +1,7 @@
 #include "paths/taint.h"
 
+#include <string.h>
+
 #include "base/path.h"
 
 const char *link_beneath(const Resolved *path, const Strings *dirs)
@@ -11,15 +13,26 @@ const char *link_beneath(const Resolved *path, const Strings *dirs)
     return NULL;
 }
 
+static bool is_own_link(const PathMap *map, const char *link)
+{
+    const Strings *target = &path_ask(map, PATH_INFO, link)->found;
+    AUTO_FREE char *pair = target->count ? format("%s\n%s", link, target->items[0]) : NULL;
+    return pair && !strchr(link, '\n') && strings_have(&map->own_links, pair);
+}
+
 const char *planted_link(const PathMap *map, const Resolved *path)
 {
-    return link_beneath(path, &map->tainted);
+    FOR_EACH (link, &path->links)
+        FOR_EACH (dir, &map->tainted)
+            if (path_beneath(*link, *dir) && !(map->own_links.count && is_own_link(map, *link)))
+                return *link;
+    return NULL;
 }
 
 Taint path_taint(const PathMap *map, const char *path)
 {
     AUTO_RESOLVED Resolved found = resolve(map, path);
-    if (within_any(found.path, &map->tainted) || planted_link(map, &found))
+    if (within_any(found.path, &map->tainted) || link_beneath(&found, &map->tainted))
         return TAINTED;
     const Strings *open = &map->tainted_for_now;
     return within_any(found.path, open) || link_beneath(&found, open) ? TAINTED_FOR_NOW : UNTAINTED;

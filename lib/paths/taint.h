@@ -12,7 +12,7 @@ typedef enum { UNTAINTED, TAINTED_FOR_NOW, TAINTED } Taint;
 /* Whether a jail could have written `path` or a symlink on the way to it. */
 Taint path_taint(const PathMap *map, const char *path);
 
-/* The first link on the way that a jail could have made, or NULL. */
+/* The first link on the way that a jail could have made and that is not known to be the user's, or NULL. */
 const char *planted_link(const PathMap *map, const Resolved *path);
 /* The first link on the way that lies beneath one of `dirs`, or NULL. */
 const char *link_beneath(const Resolved *path, const Strings *dirs);

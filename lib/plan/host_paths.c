@@ -37,6 +37,14 @@ static void give_up(const Policy *policy, const Backend *backend, const Rule *ru
     notices->lacks[rule->promise] = true;
 }
 
+/* A file that is replaced may be a link that leads out of the tree. */
+static bool is_in_written_tree(const View *view, const Rule *rule)
+{
+    AUTO_FREE char *parent = path_parent(rule->path);
+    return view_lookup(view, view->rules.paths, rule->path).access == ACCESS_WRITE ||
+           (replaces(rule) && view_lookup(view, view->rules.paths, parent).access == ACCESS_WRITE);
+}
+
 /* The rule engine is first asked what the other rules make writable. */
 static Rules possible_rules(const Policy *policy, const Backend *backend, const Rules *all, Notices *notices)
 {
@@ -54,7 +62,7 @@ static Rules possible_rules(const Policy *policy, const Backend *backend, const 
     FOR_EACH (rule, &all->list) {
         if (is_pointless(backend, rule) || !is_doubtful(backend, rule))
             continue;
-        if (view_lookup(&without, all->paths, rule->path).access == ACCESS_WRITE)
+        if (is_in_written_tree(&without, rule))
             give_up(policy, backend, rule, notices);
         else
             PUSH(&possible.list, *rule);

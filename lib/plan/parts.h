@@ -91,6 +91,7 @@ void close_filtered_masks(const Survey *survey, Rules *rules);
 Tracking tracking_of(const Survey *survey, const char *path);
 /* These add what we provide. */
 void add_name_services(const Policy *policy, const Survey *survey, NetworkMode network, Rules *rules);
+void add_pointed(const Survey *survey, Rules *rules);
 void add_seeds(const Policy *policy, const Survey *survey, Rules *rules);
 void add_devices(const Policy *policy, const Survey *survey, NetworkMode network, Rules *rules, Notices *notices);
 void add_mail_block(const Survey *survey, Rules *rules);
@@ -110,6 +111,8 @@ void check_uses(const Policy *policy, const Survey *survey, const View *view);
 void check_renames(const Policy *policy, const Survey *survey, const View *view, Notices *notices);
 void tell_of_secrets(const Policy *policy, const Survey *survey, const View *view, Notices *notices);
 void tell_of_tools(const Policy *policy, const Survey *survey, const View *view, Notices *notices);
+void warn_of_unfollowed(const Policy *policy, const Survey *survey, const NetworkPlan *network, const View *view,
+                        Notices *notices);
 void warn_of_unfiltered(const Survey *survey, const View *view, Notices *notices);
 
 /* Phase 8, what follows from the view. */

@@ -48,6 +48,7 @@ static Rules all_rules(const Policy *policy, const Survey *survey, NetworkMode n
                        Notices *notices)
 {
     Rules rules = access_rules(policy, survey, notices);
+    add_pointed(survey, &rules);
     add_seeds(policy, survey, &rules);
     add_name_services(policy, survey, network, &rules);
     add_devices(policy, survey, network, &rules, notices);
@@ -132,6 +133,7 @@ const Plan *plan_make(const Policy *asked, const Survey *survey)
 
     /* 7. The checks that need the whole view. */
     check_view(policy, survey, &plan->view, notices);
+    warn_of_unfollowed(policy, survey, &plan->network, &plan->view, notices);
 
     /* 8. What follows from the view. */
     plan->guard = plan_guard(policy, survey, &plan->view);

@@ -7,15 +7,8 @@
  */
 #pragma once
 
+#include "base/inspect_request.h"
 #include "base/text.h"
-
-/* A request starts with one of these. */
-typedef enum {
-    INSPECT_FOR_LAUNCH, /* then a subset of the Policy, whether this is the first launch, the inputs, a ScanRequest */
-    INSPECT_REPOSITORY, /* then a directory; the answer is its work tree and common git directory, or empty texts */
-    INSPECT_LOCATE,     /* survey/scan.h describes these two */
-    INSPECT_REST,
-} InspectRequest;
 
 /* Each is a list of texts. The helper has no environment, so ~ and variables have been expanded. */
 typedef enum {
@@ -33,6 +26,14 @@ typedef enum {
     INPUT_ENDPOINTS,     /* AGENT_OWN_ENDPOINT */
     INPUT_COMMAND,       /* only if it starts an agent that has a sandbox of its own */
     INPUT_SANDBOX_FILES, /* that agent's inner_sandbox_files */
+    INPUT_WRITABLE,      /* the directories that this jail can write */
+    INPUT_STATE_DIR,
+    INPUT_CACHE,            /* how the paths of the helper's cache files begin */
+    INPUT_PATH_VARIABLES,   /* NAME=VALUE for those that go into the jail and hold absolute paths */
+    INPUT_OWN_LINKS,        /* as in the PathMap */
+    INPUT_STATE_LINKS,      /* the links in the active agents' state that are to be followed */
+    INPUT_HOOK_FILES,       /* the active agents' settings files, */
+    INPUT_OTHER_HOOK_FILES, /* and the other agents' */
     INPUT_COUNT
 } InspectInput;
 
@@ -59,9 +60,30 @@ typedef enum {
     FINDING_SANDBOX_MODE,  /* these three make up an InnerSandbox */
     FINDING_SANDBOX_UNSUPPORTED,
     FINDING_SANDBOX_FAULT,
-    FINDING_WARNING, /* ; a text for the user */
+    FINDING_POINTED,       /* a pointer's target; what holds the pointer; a Showing */
+    FINDING_NEEDED,        /* a path that should be visible; a sentence's start, a newline and its holder; a Need */
+    FINDING_NEEDED_PORT,   /* ; a sentence's start; a port on the host's loopback */
+    FINDING_RECORD_CHANGE, /* ; one of a Record's changes */
+    FINDING_CACHE,         /* the end of a cache file's path; its new content */
+    FINDING_WARNING,       /* ; a text for the user */
     FINDING_KIND_COUNT
 } FindingKind;
+
+/* For a copy, the finding's text goes on with a newline and the content. */
+typedef enum {
+    SHOW_ITSELF,
+    SHOW_COPY,
+    SHOW_CLEANED,        /* a copy without secrets, which also covers the real file */
+    SHOW_CLEANED_SCRIPT, /* the same, but only where the real file does not show */
+    SHOW_NOTHING,        /* a secret in a directory that is shown */
+    SHOWING_COUNT
+} Showing;
+
+typedef enum {
+    NEED_PLAIN,
+    NEED_PLANTED, /* a jail could have written the pointer */
+    NEED_LISTING, /* a directory that only has to be listed */
+} Need;
 
 typedef struct {
     const char *subject, *text;

@@ -1,4 +1,4 @@
-/* What the `inspect` helper is told. It gets no key, and no variable but the search paths. */
+/* What the `inspect` helper is told. It gets no key, and only variables that hold paths. */
 #include <string.h>
 
 #include "agent/profile.h"
@@ -73,8 +73,9 @@ static void gather(Strings *input, const Survey *survey, const Policy *policy, c
 {
     input[INPUT_TAINTED] = survey->paths.tainted;
     input[INPUT_TAINTED_FOR_NOW] = survey->paths.tainted_for_now;
-    input[INPUT_WAS_WRITABLE] = survey->memory.known ? (Strings){0} : writable_recall();
+    input[INPUT_WAS_WRITABLE] = survey->pointers.was_writable;
     input[INPUT_SUBMODULES] = survey->memory.repositories;
+    add_pointer_inputs(input, survey, policy);
     add_search_paths(input, &survey->request);
     add_brokered_names(&input[INPUT_BROKERED_NAMES], survey, policy);
     add_granted_settings(&input[INPUT_GRANTED_SETTINGS], policy);
@@ -96,7 +97,7 @@ Helper inspection_start(const Survey *survey, const Policy *policy, const Autoru
     static const KeyId wanted[] = {VARIABLE_RULE_KEYS,    KEY_ALLOWED_PROJECT_PARENTS, KEY_PROJECT_ACCESS,
                                    KEY_PROJECT_SECRETS,   KEY_HOME_SEEDED_FILES,       KEY_READONLY_MOUNTS,
                                    KEY_FOLLOW_TOOLCHAINS, KEY_SANDBOX_QUIET,           KEY_AGENT_COMMANDS,
-                                   KEY_AGENT_SANDBOX};
+                                   KEY_AGENT_SANDBOX,     KEY_HOME_READONLY,           KEY_TOOL_PROFILES};
     Strings input[INPUT_COUNT] = {0};
     gather(input, survey, policy, patterns);
     AUTO_BUF Buf request = {0};

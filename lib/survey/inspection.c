@@ -1,12 +1,14 @@
 /*
  * Checks what the `inspect` helper found. By its second answer it has parsed files that a jail could write, so that
- * answer may be an attacker's. It can hide and guard paths, but show none, except for a repository that passes the
- * same tests as a project. Paths are resolved again here, so the helper cannot lie about where one leads.
+ * answer may be an attacker's. It can hide and guard paths. It can show a repository that passes the same tests as a
+ * project, and the targets of pointers, which are read-only and yield to every block. Paths are resolved again here, so
+ * the helper cannot lie about where one leads.
  */
 #include <string.h>
 
 #include "base/path.h"
 #include "base/system.h"
+#include "pointers/record.h"
 #include "survey/steps.h"
 
 typedef enum { NOT_A_PATH, ONLY_A_NAME, TO_SHOW, TO_BLOCK } Use;
@@ -53,6 +55,19 @@ static bool is_secret(const Survey *survey, const Policy *policy, const Finding 
     return finding->number < policy_list(policy, KEY_PROJECT_SECRETS)->count;
 }
 
+static bool is_pointed(const Survey *survey, const Policy *policy, const Finding *finding, bool is_first_stage)
+{
+    AUTO_FREE char *real = resolve_path(&survey->paths, finding->subject);
+    return finding->number < SHOWING_COUNT && (is_first_stage || policy_uses_own_setup(policy)) &&
+           !path_within(survey->places.home, real);
+}
+
+static bool is_change(const Survey *survey, const Policy *policy, const Finding *finding, bool is_first_stage)
+{
+    (void)survey, (void)policy, (void)is_first_stage;
+    return change_is_inspects(finding->text);
+}
+
 /* The kinds that are not listed hold no path and need no check. */
 static const struct {
     Use use;
@@ -69,6 +84,10 @@ static const struct {
     [FINDING_SUBMODULE] = {ONLY_A_NAME, NULL},
     [FINDING_SCANNED_DIR] = {ONLY_A_NAME, NULL},
     [FINDING_HOLDS_SECRET] = {TO_SHOW, NULL},
+    [FINDING_POINTED] = {TO_SHOW, is_pointed},
+    [FINDING_NEEDED] = {TO_SHOW, NULL},
+    [FINDING_RECORD_CHANGE] = {NOT_A_PATH, is_change},
+    [FINDING_CACHE] = {NOT_A_PATH, is_from_first_stage},
 };
 
 static void adopt_repository(Survey *survey, const Policy *policy, const Finding *finding)
@@ -153,6 +172,7 @@ void inspection_finish(Survey *survey, const Policy *policy, Helper *helper)
         learn_tracked(survey);
     keep_true_secrets(survey, policy);
     guard_found_files(survey, policy);
+    keep_pointer_findings(survey);
     survey->agents.sandbox = found_sandbox(survey);
 }
 

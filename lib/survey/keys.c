@@ -83,7 +83,8 @@ static Strings broker_environment(const Survey *survey)
 {
     static const char *const copied[] = {
         "HOME", "USER", "LOGNAME", "LANG", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS", "DISPLAY"};
-    static const char *const authorities[] = {"CURL_CA_BUNDLE", "SSL_CERT_FILE"};
+    static const char *const authorities[] = {"REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE",
+                                              "NODE_EXTRA_CA_CERTS"};
     const Strings *given = &survey->request.env;
     Strings env = {0};
     env_set(&env, "PATH", "/usr/local/bin:/usr/bin:/bin");
@@ -93,7 +94,7 @@ static Strings broker_environment(const Survey *survey)
     for (size_t i = 0; i < COUNT(authorities); i++) {
         const char *file = env_get(given, authorities[i]);
         if (file && *file == '/' && path_taint(&survey->paths, file) != TAINTED)
-            env_set(&env, "SSL_CERT_FILE", file);
+            env_set(&env, starts_with(authorities[i], "NODE_") ? authorities[i] : "SSL_CERT_FILE", file);
     }
     return env;
 }

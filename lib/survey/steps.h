@@ -12,8 +12,15 @@ void survey_inside(Survey *survey, const Policy *policy);
 
 /* taint.c: sets `writable`, and the map's tainted directories, which every later step relies on. */
 void survey_taint(Survey *survey, const Policy *policy);
+/* Once the user's own links are known: adds what the jail can write through them. */
+void note_linked_grants(Survey *survey, const Policy *policy);
 void note_writable(Survey *survey, const char *real);
 bool may_run_outside(const Survey *survey, const char *path);
+
+/* pointers.c, in the order of calling. The first sets the map's own links. */
+void survey_links(Survey *survey, const Policy *policy);
+void add_pointer_inputs(Strings *input, const Survey *survey, const Policy *policy);
+void keep_pointer_findings(Survey *survey);
 
 /* modules.c */
 void survey_modules(Survey *survey, const Policy *policy);

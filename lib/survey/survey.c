@@ -74,6 +74,7 @@ const Survey *survey_take(const Policy *policy, const Request *request)
     survey_taint(survey, policy);
     FOR_EACH (name, &policy->followed)
         refuse_planted(&survey->paths, *name);
+    survey_links(survey, policy);
     survey_modules(survey, policy);
     survey_keys(survey, policy);
     const AutorunFiles patterns = autorun_patterns(policy);

@@ -159,6 +159,14 @@ typedef struct {
 } SecretSurvey;
 
 typedef struct {
+    Strings was_writable; /* the directories that earlier jails could write */
+    Strings state_links;  /* those in the active agents' state, whoever made them */
+    Strings changes;      /* for the launch to store in the record of pointers */
+    Strings usual_links;  /* such as /var/run */
+    const char *cache;    /* how the paths of the cache files of `inspect` begin */
+} PointerSurvey;
+
+typedef struct {
     Request request;  /* with the command and its directory filled in, and SANDBOX_MODULES loaded into `env` */
     PathMap paths;    /* sealed; it has every path that the Policy or this Survey names */
     Strings writable; /* the host directories that the jail can write */
@@ -174,6 +182,7 @@ typedef struct {
     Findings found[FINDING_KIND_COUNT]; /* by `inspect`, checked */
     AutorunFiles autorun;               /* patterns are expanded */
     SecretSurvey secrets;
+    PointerSurvey pointers;
     KeySurvey keys;
     ToolSurvey tools;
     AgentSurvey agents;

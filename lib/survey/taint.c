@@ -8,8 +8,8 @@
 
 void note_writable(Survey *survey, const char *real)
 {
-    strings_add(&survey->paths.tainted, real);
-    strings_add(&survey->writable, real);
+    strings_add_once(&survey->paths.tainted, real);
+    strings_add_once(&survey->writable, real);
 }
 
 /* Making home writable is a decision to trust the command. It does not taint home for later launches. */
@@ -35,9 +35,30 @@ static void note_grants(Survey *survey, const Entries *values)
                 note_grant(survey, entry->text);
 }
 
+/* The jail's changes to a private copy can reach the file that the link leads to. */
+static void note_linked_settings(Survey *survey, const Entries *files)
+{
+    FOR_EACH (file, files)
+        if (path_own_type(&survey->paths, file->text) == S_IFLNK)
+            note_grant(survey, file->text);
+}
+
+void note_linked_grants(Survey *survey, const Policy *policy)
+{
+    note_grants(survey, policy->values);
+    FOR_EACH (agent, &policy->agents) {
+        if (!agent->active)
+            continue;
+        note_grants(survey, agent->values);
+        note_linked_settings(survey, &agent->values[KEY_AGENT_COPIED_SETTINGS]);
+        note_linked_settings(survey, &agent->values[KEY_AGENT_LINKED_SETTINGS]);
+    }
+}
+
 void survey_taint(Survey *survey, const Policy *policy)
 {
-    survey->paths.tainted = writable_recall();
+    survey->pointers.was_writable = writable_recall();
+    strings_add_all(&survey->paths.tainted, survey->pointers.was_writable.items);
     note_writable(survey, policy->project);
     note_grants(survey, policy->values);
     FOR_EACH (agent, &policy->agents)

@@ -223,7 +223,7 @@ static bool apply_file(Builder *builder, Scope *scope, const Claim *claim)
     if (scope->hidden || (!covers && (scope->from_host || rule->kind == RULE_COVER)))
         return false;
     strings_add_all(&builder->links, claim->place.links.items);
-    if (covers && rule->automatic)
+    if (covers && rule->automatic && !rule->filters)
         return false;
     Op op = op_for(claim,
                    !covers && !path_within(claim->place.path, "/dev") ? OP_FILE
@@ -354,6 +354,7 @@ static void build(View *view, Strings *warnings)
     const Claims claims = claims_gather(&view->rules, warnings);
     note_firm_rules(view, &claims);
     Builder builder = {.view = view, .claims = &claims, .warnings = warnings};
+    strings_add_all(&builder.links, view->rules.links.items);
     LIST(Scope) scopes = {0};
     PUSH(&scopes, (Scope){.path = "/", .mount = "/"});
     for (const Claim *claim = claims.items; claim < claims.items + claims.count;) {

@@ -10,6 +10,7 @@ typedef enum {
     BINDING,   /* an admin's, or one that the jail cannot work without */
     ORDINARY,  /* from a person's settings, or a protection of ours */
     AUTOMATIC, /* something that we show without being asked */
+    FILTERING, /* the same, but it is a copy from which secrets were taken out */
 } Standing;
 
 /* The first step that fits a rule is its rank, and an earlier step wins. */
@@ -36,6 +37,7 @@ static const struct {
     {"empty directory", ORDINARY, KIND(EMPTY), "It shows less than anything below."},
     {"directory of ours", ORDINARY, KIND(OWN), "The temporary home and private caches replace the host's."},
     {"device", ORDINARY, KIND(DEVICE), "A device needs a mount that allows devices, which a grant's does not."},
+    {"followed copy", FILTERING, KIND(FILE), "Nobody asked for the file, so it shows only without its secrets."},
     {"automatic write", AUTOMATIC, KIND(WRITE), "An agent's state stays writable if it is also a toolchain."},
     {"automatic read", AUTOMATIC, KIND(READ), "The real file is better than a copy of it."},
     {"plain copy", AUTOMATIC, KIND(FILE), "A copy with nothing taken out is needed only where nothing shows the file."},
@@ -46,7 +48,10 @@ static const struct {
 /* A rule that fits no step loses to all others. */
 static size_t step_of(const Rule *rule)
 {
-    const Standing standing = rule->binding ? BINDING : rule->automatic ? AUTOMATIC : ORDINARY;
+    const Standing standing = rule->binding     ? BINDING
+                              : rule->filters   ? FILTERING
+                              : rule->automatic ? AUTOMATIC
+                                                : ORDINARY;
     size_t step = 0;
     while (step < COUNT(steps) && (steps[step].standing != standing || !(steps[step].kinds & 1U << rule->kind)))
         step++;

@@ -34,6 +34,7 @@ typedef struct {
     bool is_link;     /* of an automatic RULE_FILE: it is a symlink, and `content` is its target */
     bool binding;     /* it wins at its path, and if it hides, at every depth */
     bool automatic;   /* a grant that nobody asked for by name: it yields to every block, and is skipped in silence */
+    bool filters;     /* of an automatic file: it covers the host's even where another automatic rule shows that */
     bool is_wide;     /* it shows the whole host or home, and so people's data, whoever asked for it */
     bool offers_sockets; /* a person who grants a path by name means the Unix sockets in it too */
     size_t free_below;   /* if not 0, the file is followed by identity in the directory whose path has this length */
@@ -49,6 +50,7 @@ typedef struct {
     LIST(Rule) list;  /* of two that precedence.c does not tell apart, the later wins */
     Strings new_dirs; /* host directories that the launch makes first; without symlinks */
     LIST(NewFile) new_files;
+    Strings links;        /* the host's symlinks that are copied wherever they lead */
     Strings hidden_links; /* "NAME\nTARGET": where hidden names have led through a link that a jail can change */
     bool keeps_blocks;    /* --rw does not open a path beneath a block */
 } Rules;

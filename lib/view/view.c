@@ -97,3 +97,8 @@ bool op_is_followed(const Op *op)
 {
     return op->access == ACCESS_MASKED && op->rule && op->rule->free_below;
 }
+
+bool op_is_script(const Op *op)
+{
+    return op->kind == OP_FILE && starts_with(op->source, "#!");
+}

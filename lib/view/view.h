@@ -98,3 +98,6 @@ bool op_shuts_out_mounts(const Op *op);
 
 /* Whether it masks a file that another jail may move during the launch. The launcher checks such a mask itself. */
 bool op_is_followed(const Op *op);
+
+/* Whether it makes a copy of a script, which must be executable. */
+bool op_is_script(const Op *op);

@@ -48,7 +48,7 @@ const Entry *secret_entry(const Policy *policy, const char *name)
 }
 
 /* Public certificates have these endings too. A file that cannot be read now counts, as the jail could chmod it. */
-static bool may_hold_key(const char *path)
+bool may_hold_key(const char *path)
 {
     if (!ends_with(path, ".pem") && !ends_with(path, ".key"))
         return true;

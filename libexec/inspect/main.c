@@ -43,6 +43,7 @@ static Inspection read_request(Reader *in)
         die("inspect: the request is damaged");
     self.paths.tainted = self.input[INPUT_TAINTED];
     self.paths.tainted_for_now = self.input[INPUT_TAINTED_FOR_NOW];
+    self.paths.own_links = self.input[INPUT_OWN_LINKS];
     self.home = resolve_path(&self.paths, self.policy->user.home);
     return self;
 }
@@ -53,6 +54,9 @@ static void inspect_for_launch(Reader *in)
     find_top(&self);
     read_users_git_config(&self);
     follow_toolchains(&self);
+    follow_system_links(&self);
+    follow_modulefiles(&self);
+    follow_sites_commands(&self);
     read_seeds(&self);
     helper_reply(&self.answer);
 
@@ -61,6 +65,7 @@ static void inspect_for_launch(Reader *in)
     scan_for_secrets(&self);
     inspect_nested_repositories(&self);
     inspect_settings(&self);
+    follow_pointers(&self);
     helper_reply(&self.answer);
 }
 
@@ -81,7 +86,8 @@ int main(int argc, char **argv)
     static void (*const handlers[])(Reader *) = {[INSPECT_FOR_LAUNCH] = inspect_for_launch,
                                                  [INSPECT_REPOSITORY] = locate_repository,
                                                  [INSPECT_LOCATE] = locate_secrets,
-                                                 [INSPECT_REST] = scan_the_rest};
+                                                 [INSPECT_REST] = scan_the_rest,
+                                                 [INSPECT_COMMANDS] = list_commands};
     const uint32_t kind = get_u32(&in);
     if (kind >= COUNT(handlers))
         die("inspect: the request is damaged");

@@ -17,6 +17,7 @@ typedef struct {
 Scan scan_begin(const Policy *policy, const char *top, ScanRequest request);
 /* The entry that makes a name secret, or NULL. */
 const Entry *secret_entry(const Policy *policy, const char *name);
+bool may_hold_key(const char *path);
 bool is_known_inode(const Scan *scan, uint64_t inode);
 /* Adds the file to the report if it is a known secret or, with `by_name`, has the name of one. */
 void judge_file(Scan *scan, const char *path, bool by_name);

@@ -20,6 +20,7 @@ void read_seed(Inspection *self, const char *path, size_t entry)
     AUTO_FREE char *text = read_unplanted(&self->paths, path);
     if (!text)
         return;
+    strings_add_once(&self->seeds, path);
     AUTO_FREE char *clean = without_secrets_keeping(self->policy, &self->input[INPUT_BROKERED_NAMES], text);
     AUTO_FREE char *real = resolve_path(&self->paths, path);
     /* A cleaned copy over the project's own file would be committed in its place. */

@@ -7,19 +7,11 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/system.h"
-#include "inspect.h"
+#include "pointers.h"
 
 #define INSTALLED_DIRS "bin", "sbin", "lib", "lib32", "lib64", "libexec", "share", "include", "etc", "man", "condabin"
 
 enum { LINKS_MAX = 500, FOLLOW_DEPTH = 3 };
-
-typedef struct {
-    Inspection *self;
-    const PathMap *paths;
-    const char *project;
-    Strings known; /* lines of toolchains.list, with ~ expanded */
-    Strings shown;
-} Following;
 
 static bool is_one_of(const char *name, const char *const *names)
 {
@@ -28,13 +20,13 @@ static bool is_one_of(const char *name, const char *const *names)
     return *names != NULL;
 }
 
-static bool has(const char *dir, const char *name)
+bool dir_has(const char *dir, const char *name)
 {
     AUTO_FREE char *path = path_join(dir, name);
     return exists(path);
 }
 
-static bool is_too_wide(const Inspection *self, const char *dir)
+bool is_too_wide(const Inspection *self, const char *dir)
 {
     static const char *const in_home[] = {".local", ".local/share", ".local/state", ".config", ".cache", NULL};
     const User *user = &self->policy->user;
@@ -43,23 +35,23 @@ static bool is_too_wide(const Inspection *self, const char *dir)
            (path_beneath(dir, self->home) && is_one_of(path_relative(dir, self->home), in_home));
 }
 
-static void show(Following *state, const char *path)
+static void show(Inspection *self, const char *path)
 {
-    AUTO_FREE char *real = resolve_real(state->paths, path);
-    if (!real || is_too_wide(state->self, real) || (equal(real, path) && within_any(real, &state->shown)))
+    AUTO_FREE char *real = resolve_real(&self->paths, path);
+    if (!real || is_too_wide(self, real) || (equal(real, path) && within_any(real, &self->shown)))
         return;
-    report(state->self, FINDING_TOOLCHAIN, path, "", 0);
-    strings_add(&state->shown, real);
+    report(self, self->holder ? FINDING_POINTED : FINDING_TOOLCHAIN, path, self->holder ? self->holder : "", 0);
+    strings_add(&self->shown, real);
 }
 
-static bool show_known(Following *state, const char *real)
+bool show_known(Inspection *self, const char *real)
 {
-    FOR_EACH (line, &state->known) {
+    FOR_EACH (line, &self->known) {
         AUTO_STRINGS Strings paths = split(*line, "\t");
         if (!path_within(real, paths.items[0]))
             continue;
         FOR_EACH (path, &paths)
-            show(state, *path);
+            show(self, *path);
         return true;
     }
     return false;
@@ -67,13 +59,13 @@ static bool show_known(Following *state, const char *real)
 
 /* It has a package manager's marker file, or only the usual directories. A lab's data with a bin in it does not count.
  */
-static bool is_installation(const char *dir)
+bool is_installation(const char *dir)
 {
     static const char *const marks[] = {"conda-meta", "pyvenv.cfg", "Cellar",           ".spack",
                                         "easybuild",  "pkg/tool",   "lib/node_modules", "lib/jvm.cfg"};
     static const char *const usual[] = {INSTALLED_DIRS, "doc", "docs", "info", "modulefiles", NULL};
     for (size_t i = 0; i < COUNT(marks); i++)
-        if (has(dir, marks[i]))
+        if (dir_has(dir, marks[i]))
             return true;
     AUTO_CLOSEDIR DIR *stream = opendir(dir);
     for (const struct dirent *entry; stream && (entry = next_entry(stream));)
@@ -96,119 +88,120 @@ static char *up_to(const char *path, const char *const *names)
     return NULL;
 }
 
-static void show_prefix(Following *state, const char *prefix)
+static void show_prefix(Inspection *self, const char *prefix)
 {
     static const char *const parts[] = {"bin", "lib", "lib64", "libexec", "include", "share"};
-    if (is_too_wide(state->self, prefix))
+    if (is_too_wide(self, prefix))
         return;
-    if (!within_any(prefix, &state->shown) && is_installation(prefix))
-        show(state, prefix);
+    if (!within_any(prefix, &self->shown) && is_installation(prefix))
+        show(self, prefix);
     for (size_t i = 0; i < COUNT(parts); i++) {
         AUTO_FREE char *part = path_join(prefix, parts[i]);
         /* A "share" beside a script directory is as likely to hold data. */
-        if (!equal(parts[i], "share") || (has(prefix, "lib") && has(prefix, "include")) || has(part, "man"))
-            show(state, part);
+        if (!equal(parts[i], "share") || (dir_has(prefix, "lib") && dir_has(prefix, "include")) || dir_has(part, "man"))
+            show(self, part);
     }
 }
 
-static void show_installation(Following *state, const char *dir)
+void show_installation(Inspection *self, const char *dir)
 {
     static const char *const trees[] = {"node_modules", "apps", "software", "easybuild", "spack", NULL};
-    if (show_known(state, dir))
+    if (show_known(self, dir))
         return;
-    const bool in_home = path_within(dir, state->self->home);
+    const bool in_home = path_within(dir, self->home);
     AUTO_FREE char *tree = up_to(dir, in_home ? (const char *const[]){"node_modules", NULL} : trees);
     AUTO_FREE char *parent = path_parent(dir);
     AUTO_FREE char *environments = up_to(dir, (const char *const[]){"envs", NULL});
     AUTO_FREE char *conda = environments ? path_parent(environments) : NULL;
-    if (tree || (conda && has(conda, "conda-meta")))
-        show(state, tree ? tree : conda);
+    if (tree || (conda && dir_has(conda, "conda-meta")))
+        show(self, tree ? tree : conda);
     if (is_one_of(path_name(dir), (const char *const[]){INSTALLED_DIRS, NULL}))
-        show_prefix(state, parent);
+        show_prefix(self, parent);
 }
 
-static void follow_dir(Following *state, const char *dir, int depth);
+static void follow_dir(Inspection *self, const char *dir, int depth);
 
 /* A planted link is followed only to a listed installation, or within the tainted directory that holds it. */
-static void follow_planted(Following *state, const Resolved *found)
+static void follow_planted(Inspection *self, const Resolved *found)
 {
-    const Strings *tainted = &state->paths->tainted;
-    const char *link = planted_link(state->paths, found);
-    if (show_known(state, found->path))
+    const Strings *tainted = &self->paths.tainted;
+    const char *link = planted_link(&self->paths, found);
+    if (show_known(self, found->path))
         return;
     FOR_EACH (dir, tainted)
-        if (path_beneath(link, *dir) && path_beneath(found->path, *dir) && !path_within(state->project, *dir) &&
-            !path_within(link, state->project))
-            show(state, found->path);
+        if (path_beneath(link, *dir) && path_beneath(found->path, *dir) && !path_within(self->policy->project, *dir) &&
+            !path_within(link, self->policy->project))
+            show(self, found->path);
 }
 
 /* The path is also reported as written, so that the view copies each link on the way, and refuses a planted one. */
-static void follow_program(Following *state, const char *path, int depth)
+void follow_program(Inspection *self, const char *path, int depth)
 {
-    AUTO_RESOLVED Resolved found = resolve(state->paths, path);
+    AUTO_RESOLVED Resolved found = resolve(&self->paths, path);
     if (found.problem || !S_ISREG(found.info.st_mode))
         return;
-    if (planted_link(state->paths, &found)) {
-        follow_planted(state, &found);
+    if (planted_link(&self->paths, &found)) {
+        follow_planted(self, &found);
         return;
     }
     AUTO_FREE char *dir = path_parent(found.path);
-    if (!within_any(found.path, &state->shown)) {
-        show_installation(state, dir);
+    if (!within_any(found.path, &self->shown)) {
+        show_installation(self, dir);
         if (equal(path_name(dir), "bin"))
-            follow_dir(state, dir, depth + 1);
+            follow_dir(self, dir, depth + 1);
     }
-    if (found.links.count > 1 || !within_any(path, &state->shown) || !within_any(found.path, &state->shown))
-        show(state, path);
+    if (found.links.count > 1 || !within_any(path, &self->shown) || !within_any(found.path, &self->shown))
+        show(self, path);
 }
 
 /* pipx, uv and npm leave links in a bin directory, and a virtualenv's python is one. */
-static void follow_dir(Following *state, const char *dir, int depth)
+static void follow_dir(Inspection *self, const char *dir, int depth)
 {
     AUTO_FREE char *prefix = path_parent(dir);
     AUTO_CLOSEDIR DIR *stream =
-        depth < FOLLOW_DEPTH && !has(prefix, "conda-meta") && !has(prefix, "Cellar") ? opendir(dir) : NULL;
+        depth < FOLLOW_DEPTH && !dir_has(prefix, "conda-meta") && !dir_has(prefix, "Cellar") ? opendir(dir) : NULL;
     size_t left = LINKS_MAX;
     for (const struct dirent *entry; stream && left && (entry = next_entry(stream));) {
         if (entry->d_type != DT_LNK && entry->d_type != DT_UNKNOWN)
             continue;
         AUTO_FREE char *path = path_join(dir, entry->d_name);
-        follow_program(state, path, depth);
+        follow_program(self, path, depth);
         left--;
     }
 }
 
-static void follow_entry(Following *state, const char *variable, const char *entry)
+void follow_entry(Inspection *self, const char *variable, const char *entry)
 {
-    AUTO_RESOLVED Resolved found = resolve(state->paths, entry);
-    if (*entry != '/' || found.problem || planted_link(state->paths, &found) || path_within(found.path, state->project))
+    AUTO_RESOLVED Resolved found = resolve(&self->paths, entry);
+    if (*entry != '/' || found.problem || planted_link(&self->paths, &found) ||
+        path_within(found.path, self->policy->project))
         return;
     if (!S_ISDIR(found.info.st_mode)) {
-        follow_program(state, entry, 0);
+        follow_program(self, entry, 0);
         return;
     }
     const bool is_system = path_within(found.path, "/usr") && !path_within(found.path, "/usr/local");
-    if (!is_system && !is_too_wide(state->self, found.path))
-        show_installation(state, found.path);
-    show(state, entry);
+    if (!is_system && !is_too_wide(self, found.path))
+        show_installation(self, found.path);
+    show(self, entry);
     AUTO_FREE char *programs = equal(variable, "PATH") ? xstrdup(found.path) : path_join(found.path, "bin");
-    if (!is_system && !is_too_wide(state->self, found.path))
-        follow_dir(state, programs, 0);
+    if (!is_system && !is_too_wide(self, found.path))
+        follow_dir(self, programs, 0);
 }
 
 /* A module's software is not on any search path until it is loaded, so the modulefiles' neighbours are shown. */
-static void follow_modules(Following *state, const char *entry)
+static void follow_modules(Inspection *self, const char *entry)
 {
     AUTO_FREE char *real =
-        *entry == '/' && path_taint(state->paths, entry) != TAINTED ? resolve_real(state->paths, entry) : NULL;
+        *entry == '/' && path_taint(&self->paths, entry) != TAINTED ? resolve_real(&self->paths, entry) : NULL;
     AUTO_FREE char *modules = real ? up_to(real, (const char *const[]){"modulefiles", "modules", "lmod", NULL}) : NULL;
     AUTO_FREE char *site = modules ? path_parent(modules) : NULL;
-    if (!site || is_too_wide(state->self, site))
+    if (!site || is_too_wide(self, site))
         return;
-    show(state, modules);
+    show(self, modules);
     for (const char *const *name = (const char *const[]){"software", "apps", "packages", NULL}; *name; name++) {
         AUTO_FREE char *neighbour = path_join(site, *name);
-        show(state, neighbour);
+        show(self, neighbour);
     }
 }
 
@@ -226,29 +219,26 @@ static Strings known_installations(const Inspection *self)
 
 void follow_toolchains(Inspection *self)
 {
+    FOR_EACH (entry, policy_list(self->policy, KEY_READONLY_MOUNTS))
+        strings_add(&self->shown, entry->text);
     if (!policy_bool(self->policy, KEY_FOLLOW_TOOLCHAINS))
         return;
+    self->known = known_installations(self);
     const Strings *env = &self->input[INPUT_SEARCH_PATHS];
-    Following state = {
-        .self = self, .paths = &self->paths, .project = self->policy->project, .known = known_installations(self)};
-    FOR_EACH (entry, policy_list(self->policy, KEY_READONLY_MOUNTS))
-        strings_add(&state.shown, entry->text);
     FOR_EACH (assignment, env) {
         AUTO_FREE char *variable = env_name(*assignment);
         AUTO_STRINGS Strings entries = split(env_get(env, variable), ":");
         FOR_EACH (entry, &entries) {
-            follow_entry(&state, variable, *entry);
+            follow_entry(self, variable, *entry);
             if (equal(variable, "MODULEPATH"))
-                follow_modules(&state, *entry);
+                follow_modules(self, *entry);
         }
     }
     const char *virtual_env = env_get(env, "VIRTUAL_ENV");
     AUTO_FREE char *python =
-        virtual_env ? path_join(virtual_env, "bin/python") : path_join(state.project, ".venv/bin/python");
+        virtual_env ? path_join(virtual_env, "bin/python") : path_join(self->policy->project, ".venv/bin/python");
     if (*python == '/')
-        follow_program(&state, python, 0);
+        follow_program(self, python, 0);
     FOR_EACH (program, &self->input[INPUT_PROGRAM])
-        follow_program(&state, *program, 0);
-    strings_free(&state.known);
-    strings_free(&state.shown);
+        follow_program(self, *program, 0);
 }

@@ -11,6 +11,7 @@
 #include "base/json.h"
 #include "base/system.h"
 
+enum { BUNDLE_MAX = 16 * 1024 * 1024 };
 enum { CONNECT_S = 30, SILENCE_S = 900, BAD_GATEWAY = 502, GATEWAY_TIMEOUT = 504 };
 
 /*
@@ -48,8 +49,26 @@ static struct {
     LIST(CURL *) handles;
 } idle = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
+/* The file of certificates to trust, or NULL for libcurl's own. */
+static const char *authorities;
+
+/* NODE_EXTRA_CA_CERTS adds to the usual certificates, and libcurl takes only one file. */
+static const char *joined_authorities(const char *chosen, const char *extra)
+{
+    const char *const usual[] = {chosen ? chosen : "/etc/ssl/certs/ca-certificates.crt",
+                                 "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"};
+    AUTO_BUF Buf both = {0};
+    if (!extra || !read_file(AT_FDCWD, extra, BUNDLE_MAX, &both))
+        return chosen;
+    buf_text(&both, "\n");
+    for (size_t i = 0; i < COUNT(usual) && !read_file(AT_FDCWD, usual[i], BUNDLE_MAX, &both) && !chosen;)
+        i++;
+    return fd_link(memory_file(both.data, both.size));
+}
+
 void forward_prepare(void)
 {
+    authorities = joined_authorities(env_nonempty("SSL_CERT_FILE"), env_nonempty("NODE_EXTRA_CA_CERTS"));
     if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
         die("key-broker: libcurl cannot start");
 }
@@ -170,7 +189,6 @@ static struct curl_slist *make_headers(const Route *route, const Secret *secret,
 static bool set_options(CURL *handle, const Route *route, Transfer *transfer)
 {
     const Request *request = transfer->request;
-    const char *authorities = env_nonempty("SSL_CERT_FILE");
     AUTO_FREE char *url = format("%s%s", route->origin, request->target);
     return SET(URL, url) && SET(PATH_AS_IS, 1L) && SET(PROXY, route->proxy) && SET(NOPROXY, "") &&
            SET(SUPPRESS_CONNECT_HEADERS, 1L) && (!authorities || SET(CAINFO, authorities)) && SET(NOSIGNAL, 1L) &&

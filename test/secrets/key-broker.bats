@@ -125,6 +125,16 @@ reaches_upstream() {
     [[ ! -s $UPSTREAM/requests ]]
 }
 
+@test "it trusts NODE_EXTRA_CA_CERTS, beside the usual certificates" {
+    SSL_CERT_FILE='' CURL_CA_BUNDLE='' call /
+    says 502 certificate
+    NODE_EXTRA_CA_CERTS=$HOSTS_DIR/cert.pem SSL_CERT_FILE='' CURL_CA_BUNDLE='' call /
+    says served
+    root_file /etc/other-authority.pem ''
+    NODE_EXTRA_CA_CERTS=/etc/other-authority.pem call /
+    says served
+}
+
 @test "it goes through the site proxy, and obeys the network's rules" {
     start_proxy
     https_proxy=http://127.0.0.1:3128 call /

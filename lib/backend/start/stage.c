@@ -62,7 +62,8 @@ static bool make_entry(int root, const Op *op)
     AUTO_CLOSE const int parent = open_parent(root, op->path);
     if (parent < 0 || op->kind == OP_SYMLINK)
         return parent >= 0 && (symlinkat(op->source, parent, path_name(op->path)) == 0 || errno == EEXIST);
-    AUTO_CLOSE const int file = openat(parent, path_name(op->path), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, FILE_MODE);
+    const mode_t mode = op_is_script(op) ? S_IRWXU : FILE_MODE;
+    AUTO_CLOSE const int file = openat(parent, path_name(op->path), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     return file >= 0 && write_all(file, op->source, strlen(op->source));
 }
 

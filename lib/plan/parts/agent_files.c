@@ -51,10 +51,7 @@ static void show_users_entries(const Writer *writer, const Agent *agent, const c
     const PathMap *paths = writer->rules->paths;
     FOR_EACH (name, &path_ask(paths, PATH_NAMES, dir)->found) {
         AUTO_FREE char *path = path_join(dir, *name);
-        if (path_own_type(paths, path) == S_IFLNK)
-            notice(writer->notices, "%s is left out, as a jail could have made that link; put a copy in its place",
-                   path);
-        else if (!has_line_for(&agent->values[KEY_AGENT_DROP_IN_FILES], *name))
+        if (!has_line_for(&agent->values[KEY_AGENT_DROP_IN_FILES], *name))
             add_path(writer->rules, RULE_READ, path, "AGENT_DROP_IN");
     }
 }

@@ -38,7 +38,7 @@ static void copy_settings(const Survey *survey, const Agent *agent, const Entry 
     want_file(rules, file.path, file.kind == GUARDED_JSON ? "{}\n" : "");
     add_copy(survey, rules, RULE_PROTECT, file.path, entry->origin, as_link);
     /* Where the directory around it is not shown, the file has a grant of its own. */
-    if (is_state_file)
+    if (is_state_file || path_own_type(rules->paths, file.path) == S_IFLNK)
         add_copy(survey, rules, RULE_WRITE, file.path, entry->origin, as_link);
 }
 

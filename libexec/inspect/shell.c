@@ -1,0 +1,239 @@
+/* Finds the pointers in a shell's commands. */
+#include "shell.h"
+
+#include <string.h>
+
+#include "base/environment.h"
+#include "base/path.h"
+
+enum { WORDS_MAX = 200 };
+
+/* The words of one simple command, as written, from the one that is being looked at. */
+typedef struct {
+    char *const *words; /* ends with NULL */
+    bool is_indented;   /* and so probably conditional */
+} Command;
+
+static bool is_in_script(const Shell *shell)
+{
+    return shell->pointer.target == TO_SCRIPT;
+}
+
+static Strings expand_all(const Shell *shell, char *const *words)
+{
+    Strings values = {0};
+    for (; *words; words++) {
+        AUTO_STRINGS Strings more = shell_expand(shell, *words);
+        strings_add_all(&values, more.items);
+    }
+    return values;
+}
+
+static void follow_word(const Shell *shell, Pointer pointer, const char *word)
+{
+    AUTO_STRINGS Strings patterns = shell_expand(shell, word);
+    FOR_EACH (pattern, &patterns) {
+        AUTO_STRINGS Strings paths = shell_matches(*pattern);
+        FOR_EACH (path, &paths)
+            follow(shell->self, pointer, *path);
+    }
+}
+
+static void assign(const Shell *shell, const char *name, char *const *words, bool replaces)
+{
+    AUTO_STRINGS Strings values = expand_all(shell, words);
+    Pointer pointer = shell->pointer;
+    const bool is_path = equal(name, "PATH") || equal(name, "path");
+    pointer.target = TO_PROGRAMS;
+    pointer.user = NULL;
+    if (!is_path)
+        shell_assign(shell, name, &values, replaces);
+    if (policy_uses_own_setup(shell->self->policy) && (is_path || listed_target(name, "", &pointer.target)))
+        FOR_EACH (value, &values)
+            follow_each(shell->self, pointer, *value);
+}
+
+static const char *next_word(const char *at, Strings *words)
+{
+    const char *end = shell_word_end(at);
+    if (end > at && words->count < WORDS_MAX)
+        strings_take(words, xstrndup(at, (size_t)(end - at)));
+    return end > at ? end : at + 1;
+}
+
+/* NAME=WORD, NAME+=WORD or NAME=(WORD...). False for any other word. */
+static bool read_assignment(const Shell *shell, const char *word, bool is_indented)
+{
+    const char *value = strchr(word, '=');
+    const bool adds = value && value > word && value[-1] == '+';
+    AUTO_FREE char *name = value ? xstrndup(word, (size_t)(value - word) - adds) : NULL;
+    AUTO_STRINGS Strings words = {0};
+    if (!name || !env_name_valid(name))
+        return false;
+    if (*++value != '(')
+        strings_add(&words, value);
+    for (const char *at = *value == '(' ? value : ""; *at;)
+        at = next_word(at, &words);
+    if (words.count)
+        assign(shell, name, words.items, !is_indented && !adds);
+    return true;
+}
+
+static char *const *after_options(char *const *words)
+{
+    while (*words && **words == '-')
+        words++;
+    return words;
+}
+
+static void read_declaration(const Shell *shell, Command command)
+{
+    for (char *const *word = command.words + 1; *word; word++)
+        read_assignment(shell, *word, command.is_indented);
+}
+
+/* "set -gx NAME WORD..." in fish, "setenv NAME WORD" in csh, and "for NAME in WORD...". */
+static void read_setter(const Shell *shell, Command command)
+{
+    char *const *name = after_options(command.words + 1);
+    const bool is_loop = starts_with(*command.words, "for");
+    if (*name && name[1] && env_name_valid(*name))
+        assign(shell, *name, name + 1 + (equal(name[1], "in") || equal(name[1], "=")), is_loop || !command.is_indented);
+}
+
+static void read_path_addition(const Shell *shell, Command command)
+{
+    assign(shell, "PATH", after_options(command.words + 1), false);
+}
+
+/* A start-up file that is missing is warned of only if a jail may have asked for it. */
+static void read_source(const Shell *shell, Command command)
+{
+    char *const *file = after_options(command.words + 1);
+    Pointer pointer = shell->pointer;
+    AUTO_FREE char *user = format("a line in %s needs", pointer.holder);
+    pointer.target = TO_SHELL_FILE;
+    if (!pointer.user && pointer.author == BY_ANYONE)
+        pointer.user = user;
+    if (pointer.author == BY_PROJECT)
+        pointer.target = TO_SCRIPT;
+    if (*file)
+        follow_word(shell, pointer, *file);
+}
+
+/* Scripts mention many paths that they never read, such as those that a hook forbids. */
+static void follow_argument(const Shell *shell, const char *program, const char *previous, const char *path)
+{
+    Pointer pointer = shell->pointer;
+    const bool is_file = path_type(&shell->self->paths, path) == S_IFREG;
+    const bool is_place = !is_file && !pointer.depth && strings_have(WORDS("cd", "--directory", "--project"), previous);
+    const bool is_read = !pointer.depth || pointers_list_has("reads-files", path_name(program)) ||
+                         pointers_list_has("script-name", path_name(path));
+    pointer.target = is_place ? TO_PACKAGE : TO_SCRIPT;
+    pointer.user = is_place || (is_file && is_read) ? pointer.user : NULL;
+    follow(shell->self, pointer, path);
+}
+
+static void read_arguments(const Shell *shell, Command command)
+{
+    for (char *const *word = command.words + 1; *word; word++) {
+        AUTO_STRINGS Strings paths = shell_paths(shell, *word);
+        FOR_EACH (path, &paths)
+            follow_argument(shell, *command.words, word[-1], *path);
+    }
+}
+
+/* Of the programs in a start-up file, only those whose output it uses are followed, as in eval "$(PROGRAM init)". */
+static void read_program(const Shell *shell, Command command)
+{
+    Pointer pointer = shell->pointer;
+    pointer.target = TO_SCRIPT;
+    if (!is_in_script(shell) && !shell->nesting) {
+        AUTO_STRINGS Strings unused = expand_all(shell, command.words);
+        return;
+    }
+    follow_word(shell, pointer, *command.words);
+    if (!is_in_script(shell))
+        return;
+    follow_command(shell->self, pointer, *command.words);
+    read_arguments(shell, command);
+}
+
+static void read_command(const Shell *shell, Command command)
+{
+    static const struct {
+        const char *kind;
+        void (*read)(const Shell *, Command);
+    } readers[] = {{"shell-sources", read_source},
+                   {"shell-declares", read_declaration},
+                   {"shell-sets", read_setter},
+                   {"shell-adds-path", read_path_addition}};
+    while (*command.words && (pointers_list_has("shell-keyword", *command.words) ||
+                              read_assignment(shell, *command.words, command.is_indented)))
+        command.words++;
+    if (!*command.words)
+        return;
+    size_t i = 0;
+    while (i < COUNT(readers) && (strchr(*command.words, '/') ||
+                                  !pointers_list_has(readers[i].kind, *command.words + (**command.words == '\\'))))
+        i++;
+    (i < COUNT(readers) ? readers[i].read : read_program)(shell, command);
+}
+
+/* Returns the end of the redirection. A here-document's lines are no commands, and `end_mark` is set to end them. */
+static const char *skip_redirection(const char *at, Buf *end_mark)
+{
+    const bool is_document = starts_with(at, "<<") && at[2] != '<';
+    at += strspn(at, "<>&|-");
+    at += strspn(at, " \t");
+    const char *end = shell_word_end(at);
+    for (const char *letter = at; is_document && letter < end; letter++)
+        buf_add(end_mark, letter, !strchr("\"'\\", *letter));
+    return end;
+}
+
+static const char *skip_document(const char *at, Buf *end_mark)
+{
+    for (bool is_over = !end_mark->size; *at && !is_over;) {
+        const size_t length = strcspn(at, "\n");
+        AUTO_FREE char *line = trimmed(at, length);
+        is_over = equal(line, end_mark->data);
+        at += length + (at[length] != '\0');
+    }
+    buf_free(end_mark);
+    return at;
+}
+
+/* Reads the words up to the next separator, and returns where that is. */
+static const char *read_words(const char *at, Strings *words, Buf *end_mark)
+{
+    while (*at && !strchr("\n;&|()", *at)) {
+        if (starts_with(at, "\\\n"))
+            at += 2;
+        else if (*at == '#')
+            at += strcspn(at, "\n");
+        else if (*at == '>' || starts_with(at, "<<"))
+            at = skip_redirection(at, end_mark);
+        else
+            at = next_word(at, words);
+    }
+    return at;
+}
+
+void shell_read(const Shell *shell, const char *text)
+{
+    AUTO_BUF Buf end_mark = {0};
+    for (const char *at = text; *at;) {
+        AUTO_STRINGS Strings words = {0};
+        const bool is_indented = *at == ' ' || *at == '\t';
+        at = read_words(at, &words, &end_mark);
+        if (words.count)
+            read_command(shell, (Command){words.items, is_indented});
+        at = *at == '\n' ? skip_document(at + 1, &end_mark) : at + (*at != '\0');
+    }
+}
+
+void read_shell(Inspection *self, Pointer pointer, const char *text)
+{
+    shell_read(&(Shell){self, pointer, 0}, text);
+}
