@@ -83,8 +83,7 @@ static Strings broker_environment(const Survey *survey)
 {
     static const char *const copied[] = {
         "HOME", "USER", "LOGNAME", "LANG", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS", "DISPLAY"};
-    static const char *const authorities[] = {"REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE",
-                                              "NODE_EXTRA_CA_CERTS"};
+    static const char *const authorities[] = {"CURL_CA_BUNDLE", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"};
     const Strings *given = &survey->request.env;
     Strings env = {0};
     env_set(&env, "PATH", "/usr/local/bin:/usr/bin:/bin");
