@@ -133,6 +133,8 @@ Sightings record_judge(Record *record, const char *watch, bool is_foreign)
     Sightings found = {0};
     const bool is_whole = watch_scan(watch, record->reader, &found);
     strings_add(&record->judged, watch);
+    if (record->unwanted && path_within(watch_path(watch), record->unwanted) && !has(record, format(WATCHED, watch)))
+        return found;
     if (recognise(record, watch, &found))
         judge_new(record, watch, is_foreign, &found);
     if (!is_whole)

@@ -13,10 +13,11 @@ typedef struct {
     const char *state;           /* the user's STATE directory */
     const Strings *was_writable; /* the directories that earlier jails could write */
     CommandReader *reader;
-    Strings entries; /* sorted; record.c describes them */
-    Strings busy;    /* the directories that runs without a review can write */
-    Strings judged;  /* watches */
-    Strings changes; /* each is an entry after a "+" or a "-" */
+    const char *unwanted; /* a directory in which no new watch is begun, or NULL */
+    Strings entries;      /* sorted; record.c describes them */
+    Strings busy;         /* the directories that runs without a review can write */
+    Strings judged;       /* watches */
+    Strings changes;      /* each is an entry after a "+" or a "-" */
 } Record;
 
 Record record_open(const char *state, const Strings *was_writable, CommandReader *reader);

@@ -60,6 +60,12 @@ static bool means_absent(int cause)
     return cause == ENOENT || cause == ENOTDIR || cause == ELOOP;
 }
 
+/* A hash keeps the record small whatever a jail writes. A collision can only make a pointer count as planted. */
+static char *mark_of(uint64_t place, const char *text)
+{
+    return format("%" PRIx64, hash_text(hash_bytes(HASH_START, &place, sizeof place), text));
+}
+
 /* The mark holds the link's identity, so that a person who makes the same link again owns it. */
 static void add_link(int dir, const char *name, const char *path, Sightings *found)
 {
@@ -67,8 +73,7 @@ static void add_link(int dir, const char *name, const char *path, Sightings *fou
     AUTO_FREE char *target = fd < 0 || strchr(path, '\n') ? NULL : read_link(fd, "");
     const FileId id = target ? file_id_of(fd) : (FileId){0};
     if (target)
-        PUSH(found, (Sighting){format("%s\n%s", path, target),
-                               format("%" PRIu64 ".%" PRIu64 "\n%s", id.inode, id.handle, target), false});
+        PUSH(found, (Sighting){format("%s\n%s", path, target), mark_of(id.inode ^ id.handle, target), false});
 }
 
 /* Many network file systems give no type with a name. */
@@ -129,7 +134,7 @@ static bool scan_file(const char *watch, CommandReader *reader, Sightings *found
         return means_absent(errno);
     const bool is_read = (watch_kind(watch) >= WATCH_JSON ? reader : read_lines)(watch, &texts);
     FOR_EACH (text, &texts)
-        PUSH(found, (Sighting){xstrdup(*text), format("%s\n%s", path_name(watch), *text), false});
+        PUSH(found, (Sighting){xstrdup(*text), mark_of(hash_text(HASH_START, path_name(watch)), *text), false});
     return is_read;
 }
 

@@ -70,7 +70,8 @@ static const char *copy_name(const Policy *policy, const Strings *kept, const ch
     const char *after = text + name_length(text), *sign = after + strspn(after, " \t");
     const bool is_default = after[0] == ':' && after[1] == '=';
     const bool is_qualified = text > line && strchr(".:", text[-1]);
-    const bool in_shell = *after == '=' || is_default || (sign > after && follows_setter(line, text));
+    const bool is_universal = *after == ':' && starts_with(line, "SETUVAR "); /* in fish_variables */
+    const bool in_shell = *after == '=' || is_default || is_universal || (sign > after && follows_setter(line, text));
     buf_add(out, text, (size_t)(after - text));
     AUTO_FREE char *name = in_shell ? xstrndup(text, (size_t)(after - text)) : NULL;
     const bool is_kept = in_shell && strings_have(kept, name);

@@ -76,6 +76,7 @@ typedef enum {
     SHOW_CLEANED,        /* a copy without secrets, which also covers the real file */
     SHOW_CLEANED_SCRIPT, /* the same, but only where the real file does not show */
     SHOW_NOTHING,        /* a secret in a directory that is shown */
+    SHOW_SCRATCH,        /* an empty writable directory in its place */
     SHOWING_COUNT
 } Showing;
 

@@ -107,7 +107,7 @@ static void add_path_variables(Strings *input, const Survey *survey, const Polic
             env_put(input, *assignment);
 }
 
-static void add_hook_files(Strings *files, const Policy *policy, const Agent *agent)
+static void add_hook_files(Strings *input, const Policy *policy, const Agent *agent)
 {
     FOR_EACH (entry, &agent->values[KEY_AGENT_AUTORUN]) {
         Guarded file;
@@ -116,8 +116,9 @@ static void add_hook_files(Strings *files, const Policy *policy, const Agent *ag
             (file.kind == GUARDED_JSON || file.kind == GUARDED_TOML || ends_with(file.path, "/hooks.json"));
         AUTO_FREE char *expanded = is_settings ? policy_expand(policy, file.path) : NULL;
         AUTO_FREE char *path = expanded ? path_from(policy->project, expanded) : NULL;
-        if (path && (*expanded != '/' || policy_bool(policy, KEY_SHARE_AGENT_LOGINS)))
-            strings_add_once(files, path);
+        const bool is_used = path && agent->active && (*expanded != '/' || policy_bool(policy, KEY_SHARE_AGENT_LOGINS));
+        if (path)
+            strings_add_once(&input[is_used ? INPUT_HOOK_FILES : INPUT_OTHER_HOOK_FILES], path);
     }
 }
 
@@ -131,7 +132,7 @@ void add_pointer_inputs(Strings *input, const Survey *survey, const Policy *poli
         strings_add(&input[INPUT_CACHE], survey->pointers.cache);
     add_path_variables(&input[INPUT_PATH_VARIABLES], survey, policy);
     FOR_EACH (agent, &policy->agents)
-        add_hook_files(&input[agent->active ? INPUT_HOOK_FILES : INPUT_OTHER_HOOK_FILES], policy, agent);
+        add_hook_files(input, policy, agent);
 }
 
 void keep_pointer_findings(Survey *survey)

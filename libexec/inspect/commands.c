@@ -94,7 +94,7 @@ static const char *key_for_project(const Inspection *self, const char *key)
 static char *describe(const char *key, const char *file)
 {
     AUTO_STRINGS Strings parts = split(key, "/");
-    const bool is_server = starts_with(key, "mcp") && !starts_with(key, "mcp/");
+    const bool is_server = starts_with(key, "mcp");
     if (parts.count > 1 && (is_server || starts_with(key, "hooks/")))
         return format("the %s %s in %s needs", is_server ? "MCP server" : "hook", parts.items[1], file);
     return format("the setting %s in %s needs", key, file);

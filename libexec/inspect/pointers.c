@@ -126,9 +126,11 @@ static bool show_tool(Inspection *self, const Found *found)
            (show_known(self, found->real) && !strstr(found->real, "/bin/") && !ends_with(found->real, "/env"));
 }
 
+/* The distribution's files are shown anyway, and some are long. */
 static void show_shell_file(Inspection *self, const Found *found)
 {
-    if (!S_ISREG(found->mode) || show_tool(self, found) || show_framework(self, found))
+    const bool is_packaged = within_any(found->real, WORDS("/etc", "/usr/share", "/usr/lib"));
+    if (!S_ISREG(found->mode) || is_packaged || show_tool(self, found) || show_framework(self, found))
         return;
     show_filtered(self, found);
     read_by_author(self, pointer_within(found->pointer, found->path, TO_SHELL_FILE), WATCH_LINES, read_shell);
@@ -240,6 +242,16 @@ static void show_store(Inspection *self, const Found *found)
     follow_matches(self, pointer_within(found->pointer, found->pointer.holder, TO_STORE), git_dir, "lfs/objects");
 }
 
+/* git-lfs writes a temporary file beside its objects even to check one. */
+static void show_large_files(Inspection *self, const Found *found)
+{
+    AUTO_FREE char *store = path_parent(found->real);
+    AUTO_FREE char *temporary = path_join(store, "tmp");
+    show_store(self, found);
+    if (!within_any(store, &self->input[INPUT_WRITABLE]) && !path_within(store, self->home))
+        report(self, FINDING_POINTED, temporary, self->holder, SHOW_SCRATCH);
+}
+
 static void show_dotfile(Inspection *self, const Found *found)
 {
     if (S_ISDIR(found->mode))
@@ -345,9 +357,9 @@ void follow(Inspection *self, Pointer pointer, const char *path)
         [TO_LIBRARY] = show_library,       [TO_PROGRAMS] = show_programs,
         [TO_SCRIPT] = show_script,         [TO_IMPORTED] = show_imported,
         [TO_HOOKS] = show_hooks,           [TO_PACKAGE] = show_package,
-        [TO_STORE] = show_store,           [TO_DOTFILE] = show_dotfile,
-        [TO_STATE] = show_state,           [TO_SYSTEM] = show_system,
-        [TO_SOFTWARE] = show_software};
+        [TO_STORE] = show_store,           [TO_LARGE_FILES] = show_large_files,
+        [TO_DOTFILE] = show_dotfile,       [TO_STATE] = show_state,
+        [TO_SYSTEM] = show_system,         [TO_SOFTWARE] = show_software};
     if (*path != '/' || pointer.depth > DEPTH_MAX)
         return;
     AUTO_FREE char *tidy = path_tidy(path);

@@ -10,17 +10,18 @@ typedef enum {
     TO_FUNCTIONS, /* a directory of shell files */
     TO_SETTINGS,
     TO_CERTIFICATES,
-    TO_LIBRARY,  /* a directory of code, or one archive */
-    TO_PROGRAMS, /* an entry of PATH */
-    TO_SCRIPT,   /* a script or program. Anything else is not shown */
-    TO_IMPORTED, /* a file that a script loads */
-    TO_HOOKS,    /* a directory of scripts */
-    TO_PACKAGE,  /* the directory that a server is run from */
-    TO_STORE,    /* git's objects */
-    TO_DOTFILE,  /* whatever a link in an editor's set-up stands for */
-    TO_STATE,    /* whatever a link in an agent's state stands for */
-    TO_SYSTEM,   /* whatever one of root's links stands for */
-    TO_SOFTWARE, /* whatever a module names */
+    TO_LIBRARY,     /* a directory of code, or one archive */
+    TO_PROGRAMS,    /* an entry of PATH */
+    TO_SCRIPT,      /* a script or program. Anything else is not shown */
+    TO_IMPORTED,    /* a file that a script loads */
+    TO_HOOKS,       /* a directory of scripts */
+    TO_PACKAGE,     /* the directory that a server is run from */
+    TO_STORE,       /* git's objects */
+    TO_LARGE_FILES, /* git-lfs's */
+    TO_DOTFILE,     /* whatever a link in an editor's set-up stands for */
+    TO_STATE,       /* whatever a link in an agent's state stands for */
+    TO_SYSTEM,      /* whatever one of root's links stands for */
+    TO_SOFTWARE,    /* whatever a module names */
     TARGET_COUNT
 } Target;
 

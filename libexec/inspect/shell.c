@@ -33,7 +33,10 @@ static void follow_word(const Shell *shell, Pointer pointer, const char *word)
 {
     AUTO_STRINGS Strings patterns = shell_expand(shell, word);
     FOR_EACH (pattern, &patterns) {
-        AUTO_STRINGS Strings paths = shell_matches(*pattern);
+        AUTO_FREE char *dir = path_parent(*pattern);
+        /* A planted pattern could have us search a whole file server. */
+        const bool is_costly = pointer.author >= BY_PROJECT && path_has_glob(dir);
+        AUTO_STRINGS Strings paths = is_costly ? (Strings){0} : shell_matches(*pattern);
         FOR_EACH (path, &paths)
             follow(shell->self, pointer, *path);
     }

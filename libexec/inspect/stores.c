@@ -36,7 +36,7 @@ static char *named_path(const Inspection *self, const char *base, const char *va
 
 static void follow_key(Inspection *self, Pointer pointer, const char *text, const char *key, Target target)
 {
-    const bool is_store = target == TO_STORE;
+    const bool is_store = target == TO_LARGE_FILES;
     const char *git_dir = self->repository.top ? self->repository.common_dir : self->top;
     AUTO_STRINGS Strings values = git_config_values(text, key);
     AUTO_FREE char *user = format("%s in %s names", is_store ? "lfs.storage" : "core.hooksPath", pointer.holder);
@@ -53,7 +53,7 @@ static void read_repositorys_config(Inspection *self, Pointer pointer, const cha
 {
     AUTO_FREE char *text =
         within_any(pointer.holder, &self->paths.tainted) ? format("[any]\n%s", lines) : xstrdup(lines);
-    follow_key(self, pointer, text, "*/storage", TO_STORE);
+    follow_key(self, pointer, text, "*/storage", TO_LARGE_FILES);
     follow_key(self, pointer, text, "*/hookspath", TO_HOOKS);
 }
 
@@ -64,7 +64,7 @@ void read_git_programs(Inspection *self, Pointer pointer, const char *text)
     AUTO_SETTINGS Settings settings = {0};
     if (!strchr(text, '/') || !settings_parse(SYNTAX_GIT, text, patterns, &settings))
         return;
-    follow_key(self, pointer, text, "lfs/storage", TO_STORE);
+    follow_key(self, pointer, text, "lfs/storage", TO_LARGE_FILES);
     follow_key(self, pointer, text, "core/hookspath", TO_HOOKS);
     pointer = (Pointer){TO_SCRIPT, pointer.author, pointer.holder, NULL, 0};
     FOR_EACH (setting, &settings)

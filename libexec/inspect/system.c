@@ -13,7 +13,6 @@ enum { ENTRIES_MAX = 100000 };
 typedef struct {
     const Inspection *self;
     Strings roots; /* READONLY_MOUNTS */
-    Strings *witnesses;
     Strings found;
     size_t entries;
 } Search;
@@ -28,12 +27,10 @@ static bool leads_out(const Search *search, const char *dir, const char *target)
     return !within_any(path, &search->roots) && !path_within(path, "/dev") && !path_within(path, "/proc");
 }
 
-/* Outside /etc only the top directories are witnesses, with the package database. */
-static void search_dir(Search *search, const char *dir, long depth, bool is_witness)
+static void search_dir(Search *search, const char *dir, long depth)
 {
     AUTO_CLOSEDIR DIR *stream = open_dir_stream(open(dir, OPEN_DIR));
-    if (is_witness)
-        strings_add(search->witnesses, dir);
+    
     for (const struct dirent *entry; stream && search->entries++ < ENTRIES_MAX && (entry = next_entry(stream));) {
         const bool is_unknown = entry->d_type == DT_UNKNOWN;
         AUTO_FREE char *path =
@@ -42,7 +39,7 @@ static void search_dir(Search *search, const char *dir, long depth, bool is_witn
         if (target && leads_out(search, dir, target))
             strings_add(&search->found, path);
         else if (path && !target && depth > 1 && (entry->d_type == DT_DIR || is_unknown))
-            search_dir(search, path, depth - 1, path_within(dir, "/etc") && depth > 2);
+            search_dir(search, path, depth - 1);
     }
 }
 
@@ -84,12 +81,12 @@ static Strings system_roots(const Inspection *self)
 /* Gives the links' paths, and the start-up files' after a dot. */
 static Strings search_system(Inspection *self, Strings *witnesses)
 {
-    Search search = {self, system_roots(self), witnesses, {0}, 0};
+    Search search = {self, system_roots(self), {0}, 0};
     const Strings *places = pointers_listed("system-links");
-    STRINGS_ADD(witnesses, "/var/lib/dpkg/status", "/var/lib/rpm");
+    strings_add_all(witnesses, pointers_listed("system-witness")->items);
     FOR_EACH (place, places)
         if (within_any(strchr(*place, '/'), &search.roots))
-            search_dir(&search, strchr(*place, '/'), strtol(*place, NULL, 10), true);
+            search_dir(&search, strchr(*place, '/'), strtol(*place, NULL, 10));
     if (within_any("/etc", &search.roots))
         search_start_up_files(&search);
     strings_free(&search.roots);

@@ -301,15 +301,15 @@ log_everyone_in() {
     [[ $(<"$USER_HOME/.codex/AGENTS.override.md") == Overriding. ]]
 }
 
-@test "links in an agent's state are not followed outside the jail, and are reported" {
+@test "a jail's links in an agent's state are not followed outside the jail, and are reported" {
     user_file "$SCRATCH/private" canary
     as_user mkdir -p "$USER_HOME"/{.codex,.claude/rules}
-    as_user ln -s "$SCRATCH/private" "$USER_HOME/.codex/AGENTS.md"
-    as_user ln -s "$SCRATCH/private" "$USER_HOME/.claude/rules/linked.md"
+    run -0 jail --rw "$USER_HOME/.codex" --rw "$USER_HOME/.claude" sh -c \
+        'ln -s "$0" ~/.codex/AGENTS.md && ln -s "$0" ~/.claude/rules/linked.md' "$SCRATCH/private"
     stand_in codex 'cat ~/.codex/*.md ~/.claude/rules/*'
     run jail --agent claude codex
     never_says canary
-    says sandbox-why "AGENTS.md links to $SCRATCH/private" 'linked.md is left out'
+    says sandbox-why "AGENTS.md links to $SCRATCH/private" linked.md 'a jail'
     run -0 jail --agent claude --ro "$SCRATCH/private" codex
     says canary
 }

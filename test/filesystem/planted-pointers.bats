@@ -148,6 +148,15 @@ plant_is_told_from_own() {
     for name in run.sh own file; do is_not_followed "$PRIVATE/$name"; done
 }
 
+@test "the pointers of a project that was first opened as untrusted are never the user's" {
+    make_repository "$PROJECT"
+    as_user sh -c "$PLANT_STORE"
+    run -0 jail --profile untrusted true
+    is_absent "$ALTERNATE/file"
+    run -0 ctl trust .git
+    is_readable "$ALTERNATE/file"
+}
+
 @test "a planted alternate is not shown: not after an edit, nor in a copy of the project" {
     make_repository "$PROJECT"
     run -0 jail sh -c "$PLANT_STORE"

@@ -320,6 +320,17 @@ stores_work() {
     on_each stores_work bwrap firejail landlock
 }
 
+@test "git-lfs checks files out of a store elsewhere, and finds them unchanged" {
+    require git-lfs
+    as_user git init -q
+    as_user git lfs install
+    as_user git config lfs.storage "$SCRATCH/lfs"
+    as_user git lfs track file
+    make_repository "$PROJECT"
+    run -0 jail sh -ec 'rm file; git checkout -q file; touch file; git status -s; cat file'
+    [[ $output == committed ]]
+}
+
 @test "git's hooks and programs outside the repository run" {
     make_repository "$PROJECT"
     user_script "$USER_HOME/scripts/check.sh" 'echo checked; exit 1'

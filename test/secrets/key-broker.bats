@@ -120,13 +120,13 @@ reaches_upstream() {
     ANTHROPIC_BASE_URL=https://good.test:9 call /
     says 502 '"message":"agent-sandbox: https://good.test:9'
     cp $HOSTS_DIR/cert.pem planted.pem
-    SSL_CERT_FILE=$PROJECT/planted.pem CURL_CA_BUNDLE='' call /
+    SSL_CERT_FILE=$PROJECT/planted.pem NODE_EXTRA_CA_CERTS=$PROJECT/planted.pem CURL_CA_BUNDLE='' call /
     says 502 certificate
     [[ ! -s $UPSTREAM/requests ]]
 }
 
 @test "it trusts NODE_EXTRA_CA_CERTS, beside the usual certificates" {
-    SSL_CERT_FILE='' CURL_CA_BUNDLE='' call /
+    NODE_EXTRA_CA_CERTS='' SSL_CERT_FILE='' CURL_CA_BUNDLE='' call /
     says 502 certificate
     NODE_EXTRA_CA_CERTS=$HOSTS_DIR/cert.pem SSL_CERT_FILE='' CURL_CA_BUNDLE='' call /
     says served

@@ -29,6 +29,7 @@ static const struct {
     {"ENV[\"MY_TOKEN\"] = \"x\"\nsetenv(\"MY_TOKEN\", \"x\")", "ENV[\"MY_TOKEN\"] = \"\"\nsetenv(\"MY_TOKEN\", \"\")"},
     {"export MY_TOKEN=\"x\"y; ls", "export MY_TOKEN=''; ls"},
     {"$ENV{'MY_TOKEN'} = 'x';", "$ENV{'MY_TOKEN'} = '';"},
+    {"SETUVAR --export MY_TOKEN:x", "SETUVAR --export MY_TOKEN:''"},
     {"setenv MY_TOKEN x", "setenv MY_TOKEN ''"},
     {"k=\"-----BEGIN PRIVATE KEY-----\\nx\\n-----END PRIVATE KEY-----\"", "k=\"" SECRET_REMOVED "\""},
     {"read -p \"Enter password: \" answer; echo \"done\"", NULL},

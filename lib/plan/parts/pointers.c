@@ -23,7 +23,7 @@ static Rule pointed_rule(const Survey *survey, const Finding *pointed, const cha
         return rule;
     if (pointed->number == SHOW_NOTHING)
         return (Rule){.kind = RULE_SECRET, .path = pointed->subject, .why = "PROJECT_SECRETS"};
-    rule.kind = RULE_FILE;
+    rule.kind = pointed->number == SHOW_SCRATCH ? RULE_SCRATCH : RULE_FILE;
     rule.content = content;
     rule.filters = pointed->number == SHOW_CLEANED;
     return rule;
@@ -34,7 +34,8 @@ void add_pointed(const Survey *survey, Rules *rules)
     rules->links = survey->pointers.usual_links;
     FOR_EACH (pointed, &survey->found[FINDING_POINTED]) {
         AUTO_FREE char *holder = xstrndup(pointed->text, strcspn(pointed->text, "\n"));
-        if (*holder != '/' || !is_blocked(rules, holder))
+        if ((*holder != '/' || !is_blocked(rules, holder)) &&
+            (pointed->number != SHOW_SCRATCH || survey->backend->can_remap))
             add_rule(rules, pointed_rule(survey, pointed, holder));
     }
 }
