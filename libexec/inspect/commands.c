@@ -8,7 +8,7 @@
 #include "formats/settings.h"
 #include "shell.h"
 
-enum { PORT_MAX = 65535 };
+enum { PORT_MAX = 65535, PORTS_MAX = 20 };
 
 /* Returns the end of the string that starts at that quote. */
 static const char *read_string(const char *at, Buf *out)
@@ -104,7 +104,8 @@ static void report_port(Inspection *self, const Pointer *pointer, const char *ur
 {
     const char *colon = strchr(strstr(url, "://") + 1, ':');
     const long port = colon ? strtol(colon + 1, NULL, 10) : 0;
-    if (port > 0 && port <= PORT_MAX)
+    static size_t count;
+    if (port > 0 && port <= PORT_MAX && count++ < PORTS_MAX)
         report(self, FINDING_NEEDED_PORT, "", pointer->user, (size_t)port);
 }
 

@@ -182,7 +182,7 @@ static void show_program(Inspection *self, const Found *found)
 static void show_code(Inspection *self, const Found *found)
 {
     AUTO_FREE char *text = needs_no_copy(self, found) ? NULL : text_of(found);
-    AUTO_FREE char *clean = text ? without_secrets(self->policy, text) : NULL;
+    AUTO_FREE char *clean = text ? code_without_secrets(self->policy, text) : NULL;
     if (text && !equal(text, clean))
         show(self, found, SHOW_CLEANED_SCRIPT, clean);
     else
@@ -214,10 +214,15 @@ static void show_imported(Inspection *self, const Found *found)
     (S_ISDIR(found->mode) ? show_library : show_code)(self, found);
 }
 
+/* A repository from an archive could name any directory. */
 static void show_hooks(Inspection *self, const Found *found)
 {
     const Pointer hook = pointer_within(found->pointer, found->path, TO_SCRIPT);
-    if (!S_ISDIR(found->mode))
+    const Strings *names = pointers_listed("git-hook");
+    bool has_hook = false;
+    FOR_EACH (name, names)
+        has_hook = has_hook || dir_has(found->real, *name);
+    if (!has_hook)
         return;
     report(self, FINDING_POINTED, found->path, self->holder, SHOW_ITSELF);
     follow_matches(self, hook, found->path, "*");

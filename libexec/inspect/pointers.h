@@ -83,6 +83,9 @@ void show_installation(Inspection *self, const char *dir);
 void follow_program(Inspection *self, const char *path, int depth);
 void follow_entry(Inspection *self, const char *variable, const char *entry);
 
+/* code_filter.c. The caller frees. */
+char *code_without_secrets(const Policy *policy, const char *code);
+
 /* cached.c */
 typedef Strings Scanner(Inspection *self, Strings *witnesses);
 /*

@@ -30,7 +30,7 @@ static bool leads_out(const Search *search, const char *dir, const char *target)
 static void search_dir(Search *search, const char *dir, long depth)
 {
     AUTO_CLOSEDIR DIR *stream = open_dir_stream(open(dir, OPEN_DIR));
-    
+
     for (const struct dirent *entry; stream && search->entries++ < ENTRIES_MAX && (entry = next_entry(stream));) {
         const bool is_unknown = entry->d_type == DT_UNKNOWN;
         AUTO_FREE char *path =

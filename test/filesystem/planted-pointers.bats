@@ -157,6 +157,13 @@ plant_is_told_from_own() {
     is_readable "$ALTERNATE/file"
 }
 
+@test "a repository from an archive cannot name just any directory as its hooks or store" {
+    make_repository "$PROJECT"
+    as_user git config core.hooksPath "$PRIVATE"
+    echo "$PRIVATE" | user_file .git/objects/info/alternates
+    is_absent "$PRIVATE/file"
+}
+
 @test "a planted alternate is not shown: not after an edit, nor in a copy of the project" {
     make_repository "$PROJECT"
     run -0 jail sh -c "$PLANT_STORE"

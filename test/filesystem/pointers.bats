@@ -47,6 +47,14 @@ load ../lab/pointers
     for path in /etc/web-logs/access /opt/data/table /etc/blocked/file /etc/notes/file; do is_unreadable $path; done
 }
 
+@test "/etc is not searched at every launch" {
+    for _ in first second; do
+        run -0 as_user strace -f -e trace=openat agent-sandbox -q true
+        searches+=("$(grep -c '"/etc/alternatives"' <<<"$output" || true)")
+    done
+    [[ ${searches[*]} == '1 0' ]]
+}
+
 @test "/var/run leads to a granted directory of /run" {
     root_file /run/postgresql/socket here
     [[ -L /var/run ]] || root_link /run /var/run
@@ -292,6 +300,13 @@ hooks_work() {
     never_says canary
     run -0 claude_runs --ro ~tester/hook.sh '~/hook.sh'
     says 'ran canary'
+}
+
+@test "a hook that only speaks of secrets is left as it is" {
+    user_script "$USER_HOME/hook.sh" 'TOKEN=$(cat); SECRET="$1"' 'case $TOKEN in *password=*) echo found ;; esac'
+    claude_hook '~/hook.sh'
+    run -0 claude_runs 'echo password=x | ~/hook.sh'
+    [[ $output == found ]]
 }
 
 @test "the site's hooks are followed even if the user's are not" {
