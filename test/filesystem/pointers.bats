@@ -175,7 +175,7 @@ start_up_files_work() {
     user_script "$USER_HOME/.cargo/bin/cargo" 'echo cargo-works'
     user_file "$USER_HOME/.cargo/env" 'export PATH="$HOME/.cargo/bin:$PATH"'
     user_script "$USER_HOME/.local/bin/uv" 'echo uv-works'
-    user_file "$USER_HOME/.local/bin/env" 'case ":${PATH}:" in' '*) export PATH="$HOME/.local/bin:$PATH" ;;' esac
+    user_file "$USER_HOME/.local/bin/env" 'case ":${PATH}:" in' '*) export PATH="$HOME/.local/bin:$PATH" ;;' 'esac'
     user_file "$USER_HOME/.bashrc" "__conda_setup=\"\$('$USER_HOME/miniforge/bin/conda' 'shell.bash' 'hook' 2> /dev/null)\"" \
         'if [ $? -eq 0 ]; then eval "$__conda_setup"' "else . \"$USER_HOME/miniforge/etc/profile.d/conda.sh\"; fi" \
         '. "$HOME/.cargo/env"' '. "$HOME/.local/bin/env"'
