@@ -30,9 +30,10 @@ static void make_locked(const char *dir)
         die_errno("cannot make the run's directory %s; check that /tmp has room", dir);
 }
 
+/* No jail can write the run's directory. The file is there already if this is a second attempt at the launch. */
 static void make_file(int dir, const char *name, const char *text, size_t size)
 {
-    AUTO_CLOSE const int fd = openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    AUTO_CLOSE const int fd = openat(dir, name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (fd < 0 || !write_all(fd, text, size))
         die_errno("cannot write %s for the jail; check that /tmp has room", name);
 }
