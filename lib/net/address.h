@@ -12,6 +12,9 @@ typedef struct {
 
 #define IPV4(a, b, c, d) ((Address){{[10] = 0xff, 0xff, a, b, c, d}})
 #define IPV4_LOOPBACK IPV4(127, 0, 0, 1)
+/* What the host's own name resolves to in a jail. */
+#define OWN_ADDRESS IPV4(127, 0, 1, 1)
+#define OWN_ADDRESS_TEXT "127.0.1.1"
 #define IPV6_LOOPBACK ((Address){{[15] = 1}})
 
 enum { ADDRESS_BITS = 128, IPV4_OFFSET = 12, HOST_NAME_SIZE = 254 };

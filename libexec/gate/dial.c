@@ -10,6 +10,7 @@
 #include "http/request.h"
 #include "journal.h"
 #include "judge.h"
+#include "socks_client.h"
 
 /* An attempt gets a short timeout while the host has more addresses to try. The last attempt gets a long one. */
 enum { ATTEMPT_MS = 4000, LAST_ATTEMPT_MS = 60000, PROXY_ANSWER_MAX = 8192 };
@@ -61,6 +62,8 @@ bool dial_loopback(Flow *flow, uint16_t port, bool in_jail)
     flow->server = connect_to(IPV4_LOOPBACK, port, in_jail, LAST_ATTEMPT_MS);
     if (flow->server < 0)
         flow->server = connect_to(IPV6_LOOPBACK, port, in_jail, LAST_ATTEMPT_MS);
+    if (flow->server < 0 && in_jail)
+        flow->server = connect_to(OWN_ADDRESS, port, in_jail, LAST_ATTEMPT_MS);
     if (flow->server < 0)
         journal_problem(flow->via, &flow->target, "nothing listens there");
     return flow->server >= 0;
@@ -112,20 +115,41 @@ static bool open_tunnel(int fd, const SiteProxy *proxy, const Target *target, Bu
     return status / 100 == 2;
 }
 
-static Dial dial_by_proxy(Flow *flow, const SiteProxy *proxy, bool plain_http, Buf *why)
+/* Returns a connection to the proxy, which is a tunnel to `target` unless that is NULL; or -1. */
+static int connect_by_proxy(const SiteProxy *proxy, const Target *target, Buf *why)
 {
     Addresses places;
     Address chosen;
     resolve_site_proxy(proxy, &places);
     AUTO_CLOSE int fd = connect_to_any(&places, proxy->where.port, &chosen);
-    if (fd < 0) {
+    if (fd < 0)
         buf_format(why, "cannot reach the site proxy: %s",
                    places.count ? strerror(errno) : "its name does not resolve");
-        return DIAL_FAILED;
+    else if (target && !(proxy->is_socks ? socks_open_tunnel(fd, proxy, target, now_ms() + LAST_ATTEMPT_MS, why)
+                                         : open_tunnel(fd, proxy, target, why)))
+        return -1;
+    return take_fd(&fd);
+}
+
+static int connect_by_proxy_to_any(const SiteProxy *proxy, const Addresses *choices, uint16_t port, Buf *why)
+{
+    int fd = -1;
+    for (size_t i = 0; i < choices->count && fd < 0; i++) {
+        const Target choice = target_at(choices->items[i], port);
+        buf_free(why);
+        fd = connect_by_proxy(proxy, &choice, why);
     }
-    if (!plain_http && !open_tunnel(fd, proxy, &flow->target, why))
+    return fd;
+}
+
+static Dial dial_by_proxy(Flow *flow, const SiteProxy *proxy, const Addresses *choices, bool plain_http, Buf *why)
+{
+    plain_http &= !proxy->is_socks;
+    flow->server = proxy->wants_addresses && choices->count
+                       ? connect_by_proxy_to_any(proxy, choices, flow->target.port, why)
+                       : connect_by_proxy(proxy, plain_http ? NULL : &flow->target, why);
+    if (flow->server < 0)
         return DIAL_FAILED;
-    flow->server = take_fd(&fd);
     flow->plain_proxy = plain_http ? proxy : NULL;
     /* A proxy's error page may quote our request, so the proxy's password is blanked out of the response. */
     flow->down.secret = plain_http ? proxy->credentials : NULL;
@@ -200,7 +224,7 @@ static Dial try_dial(Flow *flow, bool plain_http, Buf *why)
     } else {
         choose_for_dialled(target, &choices);
     }
-    return proxy ? dial_by_proxy(flow, proxy, plain_http, why) : dial_directly(flow, &choices, why);
+    return proxy ? dial_by_proxy(flow, proxy, &choices, plain_http, why) : dial_directly(flow, &choices, why);
 }
 
 Dial dial(Flow *flow, bool plain_http, Buf *why)

@@ -6,9 +6,9 @@
 typedef enum { DIAL_DONE, DIAL_REFUSED, DIAL_FAILED } Dial;
 
 /*
- * With `plain_http`, a site proxy is sent ordinary requests instead of CONNECT, which most proxies refuse for port 80.
- * Refusals and failures are logged. A refusal leaves its decision in the flow, and a failure leaves its reason in
- * `why`.
+ * With `plain_http`, an HTTP site proxy is sent ordinary requests instead of CONNECT, which most proxies refuse for
+ * port 80. Refusals and failures are logged. A refusal leaves its decision in the flow, and a failure leaves its reason
+ * in `why`.
  */
 Dial dial(Flow *flow, bool plain_http, Buf *why);
 

@@ -7,7 +7,7 @@
 
 #define TUNNEL_OPEN "HTTP/1.1 200 Connection established\r\n\r\n"
 
-enum { SOCKS_REPLY_SIZE = 10, SOCKS_IPV4 = 1 };
+enum { SOCKS_REPLY_SIZE = 10 };
 
 static Dial dial_tunnel(Flow *flow, const Target *wanted, Buf *why)
 {

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-enum { TYPE_IPV4 = 1, TYPE_NAME = 3, TYPE_IPV6 = 4 };
-
 Parse socks_parse_greeting(const void *bytes, size_t size, SocksMessage *message)
 {
     Reader in = reader_of(bytes, size);
@@ -23,14 +21,14 @@ Parse socks_parse_request(const void *bytes, size_t size, SocksMessage *message)
     const uint8_t version = get_u8(&in), command = get_u8(&in), reserved = get_u8(&in), type = get_u8(&in);
     if (in.failed)
         return PARSE_MORE;
-    if (version != SOCKS_VERSION || reserved || (type != TYPE_IPV4 && type != TYPE_NAME && type != TYPE_IPV6))
+    if (version != SOCKS_VERSION || reserved || (type != SOCKS_IPV4 && type != SOCKS_NAME && type != SOCKS_IPV6))
         return PARSE_BAD;
-    const Reader host = type == TYPE_NAME ? get_part8(&in) : get_part(&in, type == TYPE_IPV4 ? 4 : sizeof(Address));
+    const Reader host = type == SOCKS_NAME ? get_part8(&in) : get_part(&in, type == SOCKS_IPV4 ? 4 : sizeof(Address));
     const uint16_t port = get_u16(&in);
     if (in.failed)
         return PARSE_MORE;
     *message = (SocksMessage){.size = size - in.left, .command = command, .target.port = port};
-    if (type != TYPE_NAME)
+    if (type != SOCKS_NAME)
         message->target = target_at(address_of_bytes(host.next, host.left), port);
     else if (!target_set_host(&message->target, (const char *)host.next, host.left))
         return PARSE_BAD;

@@ -199,6 +199,27 @@ static void conclude(const Route *route, Transfer *transfer, CURLcode result)
     }
 }
 
+static bool is_unresolved(CURL *handle, CURLcode result)
+{
+#if CURL_AT_LEAST_VERSION(7, 73, 0)
+    long cause = 0;
+    if (result == CURLE_PROXY && curl_easy_getinfo(handle, CURLINFO_PROXY_ERROR, &cause) == CURLE_OK)
+        return cause == CURLPX_RESOLVE_HOST;
+#endif
+    return handle && result == CURLE_COULDNT_RESOLVE_HOST;
+}
+
+/* Behind a SOCKS proxy the host often has no DNS. A name that it cannot resolve is left to the proxy, as in the gate.
+ */
+static CURLcode perform(CURL *handle, const Route *route)
+{
+    const CURLcode result = curl_easy_perform(handle);
+    if (!is_unresolved(handle, result) || strncasecmp(route->proxy, "socks5:", strlen("socks5:")) != 0)
+        return result;
+    AUTO_FREE char *by_name = format("socks5h%s", strchr(route->proxy, ':'));
+    return SET(PROXY, by_name) ? curl_easy_perform(handle) : result;
+}
+
 Outcome forward(const Route *route, const Secret *secret, const Request *request, int client)
 {
     Transfer transfer = {.secret = secret, .request = request, .client = client};
@@ -206,7 +227,7 @@ Outcome forward(const Route *route, const Secret *secret, const Request *request
     struct curl_slist *headers = make_headers(route, secret, request);
     buf_text(&transfer.held, "");
     const bool is_set = handle && headers && set_options(handle, route, &transfer) && SET(HTTPHEADER, headers);
-    conclude(route, &transfer, is_set ? curl_easy_perform(handle) : CURLE_FAILED_INIT);
+    conclude(route, &transfer, is_set ? perform(handle, route) : CURLE_FAILED_INIT);
     if (handle)
         keep_handle(handle);
     curl_slist_free_all(headers);

@@ -147,8 +147,8 @@ proxied() {
     start_proxy other:password
     https_proxy=$PROXY_URL fails_inside curl: curl -sS https://far.test/
     (($(logged '.reason == "the site proxy answered 407"') == 1))
-    user_config "NETWORK_UPSTREAM_PROXY = ${PROXY_URL/http/socks5}"
+    user_config "NETWORK_UPSTREAM_PROXY = ${PROXY_URL/http/socks4}"
     run -125 jail true
-    says sandbox.ini:1 'only an http:// proxy'
+    says sandbox.ini:1 'only an http://, socks5:// or socks5h:// proxy'
     never_says w0rd
 }

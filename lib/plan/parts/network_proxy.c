@@ -48,14 +48,14 @@ static const char *proxy_from_variable(const Survey *survey, const char *name, N
     return NULL;
 }
 
+/* As in curl, all_proxy serves a scheme that has no variable of its own. */
 static void use_environment(const Survey *survey, GateSettings *gate, Notices *notices)
 {
     const char *https = proxy_from_variable(survey, "https_proxy", notices),
                *http = proxy_from_variable(survey, "http_proxy", notices);
-    if (!https && !http)
-        https = proxy_from_variable(survey, "all_proxy", notices);
-    gate->https_proxy = https ? https : http ? http : "";
-    gate->http_proxy = http ? http : gate->https_proxy;
+    const char *all = https && http ? NULL : proxy_from_variable(survey, "all_proxy", notices);
+    gate->https_proxy = https ? https : all ? all : http ? http : "";
+    gate->http_proxy = http ? http : all ? all : gate->https_proxy;
 }
 
 /* URL [no_proxy=LIST] */
