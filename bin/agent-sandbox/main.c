@@ -88,6 +88,7 @@ int main(int argc, char **argv)
     if (options.worktree)
         options.input.project_dir = worktree_prepare(&options.input, options.worktree, options.dry_run);
     Request request = request_from(&options, status_fd);
+    request.invocation = (Strings){argv, (size_t)argc - options.input.command.count};
     request.inspect = helper_start("inspect");
     request.scrub = helper_start("env-scrub");
     const Policy *policy = policy_load(&options.input);

@@ -2,9 +2,11 @@
 
 #include <string.h>
 
+#include "agent/resume.h"
 #include "agent/sandbox_rules.h"
 #include "base/environment.h"
 #include "base/path.h"
+#include "credential/route.h"
 #include "state/places.h"
 
 bool agent_state_holds(const Agent *agent, const char *path)
@@ -66,9 +68,24 @@ static void add_url_arguments(Strings *words, const Agent *agent, const Strings 
     strings_add_all(words, filled.items);
 }
 
-static void add_arguments(Strings *words, const Policy *policy, const Agent *agent, const Strings *env)
+static bool has_stand_in(const Entries *names, const Strings *env)
 {
-    add_url_arguments(words, agent, env);
+    FOR_EACH (name, names)
+        if (env_get(env, name->text) && starts_with(env_get(env, name->text), STAND_IN_MARK))
+            return true;
+    return false;
+}
+
+/* Whether it would send its login to the key broker, which takes only the stand-in. */
+static bool passes_over_key(const Agent *agent, char *const *arguments, const Strings *env)
+{
+    const Entries *batch_keys = &agent->values[KEY_AGENT_BATCH_KEYS];
+    return batch_keys->count && has_stand_in(&agent->values[KEY_AGENT_KEYS], env) &&
+           (!has_stand_in(batch_keys, env) || agent_is_interactive(agent, arguments));
+}
+
+static void add_arguments(Strings *words, const Policy *policy, const Agent *agent)
+{
     FOR_EACH (argument, &agent->values[KEY_AGENT_ARGUMENTS])
         strings_add(words, argument->text);
     if (!policy_bool(policy, KEY_NESTED_SANDBOXES))
@@ -76,7 +93,7 @@ static void add_arguments(Strings *words, const Policy *policy, const Agent *age
             strings_add(words, argument->text);
 }
 
-Command agent_command(const Policy *policy, char *const *words, const Strings *env, const char *run_dir)
+Command agent_command(const Policy *policy, char *const *words, const Strings *env, const char *run_dir, bool has_login)
 {
     const Agent *agent = policy_agent_for(policy, words[0]);
     const bool takes_ours =
@@ -84,8 +101,10 @@ Command agent_command(const Policy *policy, char *const *words, const Strings *e
     AUTO_STRINGS Strings ours = {0};
     if (equal(path_name(words[0]), "tmux"))
         STRINGS_ADD(&ours, "-f", JAIL_TMUX_CONF);
+    if (takes_ours && !(has_login && passes_over_key(agent, words + 1, env)))
+        add_url_arguments(&ours, agent, env);
     if (takes_ours)
-        add_arguments(&ours, policy, agent, env);
+        add_arguments(&ours, policy, agent);
     Command command = {.added = ours.count};
     strings_add(&command.words, *words++);
     FOR_EACH (word, &ours)

@@ -16,10 +16,14 @@ Strings inner_sandbox_files(const Policy *policy, const Agent *agent);
 /* The NAME of an entry NAME=LINE of AGENT_FILES. Dies if it could leave its directory. The caller frees. */
 char *agent_file_name(const Entry *line);
 
+/* An agent that has logged out may leave "{}" in its login file. */
+#define LOGIN_SIZE_MIN ((off_t)sizeof "{}\n")
+
 typedef struct {
     Strings words;
     size_t added; /* that many words after the first are ours; all others are the user's */
 } Command;
 
 /* The command with what its agent's profile, or a nested tmux, needs put in. `run_dir` is as the jail sees it. */
-Command agent_command(const Policy *policy, char *const *words, const Strings *env, const char *run_dir);
+Command agent_command(const Policy *policy, char *const *words, const Strings *env, const char *run_dir,
+                      bool has_login);

@@ -52,6 +52,12 @@ static bool add_lasting_options(Strings *out, const Agent *agent, char *const *w
     return true;
 }
 
+bool agent_is_interactive(const Agent *agent, char *const *arguments)
+{
+    AUTO_STRINGS Strings unused = {0};
+    return add_lasting_options(&unused, agent, arguments);
+}
+
 Strings agent_resume_command(const Policy *policy, const Strings *command)
 {
     Strings words = {0};

@@ -8,3 +8,6 @@
  * is not an agent's interactive session, or if the session cannot be resumed. The caller frees.
  */
 Strings agent_resume_command(const Policy *policy, const Strings *command);
+
+/* Whether those arguments, which end with NULL, start an interactive session. */
+bool agent_is_interactive(const Agent *agent, char *const *arguments);

@@ -225,6 +225,17 @@ char *strings_join(const Strings *list, const char *separator)
     return buf_take(&out);
 }
 
+char *shell_words(const Strings *words)
+{
+    static const char plain[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_./@%+=:,-";
+    AUTO_STRINGS Strings quoted = {0};
+    FOR_EACH (word, words) {
+        AUTO_FREE char *inner = replaced(*word, "'", "'\\''");
+        strings_take(&quoted, format(**word && !(*word)[strspn(*word, plain)] ? "%s" : "'%s'", inner));
+    }
+    return strings_join(&quoted, " ");
+}
+
 Strings split(const char *text, const char *separators)
 {
     Strings pieces = {0};

@@ -55,6 +55,8 @@ void strings_sort(Strings *list);
 bool sorted_have(const Strings *sorted, const char *text);
 void strings_add_once(Strings *list, const char *text);
 char *strings_join(const Strings *list, const char *separator);
+/* The words as one line for a shell, quoted where they need it. */
+char *shell_words(const Strings *words);
 /* Empty pieces are dropped. A NULL text has none. */
 Strings split(const char *text, const char *separators);
 void strings_free(Strings *list);

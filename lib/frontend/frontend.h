@@ -11,6 +11,8 @@ void plan_remember(const Plan *plan);
 
 /* launch_spec.c. It shares memory with the Plan, and has no draft. */
 LaunchSpec launch_spec_of(const Plan *plan);
+/* resume.c */
+ResumeSpec resume_spec_of(const Plan *plan);
 /* log_spec.c */
 LogSpec log_spec_of(const Plan *plan);
 

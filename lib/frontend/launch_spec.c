@@ -157,6 +157,7 @@ LaunchSpec launch_spec_of(const Plan *plan)
                        .guard = plan->guard,
                        .git = plan->git,
                        .log = log_spec_of(plan),
+                       .resume = resume_spec_of(plan),
                        .bus_proxy = survey->system.bus_proxy};
     add_jail(plan, &spec);
     add_kept(survey, &spec);

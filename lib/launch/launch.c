@@ -21,6 +21,7 @@ static const struct {
     Step *prepare, *start, *finish;
     bool repeats; /* its steps are taken again for each attempt to build the jail */
 } features[] = {
+    {"how to resume", .finish = resume_finish},
     {"changes", .start = changes_start, .finish = changes_finish},
     {"the guard's question", .finish = autorun_ask},
     {"draft", .prepare = draft_prepare, .finish = draft_finish},

@@ -150,6 +150,8 @@ static void code_jail(Codec *codec, LaunchSpec *spec)
     code_strings(codec, &spec->own_env);
     code_buf(codec, &spec->sandbox_info);
     code_text(codec, &spec->note);
+    code_text(codec, &spec->resume.start);
+    code_text(codec, &spec->resume.command);
     code_text(codec, &spec->farm_dir);
     CODE_LIST(codec, &spec->stubs);
     FOR_EACH (stub, &spec->stubs) {

@@ -47,6 +47,12 @@ typedef struct {
     int socket;      /* through this */
 } DraftSpec;
 
+/* The command line that resumes the agent, as two texts for a shell. Both are NULL if there is none. */
+typedef struct {
+    const char *start; /* our name and options, but for --draft */
+    const char *command;
+} ResumeSpec;
+
 /* The project's secrets, which the launcher follows while the jail runs. */
 typedef struct {
     const char *top; /* the work tree, or else the project */
@@ -91,6 +97,7 @@ typedef struct {
     GitPlan git;
     LogSpec log;
     DraftSpec draft;
+    ResumeSpec resume;
     Limit limits[LIMIT_COUNT];
     Strings scratch_dirs;           /* on the host; they count toward the disk limit */
     const char *bus_proxy, *busctl; /* programs, or NULL */

@@ -102,6 +102,9 @@ void changes_finish(Launch *launch);
 void draft_prepare(Launch *launch);
 void draft_finish(Launch *launch);
 
+/* resume.c */
+void resume_finish(Launch *launch);
+
 /* autorun.c */
 void autorun_prepare(Launch *launch);
 void autorun_start(Launch *launch);

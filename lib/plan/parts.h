@@ -46,6 +46,8 @@ void assign_configured(const Assigner *to, KeyId key, const Entry *entry, const 
 void set_policy_variables(const Assigner *to);
 void set_tool_variables(const Assigner *to);
 void set_agent_variables(const Assigner *to);
+void set_browser_variables(const Policy *policy, Environment *env);
+void set_system_file_variables(const Assigner *to);
 void set_proxy_variables(const Policy *policy, const NetworkPlan *network, Environment *env, Notices *notices);
 PortPairs plan_logins(const Policy *policy, const Survey *survey, const NetworkPlan *network, const Environment *env,
                       Notices *notices);
@@ -90,12 +92,20 @@ void close_filtered_masks(const Survey *survey, Rules *rules);
 /* Whether git tracks a path without symlinks. */
 Tracking tracking_of(const Survey *survey, const char *path);
 /* These add what we provide. */
-void add_name_services(const Policy *policy, const Survey *survey, NetworkMode network, Rules *rules);
+void add_name_services(const Policy *policy, const Survey *survey, NetworkMode network, Rules *rules, Notices *notices);
+void add_host_names(const Survey *survey, NetworkMode network, Rules *rules, Notices *notices);
+void add_owner_checked_files(const Survey *survey, Rules *rules);
 void add_seeds(const Policy *policy, const Survey *survey, Rules *rules);
 void add_devices(const Policy *policy, const Survey *survey, NetworkMode network, Rules *rules, Notices *notices);
 void add_mail_block(const Survey *survey, Rules *rules);
 void add_agent_files(const Policy *policy, const Survey *survey, const char *note, Rules *rules, Notices *notices);
-void add_instructions(const Policy *policy, const Survey *survey, const Agent *agent, const char *note, Rules *rules);
+void add_instructions(const Policy *policy, const Survey *survey, const Agent *agent, const char *note, Rules *rules,
+                      Notices *notices);
+/* Replaces a host file by its `content` and then `added`, only where the rules so far show that file. */
+void cover_if_shown(Rules *rules, const char *path, const char *content, const char *added, const char *why);
+/* For an entry of a directory that one of ours replaces: gives it the access that it would have had. */
+void show_replaced_entry(const Policy *policy, const Survey *survey, const char *path, RuleKind kind, const char *why,
+                         Rules *rules);
 void add_our_programs(const Survey *survey, const Extras *extras, Rules *rules);
 
 /* Phase 6, the view. host_paths.c builds it for a back end that cannot remap paths. */
@@ -110,6 +120,7 @@ void check_uses(const Policy *policy, const Survey *survey, const View *view);
 void check_renames(const Policy *policy, const Survey *survey, const View *view, Notices *notices);
 void tell_of_secrets(const Policy *policy, const Survey *survey, const View *view, Notices *notices);
 void tell_of_tools(const Policy *policy, const Survey *survey, const View *view, Notices *notices);
+void check_system_files(const Survey *survey, const View *view, Notices *notices);
 void warn_of_unfiltered(const Survey *survey, const View *view, Notices *notices);
 
 /* Phase 8, what follows from the view. */

@@ -14,6 +14,7 @@ static const Policy *enforced_policy(const Policy *asked, const Survey *survey, 
 static void set_variables(const Assigner *to, const NetworkPlan *network)
 {
     set_tool_variables(to);
+    set_browser_variables(to->policy, to->env);
     set_policy_variables(to);
     set_agent_variables(to);
     set_proxy_variables(to->policy, network, to->env, to->notices);
@@ -49,7 +50,7 @@ static Rules all_rules(const Policy *policy, const Survey *survey, NetworkMode n
 {
     Rules rules = access_rules(policy, survey, notices);
     add_seeds(policy, survey, &rules);
-    add_name_services(policy, survey, network, &rules);
+    add_name_services(policy, survey, network, &rules, notices);
     add_devices(policy, survey, network, &rules, notices);
     if (extras->blocks_mail)
         add_mail_block(survey, &rules);
@@ -71,6 +72,7 @@ static void check_view(const Policy *policy, const Survey *survey, const View *v
     check_renames(policy, survey, view, notices);
     warn_of_unfiltered(survey, view, notices);
     tell_of_tools(policy, survey, view, notices);
+    check_system_files(survey, view, notices);
     tell_of_secrets(policy, survey, view, notices);
 }
 
@@ -81,6 +83,7 @@ static void set_last_variables(const Assigner *to, const View *view)
         set_host_path_variables(to->policy, to->survey, view, to->env);
     FOR_EACH (entry, &to->survey->request.inside_env)
         assign(to, KEY_SANDBOX_ENV, entry, entry->text);
+    set_system_file_variables(to);
 }
 
 static Notices first_notices(const Policy *policy, const Survey *survey)

@@ -6,7 +6,9 @@ void sandbox_info_encode(const Plan *plan, Buf *out)
 {
     static const KeyId told[] = {VARIABLE_RULE_KEYS,       KEY_NESTED_SANDBOXES,    KEY_AGENT_COMMANDS,
                                  KEY_AGENT_STATE,          KEY_AGENT_ARGUMENTS,     KEY_AGENT_FLAT_ARGUMENTS,
-                                 KEY_AGENT_PLAIN_COMMANDS, KEY_AGENT_URL_ARGUMENTS, KEY_AGENT_SANDBOX};
+                                 KEY_AGENT_PLAIN_COMMANDS, KEY_AGENT_URL_ARGUMENTS, KEY_AGENT_SANDBOX,
+                                 KEY_AGENT_BATCH_KEYS,     KEY_AGENT_KEYS,          KEY_AGENT_LOGIN_FILES,
+                                 KEY_AGENT_OPTIONS};
     Policy policy = *plan->policy;
     policy.user.home = plan->survey->places.home;
     put_u32(out, SANDBOX_INFO_FORMAT);

@@ -27,9 +27,10 @@ static void look_up_drop_in(const Survey *survey, const Agent *agent, const char
 static void read_instructions(Survey *survey, const Policy *policy, const Agent *agent)
 {
     FOR_EACH (file, &agent->values[KEY_AGENT_NOTE_FILE]) {
-        AUTO_FREE char *text =
-            agent_shares(policy, agent, file->text) ? read_unplanted(&survey->paths, file->text) : NULL;
-        if (text && text[strspn(text, " \t\r\n")])
+        if (!agent_shares(policy, agent, file->text) || !path_own_type(&survey->paths, file->text))
+            continue;
+        AUTO_FREE char *text = read_unplanted(&survey->paths, file->text);
+        if (!text || text[strspn(text, " \t\r\n")])
             PUSH(&survey->agents.instructions, (NewFile){file->text, take_pointer(&text)});
     }
 }

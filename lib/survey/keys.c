@@ -73,8 +73,9 @@ static void add_source(Survey *survey, const Policy *policy, const Credential *c
     if (!*source.key)
         find_command(survey, &source);
     AUTO_FREE char *tag = random_hex(16);
+    /* claude asks about each new key, which it knows by the last 20 characters, so those stay the same. */
     if (*source.key || source.command.count)
-        source.stand_in = format(STAND_IN_MARK "%s", tag);
+        source.stand_in = format(STAND_IN_MARK "%s-in-place-of-your-key", tag);
     PUSH(&survey->keys.sources, source);
 }
 

@@ -51,9 +51,10 @@ typedef struct {
     const char *pattern;
 } Search;
 
-/* The entries of AGENT_AUTORUN that use the placeholder, such as a project's memory. */
-static void report_changes(const Search *search, const char *placeholder, const char *name)
+/* The entries of AGENT_AUTORUN that use the placeholder, such as a project's memory. Gives whether there is one. */
+static bool report_changes(const Search *search, const char *placeholder, const char *name)
 {
+    bool is_reported = false;
     FOR_EACH (entry, &search->data->agent->values[KEY_AGENT_AUTORUN]) {
         Guarded file;
         if (!strstr(entry->text, placeholder) || !guarded_parse(entry->text, &file) || file.kind != GUARDED_REPORT)
@@ -62,7 +63,9 @@ static void report_changes(const Search *search, const char *placeholder, const 
         AUTO_FREE char *path = pattern && *pattern == '/' ? replaced(pattern, placeholder, name) : NULL;
         if (path)
             add_autorun(search->survey, (Guarded){.path = path, .kind = GUARDED_REPORT}, entry->origin);
+        is_reported |= path != NULL;
     }
+    return is_reported;
 }
 
 static void share(const Search *search, const char *dir)
@@ -132,14 +135,29 @@ static void share_marked(const Search *search, const char *dir)
     }
 }
 
+static void find_existing(const Search *search)
+{
+    const PathMap *paths = &search->survey->paths;
+    FOR_EACH (name, &path_ask(paths, PATH_NAMES, search->data->dir.text)->found) {
+        AUTO_FREE char *path = path_join(search->data->dir.text, *name);
+        if (**name == '.')
+            continue;
+        strings_add(&search->data->existing, path);
+        view_look_up(paths, path);
+        search->data->existing_are_reported = report_changes(search, "{existing}", *name);
+    }
+}
+
 void survey_project_data(Survey *survey, const Policy *policy, const Agent *agent, const Entry *entry)
 {
     const char *pattern = entry->text;
     AUTO_FREE char *above = path_parent(pattern);
     const bool marked = equal(path_name(above), "{slug}");
-    const bool named = strstr(path_name(pattern), "{dashes}") || strstr(path_name(pattern), "{flat}");
+    const bool existing = equal(path_name(pattern), "{existing}");
+    const bool named = existing || strstr(path_name(pattern), "{dashes}") || strstr(path_name(pattern), "{flat}");
     if (!marked && !named && strchr(path_name(pattern), '{'))
-        die("%s: end the path with {dashes}, {flat} or {slug}/MARKER, or with no braces", origin_text(entry->origin));
+        die("%s: end the path with {dashes}, {flat}, {existing} or {slug}/MARKER, or with no braces",
+            origin_text(entry->origin));
     const char *parent = marked ? path_parent(above) : xstrdup(named ? above : pattern);
     view_look_up(&survey->paths, parent);
     PUSH(&survey->agents.project_data, (ProjectData){.agent = agent, .dir = {parent, entry->origin}});
@@ -147,6 +165,10 @@ void survey_project_data(Survey *survey, const Policy *policy, const Agent *agen
         return;
     const Search search = {survey, policy, &survey->agents.project_data.items[survey->agents.project_data.count - 1],
                            pattern};
+    if (existing) {
+        find_existing(&search);
+        return;
+    }
     (marked ? share_marked : share_named)(&search, policy->project);
     /* A job's directory is chosen by a jail, so it does not count. */
     if (survey->request.env_is_ours && path_beneath(survey->request.dir, policy->project))

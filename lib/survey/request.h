@@ -12,7 +12,8 @@ typedef struct {
 
 /* All of it is data for the inside of the jail, and may be hostile unless `env_is_ours`. */
 typedef struct {
-    Strings command; /* empty for COMMAND, else the user's shell */
+    Strings command;    /* empty for COMMAND, else the user's shell */
+    Strings invocation; /* the words before the command on a person's command line; else empty */
     const char *dir; /* where it starts; NULL for the current directory if that is in the project, else the project */
     Strings env;     /* before scrubbing */
     Entries inside_env;     /* NAME=VALUE, set last, so that nothing outside goes by them */

@@ -62,6 +62,8 @@ void survey_project_data(Survey *survey, const Policy *policy, const Agent *agen
 void survey_accounts(Survey *survey, const Policy *policy);
 void survey_devices(Survey *survey, const Policy *policy);
 void survey_system(Survey *survey, const Policy *policy);
+void survey_host_name(Survey *survey);
+void survey_owners(Survey *survey, const Policy *policy);
 void survey_slurm(Survey *survey, const Policy *policy);
 
 /* The lines of share/stubs/HELPER.names. */

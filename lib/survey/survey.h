@@ -73,12 +73,22 @@ typedef struct {
     const Agent *agent;
     Entry dir;
     Strings shared;
-    LIST(NewFile) markers; /* files that say which directory an entry belongs to */
+    Strings existing;           /* for {existing}; each may be a link or a file */
+    bool existing_are_reported; /* and so may be written */
+    LIST(NewFile) markers;      /* files that say which directory an entry belongs to */
 } ProjectData;
+
+/* An entry of AGENT_SYSTEM_FILES that exists. */
+typedef struct {
+    const Agent *agent;
+    const char *path;
+    Strings roots; /* what root owns of it, of the paths that it names, and of the way to each */
+} SystemFile;
 
 typedef struct {
     LIST(ProjectData) project_data;
-    LIST(NewFile) instructions; /* each AGENT_NOTE_FILE that has any text */
+    LIST(SystemFile) system_files;
+    LIST(NewFile) instructions; /* each AGENT_NOTE_FILE that has any text; or NULL, if it could not be read */
     const char *note_template, *tmux_conf;
     bool has_tmux, has_git;
     InnerSandbox sandbox; /* of the agent that is the command */
@@ -117,9 +127,18 @@ typedef struct {
     LIST(ToolFile) files;
 } ToolSurvey;
 
+/* All empty if the host's name does not resolve. */
+typedef struct {
+    Strings forward, reverse; /* its canonical name; the names of its address */
+    bool is_localhost;        /* that address is 127.0.0.1 */
+    const char *hosts_file;   /* the text of /etc/hosts, if that lacks the name */
+} HostNames;
+
 typedef struct {
     const char *host_name;
-    const char *passwd, *group; /* for the jail; NULL if the host's will do */
+    HostNames host_names;
+    LIST(NewFile) owner_checked; /* root's files of OWNER_CHECKED_FILES */
+    const char *passwd, *group;  /* for the jail; NULL if the host's will do */
     const char *nsswitch;
     const char *profile;    /* the text of LOGIN_PROFILE, if it sets PATH and can be replaced */
     Strings account_files;  /* others that name users */

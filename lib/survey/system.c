@@ -83,6 +83,8 @@ void survey_system(Survey *survey, const Policy *policy)
     AUTO_FREE char *session = session_dir(policy->user.uid);
     view_look_up(&survey->paths, session);
     survey->system.host_name = host_name();
+    survey_host_name(survey);
+    survey_owners(survey, policy);
     read_login_profile(survey);
     if (policy_choice(policy, KEY_NETWORK_MAIL_BLOCK) != MAIL_OFF)
         survey_mail(survey);

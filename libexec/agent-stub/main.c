@@ -69,6 +69,15 @@ static void require_limits(const SandboxInfo *info, const Agent *agent, const St
                  inner_sandbox_advice(info->policy, agent));
 }
 
+static bool has_login(const Agent *agent)
+{
+    struct stat info;
+    FOR_EACH (file, &agent->values[KEY_AGENT_LOGIN_FILES])
+        if (stat(file->text, &info) == 0 && info.st_size >= LOGIN_SIZE_MIN)
+            return true;
+    return false;
+}
+
 int main(int argc, char **argv)
 {
     const char *name = argc ? path_name(argv[0]) : "agent-stub";
@@ -86,6 +95,6 @@ int main(int argc, char **argv)
         require_limits(&info, agent, &(Strings){argv, (size_t)argc});
     const Strings env = env_current();
     AUTO_FREE char *run_dir = jail_file("");
-    execv(real, agent_command(policy, argv, &env, run_dir).words.items);
+    execv(real, agent_command(policy, argv, &env, run_dir, agent && has_login(agent)).words.items);
     die_with(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, "cannot run %s: %s", real, strerror(errno));
 }

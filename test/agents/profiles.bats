@@ -332,8 +332,8 @@ log_everyone_in() {
 }
 
 @test "a profile's default does not replace the user's variable" {
-    OAUTH_CALLBACK_PORT=5000 run -0 with_agent gemini 'echo $OAUTH_CALLBACK_PORT $SANDBOX'
-    [[ $output == '5000 bwrap' ]]
+    OAUTH_CALLBACK_PORT=5000 run -0 with_agent gemini 'echo $OAUTH_CALLBACK_PORT $GEMINI_SANDBOX'
+    [[ $output == '5000 false' ]]
 }
 
 ## tmux

@@ -3,7 +3,7 @@
 
 #include "plan/parts.h"
 
-#define BY_GATE "the gate resolves names"
+#define GATE_RESOLVER "nameserver 127.0.0.1\nsearch .\noptions timeout:15 attempts:1\n"
 
 void add_accounts(const Policy *policy, const Survey *survey, Rules *rules, Notices *notices)
 {
@@ -55,15 +55,6 @@ static void add_nsswitch(const char *text, bool hides_accounts, bool filters_nam
         add_file(rules, "/etc/nsswitch.conf", out.data, "name services");
 }
 
-/* The gate judges connections by name, so the jail must not resolve one by itself. The gate reads the host's hosts. */
-static void add_gate_resolver(const char *name, Rules *rules)
-{
-    AUTO_FREE char *hosts = format("127.0.0.1 localhost\n::1 localhost ip6-localhost ip6-loopback\n127.0.0.1 %s %.*s\n",
-                                   name, (int)strcspn(name, "."), name);
-    add_file(rules, "/etc/hosts", hosts, BY_GATE);
-    add_file(rules, "/etc/resolv.conf", "nameserver 127.0.0.1\nsearch .\noptions timeout:15 attempts:1\n", BY_GATE);
-}
-
 /* resolv.conf is often a link into /run, which the jail does not see. */
 static void add_host_resolver(Rules *rules)
 {
@@ -72,14 +63,12 @@ static void add_host_resolver(Rules *rules)
         add_path(rules, RULE_READ, "/etc/resolv.conf", "the host's resolver");
 }
 
-void add_name_services(const Policy *policy, const Survey *survey, NetworkMode network, Rules *rules)
+void add_name_services(const Policy *policy, const Survey *survey, NetworkMode network, Rules *rules, Notices *notices)
 {
-    const JobContext *job = survey->request.job;
     add_nsswitch(survey->system.nsswitch, policy_bool(policy, KEY_FILTER_PASSWD), network != NETWORK_OPEN, rules);
     if (network == NETWORK_FILTERED)
-        add_gate_resolver(survey->system.host_name, rules);
+        add_file(rules, "/etc/resolv.conf", GATE_RESOLVER, "the gate resolves names");
     if (network == NETWORK_OPEN)
         add_host_resolver(rules);
-    if (job && job->hosts)
-        add_file(rules, "/etc/hosts", job->hosts, "the job's nodes");
+    add_host_names(survey, network, rules, notices);
 }

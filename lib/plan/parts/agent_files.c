@@ -6,6 +6,7 @@
 #include "state/places.h"
 
 typedef struct {
+    const Policy *policy;
     const Survey *survey;
     const char *note;
     Rules *rules;
@@ -45,17 +46,29 @@ static bool has_line_for(const Entries *lines, const char *entry)
     return false;
 }
 
-/* These grants are automatic, so the rule engine drops them beneath any block. */
+/* The grant is automatic, so the rule engine drops it beneath any block, and behind a link that a jail made. */
+void show_replaced_entry(const Policy *policy, const Survey *survey, const char *path, RuleKind kind, const char *why,
+                         Rules *rules)
+{
+    AUTO_FREE char *real = resolve_path(rules->paths, path);
+    if (within_any(real, &survey->writable))
+        add_path(rules, path_own_type(rules->paths, path) == S_IFLNK ? RULE_READ : kind, path, why);
+    else if (policy_uses_own_setup(policy) && !path_within(survey->places.home, real) &&
+             !path_within(survey->places.account_home, real))
+        add_path(rules, RULE_READ, path, why);
+}
+
 static void show_users_entries(const Writer *writer, const Agent *agent, const char *dir)
 {
     const PathMap *paths = writer->rules->paths;
     FOR_EACH (name, &path_ask(paths, PATH_NAMES, dir)->found) {
         AUTO_FREE char *path = path_join(dir, *name);
-        if (path_own_type(paths, path) == S_IFLNK)
+        AUTO_RESOLVED Resolved found = resolve(paths, path);
+        if (planted_link(paths, &found))
             notice(writer->notices, "%s is left out, as a jail could have made that link; put a copy in its place",
                    path);
         else if (!has_line_for(&agent->values[KEY_AGENT_DROP_IN_FILES], *name))
-            add_path(writer->rules, RULE_READ, path, "AGENT_DROP_IN");
+            show_replaced_entry(writer->policy, writer->survey, path, RULE_READ, "AGENT_DROP_IN", writer->rules);
     }
 }
 
@@ -72,6 +85,9 @@ static bool is_hidden(const Rules *rules, const char *path)
 static bool replace_drop_in(const Writer *writer, const Agent *agent, const Entry *dir)
 {
     Rules *rules = writer->rules;
+    /* Ours could only hide the user's there. */
+    if (!writer->survey->backend->can_remap)
+        return false;
     AUTO_RESOLVED Resolved found = resolve(rules->paths, dir->text);
     if (planted_link(rules->paths, &found) || (!found.problem && !S_ISDIR(found.info.st_mode))) {
         notice(writer->notices, "%s gets no note about the jail, as %s is a link or a file; make it a directory",
@@ -90,8 +106,9 @@ static bool replace_drop_in(const Writer *writer, const Agent *agent, const Entr
     return true;
 }
 
-static void add_profile_files(const Writer *writer, const Policy *policy, const Agent *agent)
+static void add_profile_files(const Writer *writer, const Agent *agent)
 {
+    const Policy *policy = writer->policy;
     AUTO_FREE char *own = format(JAIL_RUN_DIR "/agents/%s", agent->name);
     add_files(writer, &agent->values[KEY_AGENT_FILES], own);
     const bool fresh = !policy_bool(policy, KEY_SHARE_AGENT_LOGINS);
@@ -103,12 +120,13 @@ static void add_profile_files(const Writer *writer, const Policy *policy, const 
 void add_agent_files(const Policy *policy, const Survey *survey, const char *note, Rules *rules, Notices *notices)
 {
     add_file(rules, JAIL_TMUX_CONF, survey->agents.tmux_conf, "the settings of a nested tmux");
+    add_owner_checked_files(survey, rules);
     const size_t first = rules->list.count;
     FOR_EACH (agent, &policy->agents) {
         if (!agent->active)
             continue;
-        add_profile_files(&(Writer){survey, note, rules, notices}, policy, agent);
-        add_instructions(policy, survey, agent, note, rules);
+        add_profile_files(&(Writer){policy, survey, note, rules, notices}, agent);
+        add_instructions(policy, survey, agent, note, rules, notices);
     }
     mark_promise(rules, first, PROMISE_AGENT_STATE);
 }

@@ -54,7 +54,7 @@ static void replace_state(const Survey *survey, const Agent *agent, Rules *rules
  * host's entries for this project. A marker file names the project that owns an entry. It is read-only, so that a jail
  * cannot change the owner.
  */
-static void add_project_data(const Survey *survey, const ProjectData *data, Rules *rules)
+static void add_project_data(const Policy *policy, const Survey *survey, const ProjectData *data, Rules *rules)
 {
     const char *dir = data->dir.text;
     want_dir(rules, dir);
@@ -69,13 +69,16 @@ static void add_project_data(const Survey *survey, const ProjectData *data, Rule
         want_dir(rules, *shared);
         add_path(rules, RULE_WRITE, *shared, PROJECT_DATA);
     }
+    FOR_EACH (path, &data->existing)
+        show_replaced_entry(policy, survey, *path, data->existing_are_reported ? RULE_WRITE : RULE_READ,
+                            "AGENT_PER_PROJECT", rules);
     FOR_EACH (marker, &data->markers) {
         want_file(rules, marker->path, marker->content);
         add_path(rules, RULE_PROTECT, marker->path, PROJECT_DATA);
     }
 }
 
-static void share_state(const Survey *survey, const Agent *agent, Rules *rules)
+static void share_state(const Policy *policy, const Survey *survey, const Agent *agent, Rules *rules)
 {
     const Entries *values = agent->values;
     FOR_EACH (dir, &values[KEY_AGENT_STATE])
@@ -93,8 +96,8 @@ static void share_state(const Survey *survey, const Agent *agent, Rules *rules)
         add_entries(survey, rules, &(Entries){dir, 1}, KEY_AGENT_PRIVATE, RULE_SCRATCH);
     }
     FOR_EACH (data, &survey->agents.project_data)
-        if (data->agent == agent)
-            add_project_data(survey, data, rules);
+        if (data->agent == agent && survey->backend->can_remap)
+            add_project_data(policy, survey, data, rules);
     mark_promise(rules, first_inner, PROMISE_AGENT_STATE);
 }
 
@@ -120,6 +123,9 @@ void add_agent_state(const Policy *policy, const Survey *survey, Rules *rules)
         }
         check_within_state(agent);
         add_entries(survey, rules, &agent->values[KEY_AGENT_READONLY], KEY_AGENT_READONLY, RULE_READ);
-        (policy_bool(policy, KEY_SHARE_AGENT_LOGINS) ? share_state : replace_state)(survey, agent, rules);
+        if (policy_bool(policy, KEY_SHARE_AGENT_LOGINS))
+            share_state(policy, survey, agent, rules);
+        else
+            replace_state(survey, agent, rules);
     }
 }

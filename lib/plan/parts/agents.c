@@ -8,14 +8,21 @@
 bool agent_login_exists(const Policy *policy, const Survey *survey, const Entry *file)
 {
     AUTO_RESOLVED Resolved found = resolve(&survey->paths, file->text);
-    return policy_bool(policy, KEY_SHARE_AGENT_LOGINS) && !found.problem && found.info.st_size > (off_t)strlen("{}\n");
+    return policy_bool(policy, KEY_SHARE_AGENT_LOGINS) && !found.problem && found.info.st_size >= LOGIN_SIZE_MIN;
 }
 
-static bool has_credential(const Policy *policy, const Survey *survey, const Agent *agent, const Environment *env)
+static bool has_login(const Policy *policy, const Survey *survey, const Agent *agent)
 {
     FOR_EACH (file, &agent->values[KEY_AGENT_LOGIN_FILES])
         if (agent_login_exists(policy, survey, file))
             return true;
+    return false;
+}
+
+static bool has_credential(const Policy *policy, const Survey *survey, const Agent *agent, const Environment *env)
+{
+    if (has_login(policy, survey, agent))
+        return true;
     FOR_EACH (name, &agent->values[KEY_AGENT_KEYS]) {
         const char *value = environment_get(env, name->text);
         if (value && *value)
@@ -101,5 +108,7 @@ Command plan_command(const Policy *policy, const Survey *survey, const Environme
     if (!strchr(words->items[0], '/') || path_within(words->items[0], survey->inside.bin_dir))
         return (Command){.words = *words};
     AUTO_STRINGS Strings variables = environment_list(env);
-    return agent_command(policy, words->items, &variables, survey->inside.run_dir);
+    const Agent *agent = policy_agent_for(policy, words->items[0]);
+    return agent_command(policy, words->items, &variables, survey->inside.run_dir,
+                         agent && agent->active && has_login(policy, survey, agent));
 }

@@ -1,11 +1,14 @@
 /* The stubs on PATH, and our own programs inside the jail. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/path.h"
 #include "plan/parts.h"
 #include "state/places.h"
 
 #define LIBRARIES "agent-sandbox's libraries"
+/* Copies of the real xdg-open, which programs bring along, skip a $BROWSER that is named xdg-open. */
+#define OPENER "sandbox-open"
 
 static void add_stub(Stubs *stubs, const char *name, const char *helper)
 {
@@ -44,8 +47,28 @@ Extras plan_extras(const Policy *policy, const Survey *survey, const NetworkPlan
         add_stub(&extras.stubs, "git", "git-stub");
     add_stub(&extras.stubs, "sandbox-why", "why");
     add_stub(&extras.stubs, "sandbox-notify", "notify");
+    add_stubs(&extras.stubs, WORDS(OPENER, "xdg-open", "sensible-browser", "x-www-browser"), "open");
     extras.farm_dir = farm_dir(survey, &extras.stubs);
     return extras;
+}
+
+/* Whether the value works in a terminal, or asks for no browser at all. */
+static bool needs_no_desktop(const char *browser)
+{
+    AUTO_FREE char *program = xstrndup(browser, strcspn(browser, " :"));
+    return strings_have(WORDS("echo", "elinks", "false", "links", "lynx", "none", "true", "w3m", "www-browser"),
+                        path_name(program));
+}
+
+/* It comes before the variables that the user sets for the jail, so those win. */
+void set_browser_variables(const Policy *policy, Environment *env)
+{
+    static const char *const names[] = {"BROWSER", "GH_BROWSER", "R_BROWSER"};
+    for (size_t i = 0; i < COUNT(names); i++) {
+        const char *value = environment_get(env, names[i]);
+        if (value ? !needs_no_desktop(value) : i == 0 && !policy_bool(policy, KEY_CLEAR_ENV))
+            environment_set(env, names[i], OPENER);
+    }
 }
 
 /*

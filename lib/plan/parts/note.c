@@ -1,4 +1,5 @@
 /* The note that tells an agent where it is. */
+#include "base/path.h"
 #include "plan/parts.h"
 #include "state/places.h"
 
@@ -28,14 +29,6 @@ char *note_text(const Policy *policy, const Survey *survey)
     return replaced(text, "{hidden}", hidden);
 }
 
-/* The copy needs a mount point on the host. An empty file there changes nothing for the agent outside. */
-static void show_alone(const Policy *policy, const Agent *agent, const char *path, const char *text, Rules *rules)
-{
-    if (agent_shares(policy, agent, path))
-        want_file(rules, path, "");
-    add_file(rules, path, text, "the sandbox note");
-}
-
 static const NewFile *own_instructions(const Survey *survey, const Entries *files)
 {
     FOR_EACH (own, &survey->agents.instructions)
@@ -44,22 +37,36 @@ static const NewFile *own_instructions(const Survey *survey, const Entries *file
     return NULL;
 }
 
+/* A cover would hide text that we could not read, and in a project git would commit it. */
+static bool may_cover(const Survey *survey, const Agent *agent, const NewFile *file, Notices *notices)
+{
+    AUTO_FREE char *real = resolve_path(&survey->paths, file->path);
+    const bool is_work = path_own_type(&survey->paths, file->path) == S_IFLNK && path_within(real, survey->secrets.top);
+    if (!file->content || is_work)
+        notice(notices, "%s gets no note about the jail, as %s %s; put a copy in its place", agent->name, file->path,
+               is_work ? "is a link into the project" : "is unreadable, or a link that a jail could have made");
+    return file->content && !is_work;
+}
+
 /* An agent that takes no extra instructions is shown its own file with the note added. The file is not changed. */
-void add_instructions(const Policy *policy, const Survey *survey, const Agent *agent, const char *note, Rules *rules)
+void add_instructions(const Policy *policy, const Survey *survey, const Agent *agent, const char *note, Rules *rules,
+                      Notices *notices)
 {
     const Entries *files = &agent->values[KEY_AGENT_NOTE_FILE];
     if (!files->count)
         return;
-    const NewFile *own = own_instructions(survey, files);
     const char *usual = files->items[files->count - 1].text;
-    if (own) {
-        AUTO_FREE char *merged = format("%s\n\n%s", own->content, note);
-        add_file(rules, own->path, merged, "the user's instructions and the sandbox note");
-    } else if (path_own_type(rules->paths, usual) == S_IFLNK) {
-        /* A jail could have made the link, so it is followed only inside. */
-        AUTO_FREE char *text = format("%s\nThe user's own instructions are in %s. Read them first.\n", note, usual);
-        show_alone(policy, agent, files->items[0].text, text, rules);
-    } else {
-        show_alone(policy, agent, usual, note, rules);
+    const bool is_linked = path_own_type(rules->paths, usual) == S_IFLNK;
+    if (!agent_shares(policy, agent, usual)) {
+        add_file(rules, is_linked ? files->items[0].text : usual, note, "the sandbox note");
+        return;
     }
+    const NewFile *found = own_instructions(survey, files), *own = found ? found : &(NewFile){usual, ""};
+    if (!survey->backend->can_remap || !may_cover(survey, agent, own, notices))
+        return;
+    /* The copy needs a mount point on the host. An empty file there changes nothing for the agent outside. */
+    want_file(rules, own->path, "");
+    AUTO_FREE char *added = format("%s%s", found ? "\n\n" : "", note);
+    cover_if_shown(rules, own->path, own->content, added,
+                   found ? "the user's instructions and the sandbox note" : "the sandbox note");
 }

@@ -1,0 +1,80 @@
+/* The jail's /etc/hosts, in which the host has the names that it has outside. */
+#include <string.h>
+
+#include "plan/parts.h"
+
+#define LOCALHOST "127.0.0.1 localhost\n::1 localhost ip6-localhost ip6-loopback\n"
+#define OWN_NAME "the host's name"
+
+static void add_line(Buf *out, const char *address, const Strings *names)
+{
+    AUTO_FREE char *text = strings_join(names, " ");
+    buf_format(out, "%s %s\n", address, text);
+}
+
+/*
+ * `hostname -f` gives the first name on the first line that has the host's name. Python's getfqdn() goes by the first
+ * line that has its address. One line serves both unless the host's address has other names than the host.
+ */
+static void add_own_lines(Buf *out, const SystemSurvey *system, const char *address)
+{
+    const HostNames *known = &system->host_names;
+    AUTO_FREE char *short_name = xstrndup(system->host_name, strcspn(system->host_name, "."));
+    AUTO_STRINGS Strings names = {0};
+    strings_add(&names, known->forward.count ? known->forward.items[0] : system->host_name);
+    if (strings_have(&known->reverse, names.items[0]) || strings_have(&known->reverse, system->host_name))
+        FOR_EACH (name, &known->reverse)
+            strings_add_once(&names, *name);
+    else if (known->reverse.count)
+        add_line(out, address, &known->reverse);
+    strings_add_once(&names, system->host_name);
+    strings_add_once(&names, short_name);
+    add_line(out, address, &names);
+}
+
+/* The first word of the line that names the host; NULL if none does. */
+static char *address_in(const char *hosts, const char *name)
+{
+    AUTO_STRINGS Strings lines = split(hosts, "\n");
+    FOR_EACH (line, &lines) {
+        AUTO_STRINGS Strings words = split(*line, " \t");
+        if (strings_have(&words, name))
+            return xstrdup(words.items[0]);
+    }
+    return NULL;
+}
+
+/* The host's own address is not in the jail. It gets one apart from localhost's, so that each has its own name. */
+static void add_hosts(const SystemSurvey *system, const char *others, const char *why, Rules *rules)
+{
+    AUTO_FREE char *address = system->host_names.is_localhost ? NULL : address_in(others, system->host_name);
+    AUTO_BUF Buf text = {0};
+    add_own_lines(&text, system, address ? address : system->host_names.is_localhost ? "127.0.0.1" : OWN_ADDRESS_TEXT);
+    buf_text(&text, others);
+    add_file(rules, "/etc/hosts", text.data, why);
+}
+
+static void tell_of_lost_name(const Survey *survey, Notices *notices)
+{
+    if (is_first_time(survey, notices, "host-name"))
+        notice(notices,
+               "`hostname -f` will fail in this jail: the host's full name comes from the DNS, and %s cannot add it to "
+               "/etc/hosts. Use --backend bwrap or --network open, or have the admin list the host there",
+               survey->backend->name);
+}
+
+/* The gate judges connections by name, so in the filtered mode the jail must not resolve other hosts by itself. */
+void add_host_names(const Survey *survey, NetworkMode network, Rules *rules, Notices *notices)
+{
+    const SystemSurvey *system = &survey->system;
+    const JobContext *job = survey->request.job;
+    const bool needs_dns = network != NETWORK_OPEN && system->host_names.hosts_file;
+    if (job && job->hosts)
+        add_hosts(system, job->hosts, "the job's nodes", rules);
+    else if (network == NETWORK_FILTERED)
+        add_hosts(system, LOCALHOST, "the gate resolves names", rules);
+    else if (needs_dns && survey->backend->can_remap)
+        add_hosts(system, system->host_names.hosts_file, OWN_NAME, rules);
+    else if (needs_dns)
+        tell_of_lost_name(survey, notices);
+}
