@@ -11,9 +11,10 @@ load ../lab/jailed-agents
 # Leaves out our own lines, gemini's count of instruction files, which has our note, and what differs between any two runs.
 plain_screen() {
     screen_text | sed -E -e '/^agent-sandbox: (jailed with|to resume in the jail:|.* this is said only once)/d' \
+        -e '/^agent-sandbox: warning: .*trustedFolders.json changed/d' \
         -e 's/^(outside\$ )agent-sandbox /\1/; s/1 GEMINI\.md file//' \
         -e 's/[0-9a-f]{8}-[0-9a-f-]{27}/SESSION/; s/(sk-ant-\.\.\.).*/\1/; s/(agent-sandbox-stand-in-[^ ]*|made-up-model-key)/KEY/' \
-        -e '/(✻ .* for |Worked for|Time:|API Time|Agent Active|\/effort|Tip:|^\[SessionSummary\])/d' \
+        -e '/(✻ .* for |Worked for|Time:|API Time|Agent Active|\/effort|Tip:|Prompts will be queued|^\[SessionSummary\])/d' \
         -e 's/ +/ /g; s/ $//; /^( |│)*$/d'
 }
 
