@@ -14,7 +14,7 @@ plain_screen() {
         -e '/^agent-sandbox: warning: .*trustedFolders.json changed/d' \
         -e 's/^(outside\$ )agent-sandbox /\1/; s/1 GEMINI\.md file//' \
         -e 's/[0-9a-f]{8}-[0-9a-f-]{27}/SESSION/; s/(sk-ant-\.\.\.).*/\1/; s/(agent-sandbox-stand-in-[^ ]*|made-up-model-key)/KEY/' \
-        -e '/(✻ .* for |Worked for|Time:|API Time|Agent Active|\/effort|Tip:|Prompts will be queued|^\[SessionSummary\])/d' \
+        -e '/(✻ .* for |Worked for|Time:|API Time|Agent Active|\/effort|Tip:|Prompts will be queued|Resuming session|^\[SessionSummary\])/d' \
         -e 's/ +/ /g; s/ $//; /^( |│)*$/d'
 }
 
