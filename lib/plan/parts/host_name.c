@@ -47,7 +47,7 @@ static char *address_in(const char *hosts, const char *name)
 /* The host's own address is not in the jail. It gets one apart from localhost's, so that each has its own name. */
 static void add_hosts(const SystemSurvey *system, const char *others, const char *why, Rules *rules)
 {
-    AUTO_FREE char *address = system->host_names.is_localhost ? NULL : address_in(others, system->host_name);
+    AUTO_FREE char *address = address_in(others, system->host_name);
     AUTO_BUF Buf text = {0};
     add_own_lines(&text, system, address ? address : system->host_names.is_localhost ? "127.0.0.1" : OWN_ADDRESS_TEXT);
     buf_text(&text, others);
