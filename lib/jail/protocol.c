@@ -42,6 +42,7 @@ void spec_encode(const JailSpec *spec, Buf *out)
     put_u64(out, spec->ignored);
     put_u32(out, spec->own_group);
     put_u32(out, spec->names_leftovers);
+    put_u32(out, spec->takes_sessions);
     put_u64(out, spec->max_processes);
     put_strings(out, &spec->outer_namespaces);
     put_bytes(out, spec->filters.data, spec->filters.size);
@@ -73,6 +74,7 @@ bool spec_decode(const Buf *bytes, JailSpec *spec)
     spec->ignored = get_u64(&in);
     spec->own_group = get_u32(&in);
     spec->names_leftovers = get_u32(&in);
+    spec->takes_sessions = get_u32(&in);
     spec->max_processes = get_u64(&in);
     spec->outer_namespaces = get_strings(&in);
     const Reader filters = get_bytes(&in);

@@ -85,6 +85,7 @@ typedef struct {
     uint64_t blocked, ignored; /* the caller's signals, bit N-1 for signal N */
     bool own_group;            /* there is no terminal to share, so the command gets its own process group */
     bool names_leftovers;
+    bool takes_sessions; /* of `agent-sandbox-ctl exec` */
     uint64_t max_processes;
     Strings outer_namespaces; /* "mnt:[4026531841]" for each that must differ inside */
     LIST(MountCheck) checks;

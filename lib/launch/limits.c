@@ -14,7 +14,7 @@
 
 enum { WATCH_MS = 50, FIRST_GLANCE_MS = 250, GLANCE_MS = 1000, REST_PER_WORK = 100, CPUS_MAX = 8192 };
 /* The back end, `enter` and its spawner count as the jail's. */
-enum { SPAWNER_TASKS = 1, OWN_TASKS = 3 + SPAWNER_TASKS };
+enum { OWN_TASKS = 4 };
 
 static const char *const limit_names[] = {
     [LIMIT_MEMORY] = "memory", [LIMIT_CPU] = "CPU", [LIMIT_PROCESSES] = "process", [LIMIT_DISK] = "disk"};
@@ -109,7 +109,7 @@ void limits_complete_spec(const LaunchSpec *spec, JailSpec *inside)
 {
     if (lacks_cgroup(LIMIT_PROCESSES))
         inside->max_processes =
-            state.most[LIMIT_PROCESSES] + (counts_only_the_jail(spec) ? SPAWNER_TASKS : tasks_of_user() + OWN_TASKS);
+            state.most[LIMIT_PROCESSES] + (counts_only_the_jail(spec) ? 0 : tasks_of_user() + OWN_TASKS);
     if (lacks_cgroup(LIMIT_CPU))
         inside->needs |= NEED_KEEP_AFFINITY;
     for (Controller which = 0; which < CGROUP_COUNT; which++)
@@ -175,7 +175,7 @@ static LimitId find_excess(Launch *launch)
         return LIMIT_MEMORY;
     if (lacks_cgroup(LIMIT_PROCESSES) && now.processes > state.most[LIMIT_PROCESSES] + 2 * (uint64_t)OWN_TASKS)
         return LIMIT_PROCESSES;
-    if (lacks_cgroup(LIMIT_PROCESSES) && now.processes >= state.most[LIMIT_PROCESSES] + SPAWNER_TASKS)
+    if (lacks_cgroup(LIMIT_PROCESSES) && now.processes >= state.most[LIMIT_PROCESSES])
         tell_once(launch, LIMIT_PROCESSES, "is reached");
     if (state.most[LIMIT_DISK] && spec->shape.scratch_max && files >= state.most[LIMIT_DISK])
         tell_once(launch, LIMIT_DISK, "is reached");

@@ -10,11 +10,18 @@
 #include "launch/steps.h"
 #include "state/log.h"
 
-enum { GREETING_MS = 1000 };
+enum { GREETING_MS = 1000, PROCESSES_MIN = 20 };
 
 static struct {
     int listener, count;
 } sessions = {.listener = -1};
+
+/* The idle process that starts further commands counts toward the limit, which matters if that is low. */
+bool takes_sessions(const LaunchSpec *spec)
+{
+    const uint64_t most = spec->limits[LIMIT_PROCESSES].most;
+    return !most || most >= PROCESSES_MIN;
+}
 
 void sessions_listen(Launch *launch)
 {
@@ -42,6 +49,11 @@ void sessions_accept(const Launch *launch)
     AUTO_RECEIVED JailReceived greeting = {0};
     if (client < 0 || !jail_receive(client, &greeting, now_ms() + GREETING_MS) || greeting.type != JAIL_SESSION)
         return;
+    if (!takes_sessions(launch->spec)) {
+        (void)jail_send(client, JAIL_SESSION_FAILED, 0,
+                        "its process limit leaves no room; start it with --pids 20 or more", NULL, 0);
+        return;
+    }
     Buf record = session_record("start", ++sessions.count);
     json_text(&record, "command", greeting.text);
     /* If sending fails, the client sees its connection close. */

@@ -38,6 +38,7 @@ static JailSpec common_spec(const Launch *launch)
                        .ignored = launch->caller.ignored,
                        .own_group = launch->caller.terminal < 0,
                        /* Slurm, and a program that reads our status, expect a run to take its processes with it. */
+                       .takes_sessions = takes_sessions(spec),
                        .names_leftovers = !spec->relay_no_signals && !spec->status_fd};
     limits_complete_spec(spec, &inside);
     FOR_EACH (grant, &spec->translation.grants)

@@ -150,6 +150,7 @@ void learn_note(const Launch *launch, const JailReceived *news);
 void learn_finish(Launch *launch);
 
 /* sessions.c: `agent-sandbox-ctl exec`. */
+bool takes_sessions(const LaunchSpec *spec);
 void sessions_listen(Launch *launch);
 struct pollfd sessions_watch(void);
 void sessions_accept(const Launch *launch);

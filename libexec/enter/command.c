@@ -98,7 +98,8 @@ pid_t start_command(const JailSpec *spec, int ruleset, const Strings *env, const
     close(ends[pid > 0]);
     if (pid == 0) {
         confine_and_report(spec, ruleset, ends[1]);
-        spawner_start(spec, env, ends[1]);
+        if (spec->takes_sessions)
+            spawner_start(spec, env, ends[1]);
         place_descriptors(passed);
         run_command(spec, env);
     }

@@ -218,3 +218,13 @@ at_a_terminal() {
     type_line 'word'
     wait_for_screen '^got word'
 }
+
+@test "a jail with a low process limit spends none on exec, and says so" {
+    hold_jail 'ps -eo comm=' --pids 8
+    run -125 join true
+    says '--pids 20'
+    release_jail
+    never_says spawner
+    run -0 jail ps -eo comm=
+    says spawner
+}
