@@ -154,9 +154,11 @@ LaunchSpec launch_spec_of(const Plan *plan)
                        .network = network_spec(plan),
                        .chaperon = chaperon_spec(plan),
                        .secrets = secrets_spec(plan),
+                       .writable = survey->writable,
                        .guard = plan->guard,
                        .git = plan->git,
                        .log = log_spec_of(plan),
+                       .resume = resume_spec_of(plan),
                        .bus_proxy = survey->system.bus_proxy};
     add_jail(plan, &spec);
     add_kept(survey, &spec);

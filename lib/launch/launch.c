@@ -21,6 +21,7 @@ static const struct {
     Step *prepare, *start, *finish;
     bool repeats; /* its steps are taken again for each attempt to build the jail */
 } features[] = {
+    {"how to resume", .finish = resume_finish},
     {"changes", .start = changes_start, .finish = changes_finish},
     {"the guard's question", .finish = autorun_ask},
     {"draft", .prepare = draft_prepare, .finish = draft_finish},
@@ -35,6 +36,7 @@ static const struct {
     {"the jail's ending", .finish = jail_report},
     {"network", .prepare = network_prepare, .start = network_start, .finish = network_finish, .repeats = true},
     {"descriptors", .prepare = inherit_narrow, .finish = inherit_finish},
+    {"pointers", .start = pointers_start, .finish = pointers_finish},
     {"guard", .prepare = autorun_prepare, .start = autorun_start, .finish = autorun_finish},
     {"secrets", .finish = secrets_finish},
     {"scan", .prepare = scan_prepare, .finish = scan_finish},

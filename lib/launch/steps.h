@@ -10,6 +10,7 @@
 #include "launch/launch.h"
 #include "launch/secrets.h"
 #include "launch/service.h"
+#include "pointers/writer.h"
 #include "state/run_changes.h"
 
 /*
@@ -73,6 +74,7 @@ typedef struct {
     InheritedList inherited;
     Jail jail;
     Guard guard;
+    PointerWriter writer;
     RunChanges changes;
     Secrets secrets;
     LIST(Service) services;
@@ -102,6 +104,9 @@ void changes_finish(Launch *launch);
 void draft_prepare(Launch *launch);
 void draft_finish(Launch *launch);
 
+/* resume.c */
+void resume_finish(Launch *launch);
+
 /* autorun.c */
 void autorun_prepare(Launch *launch);
 void autorun_start(Launch *launch);
@@ -109,6 +114,10 @@ void autorun_start(Launch *launch);
 void autorun_tend(Launch *launch);
 void autorun_finish(Launch *launch);
 void autorun_ask(Launch *launch);
+
+/* pointers.c */
+void pointers_start(Launch *launch);
+void pointers_finish(Launch *launch);
 
 /* idle.c: tells the guard of changes that are made while the jail sleeps. */
 typedef struct {
@@ -141,6 +150,7 @@ void learn_note(const Launch *launch, const JailReceived *news);
 void learn_finish(Launch *launch);
 
 /* sessions.c: `agent-sandbox-ctl exec`. */
+bool takes_sessions(const LaunchSpec *spec);
 void sessions_listen(Launch *launch);
 struct pollfd sessions_watch(void);
 void sessions_accept(const Launch *launch);

@@ -73,8 +73,9 @@ static void add_source(Survey *survey, const Policy *policy, const Credential *c
     if (!*source.key)
         find_command(survey, &source);
     AUTO_FREE char *tag = random_hex(16);
+    /* claude asks about each new key, which it knows by the last 20 characters, so those stay the same. */
     if (*source.key || source.command.count)
-        source.stand_in = format(STAND_IN_MARK "%s", tag);
+        source.stand_in = format(STAND_IN_MARK "%s-in-place-of-your-key", tag);
     PUSH(&survey->keys.sources, source);
 }
 
@@ -83,7 +84,7 @@ static Strings broker_environment(const Survey *survey)
 {
     static const char *const copied[] = {
         "HOME", "USER", "LOGNAME", "LANG", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS", "DISPLAY"};
-    static const char *const authorities[] = {"CURL_CA_BUNDLE", "SSL_CERT_FILE"};
+    static const char *const authorities[] = {"CURL_CA_BUNDLE", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"};
     const Strings *given = &survey->request.env;
     Strings env = {0};
     env_set(&env, "PATH", "/usr/local/bin:/usr/bin:/bin");
@@ -93,7 +94,7 @@ static Strings broker_environment(const Survey *survey)
     for (size_t i = 0; i < COUNT(authorities); i++) {
         const char *file = env_get(given, authorities[i]);
         if (file && *file == '/' && path_taint(&survey->paths, file) != TAINTED)
-            env_set(&env, "SSL_CERT_FILE", file);
+            env_set(&env, starts_with(authorities[i], "NODE_") ? authorities[i] : "SSL_CERT_FILE", file);
     }
     return env;
 }

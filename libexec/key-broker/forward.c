@@ -11,6 +11,7 @@
 #include "base/json.h"
 #include "base/system.h"
 
+enum { BUNDLE_MAX = 16 * 1024 * 1024 };
 enum { CONNECT_S = 30, SILENCE_S = 900, BAD_GATEWAY = 502, GATEWAY_TIMEOUT = 504 };
 
 /*
@@ -48,8 +49,26 @@ static struct {
     LIST(CURL *) handles;
 } idle = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
+/* The file of certificates to trust, or NULL for libcurl's own. */
+static const char *authorities;
+
+/* NODE_EXTRA_CA_CERTS adds to the usual certificates, and libcurl takes only one file. */
+static const char *joined_authorities(const char *chosen, const char *extra)
+{
+    const char *const usual[] = {chosen ? chosen : "/etc/ssl/certs/ca-certificates.crt",
+                                 "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"};
+    AUTO_BUF Buf both = {0};
+    if (!extra || !read_file(AT_FDCWD, extra, BUNDLE_MAX, &both))
+        return chosen;
+    buf_text(&both, "\n");
+    for (size_t i = 0; i < COUNT(usual) && !read_file(AT_FDCWD, usual[i], BUNDLE_MAX, &both) && !chosen;)
+        i++;
+    return fd_link(memory_file(both.data, both.size));
+}
+
 void forward_prepare(void)
 {
+    authorities = joined_authorities(env_nonempty("SSL_CERT_FILE"), env_nonempty("NODE_EXTRA_CA_CERTS"));
     if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
         die("key-broker: libcurl cannot start");
 }
@@ -170,7 +189,6 @@ static struct curl_slist *make_headers(const Route *route, const Secret *secret,
 static bool set_options(CURL *handle, const Route *route, Transfer *transfer)
 {
     const Request *request = transfer->request;
-    const char *authorities = env_nonempty("SSL_CERT_FILE");
     AUTO_FREE char *url = format("%s%s", route->origin, request->target);
     return SET(URL, url) && SET(PATH_AS_IS, 1L) && SET(PROXY, route->proxy) && SET(NOPROXY, "") &&
            SET(SUPPRESS_CONNECT_HEADERS, 1L) && (!authorities || SET(CAINFO, authorities)) && SET(NOSIGNAL, 1L) &&
@@ -199,6 +217,27 @@ static void conclude(const Route *route, Transfer *transfer, CURLcode result)
     }
 }
 
+static bool is_unresolved(CURL *handle, CURLcode result)
+{
+#if CURL_AT_LEAST_VERSION(7, 73, 0)
+    long cause = 0;
+    if (result == CURLE_PROXY && curl_easy_getinfo(handle, CURLINFO_PROXY_ERROR, &cause) == CURLE_OK)
+        return cause == CURLPX_RESOLVE_HOST;
+#endif
+    return handle && result == CURLE_COULDNT_RESOLVE_HOST;
+}
+
+/* Behind a SOCKS proxy the host often has no DNS. A name that it cannot resolve is left to the proxy, as in the gate.
+ */
+static CURLcode perform(CURL *handle, const Route *route)
+{
+    const CURLcode result = curl_easy_perform(handle);
+    if (!is_unresolved(handle, result) || strncasecmp(route->proxy, "socks5:", strlen("socks5:")) != 0)
+        return result;
+    AUTO_FREE char *by_name = format("socks5h%s", strchr(route->proxy, ':'));
+    return SET(PROXY, by_name) ? curl_easy_perform(handle) : result;
+}
+
 Outcome forward(const Route *route, const Secret *secret, const Request *request, int client)
 {
     Transfer transfer = {.secret = secret, .request = request, .client = client};
@@ -206,7 +245,7 @@ Outcome forward(const Route *route, const Secret *secret, const Request *request
     struct curl_slist *headers = make_headers(route, secret, request);
     buf_text(&transfer.held, "");
     const bool is_set = handle && headers && set_options(handle, route, &transfer) && SET(HTTPHEADER, headers);
-    conclude(route, &transfer, is_set ? curl_easy_perform(handle) : CURLE_FAILED_INIT);
+    conclude(route, &transfer, is_set ? perform(handle, route) : CURLE_FAILED_INIT);
     if (handle)
         keep_handle(handle);
     curl_slist_free_all(headers);
