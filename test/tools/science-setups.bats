@@ -37,7 +37,7 @@ load ../lab/backends
     run -0 as_user "$USER_HOME/micromamba/envs/real/bin/newconda"
 }
 
-@test "R's library can be moved by .Renviron" {
+@test "R's library can be moved by .Renviron or .Rprofile" {
     local setting
     lived_in_home r
     as_user cp -R "$USER_HOME"/R/*-library "$SCRATCH/R"
@@ -48,6 +48,10 @@ load ../lab/backends
         says 'oldr 1.0 works'
         works_inside 'Rscript -e "newr::hello(); remove.packages(\"newr\")"'
     done
+    user_file "$USER_HOME/dotfiles/Renviron" ''
+    as_user mv "$USER_HOME"/{my-library,Rlibs}
+    echo '.libPaths("~/Rlibs")' >>"$USER_HOME/.Rprofile"
+    works_inside 'Rscript -e "install.packages(\"newr\", quiet = TRUE); oldr::hello(); newr::hello()"'
 }
 
 @test "Hugging Face's home and Julia's depot can be on another file system" {
