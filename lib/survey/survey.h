@@ -111,7 +111,7 @@ typedef struct {
     KeptDirs idle; /* of tools that the user lacks; what a run puts there is moved to `source` at its end */
     LIST(Installation) shown;
     Strings mixed;    /* lasting directories in which the user's entries sit beside the project's */
-    Strings crowded;  /* directories with too many entries to show beside the project's own */
+    Strings crowded;  /* directories whose entries cannot be shown beside the project's own */
     Strings present;  /* the names of the tools whose variables are set */
     Strings keeping;  /* those of them that get a {kept} directory */
     Entries settings; /* .NAME=PATH for each path that a tool's settings give, with that tool's origin */

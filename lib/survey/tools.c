@@ -164,10 +164,25 @@ static void show(Survey *survey, const KeptDirs *caches, KeyId key, Entry entry,
     PUSH(&survey->tools.shown, (Installation){entry, key, is_unasked});
 }
 
+/* An absolute link to a directory beside it, as uv has for each minor version of Python. */
+static bool is_alias(const Survey *survey, const char *path)
+{
+    AUTO_FREE char *place = place_of(survey, path);
+    const Strings *target = &path_ask(&survey->paths, PATH_INFO, place)->found;
+    AUTO_FREE char *dir = path_parent(path);
+    return target->count && path_beneath(target->items[0], dir) && path_type(&survey->paths, path) == S_IFDIR;
+}
+
+/* Other installations refer to an alias by its usual path, where only a back end that remaps can put it by itself. */
 static bool is_crowded(const Survey *survey, const Entry *entry)
 {
-    return path_has_glob(entry->text) &&
-           path_ask(&survey->paths, PATH_MATCHES, entry->text)->found.count > SIDE_BY_SIDE_MAX;
+    if (!path_has_glob(entry->text))
+        return false;
+    const Strings *paths = &path_ask(&survey->paths, PATH_MATCHES, entry->text)->found;
+    FOR_EACH (path, paths)
+        if (paths->count > SIDE_BY_SIDE_MAX || (!survey->backend->can_remap && is_alias(survey, *path)))
+            return true;
+    return false;
 }
 
 /* Where nothing of the project's goes beside a directory's entries, one mount shows them all. */

@@ -113,12 +113,14 @@ installations_last() {
     # These two back ends cannot put a copy in the place of a file inside an installation.
     rm "$USER_HOME/miniforge3/.condarc"
     remember_home
+    works_inside true
+    says 'uv/python has too many entries' 'only the bwrap back end'
     no_canary_inside
     works_inside 'pip install --user newpy; uv tool install newuv; conda create -n new newconda
         Rscript -e "install.packages(\"newr\")"'
-    works_inside 'oldpy; newpy; newuv; ~/.conda/envs/new/bin/newconda; ~/.conda/envs/second/bin/oldconda
+    works_inside 'oldpy; newpy; olduv; newuv; uv python find 3.12; ~/.conda/envs/new/bin/newconda; ~/.conda/envs/second/bin/oldconda
         Rscript -e "oldr::hello(); newr::hello()"'
-    says 'oldpy 1.0' 'newpy 1.0' 'newuv 1.0' 'newconda works' 'oldconda works' 'oldr 1.0' 'newr 1.0'
+    says 'oldpy 1.0' 'newpy 1.0' 'olduv 1.0' 'newuv 1.0' cpython-3.12 'newconda works' 'oldconda works' 'oldr 1.0' 'newr 1.0'
     home_is_unchanged
 }
 

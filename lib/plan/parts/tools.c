@@ -226,7 +226,7 @@ void tell_of_tools(const Policy *policy, const Survey *survey, const View *view,
     FOR_EACH (dir, &survey->tools.crowded)
         if (is_new_topic(survey, notices, "crowded", *dir))
             notice(notices,
-                   "%s has too many entries to show beside the project's own, so it is read-only in the jail. "
+                   "%s has too many entries to show beside the project's own%s, so it is read-only in the jail. "
                    "Install there from outside. This is said only once.",
-                   *dir);
+                   *dir, survey->backend->can_remap ? "" : ", or links that only the bwrap back end can show there");
 }
