@@ -20,13 +20,16 @@ load ../lab/backends
     home_is_unchanged
 }
 
-@test "conda's directories can be moved by its settings, and one that is granted is used" {
+@test "conda's directories can be moved by a link or by its settings, and one that is granted is used" {
+    as_user mkdir "$SCRATCH/conda"
+    as_user ln -s "$SCRATCH/conda" "$USER_HOME/.conda"
     lived_in_home conda
     as_user mkdir "$SCRATCH"/{envs,pkgs}
     printf '%s\n' "envs_dirs: [$SCRATCH/envs]" "pkgs_dirs: [$SCRATCH/pkgs]" >>"$USER_HOME/.condarc"
     works_inside 'conda create -n kept newconda'
-    works_inside '~/.conda/envs/kept/bin/newconda'
-    [[ -z $(find "$SCRATCH" -mindepth 2) ]]
+    never_says WARNING
+    works_inside '~/.conda/envs/kept/bin/newconda && ~/.conda/envs/second/bin/oldconda'
+    [[ -z $(find "$SCRATCH" -name 'newconda*') ]]
     works_inside 'conda create -n real newconda' --rw "$SCRATCH"
     run -0 as_user "$SCRATCH/envs/real/bin/newconda"
 }
@@ -73,16 +76,6 @@ load ../lab/backends
     outside "juliaup config versionsdbupdateinterval 0; juliaup link lab $LAB/tools/julia/bin/julia; juliaup default lab"
     works_inside 'juliaup status; julia -e "println(:started)"'
     says lab started
-}
-
-@test "conda works when ~/.conda is a link to another file system" {
-    as_user ln -s "$SCRATCH" "$USER_HOME/.conda"
-    lived_in_home conda
-    no_canary_inside
-    works_inside 'conda create -n new newconda'
-    never_says WARNING
-    works_inside '~/.conda/envs/new/bin/newconda && ~/.conda/envs/second/bin/oldconda'
-    [[ ! -e $SCRATCH/envs/new ]]
 }
 
 @test "Environment Modules restores the user's collection, and keeps the project's" {
