@@ -6,8 +6,10 @@
 #include "base/json.h"
 #include "base/path.h"
 #include "explain/network.h"
+#include "live.h"
 #include "paths/host.h"
-#include "verbs.h"
+#include "records.h"
+#include "state/live.h"
 
 static bool explain_path(const Plan *plan, const char *subject, Buf *out)
 {
@@ -74,6 +76,61 @@ static void print_answer(const Options *options, const Strings *words, bool allo
     print_out(&out);
 }
 
+static bool explain_running_path(SandboxInfo *info, const char *subject, bool *is_live, Buf *out)
+{
+    const PathMap paths = host_path_map();
+    AUTO_FREE char *path = absolute_path(subject);
+    AUTO_FREE char *real = resolve_path(&paths, path);
+    const PathInfo rule = path_info(info, real);
+    buf_format(out, "%s is %s: %s", path, access_text(rule.access), rule.why);
+    *is_live = rule.is_live;
+    return rule.access == ACCESS_READ || rule.access == ACCESS_WRITE;
+}
+
+static bool explain_running_host(SandboxInfo *info, const char *subject, bool *is_live, Buf *out)
+{
+    const bool allowed = network_why(info->network, &info->filter, subject, out);
+    const Target target = network_target(subject);
+    const NetRule *rule = filter_decide(&info->filter, &target).rule;
+    *is_live = rule ? rule->live
+                    : info->has_live_ports && allowed && target.has_address && address_is_loopback(target.address);
+    return allowed;
+}
+
+/* Goes by what the jail itself is told. `is_live` is set if a change during the run has decided. */
+static bool explain_running(const char *id, const Strings *words, bool *is_live, Buf *out)
+{
+    SandboxInfo info = {0};
+    const bool is_path = equal(words->items[0], "path");
+    return (is_path || equal(words->items[0], "host")) && running_info(id, &info) &&
+           (is_path ? explain_running_path : explain_running_host)(&info, words->items[1], is_live, out);
+}
+
+static void add_live_grants(const char *project, const Strings *words, Buf *out)
+{
+    AUTO_STRINGS Strings ids = live_runs();
+    FOR_EACH (id, &ids) {
+        AUTO_FREE char *its_project = NULL;
+        AUTO_BUF Buf answer = {0};
+        bool is_live = false;
+        if (run_launcher(*id, &its_project) && equal(its_project, project))
+            explain_running(*id, words, &is_live, &answer);
+        if (is_live)
+            buf_format(out, "\nIn the running jail %s, %.*s", *id, (int)strcspn(answer.data, "\n"), answer.data);
+    }
+}
+
+static int explain_one_run(Options *options, const char *run, const Strings *words)
+{
+    AUTO_FREE char *id = chosen_live_run(options, run);
+    AUTO_BUF Buf answer = {0};
+    const bool allowed = explain_running(id, words, &(bool){0}, &answer);
+    if (!answer.size)
+        die("--run works only for a path or host, and for a jail that this version started");
+    print_answer(options, words, allowed, answer.data);
+    return !allowed;
+}
+
 int verb_explain(int argc, char **argv)
 {
     static const struct {
@@ -81,13 +138,18 @@ int verb_explain(int argc, char **argv)
         bool (*explain)(const Plan *, const char *, Buf *);
     } kinds[] = {{"path", explain_path}, {"host", network_explain}, {"env", explain_env}, {"device", explain_device}};
     Strings words;
-    const Options options = verb_options(argc, argv, 2, &words, "explain path|host|env|device X");
+    const char *run = take_value(&argc, argv, "--run");
+    Options options = verb_options(argc, argv, 2, &words, "explain path|host|env|device X [--run RUN]");
+    if (run)
+        return explain_one_run(&options, run, &words);
     for (size_t i = 0; i < COUNT(kinds); i++) {
         if (!equal(kinds[i].name, words.items[0]))
             continue;
         AUTO_BUF Buf answer = {0};
         const char *device = kinds[i].explain == explain_device ? absolute_path(words.items[1]) : NULL;
-        const bool allowed = kinds[i].explain(plan_to_judge(&options, device), words.items[1], &answer);
+        const Plan *plan = plan_to_judge(&options, device);
+        const bool allowed = kinds[i].explain(plan, words.items[1], &answer);
+        add_live_grants(plan->policy->project, &words, &answer);
         print_answer(&options, &words, allowed, answer.data);
         return !allowed;
     }

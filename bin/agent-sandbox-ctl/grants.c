@@ -1,51 +1,29 @@
-/* The verbs allow, deny and watch, which talk to running gates. */
+/* The verbs allow and deny. */
 #include <fcntl.h>
-#include <poll.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <termios.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/files.h"
-#include "base/path.h"
+#include "base/process.h"
 #include "base/system.h"
 #include "config/values.h"
-#include "net/control.h"
+#include "live.h"
 #include "records.h"
-#include "state/find.h"
-#include "state/live.h"
+#include "state/log.h"
+#include "state/places.h"
 
-enum { ANSWER_MS = 10000, LOOK_US = 200000 };
+#define ALLOW_USAGE "allow [RULE] [--ro PATH] [--rw PATH] [--publish PORT] [--host-port PORT] [--run RUN] [--for TIME]"
 
-#define ALWAYS_FILE "conf.d/allowed-hosts.ini"
+enum { MESSAGES_MAX = 1024 * 1024 };
 
-/* Appends the gate's reply, or the reason for a failure, to `text`. */
-static bool ask_gate(const char *id, ControlVerb verb, const char *rule, uint64_t number, Buf *text)
-{
-    AUTO_FREE char *path = live_run_file(id, CONTROL_SOCKET_NAME);
-    AUTO_CLOSE const int gate = unix_connect(path);
-    AUTO_BUF Buf request = {0};
-    AUTO_FRAME Frame answer = {0};
-    put_u32(&request, verb);
-    put_text(&request, rule);
-    put_u64(&request, number);
-    if (gate < 0 || !frame_send(gate, &request, NULL, 0, now_ms() + ANSWER_MS) ||
-        !frame_receive(gate, &answer, CONTROL_FRAME_MAX, now_ms() + ANSWER_MS)) {
-        buf_text(text, gate < 0 ? "its network is open or isolated, so it has no gate" : "its gate does not answer");
-        return false;
-    }
-    Reader in = reader_of(answer.body.data, answer.body.size);
-    const bool done = get_u32(&in);
-    AUTO_FREE char *said = get_text(&in);
-    buf_text(text, said);
-    return done;
-}
+typedef LIST(Wish) Wishes;
 
 /* Loads the rule as part of a policy, so that a host group is expanded to its members. */
 static Entries rules_of(const Options *options, ControlVerb verb, const char *rule)
 {
-    const KeyId key = verb == CONTROL_ALLOW ? KEY_NETWORK_BLOCKLIST_EXCEPT : KEY_NETWORK_BLOCKLIST;
+    const KeyId key = verb == CONTROL_DENY ? KEY_NETWORK_BLOCKLIST : KEY_NETWORK_BLOCKLIST_EXCEPT;
     const Origin origin = {LAYER_OPTION, "the rule", 0};
     Options with_rule = *options;
     Entries rules = {0};
@@ -61,99 +39,197 @@ static Entries rules_of(const Options *options, ControlVerb verb, const char *ru
     return rules;
 }
 
-static int change_rule(int argc, char **argv, ControlVerb verb, const char *usage)
+bool set_live_rule(const char *id, ControlVerb verb, const char *rule, uint64_t duration, Buf *reason)
 {
-    const char *run = take_value(&argc, argv, "--run"), *time = take_value(&argc, argv, "--for");
-    Strings operands;
-    Options options = verb_options(argc, argv, 1, &operands, usage);
-    uint64_t duration = 0;
-    if (time && (!value_number(TYPE_TIME, time, &duration) || !duration))
-        die("--for takes a time such as 90s, 10m or 1:30:00, not '%s'", time);
-    AUTO_FREE char *id = chosen_live_run(&options, run);
-    const Entries rules = rules_of(&options, verb, operands.items[0]);
+    AUTO_BUF Buf update = {0};
+    if (!ask_gate(id, verb, rule, duration, reason))
+        return false;
+    const int64_t until = verb == CONTROL_FORGET ? 0 : duration ? now_ms() + (int64_t)duration : NO_DEADLINE;
+    /* A rule for once is gone a moment later, and only the gate knows when. */
+    sandbox_info_put_rule(&update, rule, verb == CONTROL_ALLOW, verb == CONTROL_ALLOW_ONCE ? 0 : until);
+    running_add_info(id, &update);
+    return true;
+}
+
+static bool would_work_at_launch(Options *options, const char *id, const char *reason)
+{
+    SandboxInfo info = {0};
+    return strstr(reason, "--allow-host") ||
+           (running_info(id, &info) && info.network == NETWORK_ISOLATED && !policy_anywhere(options)->admin_isolates);
+}
+
+static void change_rule(Options *options, const char *id, ControlVerb verb, const Wish *wish)
+{
+    const Entries rules = rules_of(options, verb, wish->what.subject);
     FOR_EACH (rule, &rules) {
         AUTO_BUF Buf reason = {0};
-        if (!ask_gate(id, verb, rule->text, duration, &reason))
-            die_with(1, "%s is not changed for %s: %s", id, rule->text, reason.data);
+        if (!set_live_rule(id, verb, rule->text, wish->duration, &reason))
+            die_with(verb != CONTROL_DENY && would_work_at_launch(options, id, reason.data) ? NEEDS_RELAUNCH : 1,
+                     "%s is not changed for %s: %s", id, rule->text, reason.data);
     }
-    say("%s is %s in %s %s%s", operands.items[0], verb == CONTROL_ALLOW ? "allowed" : "refused", id,
-        time ? "for " : "until it ends", time ? time : "");
-    return 0;
+    say("%s is %s in %s %s%s", wish->what.subject, verb == CONTROL_DENY ? "refused" : "allowed", id,
+        wish->is_once ? "for one connection"
+        : wish->time  ? "for "
+                      : "until it ends",
+        wish->time ? wish->time : "");
+}
+
+static char *loopback_rule(uint16_t port)
+{
+    return port ? format("127.0.0.1:%u", port) : xstrdup("127.0.0.1");
+}
+
+/* A host port that `deny` has withdrawn is still mapped, so the denial must go too. */
+static void announce_port(const char *id, const Wish *wish)
+{
+    PortPair pair;
+    AUTO_BUF Buf reason = {0};
+    if (!net_port_spec_parse(wish->what.subject, &pair, &(Error){0}))
+        return;
+    AUTO_FREE char *denial = loopback_rule(pair.host);
+    if (wish->what.kind->key == KEY_PUBLISH_PORTS)
+        say("port %u of %s is at localhost:%u on this host until the jail ends", pair.jail, id, pair.host);
+    else if (set_live_rule(id, CONTROL_FORGET, denial, 0, &reason))
+        say("this host's port %u is at localhost:%u in %s until it ends", pair.host, pair.jail, id);
+    else
+        die_with(1, "%s: %s", id, reason.data);
+}
+
+static void try_to_grant(Options *options, const char *id, const Wish *wish)
+{
+    const KeyId key = wish->what.kind->key;
+    if (key == KEY_NETWORK_BLOCKLIST_EXCEPT) {
+        change_rule(options, id, wish->is_once ? CONTROL_ALLOW_ONCE : CONTROL_ALLOW, wish);
+        return;
+    }
+    replan_and_grant(id, wish);
+    if (!wish->is_trial && key_is_path(key))
+        say("%s is %s in %s until it ends", wish->what.subject,
+            access_text(key == KEY_READONLY_MOUNTS ? ACCESS_READ : ACCESS_WRITE), id);
+    else if (!wish->is_trial)
+        announce_port(id, wish);
+}
+
+/* The launcher copies the log to syslog, whoever wrote it. A run with AUDIT off has none. */
+static void record_refusal(const char *id, const Wish *wish, const char *message)
+{
+    AUTO_FREE char *path = run_log_path(id);
+    AUTO_CLOSE const int log = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    AUTO_FREE char *option = request_option(&wish->what);
+    Buf line = log_begin("grant");
+    json_text(&line, "decision", "denied");
+    json_text(&line, "rule", option);
+    json_text(&line, "reason", message);
+    log_end(log, &line);
+}
+
+/* Says each message again, and returns the last. The caller frees. */
+static char *pass_on(int messages)
+{
+    AUTO_BUF Buf said = {0};
+    AUTO_STRINGS Strings lines = split(read_back(messages, MESSAGES_MAX, &said) ? said.data : NULL, "\n");
+    const char *text = "the process that plans it was killed";
+    FOR_EACH (line, &lines) {
+        text = strchr(*line, ' ') ? strchr(*line, ' ') + 1 : *line;
+        say("%s", text);
+    }
+    return xstrdup(text);
+}
+
+/* Planning dies on a refusal and frees nothing, so a child does it. */
+int grant(Options *options, const char *id, const Wish *wish)
+{
+    AUTO_CLOSE const int messages = memory_file("", 0);
+    const pid_t pid = fork();
+    if (pid < 0)
+        die_errno("cannot start a process");
+    if (pid == 0) {
+        messages_to(messages);
+        try_to_grant(options, id, wish);
+        _exit(0);
+    }
+    const int status = shell_status(wait_for(pid));
+    AUTO_FREE char *last = pass_on(messages);
+    if (status && !wish->is_trial)
+        record_refusal(id, wish, last);
+    if (status == NEEDS_RELAUNCH && !wish->is_trial)
+        print_relaunch(id, &wish->what);
+    return status;
+}
+
+static bool names_this_host(const char *rule, uint16_t *port)
+{
+    AUTO_FREE char *name = host_port_split(rule, port);
+    return (name && strcasecmp(name, host_name()) == 0) || names_loopback(rule, port);
+}
+
+/* The jail has a loopback of its own, which no network rule can lead out of. The user means a host port. */
+static Wish wish_for(const AccessKind *kind, const char *value)
+{
+    uint16_t port;
+    Error error;
+    if (kind->key == KEY_NETWORK_BLOCKLIST_EXCEPT && names_this_host(value, &port)) {
+        if (!port)
+            die("%s is this host; name the port of the service, as in: agent-sandbox-ctl allow --host-port 5432",
+                value);
+        return wish_for(access_kind(KEY_HOST_PORTS), format("%u", port));
+    }
+    AUTO_FREE char *checked = *value ? value_check(kind->key, value, &error) : NULL;
+    if (!checked)
+        die("%s: %s", kind->option, *value ? error.text : "it needs a value");
+    AUTO_FREE char *expanded = *value == '~' ? policy_expand(&(Policy){.user = *current_user()}, value) : NULL;
+    char *subject = key_is_path(kind->key) ? absolute_path(expanded ? expanded : value) : xstrdup(value);
+    return (Wish){.what = {kind, subject, xstrdup("")}};
+}
+
+static void set_time(Wish *wish, const char *time)
+{
+    wish->time = time;
+    if (time && (!value_number(TYPE_TIME, time, &wish->duration) || !wish->duration))
+        die("--for takes a time such as 90s, 10m or 1:30:00, not '%s'", time);
+    if (time && wish->what.kind->key != KEY_NETWORK_BLOCKLIST_EXCEPT)
+        die("--for works only for other hosts; a path or port stays until the jail ends, so leave it out");
 }
 
 int verb_allow(int argc, char **argv)
 {
-    return change_rule(argc, argv, CONTROL_ALLOW, "allow RULE [--run RUN] [--for TIME]");
+    const char *run = take_value(&argc, argv, "--run"), *time = take_value(&argc, argv, "--for");
+    Wishes wishes = {0};
+    for (const AccessKind *kind = access_kinds; kind->option; kind++)
+        for (const char *value; (value = take_value(&argc, argv, kind->option));)
+            PUSH(&wishes, wish_for(kind, value));
+    Strings rules;
+    Options options = verb_options(argc, argv, SIZE_MAX, &rules, ALLOW_USAGE);
+    if (rules.count > 1 || rules.count + wishes.count == 0)
+        die("usage: agent-sandbox-ctl " ALLOW_USAGE);
+    if (rules.count && strchr("/~", *rules.items[0]))
+        die("to show a path, write: agent-sandbox-ctl allow --ro %s (or --rw to let the jail write it)",
+            rules.items[0]);
+    FOR_EACH (rule, &rules)
+        PUSH(&wishes, wish_for(access_kind(KEY_NETWORK_BLOCKLIST_EXCEPT), *rule));
+    FOR_EACH (wish, &wishes)
+        set_time(wish, time);
+    AUTO_FREE char *id = chosen_live_run(&options, run);
+    int worst = 0;
+    FOR_EACH (wish, &wishes) {
+        const int status = grant(&options, id, wish);
+        if (!status)
+            desk_answer(id, &wish->what, REQUEST_GRANTED);
+        worst = MAX(worst, status == NEEDS_RELAUNCH ? 1 : status);
+    }
+    return worst;
 }
 
 int verb_deny(int argc, char **argv)
 {
-    return change_rule(argc, argv, CONTROL_DENY, "deny RULE [--run RUN] [--for TIME]");
-}
-
-static void allow_always(const char *target)
-{
-    AUTO_FREE char *config = user_config_dir();
-    AUTO_FREE char *path = path_join(config, ALWAYS_FILE);
-    AUTO_FREE char *dir = path_parent(path);
-    AUTO_FREE char *line = format("NETWORK_BLOCKLIST_EXCEPT += %s\n", target);
-    AUTO_CLOSE const int file =
-        make_dirs(dir, S_IRWXU) ? open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, S_IRUSR | S_IWUSR) : -1;
-    if (file < 0 || !write_all(file, line, strlen(line)))
-        warn("cannot write %s, so it is allowed for this run only", path);
-}
-
-/* Discards pending terminal input first, so that earlier keystrokes cannot answer the question. */
-static char read_choice(const char *id, const char *target)
-{
-    AUTO_FREE char *project = NULL;
-    AUTO_FREE char *question =
-        format("%s in %s wants %s.", id, run_launcher(id, &project) && project ? project : "?", target);
-    AUTO_FREE char *safe = escaped(question);
-    char line[64];
-    if (isatty(STDIN_FILENO))
-        (void)tcflush(STDIN_FILENO, TCIFLUSH);
-    do {
-        if (dprintf(STDOUT_FILENO, "%s Allow [o]nce, for this [r]un, [a]lways, or [n]o? ", safe) < 0 ||
-            !fgets(line, sizeof line, stdin))
-            exit(EXIT_SUCCESS);
-    } while (!strchr("oran", *line));
-    return *line;
-}
-
-static void put_question(const char *id, const char *line)
-{
-    char *target;
-    const uint64_t number = strtoull(line, &target, 10);
-    const char choice = read_choice(id, ++target);
-    AUTO_BUF Buf reason = {0};
-    const bool lasts = choice == 'r' || choice == 'a';
-    if (!ask_gate(id,
-                  lasts           ? CONTROL_ALLOW
-                  : choice == 'o' ? CONTROL_YES
-                                  : CONTROL_NO,
-                  target, lasts ? 0 : number, &reason))
-        warn("%s", reason.data);
-    else if (choice == 'a')
-        allow_always(target);
-}
-
-int verb_watch(int argc, char **argv)
-{
-    Strings operands;
-    Options options = verb_options(argc, argv, SIZE_MAX, &operands, "watch [RUN]");
-    AUTO_FREE char *only = operands.count ? chosen_live_run(&options, operands.items[0]) : NULL;
-    say("waiting for questions from %s; Ctrl-C ends", only ? only : "your jails on this node that have NETWORK_ASK");
-    for (; !only || run_is_live(only); usleep(LOOK_US)) {
-        AUTO_STRINGS Strings ids = live_runs();
-        FOR_EACH (id, &ids) {
-            AUTO_BUF Buf waiting = {0};
-            AUTO_STRINGS Strings lines = split(
-                (!only || equal(only, *id)) && ask_gate(*id, CONTROL_QUESTIONS, "", 0, &waiting) ? waiting.data : NULL,
-                "\n");
-            if (lines.count)
-                put_question(*id, lines.items[0]);
-        }
-    }
+    const char *run = take_value(&argc, argv, "--run"), *time = take_value(&argc, argv, "--for");
+    Strings rules;
+    Options options = verb_options(argc, argv, 1, &rules, "deny RULE [--run RUN] [--for TIME]");
+    uint16_t port;
+    AUTO_FREE char *rule = names_loopback(rules.items[0], &port) ? loopback_rule(port) : xstrdup(rules.items[0]);
+    Wish wish = {.what = {access_kind(KEY_NETWORK_BLOCKLIST_EXCEPT), rule, NULL}};
+    set_time(&wish, time);
+    AUTO_FREE char *id = chosen_live_run(&options, run);
+    change_rule(&options, id, CONTROL_DENY, &wish);
     return 0;
 }

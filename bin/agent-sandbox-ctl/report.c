@@ -97,6 +97,18 @@ static void add_facts(Report *report, const json_t *start, const json_t *end)
                         number_field(end, "peak_processes")));
 }
 
+/* What the user changed while it ran. */
+static void add_grants(Report *report)
+{
+    for (size_t i = 0; i < json_array_size(report->records); i++) {
+        const json_t *record = json_array_get(report->records, i);
+        const char *action = is_event(record, "grant") ? field(record, "action") : "";
+        if (*action && !equal(action, "expired"))
+            add_fact(report, equal(action, "deny") ? "withdrawn" : "granted",
+                     format("%s%s", field(record, "rule"), equal(action, "once") ? ", once" : ""));
+    }
+}
+
 static Report make_report(const char *id)
 {
     AUTO_CLOSE const int log = log_open(id);
@@ -113,6 +125,7 @@ static Report make_report(const char *id)
     report.began = record_time(start);
     report.ended = run_is_live(id) ? (time(NULL) + 1) * 1000 : report.ended;
     add_facts(&report, start, end);
+    add_grants(&report);
     report.has_ended = end;
     return report;
 }

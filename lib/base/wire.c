@@ -99,6 +99,14 @@ Reader get_bytes(Reader *in)
     return get_part(in, get_u32(in));
 }
 
+Buf get_buf(Reader *in)
+{
+    const Reader bytes = get_bytes(in);
+    Buf copy = {0};
+    buf_add(&copy, bytes.next, bytes.left);
+    return copy;
+}
+
 char *get_text(Reader *in)
 {
     const Reader text = get_bytes(in);

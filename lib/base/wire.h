@@ -30,6 +30,8 @@ uint32_t get_u32(Reader *in);
 uint64_t get_u64(Reader *in);
 /* What put_bytes wrote. */
 Reader get_bytes(Reader *in);
+/* A copy of the same, which the caller frees. */
+Buf get_buf(Reader *in);
 /* Never NULL; the caller frees. A NUL inside the text fails the reader. */
 char *get_text(Reader *in);
 Strings get_strings(Reader *in);

@@ -42,8 +42,7 @@ void network_describe(const Plan *plan, Buf *out)
     describe_site_proxy(network->gate.https_proxy, out);
 }
 
-/* People paste URLs, so take the host and port from one. */
-static Target read_target(const char *text)
+Target network_target(const char *text)
 {
     const char *scheme_end = strstr(text, "://"), *start = scheme_end ? scheme_end + strlen("://") : text;
     AUTO_FREE char *authority = xstrndup(start, scheme_end ? strcspn(start, "/?#") : strlen(start));
@@ -84,7 +83,7 @@ static bool explain_by_rules(const Filter *filter, const Target *target, Buf *ou
 
 static bool explain(NetworkMode mode, Filter *filter, const char *text, bool on_host, Buf *out)
 {
-    const Target target = read_target(text);
+    const Target target = network_target(text);
     if (mode == NETWORK_OPEN || mode == NETWORK_ISOLATED || (mode == NETWORK_PROXIED && target.udp))
         return explain_by_mode(mode, &target, out);
     filter_forbid_special_addresses(filter, mode == NETWORK_PROXIED);

@@ -72,11 +72,11 @@ static void start_helper(const DraftRequest *request, int messages)
 }
 
 /* Joining a mount namespace also moves us to its root. If the draft lacks our directory, we go to the project's top. */
-static void join(const Frame *answer, const char *project)
+void draft_join(int user, int mounts, const char *project)
 {
     AUTO_FREE char *here = getcwd(NULL, 0);
     struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
-    if (setns(answer->fds[DRAFT_USER_FD], CLONE_NEWUSER) < 0 || setns(answer->fds[DRAFT_MOUNTS_FD], CLONE_NEWNS) < 0)
+    if (setns(user, CLONE_NEWUSER) < 0 || setns(mounts, CLONE_NEWNS) < 0)
         die_errno("cannot join the draft's namespaces");
     if (getuid() != 0 &&
         syscall(SYS_capset, &(struct __user_cap_header_struct){_LINUX_CAPABILITY_VERSION_3, 0}, none) < 0)
@@ -108,7 +108,7 @@ DraftSpec draft_enter(const Policy *policy, const char *resumed, Request *reques
     request->draft_tree = get_text(&in);
     if (!reader_done(&in) || answer.fd_count != DRAFT_FD_COUNT)
         fail_with_helper();
-    join(&answer, policy->project);
+    draft_join(answer.fds[DRAFT_USER_FD], answer.fds[DRAFT_MOUNTS_FD], policy->project);
     draft.lock = take_fd(&answer.fds[DRAFT_LOCK_FD]);
     draft.helper = helper.pid;
     draft.socket = helper.socket;

@@ -11,6 +11,8 @@ void plan_remember(const Plan *plan);
 
 /* launch_spec.c. It shares memory with the Plan, and has no draft. */
 LaunchSpec launch_spec_of(const Plan *plan);
+/* The view as a Site has it. */
+Strings writable_places(const View *view);
 /* resume.c */
 ResumeSpec resume_spec_of(const Plan *plan);
 /* log_spec.c */
@@ -21,6 +23,8 @@ LogSpec log_spec_of(const Plan *plan);
  * and sets the request's run id and draft tree. If we end before the launcher takes over, a new draft is removed again.
  */
 DraftSpec draft_enter(const Policy *policy, const char *resumed, Request *request);
+/* Joins the namespaces of a draft that is mounted already. */
+void draft_join(int user, int mounts, const char *project);
 
 /* exec.c: this process becomes the launcher, with the same id, arguments and descriptors. Dies on failure. */
 _Noreturn void exec_launcher(const Plan *plan, DraftSpec draft, char *const *argv);

@@ -2,6 +2,7 @@
 #include "base/cache.h"
 #include "base/environment.h"
 #include "base/path.h"
+#include "frontend/basis.h"
 #include "frontend/frontend.h"
 #include "plan/sandbox_info.h"
 
@@ -18,7 +19,7 @@ static Strings toolchain_environment(const Plan *plan)
     return env;
 }
 
-static Strings writable_places(const View *view)
+Strings writable_places(const View *view)
 {
     Strings places = {0};
     FOR_EACH (op, &view->ops)
@@ -163,5 +164,9 @@ LaunchSpec launch_spec_of(const Plan *plan)
     add_jail(plan, &spec);
     add_kept(survey, &spec);
     add_limits(plan, &spec);
+    if (survey->request.env_is_ours) {
+        const RunBasis basis = basis_of(plan);
+        spec.basis = basis_encode(&basis);
+    }
     return spec;
 }

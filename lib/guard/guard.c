@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -209,6 +210,75 @@ void guard_begin(Guard *guard, const GuardPlan *plan)
     if (!is_stored)
         warn("cannot write %s (%s), so if this run is killed, files that run programs later go unchecked", guard->file,
              strerror(errno));
+}
+
+static Samples samples_to_add(const Snapshot *old, const Snapshot *wanted, const char *path)
+{
+    Samples more = {0};
+    FOR_EACH (sample, &wanted->samples)
+        if (path_within(sample->what.path, path) && !samples_find(&old->samples, sample->what.path))
+            PUSH(&more, *sample);
+    return more;
+}
+
+/* The jail may have made a namespace already, and then no mount shields a file. */
+static void add_samples(Guard *guard, Snapshot *snapshot, const GuardPlan *plan, const char *path)
+{
+    AUTO_FREE char *dir = pending_dir();
+    AUTO_STRINGS Strings others = snapshot_files(dir);
+    const Snapshot wanted = {.project = snapshot->project, .samples = samples_to_add(snapshot, &plan->wanted, path)};
+    const Snapshot more = snapshot_take(&wanted, NULL, &others);
+    FOR_EACH (sample, &more.samples) {
+        PUSH(&snapshot->samples, *sample);
+        if (sample->is_shielded && sample->id.inode)
+            strings_add(plan->can_nest ? &snapshot->exposed : &guard->shielded, sample->what.path);
+    }
+    FOR_EACH (edit, &more.edits)
+        PUSH(&snapshot->edits, *edit);
+    free(wanted.samples.items);
+}
+
+/* A person's grant of a guarded file itself opts out. */
+static void update_unguarded(Snapshot *snapshot, const Snapshot *wanted, const char *path)
+{
+    const bool opts_out = strings_have(&wanted->unguarded, path);
+    size_t kept = 0;
+    FOR_EACH (sample, &snapshot->samples) {
+        const Guarded *what = &sample->what;
+        if (!opts_out || !(what->kind == GUARDED_PART ? path_beneath : equal)(what->path, path))
+            snapshot->samples.items[kept++] = *sample;
+    }
+    snapshot->samples.count = kept;
+    AUTO_STRINGS Strings before = snapshot->unguarded;
+    snapshot->unguarded = (Strings){0};
+    strings_add_all(&before, wanted->unguarded.items);
+    FOR_EACH (file, &before)
+        if (!samples_find(&snapshot->samples, *file))
+            strings_add_once(&snapshot->unguarded, *file);
+}
+
+bool guard_extend(Guard *guard, const GuardPlan *plan, const char *path, Error *error)
+{
+    Snapshot snapshot = {0};
+    Buf bytes = {0};
+    if (!guard->snapshot.size)
+        guard_begin(guard, plan);
+    if (!guard->snapshot.size)
+        return true;
+    if (!snapshot_load(guard->file, &snapshot))
+        return fail(error, "the guard cannot read %s", guard->file);
+    add_samples(guard, &snapshot, plan, path);
+    update_unguarded(&snapshot, &plan->wanted, path);
+    if (!plan->follows_project) {
+        snapshot.project_id = (FileId){0};
+        guard->project = NULL;
+    }
+    snapshot_encode(&snapshot, &bytes);
+    if (!store(guard->file, &bytes))
+        return fail(error, "the guard cannot write %s: %s", guard->file, strerror(errno));
+    buf_free(&guard->snapshot);
+    guard->snapshot = bytes;
+    return true;
 }
 
 void guard_expose(Guard *guard, const char *path)

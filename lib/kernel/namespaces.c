@@ -39,6 +39,17 @@ static bool set_flags(int mount, unsigned reach, uint64_t flags)
     return syscall(MOUNT_SETATTR, mount, "", AT_EMPTY_PATH | reach, change, sizeof change) == 0;
 }
 
+int mount_clone(int place, bool with_all_beneath)
+{
+    return (int)syscall(OPEN_TREE, place, "",
+                        CLONE_TREE | AT_EMPTY_PATH | O_CLOEXEC | (with_all_beneath ? WHOLE_TREE : 0));
+}
+
+bool mount_attach(int tree, int target)
+{
+    return syscall(MOVE_MOUNT, tree, "", target, "", FROM_DESCRIPTOR | TO_DESCRIPTOR) == 0;
+}
+
 bool mount_bind(const char *source, int target, unsigned flags)
 {
     const unsigned how = CLONE_TREE | WHOLE_TREE | O_CLOEXEC | (flags & BIND_LINK_ITSELF ? AT_SYMLINK_NOFOLLOW : 0);
@@ -50,8 +61,7 @@ bool mount_bind(const char *source, int target, unsigned flags)
      */
     if (flags & BIND_LINK_ITSELF && S_ISLNK(info.st_mode))
         flags |= BIND_READ_ONLY | BIND_NO_DEVICES;
-    return set_flags(tree, WHOLE_TREE, NO_SETUID | (flags & ~BIND_LINK_ITSELF)) &&
-           syscall(MOVE_MOUNT, tree, "", target, "", FROM_DESCRIPTOR | TO_DESCRIPTOR) == 0;
+    return set_flags(tree, WHOLE_TREE, NO_SETUID | (flags & ~BIND_LINK_ITSELF)) && mount_attach(tree, target);
 }
 
 bool mount_make_read_only(int mount)

@@ -12,5 +12,8 @@ bool user_namespace_enter(int others, Error *error);
 enum { BIND_READ_ONLY = 1, BIND_NO_DEVICES = 4, BIND_LINK_ITSELF = 1 << 29, BIND_NO_LATER_MOUNTS = 1 << 30 };
 /* Mounts `source` with all beneath it on the open `target`, never with setuid. False with errno. */
 bool mount_bind(const char *source, int target, unsigned flags);
+/* A copy of the mount at the open `place`, with its flags, which is attached nowhere; or -1 with errno. */
+int mount_clone(int place, bool with_all_beneath);
+bool mount_attach(int tree, int target);
 /* Affects only this mount, not those beneath it. */
 bool mount_make_read_only(int mount);

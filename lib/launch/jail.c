@@ -81,6 +81,8 @@ static void end_backend(Launch *launch, pid_t pid, bool ends_by_itself)
     close(jail->errors);
     close_at_exit(&jail->mounts);
     close_at_exit(&jail->root);
+    FOR_EACH (tree, &jail->covered)
+        close(tree->fd);
 }
 
 void jail_report(Launch *launch)

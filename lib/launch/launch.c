@@ -33,6 +33,7 @@ static const struct {
     {"limits", .prepare = limits_prepare, .start = limits_announce, .finish = limits_finish},
     {"system bus", .prepare = bus_prepare, .finish = bus_finish},
     {"Slurm", .prepare = slurm_prepare, .repeats = true},
+    {"live grants", .prepare = live_prepare, .repeats = true},
     {"the jail's ending", .finish = jail_report},
     {"network", .prepare = network_prepare, .start = network_start, .finish = network_finish, .repeats = true},
     {"descriptors", .prepare = inherit_narrow, .finish = inherit_finish},
@@ -106,7 +107,7 @@ int launch(LaunchSpec *spec)
     spec->shape.view = &spec->view;
     spec->shape.host = &spec->host;
     /* The descriptors are listed before anything else opens one. */
-    Launch run = {.spec = spec, .inherited = inherit_list(), .log_fd = -1};
+    Launch run = {.spec = spec, .changeable = spec, .inherited = inherit_list(), .log_fd = -1};
     run.caller = caller_take_over();
     current.launch = &run;
     current.launcher = getpid();

@@ -34,13 +34,13 @@ MaskWatch masks_watch(Launch *launch)
     return (MaskWatch){launch, spec, &launch->jail, -1, has_work ? now_ms() + FIRST_CHECK_MS : NO_DEADLINE};
 }
 
-static bool is_exposed(const Jail *jail, const Watch *watch, struct stat *inside)
+static bool is_exposed(const JailTree *tree, const Watch *watch, struct stat *inside)
 {
     struct stat outside;
     struct statvfs mount;
     if (lstat(watch->path, &outside) < 0 || S_ISLNK(outside.st_mode))
         return false;
-    AUTO_CLOSE const int fd = open_no_links(jail->root, watch->path + 1, O_PATH, 0);
+    AUTO_CLOSE const int fd = open_no_links(tree->fd, path_relative(watch->path, tree->path), O_PATH, 0);
     if (fd < 0 || fstat(fd, inside) < 0 || !same_file(inside, &outside))
         return false;
     return watch->access == ACCESS_MASKED || fstatvfs(fd, &mount) < 0 || !(mount.f_flag & ST_RDONLY);
@@ -79,14 +79,16 @@ static bool mount_copy(const char *source, const char *name)
 }
 
 /* We made the user namespace that owns the jail's mounts, and so have every right in it. */
-static bool cover_from_inside(const Jail *jail, const Watch *watch, const char *source, bool is_dir)
+static bool cover_from_inside(const Jail *jail, const JailTree *tree, const Watch *watch, const char *source,
+                              bool is_dir)
 {
     AUTO_FREE char *parent = path_parent(watch->path);
     const char *name = path_name(watch->path);
     AUTO_CLOSE const int owner = ioctl(jail->mounts, NS_GET_USERNS);
     if (owner < 0 || setns(owner, CLONE_NEWUSER) < 0 || setns(jail->mounts, CLONE_NEWNS) < 0)
         return false;
-    AUTO_CLOSE const int dir = open_no_links(jail->root, parent + 1, O_PATH | O_DIRECTORY, 0);
+    AUTO_CLOSE const int dir = open_no_links(
+        tree->fd, equal(parent, tree->path) ? "." : path_relative(parent, tree->path), O_PATH | O_DIRECTORY, 0);
     if (dir < 0 || fchdir(dir) < 0)
         return false;
     if (watch->cover && watch->cover->is_copy)
@@ -96,16 +98,16 @@ static bool cover_from_inside(const Jail *jail, const Watch *watch, const char *
     return mount(source, name, NULL, MS_BIND | MS_REC, NULL) == 0 && make_read_only(name);
 }
 
-bool keep_covered(const LaunchSpec *spec, const Jail *jail, const Watch *watch)
+static bool keep_covered_in(const LaunchSpec *spec, const Jail *jail, const JailTree *tree, const Watch *watch)
 {
     struct stat inside;
     /* The file may be replaced again while it is being covered. */
-    for (int tries = 0; is_exposed(jail, watch, &inside); tries++) {
+    for (int tries = 0; is_exposed(tree, watch, &inside); tries++) {
         if (watch->access == ACCESS_MASKED && !watch->cover)
             git_add_mask(spec, watch->path, S_ISDIR(inside.st_mode));
         const pid_t pid = tries < 20 && spec->backend->has_user_namespace ? fork() : -1;
         if (pid == 0)
-            _exit(cover_from_inside(jail, watch, stand_in(&spec->view, watch), S_ISDIR(inside.st_mode)) ? 0 : 1);
+            _exit(cover_from_inside(jail, tree, watch, stand_in(&spec->view, watch), S_ISDIR(inside.st_mode)) ? 0 : 1);
         if (pid < 0 || wait_for(pid) < 0) {
             say("%s appeared or was replaced and cannot be protected again, so the run is stopped; start it again",
                 watch->path);
@@ -113,6 +115,14 @@ bool keep_covered(const LaunchSpec *spec, const Jail *jail, const Watch *watch)
         }
     }
     return true;
+}
+
+bool keep_covered(const LaunchSpec *spec, const Jail *jail, const Watch *watch)
+{
+    FOR_EACH (tree, &jail->covered)
+        if (path_beneath(watch->path, tree->path) && !keep_covered_in(spec, jail, tree, watch))
+            return false;
+    return keep_covered_in(spec, jail, &(JailTree){"/", jail->root}, watch);
 }
 
 /* If a watch cannot be added, the regular check still finds the change. */

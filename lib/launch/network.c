@@ -32,6 +32,7 @@ typedef struct Network {
     int key_broker;
     Listeners listeners; /* the gate's */
     Descriptors sockets;
+    pid_t socket_maker; /* ours, for a gate that was started without one; else 0 */
 } Network;
 
 static void keep(Network *network, Listener listener, int socket)
@@ -192,13 +193,20 @@ static void open_listeners(Network *network)
     }
 }
 
+static Buf gate_settings(const Network *network)
+{
+    Buf settings = {0};
+    buf_add(&settings, network->spec->gate.settings.data, network->spec->gate.settings.size);
+    gate_settings_end(&settings, &network->listeners, network->spec->is_locked);
+    return settings;
+}
+
 static void add_gate(Launch *launch, Network *network)
 {
     const ServiceSpec *wanted = &network->spec->gate;
     listen_for_control(launch->spec, network);
     Service gate = {.helper = "gate", .env = wanted->env, .listeners = network->sockets, .grace_ms = GATE_GRACE_MS};
-    buf_add(&gate.settings, wanted->settings.data, wanted->settings.size);
-    gate_settings_end(&gate.settings, &network->listeners, network->spec->is_locked);
+    gate.settings = gate_settings(network);
     network->ledger = ledger_create();
     const int copy = fcntl(network->ledger, F_DUPFD_CLOEXEC, 0);
     if (copy < 0)
@@ -224,9 +232,113 @@ void network_start(Launch *launch)
         key_broker_add(launch, network->key_broker, network->ledger);
 }
 
+static int socket_of(const Network *network, Role role)
+{
+    FOR_EACH (listener, &network->listeners)
+        if (listener->role == role)
+            return network->sockets.items[listener - network->listeners.items];
+    return -1;
+}
+
+static int socket_in_jail(const Network *network, const Listener *listener)
+{
+    int ends[2], socket = -1;
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return -1;
+    AUTO_CLOSE const int ours = ends[0];
+    const pid_t pid = fork();
+    if (pid == 0)
+        _exit(!socket_hand_over(ends[1], net_join(socket_of(network, ROLE_PROXY)) ? listener_socket(listener) : -1));
+    close(ends[1]);
+    return pid > 0 && wait_for(pid) == 0 && socket_take_over(ours, &socket) ? socket : -1;
+}
+
+static bool offer_host_port(Network *network, Listener listener, bool ipv6)
+{
+    listener.ipv6 = ipv6;
+    AUTO_CLOSE int socket = socket_in_jail(network, &listener);
+    if (socket < 0 || !listener_open(&listener, socket))
+        return false;
+    keep(network, listener, take_fd(&socket));
+    return true;
+}
+
+static bool open_live(Network *network, Listener wanted, Error *error)
+{
+    if (listeners_have(&network->listeners, &wanted))
+        return true;
+    if (wanted.role == ROLE_PUBLISHED)
+        return publish(network, (PortPair){wanted.port, wanted.far_port}) ||
+               fail(error, "cannot publish on the host's port %u: %s; choose another with --publish HOST_PORT:%u",
+                    wanted.port, strerror(errno), wanted.far_port);
+    if (offer_host_port(network, wanted, false) && (offer_host_port(network, wanted, true) || errno != EADDRINUSE))
+        return true;
+    return fail(error, "cannot listen on port %u in the jail: %s; choose another with --host-port %u:PORT", wanted.port,
+                strerror(errno), wanted.far_port);
+}
+
+/* A running gate cannot start a process. Returns the channel to the new one, or -1. */
+static int start_socket_maker(Network *network)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return -1;
+    AUTO_CLOSE int ours = ends[0], theirs = ends[1];
+    AUTO_FREE char *gate = helper_path("gate");
+    const int fds[] = {theirs, socket_of(network, ROLE_PROXY), STDERR_FILENO};
+    network->socket_maker = spawn(&(Spawn){
+        .argv = WORDS(gate, SOCKET_MAKER_OPTION)->items, .fds = fds, .fd_count = COUNT(fds), .own_session = true});
+    return network->socket_maker > 0 ? take_fd(&ours) : -1;
+}
+
+/* Its answer is not awaited, as a gate that has just died would get the message only once we have started it again. */
+static bool tell_gate(const Launch *launch, Network *network, size_t first, bool needs_maker)
+{
+    AUTO_FREE char *path = path_join(launch->spec->shape.run_dir, CONTROL_SOCKET_NAME);
+    AUTO_CLOSE const int gate = unix_connect(path), maker = needs_maker ? start_socket_maker(network) : -1;
+    const Listeners added = {network->listeners.items + first, network->listeners.count - first};
+    AUTO_BUF Buf request = {0};
+    int fds[FRAME_FDS_MAX];
+    control_put(&request, CONTROL_LISTEN, "", 0);
+    listeners_put(&request, &added);
+    memcpy(fds, network->sockets.items + first, added.count * sizeof *fds);
+    fds[added.count] = maker;
+    return gate >= 0 && (maker >= 0 || !needs_maker) &&
+           frame_send(gate, &request, fds, added.count + needs_maker, now_ms() + GATE_GRACE_MS);
+}
+
+static bool add_live(Launch *launch, Service *gate, Listener wanted, Error *error)
+{
+    Network *network = launch->network;
+    const size_t first = network->listeners.count;
+    const bool needs_maker = wanted.role == ROLE_PUBLISHED && socket_of(network, ROLE_PUBLISHED) < 0;
+    bool is_done = open_live(network, wanted, error);
+    if (is_done && gate->pid && network->listeners.count > first && !tell_gate(launch, network, first, needs_maker))
+        is_done = fail(error, "cannot reach the gate: %s", strerror(errno));
+    for (; !is_done && network->listeners.count > first; network->listeners.count--)
+        close(network->sockets.items[--network->sockets.count]);
+    gate->listeners = network->sockets;
+    buf_free(&gate->settings);
+    gate->settings = gate_settings(network);
+    return is_done;
+}
+
+bool network_add(Launch *launch, const Listeners *wanted, Error *error)
+{
+    Service *gate = service_named(launch, "gate");
+    if (!gate || launch->spec->network.means != NETWORK_BY_LAUNCHER)
+        return fail(error, "it has no network namespace of ours");
+    FOR_EACH (listener, wanted)
+        if (!add_live(launch, gate, *listener, error))
+            return false;
+    return true;
+}
+
 void network_finish(Launch *launch)
 {
     const Network *network = take_pointer(&launch->network);
+    if (network && network->socket_maker > 0 && kill(network->socket_maker, SIGKILL) == 0)
+        wait_for(network->socket_maker);
     AUTO_FREE char *refused = network && network->ledger >= 0 ? ledger_summary(network->ledger) : NULL;
     if (refused)
         say("the network policy refused %s; `agent-sandbox-ctl explain host HOST` tells why", refused);

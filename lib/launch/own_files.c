@@ -14,17 +14,31 @@ const char *own_content(const Op *op)
 }
 
 /* An entry is a place below the home, and the size and hash of the file's content or the link's target. */
-void own_files_list(const LaunchSpec *spec, Buf *out)
+static void put_entry(const LaunchSpec *spec, const char *own_dir, const char *place, const Op *op, Buf *out)
 {
     AUTO_FREE char *home = path_join(spec->shape.run_dir, "home");
-    FOR_EACH (op, &spec->view.ops) {
-        if (!op->in_own_dir || !equal(op->in_own_dir, home))
-            continue;
-        const char *content = own_content(op);
-        put_text(out, op->own_place);
-        put_u64(out, strlen(content));
-        put_u64(out, hash_bytes(HASH_START, content, strlen(content)));
-    }
+    if (!own_dir || !equal(own_dir, home))
+        return;
+    const char *content = own_content(op);
+    put_text(out, place);
+    put_u64(out, strlen(content));
+    put_u64(out, hash_bytes(HASH_START, content, strlen(content)));
+}
+
+void own_files_list(const LaunchSpec *spec, Buf *out)
+{
+    FOR_EACH (op, &spec->view.ops)
+        put_entry(spec, op->in_own_dir, op->own_place, op, out);
+}
+
+void own_files_add(const LaunchSpec *spec, const char *own_dir, const char *place, const Op *op)
+{
+    AUTO_FREE char *path = path_join(spec->shape.run_dir, OWN_FILES_NAME);
+    AUTO_CLOSE const int list = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    AUTO_BUF Buf entry = {0};
+    put_entry(spec, own_dir, place, op, &entry);
+    if (list < 0 || !write_all(list, entry.data, entry.size))
+        die_errno("cannot write %s", path);
 }
 
 bool own_file_is_unchanged(int dir, const char *name, uint64_t size, uint64_t hash)

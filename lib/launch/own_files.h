@@ -8,6 +8,8 @@
 
 /* The list's content for this launch. */
 void own_files_list(const LaunchSpec *spec, Buf *out);
+/* Adds what a live grant puts at that place, if `own_dir` is the temporary home. Dies on failure. */
+void own_files_add(const LaunchSpec *spec, const char *own_dir, const char *place, const Op *op);
 
 /* Calls `visit` for each listed file or link that is still as we made it. False if the run has no list. */
 bool own_files_visit(const char *run_dir, void (*visit)(int dir, const char *name));

@@ -38,6 +38,16 @@ static void make_file(int dir, const char *name, const char *text, size_t size)
         die_errno("cannot write %s for the jail; check that /tmp has room", name);
 }
 
+/* Every mask has a watch, also one whose file has yet to appear. */
+void make_mask_files(const View *view)
+{
+    FOR_EACH (watch, &view->watches) {
+        const char *mask = watch->access == ACCESS_MASKED && !watch->cover ? watch->rule->source : NULL;
+        if (mask && mknod(mask, S_IFREG, 0) < 0 && errno != EEXIST)
+            die_errno("cannot make %s", mask);
+    }
+}
+
 static void fill(const LaunchSpec *spec, int run_dir)
 {
     AUTO_BUF Buf own_files = {0};
@@ -61,12 +71,7 @@ static void fill(const LaunchSpec *spec, int run_dir)
     make_file(run_dir, "shared/empty", "", 0);
     AUTO_FREE char *launcher = format("%d\n%s", getpid(), spec->project);
     make_file(run_dir, LAUNCHER_FILE, launcher, strlen(launcher));
-    /* Every mask has a watch, also one whose file has yet to appear. */
-    FOR_EACH (watch, &spec->view.watches) {
-        const char *mask = watch->access == ACCESS_MASKED && !watch->cover ? watch->rule->source : NULL;
-        if (mask && mknod(mask, S_IFREG, 0) < 0 && errno != EEXIST)
-            die_errno("cannot make %s", mask);
-    }
+    make_mask_files(&spec->view);
 }
 
 static bool is_right_link(const LaunchSpec *spec, int farm, const char *name)
@@ -122,7 +127,7 @@ static void make_farm(const LaunchSpec *spec)
 }
 
 /* A running jail may be able to write some of these places, so no link is followed. */
-static void make_new_places(const Rules *rules)
+void make_new_places(const Rules *rules)
 {
     FOR_EACH (path, &rules->new_dirs) {
         AUTO_CLOSE const int dir = make_dirs_no_links(*path);

@@ -364,6 +364,18 @@ bool secrets_tend(Launch *launch, int changes)
     return is_safe;
 }
 
+void secrets_release(Launch *launch, const char *path)
+{
+    FOR_EACH (item, &launch->secrets.followed) {
+        if (!equal(item->secret.real, path))
+            continue;
+        close_at_exit(&item->file);
+        close_at_exit(&item->dir);
+        item->file = item->dir = -1;
+    }
+    drop_finished(&launch->secrets);
+}
+
 /* At another path, `git add -A` outside could commit the file, and a jail could then read it from the history. */
 static void tell_of_moves(const Launch *launch)
 {

@@ -19,6 +19,14 @@ void launch_add_service(Launch *launch, Service service)
     PUSH(&launch->services, service);
 }
 
+Service *service_named(const Launch *launch, const char *helper)
+{
+    FOR_EACH (service, &launch->services)
+        if (equal(service->helper, helper))
+            return service;
+    return NULL;
+}
+
 int launch_listen(const Launch *launch, const char *name)
 {
     AUTO_FREE char *path = path_join(launch->spec->shape.shared_dir, name);

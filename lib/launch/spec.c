@@ -48,13 +48,10 @@ static void code_strings(Codec *codec, Strings *list)
 
 static void code_buf(Codec *codec, Buf *buf)
 {
-    if (codec->out) {
+    if (codec->out)
         put_bytes(codec->out, buf->data, buf->size);
-        return;
-    }
-    const Reader bytes = get_bytes(&codec->in);
-    *buf = (Buf){0};
-    buf_add(buf, bytes.next, bytes.left);
+    else
+        *buf = get_buf(&codec->in);
 }
 
 /* A rule that several operations share is copied for each, without the texts that only the Plan needs. */
@@ -219,6 +216,7 @@ static void code_spec(Codec *codec, LaunchSpec *spec)
     code_jail(codec, spec);
     code_network(codec, &spec->network);
     code_service(codec, &spec->chaperon);
+    code_buf(codec, &spec->basis);
     code_secrets(codec, &spec->secrets);
     code_strings(codec, &spec->writable);
     code_guard(codec, &spec->guard);

@@ -55,11 +55,18 @@ typedef struct {
     int terminal; /* -1 without one */
 } Caller;
 
+/* A directory in the jail, held open. */
+typedef struct {
+    const char *path;
+    int fd;
+} JailTree;
+
 typedef struct {
     pid_t pid; /* of the back end; 0 if it is not running */
     int control;
-    int errors;       /* what the back end and `enter` print */
-    int mounts, root; /* its mount namespace and root directory, once it is ready */
+    int errors;             /* what the back end and `enter` print */
+    int mounts, root;       /* its mount namespace and root directory, once it is ready */
+    LIST(JailTree) covered; /* by live grants; a process that was in one before is still there */
     bool is_ready;
     bool is_empty;         /* `enter` has said that all else in it has ended */
     bool is_lost;          /* it ended without giving the command's status */
@@ -70,6 +77,7 @@ typedef struct {
 
 typedef struct {
     const LaunchSpec *spec;
+    LaunchSpec *changeable; /* the same, for live grants */
     Caller caller;
     InheritedList inherited;
     Jail jail;
@@ -161,6 +169,8 @@ void sessions_finish(Launch *launch);
 void rundir_prepare(Launch *launch);
 void rundir_fill(const LaunchSpec *spec);
 void rundir_finish(Launch *launch);
+void make_new_places(const Rules *rules);
+void make_mask_files(const View *view);
 /* A mount point, below a directory of ours. */
 void make_mount_point(const char *own_dir, const char *place, bool is_dir);
 
@@ -207,11 +217,15 @@ void bus_finish(Launch *launch);
 
 /* slurm.c */
 void slurm_prepare(Launch *launch);
+/* Gives the chaperon what site_put_update wrote, for the jobs that are submitted from now on. False with errno. */
+bool slurm_update(const Buf *update);
 
 /* network.c */
 void network_prepare(Launch *launch);
 void network_enter(Launch *launch); /* in the child that becomes the back end */
 void network_start(Launch *launch);
+/* Adds published ports and host ports to the running jail. */
+bool network_add(Launch *launch, const Listeners *wanted, Error *error);
 void network_finish(Launch *launch);
 
 /* keys.c. `ledger` is -1 without a gate. */
@@ -221,6 +235,8 @@ char *with_key_broker_port(const Launch *launch, const char *text);
 
 /* services.c. The launch takes over a service's descriptors. */
 void launch_add_service(Launch *launch, Service service);
+/* NULL if the run has no such service. */
+Service *service_named(const Launch *launch, const char *helper);
 /* A listening socket that the jail sees as JAIL_RUN_DIR/name. */
 int launch_listen(const Launch *launch, const char *name);
 /* Adds the listeners of services that are not running. Returns when to ask again. */
@@ -235,6 +251,8 @@ void secrets_start(Launch *launch);
 bool secrets_take(Launch *launch, const ScanReport *report, bool *is_complete);
 /* Notes moves, and masks replacements. Their directories are added to the inotify instance `changes`. */
 bool secrets_tend(Launch *launch, int changes);
+/* Stops following the secret at that path, which the user has granted by name. */
+void secrets_release(Launch *launch, const char *path);
 void secrets_finish(Launch *launch);
 
 /* scan.c: the scan beside the run. */
@@ -286,6 +304,14 @@ MaskWatch masks_watch(Launch *launch);
 bool masks_tend(MaskWatch *watch);
 /* Mounts on that path in the running jail, if the host's file shows there. False if the run must stop. */
 bool keep_covered(const LaunchSpec *spec, const Jail *jail, const Watch *watch);
+
+/* live.c: takes the grants that agent-sandbox-ctl sends. */
+void live_prepare(Launch *launch);
+void live_poll_list(PollList *list);
+void live_tend(MaskWatch *masks);
+
+/* graft.c: makes the jail's view at and beneath that path the planned one. */
+bool graft(Launch *launch, const LaunchSpec *planned, const char *path, Error *error);
 
 /* git.c: the settings for git inside. keep_covered calls the second before it masks a path. */
 void git_write_settings(const LaunchSpec *spec);

@@ -161,6 +161,7 @@ static bool await_event(const Launch *launch, const MaskWatch *masks, const Idle
     PUSH(&watched, sessions_watch());
     if (!is_killed)
         PUSH(&watched, status_watch(launch));
+    live_poll_list(&watched);
     const int64_t scan_due = scan_poll_list(launch, &watched), deadline = MIN(run_due, scan_due);
     const int64_t audit_due = audit_poll_list(&watched), services_due = services_poll_list(launch, &watched);
     AUTO_FREE struct pollfd *items = watched.items;
@@ -221,6 +222,8 @@ int jail_supervise(Launch *launch)
             status = W_EXITCODE(EXIT_OUR_FAILURE, 0);
         else if (ending.signal != SIGKILL && (is_abandoned(launch) || !limits_tend(launch)))
             end_with(jail, &ending, SIGKILL, shell_status(SIGKILL));
+        if (status < 0)
+            live_tend(&masks);
         services_tend(launch);
         sessions_accept(launch);
         freshen_tend(launch->spec);

@@ -12,6 +12,14 @@ typedef enum {
     CONTROL_QUESTIONS, /* answered by a line "ID TARGET" for each connection that waits */
     CONTROL_YES,       /* to the question with that id, for its connection alone */
     CONTROL_NO,
+    CONTROL_ALLOW_ONCE, /* a rule, which ends with the first connection that it allows */
+    CONTROL_FORGET,     /* the live rule with that text, if there is one */
+    CONTROL_LISTEN,     /* from the launcher: listeners follow, with their sockets and perhaps the socket maker's */
 } ControlVerb;
 
 enum { CONTROL_FRAME_MAX = 1024 * 1024 };
+
+/* With this the gate's program is only the socket maker: its channel is descriptor 0, and a socket of the jail is 1. */
+#define SOCKET_MAKER_OPTION "--make-sockets"
+
+void control_put(Buf *out, ControlVerb verb, const char *text, uint64_t number);

@@ -107,7 +107,9 @@ static const NetRule *embedded_block(const Filter *filter, const Target *target)
 NetDecision filter_decide(const Filter *filter, const Target *target)
 {
     const Judging judging = judge(filter, target);
-    if (judging.this_host && is_host_port(filter, target))
+    const NetRule *over_address = judging.winner[OVER_ADDRESS];
+    const bool is_withdrawn = over_address && over_address->live && !over_address->exception;
+    if (judging.this_host && is_host_port(filter, target) && !is_withdrawn)
         return (NetDecision){.allowed = true};
     const NetRule *block = embedded_block(filter, target);
     for (Contest contest = 0; contest < CONTEST_COUNT; contest++) {

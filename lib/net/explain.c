@@ -48,3 +48,9 @@ void decision_explain(NetDecision decision, const Target *target, Buf *out)
     buf_text(out, "This is the sandbox's policy, not a passing fault. ");
     decision_fix(rule, target, out);
 }
+
+bool decision_can_be_asked_for(NetDecision decision, const Target *target)
+{
+    const NetRule *block = decision.rule;
+    return !decision.allowed && block && !target->udp && (block->this_host ? target->port != 0 : !block->binding);
+}

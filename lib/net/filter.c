@@ -173,3 +173,18 @@ void filter_get(Reader *in, Filter *filter)
         PUSH(&filter->host_ports, (PortPair){host, (uint16_t)get_u32(in)});
     }
 }
+
+void filter_add_live(Filter *filter, const char *text, bool allows)
+{
+    NetPattern pattern;
+    if (!net_pattern_parse(text, allows, &pattern, &(Error){0}))
+        return;
+    NetRule *rule = xmalloc(sizeof *rule);
+    *rule = (NetRule){.pattern = pattern,
+                      .text = xstrdup(text),
+                      .rank = RANK_USER,
+                      .exception = allows,
+                      .live = true,
+                      .origin = (char *)(allows ? "agent-sandbox-ctl allow" : "agent-sandbox-ctl deny")};
+    PUSH(&filter->live, rule);
+}

@@ -31,6 +31,8 @@ typedef struct {
 
 /* NULL for a malformed rule. */
 NetRule *filter_add(Filter *filter, const char *text, bool exception, Rank rank, const char *origin, Error *error);
+/* Adds a live rule, unless it is malformed. It is never freed, as a decision may still point to it. */
+void filter_add_live(Filter *filter, const char *text, bool allows);
 /* Loopback, link-local, metadata, multicast and unspecified addresses; if `proxied`, the private ones too. */
 void filter_forbid_special_addresses(Filter *filter, bool proxied);
 /* Blocks the addresses of this host's interfaces. Call it again to pick up new ones. */
@@ -63,3 +65,5 @@ const NetRule *filter_port_block(const Filter *filter, const Target *target);
 void decision_explain(NetDecision decision, const Target *target, Buf *out);
 /* Writes only the advice on how to allow the target. */
 void decision_fix(const NetRule *block, const Target *target, Buf *out);
+/* Whether the user could lift that refusal in a running jail. */
+bool decision_can_be_asked_for(NetDecision decision, const Target *target);

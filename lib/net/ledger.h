@@ -22,7 +22,7 @@ typedef struct {
 
 typedef struct {
     char rule[TARGET_TEXT_SIZE]; /* empty in a free slot */
-    bool allows;
+    bool allows, is_once;
     int64_t until;
 } LiveRule;
 

@@ -7,21 +7,30 @@
 #include "base/system.h"
 #include "net/namespace.h"
 
-typedef enum { AT_LOOPBACK, AT_EVERY_ADDRESS, AT_JAIL_ADDRESS } Place;
+typedef enum { AT_LOOPBACK, AT_EVERY_ADDRESS } Place;
 
 static const struct {
     int type;
     Place place;
 } roles[ROLE_COUNT] = {
-    [ROLE_REDIRECTED] = {SOCK_STREAM, AT_LOOPBACK},     [ROLE_FIXED_PORT] = {SOCK_STREAM, AT_EVERY_ADDRESS},
-    [ROLE_PROXY] = {SOCK_STREAM, AT_LOOPBACK},          [ROLE_DNS_TCP] = {SOCK_STREAM, AT_LOOPBACK},
-    [ROLE_DNS_UDP] = {SOCK_DGRAM, AT_LOOPBACK},         [ROLE_UDP] = {SOCK_DGRAM, AT_EVERY_ADDRESS},
-    [ROLE_RESET_MONITOR] = {SOCK_RAW, AT_JAIL_ADDRESS}, [ROLE_HOST_PORT] = {SOCK_STREAM, AT_LOOPBACK},
-    [ROLE_PUBLISHED] = {SOCK_STREAM, AT_LOOPBACK},      [ROLE_KEY_BROKER] = {SOCK_STREAM, AT_LOOPBACK},
+    [ROLE_REDIRECTED] = {SOCK_STREAM, AT_LOOPBACK},      [ROLE_FIXED_PORT] = {SOCK_STREAM, AT_EVERY_ADDRESS},
+    [ROLE_PROXY] = {SOCK_STREAM, AT_LOOPBACK},           [ROLE_DNS_TCP] = {SOCK_STREAM, AT_LOOPBACK},
+    [ROLE_DNS_UDP] = {SOCK_DGRAM, AT_LOOPBACK},          [ROLE_UDP] = {SOCK_DGRAM, AT_EVERY_ADDRESS},
+    [ROLE_RESET_MONITOR] = {SOCK_RAW, AT_EVERY_ADDRESS}, [ROLE_HOST_PORT] = {SOCK_STREAM, AT_LOOPBACK},
+    [ROLE_PUBLISHED] = {SOCK_STREAM, AT_LOOPBACK},       [ROLE_KEY_BROKER] = {SOCK_STREAM, AT_LOOPBACK},
 };
 
 enum { BACKLOG = 4096, TCP_SEQUENCE = 4, TCP_FLAGS = 13, IPV4_SOURCE = 12, IPV6_SOURCE = 8 };
 enum { HANDOVER_MS = 30000 };
+
+bool listeners_have(const Listeners *listeners, const Listener *wanted)
+{
+    FOR_EACH (each, listeners)
+        if (each->role == wanted->role && each->ipv6 == wanted->ipv6 && each->port == wanted->port &&
+            each->far_port == wanted->far_port)
+            return true;
+    return false;
+}
 
 void listeners_put(Buf *out, const Listeners *listeners)
 {
@@ -125,7 +134,6 @@ bool listener_open(const Listener *listener, int socket)
     const Address places[][2] = {
         [AT_LOOPBACK] = {IPV4_LOOPBACK, IPV6_LOOPBACK},
         [AT_EVERY_ADDRESS] = {IPV4(0, 0, 0, 0), {{0}}},
-        [AT_JAIL_ADDRESS] = {JAIL_IPV4, JAIL_IPV6},
     };
     const SocketAddress address = socket_address(places[roles[listener->role].place][listener->ipv6], listener->port);
     return set_options(listener, socket) && bind(socket, &address.any, socket_address_size(&address)) == 0 &&

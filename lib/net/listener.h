@@ -28,6 +28,7 @@ typedef struct {
 } Listener;
 typedef LIST(Listener) Listeners;
 
+bool listeners_have(const Listeners *listeners, const Listener *wanted);
 void listeners_put(Buf *out, const Listeners *listeners);
 Listeners listeners_get(Reader *in);
 

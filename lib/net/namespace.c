@@ -1,9 +1,13 @@
 #include "net/namespace.h"
 
 #include <errno.h>
+#include <linux/nsfs.h>
 #include <linux/rtnetlink.h>
+#include <linux/sockios.h>
 #include <net/if.h>
+#include <sched.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "net/netlink.h"
@@ -39,4 +43,11 @@ bool net_catch_addresses(int route, Address own, Error *error)
     mnl_attr_put_u32(request, RTA_OIF, LOOPBACK_INDEX);
     mnl_attr_put(request, RTA_PREFSRC, size, bytes);
     return batch_send(route, &batch) || fail(error, "cannot set up the jail's routes: %s", strerror(errno));
+}
+
+bool net_join(int socket)
+{
+    AUTO_CLOSE const int network = ioctl(socket, SIOCGSKNS);
+    AUTO_CLOSE const int user = network < 0 ? -1 : ioctl(network, NS_GET_USERNS);
+    return user >= 0 && setns(user, CLONE_NEWUSER) == 0 && setns(network, CLONE_NEWNET) == 0;
 }

@@ -27,3 +27,6 @@ bool net_raise_loopback(int route, Error *error);
 bool net_catch_addresses(int route, Address own, Error *error);
 /* Redirects TCP for every outside address of that family to REDIRECT_PORT, except on the `closed` ports. */
 bool net_redirect(int netfilter, int family, const Ports *closed, Error *error);
+
+/* Moves this process, for good, into the network namespace of that socket. False with errno. */
+bool net_join(int socket);

@@ -1,6 +1,17 @@
 #include "plan/sandbox_info.h"
 
+#include "base/path.h"
 #include "policy/subset.h"
+
+static void put_verdict(Buf *out, const Verdict *verdict, const char *why)
+{
+    const Rule *rule = verdict->rule;
+    put_text(out, verdict->path);
+    put_u32(out, verdict->access);
+    put_text(out, why);
+    put_u32(out, (rule->binding && rule->kind != RULE_OWN) ||
+                     (rule->origin.layer == LAYER_ADMIN && rule->kind == RULE_DENY));
+}
 
 void sandbox_info_encode(const Plan *plan, Buf *out)
 {
@@ -16,14 +27,33 @@ void sandbox_info_encode(const Plan *plan, Buf *out)
     policy_put_subset(out, &policy, told, COUNT(told));
     put_u32(out, limits_given(plan->policy, plan->survey));
     put_u32(out, (uint32_t)plan->view.verdicts.count);
-    FOR_EACH (verdict, &plan->view.verdicts) {
-        const Rule *rule = verdict->rule;
-        put_text(out, verdict->path);
-        put_u32(out, verdict->access);
-        put_text(out, rule->why);
-        put_u32(out, (rule->binding && rule->kind != RULE_OWN) ||
-                         (rule->origin.layer == LAYER_ADMIN && rule->kind == RULE_DENY));
-    }
+    FOR_EACH (verdict, &plan->view.verdicts)
+        put_verdict(out, verdict, verdict->rule->why);
     put_u32(out, plan->network.mode);
     filter_put(out, &plan->network.gate.filter);
+}
+
+void sandbox_info_put_paths(Buf *out, const View *view, const char *top, const char *why)
+{
+    AUTO_BUF Buf verdicts = {0};
+    FOR_EACH (verdict, &view->verdicts)
+        if (path_within(verdict->path, top))
+            put_verdict(&verdicts, verdict, equal(verdict->path, top) ? why : verdict->rule->why);
+    put_u32(out, UPDATE_PATHS);
+    put_bytes(out, verdicts.data, verdicts.size);
+}
+
+void sandbox_info_put_host_port(Buf *out, PortPair pair)
+{
+    put_u32(out, UPDATE_HOST_PORT);
+    put_u32(out, pair.host);
+    put_u32(out, pair.jail);
+}
+
+void sandbox_info_put_rule(Buf *out, const char *rule, bool allows, int64_t until)
+{
+    put_u32(out, UPDATE_RULE);
+    put_text(out, rule);
+    put_u32(out, allows);
+    put_u64(out, (uint64_t)until);
 }

@@ -8,6 +8,9 @@
 
 /* In the run's shared directory. */
 #define SANDBOX_INFO_NAME "info"
+/* Beside it: what the user has changed since the launch. agent-sandbox-ctl appends to it. */
+#define INFO_UPDATES_NAME "info-updates-v1"
+typedef enum { UPDATE_PATHS, UPDATE_HOST_PORT, UPDATE_RULE } InfoUpdate;
 
 /* The helpers inside are those of the installation as it is now, which may have been upgraded since the launch. */
 enum { SANDBOX_INFO_FORMAT = 2 };
@@ -17,6 +20,7 @@ typedef struct {
     Access access;
     const char *why;
     bool by_admin;
+    bool is_live; /* it comes from an update */
 } PathInfo;
 
 typedef struct {
@@ -25,8 +29,17 @@ typedef struct {
     LIST(PathInfo) paths; /* parents first */
     NetworkMode network;
     Filter filter;
+    bool has_live_ports;
 } SandboxInfo;
 
 void sandbox_info_encode(const Plan *plan, Buf *out);
 /* What is read lives as long as the process. */
 bool sandbox_info_decode(const Buf *bytes, SandboxInfo *info);
+
+/* The updates. The first replaces what is known at and beneath `top`; a person's grant of that is named `why`. */
+void sandbox_info_put_paths(Buf *out, const View *view, const char *top, const char *why);
+void sandbox_info_put_host_port(Buf *out, PortPair pair);
+/* Replaces the live rule with that text. */
+void sandbox_info_put_rule(Buf *out, const char *rule, bool allows, int64_t until);
+/* One that is cut short is left out. */
+void sandbox_info_update(const Buf *updates, SandboxInfo *info);

@@ -68,6 +68,12 @@ const Policy *policy_load(const PolicyInput *input);
 void policy_freeze(const Policy *policy, Buf *out);
 const Policy *policy_thaw(const void *bytes, size_t size);
 
+/* A copy with one more entry, as from an option, under this host's admin files. See `overruled_option` in the result.
+ */
+const Policy *policy_with(const Policy *policy, KeyId key, Entry entry);
+/* A copy without the entries of that key for which `is_unwanted` is true. */
+const Policy *policy_without(const Policy *policy, KeyId key, bool (*is_unwanted)(const Entry *));
+
 const Entries *policy_list(const Policy *policy, KeyId key);
 /* Both give NULL when a single value is not set. */
 const Entry *policy_entry(const Policy *policy, KeyId key);

@@ -58,6 +58,22 @@ bool site_decode(const void *bytes, size_t size, Site *site)
     return reader_done(&in);
 }
 
+void site_put_update(Buf *out, const Buf *policy, const Strings *writable)
+{
+    put_bytes(out, policy->data, policy->size);
+    put_strings(out, writable);
+}
+
+void site_take_updates(Site *site, Reader in)
+{
+    while (in.left && !in.failed) {
+        const Buf policy = get_buf(&in);
+        const Strings writable = get_strings(&in);
+        site->policy = in.failed ? site->policy : policy;
+        site->writable = in.failed ? site->writable : writable;
+    }
+}
+
 bool site_can_write(const Site *site, const char *path)
 {
     bool can = false;

@@ -23,6 +23,10 @@ typedef struct {
 void site_encode(const Site *site, Buf *out);
 bool site_decode(const void *bytes, size_t size, Site *site);
 
+/* A live grant replaces the policy and the view. Updates are appended to one file, and the last whole one counts. */
+void site_put_update(Buf *out, const Buf *policy, const Strings *writable);
+void site_take_updates(Site *site, Reader in);
+
 /* `path` is absolute and without symlinks. */
 bool site_can_write(const Site *site, const char *path);
 

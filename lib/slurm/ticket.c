@@ -13,15 +13,6 @@ static void put_buf(Buf *out, const Buf *buf)
     put_bytes(out, buf->data ? buf->data : "", buf->size);
 }
 
-static Buf get_buf(Reader *in)
-{
-    Buf buf = {0};
-    const Reader part = get_bytes(in);
-    if (!in->failed)
-        buf_add(&buf, part.next, part.left);
-    return buf;
-}
-
 static void label_decode(Reader *in, Label *label)
 {
     label->command = get_text(in);

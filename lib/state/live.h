@@ -8,6 +8,10 @@
 /* A file in the run's directory that holds the launcher's process id, a newline and the project. */
 #define LAUNCHER_FILE "launcher"
 
+/* The request desk's sockets: the jail's, in the shared directory, and the user's, in the run's directory. */
+#define REQUEST_SOCKET_NAME "request"
+#define DESK_SOCKET_NAME "desk"
+
 /* Oldest first. */
 Strings live_runs(void);
 bool run_is_live(const char *id);

@@ -35,6 +35,7 @@ typedef struct {
     bool is_copy;           /* `source` is a private copy of the host's file, or a symlink that leads to one */
     const Rule *rule;
 } Op;
+typedef LIST(Op) Ops;
 
 /* A host path that must stay masked or read-only even if it appears or is replaced during the run. */
 typedef struct {
@@ -53,7 +54,7 @@ typedef struct {
 typedef struct {
     Rules rules;            /* what it was built from; `hidden_links` has those that were found meanwhile too */
     LIST(Verdict) verdicts; /* one for each path that has a rule, sorted */
-    LIST(Op) ops;           /* sorted, so parents come first */
+    Ops ops;                /* sorted, so parents come first */
     LIST(Watch) watches;
     LIST(Watch) firm; /* each denial and binding block, whether or not it decides at its path */
 } View;

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -18,10 +19,12 @@
 #include "launch/service.h"
 
 enum { SETTINGS_MAX = 64 * 1024 * 1024, CALLS_MAX = 512, CALL_MS = 30000, BACK_OFF_MS = 100 };
+enum { UPDATES_FD = SERVICE_FIRST_FD + 1 };
 
 static const char usage[] = "Usage: chaperon\n"
                             "Runs Slurm's commands for a jail, so that every job enters a jail too. agent-sandbox\n"
-                            "starts it with settings on descriptor 3, the log on 4 and a listening socket on 5.\n";
+                            "starts it with settings on descriptor 3, the log on 4, a listening socket on 5 and\n"
+                            "the run's live grants on 6.\n";
 
 static struct {
     const char *name;
@@ -51,6 +54,7 @@ static struct {
 };
 
 static int caller = -1;
+static bool has_updates;
 
 /* Every wait in a call also watches its socket, so shutting that down ends the call as if the caller had exited. */
 static void hang_up(int signal_number)
@@ -73,13 +77,28 @@ static void dispatch(Call *call)
     refuse(call, "no such Slurm command");
 }
 
-static _Noreturn void serve(const Chaperon *chaperon, int socket)
+/* Calls run side by side and share the descriptor, so it is mapped, not read. An older launcher gives none. */
+static Chaperon with_live_grants(const Chaperon *launched)
 {
+    Chaperon chaperon = *launched;
+    struct stat info;
+    if (!has_updates || fstat(UPDATES_FD, &info) < 0 || !info.st_size)
+        return chaperon;
+    const void *bytes = mmap(NULL, (size_t)info.st_size, PROT_READ, MAP_PRIVATE, UPDATES_FD, 0);
+    if (bytes == MAP_FAILED)
+        die_errno("cannot read the run's live grants");
+    site_take_updates(&chaperon.site, reader_of(bytes, (size_t)info.st_size));
+    return chaperon;
+}
+
+static _Noreturn void serve(const Chaperon *launched, int socket)
+{
+    const Chaperon chaperon = with_live_grants(launched);
     caller = socket;
     sigset_t none;
     sigemptyset(&none);
     AUTO_FRAME Frame frame = {0};
-    Call call = {.chaperon = chaperon, .socket = socket, .fds = {-1, -1, -1}};
+    Call call = {.chaperon = &chaperon, .socket = socket, .fds = {-1, -1, -1}};
     if (sigaction(SIGTERM, &(struct sigaction){.sa_handler = hang_up}, NULL) < 0 ||
         sigprocmask(SIG_SETMASK, &none, NULL) < 0 || prctl(PR_SET_PDEATHSIG, SIGTERM) < 0)
         _exit(EXIT_OUR_FAILURE);
@@ -194,6 +213,7 @@ int main(int argc, char **argv)
 {
     help_if_asked(argc, argv, usage);
     umask(077);
+    has_updates = set_inheritable(UPDATES_FD, false);
     const Chaperon chaperon = read_settings();
     load_tables(chaperon.policy);
     display_start(&chaperon);

@@ -55,6 +55,7 @@ void flow_close(Flow *flow)
     if (flow->server >= 0 && (flow->up.state == PUMP_SOURCE_FAILED || flow->down.state == PUMP_SINK_FAILED))
         reset_on_close(flow->server);
     close(flow->client);
+    live_rule_used(flow->decision.rule);
     flow_hang_up(flow);
     *flow->link = flow->next;
     if (flow->next)

@@ -3,34 +3,29 @@
  * so a child stays there and creates the sockets for the gate.
  */
 #include <errno.h>
-#include <linux/nsfs.h>
-#include <linux/sockios.h>
-#include <sched.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/process.h"
 #include "base/system.h"
 #include "gate.h"
+#include "net/namespace.h"
 
 enum { ANSWER_MS = 5000 };
 
 static int maker = -1;
 
-static void join_namespace_of(int sibling)
-{
-    AUTO_CLOSE int network = ioctl(sibling, SIOCGSKNS);
-    AUTO_CLOSE int user = network < 0 ? -1 : ioctl(network, NS_GET_USERNS);
-    if (user < 0 || setns(user, CLONE_NEWUSER) < 0 || setns(network, CLONE_NEWNET) < 0)
-        die_errno("cannot reach the jail's network for a published port");
-}
-
-static _Noreturn void make_sockets(int channel)
+void make_sockets(int channel, int sibling)
 {
     const Buf empty = {0};
-    for (uint8_t family; read(channel, &family, 1) == 1;) {
+    if (!net_join(sibling))
+        die_errno("cannot reach the jail's network for a published port");
+    if (dup2(channel, STDIN_FILENO) < 0)
+        die_errno("cannot start the maker of the jail's sockets");
+    close_from(STDERR_FILENO + 1);
+    confine();
+    for (uint8_t family; read(STDIN_FILENO, &family, 1) == 1;) {
         AUTO_CLOSE int made = socket(family, SOCK_STREAM | SOCK_NONBLOCK, 0);
-        if (!frame_send(channel, &empty, &made, made >= 0, NO_DEADLINE))
+        if (!frame_send(STDIN_FILENO, &empty, &made, made >= 0, NO_DEADLINE))
             break;
     }
     _exit(0);
@@ -42,17 +37,16 @@ void start_socket_maker(int sibling)
     const pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0 ? -1 : fork();
     if (pid < 0)
         die_errno("cannot start the maker of the jail's sockets");
-    if (pid > 0) {
-        close(ends[1]);
-        maker = ends[0];
-        return;
-    }
-    join_namespace_of(sibling);
-    if (dup2(ends[1], STDIN_FILENO) < 0)
-        die_errno("cannot start the maker of the jail's sockets");
-    close_from(STDERR_FILENO + 1);
-    confine();
-    make_sockets(STDIN_FILENO);
+    if (pid == 0)
+        make_sockets(ends[1], sibling);
+    close(ends[1]);
+    use_socket_maker(ends[0]);
+}
+
+void use_socket_maker(int channel)
+{
+    close_at_exit(&maker);
+    maker = channel;
 }
 
 /* If the child has died, the gate exits too, and the launcher starts both again. */

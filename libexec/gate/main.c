@@ -11,6 +11,7 @@
 #include "fiber.h"
 #include "flow.h"
 #include "launch/service.h"
+#include "net/control.h"
 #include "resolver.h"
 
 static const char usage[] =
@@ -125,18 +126,26 @@ static size_t raise_connection_limit(void)
     return MIN((limit.rlim_cur - spare) / 2, CONNECTIONS_MAX);
 }
 
+/* A host port that was granted during the run is known only by its listener. */
+void start_listener(Listener spec, int fd)
+{
+    OpenListener *opened = xmalloc(sizeof *opened);
+    *opened = (OpenListener){spec, fd};
+    if (spec.role == ROLE_HOST_PORT)
+        PUSH(&gate.settings.filter.host_ports, (PortPair){spec.far_port, spec.port});
+    start(serve_listener, opened);
+}
+
 static void start_listeners(void)
 {
     const Listeners *listeners = &gate.settings.listeners;
-    OpenListener *opened = xmalloc(listeners->count * sizeof *opened);
     bool publishes = false;
     int in_jail = -1;
     for (size_t i = 0; i < listeners->count; i++) {
-        opened[i] = (OpenListener){listeners->items[i], SERVICE_FIRST_FD + (int)i};
-        publishes |= opened[i].spec.role == ROLE_PUBLISHED;
-        if (opened[i].spec.role == ROLE_PROXY)
-            in_jail = opened[i].fd;
-        start(serve_listener, &opened[i]);
+        publishes |= listeners->items[i].role == ROLE_PUBLISHED;
+        if (listeners->items[i].role == ROLE_PROXY)
+            in_jail = SERVICE_FIRST_FD + (int)i;
+        start_listener(listeners->items[i], SERVICE_FIRST_FD + (int)i);
     }
     if (publishes)
         start_socket_maker(in_jail);
@@ -145,6 +154,8 @@ static void start_listeners(void)
 int main(int argc, char **argv)
 {
     help_if_asked(argc, argv, usage);
+    if (argc == 2 && equal(argv[1], SOCKET_MAKER_OPTION))
+        make_sockets(STDIN_FILENO, STDOUT_FILENO);
     if (argc > 1)
         die("the gate takes no arguments; see gate --help");
     /* Each additional malloc arena would reserve 64 MiB, and login nodes often limit address space. */

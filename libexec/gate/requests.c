@@ -22,7 +22,11 @@ void answer_refusal(Flow *flow, const Target *target, NetDecision decision)
     AUTO_BUF Buf text = {0};
     AUTO_FREE char *status =
         format("403 Forbidden by agent-sandbox rule %s", decision.rule ? decision.rule->text : "-");
+    char where[TARGET_TEXT_SIZE];
     decision_explain(decision, target, &text);
+    if (!gate.settings.is_locked && decision_can_be_asked_for(decision, target))
+        buf_format(&text, "To ask the user for it now, run: sandbox-request %s 'YOUR REASON'\n",
+                   target_text(target, where));
     answer_error(flow, status, text.data);
 }
 

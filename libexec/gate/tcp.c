@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <linux/netfilter_ipv4.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "fiber.h"
@@ -29,7 +30,11 @@ static void serve_mapped_port(Flow *flow)
 {
     const bool published = flow->listener->spec.role == ROLE_PUBLISHED;
     flow->via = published ? "publish" : "host-port";
-    if (dial_loopback(flow, flow->listener->spec.far_port, published))
+    const Target target = target_at(IPV4_LOOPBACK, flow->listener->spec.far_port);
+    const NetDecision decision = published ? (NetDecision){.allowed = true} : judge(&target);
+    if (!decision.allowed)
+        journal_refusal(flow->via, &target, decision);
+    if (decision.allowed && dial_loopback(flow, flow->listener->spec.far_port, published))
         flow_relay(flow);
     else
         reset_on_close(flow->client);
@@ -74,6 +79,25 @@ bool take_connection(const OpenListener *listener)
     return true;
 }
 
+static bool is_published(uint16_t port)
+{
+    FOR_EACH (listener, &gate.settings.listeners)
+        if (listener->role == ROLE_PUBLISHED && (listener->port == port || listener->far_port == port))
+            return true;
+    return false;
+}
+
+/* The jail's loopback is its own. A connection there counts as refused only if it would have worked outside. */
+static void note_closed_loopback(uint16_t port)
+{
+    const Target target = target_at(IPV4_LOOPBACK, port);
+    const NetDecision decision = judge(&target);
+    Inodes servers = {0};
+    if (!decision.allowed && !is_published(port) && diag_servers_at_port(port, &servers) && servers.count)
+        journal_refusal("tcp", &target, decision);
+    free(servers.items);
+}
+
 /*
  * Logs a connection that the kernel reset. The reset's source is the destination that the jail asked for. On a raw
  * socket, IPv4 packets include their IP header and IPv6 packets do not.
@@ -88,7 +112,9 @@ bool take_kernel_refusal(const OpenListener *listener)
     Reader in = reader_of(packet, (size_t)size);
     get_raw(&in, listener->spec.ipv6 ? 0 : (packet[0] & 0xf) * 4);
     Target target = target_at(socket_address_host(&source), get_u16(&in));
-    if (address_equal(target.address, REFUSAL_ADDRESS))
+    if (address_is_loopback(target.address))
+        note_closed_loopback(target.port);
+    if (address_is_loopback(target.address) || address_equal(target.address, REFUSAL_ADDRESS))
         return true;
     const NetDecision decision = judge_dialled(&target);
     if (decision.allowed)

@@ -4,10 +4,10 @@
 
 #include "base/environment.h"
 #include "base/files.h"
-#include "base/path.h"
 #include "explain/inside.h"
 #include "explain/network.h"
-#include "paths/host.h"
+#include "state/live.h"
+#include "state/places.h"
 
 static const char usage[] =
     "Usage: sandbox-why PATH|HOST[:PORT]|VARIABLE\n"
@@ -17,19 +17,20 @@ static const char usage[] =
 #define POLICY "This is the sandbox's policy, not a passing fault, so do not retry or work around it.\n"
 #define ADMIN_ONLY "The user cannot lift it with an option; only the site's admin can.\n"
 
+/* A job has nobody to ask. */
+static void suggest_request(const char *option, const char *subject, Buf *out)
+{
+    AUTO_FREE char *desk = jail_file(REQUEST_SOCKET_NAME);
+    AUTO_FREE char *quoted = shell_words(WORDS(subject));
+    if (exists(desk))
+        buf_format(out, "To ask the user for it now, run: sandbox-request %s%s 'YOUR REASON'\n", option, quoted);
+}
+
 static bool why_path(const SandboxInfo *info, const char *subject, Buf *out)
 {
-    AUTO_FREE char *here = *subject == '~'   ? xstrdup(info->policy->user.home)
-                           : *subject == '/' ? xstrdup("/")
-                                             : getcwd(NULL, 0);
-    AUTO_FREE char *whole = path_join(here ? here : info->policy->project, subject + (*subject == '~'));
-    const PathMap paths = host_path_map();
-    AUTO_RESOLVED Resolved found = resolve(&paths, whole);
-    PathInfo rule = {"/", ACCESS_ABSENT, "nothing grants it", false};
-    FOR_EACH (candidate, &info->paths)
-        if (path_within(found.path, candidate->path))
-            rule = *candidate;
-    AUTO_FREE char *path = escaped(found.path);
+    AUTO_FREE char *real = path_inside(info, subject);
+    const PathInfo rule = path_info(info, real);
+    AUTO_FREE char *path = escaped(real);
     buf_format(out, "%s is %s (%s).\n", path, access_text(rule.access), rule.why);
     if (rule.access == ACCESS_WRITE)
         return true;
@@ -42,7 +43,20 @@ static bool why_path(const SandboxInfo *info, const char *subject, Buf *out)
         buf_format(out, "If you need to write it, ask the user to restart with: --rw %s\n", path);
     else
         buf_format(out, "If you need it, ask the user to restart with: --ro %s (or --rw to write)\n", path);
+    if (!rule.by_admin)
+        suggest_request(rule.access == ACCESS_READ ? "--rw " : "", path, out);
     return rule.access == ACCESS_READ;
+}
+
+static bool why_host(SandboxInfo *info, const char *subject, Buf *out)
+{
+    char text[TARGET_TEXT_SIZE];
+    const Target target = network_target(subject);
+    if (network_why(info->network, &info->filter, subject, out))
+        return true;
+    if (info->network != NETWORK_ISOLATED && decision_can_be_asked_for(filter_decide(&info->filter, &target), &target))
+        suggest_request("", target_text(&target, text), out);
+    return false;
 }
 
 static bool why_variable(const SandboxInfo *info, const char *name, Buf *out)
@@ -70,9 +84,9 @@ static bool answer(SandboxInfo *info, const char *subject, Buf *out)
     const char *name = subject + (*subject == '$');
     if (env_name_valid(name) && strpbrk(subject, "$ABCDEFGHIJKLMNOPQRSTUVWXYZ_") && !exists(subject))
         return why_variable(info, name, out);
-    if (strchr("/.~", *subject) || (strchr(subject, '/') && !strchr(subject, ':')) || exists(subject))
+    if (names_path(subject))
         return why_path(info, subject, out);
-    return network_why(info->network, &info->filter, subject, out);
+    return why_host(info, subject, out);
 }
 
 int main(int argc, char **argv)

@@ -4,6 +4,7 @@
 load ../lab/helpers
 load ../lab/checks
 load ../lab/network
+load ../lab/live
 
 setup_file() {
     start_hosts
@@ -11,23 +12,6 @@ setup_file() {
 
 setup() {
     network_setup
-}
-
-# A jail that runs each line of the file `orders`, and leaves its output and status in `result`.
-obedient_jail() {
-    as_user mkfifo orders
-    background as-user agent-sandbox -q "$@" bash -c 'while :; do bash -c "$(<orders)" &>partial; echo "status $?" >>partial; mv partial result; done'
-    wait_for ctl deny first.test 2>/dev/null
-}
-
-order() {
-    rm -f result
-    echo "$1" | as_user tee orders >/dev/null
-}
-
-outcome() {
-    wait_for test -e result
-    output=$(<result)
 }
 
 fetches() {
@@ -127,7 +111,7 @@ is_refused() {
 # answer CHOICE URL: the jail fetches it, and the person at the terminal answers.
 answer() {
     order "curl -sSf $2"
-    wait_for eval "screen_text | grep . | tail -n 1 | grep -q 'or \[n\]o? *$'"
+    wait_for is_asking
     type_line "$1"
     outcome
 }

@@ -71,7 +71,7 @@ static void add_mounts(BackendStart *start, Strings *arguments)
     if (shape->is_staged)
         STRINGS_ADD(arguments, "--dev-bind", staged, "/");
     FOR_EACH (op, &shape->view->ops)
-        if (!op_is_staged(shape, op) && (!op->in_own_dir || (op->kind != OP_FILE && op->kind != OP_SYMLINK)))
+        if (!op_is_staged(shape, op) && (!op->in_own_dir || op_is_mount(op)))
             add_op(start, op, arguments);
     /*
      * Masks become read-only last, after deeper mount points were made in them. A writable mask would silently lose
@@ -166,6 +166,8 @@ static Strings all_options(BackendStart *start)
 static void start_bwrap(BackendStart *start)
 {
     expect_all(start->shape, start->spec);
+    if (start->shape->is_staged)
+        stage_expect_root();
     AUTO_STRINGS Strings options = all_options(start);
     AUTO_BUF Buf bytes = {0};
     buf_add_strings(&bytes, &options);

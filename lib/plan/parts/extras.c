@@ -46,6 +46,7 @@ Extras plan_extras(const Policy *policy, const Survey *survey, const NetworkPlan
     if (survey->agents.has_git)
         add_stub(&extras.stubs, "git", "git-stub");
     add_stub(&extras.stubs, "sandbox-why", "why");
+    add_stub(&extras.stubs, "sandbox-request", "request");
     add_stub(&extras.stubs, "sandbox-notify", "notify");
     add_stubs(&extras.stubs, WORDS(OPENER, "xdg-open", "sensible-browser", "x-www-browser"), "open");
     extras.farm_dir = farm_dir(survey, &extras.stubs);

@@ -149,7 +149,7 @@ void plan_gate_ports(const Policy *policy, const Survey *survey, NetworkPlan *ne
 {
     add_pairs(policy, network, KEY_HOST_PORTS, &network->gate.filter.host_ports);
     /* A job has no browser on its node, and its ranks would contend for the port. */
-    if (survey->request.env_is_ours)
+    if (!survey->request.job)
         add_pairs(policy, network, KEY_PUBLISH_PORTS, &network->published);
     PortPairs for_jobs = {0};
     add_pairs(policy, network, KEY_JOB_PORTS, &for_jobs);
@@ -161,4 +161,6 @@ void plan_gate_ports(const Policy *policy, const Survey *survey, NetworkPlan *ne
         listen_on(network, ROLE_HOST_PORT, pair->jail, pair->host);
     if (!network->gate.proxied)
         listen_for_filtered(&survey->host, network, notices);
+    else if (network->means == NETWORK_BY_LAUNCHER)
+        listen_on(network, ROLE_RESET_MONITOR, 0, 0);
 }

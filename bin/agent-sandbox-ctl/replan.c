@@ -1,0 +1,261 @@
+/*
+ * A live grant of a path or port. The run's Policy gets one more option and is planned again, so every rule of a launch
+ * applies. The launcher then takes over the part of the new Plan that the option is about.
+ */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/environment.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "frontend/frontend.h"
+#include "launch/live_protocol.h"
+#include "live.h"
+#include "paths/host.h"
+#include "plan/parts.h"
+#include "state/places.h"
+
+typedef struct {
+    const Running *run;
+    const Wish *wish;
+    const Policy *policy; /* with the new option */
+    const Plan *plan;
+    LiveGrant grant;
+    Buf info; /* for sandbox-why */
+} Change;
+
+/* Our own files must be looked for where the launch had them, and a draft must be seen as the jail sees it. */
+static void stand_where_launched(const Running *run)
+{
+    FOR_EACH (variable, &run->basis.env)
+        if (putenv(*variable))
+            die_errno("cannot set %s", *variable);
+    if (run->namespaces.fd_count == 2)
+        draft_join(run->namespaces.fds[0], run->namespaces.fds[1], "/");
+}
+
+/* A launch would stop at such an option, but the jail has been started already. */
+static bool has_vanished(const Entry *entry)
+{
+    return entry->origin.layer == LAYER_OPTION && !path_has_glob(entry->text) && !exists(entry->text);
+}
+
+static bool is_for_once(const Entry *entry)
+{
+    return equal(entry->origin.file, ORIGIN_ONCE);
+}
+
+static const Policy *without_grants(const Policy *policy, bool (*is_unwanted)(const Entry *), bool paths_only)
+{
+    for (const AccessKind *kind = access_kinds; kind->option; kind++)
+        if (!paths_only || key_is_path(kind->key))
+            policy = policy_without(policy, kind->key, is_unwanted);
+    return policy;
+}
+
+/* Of two options for one path the read-only one wins, so an earlier --ro steps back a layer for a later --rw. */
+static void outrank_read_only(const Policy *policy, const char *path)
+{
+    const PathMap paths = host_path_map();
+    AUTO_FREE char *real = resolve_path(&paths, path);
+    for (KeyId key = 0; key < KEY_COUNT; key++) {
+        FOR_EACH (entry, policy_list(policy, key)) {
+            const bool is_rival =
+                keys[key].grant == GRANT_READ && key_is_path(key) && entry->origin.layer == LAYER_OPTION;
+            AUTO_FREE char *other = is_rival ? resolve_path(&paths, entry->text) : NULL;
+            if (other && equal(other, real))
+                entry->origin.layer = LAYER_ENVIRONMENT;
+        }
+    }
+}
+
+static const Policy *amended_policy(const Running *run, const Wish *wish)
+{
+    const AccessRequest *what = &wish->what;
+    const Policy *before =
+        without_grants(policy_thaw(run->basis.policy.data, run->basis.policy.size), has_vanished, true);
+    const Entry entry = {what->subject, {LAYER_OPTION, wish->is_once ? ORIGIN_ONCE : ORIGIN_LIVE, 0}};
+    if (what->kind->key == KEY_EXTRA_WRITABLE_PATHS)
+        outrank_read_only(before, what->subject);
+    const Policy *policy = policy_with(before, what->kind->key, entry);
+    if (policy->overruled_option)
+        die_with(1, "%s", policy->overruled_option);
+    return policy;
+}
+
+/* As for a job, the variables are data, and nothing is loaded or run for them. */
+static const Plan *plan_again(const Running *run, const Policy *policy, bool only_looking)
+{
+    const RunBasis *basis = &run->basis;
+    Request request = {.dir = policy->project,
+                       .env = run->env,
+                       .toolchain_env = run->env,
+                       .env_file = *basis->env_file ? basis->env_file : NULL,
+                       .run_id = run->id,
+                       .draft_tree = *basis->draft_tree ? basis->draft_tree : NULL,
+                       .status_fd = basis->keeps_blocks,
+                       .only_looking = only_looking};
+    strings_add(&request.command, policy->user.shell);
+    return plan_make(policy, survey_take(policy, &request));
+}
+
+/* The launch has given the Plan's other warnings. */
+static void warn_about(const Plan *plan, const char *path)
+{
+    static Strings given;
+    FOR_EACH (warning, &plan->notices.warnings) {
+        if (strstr(*warning, path) && !strings_have(&given, *warning))
+            warn("%s", *warning);
+        if (strstr(*warning, path))
+            strings_add(&given, *warning);
+    }
+}
+
+static bool suffices(Access access, const Wish *wish)
+{
+    return access == ACCESS_WRITE || (access == ACCESS_READ && wish->what.kind->key == KEY_READONLY_MOUNTS);
+}
+
+/* A pattern passes over what is blocked, as at launch. */
+static void add_path_to(Change *change, const char *path)
+{
+    const View *view = &change->plan->view;
+    AUTO_RESOLVED Resolved found = resolve(&change->plan->survey->paths, path);
+    const Verdict verdict = view_verdict(view, found.path);
+    const bool is_named = equal(path, change->wish->what.subject);
+    if (is_named && path_within(JAIL_RUN_DIR, found.path))
+        die_with(NEEDS_RELAUNCH, "%s holds the jail's own files, so it can be granted only at launch", found.path);
+    if (is_named && !suffices(verdict.access, change->wish))
+        die_with(1, "%s stays %s, because of %s", found.path, access_text(verdict.access),
+                 verdict.rule ? rule_text(verdict.rule) : "the policy");
+    if (!suffices(verdict.access, change->wish))
+        return;
+    if (change->wish->is_trial && found.links.count)
+        say("%s leads to %s", path, found.path);
+    warn_about(change->plan, found.path);
+    warn_about(change->plan, path);
+    strings_add(&change->grant.paths, found.path);
+    sandbox_info_put_paths(&change->info, view, found.path, ORIGIN_LIVE);
+    FOR_EACH (op, &view->ops)
+        if (op->kind == OP_SYMLINK && strings_have(&found.links, op->path))
+            strings_add(&change->grant.paths, op->path);
+}
+
+/* The jail's seccomp filter, and what its agent was told at the start, cannot be changed. */
+static void check_what_is_fixed(const Change *change)
+{
+    const Plan *plan = change->plan;
+    const bool writes = change->wish->what.kind->key == KEY_EXTRA_WRITABLE_PATHS;
+    if (writes && change->run->basis.inner_limits & ~limits_given(plan->policy, plan->survey) & NO_OTHER_WRITES)
+        die_with(1, "the jail enforces the agent's own sandbox mode, which forbids writing there. Grant it with --ro, "
+                    "or start the agent with its own sandbox off");
+    if (*change->run->basis.mount_obstacle)
+        die_with(NEEDS_RELAUNCH, "%s", change->run->basis.mount_obstacle);
+    const bool loses_nesting =
+        policy_bool(change->policy, KEY_NESTED_SANDBOXES) && !policy_bool(plan->policy, KEY_NESTED_SANDBOXES);
+    FOR_EACH (path, &change->grant.paths)
+        if (loses_nesting && (writes || is_in_writable_tree(&plan->view, *path)))
+            die_with(NEEDS_RELAUNCH,
+                     "this jail may make nested sandboxes, and with this grant NESTED_SANDBOXES must be off %s",
+                     policy_entry(plan->policy, KEY_NESTED_SANDBOXES)->origin.file);
+}
+
+static void plan_paths(Change *change)
+{
+    const char *pattern = change->wish->what.subject;
+    AUTO_STRINGS Strings paths = path_matches(&change->plan->survey->paths, pattern, false);
+    FOR_EACH (path, &paths)
+        add_path_to(change, *path);
+    if (!change->grant.paths.count)
+        die_with(1, "%s matches nothing that can be granted", pattern);
+    check_what_is_fixed(change);
+}
+
+static void plan_port(Change *change)
+{
+    const NetworkPlan *network = &change->plan->network;
+    const bool publishes = change->wish->what.kind->key == KEY_PUBLISH_PORTS;
+    PortPair pair;
+    Error error;
+    if (!net_port_spec_parse(change->wish->what.subject, &pair, &error))
+        die("%s", error.text);
+    const bool shares_port =
+        network->mode == NETWORK_OPEN || (publishes && network->has_gate && network->means == NETWORK_BY_FILTER);
+    if (shares_port && pair.host != pair.jail)
+        die_with(
+            1,
+            "this jail shares the host's loopback, where a port cannot get another number; use the same on both sides");
+    if (shares_port)
+        die_with(0, "this jail shares the host's loopback, so port %u needs no grant", pair.host);
+    if (network->mode == NETWORK_ISOLATED)
+        die_with(change->policy->admin_isolates ? 1 : NEEDS_RELAUNCH, "this jail's network is isolated");
+    if (network->means != NETWORK_BY_LAUNCHER)
+        die_with(publishes ? 1 : NEEDS_RELAUNCH, "%s gives this jail no network namespace of ours, which %s needs",
+                 change->plan->survey->backend->name, publishes ? "publishing a port" : "adding a port during the run");
+    PUSH(&change->grant.listeners, publishes ? (Listener){ROLE_PUBLISHED, false, pair.host, pair.jail}
+                                             : (Listener){ROLE_HOST_PORT, false, pair.jail, pair.host});
+    if (!publishes)
+        sandbox_info_put_host_port(&change->info, pair);
+}
+
+static void complete_grant(Change *change)
+{
+    LiveGrant *grant = &change->grant;
+    RunBasis basis = change->run->basis;
+    AUTO_BUF Buf for_jobs = {0};
+    AUTO_STRINGS Strings writable = writable_places(&change->plan->view);
+    basis.policy = (Buf){0};
+    policy_freeze(change->policy, &basis.policy);
+    policy_freeze(without_grants(change->policy, is_for_once, false), &for_jobs);
+    site_put_update(&grant->for_jobs, &for_jobs, &writable);
+    grant->text = request_option(&change->wish->what);
+    grant->is_once = change->wish->is_once;
+    grant->planned = launch_spec_of(change->plan);
+    grant->planned.basis = basis_encode(&basis);
+}
+
+/* Later launches must know that a jail could write the path, even if this one is killed a moment after the mount. */
+static void send_grant(Change *change)
+{
+    AUTO_BUF Buf bytes = {0};
+    if (!writable_remember(&change->plan->survey->writable))
+        die_errno("later launches could not tell that this jail can write there; make room in %s", user_state_dir());
+    plan_remember(change->plan);
+    complete_grant(change);
+    live_grant_put(&bytes, &change->grant);
+    AUTO_FRAME Frame answer = ask_launcher(change->run->id, LIVE_GRANT, &bytes);
+    Reader in = reader_of(answer.body.data, answer.body.size);
+    const bool needs_relaunch = get_u32(&in);
+    AUTO_FREE char *failure = get_text(&in);
+    if (*failure || !reader_done(&in))
+        die_with(needs_relaunch ? NEEDS_RELAUNCH : 1, "%s", failure);
+    running_add_info(change->run->id, &change->info);
+}
+
+/* A live grant never narrows: a process that is in a writable directory would stay able to write it. */
+static void leave_if_granted(const Running *run, const Wish *wish)
+{
+    SandboxInfo info = {0};
+    AUTO_FREE char *real = realpath(wish->what.subject, NULL);
+    if (!real || !running_info(run->id, &info))
+        return;
+    const Access access = path_info(&info, real).access;
+    const bool would_narrow = access == ACCESS_WRITE && wish->what.kind->key == KEY_READONLY_MOUNTS;
+    if (would_narrow || (suffices(access, wish) && *run->basis.mount_obstacle))
+        die_with(0, "%s is %s in %s already", real, access_text(access), run->id);
+}
+
+void replan_and_grant(const char *id, const Wish *wish)
+{
+    const Running run = running_open(id);
+    const bool is_path = key_is_path(wish->what.kind->key);
+    stand_where_launched(&run);
+    if (is_path)
+        leave_if_granted(&run, wish);
+    Change change = {.run = &run, .wish = wish, .policy = amended_policy(&run, wish)};
+    change.plan = plan_again(&run, change.policy, wish->is_trial || *run.basis.mount_obstacle);
+    (is_path ? plan_paths : plan_port)(&change);
+    if (!wish->is_trial)
+        send_grant(&change);
+}
