@@ -68,7 +68,7 @@ static void change_rule(Options *options, const char *id, ControlVerb verb, cons
                      "%s is not changed for %s: %s", id, rule->text, reason.data);
     }
     say("%s is %s in %s %s%s", wish->what.subject, verb == CONTROL_DENY ? "refused" : "allowed", id,
-        wish->is_once ? "for one connection"
+        wish->is_once ? "until its first connection closes"
         : wish->time  ? "for "
                       : "until it ends",
         wish->time ? wish->time : "");

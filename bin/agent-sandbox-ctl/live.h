@@ -37,7 +37,7 @@ void running_add_info(const char *id, const Buf *update);
 /* grants.c */
 typedef struct {
     AccessRequest what; /* the subject is as on the command line; a path is absolute */
-    bool is_once;       /* a host, for one connection; anything else, not for the run's jobs */
+    bool is_once;       /* a host, until its first connection closes; anything else, not for the run's jobs */
     const char *time;   /* of --for, or NULL */
     uint64_t duration;
     bool is_trial; /* only say what would stand in the way */

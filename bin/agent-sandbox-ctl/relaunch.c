@@ -17,11 +17,12 @@ static Strings typed_words(const char *id)
     return strings_from(&bytes);
 }
 
-static void add_earlier_grants(const Policy *policy, Strings *words)
+static void add_earlier_grants(const Policy *policy, const AccessRequest *what, Strings *words)
 {
     for (const AccessKind *kind = access_kinds; kind->option; kind++)
         FOR_EACH (entry, policy_list(policy, kind->key))
-            if (equal(entry->origin.file, ORIGIN_LIVE))
+            if (equal(entry->origin.file, ORIGIN_LIVE) && entry->origin.layer == LAYER_OPTION &&
+                !(key_is_path(kind->key) && equal(entry->text, what->subject)))
                 STRINGS_ADD(words, kind->option, entry->text);
 }
 
@@ -36,6 +37,19 @@ static void add_typed_options(const Strings *typed, size_t count, const AccessRe
         else if (!equal(word, "--") && !equal(word, "--draft") && !starts_with(word, "--draft="))
             strings_add(words, word);
     }
+}
+
+/* A control character, such as the newline in a script, is spelled so that it is safe to print and still exact. */
+static char *printable_line(const Strings *words)
+{
+    AUTO_STRINGS Strings quoted = {0};
+    FOR_EACH (word, words) {
+        AUTO_FREE char *doubled = replaced(*word, "\\", "\\\\");
+        AUTO_FREE char *inner = replaced(doubled, "'", "\\'");
+        AUTO_FREE char *safe = escaped(inner);
+        strings_take(&quoted, equal(safe, inner) ? shell_words(WORDS(*word)) : format("$'%s'", safe));
+    }
+    return strings_join(&quoted, " ");
 }
 
 void print_relaunch(const char *id, const AccessRequest *what)
@@ -53,17 +67,15 @@ void print_relaunch(const char *id, const AccessRequest *what)
         strings_take(&words, format("--draft=%s", id));
     if (!key_is_path(what->kind->key) && running_info(id, &info) && info.network == NETWORK_ISOLATED)
         STRINGS_ADD(&words, "--network", "filtered");
-    add_earlier_grants(policy, &words);
+    add_earlier_grants(policy, what, &words);
     STRINGS_ADD(&words, what->kind->option, what->subject);
     if (command.count || run.basis.resume.count)
         strings_add(&words, "--");
     strings_add_all(&words, run.basis.resume.count ? run.basis.resume.items : command.items);
-    AUTO_FREE char *dir = shell_words(WORDS(run.basis.dir));
-    AUTO_FREE char *launch = shell_words(&words);
-    AUTO_FREE char *line = format("cd %s && %s", dir, launch);
-    AUTO_FREE char *safe = escaped(line);
+    AUTO_FREE char *dir = printable_line(WORDS(run.basis.dir));
+    AUTO_FREE char *launch = printable_line(&words);
     AUTO_BUF Buf out = {0};
     say("to get it, end the jail and run this%s:", run.basis.resume.count ? ", which resumes the agent" : "");
-    buf_format(&out, "  %s\n", safe);
+    buf_format(&out, "  cd %s && %s\n", dir, launch);
     print_out(&out);
 }

@@ -142,6 +142,19 @@ static void add_path_to(Change *change, const char *path)
             strings_add(&change->grant.paths, op->path);
 }
 
+/* A launch with this grant would not have chosen them, but the run's helpers have been told already. */
+static void check_used_outside(const Change *change)
+{
+    PathMap paths = host_path_map();
+    FOR_EACH (path, &change->grant.paths)
+        strings_add(&paths.tainted, *path);
+    FOR_EACH (used, &change->run->basis.used_outside)
+        if (path_taint(&paths, *used))
+            die_with(NEEDS_RELAUNCH,
+                     "this run uses %s outside the jail, for Slurm or a credential, so it cannot become writable now",
+                     *used);
+}
+
 /* The jail's seccomp filter, and what its agent was told at the start, cannot be changed. */
 static void check_what_is_fixed(const Change *change)
 {
@@ -152,6 +165,8 @@ static void check_what_is_fixed(const Change *change)
                     "or start the agent with its own sandbox off");
     if (*change->run->basis.mount_obstacle)
         die_with(NEEDS_RELAUNCH, "%s", change->run->basis.mount_obstacle);
+    if (writes)
+        check_used_outside(change);
     const bool loses_nesting =
         policy_bool(change->policy, KEY_NESTED_SANDBOXES) && !policy_bool(plan->policy, KEY_NESTED_SANDBOXES);
     FOR_EACH (path, &change->grant.paths)

@@ -66,7 +66,7 @@ static void show_request(const char *id, const char *project, const AccessReques
     const bool is_host = request->kind->key == KEY_NETWORK_BLOCKLIST_EXCEPT;
     AUTO_FREE char *safe = escaped(project);
     AUTO_BUF Buf text = {0};
-    buf_format(&text, "\n%s in %s asks to %s ", id, safe, request->kind->wish);
+    buf_format(&text, "%s\n%s in %s asks to %s ", isatty(STDOUT_FILENO) ? "\a" : "", id, safe, request->kind->wish);
     add_plainly(&text, request->subject);
     buf_text(&text, *request->reason ? "\n  The jail's own words: " : "");
     if (*request->reason)
@@ -76,7 +76,7 @@ static void show_request(const char *id, const char *project, const AccessReques
         add_present_rule(id, request->subject, &text);
     buf_text(
         &text,
-        is_host ? "  Once is for one connection. Always is for all your projects.\n"
+        is_host ? "  Once lasts until its first connection closes. Always is for all your projects.\n"
                 : "  Once lasts until this jail ends, but its Slurm jobs do not get it. Always is for this project.\n");
     print_out(&text);
 }

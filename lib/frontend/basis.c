@@ -41,6 +41,34 @@ static Strings own_variables(const Policy *policy)
     return env;
 }
 
+static void add_paths_in(const char *list, Strings *paths)
+{
+    AUTO_STRINGS Strings parts = split(list, "=:");
+    FOR_EACH (part, &parts)
+        if (**part == '/')
+            strings_add(paths, *part);
+}
+
+static Strings used_outside(const Plan *plan)
+{
+    const SlurmSurvey *slurm = &plan->survey->slurm;
+    const KeySurvey *found = &plan->survey->keys;
+    Strings paths = {0};
+    if (plan->extras.offers_slurm) {
+        FOR_EACH (program, &slurm->site.programs)
+            add_paths_in(*program, &paths);
+        add_paths_in(env_get(&slurm->site.env, "PATH"), &paths);
+        add_paths_in(env_get(&slurm->site.env, "LD_LIBRARY_PATH"), &paths);
+        add_paths_in(slurm->conf, &paths);
+    }
+    FOR_EACH (source, &found->sources)
+        FOR_EACH (word, &source->command)
+            if (**word == '/')
+                strings_add(&paths, *word);
+    add_paths_in(env_get(&found->broker_env, "SSL_CERT_FILE"), &paths);
+    return paths;
+}
+
 static const char *mount_obstacle(const Plan *plan)
 {
     const Backend *backend = plan->survey->backend;
@@ -63,6 +91,7 @@ RunBasis basis_of(const Plan *plan)
                       .prefix = survey->places.prefix,
                       .dir = here ? here : plan->policy->project,
                       .resume = agent_resume_command(plan->policy, &request->command),
+                      .used_outside = used_outside(plan),
                       .env_file = request->env_file ? request->env_file : "",
                       .draft_tree = request->draft_tree ? request->draft_tree : "",
                       .mount_obstacle = mount_obstacle(plan),
@@ -79,6 +108,7 @@ Buf basis_encode(const RunBasis *basis)
     put_text(&out, basis->prefix);
     put_text(&out, basis->dir);
     put_strings(&out, &basis->resume);
+    put_strings(&out, &basis->used_outside);
     put_text(&out, basis->env_file);
     put_text(&out, basis->draft_tree);
     put_text(&out, basis->mount_obstacle);
@@ -95,6 +125,7 @@ bool basis_decode(Reader in, RunBasis *basis)
     basis->prefix = get_text(&in);
     basis->dir = get_text(&in);
     basis->resume = get_strings(&in);
+    basis->used_outside = get_strings(&in);
     basis->env_file = get_text(&in);
     basis->draft_tree = get_text(&in);
     basis->mount_obstacle = get_text(&in);

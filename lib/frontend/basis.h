@@ -8,8 +8,9 @@ typedef struct {
     Buf policy;  /* frozen, with the live grants so far */
     Strings env; /* the variables that say where our own files are */
     const char *prefix;
-    const char *dir; /* where the user typed the command */
-    Strings resume;  /* the command that resumes the agent, if it is one */
+    const char *dir;      /* where the user typed the command */
+    Strings resume;       /* the command that resumes the agent, if it is one */
+    Strings used_outside; /* programs and files that the run's helpers use outside the jail, for as long as it runs */
     const char *env_file, *draft_tree;
     const char *mount_obstacle; /* why no path can be added to this jail */
     bool keeps_blocks;          /* as in Rules */

@@ -82,14 +82,25 @@ static Graft plan_graft(const View *planned, const char *path)
     return graft;
 }
 
-static bool is_as_planned(const View *view, const View *planned, const char *path)
+/* A mount stays on the old file when that is replaced outside. In a writable tree the jail could be renaming things. */
+static bool is_stale(const Jail *jail, const char *path)
+{
+    const Op *old = op_at(&present, path), *above = op_above(&present, path);
+    AUTO_CLOSE const int shown = open_no_links(jail->root, path + 1, O_PATH, 0);
+    struct stat inside, outside;
+    return old && old->from_host && !(above && above->access == ACCESS_WRITE) && lstat(path, &outside) == 0 &&
+           (shown < 0 || fstat(shown, &inside) < 0 || !same_file(&inside, &outside));
+}
+
+static bool is_as_planned(const Launch *launch, const View *planned, const char *path)
 {
     const Op *op = op_at(&planned->ops, path), *old = op_at(&present, path);
     if (op && op->kind == OP_SYMLINK)
         return old;
     if (old && old->kind == OP_FILE)
         return op && op->kind == OP_FILE;
-    return view_verdict(view, path).access == view_verdict(planned, path).access;
+    return view_verdict(&launch->spec->view, path).access == view_verdict(planned, path).access &&
+           !is_stale(&launch->jail, path);
 }
 
 /* A cover's text goes into a file of its own. The watch gets the name that the jail has for that file. */
@@ -122,7 +133,8 @@ static void stage_and_attach(const Launch *launch, const Graft *graft)
     make_mask_files(graft->planned);
     if (above && above->rule && above->rule->kind == RULE_OWN && !above->from_host)
         own_files_add(launch->spec, above->source, path_relative(graft->top, above->path), graft->added.items);
-    stage_into_jail(&launch->spec->shape, &(RunningJail){jail->mounts, jail->root, above}, &graft->added, &graft->kept);
+    stage_into_jail(&launch->spec->shape, &(RunningJail){jail->mounts, jail->root, above, is_stale(jail, graft->top)},
+                    &graft->added, &graft->kept);
 }
 
 /* A process that has joined a user namespace cannot leave it, so a child does the work. */
@@ -223,7 +235,7 @@ bool graft(Launch *launch, const LaunchSpec *planned, const char *path, Error *e
     if (!present.count)
         FOR_EACH (op, &launch->spec->view.ops)
             PUSH(&present, *op);
-    if (is_as_planned(&launch->spec->view, &planned->view, path))
+    if (is_as_planned(launch, &planned->view, path))
         return true;
     Graft change = plan_graft(&planned->view, path);
     const bool is_done = apply_graft(launch, &planned->guard, &change, error);

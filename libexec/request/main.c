@@ -1,6 +1,5 @@
 /* sandbox-request: asks the user for a path or a host, and waits for the answer. */
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -71,6 +70,11 @@ static int send_request(const AccessRequest *request, const char *option)
     AUTO_FREE char *path = jail_file(REQUEST_SOCKET_NAME);
     AUTO_BUF Buf bytes = {0};
     const int desk = unix_connect(path);
+    if (desk < 0 && errno != ENOENT)
+        die_with(1,
+                 "cannot ask the user (%s), perhaps because of the agent's own sandbox. The user can run: "
+                 "agent-sandbox-ctl allow %s",
+                 strerror(errno), option);
     if (desk < 0)
         die_with(1, "nobody can be asked from this jail, as in a Slurm job. The user can start it with: %s", option);
     request_put(&bytes, request);

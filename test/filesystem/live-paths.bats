@@ -94,16 +94,56 @@ setup() {
     [[ ! -e .git/hooks/pre-commit ]]
 }
 
-@test "a writable home keeps our own files and guarded files safe" {
-    user_file "$USER_HOME/.bashrc" '# mine'
+@test "a writable home keeps our own files safe" {
     obedient_jail
     ctl allow --rw "$USER_HOME"
-    obeys 'touch ~/new; echo planted >~/.bash_login'
-    cannot 'echo planted >>~/.bashrc' 'Read-only'
+    obeys 'touch ~/new'
     cannot 'echo HOME_ACCESS=write >~/.config/agent-sandbox/sandbox.ini' 'Read-only'
+    cannot 'touch ~/.local/state/agent-sandbox/new' 'Read-only'
     cannot 'mv ~/.config ~/other' busy
+    [[ -e $USER_HOME/new ]]
+}
+
+@test "our own files are those of the launch, though ctl has another environment" {
+    XDG_CONFIG_HOME=$DATA/config obedient_jail
+    ctl allow --rw "$DATA"
+    cannot "mkdir -p $DATA/config/agent-sandbox && touch $DATA/config/agent-sandbox/sandbox.ini" 'Read-only'
+}
+
+@test "guarded files are guarded once they become writable" {
+    user_file .exrc 'set number'
+    ORDERS=$SCRATCH/signals
+    user_config 'PROJECT_ACCESS = read'
+    obedient_jail
+    ctl allow --rw "$PROJECT"
+    obeys "cd $PROJECT; touch new; echo planted >.envrc"
+    cannot "echo planted >>$PROJECT/.exrc" 'Read-only'
     end_obedient_jail
-    [[ -e $USER_HOME/new && ! -e $USER_HOME/.bash_login ]]
+    [[ -e new && ! -e .envrc ]]
+    as_user git init -q
+    obedient_jail
+    run -1 ctl allow --rw "$PROJECT"
+    says 'private copy' "--rw $PROJECT --"
+    cannot "touch $PROJECT/.git/hooks/pre-commit" 'Read-only'
+}
+
+@test "a program that the run uses outside does not become writable" {
+    user_script "$DATA/print-key" '#!/bin/sh' 'echo key'
+    user_config 'CREDENTIALS += mine' '[credential mine]' "SOURCE_COMMAND = $DATA/print-key" 'UPSTREAM = https://good.test' \
+        'HEADER = "Authorization: Bearer {key}"' 'INSIDE_ENV = MINE={key}'
+    obedient_jail
+    run -1 ctl allow --rw "$DATA"
+    says "uses $DATA/print-key outside"
+    ctl allow --ro "$DATA" --rw "$DATA/file"
+    cannot "echo planted >>$DATA/print-key" 'Read-only'
+}
+
+@test "a file that was replaced outside is shown anew by a second grant" {
+    obedient_jail --ro "$DATA/file"
+    user_file "$DATA/new" second
+    mv "$DATA/new" "$DATA/file"
+    ctl allow --ro "$DATA/file"
+    obeys "cat $DATA/file" second
 }
 
 @test "the admin's blocks and locks hold, and each refusal is on record" {
@@ -157,8 +197,8 @@ setup() {
 }
 
 @test "a draft stays a draft" {
-    ORDERS=$SCRATCH/signals obedient_jail --draft
     ORDERS=$SCRATCH/signals
+    obedient_jail --draft
     ctl allow --ro "$DATA" --ro "$USER_HOME"
     obeys "cp $DATA/file $PROJECT/copy; cat copy" canary
     [[ ! -e copy ]]
@@ -176,6 +216,30 @@ setup() {
     rm "$DATA/file"
     ctl allow --ro "$DATA"
     obeys "ls $DATA"
+}
+
+# What a jail can read and write in the home, less what differs from one run to the next.
+survey_home() {
+    obeys 'cd; find . -path ./.cache -prune -o -printf "%p %y " \( -writable -printf w -o -true \) -printf " " \
+        \( -type f -exec grep -c canary {} \; -o -printf "\n" \) -o -true | grep -v "orders\|result\|partial" | sort'
+}
+
+@test "a live grant shows what the same option shows at launch" {
+    as_user git init -q
+    canary .env "$USER_HOME"/{.config/{gh/hosts.yml,plain/file},.ssh/id_rsa,.local/share/file,work/{a,b}/file,.claude/file}
+    user_file "$USER_HOME/.config/git/config" '[github]' 'token = ghp_canary0123456789012345678901234567890'
+    ORDERS=$SCRATCH/signals
+    for grant in "--rw $USER_HOME/.config" "--ro $USER_HOME/.local" "--rw $USER_HOME/work" "--ro $USER_HOME" "--rw $USER_HOME"; do
+        obedient_jail --ro "$USER_HOME/work/a"
+        ctl allow $grant
+        survey_home
+        live=$output
+        end_obedient_jail
+        obedient_jail --ro "$USER_HOME/work/a" $grant
+        survey_home
+        diff <(echo "$live") - <<<"$output"
+        end_obedient_jail
+    done
 }
 
 relaunches() {

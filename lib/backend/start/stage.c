@@ -335,6 +335,15 @@ static int stage_tree(const JailShape *shape, const Ops *ops, const CarriedList 
     return mount_clone(top, true);
 }
 
+/* Nothing can be mounted on a deleted file. Removing its mount point from another namespace takes that mount away. */
+static void drop_stale_mount(int base, const char *path)
+{
+    AUTO_CLOSE const int parent = open_parent(base, path);
+    struct stat info;
+    if (fstatat(parent, path_name(path), &info, AT_SYMLINK_NOFOLLOW) == 0 && (S_ISDIR(info.st_mode) || !info.st_size))
+        (void)unlinkat(parent, path_name(path), S_ISDIR(info.st_mode) ? AT_REMOVEDIR : 0); /* else mounting will fail */
+}
+
 /* The jail's root is read-only, and a directory of ours may be too. Both are written through other handles. */
 static bool make_top(const RunningJail *jail, Op top)
 {
@@ -345,6 +354,8 @@ static bool make_top(const RunningJail *jail, Op top)
     AUTO_CLOSE const int ours = is_ours ? open(above->source, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
     const int base = is_ours ? ours : above ? jail->root : handover.root;
     top.path += is_ours ? strlen(above->path) : 0;
+    if (jail->is_stale)
+        drop_stale_mount(base, top.path);
     AUTO_CLOSE const int place = op_is_mount(&top) ? open_place(base, top.path, top.is_dir) : -1;
     return op_is_mount(&top) ? place >= 0 : make_entry(base, &top);
 }

@@ -25,6 +25,7 @@ bool stage_keep_root(void);
 typedef struct {
     int mounts, root; /* its mount namespace and root directory */
     const Op *above;  /* the mount in which the new tree will lie, or NULL for the root */
+    bool is_stale;    /* what is mounted at the new tree's path has been replaced outside */
 } RunningJail;
 
 /*
