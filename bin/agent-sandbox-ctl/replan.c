@@ -101,14 +101,14 @@ static const Plan *plan_again(const Running *run, const Policy *policy, bool onl
 }
 
 /* The launch has given the Plan's other warnings. */
-static void warn_about(const Plan *plan, const char *path)
+static void warn_of_paths(const Change *change)
 {
-    static Strings given;
-    FOR_EACH (warning, &plan->notices.warnings) {
-        if (strstr(*warning, path) && !strings_have(&given, *warning))
+    FOR_EACH (warning, &change->plan->notices.warnings) {
+        bool is_relevant = strstr(*warning, change->wish->what.subject);
+        FOR_EACH (path, &change->grant.paths)
+            is_relevant = is_relevant || strstr(*warning, *path);
+        if (is_relevant)
             warn("%s", *warning);
-        if (strstr(*warning, path))
-            strings_add(&given, *warning);
     }
 }
 
@@ -133,8 +133,6 @@ static void add_path_to(Change *change, const char *path)
         return;
     if (change->wish->is_trial && found.links.count)
         say("%s leads to %s", path, found.path);
-    warn_about(change->plan, found.path);
-    warn_about(change->plan, path);
     strings_add(&change->grant.paths, found.path);
     sandbox_info_put_paths(&change->info, view, found.path, ORIGIN_LIVE);
     FOR_EACH (op, &view->ops)
@@ -185,6 +183,7 @@ static void plan_paths(Change *change)
     if (!change->grant.paths.count)
         die_with(1, "%s matches nothing that can be granted", pattern);
     check_what_is_fixed(change);
+    warn_of_paths(change);
 }
 
 static void plan_port(Change *change)
@@ -236,7 +235,10 @@ static void send_grant(Change *change)
     AUTO_BUF Buf bytes = {0};
     if (!writable_remember(&change->plan->survey->writable))
         die_errno("later launches could not tell that this jail can write there; make room in %s", user_state_dir());
-    plan_remember(change->plan);
+    /* Notices that are given only once have not been given here. */
+    Plan plan = *change->plan;
+    plan.notices.topics = (Strings){0};
+    plan_remember(&plan);
     complete_grant(change);
     live_grant_put(&bytes, &change->grant);
     AUTO_FRAME Frame answer = ask_launcher(change->run->id, LIVE_GRANT, &bytes);

@@ -248,7 +248,7 @@ relaunches() {
     background as-user agent-sandbox -q --env 'NAME=a b' claude 'a prompt'
     wait_for test -e ready
     run -1 --separate-stderr ctl allow --ro "$DATA"
-    warns 'running jail' 'resumes the agent'
+    warns "${1:-$SANDBOX_BACKEND back end cannot}" 'resumes the agent'
     [[ $output == "  cd $PROJECT && agent-sandbox -q --env 'NAME=a b' --ro $DATA -- claude --continue" ]]
     ctl stop
     run -0 as_user bash -c "$output"
@@ -257,4 +257,18 @@ relaunches() {
 
 @test "firejail and Landlock give the command that relaunches and resumes" {
     on_each relaunches firejail landlock
+}
+
+@test "so does a kernel before Linux 5.12" {
+    stand_in_for "$LIBEXEC/probe" "$LIBEXEC/probe.real \"\$@\" | sed 's/^\([^\t]*mounts\)\tyes\t/\1\tno\ttoo old/'"
+    relaunches 'needs Linux 5.12'
+}
+
+@test "where the jail enforces the agent's own sandbox, nothing else becomes writable" {
+    user_script "$USER_HOME/bin/codex" '#!/bin/sh' 'touch ready; sleep 100'
+    PATH=$USER_HOME/bin:$PATH background as-user agent-sandbox -q --set NESTED_SANDBOXES=false codex --sandbox workspace-write
+    wait_for test -e ready
+    run -1 ctl allow --rw "$DATA"
+    says "agent's own sandbox"
+    ctl allow --ro "$DATA"
 }
