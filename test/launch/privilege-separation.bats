@@ -68,11 +68,11 @@ memory_holds() {
 
 @test "a failure of the launcher during the run still ends the jail, runs the guard and writes the exit record" {
     require strace
-    # With no gate, the launcher's next poll is that of its main loop.
+    # With no gate, the launcher's next two polls are that of its main loop and a look at the request desk's socket.
     hold_jail 'echo touch pwned >.envrc; sleep 600' --network open
     touch $SCRATCH/signals/go
     wait_for test -s .envrc
-    background strace -qq -o /dev/null -p "$HELD_PID" -e trace=poll,ppoll -e inject=poll,ppoll:error=ENOMEM:when=1
+    background strace -qq -o /dev/null -p "$HELD_PID" -e trace=poll,ppoll -e inject=poll,ppoll:error=ENOMEM:when=1..2
     wait_for gone "$HELD_PID"
     release_jail
     ((status == 125))
