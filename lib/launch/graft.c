@@ -88,8 +88,10 @@ static bool is_stale(const Jail *jail, const char *path)
     const Op *old = op_at(&present, path), *above = op_above(&present, path);
     AUTO_CLOSE const int shown = open_no_links(jail->root, path + 1, O_PATH, 0);
     struct stat inside, outside;
-    return old && old->from_host && !(above && above->access == ACCESS_WRITE) && lstat(path, &outside) == 0 &&
-           (shown < 0 || fstat(shown, &inside) < 0 || !same_file(&inside, &outside));
+    if (!old || !old->from_host || (old->is_dir && old->access == ACCESS_WRITE) ||
+        (above && above->access == ACCESS_WRITE))
+        return false;
+    return lstat(path, &outside) == 0 && (shown < 0 || fstat(shown, &inside) < 0 || !same_file(&inside, &outside));
 }
 
 static bool is_as_planned(const Launch *launch, const View *planned, const char *path)

@@ -94,6 +94,17 @@ setup() {
     [[ ! -e .git/hooks/pre-commit ]]
 }
 
+@test "a writable tree that the jail has moved is not mounted afresh" {
+    canary "$USER_HOME"/work/{out/file,beside}
+    obedient_jail --rw "$USER_HOME/work/out"
+    obeys 'mv ~/work ~/moved'
+    run -1 ctl allow --ro "$USER_HOME/work"
+    says 'cannot carry over'
+    obeys 'mv ~/moved ~/work'
+    ctl allow --ro "$USER_HOME/work"
+    obeys 'cat ~/work/beside && touch ~/work/out/new' canary
+}
+
 @test "a writable home keeps our own files safe" {
     obedient_jail
     ctl allow --rw "$USER_HOME"

@@ -262,7 +262,10 @@ typedef struct {
 } Carried;
 typedef LIST(Carried) CarriedList;
 
-/* A mount whose file has been removed or moved is gone, and what is planned for that path takes its place. */
+/*
+ * A mount whose file has been removed or moved is gone, and what is planned for that path takes its place. That is not
+ * safe for a writable tree, in which the jail could be moving a secret away from its planned mask.
+ */
 static CarriedList copy_from_jail(const RunningJail *jail, const Ops *kept)
 {
     CarriedList carried = {0};
@@ -271,7 +274,7 @@ static CarriedList copy_from_jail(const RunningJail *jail, const Ops *kept)
         const int tree = place < 0 ? -1 : mount_clone(place, true);
         if (tree >= 0)
             PUSH(&carried, (Carried){op, tree});
-        else if (place >= 0 || errno != ENOENT)
+        else if (place >= 0 || errno != ENOENT || (op->is_dir && op->access == ACCESS_WRITE))
             die_errno("cannot carry over the jail's %s", op->path);
     }
     return carried;
