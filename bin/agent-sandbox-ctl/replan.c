@@ -14,6 +14,7 @@
 #include "live.h"
 #include "paths/host.h"
 #include "plan/parts.h"
+#include "pointers/writer.h"
 #include "state/places.h"
 
 typedef struct {
@@ -230,15 +231,24 @@ static void complete_grant(Change *change)
 }
 
 /* Later launches must know that a jail could write the path, even if this one is killed a moment after the mount. */
-static void send_grant(Change *change)
+static void remember_first(const Change *change)
 {
-    AUTO_BUF Buf bytes = {0};
-    if (!writable_remember(&change->plan->survey->writable))
-        die_errno("later launches could not tell that this jail can write there; make room in %s", user_state_dir());
+    const Strings *writable = &change->plan->survey->writable;
     /* Notices that are given only once have not been given here. */
     Plan plan = *change->plan;
     plan.notices.topics = (Strings){0};
     plan_remember(&plan);
+    bool is_recorded = writable_remember(writable);
+    FOR_EACH (dir, writable)
+        is_recorded = is_recorded && (!within_any(*dir, &change->grant.paths) || writer_add_dir(change->run->id, *dir));
+    if (!is_recorded)
+        die_errno("later launches could not tell that this jail can write there; make room in %s", user_state_dir());
+}
+
+static void send_grant(Change *change)
+{
+    AUTO_BUF Buf bytes = {0};
+    remember_first(change);
     complete_grant(change);
     live_grant_put(&bytes, &change->grant);
     AUTO_FRAME Frame answer = ask_launcher(change->run->id, LIVE_GRANT, &bytes);

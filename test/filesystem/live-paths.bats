@@ -190,6 +190,24 @@ setup() {
     is_rejected --ro "$DATA/link"
 }
 
+@test "later launches tell a link that was left in a granted directory from the user's own" {
+    canary "$USER_HOME"/{dotfiles/rule.md,private/file}
+    user_file "$USER_HOME/dotfiles/settings.json" '{}'
+    as_user mkdir -p "$USER_HOME/.claude/rules"
+    as_user ln -s "$USER_HOME/dotfiles/rule.md" "$USER_HOME/.claude/rules/mine.md"
+    as_user ln -s "$USER_HOME/dotfiles/settings.json" "$USER_HOME/.claude/"
+    obedient_jail --agent claude
+    ctl allow --ro "$DATA" --ro "$USER_HOME/dotfiles"
+    obeys 'cat ~/.claude/rules/mine.md && echo {} >~/.claude/settings.json' canary
+    end_obedient_jail
+    obedient_jail
+    ctl allow --rw "$USER_HOME/.claude"
+    obeys 'ln -s ~/private/file ~/.claude/rules/planted.md'
+    end_obedient_jail
+    is_readable "$USER_HOME/.claude/rules/mine.md" --agent claude
+    is_unreadable "$USER_HOME/.claude/rules/planted.md" --agent claude
+}
+
 @test "nothing becomes writable unless later launches can know" {
     obedient_jail
     chmod a-w "$USER_HOME/.local/state/agent-sandbox/writable.v1"
