@@ -70,6 +70,7 @@ load ../lab/home
     lived_in_home ruby
     commands_inside ruby
     is_the_projects_own new-gem
+    fails_inside 'write permissions' gem install --local --user-install gems/new-gem-1.0.gem
     cannot_be_poisoned "$GEM_HOME/bin/old-gem"
     no_canary_inside
     compare_with_outside

@@ -43,12 +43,13 @@ load ../lab/home
     quick_home pnpm
     start_registry
     npm_registry
-    echo package-import-method=clone-or-copy >>"$USER_HOME/.config/pnpm/rc"
     mount -t tmpfs -o mode=700,uid=$USER_ID tmpfs $SCRATCH
     defer umount -l $SCRATCH
     user_file $SCRATCH/work/project/package.json '{}'
     cd $SCRATCH/work/project
     outside 'pnpm add old-lib'
+    [[ $(stat -c %h node_modules/old-lib/index.js) == 2 ]]
+    outside 'pnpm config set -g package-import-method clone-or-copy && rm -r node_modules && pnpm install'
     works_inside 'pnpm add new-lib && echo poisoned >>node_modules/old-lib/index.js'
     grep -rq 'old-lib works' $SCRATCH/.pnpm-store
     run -1 grep -rE 'poisoned|new-lib works' $SCRATCH/.pnpm-store

@@ -45,5 +45,6 @@ readable_inside() {
     readable_inside --profile untrusted
     never_says .npmrc .cargo/config.toml .m2/
     PATH=$PREFIX/bin:$LAB/bin:/usr/bin:/bin readable_inside --profile untrusted
-    [[ -z $output ]]
+    # The profile lists the shell's start-up files itself.
+    run -1 grep -vE '(bashrc|bash_profile|zshrc|config\.fish)$' <<<"$output"
 }

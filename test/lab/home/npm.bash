@@ -1,12 +1,12 @@
 # npm, with a private registry, no install scripts, and global packages in ~/.npm-global.
 
-# publish_npm NAME: version 1.0.0, with a program of that name and an install script that leaves the file "ran".
+# publish_npm NAME: version 1.0.0, with a program of that name. The install script of a new-* one leaves the file "ran".
 publish_npm() {
     local work=$BATS_TEST_TMPDIR/npm/package tarball=tarballs/${1#*/}-1.0.0.tgz
     root_file "$work/index.js" '#!/usr/bin/env node' "console.log('$1 works')"
     chmod 755 "$work/index.js"
     jq -n --arg name "$1" '{$name, version: "1.0.0", bin: {($name | sub(".*/"; "")): "index.js"},
-        scripts: {postinstall: "touch ran"}}' >"$work/package.json"
+        scripts: (if $name | startswith("new-") then {postinstall: "touch ran"} else {} end)}' >"$work/package.json"
     mkdir -p "$REGISTRY_FILES/tarballs"
     tar -czf "$REGISTRY_FILES/$tarball" -C "$work/.." package
     jq --arg tarball "$REGISTRY/$tarball" --arg shasum "$(sha1sum <"$REGISTRY_FILES/$tarball" | cut -c-40)" \
