@@ -109,10 +109,10 @@ typedef struct {
     bool is_unasked; /* nobody has named this very path */
 } Installation;
 
-/* A file of TOOL_FILES or TOOL_PATH_FILES, or a link of TOOL_LINKS. */
+/* A file of TOOL_FILES or TOOL_PATH_FILES, a link of TOOL_LINKS, or a line of TOOL_LINES. */
 typedef struct {
     const char *path;
-    Entry content; /* a link's target has yet to be expanded */
+    Entry content; /* that of a link or line has yet to be expanded */
     KeyId key;
 } ToolFile;
 
@@ -120,12 +120,16 @@ typedef struct {
     KeptDirs kept; /* those to mount */
     KeptDirs idle; /* of tools that the user lacks; what a run puts there is moved to `source` at its end */
     LIST(Installation) shown;
-    Strings crowded;  /* directories with too many entries to show beside the project's own */
+    Strings mixed;    /* lasting directories in which the user's entries sit beside the project's */
+    Strings crowded;  /* directories whose entries cannot be shown beside the project's own */
     Strings present;  /* the names of the tools whose variables are set */
     Strings keeping;  /* those of them that get a {kept} directory */
-    Strings settings; /* .NAME=PATH for each path that the tools' settings give */
+    Entries settings; /* .NAME=PATH for each path that a tool's settings give, with that tool's origin */
     LIST(ToolFile) files;
 } ToolSurvey;
+
+/* `env`, with the settings that this entry of a tool's profile may name. */
+Strings with_settings_for(const ToolSurvey *tools, const Entry *entry, const Strings *env);
 
 /* All empty if the host's name does not resolve. */
 typedef struct {
@@ -214,6 +218,8 @@ const Survey *survey_take(const Policy *policy, const Request *request);
 
 /* What `doctor` shows: every fact, found afresh, about the programs that a launch would use. */
 Host survey_host(const Policy *policy);
+/* The policy with the paths that the tools' settings and patterns give for TOOL_KEPT. */
+const Policy *survey_tool_paths(const Policy *policy);
 
 /*
  * A program for use outside the jail: the first `name` in the system's directories, else on our own PATH, that no jail

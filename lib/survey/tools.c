@@ -37,10 +37,18 @@ static Strings names_in(const char *cache_dir, const char *name)
     return names;
 }
 
+/* A name such as ./gradlew is a script in the project. */
+static bool can_run(const Survey *survey, const Policy *policy, const char *command)
+{
+    const Strings *env = &survey->request.env;
+    AUTO_FREE char *script = starts_with(command, "./") ? path_join(policy->project, command + 2) : NULL;
+    return script ? path_own_type(&survey->paths, script) != 0
+                  : env_get(env, "MODULEPATH") || is_on_path(env_get(env, "PATH"), command);
+}
+
 /* A tool counts if the user or the project has used it, or if it can be run. With modules, any tool can. */
 static void find_tools(Survey *survey, const Policy *policy)
 {
-    const Strings *env = &survey->request.env;
     const char *cache_dir = survey->places.cache_dir;
     AUTO_STRINGS Strings stored = names_in(cache_dir, KEPT_DIRS);
     survey->tools.present = names_in(cache_dir, KEPT_TOOLS);
@@ -50,8 +58,7 @@ static void find_tools(Survey *survey, const Policy *policy)
             note_present(survey, dir);
     }
     FOR_EACH (command, policy_list(policy, KEY_TOOL_COMMANDS))
-        if (!is_present(survey, command) &&
-            (env_get(env, "MODULEPATH") || is_on_path(env_get(env, "PATH"), command->text)))
+        if (!is_present(survey, command) && can_run(survey, policy, command->text))
             note_present(survey, command);
 }
 
@@ -92,8 +99,7 @@ static bool hides_grant(const Policy *policy, const char *dir)
 
 static bool can_be_kept(const Survey *survey, const Policy *policy, const KeptDir *dir)
 {
-    const bool is_reachable = survey->backend->can_remap || path_beneath(dir->real, survey->places.home);
-    return is_reachable && !path_within(survey->places.home, dir->real) && !is_writable(survey, dir->real) &&
+    return !path_within(survey->places.home, dir->real) && !is_writable(survey, dir->real) &&
            !hides_grant(policy, dir->entry.text) && !strings_have(&survey->tools.crowded, dir->real);
 }
 
@@ -158,10 +164,25 @@ static void show(Survey *survey, const KeptDirs *caches, KeyId key, Entry entry,
     PUSH(&survey->tools.shown, (Installation){entry, key, is_unasked});
 }
 
+/* An absolute link to a directory beside it, as uv has for each minor version of Python. */
+static bool is_alias(const Survey *survey, const char *path)
+{
+    AUTO_FREE char *place = place_of(survey, path);
+    const Strings *target = &path_ask(&survey->paths, PATH_INFO, place)->found;
+    AUTO_FREE char *dir = path_parent(path);
+    return target->count && path_beneath(target->items[0], dir) && path_type(&survey->paths, path) == S_IFDIR;
+}
+
+/* Other installations refer to an alias by its usual path, where only a back end that remaps can put it by itself. */
 static bool is_crowded(const Survey *survey, const Entry *entry)
 {
-    return path_has_glob(entry->text) &&
-           path_ask(&survey->paths, PATH_MATCHES, entry->text)->found.count > SIDE_BY_SIDE_MAX;
+    if (!path_has_glob(entry->text))
+        return false;
+    const Strings *paths = &path_ask(&survey->paths, PATH_MATCHES, entry->text)->found;
+    FOR_EACH (path, paths)
+        if (paths->count > SIDE_BY_SIDE_MAX || (!survey->backend->can_remap && is_alias(survey, *path)))
+            return true;
+    return false;
 }
 
 /* Where nothing of the project's goes beside a directory's entries, one mount shows them all. */
@@ -174,7 +195,14 @@ static bool is_shown_whole(const Survey *survey, const KeptDirs *caches, const E
            (strings_have(&survey->tools.crowded, real) && is_crowded(survey, entry));
 }
 
-static void show_matches(Survey *survey, const KeptDirs *caches, KeyId key, const Entry *entry)
+static void note_mixed(Survey *survey, const KeptDirs *caches, const char *dir)
+{
+    AUTO_FREE char *real = resolve_path(&survey->paths, dir);
+    if (lasting_dir_of(survey, caches, real).source)
+        strings_add_once(&survey->tools.mixed, real);
+}
+
+static void show_matches(Survey *survey, const Policy *policy, const KeptDirs *caches, KeyId key, const Entry *entry)
 {
     AUTO_FREE char *dir = path_before_glob(entry->text);
     if (is_shown_whole(survey, caches, entry, dir)) {
@@ -182,8 +210,13 @@ static void show_matches(Survey *survey, const KeptDirs *caches, KeyId key, cons
         return;
     }
     const Strings paths = path_matches(&survey->paths, entry->text, false);
-    FOR_EACH (path, &paths)
-        show(survey, caches, key, (Entry){*path, entry->origin}, !equal(*path, entry->text));
+    if (path_has_glob(entry->text))
+        note_mixed(survey, caches, dir);
+    FOR_EACH (path, &paths) {
+        const bool is_match = !equal(*path, entry->text);
+        if (!is_match || !entries_have(policy_list(policy, KEY_TOOL_KEPT), *path))
+            show(survey, caches, key, (Entry){*path, entry->origin}, is_match);
+    }
 }
 
 static void find_crowded(Survey *survey, const Entries *entries)
@@ -228,6 +261,8 @@ static void find_lasting(Survey *survey, const Policy *policy, KeptDirs *caches)
 {
     find_keeping(survey, policy, KEY_TOOL_ENV);
     find_keeping(survey, policy, KEY_TOOL_PATH);
+    find_keeping(survey, policy, KEY_TOOL_LINES);
+    find_keeping(survey, policy, KEY_TOOL_FILES);
     if (!survey->backend->can_remap && !survey->places.home_dir)
         return;
     *caches = private_caches(survey, policy);
@@ -244,7 +279,7 @@ void survey_tools(Survey *survey, const Policy *given)
     if (has_private_caches(policy)) {
         find_lasting(survey, policy, &caches);
         FOR_EACH (entry, policy_list(policy, KEY_SHARED_CACHES))
-            show_matches(survey, &caches, KEY_SHARED_CACHES, entry);
+            show_matches(survey, policy, &caches, KEY_SHARED_CACHES, entry);
     }
     find_tool_files(survey, policy);
     FOR_EACH (file, &policy->withheld_settings)
@@ -252,7 +287,7 @@ void survey_tools(Survey *survey, const Policy *given)
     if (!policy_bool(policy, KEY_FOLLOW_TOOLCHAINS))
         return;
     FOR_EACH (entry, policy_list(policy, KEY_TOOL_READONLY))
-        show_matches(survey, &caches, KEY_TOOL_READONLY, entry);
+        show_matches(survey, policy, &caches, KEY_TOOL_READONLY, entry);
     FOR_EACH (entry, policy_list(policy, KEY_TOOL_PATH_FILES))
-        show_matches(survey, &caches, KEY_TOOL_PATH_FILES, entry);
+        show_matches(survey, policy, &caches, KEY_TOOL_PATH_FILES, entry);
 }
