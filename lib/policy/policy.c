@@ -78,5 +78,6 @@ bool has_private_caches(const Policy *policy)
 
 bool policy_uses_own_setup(const Policy *policy)
 {
-    return policy_bool(policy, KEY_FOLLOW_TOOLCHAINS) && policy_list(policy, KEY_TOOL_PROFILES)->count;
+    return policy_bool(policy, KEY_FOLLOW_TOOLCHAINS) && policy_list(policy, KEY_TOOL_PROFILES)->count &&
+           !policy_is_closed(policy, KEY_TOOL_READONLY);
 }

@@ -116,7 +116,7 @@ const Agent *agent_of_command(const Policy *policy);
 
 /*
  * Whether the user's own set-up comes in: installations, and what settings point at. FOLLOW_TOOLCHAINS turns that off,
- * and so does an empty TOOL_PROFILES.
+ * and so do an empty TOOL_PROFILES and an admin's lock on the view.
  */
 bool policy_uses_own_setup(const Policy *policy);
 /* The TOOL_ keys hold all tools' entries together. This is the name of the tool that one is from. The caller frees. */

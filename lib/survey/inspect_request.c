@@ -94,10 +94,19 @@ static void gather(Strings *input, const Survey *survey, const Policy *policy, c
 
 Helper inspection_start(const Survey *survey, const Policy *policy, const AutorunFiles *patterns)
 {
-    static const KeyId wanted[] = {VARIABLE_RULE_KEYS,    KEY_ALLOWED_PROJECT_PARENTS, KEY_PROJECT_ACCESS,
-                                   KEY_PROJECT_SECRETS,   KEY_HOME_SEEDED_FILES,       KEY_READONLY_MOUNTS,
-                                   KEY_FOLLOW_TOOLCHAINS, KEY_SANDBOX_QUIET,           KEY_AGENT_COMMANDS,
-                                   KEY_AGENT_SANDBOX,     KEY_HOME_READONLY,           KEY_TOOL_PROFILES};
+    static const KeyId wanted[] = {VARIABLE_RULE_KEYS,
+                                   KEY_ALLOWED_PROJECT_PARENTS,
+                                   KEY_PROJECT_ACCESS,
+                                   KEY_PROJECT_SECRETS,
+                                   KEY_HOME_SEEDED_FILES,
+                                   KEY_READONLY_MOUNTS,
+                                   KEY_FOLLOW_TOOLCHAINS,
+                                   KEY_SANDBOX_QUIET,
+                                   KEY_AGENT_COMMANDS,
+                                   KEY_AGENT_SANDBOX,
+                                   KEY_LOCKED,
+                                   KEY_HOME_READONLY,
+                                   KEY_TOOL_PROFILES};
     Strings input[INPUT_COUNT] = {0};
     gather(input, survey, policy, patterns);
     AUTO_BUF Buf request = {0};

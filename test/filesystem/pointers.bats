@@ -392,3 +392,13 @@ modules_work() {
     MODULE_SYSTEM=environment-modules modules_work 2 '#%Module' 'set root /srv/odd/blast-2' \
         'prepend-path PATH $root/bin' 'setenv BLAST_ROOT ${root}' 'setenv BLASTDB "/srv/db/blast"' 'setenv SCRATCH /srv/everyone'
 }
+
+@test "an admin's lock on the view keeps the user's pointers from widening it" {
+    canary $SCRATCH/python/mine.py
+    export PYTHONPATH=$SCRATCH/python
+    is_readable $SCRATCH/python/mine.py
+    for key in READONLY_MOUNTS HOME_READONLY; do
+        admin_config "LOCKED = $key"
+        is_absent $SCRATCH/python/mine.py
+    done
+}
