@@ -143,7 +143,7 @@ void select_tools(Policy *policy, const Entries *asked_settings)
     Entries *values = policy->values;
     const Entries covers = filtered(policy, &values[KEY_TOOL_SETTINGS], needs_cover);
     for (KeyId key = 0; key < KEY_COUNT; key++)
-        if (keys[key].flags & IN_TOOL && key != KEY_TOOL_SECRETS)
+        if (keys[key].flags & IN_TOOL && key != KEY_TOOL_SECRETS && key != KEY_TOOL_HARD_LINKS)
             values[key] = filtered(policy, &values[key], is_selected);
     append_new(&values[KEY_SECRET_PATHS], &values[KEY_TOOL_SECRETS]);
     values[KEY_TOOL_SETTINGS] = filtered(policy, &values[KEY_TOOL_SETTINGS], is_copied);

@@ -57,11 +57,12 @@ AutorunFiles autorun_patterns(const Policy *policy);
 void survey_autorun(Survey *survey, const Policy *policy, const AutorunFiles *patterns);
 void add_autorun(Survey *survey, Guarded file, Origin origin);
 
-/* tools.c. The other two are its parts, in tool_settings.c and tool_files.c. */
+/* tools.c. The others are its parts, in tool_*.c. */
 void survey_tools(Survey *survey, const Policy *given);
 /* A copy of the policy in which TOOL_KEPT and TOOL_READONLY hold only expanded paths. */
 const Policy *with_tool_settings(Survey *survey, const Policy *policy);
 void find_tool_files(Survey *survey, const Policy *policy);
+void find_hard_links(Survey *survey, const Policy *policy);
 
 void survey_keys(Survey *survey, const Policy *policy);
 void survey_agents(Survey *survey, const Policy *policy);

@@ -126,6 +126,7 @@ typedef struct {
     Strings keeping;  /* those of them that get a {kept} directory */
     Entries settings; /* .NAME=PATH for each path that a tool's settings give, with that tool's origin */
     LIST(ToolFile) files;
+    Entries hard_linked; /* directories in the project that share files with a cache, with the tool's origin */
 } ToolSurvey;
 
 /* `env`, with the settings that this entry of a tool's profile may name. */

@@ -282,6 +282,7 @@ void survey_tools(Survey *survey, const Policy *given)
             show_matches(survey, policy, &caches, KEY_SHARED_CACHES, entry);
     }
     find_tool_files(survey, policy);
+    find_hard_links(survey, policy);
     FOR_EACH (file, &policy->withheld_settings)
         view_look_up(&survey->paths, file->text);
     if (!policy_bool(policy, KEY_FOLLOW_TOOLCHAINS))

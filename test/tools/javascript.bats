@@ -49,7 +49,12 @@ load ../lab/home
     cd $SCRATCH/work/project
     outside 'pnpm add old-lib'
     [[ $(stat -c %h node_modules/old-lib/index.js) == 2 ]]
+    run -0 jail true
+    says 'node_modules are hard links'
+    [[ -z $(jail true 2>&1) ]]
+    rm -r $STATE/told
     outside 'pnpm config set -g package-import-method clone-or-copy && rm -r node_modules && pnpm install'
+    [[ -z $(jail true 2>&1) ]]
     works_inside 'pnpm add new-lib && echo poisoned >>node_modules/old-lib/index.js'
     grep -rq 'old-lib works' $SCRATCH/.pnpm-store
     run -1 grep -rE 'poisoned|new-lib works' $SCRATCH/.pnpm-store

@@ -223,6 +223,12 @@ void tell_of_tools(const Policy *policy, const Survey *survey, const View *view,
 {
     tell_of_missing(survey, view, &policy->withheld_settings, true, notices);
     tell_of_missing(survey, view, policy_list(policy, KEY_TOOL_SETTINGS), false, notices);
+    FOR_EACH (dir, &survey->tools.hard_linked)
+        if (is_new_topic(survey, notices, "hard-links", dir->text))
+            notice(notices,
+                   "the files in %s are hard links, probably to your package cache, so the jail can change that cache "
+                   "too. To prevent that, remove the directory and install again in the jail. This is said only once.",
+                   dir->text);
     FOR_EACH (dir, &survey->tools.crowded)
         if (is_new_topic(survey, notices, "crowded", *dir))
             notice(notices,
