@@ -75,8 +75,9 @@ int take_fd(int *fd)
 void *list_grow(void *items, size_t count, size_t item_size)
 {
     /* Capacity follows from the count, doubling at each power of two, so lists need not store it. */
-    if ((count & (count - 1)) == 0)
-        items = xrealloc(items, (count ? 2 * count + 1 : 2) * item_size);
+    enum { FIRST_CAPACITY = 8 };
+    if (!count || (count >= FIRST_CAPACITY && (count & (count - 1)) == 0))
+        items = xrealloc(items, ((count ? 2 * count : FIRST_CAPACITY) + 1) * item_size);
     memset((char *)items + (count + 1) * item_size, 0, item_size);
     return items;
 }

@@ -8,16 +8,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-bool equal(const char *a, const char *b)
-{
-    return strcmp(a, b) == 0;
-}
-
-bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 bool ends_with(const char *text, const char *suffix)
 {
     const size_t length = strlen(text), tail = strlen(suffix);

@@ -4,12 +4,22 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/message.h"
 
-bool equal(const char *a, const char *b);
-bool starts_with(const char *text, const char *prefix);
+/* These two are inline because a launch calls them many thousands of times. */
+static inline bool equal(const char *a, const char *b)
+{
+    return strcmp(a, b) == 0;
+}
+
+static inline bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
 bool ends_with(const char *text, const char *suffix);
 /* Like fnmatch with no flags, but rejects most mismatches faster. */
 bool name_matches(const char *pattern, const char *name);

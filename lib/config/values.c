@@ -42,6 +42,11 @@ static const char *read_quoted(const char *text, Buf *word)
     }
 }
 
+static bool is_ordinary(unsigned char letter)
+{
+    return letter > ' ' && letter < 0x80 && letter != '"' && letter != '\'' && letter != ',';
+}
+
 /* Returns what follows the word, or NULL with the reason. */
 static const char *read_word(KeyId key, const char *text, Buf *word, Buf *shape, Error *error)
 {
@@ -51,7 +56,7 @@ static const char *read_word(KeyId key, const char *text, Buf *word, Buf *shape,
             return NULL;
         }
         size_t plain = 0;
-        while (isalnum((unsigned char)text[plain]) || text[plain] == '/' || text[plain] == '.' || text[plain] == '_')
+        while (is_ordinary((unsigned char)text[plain]))
             plain++;
         if (*text != '"' && *text != '\'') {
             buf_add(word, text, plain + !plain);

@@ -102,10 +102,10 @@ static void walk(const PathMap *map, Resolved *at, const char *path)
         at->path = xstrdup("/");
         at->reached = 1;
     }
-    AUTO_STRINGS Strings names = split(path, "/");
-    FOR_EACH (name, &names)
-        if (!equal(*name, "."))
-            step(map, at, *name);
+    AUTO_FREE char *names = xstrdup(path);
+    for (char *rest = names, *name; (name = strsep(&rest, "/"));)
+        if (*name && !equal(name, "."))
+            step(map, at, name);
 }
 
 /* The deepest directory on the way that is already known, else the root. No record's path has a link above it. */

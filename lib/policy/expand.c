@@ -132,9 +132,19 @@ char *policy_expand_with(const Policy *policy, const Strings *env, const char *t
     return expand_into(&how, text, &out) ? buf_take(&out) : NULL;
 }
 
+static void add_at_home(const Policy *policy, const char *path, const Entry *entry, Entries *paths)
+{
+    AUTO_FREE char *whole = path_from(policy->user.home, path);
+    PUSH(paths, (Entry){path_tidy(whole), entry->origin});
+}
+
 /* A variable such as GOPATH may hold several directories, and a path that starts with it is taken in each. */
 void expand_tool_path(const Policy *policy, const Strings *env, const Entry *entry, Entries *paths)
 {
+    if (!strpbrk(entry->text, "$~")) {
+        add_at_home(policy, entry->text, entry, paths);
+        return;
+    }
     const char *after = after_first_variable(entry->text);
     AUTO_FREE char *variable = xstrndup(entry->text, (size_t)(after - entry->text));
     AUTO_FREE char *list = policy_expand_with(policy, env, variable);
@@ -144,9 +154,10 @@ void expand_tool_path(const Policy *policy, const Strings *env, const Entry *ent
         strings_add(&starts, "");
     FOR_EACH (start, &starts) {
         const bool has_tilde = starts_with(*start, "~/");
-        AUTO_FREE char *joined = format("%s%s", *start + (has_tilde ? 2 : 0), rest);
-        AUTO_FREE char *whole = path_from(policy->user.home, joined);
-        PUSH(paths, (Entry){path_tidy(whole), entry->origin});
+        AUTO_BUF Buf joined = {0};
+        buf_text(&joined, *start + (has_tilde ? 2 : 0));
+        buf_text(&joined, rest);
+        add_at_home(policy, joined.data, entry, paths);
     }
 }
 

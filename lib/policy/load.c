@@ -148,20 +148,13 @@ static void activate_command(Policy *policy, const PolicyInput *input)
             known->active = known->is_command = true;
 }
 
-static bool any_active(const Policy *policy)
-{
-    FOR_EACH (agent, &policy->agents)
-        if (agent->active)
-            return true;
-    return false;
-}
-
-static void merge_and_clamp(Policy *policy, const Sources *sources, const PolicyInput *input)
+static void merge_and_clamp(Policy *policy, const Sources *sources, const PolicyInput *input, bool with_tools)
 {
     merge_layers(policy, sources, input);
     list_credentials(policy, sources);
     expand_groups(policy, policy->values, sources);
-    merge_tools(policy, policy->values, sources, LAYER_USER);
+    if (with_tools)
+        merge_tools(policy, policy->values, sources, LAYER_USER);
     const Entries tool_settings = policy->values[KEY_TOOL_SETTINGS];
     strings_free(&policy->notes);
     clamp(policy, sources, false);
@@ -183,11 +176,10 @@ const Policy *policy_load(const PolicyInput *input)
     /*
      * The policy decides which agents are active, but their profiles are an early layer of it. So it is merged twice.
      */
-    merge_and_clamp(policy, &sources, input);
+    merge_and_clamp(policy, &sources, input, false);
     activate_enabled(policy);
     activate_command(policy, input);
-    if (any_active(policy))
-        merge_and_clamp(policy, &sources, input);
+    merge_and_clamp(policy, &sources, input, true);
     if (input->project_dir)
         strings_add(&policy->followed, input->project_dir);
     note_followed_headers(policy, &sources.admin);

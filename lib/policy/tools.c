@@ -39,9 +39,12 @@ void merge_tools(const Policy *policy, Entries *values, const Sources *sources, 
 
 static bool is_selected(const Policy *policy, const Entry *entry)
 {
+    const Entries *patterns = policy_list(policy, KEY_TOOL_PROFILES);
+    if (patterns->count == 1 && equal(patterns->items[0].text, "*"))
+        return true;
     AUTO_FREE char *name = tool_of_entry(entry);
     bool selected = false;
-    FOR_EACH (pattern, policy_list(policy, KEY_TOOL_PROFILES)) {
+    FOR_EACH (pattern, patterns) {
         const bool excepts = *pattern->text == '!';
         if (name_matches(pattern->text + excepts, name))
             selected = !excepts;
@@ -80,14 +83,12 @@ bool policy_grants_by_name(const Policy *policy, const char *path)
 /* A person who grants the real file wants its credentials too, and one who calls it secret wants no copy either. */
 static bool needs_copy(const Policy *policy, const Entry *file)
 {
-    const Entry *grant = grant_over(policy, file->text);
-    bool is_secret = false;
-    FOR_EACH (secret, policy_list(policy, KEY_SECRET_PATHS)) {
-        if (equal(secret->text, file->text) && secret->origin.layer > LAYER_ADMIN)
+    const Entries *secrets = policy_list(policy, KEY_SECRET_PATHS);
+    FOR_EACH (secret, secrets)
+        if (secret->origin.layer > LAYER_ADMIN && equal(secret->text, file->text))
             return false;
-        is_secret |= equal(secret->text, file->text);
-    }
-    return !grant || (is_secret && !equal(grant->text, file->text));
+    const Entry *grant = grant_over(policy, file->text);
+    return !grant || (entries_have(secrets, file->text) && !equal(grant->text, file->text));
 }
 
 /* The shipped profiles continue the shipped HOME_SEEDED_FILES, so they end where that list is replaced or locked. */
@@ -121,8 +122,8 @@ static void append_new(Entries *to, const Entries *from)
 
 bool policy_only_covers(const Policy *policy, const Entry *file)
 {
-    AUTO_FREE char *dir = file->origin.file ? path_parent(file->origin.file) : NULL;
-    return dir && equal(path_name(dir), "tools") && !is_selected(policy, file);
+    AUTO_FREE char *dir = file->origin.file && !is_selected(policy, file) ? path_parent(file->origin.file) : NULL;
+    return dir && equal(path_name(dir), "tools");
 }
 
 /* PATH can lead to an installation while its profile is off, and ~/miniforge3/.condarc may hold a password. */
@@ -149,5 +150,6 @@ void select_tools(Policy *policy, const Entries *asked_settings)
     values[KEY_TOOL_SETTINGS] = filtered(policy, &values[KEY_TOOL_SETTINGS], is_copied);
     append_new(&values[KEY_HOME_SEEDED_FILES], &values[KEY_TOOL_SETTINGS]);
     append_new(&values[KEY_HOME_SEEDED_FILES], &covers);
-    policy->withheld_settings = filtered(policy, asked_settings, is_withheld);
+    if (values[KEY_TOOL_SETTINGS].count < asked_settings->count)
+        policy->withheld_settings = filtered(policy, asked_settings, is_withheld);
 }

@@ -72,8 +72,8 @@ static char *expanded(const Policy *policy, const Survey *survey, const Strings 
     AUTO_FREE char *kept = can_remap ? path_join(JAIL_TOOLS_DIR, tool) : own_dir_of(survey, tool);
     AUTO_FREE char *with_kept = replaced(text + (*text == '?'), KEPT_MARK, kept);
     AUTO_FREE char *with_home = replaced(with_kept, "{home}", home);
-    AUTO_STRINGS Strings names = with_settings_for(&survey->tools, entry, env);
-    AUTO_FREE char *value = policy_expand_with(policy, &names, with_home);
+    AUTO_STRINGS Strings names = strstr(text, SETTING_START) ? with_settings_for(&survey->tools, entry, env) : (Strings){0};
+    AUTO_FREE char *value = policy_expand_with(policy, names.count ? &names : env, with_home);
     return value && (*text != '?' || is_available(survey, value)) ? take_pointer(&value) : NULL;
 }
 
