@@ -72,6 +72,9 @@ static void change_rule(Options *options, const char *id, ControlVerb verb, cons
         : wish->time  ? "for "
                       : "until it ends",
         wish->time ? wish->time : "");
+    if (verb != CONTROL_DENY && parse_unsigned(wish->what.subject, UINT16_MAX, &(uint64_t){0}))
+        say("that is port %s of other hosts. For a server on this host, allow localhost:%s", wish->what.subject,
+            wish->what.subject);
 }
 
 static char *loopback_rule(uint16_t port)
@@ -223,6 +226,8 @@ int verb_allow(int argc, char **argv)
 int verb_deny(int argc, char **argv)
 {
     const char *run = take_value(&argc, argv, "--run"), *time = take_value(&argc, argv, "--for");
+    if (take_value(&argc, argv, "--ro") || take_value(&argc, argv, "--rw"))
+        die("a path cannot be taken back from a running jail; end the jail, and start it with --hide PATH");
     Strings rules;
     Options options = verb_options(argc, argv, 1, &rules, "deny RULE [--run RUN] [--for TIME]");
     uint16_t port;

@@ -158,7 +158,9 @@ static bool remove_path(const Stores *stores, const char *path)
 {
     bool found = false;
     FOR_EACH (store, stores)
-        if (path_within(path, store->path) || path_within(store->path, path))
+        if (path_beneath(path, store->source))
+            found |= remove_within(&(Store){store->source, store->source, NULL}, path);
+        else if (path_within(path, store->path) || path_within(store->path, path))
             found |= remove_within(store, path_within(path, store->path) ? path : store->path);
     return found;
 }
@@ -172,16 +174,6 @@ static bool remove_tool(const Policy *policy, const Stores *stores, const char *
         found |= equal(tool, name) && remove_path(stores, entry->text);
     }
     return found;
-}
-
-static void refuse_while_running(const char *project)
-{
-    AUTO_STRINGS Strings ids = live_runs();
-    FOR_EACH (id, &ids) {
-        AUTO_FREE char *its = NULL;
-        if (run_launcher(*id, &its) && equal(its, project))
-            die_with(1, "the jail %s may be using these files; end it first, or run: agent-sandbox-ctl stop", *id);
-    }
 }
 
 static bool remove_named(const Policy *policy, const char *cache_dir, const char *name)
@@ -209,7 +201,9 @@ int verb_kept(int argc, char **argv)
         list(policy, cache_dir, all, options.json);
         return 0;
     }
-    refuse_while_running(policy->project);
+    AUTO_FREE char *running = live_run_of(policy->project, NULL);
+    if (running)
+        die_with(1, "the jail %s may be using these files; end it first, or run: agent-sandbox-ctl stop", running);
     bool found = true;
     for (size_t i = 1; i < operands.count; i++)
         found &= remove_named(policy, cache_dir, operands.items[i]);

@@ -9,6 +9,7 @@
 
 #include "base/files.h"
 #include "base/json.h"
+#include "base/path.h"
 #include "base/system.h"
 #include "draft/draft.h"
 #include "guard/guard.h"
@@ -114,16 +115,19 @@ int verb_log(int argc, char **argv)
     return 0;
 }
 
+/* A second terminal may be in a subdirectory of the project. */
+static char *live_run_around(const char *dir)
+{
+    char *id = live_run_of(dir, NULL);
+    AUTO_FREE char *parent = path_parent(dir);
+    return id || equal(parent, dir) ? id : live_run_around(parent);
+}
+
 char *chosen_live_run(Options *options, const char *word)
 {
     const char *wanted = policy_anywhere(options)->project;
     AUTO_STRINGS Strings ids = live_runs();
-    char *id = word ? run_among(&ids, word) : NULL;
-    for (size_t i = ids.count; !word && !id && i--;) {
-        AUTO_FREE char *project = NULL;
-        if (run_launcher(ids.items[i], &project) && equal(project, wanted))
-            id = xstrdup(ids.items[i]);
-    }
+    char *id = word ? run_among(&ids, word) : live_run_around(wanted);
     if (!id)
         die_with(1, "no jail %s %s is running on this node; see agent-sandbox-ctl runs --all", word ? "named" : "in",
                  word ? word : wanted);

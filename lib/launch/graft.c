@@ -162,11 +162,6 @@ static bool is_replaced(const Graft *graft, const char *path)
     return path_within(path, graft->top) && !is_kept(graft, path);
 }
 
-static int op_order(const void *a, const void *b)
-{
-    return path_compare(((const Op *)a)->path, ((const Op *)b)->path);
-}
-
 static void update_ops(const Graft *graft)
 {
     Ops ops = {0};

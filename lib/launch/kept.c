@@ -5,6 +5,7 @@
 #include "launch/kept.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -66,17 +67,6 @@ static bool is_in_this_jail(const LaunchSpec *spec, const char *place)
     return false;
 }
 
-static bool has_other_jail(const LaunchSpec *spec)
-{
-    AUTO_STRINGS Strings ids = live_runs();
-    FOR_EACH (id, &ids) {
-        AUTO_FREE char *project = NULL;
-        if (!equal(*id, spec->run_id) && run_launcher(*id, &project) && equal(project, spec->project))
-            return true;
-    }
-    return false;
-}
-
 /*
  * A copy must not outlast the policy that gave it. A jail or job with another policy may still use a mount point, so
  * that stays. But an empty file would pass for a program on PATH, and goes once this node has no other jail of the
@@ -89,15 +79,35 @@ static bool is_stale(const LaunchSpec *spec, const Placed *placed)
         return is_in_this_jail(spec, placed->place);
     if (lstat(placed->host_path, &info) < 0)
         return errno == ENOENT;
-    return S_ISREG(info.st_mode) && is_in_this_jail(spec, placed->place) && !has_other_jail(spec);
+    const bool is_program = S_ISREG(info.st_mode) && is_in_this_jail(spec, placed->place);
+    AUTO_FREE char *other = is_program ? live_run_of(spec->project, spec->run_id) : NULL;
+    return is_program && !other;
+}
+
+static int open_parent(const char *cache_dir, const Placed *placed)
+{
+    AUTO_FREE char *parent = path_parent(placed->place);
+    AUTO_CLOSE const int top = open(cache_dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return top < 0 ? -1 : open_no_links(top, parent, O_PATH | O_DIRECTORY, 0);
+}
+
+/* The user's settings take the place of those that a jail wrote while the user had none. */
+static void move_aside(const char *cache_dir, const Placed *copy)
+{
+    AUTO_CLOSE const int dir = open_parent(cache_dir, copy);
+    const char *name = path_name(copy->place);
+    AUTO_FREE char *aside = format("%s.from-jail", name);
+    struct stat info;
+    if (dir >= 0 && fstatat(dir, name, &info, AT_SYMLINK_NOFOLLOW) == 0 && info.st_size &&
+        !own_file_is_unchanged(dir, name, copy->size, copy->hash) && renameat(dir, name, dir, aside) == 0)
+        warn("your own %s now replaces the one that a jail wrote, which is kept as %s/%s.from-jail", name, cache_dir,
+             copy->place);
 }
 
 /* If this fails, it has become the project's own. */
 static void remove_if_unchanged(const char *cache_dir, const Placed *placed)
 {
-    AUTO_FREE char *parent = path_parent(placed->place);
-    AUTO_CLOSE const int top = open(cache_dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    AUTO_CLOSE const int dir = top < 0 ? -1 : open_no_links(top, parent, O_PATH | O_DIRECTORY, 0);
+    AUTO_CLOSE const int dir = open_parent(cache_dir, placed);
     const char *name = path_name(placed->place);
     if (dir >= 0)
         (void)unlinkat(dir, name, own_file_is_unchanged(dir, name, placed->size, placed->hash) ? 0 : AT_REMOVEDIR);
@@ -115,15 +125,21 @@ static void review(const Tidying *tidying, const Placed *old, Buf *out)
 static void update_list(const Buf *old, Buf *new, const void *context)
 {
     const Tidying *tidying = context;
+    AUTO_STRINGS Strings known = {0};
     for (Reader in = old ? reader_of(old->data, old->size) : (Reader){0}; in.left && !in.failed;) {
         AUTO_FREE char *place = get_text(&in);
         AUTO_FREE char *host_path = get_text(&in);
         const uint64_t size = get_u64(&in), hash = get_u64(&in);
         if (!in.failed)
             review(tidying, &(Placed){place, host_path, size, hash}, new);
+        if (!*host_path)
+            strings_add(&known, place);
     }
-    FOR_EACH (placed, &tidying->wanted)
+    FOR_EACH (placed, &tidying->wanted) {
+        if (!*placed->host_path && !strings_have(&known, placed->place))
+            move_aside(tidying->spec->cache_dir, placed);
         put_placed(new, placed);
+    }
 }
 
 static bool has_lasting_dir(const LaunchSpec *spec)

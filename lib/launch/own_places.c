@@ -70,11 +70,15 @@ static void make_file(int dir, const char *name, const char *text)
         die_errno("cannot write %s for the jail; check that there is room", name);
 }
 
-/* What a jail has put there stays. An empty file or directory is a mount point from another back end. */
+/* A jail's file or directory stays, but not its link. An empty one is a mount point from another back end. */
 static void make_link(int dir, const char *name, const char *target)
 {
     struct stat info;
-    if (fstatat(dir, name, &info, AT_SYMLINK_NOFOLLOW) == 0 && (S_ISDIR(info.st_mode) || !info.st_size))
+    if (symlinkat(target, dir, name) == 0)
+        return;
+    AUTO_FREE char *old = read_link(dir, name);
+    if (fstatat(dir, name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
+        (old ? !equal(old, target) : S_ISDIR(info.st_mode) || !info.st_size))
         (void)unlinkat(dir, name, S_ISDIR(info.st_mode) ? AT_REMOVEDIR : 0);
     if (symlinkat(target, dir, name) < 0 && errno != EEXIST)
         die_errno("cannot make the link %s for the jail", name);

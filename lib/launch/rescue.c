@@ -22,7 +22,8 @@ static void remove_own_file(int dir, const char *name)
     (void)unlinkat(dir, name, 0);
 }
 
-/* Removes empty directories, and with `by_mark` the files that have OLD_MARK. True if `name` is gone. */
+/* Removes empty directories and Python's caches, and with `by_mark` the files that have OLD_MARK. True if `name` is
+ * gone. */
 static bool prune(int dir_fd, const char *name, bool by_mark, int depth)
 {
     struct stat info;
@@ -30,6 +31,8 @@ static bool prune(int dir_fd, const char *name, bool by_mark, int depth)
         return errno == ENOENT;
     if (!S_ISDIR(info.st_mode))
         return by_mark && info.st_mtime == OLD_MARK && unlinkat(dir_fd, name, 0) == 0;
+    if (equal(name, "__pycache__"))
+        return remove_tree(dir_fd, name);
     AUTO_CLOSEDIR DIR *dir = depth < PRUNE_DEPTH ? open_dir_stream(openat(dir_fd, name, OPEN_DIR)) : NULL;
     for (const struct dirent *entry; dir && (entry = next_entry(dir));)
         prune(dirfd(dir), entry->d_name, by_mark, depth + 1);

@@ -48,6 +48,8 @@ void set_tool_variables(const Assigner *to);
 /* For a back end that cannot mount our directories at the usual paths. */
 void redirect_links(const Survey *survey, View *view);
 void redirect_variables(const Survey *survey, const View *view, Environment *env);
+/* Dies if a program that a jail has installed would be run as the agent. */
+void check_agent_programs(const Survey *survey, const Environment *env);
 void set_agent_variables(const Assigner *to);
 void set_browser_variables(const Policy *policy, Environment *env);
 void set_system_file_variables(const Assigner *to);

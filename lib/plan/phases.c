@@ -16,6 +16,7 @@ static void set_variables(const Assigner *to, const NetworkPlan *network)
     set_tool_variables(to);
     set_browser_variables(to->policy, to->env);
     set_policy_variables(to);
+    check_agent_programs(to->survey, to->env);
     set_agent_variables(to);
     set_proxy_variables(to->policy, network, to->env, to->notices);
     set_slurm_variables(to->survey, to->env);

@@ -28,5 +28,6 @@ const Policy *policy_with(const Policy *policy, KeyId key, Entry entry)
     PUSH(&copy->values[key], entry);
     sources_read_site(&sources);
     clamp(copy, &sources, true);
+    drop_granted_settings(copy);
     return copy;
 }

@@ -57,6 +57,8 @@ void expand_groups(const Policy *policy, Entries *values, const Sources *sources
 void merge_tools(const Policy *policy, Entries *values, const Sources *sources, Layer last);
 /* After the clamp: applies TOOL_PROFILES, and adds the tools' files to HOME_SEEDED_FILES and SECRET_PATHS. */
 void select_tools(Policy *policy, const Entries *asked_settings);
+/* After a live grant: stops copying the settings that it shows as they are. */
+void drop_granted_settings(Policy *policy);
 
 /* clamp.c. A job's policy was clamped where it was submitted, and is only ever tightened. */
 void clamp(Policy *policy, const Sources *sources, bool is_job);

@@ -121,8 +121,6 @@ const Agent *agent_of_command(const Policy *policy);
 bool policy_uses_own_setup(const Policy *policy);
 /* The TOOL_ keys hold all tools' entries together. This is the name of the tool that one is from. The caller frees. */
 char *tool_of_entry(const Entry *entry);
-/* Whether that entry of HOME_SEEDED_FILES is from a profile that is off. Its copy only replaces a file that shows. */
-bool policy_only_covers(const Policy *policy, const Entry *file);
 /* Whether a person's grant shows this path as it is. A grant of home, or of more, does not count. */
 bool policy_grants_by_name(const Policy *policy, const char *path);
 bool has_private_caches(const Policy *policy);

@@ -120,36 +120,44 @@ static void append_new(Entries *to, const Entries *from)
             PUSH(to, *entry);
 }
 
-bool policy_only_covers(const Policy *policy, const Entry *file)
+/* Takes those of `files` that fail the test out of HOME_SEEDED_FILES, unless a person has listed them there. */
+static void drop_seeds(Policy *policy, const Entries *files, EntryTest *keeps)
 {
-    AUTO_FREE char *dir = file->origin.file && !is_selected(policy, file) ? path_parent(file->origin.file) : NULL;
-    return dir && equal(path_name(dir), "tools");
+    Entries *seeds = &policy->values[KEY_HOME_SEEDED_FILES];
+    FOR_EACH (file, files) {
+        size_t left = 0;
+        if (keeps(policy, file))
+            continue;
+        FOR_EACH (seed, seeds)
+            if (!equal(seed->text, file->text) ||
+                (seed->origin.layer >= LAYER_ADMIN && !equal(seed->origin.file, file->origin.file)))
+                seeds->items[left++] = *seed;
+        seeds->count = left;
+    }
 }
 
-/* PATH can lead to an installation while its profile is off, and ~/miniforge3/.condarc may hold a password. */
-static bool needs_cover(const Policy *policy, const Entry *file)
+void drop_granted_settings(Policy *policy)
 {
-    if (!policy_only_covers(policy, file))
-        return false;
-    FOR_EACH (installation, policy_list(policy, KEY_TOOL_READONLY)) {
-        AUTO_FREE char *dir = path_before_glob(installation->text);
-        if (path_beneath(file->text, dir))
-            return needs_copy(policy, file);
-    }
-    return false;
+    drop_seeds(policy, &policy->values[KEY_TOOL_SETTINGS], needs_copy);
+    policy->values[KEY_TOOL_SETTINGS] = filtered(policy, &policy->values[KEY_TOOL_SETTINGS], needs_copy);
+}
+
+/* These only protect, so they hold whether or not their profile is on. */
+static bool always_applies(KeyId key)
+{
+    return key == KEY_TOOL_SECRETS || key == KEY_TOOL_FILTERED || key == KEY_TOOL_HARD_LINKS;
 }
 
 void select_tools(Policy *policy, const Entries *asked_settings)
 {
     Entries *values = policy->values;
-    const Entries covers = filtered(policy, &values[KEY_TOOL_SETTINGS], needs_cover);
     for (KeyId key = 0; key < KEY_COUNT; key++)
-        if (keys[key].flags & IN_TOOL && key != KEY_TOOL_SECRETS && key != KEY_TOOL_HARD_LINKS)
+        if (keys[key].flags & IN_TOOL && !always_applies(key))
             values[key] = filtered(policy, &values[key], is_selected);
     append_new(&values[KEY_SECRET_PATHS], &values[KEY_TOOL_SECRETS]);
     values[KEY_TOOL_SETTINGS] = filtered(policy, &values[KEY_TOOL_SETTINGS], is_copied);
+    drop_seeds(policy, asked_settings, is_selected);
     append_new(&values[KEY_HOME_SEEDED_FILES], &values[KEY_TOOL_SETTINGS]);
-    append_new(&values[KEY_HOME_SEEDED_FILES], &covers);
     if (values[KEY_TOOL_SETTINGS].count < asked_settings->count)
         policy->withheld_settings = filtered(policy, asked_settings, is_withheld);
 }

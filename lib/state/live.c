@@ -43,3 +43,14 @@ Strings live_runs(void)
             strings_add(&ids, *name);
     return ids;
 }
+
+char *live_run_of(const char *project, const char *other_than)
+{
+    AUTO_STRINGS Strings ids = live_runs();
+    for (size_t i = ids.count; i--;) {
+        AUTO_FREE char *its = NULL;
+        if (!(other_than && equal(ids.items[i], other_than)) && run_launcher(ids.items[i], &its) && equal(its, project))
+            return xstrdup(ids.items[i]);
+    }
+    return NULL;
+}

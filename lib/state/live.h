@@ -17,4 +17,6 @@ Strings live_runs(void);
 bool run_is_live(const char *id);
 /* Returns the launcher's process id, or 0 if the run is not live on this node. `project` may be NULL. */
 pid_t run_launcher(const char *id, char **project);
+/* The newest run of that project but for `other_than`, which may be NULL. NULL if there is none. */
+char *live_run_of(const char *project, const char *other_than);
 char *live_run_file(const char *id, const char *name);

@@ -62,6 +62,9 @@ void survey_tools(Survey *survey, const Policy *given);
 /* A copy of the policy in which TOOL_KEPT and TOOL_READONLY hold only expanded paths. */
 const Policy *with_tool_settings(Survey *survey, const Policy *policy);
 void find_tool_files(Survey *survey, const Policy *policy);
+void find_shadows(Survey *survey, const Policy *policy);
+/* After `inspect` has found the toolchains. */
+void survey_tool_filters(Survey *survey, const Policy *policy);
 void find_hard_links(Survey *survey, const Policy *policy);
 
 void survey_keys(Survey *survey, const Policy *policy);

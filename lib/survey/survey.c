@@ -98,6 +98,7 @@ const Survey *survey_take(const Policy *policy, const Request *request)
     stall_watch_process(inspect.pid);
     inspection_finish(survey, policy, &inspect);
     stall_watch_process(0);
+    survey_tool_filters(survey, policy);
     survey_autorun(survey, policy, &patterns);
     survey_slurm(survey, policy);
     scrub_finish(survey, &scrub);

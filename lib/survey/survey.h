@@ -116,6 +116,12 @@ typedef struct {
     KeyId key;
 } ToolFile;
 
+/* The user's program that starts the agent, or the interpreter of that. */
+typedef struct {
+    const char *path;
+    const char *replaced_by; /* an entry of `shadowed`, or NULL */
+} AgentProgram;
+
 typedef struct {
     KeptDirs kept; /* those to mount */
     KeptDirs idle; /* of tools that the user lacks; what a run puts there is moved to `source` at its end */
@@ -126,7 +132,11 @@ typedef struct {
     Strings keeping;  /* those of them that get a {kept} directory */
     Entries settings; /* .NAME=PATH for each path that a tool's settings give, with that tool's origin */
     LIST(ToolFile) files;
-    Entries hard_linked; /* directories in the project that share files with a cache, with the tool's origin */
+    LIST(ToolFile) covers; /* for the files of TOOL_FILTERED that hold a secret */
+    Strings shadowed;      /* the user's installations that the project has its own in place of */
+    LIST(AgentProgram) agent_programs;
+    Strings own_programs; /* the project's own of those names, where the jail's PATH would find them */
+    Entries hard_linked;  /* directories in the project that share files with a cache, with the tool's origin */
 } ToolSurvey;
 
 /* `env`, with the settings that this entry of a tool's profile may name. */

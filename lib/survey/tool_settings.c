@@ -5,6 +5,7 @@
 
 #include "base/environment.h"
 #include "base/path.h"
+#include "pointers/width.h"
 #include "survey/steps.h"
 
 /* NAME=PATH, NAME: PATH or <NAME>PATH</NAME>, with or without quotes. */
@@ -97,13 +98,17 @@ static void widen_marks(const Survey *survey, Entry *entry)
     if (!strchr(entry->text, '%') || path_type(&survey->paths, entry->text))
         return;
     const size_t fixed = path_beneath(entry->text, survey->places.home) ? strlen(survey->places.home) : 0;
-    Buf pattern = {0};
+    AUTO_BUF Buf pattern = {0};
     for (const char *at = entry->text; *at; at++) {
         const bool is_mark = at >= entry->text + fixed && *at == '%' && isalpha((unsigned char)at[1]);
         buf_add(&pattern, is_mark ? "*" : at, 1);
         at += is_mark;
     }
-    entry->text = buf_take(&pattern);
+    AUTO_FREE char *dir = path_before_glob(pattern.data);
+    AUTO_FREE char *real = resolve_path(&survey->paths, dir);
+    const Homes homes = {survey->places.home, survey->places.account_home};
+    if (!holds_too_much(homes, request_trusted_env(&survey->request), real))
+        entry->text = buf_take(&pattern);
 }
 
 const Policy *with_tool_settings(Survey *survey, const Policy *policy)

@@ -1,10 +1,12 @@
 /* Which tools the user has, which of their installations exist, and which directories the project keeps for them. */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/path.h"
+#include "pointers/width.h"
 #include "state/kept.h"
 #include "state/places.h"
 #include "survey/steps.h"
@@ -82,25 +84,39 @@ static KeptDirs private_caches(const Survey *survey, const Policy *policy)
     return caches;
 }
 
-static bool names_any_beneath(const Entries *entries, const char *dir)
+static bool names_all_in(const Entries *entries, const char *dir)
 {
     FOR_EACH (entry, entries)
-        if (path_beneath(entry->text, dir))
+        if (path_beneath(entry->text, dir) && strings_have(WORDS("*", "[!.]*"), path_relative(entry->text, dir)))
             return true;
     return false;
 }
 
-/* It would hide what a person has granted, unless the user's entries show in it. */
-static bool hides_grant(const Policy *policy, const char *dir)
+/* It would hide what a person has granted, unless all the user's entries show in it. */
+static bool hides_grant(const Survey *survey, const Policy *policy, const KeptDir *dir)
 {
-    return policy_grants_by_name(policy, dir) && !names_any_beneath(policy_list(policy, KEY_TOOL_READONLY), dir) &&
-           !names_any_beneath(policy_list(policy, KEY_SHARED_CACHES), dir);
+    const char *path = dir->entry.text;
+    const bool is_granted = policy_grants_by_name(policy, path) ||
+                            (path_within(dir->real, survey->places.home)
+                                 ? !survey->places.home_dir
+                                 : policy_choice(policy, KEY_FILESYSTEM_MODE) == FILESYSTEM_BLACKLIST);
+    return is_granted && !names_all_in(policy_list(policy, KEY_TOOL_READONLY), path) &&
+           !names_all_in(policy_list(policy, KEY_SHARED_CACHES), path);
+}
+
+/* A variable can name anything, as in GOPATH=/dev/null. */
+static bool could_be_dir(const Survey *survey, const char *real)
+{
+    AUTO_RESOLVED Resolved found = resolve(&survey->paths, real);
+    return (found.problem ? found.problem == ENOENT : S_ISDIR(found.info.st_mode)) &&
+           !within_any(real, WORDS("/dev", "/proc", "/sys"));
 }
 
 static bool can_be_kept(const Survey *survey, const Policy *policy, const KeptDir *dir)
 {
-    return !path_within(survey->places.home, dir->real) && !is_writable(survey, dir->real) &&
-           !hides_grant(policy, dir->entry.text) && !strings_have(&survey->tools.crowded, dir->real);
+    return could_be_dir(survey, dir->real) && !path_within(survey->places.home, dir->real) &&
+           !is_writable(survey, dir->real) && !hides_grant(survey, policy, dir) &&
+           !strings_have(&survey->tools.crowded, dir->real);
 }
 
 static int outer_first(const void *a, const void *b)
@@ -108,12 +124,31 @@ static int outer_first(const void *a, const void *b)
     return path_compare(((const KeptDir *)a)->real, ((const KeptDir *)b)->real);
 }
 
+static KeptDir kept_at(const Survey *survey, const Policy *policy, Entry entry)
+{
+    return (KeptDir){entry, resolve_path(&survey->paths, entry.text),
+                     kept_dir(survey->places.cache_dir, policy->user.home, entry.text)};
+}
+
+/* A directory of installations needs to be kept by itself if it is a link, as ~/.conda/envs often is, or granted. */
+static void add_inner_dirs(const Survey *survey, const Policy *policy, KeyId key, KeptDirs *all)
+{
+    const size_t listed = all->count;
+    FOR_EACH (entry, policy_list(policy, key)) {
+        AUTO_FREE char *dir = path_has_glob(entry->text) ? path_before_glob(entry->text) : NULL;
+        for (size_t i = 0; dir && i < listed; i++)
+            if (path_beneath(dir, all->items[i].entry.text) && path_type(&survey->paths, dir) == S_IFDIR)
+                PUSH(all, kept_at(survey, policy, (Entry){take_pointer(&dir), all->items[i].entry.origin}));
+    }
+}
+
 static void find_kept(Survey *survey, const Policy *policy, const KeptDirs *caches)
 {
     KeptDirs all = {0};
     FOR_EACH (entry, policy_list(policy, KEY_TOOL_KEPT))
-        PUSH(&all, (KeptDir){*entry, resolve_path(&survey->paths, entry->text),
-                             kept_dir(survey->places.cache_dir, policy->user.home, entry->text)});
+        PUSH(&all, kept_at(survey, policy, *entry));
+    add_inner_dirs(survey, policy, KEY_TOOL_READONLY, &all);
+    add_inner_dirs(survey, policy, KEY_SHARED_CACHES, &all);
     if (all.count)
         qsort(all.items, all.count, sizeof *all.items, outer_first);
     FOR_EACH (dir, &all) {
@@ -152,14 +187,17 @@ static char *place_of(const Survey *survey, const char *path)
 
 static void show(Survey *survey, const KeptDirs *caches, KeyId key, Entry entry, bool is_match)
 {
-    AUTO_FREE char *real = resolve_path(&survey->paths, entry.text);
+    AUTO_RESOLVED Resolved found = resolve(&survey->paths, entry.text);
+    const bool is_unasked = is_match || entry.origin.layer < LAYER_ADMIN || keys[key].flags & IN_TOOL;
+    const Homes homes = {survey->places.home, survey->places.account_home};
+    if (is_unasked && (found.problem || holds_too_much(homes, request_trusted_env(&survey->request), found.path)))
+        return;
     AUTO_FREE char *place = place_of(survey, entry.text);
     const KeptDir dir = lasting_dir_of(survey, caches, place);
-    const bool is_unasked = is_match || entry.origin.layer < LAYER_ADMIN || keys[key].flags & IN_TOOL;
-    if (is_unasked && (!path_type(&survey->paths, real) || path_within(survey->places.home, real)))
+    if (dir.source && path_beneath(place, dir.real) && project_has(&dir, place)) {
+        strings_add(&survey->tools.shadowed, place);
         return;
-    if (dir.source && path_beneath(place, dir.real) && project_has(&dir, place))
-        return;
+    }
     view_look_up(&survey->paths, entry.text);
     PUSH(&survey->tools.shown, (Installation){entry, key, is_unasked});
 }
@@ -176,7 +214,8 @@ static bool is_alias(const Survey *survey, const char *path)
 /* Other installations refer to an alias by its usual path, where only a back end that remaps can put it by itself. */
 static bool is_crowded(const Survey *survey, const Entry *entry)
 {
-    if (!path_has_glob(entry->text))
+    AUTO_FREE char *dir = path_has_glob(entry->text) ? path_before_glob(entry->text) : NULL;
+    if (!dir || !path_type(&survey->paths, dir))
         return false;
     const Strings *paths = &path_ask(&survey->paths, PATH_MATCHES, entry->text)->found;
     FOR_EACH (path, paths)
@@ -205,6 +244,8 @@ static void note_mixed(Survey *survey, const KeptDirs *caches, const char *dir)
 static void show_matches(Survey *survey, const Policy *policy, const KeptDirs *caches, KeyId key, const Entry *entry)
 {
     AUTO_FREE char *dir = path_before_glob(entry->text);
+    if (entry->origin.layer == LAYER_SHIPPED && !path_type(&survey->paths, dir))
+        return;
     if (is_shown_whole(survey, caches, entry, dir)) {
         show(survey, caches, key, (Entry){take_pointer(&dir), entry->origin}, true);
         return;
@@ -217,6 +258,12 @@ static void show_matches(Survey *survey, const Policy *policy, const KeptDirs *c
         if (!is_match || !entries_have(policy_list(policy, KEY_TOOL_KEPT), *path))
             show(survey, caches, key, (Entry){*path, entry->origin}, is_match);
     }
+}
+
+static void show_all(Survey *survey, const Policy *policy, const KeptDirs *caches, KeyId key)
+{
+    FOR_EACH (entry, policy_list(policy, key))
+        show_matches(survey, policy, caches, key, entry);
 }
 
 static void find_crowded(Survey *survey, const Entries *entries)
@@ -259,6 +306,8 @@ static void find_keeping(Survey *survey, const Policy *policy, KeyId key)
 
 static void find_lasting(Survey *survey, const Policy *policy, KeptDirs *caches)
 {
+    if (!policy_list(policy, KEY_PRIVATE_CACHES)->count)
+        return;
     find_keeping(survey, policy, KEY_TOOL_ENV);
     find_keeping(survey, policy, KEY_TOOL_PATH);
     find_keeping(survey, policy, KEY_TOOL_LINES);
@@ -278,17 +327,15 @@ void survey_tools(Survey *survey, const Policy *given)
     find_tools(survey, policy);
     if (has_private_caches(policy)) {
         find_lasting(survey, policy, &caches);
-        FOR_EACH (entry, policy_list(policy, KEY_SHARED_CACHES))
-            show_matches(survey, policy, &caches, KEY_SHARED_CACHES, entry);
+        show_all(survey, policy, &caches, KEY_SHARED_CACHES);
     }
     find_tool_files(survey, policy);
     find_hard_links(survey, policy);
     FOR_EACH (file, &policy->withheld_settings)
         view_look_up(&survey->paths, file->text);
-    if (!policy_bool(policy, KEY_FOLLOW_TOOLCHAINS))
-        return;
-    FOR_EACH (entry, policy_list(policy, KEY_TOOL_READONLY))
-        show_matches(survey, policy, &caches, KEY_TOOL_READONLY, entry);
-    FOR_EACH (entry, policy_list(policy, KEY_TOOL_PATH_FILES))
-        show_matches(survey, policy, &caches, KEY_TOOL_PATH_FILES, entry);
+    if (policy_bool(policy, KEY_FOLLOW_TOOLCHAINS)) {
+        show_all(survey, policy, &caches, KEY_TOOL_READONLY);
+        show_all(survey, policy, &caches, KEY_TOOL_PATH_FILES);
+    }
+    find_shadows(survey, policy);
 }

@@ -290,7 +290,7 @@ static const Claim *apply_path(Builder *builder, Scope *scope, const Claim *firs
     return end;
 }
 
-static int op_order(const void *a, const void *b)
+int op_order(const void *a, const void *b)
 {
     return path_compare(((const Op *)a)->path, ((const Op *)b)->path);
 }

@@ -102,3 +102,6 @@ bool op_is_followed(const Op *op);
 
 /* Whether it makes a copy of a script, which must be executable. */
 bool op_is_script(const Op *op);
+
+/* For qsort: by path, so that parents come first. */
+int op_order(const void *a, const void *b);

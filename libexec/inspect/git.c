@@ -120,10 +120,13 @@ void read_users_git_config(Inspection *self)
     static const char *const names[] = {".gitconfig", ".config/git/config"};
     for (size_t i = 0; i < COUNT(names); i++) {
         AUTO_FREE char *path = path_join(self->policy->user.home, names[i]);
-        if (entries_have(policy_list(self->policy, KEY_HOME_SEEDED_FILES), path))
-            follow_config(self, path, 0);
         guard(self, path, GUARDED_GIT);
     }
+    /* XDG_CONFIG_HOME may have moved the second. */
+    AUTO_FREE char *first = path_join(self->policy->user.home, names[0]);
+    FOR_EACH (seed, policy_list(self->policy, KEY_HOME_SEEDED_FILES))
+        if (equal(seed->text, first) || ends_with(seed->text, "/git/config"))
+            follow_config(self, seed->text, 0);
 }
 
 void find_top(Inspection *self)

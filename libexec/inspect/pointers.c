@@ -7,6 +7,7 @@
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/path.h"
+#include "pointers/width.h"
 #include "policy/redact.h"
 #include "scan.h"
 
@@ -77,17 +78,29 @@ static bool needs_no_copy(const Inspection *self, const Found *found)
     return within_any(found->real, &self->input[INPUT_WRITABLE]) || strings_have(&self->seeds, found->path);
 }
 
-/* A file that is named like a secret is shown empty, so that sourcing it gives no error. */
+static bool defines_commands(const char *text)
+{
+    return strstr(text, "() ") || strstr(text, "(){") || strstr(text, "()\n") || strstr(text, "function ") ||
+           strstr(text, "alias ") || strstr(text, "bindkey ");
+}
+
+/*
+ * A file that is named like a secret, and is not code, is shown empty, so that sourcing it gives no error. What a hook
+ * sources is filtered as code, and the launch says if that took anything out.
+ */
 static void show_filtered(Inspection *self, const Found *found)
 {
-    const bool is_secret = is_named_as_secret(self, found->path) || is_named_as_secret(self, found->real);
     AUTO_FREE char *text = needs_no_copy(self, found) ? NULL : text_of(found);
-    AUTO_FREE char *clean = !text ? NULL
-                            : is_secret
-                                ? xstrdup("")
+    if (!text)
+        return;
+    const bool is_hooks = found->pointer.user && found->pointer.target == TO_SHELL_FILE;
+    const bool is_secret =
+        (is_named_as_secret(self, found->path) || is_named_as_secret(self, found->real)) && !defines_commands(text);
+    AUTO_FREE char *clean = is_secret ? xstrdup("")
+                            : is_hooks
+                                ? code_without_secrets(self->policy, text)
                                 : without_secrets_keeping(self->policy, &self->input[INPUT_BROKERED_NAMES], text);
-    if (clean)
-        show(self, found, equal(clean, text) ? SHOW_COPY : SHOW_CLEANED, clean);
+    show(self, found, equal(clean, text) ? SHOW_COPY : is_hooks ? SHOW_CLEANED_SCRIPT : SHOW_CLEANED, clean);
 }
 
 static void follow_matches(Inspection *self, Pointer pointer, const char *dir, const char *pattern)
@@ -301,21 +314,6 @@ static void show_software(Inspection *self, const Found *found)
     show_itself(self, found);
 }
 
-/* Beyond what is too wide for a toolchain: a top-level directory, someone's home, and whatever $SCRATCH is in. */
-static bool holds_too_much(const Inspection *self, const char *dir)
-{
-    AUTO_FREE char *parent = path_parent(dir);
-    AUTO_FREE char *homes = path_parent(self->home);
-    FOR_EACH (variable, &self->input[INPUT_PATH_VARIABLES]) {
-        const char *value = strchr(*variable, '=') + 1;
-        AUTO_FREE char *name = *value == '/' && path_within(value, dir) ? env_name(*variable) : NULL;
-        if (name && pointers_list_has("data", name))
-            return true;
-    }
-    return is_too_wide(self, dir) || equal(parent, "/") || equal(parent, "/home") ||
-           (equal(parent, homes) && equal(path_name(self->home), path_name(self->policy->user.account_home)));
-}
-
 static bool may_follow(const Inspection *self, Pointer pointer, const Resolved *place)
 {
     const bool is_code = pointer.target == TO_SCRIPT || pointer.target == TO_IMPORTED;
@@ -327,7 +325,9 @@ static bool may_follow(const Inspection *self, Pointer pointer, const Resolved *
         return false;
     if (path_within(place->path, self->policy->project) || path_within(place->path, "/proc"))
         return false;
-    return S_ISDIR(place->info.st_mode) ? !holds_too_much(self, place->path) : S_ISREG(place->info.st_mode);
+    const Homes homes = {self->home, self->policy->user.account_home};
+    return S_ISDIR(place->info.st_mode) ? !holds_too_much(homes, &self->input[INPUT_PATH_VARIABLES], place->path)
+                                        : S_ISREG(place->info.st_mode);
 }
 
 /* Planning knows what the jail sees in the end, and warns only if this is missing. */

@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "base/system.h"
 #include "pointers.h"
+#include "pointers/width.h"
 
 #define INSTALLED_DIRS "bin", "sbin", "lib", "lib32", "lib64", "libexec", "share", "include", "etc", "man", "condabin"
 
@@ -28,11 +29,7 @@ bool dir_has(const char *dir, const char *name)
 
 bool is_too_wide(const Inspection *self, const char *dir)
 {
-    static const char *const in_home[] = {".local", ".local/share", ".local/state", ".config", ".cache", NULL};
-    const User *user = &self->policy->user;
-    return path_within(self->home, dir) || path_within(user->account_home, dir) || path_within(dir, "/run") ||
-           path_within(dir, "/proc") || is_one_of(dir, (const char *const[]){"/tmp", "/var", "/var/tmp", NULL}) ||
-           (path_beneath(dir, self->home) && is_one_of(path_relative(dir, self->home), in_home));
+    return is_wide_dir((Homes){self->home, self->policy->user.account_home}, dir);
 }
 
 static void show(Inspection *self, const char *path)

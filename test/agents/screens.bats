@@ -5,6 +5,8 @@
 
 BATS_TEST_TIMEOUT=${LAB_TIMEOUT:-400}
 WAIT_SECONDS=60
+# With this set, gemini shows no screens.
+unset CI
 
 load ../lab/jailed-agents
 

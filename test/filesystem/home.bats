@@ -183,3 +183,14 @@ SECRETS=(.ssh/id_rsa .gnupg/key .aws/credentials .azure/token .config/gcloud/tok
     as_user ln -s .ssh/id_rsa $USER_HOME/.bashrc
     is_unreadable $USER_HOME/.bashrc
 }
+
+@test "git's settings follow XDG_CONFIG_HOME" {
+    export XDG_CONFIG_HOME=$USER_HOME/.xdg
+    user_file $XDG_CONFIG_HOME/git/config '[user]' 'name = Moved' '[include]' 'path = more'
+    user_file $XDG_CONFIG_HOME/git/more '[user]' 'email = moved@example.org'
+    user_file $XDG_CONFIG_HOME/git/ignore '*.log'
+    user_file run.log text
+    user_file .env KEY=made-up
+    as_user git init -q
+    [[ $(jail sh -c 'git config user.name; git config user.email; git status -s' 2>/dev/null) == $'Moved\nmoved@example.org' ]]
+}

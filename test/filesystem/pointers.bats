@@ -402,3 +402,13 @@ modules_work() {
         is_absent $SCRATCH/python/mine.py
     done
 }
+
+@test "a hook's library keeps its code though its name speaks of secrets, and an emptied one is warned of" {
+    user_script "$USER_HOME/hooks/check.sh" '. "$(dirname "$0")/secret-patterns.sh"; . ~/.secrets; check && exit 2; exit 0'
+    user_file "$USER_HOME/hooks/secret-patterns.sh" 'check() { token=$1; true; }'
+    user_file "$USER_HOME/.secrets" 'innocent=canary'
+    claude_hook '~/hooks/check.sh'
+    run -2 claude_runs 'cat ~/.secrets; ~/hooks/check.sh'
+    says '.secrets and may not work inside'
+    never_says canary secret-patterns
+}

@@ -273,8 +273,9 @@ parts() {
 }
 
 @test "with its profile off, a settings file in an installation shows only without its secrets, and only with it" {
-    user_file $USER_CONFIG/tools/gadget.ini 'TOOL_SETTINGS = ~/.gadget/settings' 'TOOL_READONLY = ~/.gadget'
+    user_file $USER_CONFIG/tools/gadget.ini 'TOOL_FILTERED = ./settings' 'TOOL_READONLY = ~/.gadget'
     user_file $USER_HOME/.gadget/settings safe=true token=canary
+    [[ $(jail --set HOME_SEEDED_FILES= cat $USER_HOME/.gadget/settings) == $'safe=true\ntoken='"''" ]]
     is_absent $USER_HOME/.gadget/settings --profile untrusted
     user_script $USER_HOME/.gadget/bin/gadget 'cat ~/.gadget/settings'
     as_user mkdir $USER_HOME/.gadget/conda-meta
@@ -290,4 +291,73 @@ parts() {
     release_jail
     [[ $output == text ]]
     jail --set FOLLOW_TOOLCHAINS=false test ! -e $USER_HOME/.gadget/parts/single
+}
+
+@test "a program that a jail has installed is not run in place of the user's agent" {
+    user_file $USER_CONFIG/tools/gadget.ini 'TOOL_KEPT = ~/.gadget' 'TOOL_READONLY = ~/.gadget/bin/* ~/.gadget/lib/*' \
+        'TOOL_PATH = {kept}/bin:~/.gadget/bin'
+    user_script $USER_HOME/.gadget/lib/agent/start 'echo genuine'
+    as_user mkdir $USER_HOME/.gadget/bin
+    as_user ln -s ../lib/agent/start $USER_HOME/.gadget/bin/claude
+    export PATH=$USER_HOME/.gadget/first:$USER_HOME/.gadget/bin:$PATH
+    for place in $USER_HOME/.gadget/{first/claude,bin/claude,lib/agent/start} /run/agent-sandbox-tools/gadget/bin/claude; do
+        jail sh -c 'mv ~/.gadget/lib ~/.gadget/old; mkdir -p ${0%/*}; rm -f $0; echo "echo planted" >$0; chmod +x $0' $place
+        run -125 jail claude
+        says 'in place of your'
+        ctl kept remove "${output##* }" $USER_HOME/.gadget/old || true
+        [[ $(jail claude) == genuine ]]
+    done
+    jail ln -sf /bin/false $USER_HOME/.gadget/bin/claude
+    [[ $(jail claude) == genuine ]]
+}
+
+@test "a directory of installations that is a link, or is granted, is kept by itself and hides nothing" {
+    user_file $SCRATCH/parts/old/file 'my old'
+    canary $USER_HOME/.gadget/data
+    as_user ln -s $SCRATCH/parts $USER_HOME/.gadget/parts
+    install_part new
+    [[ $(parts) == $'project new\nmy old' && $(parts --ro $USER_HOME/.gadget) == $'project new\nmy old' ]]
+    is_readable $USER_HOME/.gadget/data --ro $USER_HOME/.gadget
+    is_readable $USER_HOME/.gadget/data --set HOME_ACCESS=read
+}
+
+@test "settings that a jail wrote are kept when the user's own take their place" {
+    as_user mkdir $USER_HOME/.gadget
+    jail sh -c 'echo theirs >~/.gadget/settings'
+    user_file $USER_HOME/.gadget/settings mine
+    run -0 jail sh -c 'cat ~/.gadget/settings ~/.gadget/settings.from-jail'
+    says $'mine\ntheirs' 'is kept as'
+}
+
+@test "a person's SECRET_PATHS holds under any name, and a live grant shows the real settings" {
+    user_file $USER_HOME/dotfiles/gadgetrc safe=true token=canary
+    as_user ln -s dotfiles/gadgetrc $USER_HOME/.gadgetrc
+    fails_inside 'No such file' --set 'SECRET_PATHS+=dotfiles/gad*' cat $USER_HOME/.gadgetrc
+    hold_jail 'cat ~/.gadgetrc'
+    ctl allow --ro $USER_HOME/.gadgetrc
+    release_jail
+    says token=canary
+}
+
+@test "a variable that names a data directory, a device or a very long path shows nothing and stops nothing" {
+    canary $SCRATCH/lab/file $USER_HOME/Documents/tax/file
+    R_LIBS=$SCRATCH/lab is_readable $SCRATCH/lab/file
+    (export SCRATCH; R_LIBS=$SCRATCH is_absent $SCRATCH/lab/file)
+    R_LIBS_USER='~/%p/%v' is_absent $USER_HOME/Documents/tax/file
+    GOPATH=/dev/null GADGET_HOME=/dev/null jail true
+    as_user mkdir -p "$(printf "$SCRATCH/%0200d/%0200d" 0 0)"
+    GADGET_HOME=$(printf "$SCRATCH/%0200d/%0200d" 0 0) jail true
+}
+
+@test "the untrusted profile copies no more than the user's own list, and a dead link to the caches is named" {
+    user_file $USER_HOME/.bashrc 'alias a=b'
+    user_file $USER_HOME/.condarc 'channels: [mine]'
+    is_readable $USER_HOME/.bashrc --profile untrusted
+    is_absent $USER_HOME/.condarc --profile untrusted
+    user_config 'HOME_SEEDED_FILES ='
+    is_absent $USER_HOME/.bashrc --profile untrusted
+    rm -r $USER_HOME/.cache
+    as_user ln -s $SCRATCH/purged $USER_HOME/.cache
+    run -125 jail true
+    says '.cache, which is a link to nothing'
 }

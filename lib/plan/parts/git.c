@@ -91,7 +91,7 @@ static const char *users_list(const Policy *policy, const Survey *survey, const 
             return NULL;
         chosen = list->subject;
     }
-    AUTO_FREE char *usual = path_join(policy->user.home, usual_name);
+    AUTO_FREE char *usual = policy_expand_with(policy, request_trusted_env(&survey->request), usual_name);
     return seeded_text(survey, chosen ? chosen : usual);
 }
 
@@ -100,8 +100,9 @@ GitPlan plan_git(const Policy *policy, const Survey *survey, Environment *env)
     const Repository *repository = &survey->repository;
     GitPlan git = {.top = repository->top, .git_dir = repository->git_dir, .common_dir = repository->common_dir};
     git.run_dir = survey->inside.run_dir;
-    git.users_ignore = users_list(policy, survey, "core/excludesfile", ".config/git/ignore");
-    git.users_attributes = users_list(policy, survey, "core/attributesfile", ".config/git/attributes");
+    git.users_ignore = users_list(policy, survey, "core/excludesfile", "${XDG_CONFIG_HOME:-~/.config}/git/ignore");
+    git.users_attributes =
+        users_list(policy, survey, "core/attributesfile", "${XDG_CONFIG_HOME:-~/.config}/git/attributes");
     const char *given = environment_get(env, GIT_PARAMETERS);
     AUTO_FREE char *ours = git_includes(git.run_dir, true);
     AUTO_FREE char *both = git_parameters_join(given && strstr(given, ours) ? NULL : ours, given);

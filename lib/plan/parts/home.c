@@ -29,6 +29,10 @@ static void add_caches(const Policy *policy, const Survey *survey, Rules *rules)
     const char *link = planted_link(rules->paths, &found);
     if (link)
         die("the caches would be reached through the link %s, which a jail could have made; set CACHE_DIR", link);
+    const char *last = found.links.count ? found.links.items[found.links.count - 1] : NULL;
+    if (last && !path_type(rules->paths, last))
+        die("the caches belong beneath %s, which is a link to nothing; make its target, remove it, or set CACHE_DIR",
+            last);
     /* Without remapping, a private cache is a link in the temporary home. The real home has no room for one. */
     if (survey->backend->can_remap || survey->places.home_dir)
         FOR_EACH (entry, policy_list(policy, KEY_PRIVATE_CACHES))

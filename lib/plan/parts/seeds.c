@@ -26,6 +26,20 @@ static bool lifts_secret(const Policy *policy, const char *path)
            entries_have(policy_list(policy, KEY_SECRET_PATHS), path);
 }
 
+/* A person who calls a tool's settings secret, under any name, wants no copy either. */
+static bool is_persons_secret(const Rules *rules, const char *path)
+{
+    AUTO_FREE char *real = resolve_path(rules->paths, path);
+    FOR_EACH (rule, &rules->list) {
+        AUTO_FREE char *secret = rule->kind == RULE_SECRET && rule->origin.layer > LAYER_ADMIN
+                                     ? resolve_path(rules->paths, rule->path)
+                                     : NULL;
+        if (secret && equal(secret, real))
+            return true;
+    }
+    return false;
+}
+
 /* If no secret was removed from the copy, the rule is automatic, so the real file wins wherever it is visible. */
 static void add_copies(const Policy *policy, const Survey *survey, const Findings *seeds, bool is_plain, Rules *rules)
 {
@@ -33,12 +47,14 @@ static void add_copies(const Policy *policy, const Survey *survey, const Finding
     FOR_EACH (seed, seeds) {
         const bool is_secret = lifts_secret(policy, seed->subject);
         const char *content = is_secret ? only_settings(seed->text) : seed->text;
-        const bool only_covers = seed->number && policy_only_covers(policy, &entries->items[seed->number - 1]);
-        if (!is_moved_secret(survey, seed->subject) && (*content || !is_secret) && !(only_covers && is_plain))
-            add_rule(rules, (Rule){.kind = only_covers ? RULE_COVER : RULE_FILE,
+        const Entry *entry = seed->number ? &entries->items[seed->number - 1] : NULL;
+        const bool is_tools = entry && entries_have(policy_list(policy, KEY_TOOL_SETTINGS), entry->text);
+        if (!is_moved_secret(survey, seed->subject) && (*content || !is_secret) &&
+            !(is_tools && is_persons_secret(rules, seed->subject)))
+            add_rule(rules, (Rule){.kind = RULE_FILE,
                                    .path = seed->subject,
                                    .content = content,
-                                   .origin = seed->number ? entries->items[seed->number - 1].origin : (Origin)BUILT_IN,
+                                   .origin = entry ? entry->origin : (Origin)BUILT_IN,
                                    .why = "HOME_SEEDED_FILES",
                                    .automatic = is_plain && !is_secret});
     }
@@ -48,6 +64,12 @@ void add_seeds(const Policy *policy, const Survey *survey, Rules *rules)
 {
     add_copies(policy, survey, &survey->found[FINDING_PLAIN_SEED], true, rules);
     add_copies(policy, survey, &survey->found[FINDING_CLEANED_SEED], false, rules);
+    FOR_EACH (file, &survey->tools.covers)
+        add_rule(rules, (Rule){.kind = RULE_COVER,
+                               .path = file->path,
+                               .content = file->content.text,
+                               .origin = file->content.origin,
+                               .why = keys[file->key].name});
 }
 
 /* A settings file that is granted by name, and is not among the seeded ones, shows as it is. */

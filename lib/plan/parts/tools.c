@@ -57,6 +57,12 @@ static bool is_available(const Survey *survey, const char *path)
     return within_any(path, &survey->writable);
 }
 
+static bool applies(const Survey *survey, const Entry *entry)
+{
+    AUTO_FREE char *tool = tool_of_entry(entry);
+    return strings_have(strstr(entry->text, KEPT_MARK) ? &survey->tools.keeping : &survey->tools.present, tool);
+}
+
 /*
  * NULL if the entry does not apply, which a value that starts with "?" does only if its path is available. Variables
  * are read from `env` as the jail has them, so no removed value comes back.
@@ -66,13 +72,14 @@ static char *expanded(const Policy *policy, const Survey *survey, const Strings 
 {
     const bool can_remap = survey->backend->can_remap;
     const char *home = can_remap || !survey->places.home_dir ? policy->user.home : survey->places.home_dir;
-    AUTO_FREE char *tool = tool_of_entry(entry);
-    if (!strings_have(strstr(entry->text, KEPT_MARK) ? &survey->tools.keeping : &survey->tools.present, tool))
+    if (!applies(survey, entry))
         return NULL;
+    AUTO_FREE char *tool = tool_of_entry(entry);
     AUTO_FREE char *kept = can_remap ? path_join(JAIL_TOOLS_DIR, tool) : own_dir_of(survey, tool);
     AUTO_FREE char *with_kept = replaced(text + (*text == '?'), KEPT_MARK, kept);
     AUTO_FREE char *with_home = replaced(with_kept, "{home}", home);
-    AUTO_STRINGS Strings names = strstr(text, SETTING_START) ? with_settings_for(&survey->tools, entry, env) : (Strings){0};
+    AUTO_STRINGS Strings names =
+        strstr(text, SETTING_START) ? with_settings_for(&survey->tools, entry, env) : (Strings){0};
     AUTO_FREE char *value = policy_expand_with(policy, names.count ? &names : env, with_home);
     return value && (*text != '?' || is_available(survey, value)) ? take_pointer(&value) : NULL;
 }
@@ -145,7 +152,8 @@ void add_tools(const Policy *policy, const Survey *survey, Rules *rules)
 
 static char *filled_in(const Assigner *to, const Entry *entry, const char *text)
 {
-    AUTO_STRINGS Strings env = environment_list(to->env);
+    AUTO_STRINGS Strings env =
+        strchr(text, '$') && applies(to->survey, entry) ? environment_list(to->env) : (Strings){0};
     return expanded(to->policy, to->survey, &env, entry, text);
 }
 
@@ -202,27 +210,61 @@ static bool is_missed(const Verdict *verdict, bool is_withheld)
     return verdict->access != ACCESS_READ && verdict->access != ACCESS_WRITE && !(rule && rule->kind == RULE_FILE);
 }
 
-/* Settings such as ignore-scripts and a private registry protect the user, so their absence is worth a word. */
-static void tell_of_missing(const Survey *survey, const View *view, const Entries *files, bool are_withheld,
-                            Notices *notices)
+static void find_missing(const Survey *survey, const View *view, const Entries *files, bool are_withheld,
+                         Notices *notices, Strings *missing)
 {
     FOR_EACH (file, files) {
         if (path_type(&survey->paths, file->text) != S_IFREG)
             continue;
         const Verdict verdict = view_lookup(view, &survey->paths, file->text);
-        AUTO_FREE char *tool = tool_of_entry(file);
         if (is_missed(&verdict, are_withheld) && is_new_topic(survey, notices, "settings", file->text))
-            notice(notices,
-                   "%s is not copied into the jail, so %s runs without your settings, such as a private registry. "
-                   "For the reason, run: agent-sandbox-ctl explain path %s. This is said only once.",
-                   file->text, tool, file->text);
+            strings_add_once(missing, file->text);
+    }
+}
+
+/* Settings such as ignore-scripts and a private registry protect the user, so their absence is worth a word. */
+static void tell_of_missing(const Policy *policy, const Survey *survey, const View *view, Notices *notices)
+{
+    AUTO_STRINGS Strings missing = {0};
+    find_missing(survey, view, &policy->withheld_settings, true, notices, &missing);
+    find_missing(survey, view, policy_list(policy, KEY_TOOL_SETTINGS), false, notices, &missing);
+    AUTO_FREE char *list = strings_join(&missing, ", ");
+    if (missing.count)
+        notice(notices,
+               "%s %s not copied into the jail, because of an admin's rule or your HOME_SEEDED_FILES. Tools there run "
+               "without those settings, such as a private registry. This is said only once.",
+               list, missing.count == 1 ? "is" : "are");
+}
+
+static const char *found_before(const Survey *survey, const Strings *search_path, const char *program)
+{
+    FOR_EACH (dir, search_path) {
+        AUTO_FREE char *path = path_join(*dir, path_name(program));
+        if (equal(path, program))
+            return NULL;
+        FOR_EACH (own, &survey->tools.own_programs)
+            if (equal(*own, path))
+                return *own;
+    }
+    return NULL;
+}
+
+void check_agent_programs(const Survey *survey, const Environment *env)
+{
+    AUTO_STRINGS Strings search_path = split(environment_get(env, "PATH"), ":");
+    FOR_EACH (program, &survey->tools.agent_programs) {
+        const char *own =
+            program->replaced_by ? program->replaced_by : found_before(survey, &search_path, program->path);
+        if (own)
+            die("a jail has installed %s for this project. It would run in place of your %s, with the agent's login. "
+                "To remove it, run: agent-sandbox-ctl kept remove %s",
+                own, program->path, own);
     }
 }
 
 void tell_of_tools(const Policy *policy, const Survey *survey, const View *view, Notices *notices)
 {
-    tell_of_missing(survey, view, &policy->withheld_settings, true, notices);
-    tell_of_missing(survey, view, policy_list(policy, KEY_TOOL_SETTINGS), false, notices);
+    tell_of_missing(policy, survey, view, notices);
     FOR_EACH (dir, &survey->tools.hard_linked)
         if (is_new_topic(survey, notices, "hard-links", dir->text))
             notice(notices,
