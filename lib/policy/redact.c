@@ -57,40 +57,190 @@ static bool follows_setter(const char *line, const char *name)
            memmem(line, length, "set -", strlen("set -"));
 }
 
-/* NAME="value" is shell, unless it is an argument in other code, as in: Sys.setenv(NAME="value", OTHER="value"). */
-static bool is_argument(const char *value)
+/* IPython's "%env NAME VALUE". */
+static bool follows_magic(Word name)
 {
-    const char *close = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
-    return close && close[1] == ',';
+    return comes_after(name, "%env ") || comes_after(name, "%set_env ");
+}
+
+/*
+ * Whether a variable that no rule names is given a key. In a shell the value must be opaque, as in the environment. A
+ * line that is only NAME=VALUE may be from a file such as .Renviron, so there any literal counts.
+ */
+static bool is_given_key(Word word, const char *name, const char *value)
+{
+    const bool is_quoted = *value == '"' || *value == '\'';
+    const char *start = value + is_quoted, *end = start + strcspn(start, is_quoted ? "\"'\n" : " \t\r\n;&|)}\"'");
+    const char *rest = end + (is_quoted && *end == *value);
+    const bool is_alone = word.start == word.line && strchr("#\r\n", rest[strspn(rest, " \t")]);
+    AUTO_FREE char *text = xstrndup(start, (size_t)(end - start));
+    return is_named_key(name, text) ||
+           (could_be_key(word, start, strlen(text)) && (is_alone || follows_magic(word) || looks_opaque(text)));
+}
+
+static bool is_blocked_assignment(const Policy *policy, Word word, const char *name, const char *value)
+{
+    const Decision decision = variable_decision(policy, (Variable){.name = name, .route = VARIABLE_IN_FILE});
+    /* A lower-case name may be a setting such as git's signingkey. */
+    return !decision.allowed || (!decision.entry && isupper((unsigned char)*name) && is_given_key(word, name, value));
+}
+
+/* A properties file goes on with "name=text\" in the next line, after any indentation. A shell would stop there. */
+static bool is_continued_property(Word word)
+{
+    const char *end = word.end + strcspn(word.end, " \t\r\n");
+    return word.start == word.line && islower((unsigned char)*word.start) && end[-1] == '\\' && strchr("\r\n", *end);
 }
 
 /* Copies the name at `text`, and drops its value if that is secret. Returns where to go on. */
 static const char *copy_name(const Policy *policy, const Strings *kept, const char *line, const char *text, Buf *out)
 {
     const char *after = text + name_length(text), *sign = after + strspn(after, " \t");
+    const Word word = {line, text, after};
     const bool is_default = after[0] == ':' && after[1] == '=';
     const bool is_qualified = text > line && strchr(".:", text[-1]);
     const bool is_universal = *after == ':' && starts_with(line, "SETUVAR "); /* in fish_variables */
-    const bool in_shell = *after == '=' || is_default || is_universal || (sign > after && follows_setter(line, text));
+    const bool in_shell = *after == '=' || is_default || is_universal ||
+                          (sign > after && (follows_setter(line, text) || follows_magic(word)));
+    const char *value = sign > after ? sign : after + in_shell + is_default;
     buf_add(out, text, (size_t)(after - text));
     AUTO_FREE char *name = in_shell ? xstrndup(text, (size_t)(after - text)) : NULL;
     const bool is_kept = in_shell && strings_have(kept, name);
-    const bool is_blocked =
-        is_kept ||
-        (in_shell && !variable_decision(policy, (Variable){.name = name, .route = VARIABLE_IN_FILE}).allowed);
-    const bool is_setting = !is_blocked || (*after == '=' && (is_qualified || is_argument(after + 1)));
-    const char *rest = is_setting ? empty_secret_setting(policy, (Word){line, text, after}, out) : NULL;
+    const bool is_blocked = is_kept || (in_shell && is_blocked_assignment(policy, word, name, value));
+    const bool is_setting =
+        !is_blocked || (*after == '=' && (is_qualified || is_argument(value) || is_continued_property(word)));
+    const char *rest = is_setting ? empty_secret_setting(policy, word, out) : NULL;
+    rest = rest || is_blocked ? rest : skip_proxy_login(word, out);
     if (rest || !is_blocked)
         return rest ? rest : after;
-    const char *value = sign > after ? sign : after + 1 + is_default;
     buf_add(out, after, (size_t)(value - after));
     return is_default ? value + strcspn(value, "}\n") : drop_value(line, value, is_kept ? name : NULL, out);
+}
+
+/* Where the secret is in an option's argument. */
+typedef enum { NO_SECRET, WHOLE_ARGUMENT, JOINED_ARGUMENT, AFTER_USER, AFTER_HEADER } Place;
+
+/* Whether a program whose name starts with `program` is run by the command that `option` belongs to. */
+static bool is_option_of(Word option, const char *program)
+{
+    for (const char *at = option.start; at-- > option.line && !strchr(";|", *at) && !starts_with(at, "&&");) {
+        if (*at != *program || !starts_with(at, program))
+            continue;
+        const bool starts_word =
+            at == option.line || strchr(" \t\n\"'`(!", at[-1]) || comes_after((Word){option.line, at, at}, "bin/");
+        if (starts_word && at[name_length(at)] == ' ')
+            return true;
+    }
+    return false;
+}
+
+/* An option such as --password or --api-key. Switches take no argument, and --secret takes a secret's name. */
+static bool is_secret_option(const Policy *policy, Word option)
+{
+    static const char *const others[] = {"--no-", "--ask-", "--with-", "--use-", "--show-", "--skip-", "--secret"};
+    const char *dash = memrchr(option.start, '-', (size_t)(option.end - option.start));
+    for (size_t i = 0; i < COUNT(others); i++)
+        if (starts_with(option.start, others[i]) && option.start + strlen(others[i]) > dash)
+            return false;
+    return option.start[1] == '-' && names_secret(policy, (Word){option.line, dash + 1, option.end});
+}
+
+/* Also moves the option's end, if its argument is joined to it. */
+static Place place_of_secret(const Policy *policy, Word *option)
+{
+    static const struct {
+        const char *option, *program;
+        Place place;
+    } known[] = {{"-H", NULL, AFTER_HEADER},       {"--header", NULL, AFTER_HEADER},
+                 {"-u", "curl", AFTER_USER},       {"--user", "curl", AFTER_USER},
+                 {"-U", "curl", AFTER_USER},       {"--proxy-user", "curl", AFTER_USER},
+                 {"-p", "mysql", JOINED_ARGUMENT}, {"-p", "mariadb", JOINED_ARGUMENT}};
+    if (option->start[1] != '-')
+        option->end = option->start + 2;
+    /* Any later -p belongs to the command that sshpass runs. */
+    if (option->start[1] == 'p' && comes_after(*option, "sshpass "))
+        return WHOLE_ARGUMENT;
+    const size_t length = (size_t)(option->end - option->start);
+    for (size_t i = 0; i < COUNT(known); i++)
+        if (strncmp(known[i].option, option->start, length) == 0 && !known[i].option[length] &&
+            (!known[i].program || is_option_of(*option, known[i].program)))
+            return known[i].place;
+    return option->start[1] == '-' && strchr(" \t=", *option->end) && is_secret_option(policy, *option) ? WHOLE_ARGUMENT
+                                                                                                        : NO_SECRET;
+}
+
+/* The argument at `at`, without its quotes. The command may itself be in quotes, as in an alias. Empty if none. */
+static Word argument_at(const char *command, const char *at)
+{
+    static const char *const quotes[] = {"'\\''", "'\"'\"'", "\\\"", "\"", "'"};
+    const char outer = open_quote(command, at);
+    for (size_t i = 0; i < COUNT(quotes); i++) {
+        const size_t width = strlen(quotes[i]);
+        if (!starts_with(at, quotes[i]) || (width == 1 && *at == outer))
+            continue;
+        const char *close = memmem(at + width, strcspn(at + width, "\n"), quotes[i], width);
+        return (Word){command, at + width, close ? close : at + width};
+    }
+    const char *end = at;
+    while (!strchr("-*?[]{}=#\\", *at) && !strchr(" \t\r\n;&|()<>\"'`", *end) &&
+           !(*end == '\\' && strchr("\r\n\"'", end[1])))
+        end += 1 + (*end == '\\');
+    return (Word){command, at, end};
+}
+
+/* Where the secret starts in the argument, or NULL. */
+static const char *start_of_secret(const Policy *policy, Place place, Word argument)
+{
+    if (place != AFTER_USER && place != AFTER_HEADER)
+        return argument.start;
+    const char *colon = memchr(argument.start, ':', (size_t)(argument.end - argument.start));
+    if (!colon || place == AFTER_USER)
+        return colon ? colon + 1 : NULL;
+    const char *dash = memrchr(argument.start, '-', (size_t)(colon - argument.start));
+    const Word name = {argument.line, dash ? dash + 1 : argument.start, colon};
+    return names_secret(policy, name) ? colon + 1 + strspn(colon + 1, " ") : NULL;
+}
+
+/* Whether the end of the argument, from `start`, is the secret itself and not a way to find it. */
+static bool is_spelled_out(Word argument, const char *start)
+{
+    AUTO_FREE char *text = xstrndup(start, (size_t)(argument.end - start));
+    const bool expands = argument.start[-1] != '\'' || open_quote(argument.line, argument.start - 1);
+    const bool is_in_prose = argument.line[strspn(argument.line, " \t")] == '#' && is_short_word(text, strlen(text));
+    return *text && !(expands && strpbrk(text, "$`")) && !strchr("$/~", *text) && !ends_with(text, "}") &&
+           !ends_with(text, " ") && !is_in_prose;
+}
+
+/*
+ * Copies the option at `text` with a stand-in for its secret argument. An empty one would shift the other arguments.
+ * Returns where to go on, or NULL if there is no such secret.
+ */
+static const char *copy_option(const Policy *policy, const char *command, const char *text, Buf *out)
+{
+    Word option = {command, text, text + 1};
+    while (*option.end == '-' || *option.end == '_' || isalnum((unsigned char)*option.end))
+        option.end++;
+    /* A line that starts with --name=value is a setting, whose value may hold blanks. */
+    const bool is_option =
+        option.end > text + 1 && (text == command ? *option.end != '=' : strchr(" \t\n", text[-1]) != NULL);
+    const Place place = is_option ? place_of_secret(policy, &option) : NO_SECRET;
+    if (place == NO_SECRET)
+        return NULL;
+    const size_t gap = place == JOINED_ARGUMENT ? 0 : *option.end == '=' ? 1 : strspn(option.end, " \t");
+    const Word argument = argument_at(command, option.end + gap);
+    const char *secret = start_of_secret(policy, place, argument);
+    if (!secret || secret >= argument.end || !is_spelled_out(argument, secret))
+        return NULL;
+    buf_add(out, text, (size_t)(secret - text));
+    buf_text(out, SECRET_REMOVED);
+    return argument.end;
 }
 
 char *without_secrets_keeping(const Policy *policy, const Strings *kept, const char *text)
 {
     Buf out = {0};
-    for (const char *line = text; *text;) {
+    /* A command starts in an earlier line if backslashes join them. */
+    for (const char *line = text, *command = text, *rest; *text;) {
         const size_t token = *text == '-' ? private_key_length(text) : token_length(line, text);
         if (token) {
             buf_text(&out, SECRET_REMOVED);
@@ -99,7 +249,10 @@ char *without_secrets_keeping(const Policy *policy, const Strings *kept, const c
             text = copy_name(policy, kept, line, text, &out);
         } else if (*text == ':' && starts_with(text, "://")) {
             text = copy_url_host(line, text, &out);
+        } else if (*text == '-' && (rest = copy_option(policy, command, text, &out))) {
+            text = rest;
         } else {
+            command = *text == '\n' && (text == line || text[-1] != '\\') ? text + 1 : command;
             line = *text == '\n' ? text + 1 : line;
             buf_add(&out, text++, 1);
         }

@@ -90,8 +90,7 @@ const char *copy_url_host(const char *text, const char *at, Buf *out)
     return starts_with(end, "/t/") ? end + 3 + strcspn(end + 3, "/ \t\n\"'") : end;
 }
 
-/* One word of letters and digits, or a UUID. */
-static bool is_opaque(const char *value)
+bool looks_opaque(const char *value)
 {
     const size_t length = strspn(value, TOKEN_LETTERS);
     const bool is_uuid = length == UUID_LENGTH && strspn(value, "0123456789abcdefABCDEF-") == length;
@@ -99,9 +98,23 @@ static bool is_opaque(const char *value)
            (is_uuid || (strpbrk(value, LOWER_CASE) && looks_random(value, length)));
 }
 
+bool looks_like_path(const char *value)
+{
+    static const char *const starts[] = {"/", "~", "./", "../", NULL};
+    return starts_with_any(value, starts) || (strchr(value, '/') && strchr(value, '.') && !strchr(value, ' '));
+}
+
+bool is_public_key_id(const char *value)
+{
+    static const char *const starts[] = {"ssh-", "ecdsa-", "sk-ssh-", "sk-ecdsa-", "key::", "0x", NULL};
+    const size_t digits = strspn(value, "0123456789abcdefABCDEF");
+    const bool is_number = (digits == 8 || digits == 16 || digits == 40) && strchr("! \t", value[digits]);
+    return is_number || starts_with_any(value, starts) || strchr(value, '@');
+}
+
 bool is_named_key(const char *name, const char *value)
 {
-    return (strcasestr(name, "KEY") || strcasestr(name, "TOKEN") || strcasestr(name, "SECRET")) && is_opaque(value);
+    return (strcasestr(name, "KEY") || strcasestr(name, "TOKEN") || strcasestr(name, "SECRET")) && looks_opaque(value);
 }
 
 /*
