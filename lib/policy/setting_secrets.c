@@ -400,3 +400,11 @@ char open_quote(const char *line, const char *at)
     }
     return quote;
 }
+
+size_t word_length(const char *text)
+{
+    size_t length = 0;
+    while (isalnum((unsigned char)text[length]) || text[length] == '_')
+        length++;
+    return length;
+}

@@ -39,3 +39,12 @@ size_t private_key_length(const char *text);
 
 /* The quote that is open at `at`, as in: echo "NAME=value", or 0. */
 char open_quote(const char *line, const char *at);
+
+/* Of the letters, digits and underscores that start here. */
+size_t word_length(const char *text);
+
+/*
+ * option_secrets.c: copies the option at `text` with a stand-in for its secret argument. An empty one would shift the
+ * other arguments. Returns where to go on, or NULL if there is no such secret.
+ */
+const char *copy_option(const Policy *policy, const char *command, const char *text, Buf *out);

@@ -34,6 +34,7 @@ static const struct {
     {"setenv MY_TOKEN x", "setenv MY_TOKEN ''"},
     {"k=\"-----BEGIN PRIVATE KEY-----\\nx\\n-----END PRIVATE KEY-----\"", "k=\"" SECRET_REMOVED "\""},
     {"read -p \"Enter password: \" answer; echo \"done\"", NULL},
+    {"pw() { local password=$1 token=\"$2\"; last_token=$token; }", NULL},
     {"alias pass='gopass'\nlocal mytoken=\"$1\"\naskpass = /bin/ask", NULL},
     {"use_token = true\ntoken = Sys.getenv(\"X\")\n\"token\": null,", NULL},
     {"case $1 in\n  token) echo 'a';;\nesac", NULL},
