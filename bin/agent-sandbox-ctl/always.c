@@ -14,7 +14,8 @@
 static bool reads_back(const char *text, const char *project, const AccessRequest *what)
 {
     Config config = {0};
-    const bool is_read = config_parse(text, strlen(text), (Origin){LAYER_USER, "", 0}, false, &config, &(Error){0});
+    const bool is_read =
+        config_parse(text, strlen(text), (Origin){LAYER_USER, "", 0}, CONFIG_PLAIN, &config, &(Error){0});
     const Assignment *line = is_read && config.assignments.count == 1 ? config.assignments.items : NULL;
     const bool is_same = line && !config.doubts.count && line->values.count == 1 &&
                          equal(line->values.items->text, what->subject) && !strchr(text, '$') &&

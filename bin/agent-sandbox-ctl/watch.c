@@ -13,18 +13,30 @@
 
 enum { LOOK_US = 200000 };
 
+/* 0 unless the line is a choice or its letter. "refuse" must not be taken for "run". */
+static char choice_in(const char *line)
+{
+    static const char *const choices[] = {"once", "run", "always", "no"};
+    AUTO_FREE char *word = trimmed(line, strcspn(line, "\n"));
+    for (size_t i = 0; i < COUNT(choices); i++)
+        if (equal(word, choices[i]) || (*word == *choices[i] && !word[1]))
+            return *word;
+    return 0;
+}
+
 /* Discards pending terminal input first, so that earlier keystrokes cannot answer the question. */
 static char read_choice(const char *question)
 {
-    char line[64];
+    AUTO_FREE char *line = NULL;
+    size_t size = 0;
     if (isatty(STDIN_FILENO))
         (void)tcflush(STDIN_FILENO, TCIFLUSH);
     do {
         if (dprintf(STDOUT_FILENO, "%sAllow [o]nce, for this [r]un, [a]lways, or [n]o? ", question) < 0 ||
-            !fgets(line, sizeof line, stdin))
+            getline(&line, &size, stdin) < 0)
             exit(EXIT_SUCCESS);
-    } while (!*line || !strchr("oran", *line));
-    return *line;
+    } while (!choice_in(line));
+    return choice_in(line);
 }
 
 static void put_question(const char *id, const char *project, const char *line)

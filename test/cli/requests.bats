@@ -111,6 +111,19 @@ answer() {
     cannot "sandbox-request --wait 0.1s $DATA/b" 'Nobody answered'
 }
 
+@test "only a choice's letter or its whole word is an answer" {
+    obedient_jail
+    order "sandbox-request $DATA/a"
+    run -124 as_user timeout 2 agent-sandbox-ctl watch < <(printf '%s\n' refuse abort 'oh no' '' "$(printf '%063dr' 0)" no)
+    (($(grep -o 'Allow .o.nce' <<<"$output" | wc -l) == 6))
+    outcome
+    says 'said no'
+    cannot "cat $DATA/a/file" 'No such file'
+    start_watching
+    answer run "$DATA/a"
+    obeys "cat $DATA/a/file" canary
+}
+
 @test "requests are limited" {
     run -0 jail bash -c "for i in {1..15}; do sandbox-request --wait 0.01s $DATA/\$i; done; true"
     (($(grep -c 'Nobody answered' <<<"$output") == 10 && $(grep -c 'too many' <<<"$output") == 5))
