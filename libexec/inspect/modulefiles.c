@@ -2,7 +2,6 @@
  * What modules point at. For a loaded module that is the value of each variable that its file sets. For one that could
  * be loaded inside, the values are worked out from its file, as far as they are made of texts and simple variables.
  */
-#include <ctype.h>
 #include <string.h>
 
 #include "base/environment.h"
@@ -26,14 +25,6 @@ typedef struct {
     Strings locals;      /* NAME=VALUE */
     Strings assignments; /* NAME=VALUE, with an empty value if it is not known */
 } Modulefile;
-
-static size_t name_length(const char *text)
-{
-    size_t length = 0;
-    while (isalnum((unsigned char)text[length]) || text[length] == '_')
-        length++;
-    return length;
-}
 
 static bool add_local(const Modulefile *file, const char *name, size_t length, Buf *value)
 {

@@ -65,6 +65,8 @@ TextReader read_script; /* scripts.c */
 void follow_command(Inspection *self, Pointer pointer, const char *word);
 /* shell_words.c: the files that a pattern with braces and wildcards matches. */
 Strings shell_matches(const char *pattern);
+/* shell_words.c: the length of the variable's name that a text starts with. */
+size_t name_length(const char *text);
 
 void follow_agents_commands(Inspection *self); /* commands.c */
 bool read_commands(const char *watch, Strings *commands);

@@ -1,10 +1,14 @@
 /* Finds the pointers in a shell's commands. */
 #include "shell.h"
 
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/environment.h"
 #include "base/path.h"
+
+#define FUNCTION "()"
 
 enum { WORDS_MAX = 200 };
 
@@ -19,32 +23,26 @@ static bool is_in_script(const Shell *shell)
     return shell->pointer.target == TO_SCRIPT;
 }
 
-static Strings expand_all(const Shell *shell, char *const *words)
+static void follow_pattern(const Shell *shell, Pointer pointer, const char *pattern)
 {
-    Strings values = {0};
-    for (; *words; words++) {
-        AUTO_STRINGS Strings more = shell_expand(shell, *words);
-        strings_add_all(&values, more.items);
-    }
-    return values;
+    AUTO_FREE char *dir = path_parent(pattern);
+    /* A planted pattern could have us search a whole file server. */
+    const bool is_costly = pointer.author >= BY_PROJECT && path_has_glob(dir);
+    AUTO_STRINGS Strings paths = is_costly ? (Strings){0} : shell_matches(pattern);
+    FOR_EACH (path, &paths)
+        follow(shell->self, pointer, *path);
 }
 
 static void follow_word(const Shell *shell, Pointer pointer, const char *word)
 {
     AUTO_STRINGS Strings patterns = shell_expand(shell, word);
-    FOR_EACH (pattern, &patterns) {
-        AUTO_FREE char *dir = path_parent(*pattern);
-        /* A planted pattern could have us search a whole file server. */
-        const bool is_costly = pointer.author >= BY_PROJECT && path_has_glob(dir);
-        AUTO_STRINGS Strings paths = is_costly ? (Strings){0} : shell_matches(*pattern);
-        FOR_EACH (path, &paths)
-            follow(shell->self, pointer, *path);
-    }
+    FOR_EACH (pattern, &patterns)
+        follow_pattern(shell, pointer, *pattern);
 }
 
 static void assign(const Shell *shell, const char *name, char *const *words, bool replaces)
 {
-    AUTO_STRINGS Strings values = expand_all(shell, words);
+    AUTO_STRINGS Strings values = shell_expand_all(shell, words);
     Pointer pointer = shell->pointer;
     const bool is_path = equal(name, "PATH") || equal(name, "path");
     pointer.target = TO_PROGRAMS;
@@ -110,9 +108,8 @@ static void read_path_addition(const Shell *shell, Command command)
 }
 
 /* A start-up file that is missing is warned of only if a jail may have asked for it. */
-static void read_source(const Shell *shell, Command command)
+static void follow_sourced(const Shell *shell, const char *pattern)
 {
-    char *const *file = after_options(command.words + 1);
     Pointer pointer = shell->pointer;
     AUTO_FREE char *user = format("a line in %s needs", pointer.holder);
     pointer.target = TO_SHELL_FILE;
@@ -120,8 +117,46 @@ static void read_source(const Shell *shell, Command command)
         pointer.user = user;
     if (pointer.author == BY_PROJECT)
         pointer.target = TO_SCRIPT;
-    if (*file)
-        follow_word(shell, pointer, *file);
+    follow_pattern(shell, pointer, pattern);
+}
+
+/* The variable NAME() holds what a function sources by its arguments, and FUNCTION names the one being defined. */
+static void source(const Shell *shell, const char *value)
+{
+    AUTO_STRINGS Strings function = shell_look_up(shell, FUNCTION);
+    if (!strpbrk(value, FIRST_ARGUMENT EACH_ARGUMENT))
+        follow_sourced(shell, value + starts_with(value, TEXT_OF));
+    else if (function.count)
+        shell_assign(shell, function.items[0], WORDS(value), false);
+}
+
+static void read_source(const Shell *shell, Command command)
+{
+    char *const *file = after_options(command.words + 1);
+    AUTO_STRINGS Strings values = *file ? shell_expand(shell, *file) : (Strings){0};
+    FOR_EACH (value, &values)
+        source(shell, *value);
+}
+
+static void source_with(const Shell *shell, const char *form, char *const *arguments)
+{
+    const bool takes_each = strstr(form, EACH_ARGUMENT);
+    AUTO_STRINGS Strings values = takes_each ? shell_expand_all(shell, arguments) : shell_expand(shell, *arguments);
+    FOR_EACH (value, &values) {
+        AUTO_FREE char *filled = replaced(form, takes_each ? EACH_ARGUMENT : FIRST_ARGUMENT, *value);
+        if (strlen(filled) < PATH_MAX)
+            source(shell, filled);
+    }
+}
+
+/* False unless the command is a function that sources its arguments. */
+static bool read_call(const Shell *shell, Command command)
+{
+    AUTO_FREE char *function = format("%s()", *command.words);
+    AUTO_STRINGS Strings forms = command.words[1] ? shell_look_up(shell, function) : (Strings){0};
+    FOR_EACH (form, &forms)
+        source_with(shell, *form, command.words + 1);
+    return forms.count;
 }
 
 /* Scripts mention many paths that they never read, such as those that a hook forbids. */
@@ -152,7 +187,7 @@ static void read_program(const Shell *shell, Command command)
     Pointer pointer = shell->pointer;
     pointer.target = TO_SCRIPT;
     if (!is_in_script(shell) && !shell->nesting) {
-        AUTO_STRINGS Strings unused = expand_all(shell, command.words);
+        AUTO_STRINGS Strings unused = shell_expand_all(shell, command.words);
         return;
     }
     follow_word(shell, pointer, *command.words);
@@ -162,19 +197,31 @@ static void read_program(const Shell *shell, Command command)
     read_arguments(shell, command);
 }
 
+/* A file's text is code only if it is given to eval. Elsewhere it is often a token. */
+static void read_eval(const Shell *shell, Command command)
+{
+    AUTO_STRINGS Strings values = shell_expand_all(shell, command.words + 1);
+    FOR_EACH (value, &values)
+        if (starts_with(*value, TEXT_OF))
+            source(shell, *value);
+    if (is_in_script(shell))
+        read_arguments(shell, command);
+}
+
 static void read_command(const Shell *shell, Command command)
 {
     static const struct {
         const char *kind;
         void (*read)(const Shell *, Command);
     } readers[] = {{"shell-sources", read_source},
+                   {"shell-evaluates", read_eval},
                    {"shell-declares", read_declaration},
                    {"shell-sets", read_setter},
                    {"shell-adds-path", read_path_addition}};
     while (*command.words && (pointers_list_has("shell-keyword", *command.words) ||
                               read_assignment(shell, *command.words, command.is_indented)))
         command.words++;
-    if (!*command.words)
+    if (!*command.words || read_call(shell, command))
         return;
     size_t i = 0;
     while (i < COUNT(readers) && (strchr(*command.words, '/') ||
@@ -223,15 +270,64 @@ static const char *read_words(const char *at, Strings *words, Buf *end_mark)
     return at;
 }
 
+const char *shell_split(const char *text, Strings *words)
+{
+    AUTO_BUF Buf end_mark = {0};
+    return read_words(text, words, &end_mark);
+}
+
+/* A NULL name ends the function. */
+static void set_function(const Shell *shell, const char *name)
+{
+    AUTO_FREE char *function = name ? format("%s()", name) : NULL;
+    const Strings none = {0};
+    shell_assign(shell, FUNCTION, name ? WORDS(function) : &none, true);
+    shell_assign(shell, "1", name ? WORDS(FIRST_ARGUMENT) : &none, true);
+    shell_assign(shell, "@", name ? WORDS(EACH_ARGUMENT) : &none, true);
+}
+
+/* `end` is where the words stop. Returns how many of them are a function's heading. `braces` counts those open in it.
+ */
+static size_t track_function(const Shell *shell, const Strings *words, const char *end, int *braces)
+{
+    const size_t heading = words->count > 1 && equal(words->items[0], "function") ? 2
+                           : words->count == 1 && starts_with(end, "()")          ? 1
+                                                                                  : 0;
+    if (heading) {
+        set_function(shell, words->items[heading - 1]);
+        *braces = 0;
+    }
+    *braces += strings_have(words, "{");
+    if (equal(words->items[0], "}") && --*braces == 0)
+        set_function(shell, NULL);
+    return heading;
+}
+
+/* $_ is the last word of the command before. */
+static void fill_in_last_word(Strings *words, Buf *last)
+{
+    FOR_EACH (word, words)
+        if (last->size && last->size < PATH_MAX && strings_have(WORDS("$_", "\"$_\""), *word)) {
+            free(*word);
+            *word = xstrdup(last->data);
+        }
+    last->size = 0;
+    buf_text(last, words->items[words->count - 1]);
+}
+
 void shell_read(const Shell *shell, const char *text)
 {
     AUTO_BUF Buf end_mark = {0};
+    AUTO_BUF Buf last_word = {0};
+    int braces = 0;
     for (const char *at = text; *at;) {
         AUTO_STRINGS Strings words = {0};
         const bool is_indented = *at == ' ' || *at == '\t';
         at = read_words(at, &words, &end_mark);
-        if (words.count)
-            read_command(shell, (Command){words.items, is_indented});
+        if (words.count) {
+            fill_in_last_word(&words, &last_word);
+            read_command(shell, (Command){words.items + track_function(shell, &words, at, &braces), is_indented});
+        }
         at = *at == '\n' ? skip_document(at + 1, &end_mark) : at + (*at != '\0');
     }
 }

@@ -57,6 +57,8 @@ static const char *group_end(const char *at, int nesting)
 
 const char *shell_word_end(const char *at)
 {
+    if (starts_with(at, "<("))
+        return group_end(at + 1, 0);
     for (const char *start = at; *at;) {
         const bool follows_mark = at > start && (at[-1] == '$' || (at[-1] == '=' && *at == '('));
         if (*at == '\\' && at[1])
@@ -84,7 +86,7 @@ static const char *given_value(const Shell *shell, const char *name)
     const Policy *policy = shell->self->policy;
     if (equal(name, "HOME"))
         return policy->user.home;
-    if (equal(name, "USER"))
+    if (equal(name, "USER") || equal(name, "LOGNAME"))
         return path_name(policy->user.account_home);
     if (ends_with(name, "_PROJECT_DIR"))
         return policy->project;
@@ -93,22 +95,29 @@ static const char *given_value(const Shell *shell, const char *name)
     return shell->pointer.author == BY_ROOT ? NULL : env_get(&shell->self->input[INPUT_PATH_VARIABLES], name);
 }
 
-static Strings look_up(const Shell *shell, const char *name)
+Strings shell_look_up(const Shell *shell, const char *name)
 {
     AUTO_FREE char *key = format("%d%s", shell->pointer.author, name);
     const Strings *assigned = values_of(key);
+    if (!assigned && (equal(name, "HOSTNAME") || equal(name, "HOST")))
+        return shell_output(shell, "hostname");
     const char *given = assigned ? NULL : given_value(shell, name);
     Strings values = given ? only(given) : (Strings){0};
     strings_add_all(&values, assigned ? assigned->items : NULL);
     return values;
 }
 
-static size_t name_length(const char *text)
+size_t name_length(const char *text)
 {
     size_t length = 0;
     while (isalnum((unsigned char)text[length]) || text[length] == '_')
         length++;
     return length;
+}
+
+static size_t parameter_length(const char *text)
+{
+    return *text == '@' ? 1 : name_length(text);
 }
 
 /* Scripts find their own directory in many ways, and all of them name the script. A link to it may count or not. */
@@ -127,42 +136,55 @@ static bool names_own_file(const char *text)
     return strstr(text, "$0") || strstr(text, "{0") || strstr(text, "BASH_SOURCE") || strstr(text, "%):-%");
 }
 
+/* A function may be called without its argument. */
+static void add_default(const Shell *shell, const char *name, const char *rest, Strings *values)
+{
+    if (values->count && !strings_have(values, FIRST_ARGUMENT))
+        return;
+    AUTO_STRINGS Strings defaults = shell_expand(shell, rest + 1);
+    strings_add_all(values, defaults.items);
+    if (*rest == '=')
+        shell_assign(shell, name, values, true);
+}
+
 /* `text` is all of ${...}. */
 static Strings braced_values(const Shell *shell, const char *text, const char *inner)
 {
-    AUTO_FREE char *name = xstrndup(inner, name_length(inner));
+    AUTO_FREE char *name = xstrndup(inner, parameter_length(inner));
     const char *rest = inner + strlen(name);
     if (names_own_file(text) && (ends_with(inner, ":h") || ends_with(inner, "%/*")))
         return own_directories(shell);
     rest += *rest == '[' ? strcspn(rest, "]") + (strchr(rest, ']') != NULL) : 0;
     rest += *rest == ':';
     const bool has_default = *rest == '-' || *rest == '=';
-    Strings values = !*rest || has_default ? look_up(shell, name) : (Strings){0};
-    return values.count || !has_default ? values : shell_expand(shell, rest + 1);
+    Strings values = !*rest || has_default ? shell_look_up(shell, name) : (Strings){0};
+    if (has_default)
+        add_default(shell, name, rest, &values);
+    return values;
 }
 
 static Strings substituted_values(const Shell *shell, const char *command)
 {
-    if (strstr(command, "dirname") && names_own_file(command))
-        return own_directories(shell);
-    if (starts_with(command, "ls ") && !*shell_word_end(command + strlen("ls ")))
-        return shell_expand(shell, command + strlen("ls "));
-    shell_read(shell, command);
-    return (Strings){0};
+    Strings values = shell_output(shell, command);
+    const bool is_known = values.count && *values.items[0] == '/' && !strstr(values.items[0], UNKNOWN);
+    if (is_known || !strstr(command, "dirname") || !names_own_file(command))
+        return values;
+    strings_free(&values);
+    return own_directories(shell);
 }
 
-/* The values of the $... or `...` at `*at`, which is moved past it. */
+/* The values of the $..., `...` or <(...) at `*at`, which is moved past it. */
 static Strings dollar_values(const Shell *outer, const char **at)
 {
     const Shell shell = {outer->self, outer->pointer, outer->nesting + 1};
-    const char *start = *at, *open = start + (*start == '$');
+    const char *start = *at, *open = start + (*start != '`');
     const bool is_group = *open && strchr("({`", *open);
-    *at = is_group ? group_end(open, 0) : open + name_length(open);
+    *at = is_group ? group_end(open, 0) : open + parameter_length(open);
     AUTO_FREE char *text = xstrndup(start, (size_t)(*at - start));
     AUTO_FREE char *inner =
         xstrndup(open + is_group, is_group && *at - open < 2 ? 0 : (size_t)(*at - open - 2 * is_group));
     Strings values = shell.nesting > NESTING_MAX ? (Strings){0}
-                     : !is_group                 ? look_up(&shell, inner)
+                     : !is_group                 ? shell_look_up(&shell, inner)
                      : *open == '{'              ? braced_values(&shell, text, inner)
                                                  : substituted_values(&shell, inner);
     return values.count ? values : only(UNKNOWN);
@@ -180,17 +202,24 @@ static void append_each(Strings *starts, Buf *plain, const Strings *ends)
     *starts = joined;
 }
 
+/* What ~ or ~USER stands for at the start of a word, or NULL. */
+static const char *home_named(const User *user, const char *word)
+{
+    AUTO_FREE char *name = *word == '~' ? xstrndup(word + 1, strcspn(word + 1, "/")) : NULL;
+    return !name ? NULL : !*name ? user->home : equal(name, path_name(user->account_home)) ? user->account_home : NULL;
+}
+
 Strings shell_expand(const Shell *shell, const char *word)
 {
-    const bool is_home = *word == '~' && (!word[1] || word[1] == '/');
-    Strings values = only(is_home ? shell->self->policy->user.home : "");
+    const char *home = home_named(&shell->self->policy->user, word);
+    Strings values = only(home ? home : "");
     AUTO_BUF Buf plain = {0};
     char quote = 0;
-    for (const char *at = word + is_home; *at;) {
+    for (const char *at = word + (home ? strcspn(word, "/") : 0); *at;) {
         if (quote ? *at == quote : *at == '"' || *at == '\'') {
             quote = (char)(quote ? 0 : *at);
             at++;
-        } else if ((*at == '$' || *at == '`') && quote != '\'') {
+        } else if ((*at == '$' || *at == '`' || (at == word && starts_with(at, "<("))) && quote != '\'') {
             AUTO_STRINGS Strings parts = dollar_values(shell, &at);
             append_each(&values, &plain, &parts);
         } else {
@@ -199,6 +228,16 @@ Strings shell_expand(const Shell *shell, const char *word)
         }
     }
     append_each(&values, &plain, WORDS(""));
+    return values;
+}
+
+Strings shell_expand_all(const Shell *shell, char *const *words)
+{
+    Strings values = {0};
+    for (; *words; words++) {
+        AUTO_STRINGS Strings more = shell_expand(shell, *words);
+        strings_add_all(&values, more.items);
+    }
     return values;
 }
 

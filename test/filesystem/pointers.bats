@@ -155,6 +155,54 @@ start_up_files_work() {
     on_each start_up_files_work bwrap firejail landlock
 }
 
+computed_paths_work() {
+    local names=(".rc.$(hostname -s)" ".host.$HOSTNAME" .os.Linux .kernel.Linux ".$(uname -m)" .tester called wrapped
+        each1 each2 sh/named.sh last tilde sh/default evaluated redirected piped dots/beside dots/real dots/up
+        found/a.sh found/deep/b.sh)
+    for name in "${names[@]}"; do user_file "$USER_HOME/$name" "echo 'got $name.'"; done
+    user_file "$USER_HOME/dots/rc" <<'END'
+[ -f ~/.rc.$(hostname -s) ] && . ~/.rc.$(hostname -s)
+. ~/.host.$HOSTNAME; . ~/.os.$(uname); . ~/.kernel.`uname -s`; . ~/."$(uname -m)"; . ~/.$(whoami)
+src(){ [ -f "$1" ] && . "$1"; }; src ~/called
+function load {
+    local file=$1
+    [ -f "$file" ] || { return; }
+    src "$file"
+}
+all() { for f in "$@"; do . "$f"; done; }
+part () { . ~/sh/$1.sh; }
+load ~/wrapped; all ~/each1 ~/each2; part named
+test -f ~/last && source $_
+. ~tester/tilde
+: "${D:=$HOME/sh}"; . $D/default
+eval "$(cat ~/evaluated)"; eval "$(<~/redirected)"; source <(cat ~/piped)
+. "$(cd "$(dirname "$(realpath ~/.bashrc)")" && pwd)/beside"
+. "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/real"
+. "$(cd "$(dirname "$(readlink -f ~/.bashrc)")/.." >/dev/null 2>&1 && pwd)/dots/up"
+for f in $(find -L ~/found -type f -name '*.sh' 2>/dev/null | sort); do . $f; done
+END
+    user_link dots/rc "$USER_HOME/.bashrc"
+    run -0 jail bash -c '. ~/.bashrc'
+    for name in "${names[@]}"; do says "got $name."; done
+}
+
+@test "a start-up file may spell its paths with common commands, defaults and functions" {
+    on_each computed_paths_work bwrap firejail landlock
+}
+
+@test "what a start-up file only reads, lists or passes to a function is not shown" {
+    local names=(value argument second .rc.other found/notes some/skipped.sh code/file)
+    for name in "${names[@]}"; do canary "$USER_HOME/$name"; done
+    user_file "$USER_HOME/found/a.sh" true
+    user_file "$USER_HOME/.bashrc" 'X=$(cat ~/value); eval "Y=$(cat ~/value)"' 'src() { . "$1"; }; show() { cat "$1"; }' \
+        'show ~/argument; src ~/found/a.sh ~/second' '. ~/.rc.$(hostname -s); . ~/.rc.$(touch ~/ran)' \
+        'for f in $(find ~/found -name "*.sh") $(find ~/some ! -name "skip*"); do . $f; done' \
+        'PYTHONPATH=$(find ~/code -name src)'
+    is_readable "$USER_HOME/found/a.sh"
+    for name in "${names[@]}"; do is_absent "$USER_HOME/$name"; done
+    [[ ! -e $USER_HOME/ran ]]
+}
+
 @test "a sourced file is filtered in a real home too, and a blocked one stays out" {
     user_file "$USER_HOME/.bashrc" '. ~/.extra; . ~/.netrc; . ~/.aws/env.sh; . ~/blocked.sh'
     user_file "$USER_HOME/.extra" 'echo kept' 'export GITHUB_TOKEN=canary'
