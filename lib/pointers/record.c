@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "base/system.h"
 #include "state/stored.h"
 
 #define WATCHED "w%s" /* every run that could write this watch has reviewed it since */
@@ -40,13 +41,18 @@ static void read_afresh(Record *record)
 {
     AUTO_FREE char *dir = writers_dir(record->state);
     AUTO_STRINGS Strings runs = {0};
+    record->periods.count = 0;
     if (!list_dir(AT_FDCWD, dir, &runs) && errno != ENOENT && errno != ENOTDIR)
         strings_add(&record->busy, "/");
     FOR_EACH (run, &runs) {
         AUTO_FREE char *path = path_join(dir, *run);
         AUTO_STRINGS Strings dirs = stored_strings(path);
+        struct stat info;
         strings_add_all(&record->busy, dirs.items);
+        if (stat(path, &info) == 0)
+            PUSH(&record->periods, (Period){nanoseconds(info.st_mtim), UINT64_MAX});
     }
+    periods_recall(record->state, &record->periods);
     strings_free(&record->entries);
     record->entries = record_open(record->state, NULL, NULL).entries;
 }
@@ -112,6 +118,16 @@ static bool recognise(const Record *record, const char *watch, Sightings *found)
     return has_new;
 }
 
+/* A project may be swapped for another under the same name. Other places are doubted only when first watched. */
+static bool may_be_moved_in(const Record *record, const char *watch, const Sighting *sighting)
+{
+    AUTO_FREE char *path = watch_kind(watch) <= WATCH_LINKS ? sighted_link(sighting) : xstrdup(watch_path(watch));
+    AUTO_FREE char *dir = path_parent(path);
+    if (record->top && path_within(path, record->top))
+        return may_come_from_jail(&record->periods, path, record->top);
+    return !has(record, format(WATCHED, watch)) && may_come_from_jail(&record->periods, path, dir);
+}
+
 /* A new pointer must be there before and after the record is read, or a run that ended meanwhile could have made it. */
 static void judge_new(Record *record, const char *watch, bool is_foreign, Sightings *found)
 {
@@ -123,7 +139,8 @@ static void judge_new(Record *record, const char *watch, bool is_foreign, Sighti
     FOR_EACH (sighting, found) {
         if (sighting->is_own || has(record, format(PLANTED, sighting->mark)))
             continue;
-        sighting->is_own = !is_foreign && !is_unreviewed && is_quiet && is_sighted(&again, sighting->text);
+        sighting->is_own = !is_foreign && !is_unreviewed && is_quiet && is_sighted(&again, sighting->text) &&
+                           !may_be_moved_in(record, watch, sighting);
         set(record, true, sighting->is_own ? format(OWN, watch, sighting->text) : format(PLANTED, sighting->mark));
     }
 }

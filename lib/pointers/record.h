@@ -3,10 +3,12 @@
  *
  * A pointer is the user's if a launch saw it at a time when no jail could have written it: before any jail could write
  * its place, or while none was running and after every earlier one had been reviewed. A review, at the end of a run,
- * marks as planted whatever is in a watched place and is not the user's. No clock is involved.
+ * marks as planted whatever is in a watched place and is not the user's. Clocks matter only for a pointer that
+ * may have been moved here from a place that nobody watched.
  */
 #pragma once
 
+#include "pointers/periods.h"
 #include "pointers/watch.h"
 
 typedef struct {
@@ -14,6 +16,8 @@ typedef struct {
     const Strings *was_writable; /* the directories that earlier jails could write */
     CommandReader *reader;
     const char *unwanted; /* a directory in which no new watch is begun, or NULL */
+    const char *top;      /* of the project's repository, or NULL */
+    Periods periods;      /* in which jails ran */
     Strings entries;      /* sorted; record.c describes them */
     Strings busy;         /* the directories that runs without a review can write */
     Strings judged;       /* watches */

@@ -71,11 +71,13 @@ void writer_begin(PointerWriter *writer, const char *run_id, const Strings *dirs
     strings_free(&record.entries);
 }
 
+/* The file's time tells since when the run has been going, and this write changes it. */
 bool writer_add_dir(const char *run_id, const char *dir)
 {
+    AUTO_FREE char *state = user_state_dir();
     AUTO_FREE char *path = writer_file(run_id);
     AUTO_CLOSE const int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
-    return fd >= 0 && write_all(fd, dir, strlen(dir) + 1);
+    return fd >= 0 && periods_note(state, path) && write_all(fd, dir, strlen(dir) + 1);
 }
 
 static void review(const PointerWriter *writer)
@@ -93,7 +95,7 @@ static void review(const PointerWriter *writer)
             record_review(&record, *watch);
     }
     /* If the file stays, its directories count as busy, and each launch tries the review again. */
-    if (record_store(state, &record.changes) && is_read)
+    if (record_store(state, &record.changes) && is_read && periods_note(state, writer->file))
         (void)unlink(writer->file);
     strings_free(&record.entries);
     strings_free(&record.changes);

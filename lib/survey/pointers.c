@@ -1,4 +1,5 @@
 /* The front end's share in following pointers. It judges the links in agents' state, which needs no parser. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/cache.h"
@@ -88,6 +89,7 @@ void survey_links(Survey *survey, const Policy *policy)
         survey->pointers.cache = cache_path(survey->places.runtime_dir, "pointers", HASH_START);
     find_usual_links(survey);
     strings_free(&record.entries);
+    free(record.periods.items);
 }
 
 /* A variable that the jail does not get points at nothing. */

@@ -100,6 +100,7 @@ void follow_pointers(Inspection *self)
     if (!self->input[INPUT_STATE_DIR].count)
         die("inspect: the request is damaged");
     self->record = record_open(self->input[INPUT_STATE_DIR].items[0], &self->input[INPUT_WAS_WRITABLE], read_commands);
+    self->record.top = self->top;
     /* A project that is first opened as untrusted code has no pointers of the user's. */
     self->record.unwanted = policy_uses_own_setup(self->policy) ? NULL : self->policy->project;
     follow_agents_commands(self);

@@ -181,6 +181,55 @@ plant_is_told_from_own() {
     is_absent "$ALTERNATE/file" --project-dir "$SCRATCH/code/one"
 }
 
+# plant_below NAME...: the script with which a jail makes repositories, each with an alternate of its own.
+plant_below() {
+    for name; do
+        canary "$SCRATCH/$name/objects/file"
+        echo "git init -q $name; echo $SCRATCH/$name/objects >$name/.git/objects/info/alternates"
+    done
+}
+
+@test "a planted alternate is not shown after its directory, or one above it, was moved" {
+    as_user mkdir "$USER_HOME"/{old,known}
+    run -0 jail --project-dir "$USER_HOME/known" true
+    run -0 jail --project-dir "$USER_HOME/old" sh -c "cd ~/old; $(plant_below out inner swapped)"
+    as_user sh -c 'cd; mv old/out out; touch out/edit; rm -r known; mv old/swapped known; mv old new'
+    for _ in first second; do
+        is_absent "$SCRATCH/inner/objects/file" --project-dir "$USER_HOME/new/inner"
+        is_absent "$SCRATCH/swapped/objects/file" --project-dir "$USER_HOME/known"
+        is_absent "$SCRATCH/out/objects/file" --project-dir "$USER_HOME/out"
+        warns "agent-sandbox-ctl trust $USER_HOME/out/.git/objects/info/alternates"
+    done
+    run -0 ctl trust "$USER_HOME/out"
+    is_readable "$SCRATCH/out/objects/file" --project-dir "$USER_HOME/out"
+}
+
+@test "what is moved out of a running or killed jail is doubted, but not a clone that is made meanwhile" {
+    make_repository "$SCRATCH/origin"
+    user_file "$SCRATCH/origin/.git/objects/file" mine
+    hold_jail true
+    as_user sh -c "$(plant_below early late); sleep 0.1"
+    as_user mv early "$USER_HOME"
+    is_absent "$SCRATCH/early/objects/file" --project-dir "$USER_HOME/early"
+    as_user git clone -q --reference "$SCRATCH/origin" "file://$SCRATCH/origin" "$USER_HOME/clone"
+    is_readable "$SCRATCH/origin/.git/objects/file" --project-dir "$USER_HOME/clone"
+    kill -KILL "$HELD_PID"
+    wait_for nothing_runs
+    as_user mv late "$USER_HOME"
+    is_absent "$SCRATCH/late/objects/file" --project-dir "$USER_HOME/late"
+}
+
+@test "the user's own alternates, from before or between runs, are shown after a move" {
+    as_user sh -c "cd; $(plant_below before)"
+    run -0 jail true
+    as_user sh -c "cd; sleep 0.1; $(plant_below between)"
+    run -0 jail true
+    for name in before between; do
+        as_user mv "$USER_HOME/$name"{,-moved}
+        is_readable "$SCRATCH/$name/objects/file" --project-dir "$USER_HOME/$name-moved"
+    done
+}
+
 @test "a hook from a killed draft is not followed once the draft is applied" {
     hook_settings "$PRIVATE/run.sh" | user_file "$PROJECT/planted"
     user_config 'AUTORUN_GUARD = off'
