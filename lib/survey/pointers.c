@@ -58,7 +58,8 @@ static void judge_the_rest(const Survey *survey, Record *record)
     AUTO_STRINGS Strings watches = record_watches(record, &survey->writable);
     FOR_EACH (watch, &watches)
         if (watch_is_of_state(*watch) && !strings_have(&record->judged, *watch)) {
-            AUTO_SIGHTINGS Sightings unused = record_judge(record, *watch, false);
+            Sightings unused = record_judge(record, *watch, false);
+            sightings_free(&unused);
         }
 }
 
@@ -92,13 +93,19 @@ void survey_links(Survey *survey, const Policy *policy)
     free(record.periods.items);
 }
 
+static bool may_name_paths(const char *value)
+{
+    const bool is_option = *value == '-' && strchr(value, '/');
+    return (strchr("/~", *value) || is_option || strstr(value, ":/") || strstr(value, ";/")) && !strstr(value, "://");
+}
+
 /* A variable that the jail does not get points at nothing. */
 static void add_path_variables(Strings *input, const Survey *survey, const Policy *policy)
 {
     AUTO_STRINGS Strings env = sandbox_env_filled_in(policy, request_trusted_env(&survey->request));
     FOR_EACH (assignment, request_trusted_env(&survey->request)) {
         const char *value = strchr(*assignment, '=');
-        if (!value || (!strchr("/~", value[1]) && !strstr(value, ":/") && !strstr(value, ";/")) || strstr(value, "://"))
+        if (!value || !may_name_paths(value + 1))
             continue;
         AUTO_FREE char *admitted = variable_admitted(policy, *assignment, VARIABLE_EXPORTED);
         if (admitted)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/environment.h"
 #include "base/helper.h"
 #include "base/path.h"
 #include "formats/settings.h"
@@ -34,7 +35,23 @@ static const char *read_token(const char *at, Buf *out)
     return at + (length ? length : 1);
 }
 
-/* Each is "KEY<tab>MEMBER<tab>STRING". Other members, such as "env", may hold secrets and must not be recorded. */
+/* A variable that the settings give to every hook, or with which a server finds its code. */
+static bool is_variable(const char *key, const char *member)
+{
+    return equal(key, "env") || pointers_list_has("libraries", member);
+}
+
+/* Other strings may hold secrets and must not be recorded. */
+static bool is_recorded(const char *key, const char *member, const char *string)
+{
+    if (is_variable(key, member))
+        return (*string == '/' || starts_with(string, "~/") || starts_with(string, "${HOME}/")) &&
+               env_name_valid(member) && !pointers_list_has("not-software", member) && !strstr(string, "://");
+    return pointers_list_has("command-member", member) &&
+           (!strcasestr(member, "url") || strstr(string, "://localhost:") || strstr(string, "://127."));
+}
+
+/* Each is "KEY<tab>MEMBER<tab>STRING". */
 static void add_commands(const Setting *setting, Strings *commands)
 {
     AUTO_FREE char *member = xstrdup(path_name(setting->key));
@@ -46,9 +63,7 @@ static void add_commands(const Setting *setting, Strings *commands)
         if (token.size && (next == ':' || next == '=')) {
             free(member);
             member = buf_take(&token);
-        } else if (is_string && token.size && pointers_list_has("command-member", member) &&
-                   (!strcasestr(member, "url") || strstr(token.data, "://localhost:") ||
-                    strstr(token.data, "://127."))) {
+        } else if (is_string && token.size && is_recorded(setting->key, member, token.data)) {
             strings_take(commands, format("%s\t%s\t%s", setting->key, member, token.data));
         }
     }
@@ -136,7 +151,10 @@ static void follow_sighting(Inspection *self, Pointer pointer, const Sighting *c
     const char *key = key_for_project(self, strsep(&string, "\t")), *member = strsep(&string, "\t");
     AUTO_FREE char *user = key ? describe(key, pointer.holder) : NULL;
     pointer.user = user;
-    if (key)
+    AUTO_FREE char *assignment = format("%s=\"%s\"", member, string);
+    if (key && is_variable(key, member))
+        read_shell(self, pointer, assignment);
+    else if (key)
         follow_string(self, pointer, member, string, starts_with(key, "mcp"));
 }
 
@@ -156,10 +174,13 @@ static void read_hook_file(Inspection *self, const char *path, Author author, bo
                                     repository_tracks(&self->repository, found.path) != UNTRACKED);
     else if (is_active)
         (void)watch_scan(watch, read_commands, &commands); /* a damaged file is warned of elsewhere */
-    for (size_t i = 0; is_active && i < commands.count; i++) {
-        const bool is_own = !is_planted && (!is_tainted || commands.items[i].is_own);
+    /* The variables come first, as the commands may use them. */
+    for (size_t i = 0; is_active && i < 2 * commands.count; i++) {
+        const Sighting *command = &commands.items[i % commands.count];
+        const bool is_own = !is_planted && (!is_tainted || command->is_own);
         const Pointer pointer = {TO_SCRIPT, !is_own ? BY_ANYONE : is_projects ? BY_PROJECT : author, path, NULL, 0};
-        follow_sighting(self, pointer, &commands.items[i]);
+        if (starts_with(command->text, "env\t") == (i < commands.count))
+            follow_sighting(self, pointer, command);
     }
 }
 

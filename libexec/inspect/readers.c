@@ -4,7 +4,16 @@
 
 #include "base/environment.h"
 #include "base/path.h"
-#include "pointers.h"
+#include "shell.h"
+
+/* As in NODE_OPTIONS="--require FILE". */
+static void follow_options(Inspection *self, Pointer pointer, const char *options)
+{
+    AUTO_STRINGS Strings words = split(options, " =\"");
+    for (size_t i = 1; i < words.count; i++)
+        if (pointers_list_has("loads-script", words.items[i - 1]))
+            follow(self, pointer, words.items[i]);
+}
 
 static void follow_variables(Inspection *self)
 {
@@ -13,6 +22,8 @@ static void follow_variables(Inspection *self)
         AUTO_FREE char *holder = format("$%s", name);
         AUTO_FREE char *user = format("%s names", holder);
         Pointer pointer = {.holder = holder};
+        if (pointers_list_has("options", name))
+            follow_options(self, (Pointer){TO_SCRIPT, BY_USER, holder, user, 0}, *variable + strlen(name) + 1);
         if (!listed_target(name, "", &pointer.target))
             continue;
         pointer.user = pointer.target == TO_CERTIFICATES ? user : NULL;
@@ -22,13 +33,12 @@ static void follow_variables(Inspection *self)
 
 static void follow_values(Inspection *self, Pointer pointer, const char *values)
 {
-    const char *home = self->policy->user.home;
     AUTO_STRINGS Strings words = split(strchr(values, '/') ? values : NULL, "\"',[] \t\r");
     FOR_EACH (word, &words) {
-        AUTO_FREE char *braced =
-            replaced(*word + (starts_with(*word, "file://") ? strlen("file://") : 0), "${HOME}", home);
-        AUTO_FREE char *path = replaced(braced, "$HOME", home);
-        follow_each(self, pointer, path);
+        AUTO_STRINGS Strings paths =
+            shell_expand(&(Shell){self, pointer, 0}, *word + (starts_with(*word, "file://") ? strlen("file://") : 0));
+        FOR_EACH (path, &paths)
+            follow_each(self, pointer, *path);
     }
 }
 
@@ -89,7 +99,8 @@ static void report_record(Inspection *self)
     AUTO_STRINGS Strings watches = record_watches(&self->record, &self->input[INPUT_WRITABLE]);
     FOR_EACH (watch, &watches)
         if (!watch_is_of_state(*watch) && !strings_have(&self->record.judged, *watch)) {
-            AUTO_SIGHTINGS Sightings unused = record_judge(&self->record, *watch, false);
+            Sightings unused = record_judge(&self->record, *watch, false);
+            sightings_free(&unused);
         }
     FOR_EACH (change, &self->record.changes)
         report(self, FINDING_RECORD_CHANGE, "", *change, 0);

@@ -8,7 +8,7 @@
 
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
-enum { PACKAGE_LEVELS = 3 };
+enum { PACKAGE_LEVELS = 3, LITERALS_MAX = 1000, LINE_LENGTH_MAX = 1000 };
 
 void follow_command(Inspection *self, Pointer pointer, const char *word)
 {
@@ -92,6 +92,42 @@ static void read_javascript(Inspection *self, Pointer pointer, const char *dir, 
     follow_packages(self, pointer, dir, PACKAGE_LEVELS);
 }
 
+/* Only a script is shown. For anything else the launch names the grant that it needs. */
+static void follow_literal(Inspection *self, Pointer pointer, const char *dir, const char *line, const char *literal)
+{
+    const bool is_home = starts_with(literal, "~/"), is_relative = !is_home && *literal != '/';
+    if (!literal[strspn(literal, "./")] || (is_relative && !dir))
+        return;
+    AUTO_FREE char *above =
+        is_relative && (strstr(line, "\"..\"") || strstr(line, "'..'") || strstr(line, "parent.parent"))
+            ? path_parent(dir)
+            : NULL;
+    AUTO_FREE char *path = is_home ? path_join(self->policy->user.home, literal + 2)
+                                   : path_from(above ? above
+                                               : dir ? dir
+                                                     : "/",
+                                               literal);
+    if (is_relative || pointers_list_has("script-name", path_name(path)) || pointers_list_has("reading-line", line))
+        follow(self, pointer, path);
+}
+
+/* The paths between quotes, in any language. A relative one counts if the script looks for its own directory. */
+static void read_literals(Inspection *self, Pointer pointer, const char *dir, const char *text)
+{
+    const bool finds_itself = !path_within(self->home, dir) && pointers_list_has("own-directory", text);
+    AUTO_STRINGS Strings lines = split(text, "\n");
+    for (size_t i = 0, left = LITERALS_MAX; i < lines.count; i++) {
+        const char *line = strlen(lines.items[i]) < LINE_LENGTH_MAX ? lines.items[i] : ""; /* not a minified bundle */
+        for (const char *at = line, *end; left && (at = strpbrk(at, "\"'")) && (end = strchr(at + 1, *at));
+             at = end + 1, left--) {
+            AUTO_FREE char *literal = xstrndup(at + 1, (size_t)(end - at - 1));
+            follow_literal(self, pointer, finds_itself ? dir : NULL, line, literal);
+        }
+        if (finds_itself && strstr(line, "use lib $FindBin"))
+            follow(self, pointer, dir);
+    }
+}
+
 void read_script(Inspection *self, Pointer pointer, const char *text)
 {
     const char *path = pointer.holder;
@@ -100,10 +136,13 @@ void read_script(Inspection *self, Pointer pointer, const char *text)
     AUTO_FREE char *dir = path_parent(real);
     AUTO_FREE char *interpreter = replaced(first, "/usr/bin/env ", "");
     read_shell(self, pointer, interpreter);
+    const bool is_shell = strstr(first, "sh") || pointers_list_has("shell-name", path_name(path));
+    if (!is_shell)
+        read_literals(self, pointer, dir, text);
     if (ends_with(path, ".py") || strstr(first, "python"))
         read_python(self, pointer, dir, text);
     else if (name_matches("*.[jt]s", path) || name_matches("*.[cm][jt]s", path) || strstr(first, "node"))
         read_javascript(self, pointer, dir, text);
-    else if (strstr(first, "sh") || pointers_list_has("shell-name", path_name(path)))
+    else if (is_shell)
         read_shell(self, pointer, text);
 }

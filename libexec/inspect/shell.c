@@ -10,7 +10,7 @@
 
 #define FUNCTION "()"
 
-enum { WORDS_MAX = 200 };
+enum { WORDS_MAX = 200, INNER_SHELLS_MAX = 2, OUTPUTS_MAX = 10 };
 
 /* The words of one simple command, as written, from the one that is being looked at. */
 typedef struct {
@@ -46,7 +46,7 @@ static void assign(const Shell *shell, const char *name, char *const *words, boo
     Pointer pointer = shell->pointer;
     const bool is_path = equal(name, "PATH") || equal(name, "path");
     pointer.target = TO_PROGRAMS;
-    pointer.user = NULL;
+    pointer.user = is_in_script(shell) && !is_path ? pointer.user : NULL;
     if (!is_path)
         shell_assign(shell, name, &values, replaces);
     if (policy_uses_own_setup(shell->self->policy) && (is_path || listed_target(name, "", &pointer.target)))
@@ -107,6 +107,30 @@ static void read_path_addition(const Shell *shell, Command command)
     assign(shell, "PATH", after_options(command.words + 1), false);
 }
 
+/* The variable that holds where a script has gone with cd. The caller frees. */
+static char *directory_variable(const Shell *shell)
+{
+    return format("cd %s", shell->pointer.holder);
+}
+
+static void set_directory(const Shell *shell, const Strings *dirs)
+{
+    AUTO_FREE char *name = directory_variable(shell);
+    AUTO_STRINGS Strings earlier = shell_look_up(shell, name);
+    if (dirs->count || earlier.count)
+        shell_assign(shell, name, dirs, true);
+}
+
+static void add_relative_paths(const Shell *shell, const char *word, Strings *paths)
+{
+    AUTO_FREE char *name = directory_variable(shell);
+    AUTO_STRINGS Strings dirs = strpbrk(word, "$`<~") ? (Strings){0} : shell_look_up(shell, name);
+    AUTO_STRINGS Strings values = dirs.count ? shell_expand(shell, word) : (Strings){0};
+    FOR_EACH (dir, &dirs)
+        if (values.count && !strchr("/", *values.items[0]))
+            strings_take(paths, path_join(*dir, values.items[0]));
+}
+
 /* A start-up file that is missing is warned of only if a jail may have asked for it. */
 static void follow_sourced(const Shell *shell, const char *pattern)
 {
@@ -134,6 +158,8 @@ static void read_source(const Shell *shell, Command command)
 {
     char *const *file = after_options(command.words + 1);
     AUTO_STRINGS Strings values = *file ? shell_expand(shell, *file) : (Strings){0};
+    if (*file)
+        add_relative_paths(shell, *file, &values);
     FOR_EACH (value, &values)
         source(shell, *value);
 }
@@ -159,25 +185,46 @@ static bool read_call(const Shell *shell, Command command)
     return forms.count;
 }
 
+static bool is_beside_script(const Shell *shell, const char *path)
+{
+    AUTO_FREE char *dir = path_parent(shell->pointer.holder);
+    return path_beneath(path, dir) && !path_within(shell->self->policy->user.home, dir);
+}
+
 /* Scripts mention many paths that they never read, such as those that a hook forbids. */
 static void follow_argument(const Shell *shell, const char *program, const char *previous, const char *path)
 {
     Pointer pointer = shell->pointer;
     const bool is_file = path_type(&shell->self->paths, path) == S_IFREG;
-    const bool is_place = !is_file && !pointer.depth && strings_have(WORDS("cd", "--directory", "--project"), previous);
-    const bool is_read = !pointer.depth || pointers_list_has("reads-files", path_name(program)) ||
-                         pointers_list_has("script-name", path_name(path));
+    const bool is_place =
+        !is_file && !pointer.depth && strings_have(WORDS("cd", "--directory", "--project", "--prefix"), previous);
+    const bool is_read =
+        pointers_list_has("reads-files", path_name(program)) || pointers_list_has("script-name", path_name(path));
     pointer.target = is_place ? TO_PACKAGE : TO_SCRIPT;
-    pointer.user = is_place || (is_file && is_read) ? pointer.user : NULL;
+    pointer.user = !pointer.depth || (is_file && is_read) || is_beside_script(shell, path) ? pointer.user : NULL;
     follow(shell->self, pointer, path);
+}
+
+/* As in bash -lc 'COMMAND'. */
+static void read_inner_shell(const Shell *shell, const char *word)
+{
+    AUTO_STRINGS Strings texts = shell_expand(shell, word);
+    if (texts.count && shell->nesting < INNER_SHELLS_MAX)
+        shell_read(&(Shell){shell->self, shell->pointer, shell->nesting + 1}, texts.items[0]);
 }
 
 static void read_arguments(const Shell *shell, Command command)
 {
     for (char *const *word = command.words + 1; *word; word++) {
+        if (word > command.words + 1 && name_matches("-*c", word[-1]) &&
+            (ends_with(*command.words, "sh") || ends_with(word[-2], "sh")))
+            read_inner_shell(shell, *word);
         AUTO_STRINGS Strings paths = shell_paths(shell, *word);
+        add_relative_paths(shell, *word, &paths);
         FOR_EACH (path, &paths)
             follow_argument(shell, *command.words, word[-1], *path);
+        if (equal(*command.words, "cd"))
+            set_directory(shell, &paths);
     }
 }
 
@@ -187,12 +234,18 @@ static void read_program(const Shell *shell, Command command)
     Pointer pointer = shell->pointer;
     pointer.target = TO_SCRIPT;
     if (!is_in_script(shell) && !shell->nesting) {
-        AUTO_STRINGS Strings unused = shell_expand_all(shell, command.words);
+        Strings unused = shell_expand_all(shell, command.words);
+        strings_free(&unused);
         return;
     }
     follow_word(shell, pointer, *command.words);
     if (!is_in_script(shell))
         return;
+    AUTO_STRINGS Strings programs = {0};
+    if (strchr(*command.words, '/'))
+        add_relative_paths(shell, *command.words, &programs);
+    FOR_EACH (program, &programs)
+        follow(shell->self, pointer, *program);
     follow_command(shell->self, pointer, *command.words);
     read_arguments(shell, command);
 }
@@ -230,13 +283,41 @@ static void read_command(const Shell *shell, Command command)
     (i < COUNT(readers) ? readers[i].read : read_program)(shell, command);
 }
 
-/* Returns the end of the redirection. A here-document's lines are no commands, and `end_mark` is set to end them. */
-static const char *skip_redirection(const char *at, Buf *end_mark)
+/* A jail has a home, a cache and temporary directories of its own. */
+static bool can_write_in(const Inspection *self, const char *dir)
 {
+    AUTO_FREE char *cache = path_join(self->policy->user.home, ".cache");
+    AUTO_FREE char *real = resolve_path(&self->paths, dir);
+    return strings_have(WORDS(self->policy->user.home, cache, "/tmp", "/var/tmp"), dir) ||
+           within_any(dir, WORDS("/dev", "/proc")) || within_any(real, &self->input[INPUT_WRITABLE]) ||
+           within_any(real, &self->paths.tainted_for_now);
+}
+
+/* A hook that cannot write its log may end before it has checked anything. */
+static void warn_of_output(const Shell *shell, const char *word)
+{
+    static Strings told;
+    AUTO_STRINGS Strings files = shell_expand(shell, word);
+    AUTO_FREE char *dir = files.count && *files.items[0] == '/' ? path_parent(files.items[0]) : NULL;
+    if (!dir || path_type(&shell->self->paths, dir) != S_IFDIR || can_write_in(shell->self, dir) ||
+        strings_have(&told, dir) || strings_have(&shell->self->input[INPUT_WRITABLE], files.items[0]) ||
+        told.count >= OUTPUTS_MAX)
+        return;
+    strings_add(&told, dir);
+    report_warning(shell->self, "%s to write in %s and may not work inside; start with --rw %s", shell->pointer.user,
+                   dir, dir);
+}
+
+/* Returns the end of the redirection. A here-document's lines are no commands, and `end_mark` is set to end them. */
+static const char *skip_redirection(const char *at, Buf *end_mark, Strings *outputs)
+{
+    const bool is_output = *at == '>';
     const bool is_document = starts_with(at, "<<") && at[2] != '<';
     at += strspn(at, "<>&|-");
     at += strspn(at, " \t");
     const char *end = shell_word_end(at);
+    if (is_output)
+        strings_take(outputs, xstrndup(at, (size_t)(end - at)));
     for (const char *letter = at; is_document && letter < end; letter++)
         buf_add(end_mark, letter, !strchr("\"'\\", *letter));
     return end;
@@ -255,7 +336,7 @@ static const char *skip_document(const char *at, Buf *end_mark)
 }
 
 /* Reads the words up to the next separator, and returns where that is. */
-static const char *read_words(const char *at, Strings *words, Buf *end_mark)
+static const char *read_words(const char *at, Strings *words, Buf *end_mark, Strings *outputs)
 {
     while (*at && !strchr("\n;&|()", *at)) {
         if (starts_with(at, "\\\n"))
@@ -263,7 +344,7 @@ static const char *read_words(const char *at, Strings *words, Buf *end_mark)
         else if (*at == '#')
             at += strcspn(at, "\n");
         else if (*at == '>' || starts_with(at, "<<"))
-            at = skip_redirection(at, end_mark);
+            at = skip_redirection(at, end_mark, outputs);
         else
             at = next_word(at, words);
     }
@@ -273,7 +354,8 @@ static const char *read_words(const char *at, Strings *words, Buf *end_mark)
 const char *shell_split(const char *text, Strings *words)
 {
     AUTO_BUF Buf end_mark = {0};
-    return read_words(text, words, &end_mark);
+    AUTO_STRINGS Strings outputs = {0};
+    return read_words(text, words, &end_mark, &outputs);
 }
 
 /* A NULL name ends the function. */
@@ -320,10 +402,16 @@ void shell_read(const Shell *shell, const char *text)
     AUTO_BUF Buf end_mark = {0};
     AUTO_BUF Buf last_word = {0};
     int braces = 0;
+    /* A script that makes its directory can do so in the jail's home too. */
+    const bool checks_outputs =
+        is_in_script(shell) && shell->pointer.user && shell->pointer.author <= BY_ROOT && !strstr(text, "mkdir");
     for (const char *at = text; *at;) {
         AUTO_STRINGS Strings words = {0};
         const bool is_indented = *at == ' ' || *at == '\t';
-        at = read_words(at, &words, &end_mark);
+        AUTO_STRINGS Strings outputs = {0};
+        at = read_words(at, &words, &end_mark, &outputs);
+        for (size_t i = 0; checks_outputs && i < outputs.count; i++)
+            warn_of_output(shell, outputs.items[i]);
         if (words.count) {
             fill_in_last_word(&words, &last_word);
             read_command(shell, (Command){words.items + track_function(shell, &words, at, &braces), is_indented});
@@ -334,5 +422,7 @@ void shell_read(const Shell *shell, const char *text)
 
 void read_shell(Inspection *self, Pointer pointer, const char *text)
 {
-    shell_read(&(Shell){self, pointer, 0}, text);
+    const Shell shell = {self, pointer, 0};
+    set_directory(&shell, &(Strings){0});
+    shell_read(&shell, text);
 }

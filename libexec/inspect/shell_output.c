@@ -1,4 +1,6 @@
 /* What a few commands would print. Start-up files use them to spell a path. */
+#include <stdlib.h>
+
 #include "base/files.h"
 #include "base/path.h"
 #include "shell.h"
@@ -125,7 +127,8 @@ static const char *split_command(const char *command, Strings *words)
 {
     const char *rest = shell_split(command, words);
     if (words->count > 1 && equal(words->items[words->count - 1], "2") && strstr(command, " 2>")) {
-        AUTO_FREE const char *descriptor = take_pointer(&words->items[--words->count]);
+        words->count--;
+        free(take_pointer(&words->items[words->count]));
     }
     return equal(rest, "| sort") ? "" : rest;
 }

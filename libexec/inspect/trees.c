@@ -20,6 +20,23 @@ static bool is_passed_over(const char *name)
            strings_have(WORDS("node_modules", "site-packages", "plugged", "bundle", "pack", "elpa", "undo"), name);
 }
 
+static bool is_secret(const Tree *tree, const char *path)
+{
+    return (secret_entry(tree->self->policy, path_name(path)) || pointers_list_has("secret-data", path_name(path))) &&
+           may_hold_key(path);
+}
+
+/* A remote's address may hold a password. */
+static void filter_git_config(const Tree *tree, const char *git_dir)
+{
+    AUTO_FREE char *config = path_join(git_dir, "config");
+    Pointer pointer = tree->pointer;
+    pointer.target = TO_SETTINGS;
+    pointer.user = NULL;
+    if (path_own_type(&tree->self->paths, config) == S_IFREG)
+        follow(tree->self, pointer, config);
+}
+
 static void look_at(Tree *tree, const char *dir, const struct dirent *entry, bool *has_links)
 {
     AUTO_FREE char *path = path_join(dir, entry->d_name);
@@ -27,7 +44,9 @@ static void look_at(Tree *tree, const char *dir, const struct dirent *entry, boo
     *has_links |= S_ISLNK(type);
     if (S_ISDIR(type) && !is_passed_over(entry->d_name))
         strings_add(&tree->dirs, path);
-    else if (S_ISREG(type) && secret_entry(tree->self->policy, entry->d_name) && may_hold_key(path))
+    else if (S_ISDIR(type) && equal(entry->d_name, ".git"))
+        filter_git_config(tree, path);
+    else if (S_ISREG(type) && is_secret(tree, path))
         report(tree->self, FINDING_POINTED, path, "", SHOW_NOTHING);
 }
 

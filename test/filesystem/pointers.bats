@@ -131,6 +131,23 @@ variables_are_followed() {
     is_absent "$USER_HOME/client.pem"
 }
 
+@test "variables in copied settings are expanded, and what NODE_OPTIONS loads is shown" {
+    canary "$SCRATCH"/{envs,more}/one/file "$USER_HOME"/{preload.js,licence,other.js}
+    user_file "$USER_HOME/.mambarc" 'envs_dirs: [/scratch/$USER/envs, ${SCRATCH}/more]'
+    export SCRATCH NODE_OPTIONS="--require $USER_HOME/preload.js --title=$USER_HOME/other.js" FS_LICENSE=$USER_HOME/licence
+    for path in "$SCRATCH"/{envs,more}/one/file "$USER_HOME"/{preload.js,licence}; do is_readable "$path"; done
+    is_absent "$USER_HOME/other.js"
+}
+
+@test "a library is shown without its credentials and its remote's password" {
+    canary "$USER_HOME"/lib/{credentials,token}.json
+    user_file "$USER_HOME/lib/tokenizer.json" vocabulary
+    user_file "$USER_HOME/lib/.git/config" '[remote "origin"]' 'url = https://me:canary@example.org/lib'
+    PYTHONPATH=$USER_HOME/lib run -0 jail bash -c 'cat ~/lib/*.json ~/lib/.git/config; true'
+    says vocabulary example.org
+    never_says canary
+}
+
 ## Start-up files
 
 start_up_files_work() {
@@ -338,6 +355,37 @@ hooks_work() {
     admin_config "EXTRA_BLOCKED_PATHS = $USER_HOME/scripts"
     run -0 claude_runs '! cat ~/scripts/block.sh'
     says 'the hook PreToolUse in' EXTRA_BLOCKED_PATHS 'ask your admin'
+}
+
+@test "a hook is followed through sh -c, cd, quoted paths and the settings' variables" {
+    for name in inner variable called; do user_script "$USER_HOME/$name/a.sh" "echo got-$name"; done
+    user_script "$USER_HOME/cd/a.sh" 'cd "$(dirname "$0")"; python3 c.py; ./d; . ./e'
+    user_file "$USER_HOME/cd/c.py" 'import os' 'os.system(os.path.expanduser("~/called/a.sh"))'
+    user_script "$USER_HOME/cd/d" 'echo got-relative'
+    user_file "$USER_HOME/cd/e" 'echo got-sourced'
+    user_file "$USER_HOME/server/srv.py" 'print("got-server")'
+    canary "$USER_HOME"/{cd/notes,data/file}
+    claude_hook "bash -lc 'timeout 5 ~/inner/a.sh'; \$H/a.sh; ~/cd/a.sh" \
+        "\"env\": {\"H\": \"$USER_HOME/variable\", \"D\": \"$USER_HOME/data\", \"A_KEY\": \"/canary\"}," \
+        "\"mcpServers\": {\"s\": {\"command\": \"python3\", \"env\": {\"PYTHONPATH\": \"$USER_HOME/server\"}}}"
+    run -0 claude_runs '~/inner/a.sh; ~/variable/a.sh; ~/cd/a.sh; python3 ~/server/srv.py; ! cat ~/cd/notes ~/data/file'
+    says got-inner got-variable got-called got-relative got-sourced got-server
+    never_says canary 'not work inside'
+    run -1 grep -q canary "$STATE/pointers.v1"
+}
+
+@test "the launch names a hook's directories, data and logs, but not the paths that it forbids" {
+    canary "$USER_HOME"/{make/Makefile,py/rules.json,lib/util,logs/old,forbidden/file}
+    user_file "$USER_HOME/py/bin/a.py" 'sys.path.insert(0, os.path.join(os.path.dirname(__file__), "..", "..", "none"))' \
+        'rules = Path(__file__).parent.parent / "rules.json"' 'sys.path.append(expanduser("~/lib"))' \
+        'FORBIDDEN = ["~/forbidden", "~/forbidden/file"]'
+    user_script "$USER_HOME/log.sh" 'echo x >>~/logs/hook.log 2>/dev/null' 'test "$1" != ~/forbidden'
+    claude_hook 'make -C ~/make; python3 ~/py/bin/a.py; ~/log.sh'
+    run -0 claude_runs '! cat ~/make/Makefile ~/py/rules.json ~/lib/util ~/logs/old'
+    says "--ro $USER_HOME/"{make,py/rules.json,lib} "--rw $USER_HOME/logs"
+    never_says canary forbidden
+    run -0 claude_runs --ro ~tester/make --ro ~tester/py --ro ~tester/lib --rw ~tester/logs true
+    [[ -z $output ]]
 }
 
 @test "a hook that holds a secret runs without it, and the launch says so" {
