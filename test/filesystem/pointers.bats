@@ -131,6 +131,23 @@ variables_are_followed() {
     is_absent "$USER_HOME/client.pem"
 }
 
+@test "variables in copied settings are expanded, and what NODE_OPTIONS loads is shown" {
+    canary "$SCRATCH"/{envs,more}/one/file "$USER_HOME"/{preload.js,licence,other.js}
+    user_file "$USER_HOME/.mambarc" 'envs_dirs: [/scratch/$USER/envs, ${SCRATCH}/more]'
+    export SCRATCH NODE_OPTIONS="--require $USER_HOME/preload.js --title=$USER_HOME/other.js" FS_LICENSE=$USER_HOME/licence
+    for path in "$SCRATCH"/{envs,more}/one/file "$USER_HOME"/{preload.js,licence}; do is_readable "$path"; done
+    is_absent "$USER_HOME/other.js"
+}
+
+@test "a library is shown without its credentials and its remote's password" {
+    canary "$USER_HOME"/lib/{credentials,token}.json
+    user_file "$USER_HOME/lib/tokenizer.json" vocabulary
+    user_file "$USER_HOME/lib/.git/config" '[remote "origin"]' 'url = https://me:canary@example.org/lib'
+    PYTHONPATH=$USER_HOME/lib run -0 jail bash -c 'cat ~/lib/*.json ~/lib/.git/config; true'
+    says vocabulary example.org
+    never_says canary
+}
+
 ## Start-up files
 
 start_up_files_work() {
@@ -153,6 +170,54 @@ start_up_files_work() {
 
 @test "what start-up files source is copied without secrets, through loops, variables and further files" {
     on_each start_up_files_work bwrap firejail landlock
+}
+
+computed_paths_work() {
+    local names=(".rc.$(hostname -s)" ".host.$HOSTNAME" .os.Linux .kernel.Linux ".$(uname -m)" .tester called wrapped
+        each1 each2 sh/named.sh last tilde sh/default evaluated redirected piped dots/beside dots/real dots/up
+        found/a.sh found/deep/b.sh)
+    for name in "${names[@]}"; do user_file "$USER_HOME/$name" "echo 'got $name.'"; done
+    user_file "$USER_HOME/dots/rc" <<'END'
+[ -f ~/.rc.$(hostname -s) ] && . ~/.rc.$(hostname -s)
+. ~/.host.$HOSTNAME; . ~/.os.$(uname); . ~/.kernel.`uname -s`; . ~/."$(uname -m)"; . ~/.$(whoami)
+src(){ [ -f "$1" ] && . "$1"; }; src ~/called
+function load {
+    local file=$1
+    [ -f "$file" ] || { return; }
+    src "$file"
+}
+all() { for f in "$@"; do . "$f"; done; }
+part () { . ~/sh/$1.sh; }
+load ~/wrapped; all ~/each1 ~/each2; part named
+test -f ~/last && source $_
+. ~tester/tilde
+: "${D:=$HOME/sh}"; . $D/default
+eval "$(cat ~/evaluated)"; eval "$(<~/redirected)"; source <(cat ~/piped)
+. "$(cd "$(dirname "$(realpath ~/.bashrc)")" && pwd)/beside"
+. "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/real"
+. "$(cd "$(dirname "$(readlink -f ~/.bashrc)")/.." >/dev/null 2>&1 && pwd)/dots/up"
+for f in $(find -L ~/found -type f -name '*.sh' 2>/dev/null | sort); do . $f; done
+END
+    user_link dots/rc "$USER_HOME/.bashrc"
+    run -0 jail bash -c '. ~/.bashrc'
+    for name in "${names[@]}"; do says "got $name."; done
+}
+
+@test "a start-up file may spell its paths with common commands, defaults and functions" {
+    on_each computed_paths_work bwrap firejail landlock
+}
+
+@test "what a start-up file only reads, lists or passes to a function is not shown" {
+    local names=(value argument second .rc.other found/notes some/skipped.sh code/file)
+    for name in "${names[@]}"; do canary "$USER_HOME/$name"; done
+    user_file "$USER_HOME/found/a.sh" true
+    user_file "$USER_HOME/.bashrc" 'X=$(cat ~/value); eval "Y=$(cat ~/value)"' 'src() { . "$1"; }; show() { cat "$1"; }' \
+        'show ~/argument; src ~/found/a.sh ~/second' '. ~/.rc.$(hostname -s); . ~/.rc.$(touch ~/ran)' \
+        'for f in $(find ~/found -name "*.sh") $(find ~/some ! -name "skip*"); do . $f; done' \
+        'PYTHONPATH=$(find ~/code -name src)'
+    is_readable "$USER_HOME/found/a.sh"
+    for name in "${names[@]}"; do is_absent "$USER_HOME/$name"; done
+    [[ ! -e $USER_HOME/ran ]]
 }
 
 @test "a sourced file is filtered in a real home too, and a blocked one stays out" {
@@ -290,6 +355,37 @@ hooks_work() {
     admin_config "EXTRA_BLOCKED_PATHS = $USER_HOME/scripts"
     run -0 claude_runs '! cat ~/scripts/block.sh'
     says 'the hook PreToolUse in' EXTRA_BLOCKED_PATHS 'ask your admin'
+}
+
+@test "a hook is followed through sh -c, cd, quoted paths and the settings' variables" {
+    for name in inner variable called; do user_script "$USER_HOME/$name/a.sh" "echo got-$name"; done
+    user_script "$USER_HOME/cd/a.sh" 'cd "$(dirname "$0")"; python3 c.py; ./d; . ./e'
+    user_file "$USER_HOME/cd/c.py" 'import os' 'os.system(os.path.expanduser("~/called/a.sh"))'
+    user_script "$USER_HOME/cd/d" 'echo got-relative'
+    user_file "$USER_HOME/cd/e" 'echo got-sourced'
+    user_file "$USER_HOME/server/srv.py" 'print("got-server")'
+    canary "$USER_HOME"/{cd/notes,data/file}
+    claude_hook "bash -lc 'timeout 5 ~/inner/a.sh'; \$H/a.sh; ~/cd/a.sh" \
+        "\"env\": {\"H\": \"$USER_HOME/variable\", \"D\": \"$USER_HOME/data\", \"A_KEY\": \"/canary\"}," \
+        "\"mcpServers\": {\"s\": {\"command\": \"python3\", \"env\": {\"PYTHONPATH\": \"$USER_HOME/server\"}}}"
+    run -0 claude_runs '~/inner/a.sh; ~/variable/a.sh; ~/cd/a.sh; python3 ~/server/srv.py; ! cat ~/cd/notes ~/data/file'
+    says got-inner got-variable got-called got-relative got-sourced got-server
+    never_says canary 'not work inside'
+    run -1 grep -q canary "$STATE/pointers.v1"
+}
+
+@test "the launch names a hook's directories, data and logs, but not the paths that it forbids" {
+    canary "$USER_HOME"/{make/Makefile,py/rules.json,lib/util,logs/old,forbidden/file}
+    user_file "$USER_HOME/py/bin/a.py" 'sys.path.insert(0, os.path.join(os.path.dirname(__file__), "..", "..", "none"))' \
+        'rules = Path(__file__).parent.parent / "rules.json"' 'sys.path.append(expanduser("~/lib"))' \
+        'FORBIDDEN = ["~/forbidden", "~/forbidden/file"]'
+    user_script "$USER_HOME/log.sh" 'echo x >>~/logs/hook.log 2>/dev/null' 'test "$1" != ~/forbidden'
+    claude_hook 'make -C ~/make; python3 ~/py/bin/a.py; ~/log.sh'
+    run -0 claude_runs '! cat ~/make/Makefile ~/py/rules.json ~/lib/util ~/logs/old'
+    says "--ro $USER_HOME/"{make,py/rules.json,lib} "--rw $USER_HOME/logs"
+    never_says canary forbidden
+    run -0 claude_runs --ro ~tester/make --ro ~tester/py --ro ~tester/lib --rw ~tester/logs true
+    [[ -z $output ]]
 }
 
 @test "a hook that holds a secret runs without it, and the launch says so" {
