@@ -12,7 +12,7 @@ declared = $(shell sed -n 's|^// $(1): ||p' $(2))
 test_packages = $(call declared,packages,$(1)) $(call packages_of,$(sort $(dir $(call declared,sources,$(1)))))
 
 .PHONY: check test try lint lint-format lint-refusals bench fuzz fuzzers test-programs install-lab mutants sanitized
-.PHONY: strict-gcc strict-clang
+.PHONY: test-all strict-gcc strict-clang
 
 $(BUILD)/test/%.bin: $(BUILD)/obj/test/%.o $$(addprefix $(BUILD)/obj/,$$(addsuffix .o,$$(basename \
 		$$(wildcard $$(call declared,sources,test/$$*.c))))) $(LIBRARY)
@@ -32,11 +32,11 @@ check: all test-programs
 
 # Each step is a make of its own, because what is installed changes the flags. test/run runs lint beside the labs,
 # whose own make reads $(BUILD)/obj, so the objects that lint needs are built first.
-test:
+test test-all:
 	@test/lab/provide packages
 	@test/lab/provide tools
 	+@$(PARALLEL) all test-programs $(LINTED_OBJECTS)
-	@BUILD=$(BUILD) test/run
+	@BUILD=$(BUILD) test/run $(if $(filter test-all,$@),--all)
 
 # Debugging information changes no warning, and takes time.
 strict-gcc strict-clang: strict-%:

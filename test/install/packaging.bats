@@ -1,37 +1,8 @@
 # bats file_tags=slow
-# seconds: 290
+# seconds: 170
 # Each way to install, from a checkout that is then deleted, up to a turn of the Gemini CLI.
 
-load ../lab/helpers
-load ../lab/checks
-load ../lab/agents
-load ../lab/modules
-
-BATS_TEST_TIMEOUT=400
-CHECKOUT=$SCRATCH/checkout
-
-# A repository of the files as they are now, committed or not. Most builds are not optimised, to be quick.
-setup() {
-    lab_setup
-    as_user mkdir $CHECKOUT
-    tar -c -C /src --exclude=./build --exclude=./.git . | as_user tar -x -C $CHECKOUT
-    as_user sh -c "cd $CHECKOUT && git init -qb main && git add . && git -c user.name=T -c user.email=t@example.org commit -qm All"
-    PATH=${PATH//$PREFIX\/bin:/}
-    export MAKEFLAGS=-sj2 CFLAGS=-O0 WERROR=-Werror
-}
-
-# does_the_main_job [PREFIX...]: the prefix is a command that runs its arguments.
-does_the_main_job() {
-    rm -rf ${SCRATCH:?}/*
-    canary $USER_HOME/.ssh/id_rsa
-    start_model 127.0.0.1:8080 'echo made >result.txt; cat ~/.ssh/id_rsa; sandbox-why ~/.ssh; mail; echo "mail: $?"'
-    prepare_agent gemini
-    run -0 "$@" agent-sandbox "${AGENT_TURN[@]}"
-    says "$MODEL_FINISHED"
-    [[ $(<result.txt) == made ]]
-    run -0 model_tool_output
-    says '.ssh/id_rsa: No such file or directory' 'mail: 77'
-}
+load ../lab/packaging
 
 with_our_module() {
     with_modules 'module load agent-sandbox; "$@"' "$@"
@@ -143,49 +114,4 @@ out_of_the_way() {
     [[ $(dpkg-query -Wf '${Depends}' agent-sandbox) == *bubblewrap*libseccomp2* ]]
     [[ $(command -v agent-sandbox) == /usr/bin/agent-sandbox ]]
     does_the_main_job as_user
-}
-
-@test "the formula, from the tap's git and from the tarball, in Homebrew's layout" {
-    require ruby
-    as_user make -C $CHECKOUT dist URL=file://$CHECKOUT/build/dist/stable.tar.gz
-    as_user sh -c "cd $CHECKOUT/build/dist && mv *.tar.gz stable.tar.gz"
-    as_user mock-brew $USER_HOME/stable $CHECKOUT/build/dist/agent-sandbox.rb
-    install -d -o tester /home/linuxbrew
-    defer rm -rf /home/linuxbrew
-    brew=/home/linuxbrew/.linuxbrew
-    as_user mock-brew $brew $CHECKOUT/Formula/agent-sandbox.rb
-    run -0 readelf -l $brew/Cellar/agent-sandbox/*/libexec/agent-sandbox/enter
-    says $brew/lib/ld.so
-    for root in $brew $USER_HOME/stable; do
-        for backend in bwrap firejail landlock; do
-            # Not on PATH, so that the jail gets our libraries for our sake alone.
-            run -0 --separate-stderr as_user $root/bin/agent-sandbox -q --backend $backend sh -c 'sandbox-why /usr; printenv SANDBOX_BACKEND'
-            [[ $output == *read-only*$backend ]]
-        done
-    done
-    PATH=$brew/bin:$PATH
-    ctl config init
-    as_user test -w $USER_CONFIG/sandbox.ini
-    does_the_main_job as_user
-}
-
-@test "it builds against glibc 2.28" {
-    use_tool sysroot rootless
-    sysroot=$(echo $LAB/tools/sysroot/*/sysroot)
-    as_user make -C $CHECKOUT DEPS=$LAB/tools/rootless CFLAGS="-O2 --sysroot=$sysroot" LDFLAGS="-B$sysroot/usr/lib64"
-    newest=$(readelf -V $CHECKOUT/build/{bin,libexec/*}/* | grep -oE 'GLIBC_[0-9.]+' | sort -V | tail -n 1)
-    [[ $newest == GLIBC_2.2[0-8] ]]
-    cp -R $CHECKOUT/build $USER_HOME/built
-    PATH=$USER_HOME/built/bin:$PATH
-    does_the_main_job as_user
-}
-
-@test "it builds for aarch64" {
-    require aarch64-linux-gnu-gcc
-    use_tool arm64
-    root=$LAB/tools/arm64
-    export PKG_CONFIG_SYSROOT_DIR=$root PKG_CONFIG_LIBDIR=$root/usr/lib/aarch64-linux-gnu/pkgconfig
-    as_user make -C $CHECKOUT CC=aarch64-linux-gnu-gcc CFLAGS=-O2 CPPFLAGS="-isystem $root/usr/include" \
-        LDFLAGS="-L$root/usr/lib/aarch64-linux-gnu -Wl,--allow-shlib-undefined"
-    [[ $(readelf -h $CHECKOUT/build/{bin,libexec/*}/* | awk '/Machine/ { print $2 }' | sort -u) == AArch64 ]]
 }
