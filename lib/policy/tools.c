@@ -113,11 +113,19 @@ static bool is_withheld(const Policy *policy, const Entry *file)
            !entries_have(policy_list(policy, KEY_HOME_SEEDED_FILES), file->text);
 }
 
-static void append_new(Entries *to, const Entries *from)
+/* They go after the shipped entries, so that the list stays in the order of its layers. */
+static void insert_new(Entries *list, const Entries *from)
 {
+    Entries all = {0};
+    size_t next = 0;
+    while (next < list->count && list->items[next].origin.layer == LAYER_SHIPPED)
+        PUSH(&all, list->items[next++]);
     FOR_EACH (entry, from)
-        if (!entries_have(to, entry->text))
-            PUSH(to, *entry);
+        if (!entries_have(list, entry->text))
+            PUSH(&all, *entry);
+    while (next < list->count)
+        PUSH(&all, list->items[next++]);
+    *list = all;
 }
 
 /* Takes those of `files` that fail the test out of HOME_SEEDED_FILES, unless a person has listed them there. */
@@ -154,10 +162,10 @@ void select_tools(Policy *policy, const Entries *asked_settings)
     for (KeyId key = 0; key < KEY_COUNT; key++)
         if (keys[key].flags & IN_TOOL && !always_applies(key))
             values[key] = filtered(policy, &values[key], is_selected);
-    append_new(&values[KEY_SECRET_PATHS], &values[KEY_TOOL_SECRETS]);
+    insert_new(&values[KEY_SECRET_PATHS], &values[KEY_TOOL_SECRETS]);
     values[KEY_TOOL_SETTINGS] = filtered(policy, &values[KEY_TOOL_SETTINGS], is_copied);
     drop_seeds(policy, asked_settings, is_selected);
-    append_new(&values[KEY_HOME_SEEDED_FILES], &values[KEY_TOOL_SETTINGS]);
+    insert_new(&values[KEY_HOME_SEEDED_FILES], &values[KEY_TOOL_SETTINGS]);
     if (values[KEY_TOOL_SETTINGS].count < asked_settings->count)
         policy->withheld_settings = filtered(policy, asked_settings, is_withheld);
 }

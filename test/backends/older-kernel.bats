@@ -40,6 +40,14 @@ BATS_TEST_TIMEOUT=600
     says 'automounted on /home'
 }
 
+@test "on NFS, what the project installs lasts, beside the user's own" {
+    nfs_home
+    user_file "$USER_HOME/.conda/envs/own/file" own
+    jail --project-dir "$PROJECT" sh -c 'mkdir ~/.conda/envs/new && echo new >~/.conda/envs/new/file'
+    [[ $(jail --project-dir "$PROJECT" sh -c 'cat ~/.conda/envs/*/file') == $'new\nown' ]]
+    [[ $(ls /srv/homes/tester/.conda/envs) == own ]]
+}
+
 @test "a draft works where the project and the state are on NFS" {
     nfs_home
     user_file "$PROJECT/old" old

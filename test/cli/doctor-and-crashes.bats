@@ -13,7 +13,7 @@ launch_finding() {
 
 # All but the caches in $RUNTIME, which any launch makes.
 own_files() {
-    find /home /scratch /tmp /var/tmp /dev/shm -user tester ! -path $RUNTIME ! -regex "$RUNTIME/\(seccomp\|probe\|farm\)-.*" \
+    find /home /scratch /tmp /var/tmp /dev/shm -user tester ! -path $RUNTIME ! -regex "$RUNTIME/\(seccomp\|probe\|farm\|host-name\|pointers\)-.*" \
         \( -type f -printf '%p %s\n' -o -print \) | sort
 }
 

@@ -5,6 +5,13 @@
 load ../lab/helpers
 load ../lab/home
 
+# The first launch after an install outside says so, and later ones do not.
+warns_of_hard_links() {
+    run -0 jail true
+    says 'node_modules are hard links'
+    [[ -z $(jail true 2>&1) ]]
+}
+
 @test "npm keeps its registry and ignore-scripts, and the project's global packages sit beside the user's" {
     lived_in_home npm
     commands_inside npm
@@ -27,6 +34,7 @@ load ../lab/home
 
 @test "pnpm goes on inside with a project that was installed outside, and the other way round" {
     lived_in_home pnpm
+    warns_of_hard_links
     commands_inside pnpm
     is_the_projects_own new-tool
     cannot_be_poisoned "$PNPM_HOME/old-tool"
@@ -49,9 +57,7 @@ load ../lab/home
     cd $SCRATCH/work/project
     outside 'pnpm add old-lib'
     [[ $(stat -c %h node_modules/old-lib/index.js) == 2 ]]
-    run -0 jail true
-    says 'node_modules are hard links'
-    [[ -z $(jail true 2>&1) ]]
+    warns_of_hard_links
     rm -r $STATE/told
     outside 'pnpm config set -g package-import-method clone-or-copy && rm -r node_modules && pnpm install'
     [[ -z $(jail true 2>&1) ]]
@@ -72,6 +78,7 @@ load ../lab/home
 
 @test "Bun keeps its settings, and the project's global packages sit beside the user's" {
     lived_in_home bun
+    warns_of_hard_links
     commands_inside bun
     is_the_projects_own new-tool
     cannot_be_poisoned "$USER_HOME/.bun/bin/old-tool"
