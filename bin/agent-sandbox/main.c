@@ -16,7 +16,7 @@
 #include "state/log.h"
 
 /* About what a usual plan takes. */
-enum { PLAN_HEAP = 384 * 1024 };
+enum { PLAN_HEAP = 896 * 1024 };
 /* Checked first, so that no file is taken for absent only because it could not be opened. */
 enum { PLAN_DESCRIPTORS = 48 };
 
