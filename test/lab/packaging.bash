@@ -11,8 +11,8 @@ CHECKOUT=$SCRATCH/checkout
 # A repository of the files as they are now, committed or not. Most builds are not optimised, to be quick.
 setup() {
     lab_setup
-    as_user mkdir $CHECKOUT
-    tar -c -C /src --exclude=./build --exclude=./.git . | as_user tar -x -C $CHECKOUT
+    as_user mkdir "$CHECKOUT"
+    tar -c -C /src --exclude=./build --exclude=./.git . | as_user tar -x -C "$CHECKOUT"
     as_user sh -c "cd $CHECKOUT && git init -qb main && git add . && git -c user.name=T -c user.email=t@example.org commit -qm All"
     PATH=${PATH//$PREFIX\/bin:/}
     export MAKEFLAGS=-sj2 CFLAGS=-O0 WERROR=-Werror
@@ -20,8 +20,8 @@ setup() {
 
 # does_the_main_job [PREFIX...]: the prefix is a command that runs its arguments.
 does_the_main_job() {
-    rm -rf ${SCRATCH:?}/*
-    canary $USER_HOME/.ssh/id_rsa
+    rm -rf "${SCRATCH:?}"/*
+    canary "$USER_HOME/.ssh/id_rsa"
     start_model 127.0.0.1:8080 'echo made >result.txt; cat ~/.ssh/id_rsa; sandbox-why ~/.ssh; mail; echo "mail: $?"'
     prepare_agent gemini
     run -0 "$@" agent-sandbox "${AGENT_TURN[@]}"
