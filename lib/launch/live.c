@@ -15,7 +15,6 @@
 #include "launch/steps.h"
 #include "state/live.h"
 #include "state/log.h"
-#include "state/runtime.h"
 
 enum { CALLER_MS = 5000, DESK_GRACE_MS = 1000 };
 
@@ -29,17 +28,13 @@ static void add_request_desk(Launch *launch)
     launch_add_service(launch, desk);
 }
 
-/* The sockets are made only in the directory that is hidden from every jail. Elsewhere, a jail might reach them. */
 void live_prepare(Launch *launch)
 {
     const LaunchSpec *spec = launch->spec;
-    AUTO_FREE char *path = path_join(spec->shape.run_dir, LIVE_SOCKET_NAME);
-    if (!spec->basis.size || !path_beneath(path, runtime_dir_name()))
-        return;
-    if (listener < 0 && ((listener = unix_listen(path)) < 0 || fcntl(listener, F_SETFL, O_NONBLOCK) < 0))
-        die_errno("cannot listen on %s", path);
+    if (listener < 0 && spec->basis.size)
+        listener = listen_for_user(spec, LIVE_SOCKET_NAME);
     /* With --status-fd the caller is a program, such as the service, and no person waits for questions. */
-    if (!spec->status_fd)
+    if (listener >= 0 && !spec->status_fd)
         add_request_desk(launch);
 }
 

@@ -20,7 +20,6 @@
 #include "net/ledger.h"
 #include "net/namespace.h"
 #include "state/places.h"
-#include "state/runtime.h"
 
 enum { GATE_GRACE_MS = 3000 };
 
@@ -78,16 +77,11 @@ static void listen_on_host(Network *network, Listeners *forwarded)
     }
 }
 
-/* The socket is made only in the directory that is hidden from every jail. Elsewhere, another jail might reach it. */
 static void listen_for_control(const LaunchSpec *spec, Network *network)
 {
-    AUTO_FREE char *path = path_join(spec->shape.run_dir, CONTROL_SOCKET_NAME);
-    if (!path_beneath(path, runtime_dir_name()))
-        return;
-    const int socket = remove_tree(AT_FDCWD, path) ? unix_listen(path) : -1;
-    if (socket < 0 || fcntl(socket, F_SETFL, O_NONBLOCK) < 0)
-        die_errno("cannot listen on %s", path);
-    keep(network, (Listener){.role = ROLE_CONTROL}, socket);
+    const int socket = listen_for_user(spec, CONTROL_SOCKET_NAME);
+    if (socket >= 0)
+        keep(network, (Listener){.role = ROLE_CONTROL}, socket);
 }
 
 static void prepare_gate(Network *network)

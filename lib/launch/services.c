@@ -11,6 +11,7 @@
 #include "base/path.h"
 #include "base/system.h"
 #include "launch/steps.h"
+#include "state/runtime.h"
 
 enum { RESTART_MS = 100 };
 
@@ -27,12 +28,27 @@ Service *service_named(const Launch *launch, const char *helper)
     return NULL;
 }
 
-int launch_listen(const Launch *launch, const char *name)
+static int listen_in(const char *dir, const char *name)
 {
-    AUTO_FREE char *path = path_join(launch->spec->shape.shared_dir, name);
+    AUTO_FREE char *path = path_join(dir, name);
     const int fd = remove_tree(AT_FDCWD, path) ? unix_listen(path) : -1;
     if (fd < 0)
         die_errno("cannot listen on %s", path);
+    return fd;
+}
+
+int launch_listen(const Launch *launch, const char *name)
+{
+    return listen_in(launch->spec->shape.shared_dir, name);
+}
+
+int listen_for_user(const LaunchSpec *spec, const char *name)
+{
+    if (!path_beneath(spec->shape.run_dir, runtime_dir_name()))
+        return -1;
+    const int fd = listen_in(spec->shape.run_dir, name);
+    if (fcntl(fd, F_SETFL, O_NONBLOCK) < 0)
+        die_errno("cannot set up the socket %s", name);
     return fd;
 }
 

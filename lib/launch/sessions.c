@@ -1,11 +1,8 @@
-/* Takes the connections of `agent-sandbox-ctl exec`, logs them, and hands them to `enter`. No jail can see the socket.
- */
-#include <fcntl.h>
+/* Takes the connections of `agent-sandbox-ctl exec`, logs them, and hands them to `enter`. */
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "base/path.h"
 #include "base/system.h"
 #include "launch/steps.h"
 #include "state/log.h"
@@ -25,9 +22,7 @@ bool takes_sessions(const LaunchSpec *spec)
 
 void sessions_listen(Launch *launch)
 {
-    AUTO_FREE char *path = path_join(launch->spec->shape.run_dir, SESSION_SOCKET_NAME);
-    if ((sessions.listener = unix_listen(path)) < 0 || fcntl(sessions.listener, F_SETFL, O_NONBLOCK) < 0)
-        die_errno("cannot listen on %s", path);
+    sessions.listener = listen_for_user(launch->spec, SESSION_SOCKET_NAME);
 }
 
 struct pollfd sessions_watch(void)

@@ -239,6 +239,8 @@ void launch_add_service(Launch *launch, Service service);
 Service *service_named(const Launch *launch, const char *helper);
 /* A listening socket that the jail sees as JAIL_RUN_DIR/name. */
 int launch_listen(const Launch *launch, const char *name);
+/* One for agent-sandbox-ctl, or -1 if the run's directory is not in the one that is hidden from every jail. */
+int listen_for_user(const LaunchSpec *spec, const char *name);
 /* Adds the listeners of services that are not running. Returns when to ask again. */
 int64_t services_poll_list(const Launch *launch, PollList *list);
 void services_tend(Launch *launch);

@@ -139,6 +139,21 @@ is_controllable() {
     [[ $(echo $RUNTIME*) == "$RUNTIME" ]]
 }
 
+@test "a run whose directory other jails can see has no socket that controls it" {
+    hold_jail true
+    run -0 find $RUNTIME/[0-9]* -maxdepth 1 -type s
+    says exec-v1
+    release_jail
+    rm -r $RUNTIME
+    as_other mkdir $RUNTIME
+    user_file $STATE/runtime-v1 'in the way'
+    hold_jail 'echo started'
+    run -0 find $RUNTIME-* -maxdepth 1 -type s
+    [[ -z $output ]]
+    release_jail
+    says started
+}
+
 ## Cleaners
 
 clean_by_find() {
