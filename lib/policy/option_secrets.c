@@ -16,7 +16,8 @@ static bool is_option_of(Word option, const char *program)
             continue;
         const bool starts_word =
             at == option.line || strchr(" \t\n\"'`(!", at[-1]) || comes_after((Word){option.line, at, at}, "bin/");
-        if (starts_word && at[word_length(at)] == ' ')
+        const char *rest = at + strlen(program);
+        if (starts_word && rest[word_length(rest)] == ' ')
             return true;
     }
     return false;
@@ -39,10 +40,18 @@ static Place place_of_secret(const Policy *policy, Word *option)
     static const struct {
         const char *option, *program;
         Place place;
-    } known[] = {{"-H", NULL, AFTER_HEADER},       {"--header", NULL, AFTER_HEADER},
-                 {"-u", "curl", AFTER_USER},       {"--user", "curl", AFTER_USER},
-                 {"-U", "curl", AFTER_USER},       {"--proxy-user", "curl", AFTER_USER},
-                 {"-p", "mysql", JOINED_ARGUMENT}, {"-p", "mariadb", JOINED_ARGUMENT}};
+    } known[] = {{"-H", NULL, AFTER_HEADER},
+                 {"--header", NULL, AFTER_HEADER},
+                 {"-u", "curl", AFTER_USER},
+                 {"--user", "curl", AFTER_USER},
+                 {"-U", "curl", AFTER_USER},
+                 {"--proxy-user", "curl", AFTER_USER},
+                 {"-p", "mysql", JOINED_ARGUMENT},
+                 {"-p", "mariadb", JOINED_ARGUMENT},
+                 {"-p", "docker login", WHOLE_ARGUMENT},
+                 {"-p", "podman login", WHOLE_ARGUMENT},
+                 {"-p", "registry login", WHOLE_ARGUMENT},
+                 {"-a", "redis-cli", WHOLE_ARGUMENT}};
     if (option->start[1] != '-')
         option->end = option->start + 2;
     /* Any later -p belongs to the command that sshpass runs. */

@@ -79,6 +79,11 @@ static const struct {
     {"alias a='mysql -u me -px' b=\"mysqldump -p'x y' db\"",
      "alias a='mysql -u me -p" SECRET_REMOVED "' b=\"mysqldump -p'" SECRET_REMOVED "' db\""},
     {"a() { sshpass -p x ssh -p 22 h; }", "a() { sshpass -p " SECRET_REMOVED " ssh -p 22 h; }"},
+    {"docker login -u me -p x r && docker run -p 80:80 i",
+     "docker login -u me -p " SECRET_REMOVED " r && docker run -p 80:80 i"},
+    {"alias a='helm registry login -p x r'\nalias b='redis-cli -a x'\nssh login1 -p 22",
+     "alias a='helm registry login -p " SECRET_REMOVED " r'\nalias b='redis-cli -a " SECRET_REMOVED
+     "'\nssh login1 -p 22"},
     {"alias a='b --password x --token=x --api-key \"x\"'",
      "alias a='b --password " SECRET_REMOVED " --token=" SECRET_REMOVED " --api-key \"" SECRET_REMOVED "\"'"},
     {"curl -H \"Accept: json\" -H \"Authorization: Bearer $T\" -u \"me:$P\" -u me u | sort -u a:b", NULL},
