@@ -46,3 +46,16 @@ accounted() {
 @test "jobs and steps" {
     compare jobs 6
 }
+
+@test "a job has its node's full name" {
+    cp /etc/hosts "$BATS_TEST_TMPDIR/hosts"
+    defer cp "$BATS_TEST_TMPDIR/hosts" /etc/hosts
+    root_file /etc/hosts "$(sed -E 's/\b(n[12])$/\1.site.test \1/' /etc/hosts)"
+    names='hostname -f; python3 -c "import socket; print(socket.getfqdn())"'
+    for nodes in 1 2; do
+        outside=$(as_user srun -N $nodes sh -c "$names" | sort)
+        [[ $outside == n1.site.test* ]]
+        run -0 jail srun -N $nodes sh -c "$names"
+        [[ $(sort <<<"$output") == "$outside" ]]
+    done
+}
