@@ -12,7 +12,7 @@ enum { ENTRIES_MAX = 100000 };
 
 typedef struct {
     const Inspection *self;
-    Strings roots; /* READONLY_MOUNTS */
+    Strings roots;
     Strings found;
     size_t entries;
 } Search;
@@ -67,13 +67,14 @@ static void search_start_up_files(Search *search)
     }
 }
 
+/* READONLY_MOUNTS, less a launch's own --ro directories, so that each of those does not start a new search. */
 static Strings system_roots(const Inspection *self)
 {
     Strings roots = {0};
     FOR_EACH (entry, policy_list(self->policy, KEY_READONLY_MOUNTS))
         if (equal(entry->text, "/lib*"))
             STRINGS_ADD(&roots, "/lib", "/lib32", "/lib64");
-        else
+        else if (entry->origin.layer != LAYER_OPTION || !strchr(entry->text + 1, '/'))
             strings_add(&roots, entry->text);
     return roots;
 }

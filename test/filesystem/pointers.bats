@@ -48,11 +48,11 @@ load ../lab/pointers
 }
 
 @test "/etc is not searched at every launch" {
-    for _ in first second; do
-        run -0 as_user strace -f -e trace=openat agent-sandbox -q true
+    for options in '' '' "--ro $SCRATCH"; do
+        run -0 as_user strace -f -e trace=openat agent-sandbox -q $options true
         searches+=("$(grep -c '"/etc/alternatives"' <<<"$output" || true)")
     done
-    [[ ${searches[*]} == '1 0' ]]
+    [[ ${searches[*]} == '1 0 0' ]]
 }
 
 @test "/var/run leads to a granted directory of /run" {
