@@ -12,7 +12,7 @@ declared = $(shell sed -n 's|^// $(1): ||p' $(2))
 test_packages = $(call declared,packages,$(1)) $(call packages_of,$(sort $(dir $(call declared,sources,$(1)))))
 
 .PHONY: check test try lint lint-format lint-refusals bench fuzz fuzzers test-programs install-lab mutants sanitized
-.PHONY: test-all strict-gcc strict-clang
+.PHONY: test-all lab-tools strict-gcc strict-clang
 
 $(BUILD)/test/%.bin: $(BUILD)/obj/test/%.o $$(addprefix $(BUILD)/obj/,$$(addsuffix .o,$$(basename \
 		$$(wildcard $$(call declared,sources,test/$$*.c))))) $(LIBRARY)
@@ -30,17 +30,22 @@ install-lab: $(LAB_PROGRAMS)
 check: all test-programs
 	@BUILD=$(BUILD) test/run --quick
 
-# Each step is a make of its own, because what is installed changes the flags. test/run runs lint beside the labs,
-# whose own make reads $(BUILD)/obj, so the objects that lint needs are built first.
+# The build is a make of its own, because the packages change the flags. test/run runs lint beside the labs, whose own
+# make reads $(BUILD)/obj, so the objects that lint needs are built first.
+test test-all: export WERROR = -Werror
 test test-all:
 	@test/lab/provide packages
-	@test/lab/provide tools
-	+@$(PARALLEL) all test-programs $(LINTED_OBJECTS)
+	+@$(PARALLEL) lab-tools all test-programs $(LINTED_OBJECTS)
 	@BUILD=$(BUILD) test/run $(if $(filter test-all,$@),--all)
 
-# Debugging information changes no warning, and takes time.
+lab-tools:
+	@test/lab/provide tools
+
+# Neither debugging information nor clang's optimiser changes a warning, and both take time.
+strict-gcc: STRICT_CFLAGS = $(filter-out -g,$(CFLAGS))
+strict-clang: STRICT_CFLAGS = -O0
 strict-gcc strict-clang: strict-%:
-	+@$(PARALLEL) all test-programs CC=$* CFLAGS='$(filter-out -g,$(CFLAGS))' WERROR=-Werror BUILD=$(BUILD)/$*
+	+@$(PARALLEL) all test-programs CC=$* CFLAGS='$(STRICT_CFLAGS)' WERROR=-Werror BUILD=$(BUILD)/$*
 
 try: export TRY_COMMAND = $(value CMD)
 try:
@@ -75,7 +80,7 @@ sanitized:
 	@$(CC) -D_GNU_SOURCE -fPIE -c -o $(LDLIBS) test/sanitizers.c
 	+@$(PARALLEL) all test-programs BUILD=$(BUILD)/sanitized
 	@BUILD=$(BUILD)/sanitized JOBS=$${JOBS:-2} test/run \
-		$(or $(ONLY:%=test/%.bats),$(filter-out test/released/% %/packaging.bats,$(wildcard test/*/*.bats)))
+		$(or $(ONLY:%=test/%.bats),$(filter-out test/released/% %/packaging.bats %/platforms.bats,$(wildcard test/*/*.bats)))
 	@! grep -rE -A 20 'ERROR|runtime error' $(BUILD)/sanitized/out/sanitizers
 
 C_FILES = $(shell find bin lib libexec test -name '*.[ch]' 2>/dev/null)

@@ -9,17 +9,27 @@ load ../lab/hogs
 
 BATS_TEST_TIMEOUT=600
 
-@test "with user namespaces off, Landlock and the syscall supervisor keep what the manual says" {
-    [[ $(uname -r) == 6.1.* && $(ls /sys/class/net) == lo ]]
+only_landlock() {
     user_namespaces_off
     stand_in_for /usr/bin/firejail 'exit 1'
+}
+
+@test "with user namespaces off, Landlock and the syscall supervisor build the jail" {
+    [[ $(uname -r) == 6.1.* && $(ls /sys/class/net) == lo ]]
+    only_landlock
     run -0 jail try-sockets own
     says user.max_user_namespaces 'so landlock builds the jail' 'all work'
     run -0 ctl doctor
     says 'ABI 2'
+}
+
+# bats test_tags=matrix
+@test "with user namespaces off, Landlock and the syscall supervisor keep what the manual says" {
+    only_landlock
     diff <(documented landlock) <(verified --backend landlock)
 }
 
+# bats test_tags=matrix
 @test "with network namespaces off, bwrap keeps all but the filtered network" {
     network_namespaces_off
     diff <(documented bwrap | sed 's/^filtered held/filtered not available/') <(verified)

@@ -91,6 +91,7 @@ out_of_the_way() {
     says 'secrets []'
 }
 
+# bats test_tags=matrix
 @test "a user without root builds a clone with conda-forge's libraries and bubblewrap" {
     use_tool rootless
     deps=$(realpath $LAB/tools/rootless)
@@ -105,6 +106,7 @@ out_of_the_way() {
     does_the_main_job as_user
 }
 
+# bats test_tags=matrix
 @test "the Debian package" {
     require dpkg-shlibdeps
     require_real_root

@@ -33,6 +33,7 @@ load ../lab/home
     compare_with_outside
 }
 
+# bats test_tags=matrix
 @test "cargo does the same with firejail and Landlock, for a project and a cache outside home" {
     check() {
         local PROJECT=$SCRATCH/project
@@ -53,6 +54,7 @@ load ../lab/home
     compare_with_outside
 }
 
+# bats test_tags=matrix
 @test "Gradle keeps its properties and init scripts, and reads the user's cache behind the project's" {
     lived_in_home gradle
     commands_inside gradle

@@ -66,6 +66,7 @@ warns_of_hard_links() {
     run -1 grep -rE 'poisoned|new-lib works' $SCRATCH/.pnpm-store
 }
 
+# bats test_tags=matrix
 @test "both kinds of Yarn keep their settings, and Plug'n'Play finds what was installed outside" {
     lived_in_home yarn
     commands_inside yarn

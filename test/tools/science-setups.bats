@@ -117,6 +117,7 @@ installations_last() {
     home_is_unchanged
 }
 
+# bats test_tags=matrix
 @test "with firejail and Landlock too, the project's installations last beside the user's" {
     require firejail
     on_each installations_last firejail landlock

@@ -15,6 +15,7 @@ works_as_outside() {
     works_as_outside pip
 }
 
+# bats test_tags=matrix
 @test "pipx works as it does outside" {
     works_as_outside pipx
 }
