@@ -90,6 +90,14 @@ static void judge(Missed *missed, LookedKind kind, const char *path)
         strings_add(kind == LOOKED_WRITE ? &missed->writes : &missed->reads, path);
 }
 
+/* A directory that the jail made in /tmp is a program's cache, such as Node's, which it also has outside. */
+static bool is_jails_own(const Strings *own, const char *path)
+{
+    const size_t top = path_beneath(path, "/tmp") ? (size_t)(strchrnul(path + strlen("/tmp/"), '/') - path) : 0;
+    AUTO_FREE char *dir = xstrndup(path, top);
+    return sorted_have(own, path) || sorted_have(own, dir);
+}
+
 /* To make a new file, the command needs to write its directory. */
 static void take_entry(Missed *missed, const char *entry, const Strings *own)
 {
@@ -99,7 +107,7 @@ static void take_entry(Missed *missed, const char *entry, const Strings *own)
     const bool is_new = kind == LOOKED_WRITE && !path_type(&missed->known.paths, path);
     if (kind == LOOKED_FULL)
         mark(missed, "/...", "the command looked for more paths than are recorded");
-    else if (kind != LOOKED_OWN && !sorted_have(own, path) && !(is_new && strstr(path, "/__pycache__")))
+    else if (kind != LOOKED_OWN && !is_jails_own(own, path) && !(is_new && strstr(path, "/__pycache__")))
         judge(missed, kind, is_new ? parent : path);
 }
 

@@ -13,6 +13,6 @@ typedef enum {
     LOOKED_WRITE = 'w',
     LOOKED_HIDDEN = 'h',    /* a rule hides it */
     LOOKED_FORBIDDEN = 'f', /* no grant could allow it */
-    LOOKED_OWN = 'o',       /* the jail made its own in the temporary home, and a read-only grant would be in its way */
+    LOOKED_OWN = 'o',       /* the jail made its own in its home or /tmp, and a read-only grant would be in its way */
     LOOKED_FULL = 'x',      /* the last entry of a file that has reached its size */
 } LookedKind;

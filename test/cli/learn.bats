@@ -95,6 +95,13 @@ changes_nothing() {
     [[ $(suggested) == "READONLY_MOUNTS += $USER_HOME/.settings" ]]
 }
 
+@test "a cache that a program also keeps in the host's /tmp is not suggested" {
+    canary /tmp/{cache/v1/entry,input}
+    defer rm -r /tmp/{cache,input}
+    learn 'mkdir -p /tmp/cache/v1; cat /tmp/cache/v1/entry /tmp/input; true'
+    [[ $(suggested) == "READONLY_MOUNTS += /tmp/input" ]]
+}
+
 @test "a hostile name cannot add a line" {
     names=($'x\nHOME_ACCESS = write' $'\e[2Jy' 'z" "other' '$HOME' '*')
     for i in "${!names[@]}"; do
