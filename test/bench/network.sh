@@ -3,6 +3,8 @@
 source /opt/lab/network.bash
 link_remote
 ulimit -n 8192
+# The rounds make more connections in a minute than there are ports, so closed ones must not keep theirs.
+echo 1000 >/proc/sys/net/ipv4/tcp_max_tw_buckets
 echo '192.0.2.10 good.test' >>/etc/hosts
 # pasta needs a gateway, and takes its address to mean the host.
 ip route add default via 192.0.2.53

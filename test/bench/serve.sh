@@ -44,6 +44,6 @@ report '  audit rows missing' \
     $((rows + 10000 - $(sqlite3 $data/history.sqlite "SELECT count(*) FROM executions WHERE status = 'success' AND exit_code = 0"))) rows at-most 0
 report '  descriptors gained' $((descriptors_after - descriptors)) descriptors at-most 0
 report '  memory gained' $((memory_after - memory)) KiB at-most 4096
-report '  directories left' "$(find /tmp/agent-sandbox-* -mindepth 1 -maxdepth 1 -name '*-*-*' -type d | wc -l)" directories at-most 0
+report '  directories left' "$(find /tmp/agent-sandbox-* -mindepth 1 -maxdepth 1 -name '[0-9]*' -type d | wc -l)" directories at-most 0
 report '  processes left' $(($(pgrep -c -u tester) - 1)) processes at-most 0
 kill $service
