@@ -30,12 +30,11 @@ install-lab: $(LAB_PROGRAMS)
 check: all test-programs
 	@BUILD=$(BUILD) test/run --quick
 
-# The build is a make of its own, because the packages change the flags. test/run runs lint beside the labs, whose own
-# make reads $(BUILD)/obj, so the objects that lint needs are built first.
+# The build is a make of its own, because the packages change the flags.
 test test-all: export WERROR = -Werror
 test test-all:
 	@test/lab/provide packages
-	+@$(PARALLEL) lab-tools all test-programs $(LINTED_OBJECTS)
+	+@$(PARALLEL) lab-tools all test-programs
 	@BUILD=$(BUILD) test/run $(if $(filter test-all,$@),--all)
 
 lab-tools:
@@ -58,7 +57,7 @@ bench:
 	@test/lab/provide tools
 	@BUILD=$(BUILD) test/bench/run $(ONLY)
 
-SANITIZE := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
+SANITIZE := -O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
 fuzzers:
 	+@$(if $(FUZZERS),$(PARALLEL) CC=clang CFLAGS='$(SANITIZE)' BUILD=$(BUILD)/fuzz \
 		$(patsubst $(BUILD)/%,$(BUILD)/fuzz/%,$(FUZZERS)))
@@ -84,7 +83,6 @@ sanitized:
 	@! grep -rE -A 20 'ERROR|runtime error' $(BUILD)/sanitized/out/sanitizers
 
 C_FILES = $(shell find bin lib libexec test -name '*.[ch]' 2>/dev/null)
-LINTED_OBJECTS = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter %.c,$(C_FILES)))
 SHELL_FILES = $(sort $(shell find share test -name '*.bats' -o -name '*.bash' -o -name '*.sh') \
 	$(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?sh$$' .ci test --exclude-dir=fuzz) test/fuzz/run)
 
