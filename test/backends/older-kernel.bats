@@ -74,6 +74,7 @@ only_landlock() {
     [[ -z $(find $CGROUP -name 'agent-sandbox-*') ]]
 }
 
+# bats test_tags=matrix
 @test "cgroup v2 is had through the user's systemd" {
     start_user_systemd
     run -0 as_user agent-sandbox --backend landlock --pids 20 --memory 100M cat /proc/self/cgroup

@@ -1,3 +1,4 @@
+# bats file_tags=slow
 # seconds: 30
 # agent-sandbox-ctl exec: a second command in a running jail.
 # shellcheck disable=SC2016

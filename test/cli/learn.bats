@@ -1,3 +1,4 @@
+# bats file_tags=slow
 # seconds: 20
 # --learn, and what report makes of it.
 # shellcheck disable=SC2016

@@ -1,3 +1,4 @@
+# bats file_tags=slow
 # seconds: 25
 # Granting paths to a running jail.
 

@@ -52,6 +52,7 @@ out_of_the_way() {
     does_the_main_job with_our_module
 }
 
+# bats test_tags=matrix
 @test "with an rpath by any means it launches, and from a read-only prefix runs Gemini with a .env and a module" {
     install -d -o tester /opt/site
     defer rm -rf /opt/site /opt/modulefiles

@@ -1,4 +1,4 @@
-# bats file_tags=slow,vm
+# bats file_tags=slow,vm,matrix
 # seconds: 90
 # A machine of its own, as a controller that version 2 has used cannot be given to version 1.
 

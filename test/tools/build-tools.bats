@@ -45,6 +45,7 @@ load ../lab/home
     on_each check firejail landlock
 }
 
+# bats test_tags=matrix
 @test "Maven keeps its mirror, and reads the user's repository behind the project's" {
     lived_in_home maven
     commands_inside maven
