@@ -105,7 +105,7 @@ break_n2() {
 
 @test "a task that cannot enter a jail says why, and ends the step on every node" {
     break_n2
-    fails_inside NO_SUCH_KEY srun -N2 -n4 sh -c './probe; sleep 60; echo survived'
+    fails_inside NO_SUCH_KEY srun -N2 -n4 sh -c './probe; sleep 60 && echo survived'
     never_says survived
     canaries_are_safe
 }
@@ -128,7 +128,7 @@ break_n2() {
     use_hook Prolog /etc/slurm/late
     slurm-cluster on n2 mount -t tmpfs tmpfs "$STATE"
     defer slurm-cluster on n2 umount "$STATE"
-    fails_inside 'nodes must share XDG_STATE_HOME' srun -N2 sh -c 'touch begun; sleep 60; echo survived'
+    fails_inside 'nodes must share XDG_STATE_HOME' srun -N2 sh -c 'touch begun; sleep 60 && echo survived'
     never_says survived
 }
 
