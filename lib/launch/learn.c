@@ -40,9 +40,10 @@ static LookedKind kind_if_shown(const Verdict *verdict, bool writes)
 /* `is_stand_in`: the jail has a place of its own there. */
 static LookedKind kind_if_not_shown(const LaunchSpec *spec, const char *path, bool is_stand_in, int flags)
 {
-    AUTO_FREE char *parent = path_parent(path);
-    if (is_stand_in && flags & LOOKED_TO_WRITE)
+    if (is_stand_in && flags & LOOKED_TO_WRITE) {
+        AUTO_FREE char *parent = path_parent(path);
         return path_beneath(path, spec->home) || equal(parent, "/tmp") ? LOOKED_OWN : 0;
+    }
     /* Without mounts, the jail finds what it may not open. */
     if (flags & LOOKED_AND_FOUND && (is_stand_in || spec->backend->can_mask))
         return 0;
