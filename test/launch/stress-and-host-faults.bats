@@ -65,7 +65,7 @@ setup() {
     jail true
     before=$(litter)
 
-    run -0 as_user random-kills "${LAB_SEED:-1}" 200 "${command[@]}"
+    run -0 as_user random-kills "${LAB_SEED:-1}" 200 agent-sandbox,bwrap,enter,gate,key-broker "${command[@]}"
     output=$(sort -u <<<"$output")
     says agent-sandbox bwrap enter gate key-broker
     wait_for nothing_runs || fail "$(user_processes)"
