@@ -50,8 +50,9 @@ static bool run_git(const char *git, const char *dir, int output)
     STRINGS_ADD(&argv, git, "diff", "--no-index", "--no-prefix", "--no-renames", "--no-ext-diff", "--no-textconv",
                 "--binary", "a", "b");
     STRINGS_ADD(&env, "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "GIT_DIR=/dev/null");
+    const int fds[] = {-1, output, STDERR_FILENO};
     const pid_t pid =
-        spawn(&(Spawn){argv.items, env.items, dir, (const int[]){-1, output, STDERR_FILENO}, 3, false, false});
+        spawn(&(Spawn){.argv = argv.items, .env = env.items, .dir = dir, .fds = fds, .fd_count = COUNT(fds)});
     const int status = pid < 0 ? -1 : wait_for(pid);
     if (status < 0 || !WIFEXITED(status) || WEXITSTATUS(status) > 1)
         die("%s could not make the patch; --stat lists the changes without it", git);

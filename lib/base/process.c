@@ -96,13 +96,14 @@ static bool place_descriptors(const Spawn *what)
     return arrange_descriptors(fds, count);
 }
 
-static bool reset_signals(void)
+static bool reset_signals(int blocked)
 {
     /* SIGKILL, SIGSTOP and libc's own signals refuse, and need no reset. */
     for (int number = 1; number < NSIG; number++)
         (void)signal(number, SIG_DFL);
-    sigset_t none;
-    return sigemptyset(&none) == 0 && sigprocmask(SIG_SETMASK, &none, NULL) == 0;
+    sigset_t mask;
+    return sigemptyset(&mask) == 0 && (!blocked || sigaddset(&mask, blocked) == 0) &&
+           sigprocmask(SIG_SETMASK, &mask, NULL) == 0;
 }
 
 /* Until it execs, the child shares our memory. So it must never die(), and leaves its errno in `cause` instead. */
@@ -111,7 +112,7 @@ static _Noreturn void become(const Spawn *what, pid_t parent, volatile int *caus
     char *const no_env[] = {NULL};
     const bool tied = what->outlives_us || (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent);
     if (tied && (!what->own_session || setsid() >= 0) && chdir(what->dir ? what->dir : "/") == 0 &&
-        place_descriptors(what) && reset_signals())
+        place_descriptors(what) && reset_signals(what->blocks))
         execve(what->argv[0], what->argv, what->env ? what->env : no_env);
     *cause = errno;
     _exit(EXIT_NOT_FOUND);

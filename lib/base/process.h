@@ -13,9 +13,10 @@ typedef struct {
     size_t fd_count;   /* those of the standard three that are left out are /dev/null */
     bool own_session;  /* out of reach of the terminal's signals */
     bool outlives_us;  /* otherwise it is killed when the calling thread ends */
+    int blocks;        /* a signal that it starts with blocked, or 0 */
 } Spawn;
 
-/* The child starts with no signal blocked or ignored. -1 with errno if fork or exec failed. */
+/* The child starts with no other signal blocked, and none ignored. -1 with errno if fork or exec failed. */
 pid_t spawn(const Spawn *what);
 
 /* The wait status, or -1. */

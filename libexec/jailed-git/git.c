@@ -39,8 +39,9 @@ static int run(Git git, const Strings *words, int input, int output, int message
     strings_add_all(&line, command.items);
     strings_add_all(&line, words->items);
     const int fds[] = {input, output, messages};
+    const char *dir = git.cwd ? git.cwd : project;
     const pid_t pid =
-        spawn(&(Spawn){line.items, env.items, git.cwd ? git.cwd : project, fds, COUNT(fds), false, false});
+        spawn(&(Spawn){.argv = line.items, .env = env.items, .dir = dir, .fds = fds, .fd_count = COUNT(fds)});
     const int status = pid < 0 ? -1 : wait_for(pid);
     if (status < 0 || !WIFEXITED(status))
         die("git %s %s", words->items[0], failure_text(status));

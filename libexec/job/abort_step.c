@@ -27,7 +27,8 @@ static void abort_step(void)
     AUTO_STRINGS Strings argv = {0};
     AUTO_FREE char *step = format("%s.%s", id, env_nonempty("SLURM_STEP_ID"));
     STRINGS_ADD(&argv, "/usr/bin/env", "scancel", "--quiet", "--signal=TERM", step);
-    const pid_t pid = spawn(&(Spawn){.argv = argv.items, .env = environ});
+    /* scancel is a process of the step too. Its own signal must not end it before it has reached every node. */
+    const pid_t pid = spawn(&(Spawn){.argv = argv.items, .env = environ, .blocks = SIGTERM});
     if (pid > 0)
         wait_for(pid);
 }

@@ -103,11 +103,31 @@ break_n2() {
     defer slurm-cluster on n2 umount "$ADMIN_CONFIG/sandbox.ini"
 }
 
+hold_n2_until_begun() {
+    root_file /etc/slurm/late '#!/bin/bash' '[[ $SLURMD_NODENAME == n2 ]] || exit 0' \
+        "for _ in {1..600}; do [[ -e $PROJECT/begun ]] && break; sleep 0.1; done"
+    use_hook Prolog /etc/slurm/late
+}
+
 @test "a task that cannot enter a jail says why, and ends the step on every node" {
     break_n2
     fails_inside NO_SUCH_KEY srun -N2 -n4 sh -c './probe; sleep 60 && echo survived'
     never_says survived
     canaries_are_safe
+}
+
+# scancel signals the nodes in any order, and is itself a process of the step.
+@test "and when the failing task's own node gets the signal first" {
+    break_n2
+    hold_n2_until_begun
+    cp /usr/bin/scancel /etc/slurm/scancel
+    root_file /etc/slurm/signalled '#!/usr/bin/python3' 'import os, signal, sys' 'os.kill(os.getpid(), signal.SIGTERM)' \
+        'os.execv("/etc/slurm/scancel", sys.argv)'
+    chmod 755 /etc/slurm/signalled
+    slurm-cluster on n2 mount --bind /etc/slurm/signalled /usr/bin/scancel
+    defer slurm-cluster on n2 umount /usr/bin/scancel
+    fails_inside NO_SUCH_KEY srun -N2 sh -c 'touch begun; sleep 60 && echo survived'
+    never_says survived
 }
 
 @test "and on a node that starts its tasks only afterwards" {
@@ -123,9 +143,7 @@ break_n2() {
 
 @test "a node that cannot see the state directory ends the step too" {
     jail srun true
-    root_file /etc/slurm/late '#!/bin/bash' '[[ $SLURMD_NODENAME == n2 ]] || exit 0' \
-        "for _ in {1..600}; do [[ -e $PROJECT/begun ]] && break; sleep 0.1; done"
-    use_hook Prolog /etc/slurm/late
+    hold_n2_until_begun
     slurm-cluster on n2 mount -t tmpfs tmpfs "$STATE"
     defer slurm-cluster on n2 umount "$STATE"
     fails_inside 'nodes must share XDG_STATE_HOME' srun -N2 sh -c 'touch begun; sleep 60 && echo survived'
