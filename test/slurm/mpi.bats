@@ -103,9 +103,10 @@ break_n2() {
     defer slurm-cluster on n2 umount "$ADMIN_CONFIG/sandbox.ini"
 }
 
-hold_n2_until_begun() {
-    root_file /etc/slurm/late '#!/bin/bash' '[[ $SLURMD_NODENAME == n2 ]] || exit 0' \
-        "for _ in {1..600}; do [[ -e $PROJECT/begun ]] && break; sleep 0.1; done"
+# hold_node NODE CONDITION: that node starts its tasks only once the shell condition holds.
+hold_node() {
+    root_file /etc/slurm/late '#!/bin/bash' "[[ \$SLURMD_NODENAME == $1 ]] || exit 0" \
+        "for _ in {1..600}; do $2 && break; sleep 0.1; done"
     use_hook Prolog /etc/slurm/late
 }
 
@@ -119,7 +120,7 @@ hold_n2_until_begun() {
 # scancel signals the nodes in any order, and is itself a process of the step.
 @test "and when the failing task's own node gets the signal first" {
     break_n2
-    hold_n2_until_begun
+    hold_node n2 "test -e $PROJECT/begun"
     cp /usr/bin/scancel /etc/slurm/scancel
     root_file /etc/slurm/signalled '#!/usr/bin/python3' 'import os, signal, sys' 'os.kill(os.getpid(), signal.SIGTERM)' \
         'os.execv("/etc/slurm/scancel", sys.argv)'
@@ -132,9 +133,7 @@ hold_n2_until_begun() {
 
 @test "and on a node that starts its tasks only afterwards" {
     break_n2
-    root_file /etc/slurm/late '#!/bin/bash' '[[ $SLURMD_NODENAME == n1 ]] || exit 0' \
-        'for _ in {1..600}; do grep -qs "n2: task" '"$PROJECT/errors"' && break; sleep 0.1; done'
-    use_hook Prolog /etc/slurm/late
+    hold_node n1 "grep -qs 'n2: task' $PROJECT/errors"
     run -125 jail sh -c 'srun -N2 -n4 echo survived 2>errors'
     never_says survived
     file_has errors 'a task on n2 could not enter its jail'
@@ -143,7 +142,7 @@ hold_n2_until_begun() {
 
 @test "a node that cannot see the state directory ends the step too" {
     jail srun true
-    hold_n2_until_begun
+    hold_node n2 "test -e $PROJECT/begun"
     slurm-cluster on n2 mount -t tmpfs tmpfs "$STATE"
     defer slurm-cluster on n2 umount "$STATE"
     fails_inside 'nodes must share XDG_STATE_HOME' srun -N2 sh -c 'touch begun; sleep 60 && echo survived'
