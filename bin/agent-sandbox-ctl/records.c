@@ -123,6 +123,8 @@ char *record_subject(const json_t *record)
                    : xstrdup(host);
     if (is_event(record, "credential"))
         return format("%s %s%s", field(record, "method"), field(record, "upstream"), field(record, "path"));
+    if (is_event(record, "sign"))
+        return format("signing %s", field(record, "object"));
     for (size_t i = 0; i < COUNT(naming); i++)
         if (*field(record, naming[i]))
             return xstrdup(field(record, naming[i]));

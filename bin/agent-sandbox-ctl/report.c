@@ -12,7 +12,7 @@
 enum { ROWS_SHOWN = 40 };
 
 const char *const section_titles[SECTION_COUNT] = {"Run",     "Refused",   "Contacted", "Submitted", "Changed",
-                                                   "Deleted", "Committed", "Executed",  "Missed"};
+                                                   "Deleted", "Committed", "Signed",    "Executed",  "Missed"};
 
 SectionId section_of(const json_t *record)
 {
@@ -20,6 +20,8 @@ SectionId section_of(const json_t *record)
         return REFUSED;
     if (is_event(record, "network") || is_event(record, "credential"))
         return CONTACTED;
+    if (is_event(record, "sign"))
+        return SIGNED;
     if (is_event(record, "slurm"))
         return SUBMITTED;
     return is_event(record, "guard") ? CHANGED : is_event(record, "exec") ? EXECUTED : SECTION_COUNT;
@@ -27,7 +29,7 @@ SectionId section_of(const json_t *record)
 
 bool section_is_shown(const Report *report, SectionId id)
 {
-    return id == MISSED ? report->has_learnt : id != EXECUTED || report->sections[id].count;
+    return id == MISSED ? report->has_learnt : (id != EXECUTED && id != SIGNED) || report->sections[id].count;
 }
 
 /* Returns the remark shown beside a record. For a refusal, the remark says how to allow the action. */
@@ -183,7 +185,7 @@ static void as_text(const Report *report, Buf *out)
 static void as_json(const Report *report, Buf *out)
 {
     static const char *const names[SECTION_COUNT] = {"about",   "refused",   "contacted", "submitted", "changed",
-                                                     "deleted", "committed", "executed",  "missed"};
+                                                     "deleted", "committed", "signed",    "executed",  "missed"};
     json_open(out, NULL, '{');
     json_text(out, "run", report->id);
     for (SectionId id = 0; id < SECTION_COUNT; id++) {

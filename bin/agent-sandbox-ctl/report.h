@@ -11,6 +11,7 @@ typedef enum {
     CHANGED,
     DELETED,
     COMMITTED,
+    SIGNED,
     EXECUTED,
     MISSED,
     SECTION_COUNT

@@ -3,6 +3,8 @@
 
 #include "base/text.h"
 
+#define SYSTEM_GIT_CONFIG "/etc/gitconfig"
+
 typedef struct {
     const char *top;        /* the work tree; NULL if there is no repository */
     const char *git_dir;    /* its own HEAD and index */

@@ -66,6 +66,7 @@ static Strings used_outside(const Plan *plan)
             if (**word == '/')
                 strings_add(&paths, *word);
     add_paths_in(env_get(&found->broker_env, "SSL_CERT_FILE"), &paths);
+    strings_add_all(&paths, plan->survey->signing.used_outside.items);
     return paths;
 }
 

@@ -66,6 +66,15 @@ static ServiceSpec key_broker_spec(const Plan *plan)
     return broker;
 }
 
+static ServiceSpec signer_spec(const Plan *plan)
+{
+    if (plan->signing != SIGNING_OUTSIDE)
+        return (ServiceSpec){0};
+    ServiceSpec signer = {.is_wanted = true, .env = plan->survey->signing.env};
+    signer_settings_put(&signer.settings, &plan->signer);
+    return signer;
+}
+
 static NetworkSpec network_spec(const Plan *plan)
 {
     const NetworkPlan *network = &plan->network;
@@ -154,6 +163,7 @@ LaunchSpec launch_spec_of(const Plan *plan)
                        .relay_no_signals = survey->request.relay_no_signals,
                        .network = network_spec(plan),
                        .chaperon = chaperon_spec(plan),
+                       .signer = signer_spec(plan),
                        .secrets = secrets_spec(plan),
                        .writable = survey->writable,
                        .guard = plan->guard,

@@ -25,14 +25,20 @@ static void write_setting(const LaunchSpec *spec, const char *name, const char *
         die_errno("cannot write %s for the jail; check that /tmp has room", path);
 }
 
+static void write_main_settings(const LaunchSpec *spec, const char *for_masks)
+{
+    AUTO_FREE char *text = format(GC_SETTINGS "%s%s", spec->git.signing_settings, for_masks);
+    write_setting(spec, GIT_SETTINGS_NAME, text);
+}
+
 /* Our lines come first, so that a filter of the user's own is never switched off. */
 static void write_attributes(const LaunchSpec *spec)
 {
     const GitPlan *git = &spec->git;
     AUTO_FREE char *lines = format("%s%s", attributes.data, git->users_attributes);
-    AUTO_FREE char *settings = format(GC_SETTINGS "[core]\nattributesFile = %s/" ATTRIBUTES_NAME "\n"
-                                                  "[filter \"agent-sandbox\"]\nrequired = true\nsmudge = cat\n"
-                                                  "clean = exec %s/git-stub " GIT_FILTER_OPTION " %%f\n",
+    AUTO_FREE char *settings = format("[core]\nattributesFile = %s/" ATTRIBUTES_NAME "\n"
+                                      "[filter \"agent-sandbox\"]\nrequired = true\nsmudge = cat\n"
+                                      "clean = exec %s/git-stub " GIT_FILTER_OPTION " %%f\n",
                                       git->run_dir, git->run_dir);
     /* The PATH farm has the stub only if git was installed at the launch, and a module may bring one later. */
     AUTO_FREE char *stub = helper_path("git-stub");
@@ -40,7 +46,7 @@ static void write_attributes(const LaunchSpec *spec)
     if (symlink(stub, link) < 0 && errno != EEXIST)
         die_errno("cannot make the link %s for the jail", link);
     write_setting(spec, ATTRIBUTES_NAME, lines);
-    write_setting(spec, GIT_SETTINGS_NAME, settings);
+    write_main_settings(spec, settings);
 }
 
 /* The patterns are paths from the top of the project's work tree, so no other repository gets them. */
@@ -78,7 +84,7 @@ static void write_all_settings(const LaunchSpec *spec)
     if (attributes.size)
         write_attributes(spec);
     else
-        write_setting(spec, GIT_SETTINGS_NAME, GC_SETTINGS);
+        write_main_settings(spec, "");
     if (ignored.size)
         write_ignored(spec);
 }

@@ -33,6 +33,7 @@ static const struct {
     {"limits", .prepare = limits_prepare, .start = limits_announce, .finish = limits_finish},
     {"system bus", .prepare = bus_prepare, .finish = bus_finish},
     {"Slurm", .prepare = slurm_prepare, .repeats = true},
+    {"signing", .prepare = signing_prepare, .repeats = true},
     {"live grants", .prepare = live_prepare, .repeats = true},
     {"the jail's ending", .finish = jail_report},
     {"network", .prepare = network_prepare, .start = network_start, .finish = network_finish, .repeats = true},

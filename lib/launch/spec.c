@@ -196,6 +196,7 @@ static void code_git(Codec *codec, GitPlan *git)
                                   &git->common_dir, &git->users_ignore, &git->users_attributes};
     for (size_t i = 0; i < COUNT(texts); i++)
         code_text(codec, texts[i]);
+    code_text(codec, &git->signing_settings);
 }
 
 static void code_secrets(Codec *codec, SecretsSpec *secrets)
@@ -216,6 +217,7 @@ static void code_spec(Codec *codec, LaunchSpec *spec)
     code_jail(codec, spec);
     code_network(codec, &spec->network);
     code_service(codec, &spec->chaperon);
+    code_service(codec, &spec->signer);
     code_buf(codec, &spec->basis);
     code_secrets(codec, &spec->secrets);
     code_strings(codec, &spec->writable);

@@ -92,6 +92,7 @@ typedef struct {
     /* The features around the jail. */
     NetworkSpec network;
     ServiceSpec chaperon;
+    ServiceSpec signer;
     Buf basis; /* a RunBasis, for live grants; empty in a job, which takes none */
     SecretsSpec secrets;
     Strings writable; /* the host directories in which the jail could leave pointers */

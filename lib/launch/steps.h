@@ -220,6 +220,9 @@ void slurm_prepare(Launch *launch);
 /* Gives the chaperon what site_put_update wrote, for the jobs that are submitted from now on. False with errno. */
 bool slurm_update(const Buf *update);
 
+/* signing.c */
+void signing_prepare(Launch *launch);
+
 /* network.c */
 void network_prepare(Launch *launch);
 void network_enter(Launch *launch); /* in the child that becomes the back end */

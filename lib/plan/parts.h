@@ -63,14 +63,18 @@ void set_slurm_variables(const Survey *survey, Environment *env);
 
 /* Phase 4, the command, and the stubs and texts that it is given. */
 Command plan_command(const Policy *policy, const Survey *survey, const Environment *env);
-Extras plan_extras(const Policy *policy, const Survey *survey, const NetworkPlan *network, Notices *notices);
+Signing plan_signing(const Policy *policy, const Survey *survey, const Environment *env, Notices *notices);
+Extras plan_extras(const Policy *policy, const Survey *survey, const NetworkPlan *network, Signing signing,
+                   Notices *notices);
 void add_stubs(Stubs *stubs, const Strings *names, const char *helper);
 void add_agent_stubs(const Policy *policy, const Survey *survey, Stubs *stubs);
 bool blocks_mail(const Policy *policy, const NetworkPlan *network);
 bool offers_slurm(const Policy *policy, const Survey *survey, Notices *notices);
 /* The note's line about project secrets, or an empty text. */
 char *hidden_files_text(const Policy *policy, const Survey *survey);
-char *note_text(const Policy *policy, const Survey *survey);
+/* The same about signing. */
+const char *signing_note(Signing signing);
+char *note_text(const Policy *policy, const Survey *survey, Signing signing);
 
 /* Phase 5, the path rules. */
 /* All that says which of the host's paths are shown, writable or hidden. It does not depend on the network. */
@@ -87,7 +91,8 @@ void add_tools(const Policy *policy, const Survey *survey, Rules *rules);
 bool covers_kept(const Survey *survey, const char *path);
 /* After add_seeds, whose copies it adds to. */
 void add_tool_lines(const Policy *policy, const Survey *survey, Rules *rules);
-void add_repository(const Policy *policy, const Survey *survey, Rules *rules, Notices *notices);
+void hide_signing_key(const Policy *policy, const Survey *survey, Rules *rules);
+void add_repository(const Policy *policy, const Survey *survey, Rules *rules);
 void protect_autorun_files(const Policy *policy, const Survey *survey, Rules *rules);
 void add_private_copies(const Policy *policy, const Survey *survey, Rules *rules);
 void add_toolchains(const Survey *survey, Rules *rules);
@@ -142,6 +147,8 @@ bool is_in_writable_tree(const View *view, const char *path);
 Copies plan_copies(const Policy *policy, const Survey *survey, const View *view);
 GuardPlan plan_guard(const Policy *policy, const Survey *survey, const View *view);
 GitPlan plan_git(const Policy *policy, const Survey *survey, Environment *env);
+char *signing_git_settings(const Survey *survey, Signing signing);
+SignerSettings plan_signer(const Survey *survey, const View *view);
 void set_path_variables(const Policy *policy, const Survey *survey, const View *view, Environment *env);
 /* For a back end that cannot remap paths: variables lead to our directories instead. */
 void set_host_path_variables(const Policy *policy, const Survey *survey, const View *view, Environment *env);

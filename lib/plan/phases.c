@@ -32,7 +32,8 @@ Rules access_rules(const Policy *policy, const Survey *survey, Notices *notices)
     hide_key_files(policy, survey, &rules);
     add_home(policy, survey, &rules);
     add_tools(policy, survey, &rules);
-    add_repository(policy, survey, &rules, notices);
+    hide_signing_key(policy, survey, &rules);
+    add_repository(policy, survey, &rules);
     protect_autorun_files(policy, survey, &rules);
     add_private_copies(policy, survey, &rules);
     add_toolchains(survey, &rules);
@@ -128,7 +129,8 @@ const Plan *plan_make(const Policy *asked, const Survey *survey)
 
     /* 4. The command, and the stubs and texts that it is given. */
     plan->command = plan_command(policy, survey, &plan->env);
-    plan->extras = plan_extras(policy, survey, &plan->network, notices);
+    plan->signing = plan_signing(policy, survey, &plan->env, notices);
+    plan->extras = plan_extras(policy, survey, &plan->network, plan->signing, notices);
 
     /* 5. The path rules. */
     const Rules rules = all_rules(policy, survey, plan->network.mode, &plan->extras, notices);
@@ -146,6 +148,8 @@ const Plan *plan_make(const Policy *asked, const Survey *survey)
     plan->guard = plan_guard(policy, survey, &plan->view);
     set_last_variables(&variables, &plan->view);
     plan->git = plan_git(policy, survey, &plan->env);
+    plan->git.signing_settings = signing_git_settings(survey, plan->signing);
+    plan->signer = plan_signer(survey, &plan->view);
     plan->confinement =
         plan_confinement(policy, survey, &plan->network, plan->routes.count, &plan->view, &plan->guard, notices);
     return plan;

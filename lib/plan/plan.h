@@ -45,12 +45,19 @@ typedef struct {
     const char *note;     /* tells an agent where it is */
 } Extras;
 
+typedef enum {
+    SIGNING_INSIDE,  /* git signs as it is set to, with whatever key the jail has */
+    SIGNING_OFF,     /* git is set to sign by default, but has no key, so it is told not to */
+    SIGNING_OUTSIDE, /* GIT_SIGN */
+} Signing;
+
 /* What the launcher needs to write git's settings, and to protect worktrees that are made during the run. */
 typedef struct {
     const char *run_dir;                    /* as the jail sees it */
     const char *top, *git_dir, *common_dir; /* NULL without a repository */
     /* The content of core.excludesFile and core.attributesFile, which ours replace. NULL if it is not known. */
     const char *users_ignore, *users_attributes;
+    const char *signing_settings; /* in git's syntax */
 } GitPlan;
 
 /* What `enter` must add to the back end's work, as in the JailSpec. */
@@ -83,6 +90,8 @@ typedef struct {
     Translation translation;
     GuardPlan guard;
     GitPlan git;
+    Signing signing;
+    SignerSettings signer; /* only with SIGNING_OUTSIDE */
     Confinement confinement;
     Notices notices;
 } Plan;

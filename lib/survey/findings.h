@@ -52,12 +52,13 @@ typedef enum {
     FINDING_SECRET,         /* a path; ; its entry in PROJECT_SECRETS */
     FINDING_FIRST_TRACKED,  /* these two are for the project's memory */
     FINDING_SUBMODULE,
-    FINDING_SCANNED_DIR,   /* a directory; ; 1 if it was read to the end */
-    FINDING_SIGNS_COMMITS, /* a configuration file */
-    FINDING_HOLDS_SECRET,  /* one of INPUT_GRANTED_SETTINGS */
-    FINDING_OWN_ENDPOINT,  /* a word of AGENT_OWN_ENDPOINT; the file that has it */
-    FINDING_ENDPOINT_URL,  /* that word; a URL on its line, from the last letter of the scheme on */
-    FINDING_SANDBOX_MODE,  /* these three make up an InnerSandbox */
+    FINDING_SCANNED_DIR,     /* a directory; ; 1 if it was read to the end */
+    FINDING_SIGNS_COMMITS,   /* a configuration file that has commits or tags signed by default */
+    FINDING_SIGNING_SETTING, /* "gpg/format" or "user/signingkey"; its value in the repository's configuration */
+    FINDING_HOLDS_SECRET,    /* one of INPUT_GRANTED_SETTINGS */
+    FINDING_OWN_ENDPOINT,    /* a word of AGENT_OWN_ENDPOINT; the file that has it */
+    FINDING_ENDPOINT_URL,    /* that word; a URL on its line, from the last letter of the scheme on */
+    FINDING_SANDBOX_MODE,    /* these three make up an InnerSandbox */
     FINDING_SANDBOX_UNSUPPORTED,
     FINDING_SANDBOX_FAULT,
     FINDING_POINTED,       /* a pointer's target; what holds the pointer; a Showing */

@@ -68,6 +68,8 @@ void survey_tool_filters(Survey *survey, const Policy *policy);
 void find_hard_links(Survey *survey, const Policy *policy);
 
 void survey_keys(Survey *survey, const Policy *policy);
+/* After `inspect` has found the repository. */
+void survey_signing(Survey *survey, const Policy *policy);
 void survey_agents(Survey *survey, const Policy *policy);
 void survey_project_data(Survey *survey, const Policy *policy, const Agent *agent, const Entry *entry);
 void survey_accounts(Survey *survey, const Policy *policy);

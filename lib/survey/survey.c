@@ -100,6 +100,7 @@ const Survey *survey_take(const Policy *policy, const Request *request)
     stall_watch_process(0);
     survey_tool_filters(survey, policy);
     survey_autorun(survey, policy, &patterns);
+    survey_signing(survey, policy);
     survey_slurm(survey, policy);
     scrub_finish(survey, &scrub);
     helper_end(&inspect);

@@ -10,6 +10,7 @@
 #include "formats/git_repository.h"
 #include "net/filter.h"
 #include "policy/policy.h"
+#include "signing/protocol.h"
 #include "slurm/site.h"
 #include "state/memory.h"
 #include "survey/findings.h"
@@ -67,6 +68,20 @@ typedef struct {
     Filter own_addresses; /* listed only if the admin has locked HOST_PORTS */
     bool knows_own_addresses;
 } KeySurvey;
+
+/* A file that is needed to verify ssh signatures. All zero if there is none that may be read. */
+typedef struct {
+    const char *path;
+    Buf content;
+} PublicList;
+
+/* All zero, unless GIT_SIGN is set or git signs by default. */
+typedef struct {
+    SignerSettings settings; /* without the two lists */
+    PublicList allowed_signers, revoked_keys;
+    Strings places; /* where the private key is. Without GIT_SIGN, those that would let git sign in the jail */
+    Strings env, used_outside;
+} SigningSurvey;
 
 /* A directory of AGENT_PER_PROJECT, and the entries in it that are this project's. */
 typedef struct {
@@ -218,6 +233,7 @@ typedef struct {
     SecretSurvey secrets;
     PointerSurvey pointers;
     KeySurvey keys;
+    SigningSurvey signing;
     ToolSurvey tools;
     AgentSurvey agents;
     SystemSurvey system;

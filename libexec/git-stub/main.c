@@ -62,5 +62,6 @@ int main(int argc, char **argv)
         refuse_unseen_branch(&call);
     if (!ignores_work_tree(call.command))
         hide_masks(&call);
+    show_signing_errors(&call);
     become_git(&call);
 }

@@ -61,6 +61,9 @@ bool check_checkout(const Call *call, const char *top, const Strings *paths);
 /* hide.c: changes the call and git's settings so that git leaves the masks alone. */
 void hide_masks(Call *call);
 
+/* signing.c: if the command may sign, this returns only in a child, and the parent prints why signing failed. */
+void show_signing_errors(const Call *call);
+
 /* filter.c */
 int clean_filter(const char *name);
 

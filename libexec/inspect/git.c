@@ -3,6 +3,7 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "formats/settings.h"
 #include "guard/git_files.h"
 #include "inspect.h"
 #include "policy/redact.h"
@@ -58,11 +59,32 @@ static char *from_setting(const Inspection *self, const char *base, const char *
     return path_tidy(path);
 }
 
+/* A key with no value is true. */
+static bool is_true(const char *value)
+{
+    static const char *const words[] = {"false", "no", "off", "0"};
+    for (size_t i = 0; i < COUNT(words); i++)
+        if (strcasecmp(value, words[i]) == 0)
+            return false;
+    return true;
+}
+
+static void report_signing(Inspection *self, const char *path, const char *text)
+{
+    AUTO_SETTINGS Settings settings = {0};
+    if (text && (strcasestr(text, "sign") || strcasestr(text, "gpg")))
+        settings_parse(SYNTAX_GIT, text, &(Strings){0}, &settings);
+    FOR_EACH (setting, &settings) {
+        if (strings_have(WORDS("commit/gpgsign", "tag/gpgsign", "tag/forcesignannotated"), setting->key) &&
+            is_true(setting->value))
+            report(self, FINDING_SIGNS_COMMITS, path, "", 0);
+        if (self->is_second_stage && strings_have(WORDS("gpg/format", "user/signingkey"), setting->key))
+            report(self, FINDING_SIGNING_SETTING, setting->key, setting->value, 0);
+    }
+}
+
 static void warn_about_config(Inspection *self, const char *path, const char *text, bool is_users)
 {
-    AUTO_STRINGS Strings signs = strcasestr(text, "gpgsign") ? git_config_values(text, "commit/gpgsign") : (Strings){0};
-    if (strings_have(&signs, "true"))
-        report(self, FINDING_SIGNS_COMMITS, path, "", 0);
     AUTO_FREE char *clean = !is_users && strchr(text, '@') ? without_secrets(self->policy, text) : NULL;
     if (clean && !equal(clean, text))
         report_warning(self, "%s seems to hold a credential, which the jail can read; move it to a credential helper",
@@ -105,6 +127,7 @@ static void follow_config(Inspection *self, const char *path, int depth)
     follow_key(self, path, text, "includeif/*/path", depth);
     for (size_t i = 0; i < COUNT(named_files); i++)
         follow_key(self, path, text, named_files[i], depth);
+    report_signing(self, path, text);
     warn_about_config(self, path, text, is_users);
     AUTO_STRINGS Strings hooks = git_config_values(text, "core/hookspath");
     FOR_EACH (value, &hooks) {
@@ -127,6 +150,8 @@ void read_users_git_config(Inspection *self)
     FOR_EACH (seed, policy_list(self->policy, KEY_HOME_SEEDED_FILES))
         if (equal(seed->text, first) || ends_with(seed->text, "/git/config"))
             follow_config(self, seed->text, 0);
+    AUTO_FREE char *system = read_unplanted(&self->paths, SYSTEM_GIT_CONFIG);
+    report_signing(self, SYSTEM_GIT_CONFIG, system);
 }
 
 void find_top(Inspection *self)

@@ -33,11 +33,12 @@ static char *farm_dir(const Survey *survey, const Stubs *stubs)
     return format("%s-%016" PRIx64, survey->places.farm_start, key);
 }
 
-Extras plan_extras(const Policy *policy, const Survey *survey, const NetworkPlan *network, Notices *notices)
+Extras plan_extras(const Policy *policy, const Survey *survey, const NetworkPlan *network, Signing signing,
+                   Notices *notices)
 {
     Extras extras = {.blocks_mail = blocks_mail(policy, network),
                      .offers_slurm = offers_slurm(policy, survey, notices),
-                     .note = note_text(policy, survey)};
+                     .note = note_text(policy, survey, signing)};
     add_agent_stubs(policy, survey, &extras.stubs);
     if (extras.blocks_mail)
         add_stubs(&extras.stubs, &survey->system.mailer_names, "mail-stub");

@@ -36,7 +36,7 @@ static void protect_other_worktrees(const Survey *survey, Rules *rules)
                                    .promise = PROMISE_HOOKS});
 }
 
-void add_repository(const Policy *policy, const Survey *survey, Rules *rules, Notices *notices)
+void add_repository(const Policy *policy, const Survey *survey, Rules *rules)
 {
     FOR_EACH (hooks, &survey->found[FINDING_USERS_HOOKS])
         add_path(rules, RULE_READ, hooks->subject, "core.hooksPath");
@@ -44,10 +44,6 @@ void add_repository(const Policy *policy, const Survey *survey, Rules *rules, No
         return;
     show_repository(policy, &survey->repository, rules);
     protect_other_worktrees(survey, rules);
-    if (!survey->memory.known)
-        FOR_EACH (config, &survey->found[FINDING_SIGNS_COMMITS])
-            notice(notices, "%s signs commits, and signing keys are hidden; commit inside with --no-gpg-sign",
-                   config->subject);
 }
 
 /* This errs toward a match: "*" crosses directories, and a macro could be used for any file. */

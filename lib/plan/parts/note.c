@@ -20,11 +20,12 @@ static char *writable_text(const Policy *policy, const Survey *survey)
     return strings_join(&places, "; ");
 }
 
-char *note_text(const Policy *policy, const Survey *survey)
+char *note_text(const Policy *policy, const Survey *survey, Signing signing)
 {
     AUTO_FREE char *template = with_run_dir(survey->agents.note_template, survey->inside.run_dir);
     AUTO_FREE char *writable = writable_text(policy, survey);
-    AUTO_FREE char *hidden = hidden_files_text(policy, survey);
+    AUTO_FREE char *files = hidden_files_text(policy, survey);
+    AUTO_FREE char *hidden = format("%s%s", files, signing_note(signing));
     AUTO_FREE char *text = replaced(template, "{writable}", writable);
     return replaced(text, "{hidden}", hidden);
 }
