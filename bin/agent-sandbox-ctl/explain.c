@@ -89,7 +89,7 @@ static bool explain_running_path(SandboxInfo *info, const char *subject, bool *i
 
 static bool explain_running_host(SandboxInfo *info, const char *subject, bool *is_live, Buf *out)
 {
-    const bool allowed = network_why(info->network, &info->filter, subject, out);
+    const bool allowed = network_why(info, subject, out);
     const Target target = network_target(subject);
     const NetRule *rule = filter_decide(&info->filter, &target).rule;
     *is_live = rule ? rule->live

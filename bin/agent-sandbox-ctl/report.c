@@ -39,7 +39,8 @@ static char *remark_on(const Report *report, const json_t *record)
         return xstrdup("To allow it, the user can set: NETWORK_MAIL_BLOCK = off");
     if (is_event(record, "guard") && equal(field(record, "action"), "set-aside"))
         return format("%s. To put it back: agent-sandbox-ctl accept %s", field(record, "detail"), report->id);
-    if (is_event(record, "credential") && section_of(record) == REFUSED && strstr(field(record, "reason"), "METHODS"))
+    /* 0.1.0 logged no advice with these. */
+    if (is_event(record, "credential") && !*field(record, "mend") && strstr(field(record, "reason"), "METHODS"))
         return format("To allow it, the user can add, in [credential %s]: METHODS += %s, PATHS += %s",
                       field(record, "credential"), field(record, "method"), field(record, "path"));
     if (number_field(record, "job"))

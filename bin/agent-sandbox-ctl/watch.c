@@ -69,7 +69,7 @@ static void add_present_rule(const char *id, const char *target, Buf *out)
 {
     SandboxInfo info = {0};
     AUTO_BUF Buf why = {0};
-    if (running_info(id, &info) && !network_why(info.network, &info.filter, target, &why))
+    if (running_info(id, &info) && !network_why(&info, target, &why))
         buf_format(out, "  %.*s\n", (int)strcspn(why.data, "\n"), why.data);
 }
 

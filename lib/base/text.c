@@ -328,3 +328,21 @@ uint64_t number_after(const char *text, const char *label)
     }
     return 0;
 }
+
+bool base64_decode(const char *text, Buf *out)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    buf_text(out, "");
+    for (unsigned value = 0, bits = 0; *text && *text != '='; text++) {
+        const char *digit = strchr(digits, *text == '-' ? '+' : *text == '_' ? '/' : *text);
+        if (!digit)
+            return false;
+        value = (value & 0xff) << 6 | (unsigned)(digit - digits);
+        bits += 6;
+        if (bits >= 8) {
+            bits -= 8;
+            buf_add(out, &(uint8_t){(uint8_t)(value >> bits)}, 1);
+        }
+    }
+    return !text[strspn(text, "=")];
+}

@@ -89,3 +89,6 @@ void buf_free(Buf *buf);
 void buf_add_string(Buf *buf, const char *text);
 void buf_add_strings(Buf *buf, const Strings *list);
 Strings strings_from(const Buf *buf);
+
+/* Appends to `out`. Takes the usual alphabet and that of URLs, with or without padding. */
+bool base64_decode(const char *text, Buf *out);

@@ -3,35 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
-void routes_put(Buf *out, const Routes *routes)
-{
-    FOR_EACH (route, routes) {
-        const char *const texts[] = {route->name,   route->stand_in, route->key,  route->origin,
-                                     route->prefix, route->header,   route->proxy};
-        for (size_t i = 0; i < COUNT(texts); i++)
-            put_text(out, texts[i]);
-        put_strings(out, &route->command);
-        put_strings(out, &route->methods);
-        put_strings(out, &route->paths);
-    }
-}
-
-bool routes_get(const Buf *bytes, Routes *routes)
-{
-    Reader in = reader_of(bytes->data, bytes->size);
-    while (in.left && !in.failed) {
-        Route route = {0};
-        const char **const texts[] = {&route.name,   &route.stand_in, &route.key,  &route.origin,
-                                      &route.prefix, &route.header,   &route.proxy};
-        for (size_t i = 0; i < COUNT(texts); i++)
-            *texts[i] = get_text(&in);
-        route.command = get_strings(&in);
-        route.methods = get_strings(&in);
-        route.paths = get_strings(&in);
-        PUSH(routes, route);
-    }
-    return reader_done(&in) && routes->count;
-}
+#include "net/rule.h"
 
 /* A repository is named with and without its ending. */
 static bool is_below(const char *path, const char *prefix)
@@ -61,11 +33,56 @@ bool route_allows(const Route *route, const char *method, const char *target)
                                  : strcasecmp(method, "TRACE") != 0 && strcasecmp(method, "CONNECT") != 0);
 }
 
+bool route_allows_at(const Route *route, const Target *host, const char *method, const char *target)
+{
+    Route there = *route;
+    Target origin;
+    if (!origin_target(route->origin, &origin) || !same_host(&origin, host))
+        there.prefix = "";
+    return route_allows(&there, method, target);
+}
+
+bool route_intercepts(const Route *route, const Target *host)
+{
+    return host_list_covers(&route->hosts, host);
+}
+
+void route_add_hosts(const Route *route, Strings *hosts)
+{
+    char text[TARGET_TEXT_SIZE];
+    Target host;
+    FOR_EACH (each, &route->hosts)
+        strings_add_once(hosts, *each);
+    FOR_EACH (url, &route->token_urls)
+        if (origin_target(*url, &host))
+            strings_add_once(hosts, target_text(&host, text));
+}
+
+bool route_is_token_url(const Route *route, const Target *host, const char *target)
+{
+    AUTO_FREE char *origin = target_origin(host, true);
+    AUTO_FREE char *url = format("%s%.*s", origin, (int)strcspn(target, "?"), target);
+    return strings_have(&route->token_urls, url);
+}
+
 bool origin_target(const char *origin, Target *target)
 {
     const bool is_secure = starts_with(origin, "https://");
-    if ((!is_secure && !starts_with(origin, "http://")) || !target_parse(strchr(origin, '/') + 2, target))
+    if (!is_secure && !starts_with(origin, "http://"))
         return false;
-    target->port = target->port ? target->port : is_secure ? 443 : 80;
+    const char *start = strchr(origin, '/') + strlen("//");
+    AUTO_FREE char *authority = xstrndup(start, strcspn(start, "/"));
+    if (!target_parse(authority, target))
+        return false;
+    target->port = target->port ? target->port : is_secure ? HTTPS_PORT : HTTP_PORT;
     return true;
+}
+
+char *target_origin(const Target *target, bool is_secure)
+{
+    char text[TARGET_TEXT_SIZE];
+    target_text(target, text);
+    if (target->port == (is_secure ? HTTPS_PORT : HTTP_PORT))
+        *strrchr(text, ':') = '\0';
+    return format("%s://%s", is_secure ? "https" : "http", text);
 }

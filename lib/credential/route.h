@@ -1,4 +1,4 @@
-/* What the launcher tells the key broker. */
+/* A route of the key broker: where one key may be sent. */
 #pragma once
 
 #include "base/wire.h"
@@ -16,20 +16,28 @@ typedef struct {
     const char *stand_in;
     const char *key; /* empty if `command` is to print it */
     Strings command;
-    const char *origin;     /* SCHEME://HOST[:PORT] */
-    const char *prefix;     /* of every path; may be empty */
-    const char *header;     /* with {key} or {basic} */
+    Strings command_env;    /* NAME=VALUE, beside the broker's own variables */
+    uint64_t lifetime_ms;   /* of what the command prints; 0 if it is not known */
+    const char *origin;     /* SCHEME://HOST[:PORT]; empty if the route only intercepts */
+    const char *prefix;     /* of every path at the origin; may be empty */
+    const char *header;     /* with {key} or {basic}; empty if none is configured */
     Strings methods, paths; /* empty for any */
-    const char *proxy;      /* empty for none */
+    const char *proxy;      /* to the origin; empty for none */
+    Strings hosts;          /* the intercepted ones, as NAME:PORT or PATTERN:PORT */
+    Strings token_urls;     /* their hosts are intercepted too, but get no key */
 } Route;
 typedef LIST(Route) Routes;
 
-void routes_put(Buf *out, const Routes *routes);
-/* What is read lives as long as the process. */
-bool routes_get(const Buf *bytes, Routes *routes);
-
-/* Whether the route takes that request. `target` may have a query. */
+/* Whether the route takes that request at its origin. `target` may have a query. */
 bool route_allows(const Route *route, const char *method, const char *target);
+/* The same at a host that it intercepts. The prefix counts only if that host is the origin's. */
+bool route_allows_at(const Route *route, const Target *host, const char *method, const char *target);
+bool route_intercepts(const Route *route, const Target *host);
+/* Adds every host whose TLS ends at the broker for this route. */
+void route_add_hosts(const Route *route, Strings *hosts);
+bool route_is_token_url(const Route *route, const Target *host, const char *target);
 
-/* The host and port of http[s]://HOST[:PORT]. */
+/* The host and port of http[s]://HOST[:PORT][/PATH]. */
 bool origin_target(const char *origin, Target *target);
+/* The reverse, without the scheme's usual port. The caller frees. */
+char *target_origin(const Target *target, bool is_secure);

@@ -67,8 +67,13 @@ static void describe_protections(const Plan *plan, Buf *out)
             policy_bool(plan->policy, KEY_NESTED_SANDBOXES) ? "with nesting" : NULL);
     add_row(out, "mail", plan->extras.blocks_mail ? "blocked" : "allowed", NULL);
     add_row(out, "slurm", plan->extras.offers_slurm ? "through the chaperon" : "none", NULL);
-    FOR_EACH (route, &plan->routes)
-        add_row(out, "brokered", route->name, route->origin);
+    FOR_EACH (route, &plan->broker.routes) {
+        AUTO_FREE char *hosts = strings_join(&route->hosts, " ");
+        if (*route->origin)
+            add_row(out, "brokered", route->name, route->origin);
+        if (*hosts)
+            add_row(out, "intercepted", route->name, hosts);
+    }
 }
 
 void plan_describe(const Plan *plan, Buf *out)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "net/read_only.h"
 #include "net/site_proxy.h"
 
 static void describe_pairs(const char *what, const PortPairs *pairs, Buf *out)
@@ -36,6 +37,8 @@ void network_describe(const Plan *plan, Buf *out)
             buf_format(out, "  %s %s (%s)\n", rule->exception ? "allow" : "block", rule->text, rule->origin);
     }
     buf_format(out, "  and %zu shipped blocks\n", shipped);
+    FOR_EACH (rule, &network->gate.read_only.rules)
+        buf_format(out, "  read-only %s (%s)\n", (*rule)->text, (*rule)->origin);
     describe_pairs("published", &network->published, out);
     describe_pairs("for login", &plan->login_ports, out);
     describe_pairs("host port", &network->gate.filter.host_ports, out);
@@ -81,7 +84,17 @@ static bool explain_by_rules(const Filter *filter, const Target *target, Buf *ou
     return decision.allowed;
 }
 
-static bool explain(NetworkMode mode, Filter *filter, const char *text, bool on_host, Buf *out)
+static void explain_read_only(const Filter *read_only, const Target *target, Buf *out)
+{
+    const NetRule *rule = read_only_rule(read_only, target, false);
+    if (!rule)
+        return;
+    AUTO_FREE char *reason = read_only_reason(rule, target);
+    AUTO_FREE char *fix = read_only_fix(rule);
+    buf_format(out, "But %s.\n%s\n", reason, fix);
+}
+
+static bool explain(NetworkMode mode, Filter *filter, const Filter *read_only, const char *text, bool on_host, Buf *out)
 {
     const Target target = network_target(text);
     if (mode == NETWORK_OPEN || mode == NETWORK_ISOLATED || (mode == NETWORK_PROXIED && target.udp))
@@ -89,7 +102,10 @@ static bool explain(NetworkMode mode, Filter *filter, const char *text, bool on_
     filter_forbid_special_addresses(filter, mode == NETWORK_PROXIED);
     if (on_host && !filter_forbid_own_addresses(filter))
         die_errno("cannot list this host's addresses");
-    return explain_by_rules(filter, &target, out);
+    const bool allowed = explain_by_rules(filter, &target, out);
+    if (allowed)
+        explain_read_only(read_only, &target, out);
+    return allowed;
 }
 
 /* The filter is copied in the way that the gate gets it, as the Plan's own must not change. */
@@ -100,7 +116,7 @@ bool network_explain(const Plan *plan, const char *target, Buf *out)
     Reader in = reader_of(bytes.data, bytes.size);
     Filter filter = {0};
     filter_get(&in, &filter);
-    const bool allowed = explain(plan->network.mode, &filter, target, true, out);
+    const bool allowed = explain(plan->network.mode, &filter, &plan->network.gate.read_only, target, true, out);
     filter_free(&filter);
     if (!plan->network.has_gate) {
         AUTO_FREE char *origin = origin_text(policy_entry(plan->policy, KEY_NETWORK_FILTER_MODE)->origin);
@@ -109,7 +125,7 @@ bool network_explain(const Plan *plan, const char *target, Buf *out)
     return allowed;
 }
 
-bool network_why(NetworkMode mode, Filter *filter, const char *target, Buf *out)
+bool network_why(SandboxInfo *info, const char *target, Buf *out)
 {
-    return explain(mode, filter, target, false, out);
+    return explain(info->network, &info->filter, &info->read_only, target, false, out);
 }

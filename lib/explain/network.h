@@ -1,7 +1,7 @@
 /* The network's answers for --dry-run, `explain host` and sandbox-why. No name is looked up. */
 #pragma once
 
-#include "plan/plan.h"
+#include "plan/sandbox_info.h"
 
 /* Lines for --dry-run. */
 void network_describe(const Plan *plan, Buf *out);
@@ -13,4 +13,4 @@ Target network_target(const char *text);
 bool network_explain(const Plan *plan, const char *target, Buf *out);
 
 /* The same for sandbox-why, which runs inside. The special addresses are added to `filter`. */
-bool network_why(NetworkMode mode, Filter *filter, const char *target, Buf *out);
+bool network_why(SandboxInfo *info, const char *target, Buf *out);

@@ -61,11 +61,16 @@ static Strings used_outside(const Plan *plan)
         add_paths_in(env_get(&slurm->site.env, "LD_LIBRARY_PATH"), &paths);
         add_paths_in(slurm->conf, &paths);
     }
-    FOR_EACH (source, &found->sources)
+    FOR_EACH (source, &found->sources) {
         FOR_EACH (word, &source->command)
             if (**word == '/')
                 strings_add(&paths, *word);
-    add_paths_in(env_get(&found->broker_env, "SSL_CERT_FILE"), &paths);
+        FOR_EACH (assignment, &source->command_env)
+            add_paths_in(*assignment, &paths);
+    }
+    add_paths_in(found->usual_authorities, &paths);
+    FOR_EACH (path, &found->extra_authorities)
+        strings_add(&paths, *path);
     strings_add_all(&paths, plan->survey->signing.used_outside.items);
     return paths;
 }

@@ -50,7 +50,9 @@ static ServiceSpec gate_spec(const Plan *plan)
     if (!plan->network.has_gate)
         return (ServiceSpec){0};
     ServiceSpec gate = {.is_wanted = true};
-    gate_settings_begin(&gate.settings, &plan->network.gate);
+    GateSettings settings = plan->network.gate;
+    settings.intercepted = plan->broker.hosts;
+    gate_settings_begin(&gate.settings, &settings);
     for (size_t i = 0; plan->survey->request.env_is_ours && i < COUNT(resolver_variables); i++)
         if (env_nonempty(resolver_variables[i]))
             env_set(&gate.env, resolver_variables[i], env_nonempty(resolver_variables[i]));
@@ -59,10 +61,10 @@ static ServiceSpec gate_spec(const Plan *plan)
 
 static ServiceSpec key_broker_spec(const Plan *plan)
 {
-    if (!plan->routes.count)
+    if (!plan->broker.routes.count && plan->broker.mode == INTERCEPT_NOTHING)
         return (ServiceSpec){0};
     ServiceSpec broker = {.is_wanted = true, .env = plan->survey->keys.broker_env};
-    routes_put(&broker.settings, &plan->routes);
+    broker_settings_put(&broker.settings, &plan->broker);
     return broker;
 }
 
@@ -84,6 +86,7 @@ static NetworkSpec network_spec(const Plan *plan)
                          .is_proxied = network->gate.proxied,
                          .is_locked = network->gate.is_locked,
                          .redirects = network->redirects,
+                         .intercepts = plan->broker.mode != INTERCEPT_NOTHING,
                          .listeners = network->gate.listeners,
                          .closed = network->closed,
                          .published = network->published,

@@ -219,6 +219,34 @@ const char *http_header_value(const char *line, const char *name)
     return rest.text;
 }
 
+/* A query or a parameter could give the path's end another meaning. */
+static bool is_git_fetch(const HttpRequest *request, const char *path, const Strings *headers)
+{
+    size_t types = 0, right = 0;
+    FOR_EACH (line, headers) {
+        const char *type = http_header_value(*line, "Content-Type");
+        types += type != NULL;
+        right += type && equal(type, "application/x-git-upload-pack-request");
+    }
+    return span_is(request->method, "POST") && ends_with(path, "/git-upload-pack") && !strpbrk(path, "?#;") &&
+           types == 1 && right == 1;
+}
+
+/* The first request of a push is a GET. It is refused too, because git shows the reason only then. */
+bool http_is_download(const HttpRequest *request)
+{
+    static const char *const changers[] = {"Upgrade", HTTP_METHOD_OVERRIDES};
+    AUTO_FREE char *path = xstrndup(request->path.text, request->path.size);
+    AUTO_STRINGS Strings headers = http_header_lines(request);
+    FOR_EACH (line, &headers)
+        for (size_t i = 0; i < COUNT(changers); i++)
+            if (http_header_value(*line, changers[i]))
+                return false;
+    if (span_is(request->method, "GET") || span_is(request->method, "HEAD"))
+        return !request->chunked && !request->body_size && !ends_with(path, "?service=git-receive-pack");
+    return is_git_fetch(request, path, &headers);
+}
+
 void http_rewrite(const HttpRequest *request, const Target *to, const char *credentials, Buf *out)
 {
     char authority[TARGET_TEXT_SIZE];

@@ -40,6 +40,11 @@ Parse http_parse_request(const char *bytes, size_t size, HttpRequest *request);
 /* Ignores case. */
 bool span_is(Span span, const char *text);
 
+/* Headers that make a server take a request for one with another method. */
+#define HTTP_METHOD_OVERRIDES "X-HTTP-Method-Override", "X-HTTP-Method", "X-Method-Override"
+/* Whether it is a GET or HEAD with no body, or a step of a git fetch, and cannot turn into anything else. */
+bool http_is_download(const HttpRequest *request);
+
 /* A copy of each header as "Name: value", without its line ending. */
 Strings http_header_lines(const HttpRequest *request);
 /* The value in such a line if the header has that name, in any case. Otherwise NULL. */

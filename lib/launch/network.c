@@ -29,6 +29,7 @@ typedef struct Network {
     int ledger;
     Listeners wanted; /* in the jail */
     int key_broker;
+    int handovers;       /* the key broker's end of the gate's channel to it, or -1 */
     Listeners listeners; /* the gate's */
     Descriptors sockets;
     pid_t socket_maker; /* ours, for a gate that was started without one; else 0 */
@@ -105,7 +106,7 @@ void network_prepare(Launch *launch)
     if (!spec->network.gate.is_wanted && !spec->network.key_broker.is_wanted)
         return;
     Network *network = launch->network = xmalloc(sizeof *network);
-    *network = (Network){.spec = &spec->network, .ledger = -1, .key_broker = -1};
+    *network = (Network){.spec = &spec->network, .ledger = -1, .key_broker = -1, .handovers = -1};
     if (network->spec->gate.is_wanted)
         prepare_gate(network);
     if (spec->network.key_broker.is_wanted)
@@ -195,6 +196,16 @@ static Buf gate_settings(const Network *network)
     return settings;
 }
 
+/* Returns the gate's end. */
+static int open_handovers(Network *network)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        die_errno("cannot make a socket pair");
+    network->handovers = ends[1];
+    return ends[0];
+}
+
 static void add_gate(Launch *launch, Network *network)
 {
     const ServiceSpec *wanted = &network->spec->gate;
@@ -206,6 +217,8 @@ static void add_gate(Launch *launch, Network *network)
     if (copy < 0)
         die_errno("cannot share the gate's ledger");
     PUSH(&gate.extras, copy);
+    if (network->spec->intercepts)
+        PUSH(&gate.extras, open_handovers(network));
     launch_add_service(launch, gate);
 }
 
@@ -223,7 +236,7 @@ void network_start(Launch *launch)
     if (network->spec->gate.is_wanted)
         add_gate(launch, network);
     if (network->key_broker >= 0)
-        key_broker_add(launch, network->key_broker, network->ledger);
+        key_broker_add(launch, network->key_broker, network->handovers, network->ledger);
 }
 
 static int socket_of(const Network *network, Role role)

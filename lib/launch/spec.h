@@ -26,6 +26,7 @@ typedef struct {
     NetworkMeans means;
     ServiceSpec gate, key_broker; /* the gate's settings lack their end: see gate_settings_end */
     bool is_proxied, is_locked, redirects;
+    bool intercepts;     /* the key broker ends TLS for some hosts */
     Listeners listeners; /* these four are the NetworkPlan's and the Plan's */
     Ports closed;
     PortPairs published, login_ports;

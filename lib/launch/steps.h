@@ -231,8 +231,11 @@ void network_start(Launch *launch);
 bool network_add(Launch *launch, const Listeners *wanted, Error *error);
 void network_finish(Launch *launch);
 
-/* keys.c. `ledger` is -1 without a gate. */
-void key_broker_add(Launch *launch, int listener, int ledger);
+/* keys.c */
+void authority_prepare(Launch *launch);
+void authority_await(Launch *launch);
+/* `from_gate` is -1 unless the gate hands connections over, and `ledger` is -1 without a gate. */
+void key_broker_add(Launch *launch, int listener, int from_gate, int ledger);
 /* For our own texts. In the open network the kernel chooses the key broker's port. The caller frees. */
 char *with_key_broker_port(const Launch *launch, const char *text);
 

@@ -75,6 +75,17 @@ bool target_set_host(Target *target, const char *text, size_t length);
 /* HOST[:PORT][/udp] */
 bool target_parse(const char *text, Target *target);
 
+static inline bool has_host(const Target *target)
+{
+    return *target->name || target->has_address;
+}
+
+/* Whether both have the same name or, having none, the same address. */
+static inline bool same_host(const Target *a, const Target *b)
+{
+    return equal(a->name, b->name) && (*a->name || address_equal(a->address, b->address));
+}
+
 enum { HTTP_PORT = 80, HTTPS_PORT = 443 };
 
 enum { TARGET_TEXT_SIZE = HOST_NAME_SIZE + sizeof "[]:65535/udp" };

@@ -91,6 +91,18 @@ bool net_pattern_covers(const NetPattern *pattern, const Target *target)
     }
 }
 
+bool host_list_covers(const Strings *rules, const Target *target)
+{
+    bool covers = false;
+    for (size_t i = 0; !covers && i < rules->count; i++) {
+        NetPattern pattern;
+        covers = net_pattern_parse(rules->items[i], false, &pattern, &(Error){0}) &&
+                 (!pattern.port || pattern.port == target->port) && net_pattern_covers(&pattern, target);
+        free(pattern.name);
+    }
+    return covers;
+}
+
 bool net_rule_valid(const char *text, bool exception, Error *error)
 {
     NetPattern pattern;

@@ -19,6 +19,9 @@ bool net_pattern_parse(const char *text, bool exception, NetPattern *pattern, Er
 /* Whether its host part covers the target's name or address. */
 bool net_pattern_covers(const NetPattern *pattern, const Target *target);
 
+/* Whether one of these rules, as texts, covers the target's host and port. */
+bool host_list_covers(const Strings *rules, const Target *target);
+
 /* As net_pattern_parse, but "@name" passes. */
 bool net_rule_valid(const char *text, bool exception, Error *error);
 

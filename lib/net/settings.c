@@ -1,7 +1,7 @@
 #include "net/settings.h"
 
-/* A launcher from before an upgrade in place still sends version 1, which ends after the listeners. */
-enum { SETTINGS_FORMAT = 2 };
+/* A launcher from before an upgrade in place still sends an earlier version. */
+enum { SETTINGS_FORMAT = 3 };
 
 void gate_settings_begin(Buf *out, const GateSettings *settings)
 {
@@ -13,6 +13,8 @@ void gate_settings_begin(Buf *out, const GateSettings *settings)
     put_strings(out, &settings->no_proxy);
     put_u32(out, settings->shares_loopback);
     put_u64(out, settings->ask_ms);
+    filter_put(out, &settings->read_only);
+    put_strings(out, &settings->intercepted);
 }
 
 void gate_settings_end(Buf *out, const Listeners *listeners, bool is_locked)
@@ -35,6 +37,10 @@ bool gate_settings_get(const void *bytes, size_t size, GateSettings *settings)
     settings->no_proxy = get_strings(&in);
     settings->shares_loopback = get_u32(&in);
     settings->ask_ms = get_u64(&in);
+    if (version >= 3) {
+        filter_get(&in, &settings->read_only);
+        settings->intercepted = get_strings(&in);
+    }
     settings->listeners = listeners_get(&in);
     settings->is_locked = version >= 2 && get_u32(&in);
     return reader_done(&in);

@@ -12,7 +12,9 @@ typedef struct {
     bool shares_loopback; /* its listeners are on the host, where other users could connect */
     uint64_t ask_ms;      /* how long a connection that no rule decides waits for the user; 0 not to ask */
     bool is_locked;       /* the admin has locked the exceptions, so a live one may lift only the user's own blocks */
-    Listeners listeners;  /* in the order of their descriptors; the ledger's descriptor comes next */
+    Filter read_only;     /* NETWORK_READ_ONLY, as blocks */
+    Strings intercepted;  /* the hosts of the key broker's routes */
+    Listeners listeners;  /* in the order of their descriptors; then come the ledger's, and the key broker's channel */
 } GateSettings;
 
 /* They are written in two parts, because only the launcher knows which listeners could be made. */

@@ -93,3 +93,9 @@ bool no_proxy_covers(const Strings *list, const Target *target)
             return true;
     return false;
 }
+
+bool site_proxy_is_skipped(const Strings *no_proxy, const Target *target)
+{
+    return equal(target->name, "localhost") || (target->has_address && address_is_loopback(target->address)) ||
+           no_proxy_covers(no_proxy, target);
+}

@@ -18,3 +18,5 @@ bool site_proxy_parse(const char *url, SiteProxy *proxy, Error *error);
 
 /* Whether a no_proxy list covers the target. An entry is a domain, an address or a range, with an optional port. */
 bool no_proxy_covers(const Strings *list, const Target *target);
+/* The same, or the target is this host's loopback. */
+bool site_proxy_is_skipped(const Strings *no_proxy, const Target *target);

@@ -53,12 +53,16 @@ void check_agent_programs(const Survey *survey, const Environment *env);
 void set_agent_variables(const Assigner *to);
 void set_browser_variables(const Policy *policy, Environment *env);
 void set_system_file_variables(const Assigner *to);
+/* Sets a variable whose name is in lower case, and the one in upper case too. */
+void set_both_cases(Environment *env, const char *name, const char *value);
 void set_proxy_variables(const Policy *policy, const NetworkPlan *network, Environment *env, Notices *notices);
 PortPairs plan_logins(const Policy *policy, const Survey *survey, const NetworkPlan *network, const Environment *env,
                       Notices *notices);
 bool agent_login_exists(const Policy *policy, const Survey *survey, const Entry *file);
 /* Puts stand-ins in place of the keys that the routes keep outside. */
 Routes plan_routes(const Assigner *to, const NetworkPlan *network, const char *inner_mode);
+/* Has the jail's connections to intercepted hosts reach the broker, and trust it. */
+BrokerSettings plan_broker(const Assigner *to, const NetworkPlan *network, const Routes *routes);
 void set_slurm_variables(const Survey *survey, Environment *env);
 
 /* Phase 4, the command, and the stubs and texts that it is given. */
@@ -108,6 +112,7 @@ Tracking tracking_of(const Survey *survey, const char *path);
 /* These add what we provide. */
 void add_name_services(const Policy *policy, const Survey *survey, NetworkMode network, Rules *rules, Notices *notices);
 void add_host_names(const Survey *survey, NetworkMode network, Rules *rules, Notices *notices);
+void cover_system_authorities(const Survey *survey, const BrokerSettings *broker, Rules *rules);
 void add_owner_checked_files(const Survey *survey, Rules *rules);
 void add_pointed(const Survey *survey, Rules *rules);
 void add_seeds(const Policy *policy, const Survey *survey, Rules *rules);

@@ -125,7 +125,8 @@ const Plan *plan_make(const Policy *asked, const Survey *survey)
     const Assigner variables = {policy, survey, &plan->env, notices};
     set_variables(&variables, &plan->network);
     plan->login_ports = plan_logins(policy, survey, &plan->network, &plan->env, notices);
-    plan->routes = plan_routes(&variables, &plan->network, plan->inner_mode);
+    const Routes routes = plan_routes(&variables, &plan->network, plan->inner_mode);
+    plan->broker = plan_broker(&variables, &plan->network, &routes);
 
     /* 4. The command, and the stubs and texts that it is given. */
     plan->command = plan_command(policy, survey, &plan->env);
@@ -133,7 +134,8 @@ const Plan *plan_make(const Policy *asked, const Survey *survey)
     plan->extras = plan_extras(policy, survey, &plan->network, plan->signing, notices);
 
     /* 5. The path rules. */
-    const Rules rules = all_rules(policy, survey, plan->network.mode, &plan->extras, notices);
+    Rules rules = all_rules(policy, survey, plan->network.mode, &plan->extras, notices);
+    cover_system_authorities(survey, &plan->broker, &rules);
 
     /* 6. The view, and the back end's form of it. */
     plan->view = build_view(policy, survey, &rules, notices);
@@ -151,6 +153,6 @@ const Plan *plan_make(const Policy *asked, const Survey *survey)
     plan->git.signing_settings = signing_git_settings(survey, plan->signing);
     plan->signer = plan_signer(survey, &plan->view);
     plan->confinement =
-        plan_confinement(policy, survey, &plan->network, plan->routes.count, &plan->view, &plan->guard, notices);
+        plan_confinement(policy, survey, &plan->network, routes.count, &plan->view, &plan->guard, notices);
     return plan;
 }

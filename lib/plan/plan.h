@@ -6,7 +6,7 @@
 #pragma once
 
 #include "agent/profile.h"
-#include "credential/route.h"
+#include "credential/settings.h"
 #include "guard/guard.h"
 #include "net/settings.h"
 #include "policy/variable_rules.h"
@@ -16,7 +16,7 @@
 typedef struct {
     NetworkMode asked, mode;
     NetworkMeans means;
-    bool has_gate;     /* the rest is set only then */
+    bool has_gate;     /* the rest is set only then, but for gate.read_only */
     GateSettings gate; /* its listeners are those to make in the jail; any for IPv6 may prove impossible */
     bool redirects;    /* nftables catches every TCP port */
     Ports closed;      /* no rule could let these out, so the kernel refuses them at connect */
@@ -82,7 +82,7 @@ typedef struct {
     NetworkPlan network;
     Environment env;
     PortPairs login_ports; /* to publish, if the host's port is free */
-    Routes routes;         /* of the key broker */
+    BrokerSettings broker;
     Command command;
     Extras extras;
     View view;

@@ -31,6 +31,7 @@ void sandbox_info_encode(const Plan *plan, Buf *out)
         put_verdict(out, verdict, verdict->rule->why);
     put_u32(out, plan->network.mode);
     filter_put(out, &plan->network.gate.filter);
+    filter_put(out, &plan->network.gate.read_only);
 }
 
 void sandbox_info_put_paths(Buf *out, const View *view, const char *top, const char *why)

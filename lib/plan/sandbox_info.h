@@ -13,7 +13,7 @@
 typedef enum { UPDATE_PATHS, UPDATE_HOST_PORT, UPDATE_RULE } InfoUpdate;
 
 /* The helpers inside are those of the installation as it is now, which may have been upgraded since the launch. */
-enum { SANDBOX_INFO_FORMAT = 2 };
+enum { SANDBOX_INFO_FORMAT = 3 };
 
 typedef struct {
     const char *path;
@@ -28,7 +28,7 @@ typedef struct {
     unsigned limits;      /* see limits_given */
     LIST(PathInfo) paths; /* parents first */
     NetworkMode network;
-    Filter filter;
+    Filter filter, read_only;
     bool has_live_ports;
 } SandboxInfo;
 

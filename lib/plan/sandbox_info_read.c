@@ -30,6 +30,7 @@ bool sandbox_info_decode(const Buf *bytes, SandboxInfo *info)
     const uint32_t mode = get_u32(&in);
     info->network = (NetworkMode)mode;
     filter_get(&in, &info->filter);
+    filter_get(&in, &info->read_only);
     return reader_done(&in) && mode <= NETWORK_ISOLATED;
 }
 

@@ -140,7 +140,7 @@ static void add_rule(const GroupUse *use, const char *text, int depth)
 
 void expand_groups(const Policy *policy, Entries *values, const Sources *sources)
 {
-    static const KeyId with_groups[] = {KEY_NETWORK_BLOCKLIST, KEY_NETWORK_BLOCKLIST_EXCEPT};
+    static const KeyId with_groups[] = {KEY_NETWORK_BLOCKLIST, KEY_NETWORK_BLOCKLIST_EXCEPT, KEY_NETWORK_READ_ONLY};
     for (size_t i = 0; i < COUNT(with_groups); i++) {
         Entries *rules = &values[with_groups[i]];
         Entries flat = {0};

@@ -1,4 +1,5 @@
 /* Which credentials are to be offered through the key broker, and where each one's key comes from. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/environment.h"
@@ -7,17 +8,24 @@
 #include "policy/variable_rules.h"
 #include "survey/steps.h"
 
-/* The active agent that is given that variable, and that one of the route's base URLs can send to the key broker. */
+/* Whether the agent's requests get to the key broker, by interception or by one of the route's base URLs. */
+static bool can_reach(const Agent *agent, const Credential *credential)
+{
+    FOR_EACH (url, &credential->values[KEY_URL_VARIABLES])
+        if (entries_have(&agent->values[KEY_AGENT_ENV], url->text))
+            return true;
+    return credential->values[KEY_INTERCEPT_HOSTS].count;
+}
+
+/* The active agent that is given that variable, and can use the route. */
 static const Agent *agent_using(const Survey *survey, const Policy *policy, const Credential *credential,
                                 const char *variable)
 {
     const Decision decision = exported_decision(policy, &survey->request.env, variable);
     FOR_EACH (agent, &policy->agents)
-        FOR_EACH (url, &credential->values[KEY_URL_VARIABLES])
-            if (agent->active && decision.allowed && decision.key == KEY_AGENT_KEYS &&
-                entries_have(&agent->values[KEY_AGENT_KEYS], variable) &&
-                entries_have(&agent->values[KEY_AGENT_ENV], url->text))
-                return agent;
+        if (agent->active && decision.allowed && decision.key == KEY_AGENT_KEYS &&
+            entries_have(&agent->values[KEY_AGENT_KEYS], variable) && can_reach(agent, credential))
+            return agent;
     return NULL;
 }
 
@@ -60,6 +68,59 @@ static void find_command(const Survey *survey, KeySource *source)
     }
 }
 
+static void pass_variable(const Survey *survey, const char *name, const char *value, KeySource *source)
+{
+    AUTO_STRINGS Strings parts = split(value, ":");
+    FOR_EACH (part, &parts)
+        if (**part == '/' && path_taint(&survey->paths, *part))
+            die("the SOURCE_COMMAND of %s would get %s, which names %s, where a jail could write; unset it, or move "
+                "that",
+                source->credential->name, name, *part);
+    env_set(&source->command_env, name, value);
+}
+
+static void pass_to_command(const Survey *survey, KeySource *source)
+{
+    FOR_EACH (assignment, &survey->request.env) {
+        AUTO_FREE char *name = env_name(*assignment);
+        FOR_EACH (pattern, &source->credential->values[KEY_SOURCE_ENV])
+            if (source->command.count && env_pattern_matches(pattern->text, name))
+                pass_variable(survey, name, *assignment + strlen(name) + 1, source);
+    }
+}
+
+/* A pattern must end in a domain, so that the key cannot go to any host whatever. */
+static bool is_narrow(const NetPattern *pattern)
+{
+    const char *wildcard = pattern->kind == MATCH_GLOB ? strrchr(pattern->name, '*') : NULL;
+    const char *domain = wildcard ? strchr(wildcard, '.') : NULL;
+    return pattern->kind == MATCH_NAME || (pattern->kind == MATCH_NETWORK && pattern->bits == ADDRESS_BITS) ||
+           (domain && strchr(domain + 1, '.'));
+}
+
+/* An entry whose variable is not set is left out. */
+static void add_host(const Survey *survey, const Policy *policy, const Entry *entry, KeySource *source)
+{
+    AUTO_FREE char *text = policy_expand_with(policy, &survey->request.env, entry->text);
+    NetPattern pattern = {0};
+    if (!text)
+        return;
+    const bool is_valid = net_pattern_parse(text, false, &pattern, &(Error){0}) && is_narrow(&pattern);
+    free(pattern.name);
+    if (!is_valid)
+        die("%s: '%s' cannot be in INTERCEPT_HOSTS; write HOST, HOST:PORT or a pattern such as *.example.org, with no "
+            "https:// and no path",
+            origin_text(entry->origin), text);
+    AUTO_FREE char *host = pattern.port ? xstrdup(text) : format("%s:%d", text, HTTPS_PORT);
+    strings_add_once(&source->hosts, host);
+}
+
+static void find_hosts(const Survey *survey, const Policy *policy, KeySource *source)
+{
+    FOR_EACH (entry, &source->credential->values[KEY_INTERCEPT_HOSTS])
+        add_host(survey, policy, entry, source);
+}
+
 static void add_source(Survey *survey, const Policy *policy, const Credential *credential)
 {
     KeySource source = {.credential = credential,
@@ -72,6 +133,8 @@ static void add_source(Survey *survey, const Policy *policy, const Credential *c
         read_key_file(survey, &source);
     if (!*source.key)
         find_command(survey, &source);
+    pass_to_command(survey, &source);
+    find_hosts(survey, policy, &source);
     AUTO_FREE char *tag = random_hex(16);
     /* claude asks about each new key, which it knows by the last 20 characters, so those stay the same. */
     if (*source.key || source.command.count)
@@ -84,18 +147,15 @@ static Strings broker_environment(const Survey *survey)
 {
     static const char *const copied[] = {
         "HOME", "USER", "LOGNAME", "LANG", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS", "DISPLAY"};
-    static const char *const authorities[] = {"CURL_CA_BUNDLE", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"};
     const Strings *given = &survey->request.env;
     Strings env = {0};
     env_set(&env, "PATH", "/usr/local/bin:/usr/bin:/bin");
     for (size_t i = 0; i < COUNT(copied); i++)
         if (env_get(given, copied[i]))
             env_set(&env, copied[i], env_get(given, copied[i]));
-    for (size_t i = 0; i < COUNT(authorities); i++) {
-        const char *file = env_get(given, authorities[i]);
-        if (file && *file == '/' && path_taint(&survey->paths, file) != TAINTED)
-            env_set(&env, starts_with(authorities[i], "NODE_") ? authorities[i] : "SSL_CERT_FILE", file);
-    }
+    FOR_EACH (name, &survey->keys.authority_variables)
+        if (!strings_have(&survey->keys.tainted_authorities, env_get(given, *name)))
+            env_set(&env, *name, env_get(given, *name));
     return env;
 }
 
@@ -103,10 +163,11 @@ static Strings broker_environment(const Survey *survey)
 void survey_keys(Survey *survey, const Policy *policy)
 {
     KeySurvey *found = &survey->keys;
-    if (!survey->request.env_is_ours || policy_choice(policy, KEY_KEY_BROKER) == BROKER_OFF)
-        return;
     FOR_EACH (credential, &policy->credentials)
-        add_source(survey, policy, credential);
+        if (survey->request.env_is_ours && policy_choice(policy, KEY_KEY_BROKER) != BROKER_OFF)
+            add_source(survey, policy, credential);
+    if (found->sources.count || policy_list(policy, KEY_NETWORK_READ_ONLY)->count)
+        survey_authorities(survey);
     if (!found->sources.count)
         return;
     found->broker_env = broker_environment(survey);

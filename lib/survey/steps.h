@@ -70,6 +70,9 @@ void find_hard_links(Survey *survey, const Policy *policy);
 void survey_keys(Survey *survey, const Policy *policy);
 /* After `inspect` has found the repository. */
 void survey_signing(Survey *survey, const Policy *policy);
+void survey_authorities(Survey *survey);
+/* Has the key broker and the jail trust the certificates in that file too. */
+void survey_add_authority(Survey *survey, const char *path);
 void survey_agents(Survey *survey, const Policy *policy);
 void survey_project_data(Survey *survey, const Policy *policy, const Agent *agent, const Entry *entry);
 void survey_accounts(Survey *survey, const Policy *policy);

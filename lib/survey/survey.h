@@ -58,14 +58,18 @@ typedef struct {
     bool is_named;      /* in CREDENTIALS */
     const char *key;    /* empty if `command` is to print it */
     bool is_from_file;
-    Strings command;
+    Strings command, command_env;
+    Strings hosts;        /* INTERCEPT_HOSTS, as the Route has them */
     const char *stand_in; /* NULL if no source has a key */
 } KeySource;
 
 typedef struct {
     LIST(KeySource) sources;
     Strings broker_env;
-    Filter own_addresses; /* listed only if the admin has locked HOST_PORTS */
+    const char *usual_authorities; /* the file that the user has in place of the system's certificates, or NULL */
+    Strings extra_authorities, tainted_authorities, system_authorities;
+    Strings authority_variables; /* those that name such a file */
+    Filter own_addresses;        /* listed only if the admin has locked HOST_PORTS */
     bool knows_own_addresses;
 } KeySurvey;
 

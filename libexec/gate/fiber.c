@@ -108,6 +108,11 @@ bool fiber_watch(int fd)
     return epoll_ctl(poller(), EPOLL_CTL_ADD, fd, &event) == 0;
 }
 
+bool fiber_unwatch(int fd)
+{
+    return epoll_ctl(poller(), EPOLL_CTL_DEL, fd, NULL) == 0;
+}
+
 bool fiber_wait(int64_t deadline)
 {
     Fiber *self = current;

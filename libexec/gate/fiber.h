@@ -17,6 +17,7 @@ void fiber_wake(Fiber *fiber);
 
 /* From now until `fd` is closed, each change in its readiness wakes this fiber. */
 bool fiber_watch(int fd);
+bool fiber_unwatch(int fd);
 /* Sleeps until the next wake-up or the deadline. Returns false, without sleeping, if the deadline has passed. */
 bool fiber_wait(int64_t deadline);
 /* Lets the other fibers run. */

@@ -11,6 +11,7 @@ typedef struct {
     GateSettings settings;
     SiteProxy https_proxy, http_proxy;
     Ledger *ledger;
+    int broker; /* the channel to the key broker, if any host is intercepted */
     size_t connection_limit;
 } Gate;
 

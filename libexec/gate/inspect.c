@@ -45,17 +45,20 @@ static bool have_server(Flow *flow, bool speaks_http)
     return outcome == DIAL_DONE;
 }
 
-/* While the protocol is unknown, bytes are forwarded as they arrive, because the client may be waiting for a reply. */
+/*
+ * While the protocol is unknown, bytes are forwarded as they arrive, because the client may be waiting for a reply. A
+ * read-only host gets none.
+ */
 static Speaks await_protocol(Flow *flow)
 {
     Speaks speaks;
     while ((speaks = recognise(flow)) == SPEAKS_UNKNOWN) {
         if (!have_server(flow, false))
             return SPEAKS_BADLY;
-        if (flow->input.size > flow->passed &&
-            !flow_send(flow, flow->input.data + flow->passed, flow->input.size - flow->passed))
+        const size_t size = read_only_rule_for(&flow->target) ? 0 : flow->input.size - flow->passed;
+        if (size && !flow_send(flow, flow->input.data + flow->passed, size))
             return SPEAKS_OTHER;
-        flow->passed = flow->input.size;
+        flow->passed += size;
         if (!flow_read(flow, NO_DEADLINE))
             return SPEAKS_OTHER;
     }
@@ -91,8 +94,18 @@ static void relay_tls(Flow *flow)
         flow_reply_and_end(flow, TLS_REFUSAL, sizeof TLS_REFUSAL - 1);
         return;
     }
-    if (flow->server < 0)
+    if (is_intercepted(has_host(&claim) ? &claim : &flow->target)) {
+        intercept(flow, has_host(&claim) ? claim : flow->target);
+        return;
+    }
+    if (read_only_rule_for(&flow->target)) {
+        /* The name may share the read-only host's address. It gets the connection only at its own. */
+        flow_hang_up(flow);
+        flow->target = *claim.name ? target_named(claim.name, claim.port) : claim;
+        flow->passed = 0;
+    } else if (flow->server < 0) {
         flow->target = route_for(&flow->target, &claim);
+    }
     if (have_server(flow, false))
         flow_relay(flow);
 }
@@ -123,6 +136,15 @@ static bool relay_requests(Flow *flow)
     return false;
 }
 
+/* An upload cannot be told from a download in another protocol. */
+static bool may_relay_blindly(const Flow *flow)
+{
+    const NetRule *rule = read_only_rule_for(&flow->target);
+    if (rule && flow->input.size)
+        journal_upload(flow->via, &flow->target, rule);
+    return !rule;
+}
+
 void inspect_and_relay(Flow *flow)
 {
     Speaks speaks;
@@ -131,7 +153,7 @@ void inspect_and_relay(Flow *flow)
             return;
     if (speaks == SPEAKS_TLS)
         relay_tls(flow);
-    else if (speaks == SPEAKS_OTHER && have_server(flow, false))
+    else if (speaks == SPEAKS_OTHER && may_relay_blindly(flow) && have_server(flow, false))
         flow_relay(flow);
     else
         reset_on_close(flow->client);
@@ -180,7 +202,8 @@ void serve_caught(Flow *flow)
         refuse(flow, false);
     } else {
         /* With a site proxy the protocol must be known first, because many proxies refuse CONNECT for plain HTTP. */
-        const bool awaits_client = is_web_port(port) || port == HTTPS_PORT || site_proxy_for(&flow->target);
+        const bool awaits_client =
+            is_web_port(port) || port == HTTPS_PORT || site_proxy_for(&flow->target) || is_intercepted(&flow->target);
         flow_read(flow, awaits_client ? now_ms() + FIRST_BYTES_MS : 0);
         inspect_and_relay(flow);
     }

@@ -3,6 +3,7 @@
 #include "base/system.h"
 #include "gate.h"
 #include "launch/service.h"
+#include "net/read_only.h"
 #include "state/log.h"
 
 /* Logging of allowed traffic stops first, so that the jail cannot hide a refusal by filling the log. */
@@ -62,19 +63,30 @@ static bool is_repeat(const char *text)
     return false;
 }
 
-void journal_refusal(const char *via, const Target *target, NetDecision decision)
+static void refuse(const char *via, const Target *target, NetDecision decision, const char *fix)
 {
     char text[TARGET_TEXT_SIZE];
     if (is_repeat(target_text(target, text)))
         return;
     ledger_count_refusal(gate.ledger, text);
     Buf record = begin("denied", via, target);
-    AUTO_BUF Buf fix = {0};
     add_rule(&record, decision);
+    json_text(&record, "mend", fix);
+    end(&record, RECORDS_MAX);
+}
+
+void journal_refusal(const char *via, const Target *target, NetDecision decision)
+{
+    AUTO_BUF Buf fix = {0};
     decision_fix(decision.rule, target, &fix);
     fix.data[fix.size - 1] = '\0';
-    json_text(&record, "mend", fix.data);
-    end(&record, RECORDS_MAX);
+    refuse(via, target, decision, fix.data);
+}
+
+void journal_upload(const char *via, const Target *target, const NetRule *rule)
+{
+    AUTO_FREE char *fix = read_only_fix(rule);
+    refuse(via, target, (NetDecision){.rule = rule}, fix);
 }
 
 void journal_problem(const char *via, const Target *target, const char *reason)

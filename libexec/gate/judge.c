@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "fiber.h"
+#include "net/read_only.h"
 
 /* Behind a site proxy the host's resolver often never answers for outside names, so the wait is short. */
 enum { LOOKUP_BEHIND_PROXY_MS = 1000, OWN_ADDRESSES_FRESH_MS = 2000 };
@@ -137,6 +138,11 @@ NetDecision addresses_for_jail(const char *name, Addresses *answer)
     for (size_t i = 0; i < answer->count; i++)
         ledger_remember(gate.ledger, answer->items[i], name);
     return (NetDecision){.allowed = true};
+}
+
+const NetRule *read_only_rule_for(const Target *target)
+{
+    return has_host(target) ? read_only_rule(&gate.settings.read_only, target, false) : NULL;
 }
 
 /*

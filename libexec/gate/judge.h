@@ -34,6 +34,9 @@ int64_t lookup_deadline(bool has_proxy);
 /* Answers the jail's DNS query for an allowed name, with addresses that judge_dialled can map back to the name. */
 NetDecision addresses_for_jail(const char *name, Addresses *answer);
 
+/* The entry of NETWORK_READ_ONLY that covers the target, or NULL. */
+const NetRule *read_only_rule_for(const Target *target);
+
 /* The site proxy to use for this target, or NULL to connect directly. */
 const SiteProxy *site_proxy_for(const Target *target);
 bool is_site_proxy(const Target *target);

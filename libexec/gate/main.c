@@ -19,7 +19,8 @@ static const char usage[] =
     "\n"
     "The jail's only way to the network: name server, TCP and UDP relay, and HTTP and SOCKS5 proxy.\n"
     "agent-sandbox starts it on the first connection, with its settings on descriptor 3, the run's log on 4, and\n"
-    "from 5 on its sockets and then its ledger. On SIGTERM it delivers what the jail has sent, and exits.\n";
+    "from 5 on its sockets, its ledger and its channel to the key broker. On SIGTERM it delivers what the jail has\n"
+    "sent, and exits.\n";
 
 enum { SETTINGS_MAX = 64 * 1024 * 1024, OTHER_DESCRIPTORS = 256 };
 enum { TAKEN_PER_TURN = 32, RETRY_MS = 100, FLUSH_MS = 2000, FLUSH_CHECK_MS = 2 };
@@ -110,7 +111,9 @@ static void read_settings(void)
     close(SERVICE_SETTINGS_FD);
     read_site_proxy(gate.settings.https_proxy, &gate.https_proxy);
     read_site_proxy(gate.settings.http_proxy, &gate.http_proxy);
-    gate.ledger = ledger_map(SERVICE_FIRST_FD + (int)gate.settings.listeners.count);
+    const int ledger = SERVICE_FIRST_FD + (int)gate.settings.listeners.count;
+    gate.ledger = ledger_map(ledger);
+    gate.broker = ledger + 1;
 }
 
 /* Returns how many connections fit the limit on open files. Each needs two descriptors. */

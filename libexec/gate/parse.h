@@ -17,8 +17,3 @@ static inline Reader get_part16(Reader *in)
 {
     return get_part(in, get_u16(in));
 }
-
-static inline bool has_host(const Target *target)
-{
-    return *target->name || target->has_address;
-}

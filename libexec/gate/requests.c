@@ -4,6 +4,7 @@
 #include "fiber.h"
 #include "journal.h"
 #include "judge.h"
+#include "net/read_only.h"
 #include "session.h"
 
 enum { LAST_ANSWER_MS = 2000 };
@@ -80,10 +81,32 @@ static bool claim_is_allowed(Flow *flow, Target claim, bool has_own_port)
     return false;
 }
 
+static bool upload_is_allowed(Flow *flow, Target host)
+{
+    host.port = host.port ? host.port : flow->target.port;
+    const NetRule *rule = read_only_rule_for(&host);
+    if (!rule)
+        return true;
+    AUTO_FREE char *reason = read_only_reason(rule, &host);
+    AUTO_FREE char *fix = read_only_fix(rule);
+    AUTO_FREE char *text = format("%s. %s\n", reason, fix);
+    journal_upload(flow->via, &host, rule);
+    answer_error(flow, "403 Forbidden by agent-sandbox NETWORK_READ_ONLY", text);
+    return false;
+}
+
+static bool method_is_allowed(Flow *flow, const HttpRequest *request)
+{
+    return !gate.settings.read_only.rules.count || http_is_download(request) ||
+           (upload_is_allowed(flow, flow->target) && upload_is_allowed(flow, request->authority) &&
+            upload_is_allowed(flow, request->host));
+}
+
 bool request_is_allowed(Flow *flow, const HttpRequest *request)
 {
     const bool elsewhere = request->connect || request->authority.port != flow->target.port;
-    return claim_is_allowed(flow, request->authority, elsewhere) && claim_is_allowed(flow, request->host, false);
+    return claim_is_allowed(flow, request->authority, elsewhere) && claim_is_allowed(flow, request->host, false) &&
+           method_is_allowed(flow, request);
 }
 
 typedef struct {
@@ -155,8 +178,7 @@ static bool leads_to(const Flow *flow, const Target *wanted, bool tunnel)
 {
     const Target *target = &flow->target;
     return flow->server >= 0 && flow->down.state == PUMP_OPEN && !(tunnel && flow->plain_proxy) &&
-           target->port == wanted->port && equal(target->name, wanted->name) &&
-           (*wanted->name || address_equal(target->address, wanted->address));
+           target->port == wanted->port && same_host(target, wanted);
 }
 
 static bool redial(Flow *flow, const Target *wanted, bool tunnel)

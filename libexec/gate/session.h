@@ -14,6 +14,10 @@ void serve_dns_stream(Flow *flow);
 /* Relays a flow whose target is allowed, and checks any name that the client sends. Connects first if needed. */
 void inspect_and_relay(Flow *flow);
 
+/* intercept.c. Whether TLS to that host ends at the key broker, and the handing over of a flow whose hello is read. */
+bool is_intercepted(const Target *target);
+void intercept(Flow *flow, Target host);
+
 /* Waits without a deadline for the next request. Returns false, with the flow finished, if none comes. */
 bool await_request(Flow *flow);
 /* Reads a request's head into `input`. A malformed head is answered with 400, and gives false. */

@@ -141,6 +141,10 @@ static Exchange *begin_exchange(const OpenListener *listener, const SocketAddres
         journal_refusal("udp", &exchange->target, exchange->decision);
         return NULL;
     }
+    if (read_only_rule_for(&exchange->target)) {
+        journal_upload("udp", &exchange->target, read_only_rule_for(&exchange->target));
+        return NULL;
+    }
     if (exchange_count == UDP_EXCHANGES_MAX || !fiber_start(run_exchange, exchange)) {
         journal_problem("udp", &exchange->target, "too many connections");
         return NULL;

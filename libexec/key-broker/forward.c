@@ -1,77 +1,41 @@
 #include "forward.h"
 
-#include <curl/curl.h>
-#include <poll.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
-#include "base/environment.h"
-#include "base/files.h"
-#include "base/json.h"
 #include "base/system.h"
+#include "key.h"
 
-enum { BUNDLE_MAX = 16 * 1024 * 1024 };
-enum { CONNECT_S = 30, SILENCE_S = 900, BAD_GATEWAY = 502, GATEWAY_TIMEOUT = 504 };
+enum { BUFFER_SIZE = 256 * 1024, CLIENT_CHECK_MS = 50, NO_CONTENT = 204, NOT_MODIFIED = 304 };
 
-/*
- * Headers that are not forwarded. Most apply to one hop only. Accept-Encoding could make the provider compress an echo
- * of the key, which we could then not scrub. The method overrides would bypass a route's METHODS.
- */
-static const char *const not_passed[] = {"Connection",
-                                         "Keep-Alive",
-                                         "Transfer-Encoding",
-                                         "TE",
-                                         "Trailer",
-                                         "Upgrade",
-                                         "Expect",
-                                         "Host",
-                                         "Proxy-Connection",
-                                         "Proxy-Authorization",
-                                         "Accept-Encoding",
-                                         "Content-Length",
-                                         "X-HTTP-Method-Override",
-                                         "X-HTTP-Method",
-                                         "X-Method-Override"};
+/* The head of the upstream's answer, as far as it has arrived. */
+typedef struct {
+    long status;
+    Buf text;              /* for the client, without its framing */
+    char *length;          /* its Content-Length header, or NULL */
+    bool has_other_length; /* that header does not count what the client gets */
+} Head;
 
 typedef struct {
     const Secret *secret;
-    const Request *request;
-    int client;
-    Buf head, held;
-    bool has_body;
+    Request *request;
+    uint64_t sent; /* of the body */
+    bool may_repeat;
+    char *new_key; /* to repeat the request with */
+    Head head;
+    bool is_chunked; /* towards the client */
+    Buf held;
+    int64_t next_check;
     Outcome outcome;
 } Transfer;
 
-/* Idle libcurl handles. Each keeps its upstream connection open for a later request. */
+/* Idle libcurl handles. Each keeps its upstream connections open for later requests. */
 static struct {
     pthread_mutex_t lock;
     LIST(CURL *) handles;
 } idle = {.lock = PTHREAD_MUTEX_INITIALIZER};
-
-/* The file of certificates to trust, or NULL for libcurl's own. */
-static const char *authorities;
-
-/* NODE_EXTRA_CA_CERTS adds to the usual certificates, and libcurl takes only one file. */
-static const char *joined_authorities(const char *chosen, const char *extra)
-{
-    const char *const usual[] = {chosen ? chosen : "/etc/ssl/certs/ca-certificates.crt",
-                                 "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"};
-    AUTO_BUF Buf both = {0};
-    if (!extra || !read_file(AT_FDCWD, extra, BUNDLE_MAX, &both))
-        return chosen;
-    buf_text(&both, "\n");
-    for (size_t i = 0; i < COUNT(usual) && !read_file(AT_FDCWD, usual[i], BUNDLE_MAX, &both) && !chosen;)
-        i++;
-    return fd_link(memory_file(both.data, both.size));
-}
-
-void forward_prepare(void)
-{
-    authorities = joined_authorities(env_nonempty("SSL_CERT_FILE"), env_nonempty("NODE_EXTRA_CA_CERTS"));
-    if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
-        die("key-broker: libcurl cannot start");
-}
 
 static CURL *take_handle(void)
 {
@@ -89,34 +53,61 @@ static void keep_handle(CURL *handle)
     pthread_mutex_unlock(&idle.lock);
 }
 
-bool answer_error(int client, long status, const char *message)
+static void head_free(Head *head)
 {
-    AUTO_BUF Buf body = {0};
-    AUTO_FREE char *text = format("agent-sandbox: %s", message);
-    buf_text(&body, "{\"type\":\"error\",\"error\":{\"type\":\"api_error\"");
-    json_number(&body, "code", status);
-    json_text(&body, "message", text);
-    AUTO_FREE char *answer = format("HTTP/1.1 %ld Refused by the key broker\r\nContent-Type: application/json\r\n"
-                                    "Content-Length: %zu\r\nConnection: close\r\n\r\n%s}}\n",
-                                    status, body.size + 3, body.data);
-    return write_all(client, answer, strlen(answer));
+    buf_free(&head->text);
+    free(head->length);
+    *head = (Head){0};
 }
 
-static bool is_passed(const char *line)
+static bool can_start_again(const Transfer *transfer)
 {
-    for (size_t i = 0; i < COUNT(not_passed); i++)
-        if (http_header_value(line, not_passed[i]))
-            return false;
-    return true;
+    return transfer->request->read == transfer->request->body.size;
 }
 
-static bool send_head(Transfer *transfer, long status)
+/* The key is renewed even if this request cannot be repeated, so that the client's own next try gets the new one. */
+static bool wants_repeat(Transfer *transfer)
 {
-    transfer->outcome.status = status;
-    buf_text(&transfer->head, transfer->has_body && !transfer->request->closes ? "Transfer-Encoding: chunked\r\n" : "");
-    buf_text(&transfer->head, transfer->request->closes ? "Connection: close\r\n\r\n" : "\r\n");
-    secret_scrub(transfer->secret, &transfer->head);
-    return write_all(transfer->client, transfer->head.data, transfer->head.size);
+    const Secret *secret = transfer->secret;
+    if (transfer->head.status != UNAUTHORIZED || !transfer->may_repeat || !secret->route)
+        return false;
+    AUTO_FREE char *key = key_instead_of(secret->route, secret->key);
+    transfer->new_key = can_start_again(transfer) ? take_pointer(&key) : NULL;
+    return transfer->new_key;
+}
+
+static bool send_head(Transfer *transfer)
+{
+    Head *head = &transfer->head;
+    Request *request = transfer->request;
+    const bool has_body = !equal(request->method, "HEAD") && head->status != NO_CONTENT && head->status != NOT_MODIFIED;
+    const bool has_length = head->length && !head->has_other_length;
+    transfer->outcome.status = head->status;
+    transfer->is_chunked = has_body && !has_length && !request->is_old;
+    request->closes |= !request->has_ended;
+    buf_format(&head->text, "%s%s%s\r\n", has_length ? head->length : "",
+               transfer->is_chunked ? "Transfer-Encoding: chunked\r\n" : "",
+               request->closes ? "Connection: close\r\n" : "");
+    secret_scrub(transfer->secret, head->text.data, head->text.size);
+    return client_write(request->client, head->text.data, head->text.size);
+}
+
+static void take_status_line(Head *head, const char *line)
+{
+    char *phrase;
+    head_free(head);
+    head->status = strtol(line + strcspn(line, " "), &phrase, 10);
+    buf_format(&head->text, "HTTP/1.1 %ld %s\r\n", head->status, phrase + strspn(phrase, " "));
+}
+
+static void take_header(Head *head, const char *line, bool decodes)
+{
+    const bool is_decoded = decodes && http_header_value(line, "Content-Encoding");
+    head->has_other_length |= is_decoded || http_header_value(line, "Transfer-Encoding");
+    if (http_header_value(line, "Content-Length") && !head->length)
+        head->length = format("%s\r\n", line);
+    else if (is_end_to_end(line) && !is_decoded)
+        buf_format(&head->text, "%s\r\n", line);
 }
 
 static size_t on_header(char *bytes, size_t one, size_t size, void *context)
@@ -125,131 +116,156 @@ static size_t on_header(char *bytes, size_t one, size_t size, void *context)
     AUTO_FREE char *line = trimmed(bytes, one * size);
     if (transfer->outcome.status)
         return size;
-    if (starts_with(line, "HTTP/")) {
-        const long code = strtol(line + strcspn(line, " "), NULL, 10);
-        transfer->has_body = !equal(transfer->request->method, "HEAD") && code != 204 && code != 304;
-        buf_free(&transfer->head);
-        buf_format(&transfer->head, "HTTP/1.1 %ld \r\n", code);
-    } else if (*line && transfer->head.size) {
-        if (http_header_value(line, "Content-Length") ? !transfer->has_body
-                                                      : is_passed(line) && !http_header_value(line, "Content-Encoding"))
-            buf_format(&transfer->head, "%s\r\n", line);
-    } else if (transfer->head.size) {
-        const long status = strtol(transfer->head.data + strlen("HTTP/1.1"), NULL, 10);
-        return status < 200 || send_head(transfer, status) ? size : 0;
-    }
+    if (starts_with(line, "HTTP/"))
+        take_status_line(&transfer->head, line);
+    else if (*line)
+        take_header(&transfer->head, line, transfer->secret->spellings.count);
+    else if (transfer->head.status >= 200)
+        return !wants_repeat(transfer) && send_head(transfer) ? size : 0;
     return size;
 }
 
-/* Sends the first `size` held bytes to the client. A size of 0 sends the chunk that ends the body. */
-static bool send_part(Transfer *transfer, size_t size)
+/* A size of 0 ends a chunked body. */
+static bool send_part(const Transfer *transfer, const char *bytes, size_t size)
 {
-    AUTO_BUF Buf part = {0};
-    if (!transfer->request->closes)
-        buf_format(&part, "%zx\r\n", size);
-    buf_add(&part, transfer->held.data, size);
-    buf_text(&part, transfer->request->closes ? "" : "\r\n");
-    transfer->held.size -= size;
-    memmove(transfer->held.data, transfer->held.data + size, transfer->held.size);
-    return write_all(transfer->client, part.data, part.size);
+    Client *client = transfer->request->client;
+    if (!transfer->is_chunked)
+        return client_write(client, bytes, size);
+    AUTO_BUF Buf chunk = {0};
+    buf_format(&chunk, "%zx\r\n", size);
+    buf_add(&chunk, bytes, size);
+    buf_text(&chunk, "\r\n");
+    return client_write(client, chunk.data, chunk.size);
 }
 
 static size_t on_body(char *bytes, size_t one, size_t size, void *context)
 {
     Transfer *transfer = context;
-    buf_add(&transfer->held, bytes, one * size);
+    Buf *held = &transfer->held;
+    buf_add(held, bytes, one * size);
     transfer->outcome.received += size;
-    const size_t safe = transfer->held.size - secret_scrub(transfer->secret, &transfer->held);
-    return !safe || send_part(transfer, safe) ? size : 0;
+    const size_t safe = held->size - secret_scrub(transfer->secret, held->data, held->size);
+    const bool is_sent = !safe || send_part(transfer, held->data, safe);
+    held->size -= safe;
+    memmove(held->data, held->data + safe, held->size);
+    return is_sent ? size : 0;
+}
+
+static size_t on_read(char *bytes, size_t one, size_t size, void *context)
+{
+    Transfer *transfer = context;
+    const Buf *start = &transfer->request->body;
+    ssize_t part = (ssize_t)MIN(one * size, start->size - MIN(transfer->sent, start->size));
+    if (part)
+        memcpy(bytes, start->data + transfer->sent, (size_t)part);
+    else
+        part = read_body(transfer->request, bytes, one * size);
+    transfer->sent += (size_t)MAX(part, 0);
+    return part < 0 ? CURL_READFUNC_ABORT : (size_t)part;
+}
+
+/* libcurl starts again if the upstream has closed a connection that was kept open. */
+static int on_seek(void *context, curl_off_t offset, int origin)
+{
+    Transfer *transfer = context;
+    if (offset || origin != SEEK_SET || !can_start_again(transfer))
+        return CURL_SEEKFUNC_CANTSEEK;
+    transfer->sent = 0;
+    return CURL_SEEKFUNC_OK;
 }
 
 /* Aborts the transfer when the client disconnects, because the provider would go on generating and charging. */
 static int on_progress(void *context, curl_off_t a, curl_off_t b, curl_off_t c, curl_off_t d)
 {
     (void)a, (void)b, (void)c, (void)d;
-    return wait_ready(((const Transfer *)context)->client, POLLRDHUP, 0);
+    Transfer *transfer = context;
+    if (now_ms() < transfer->next_check)
+        return 0;
+    transfer->next_check = now_ms() + CLIENT_CHECK_MS;
+    return wait_ready(transfer->request->client->socket, POLLRDHUP, 0);
 }
 
-/* A header with no value, such as "Expect:", stops libcurl from adding that header itself. */
-static struct curl_slist *make_headers(const Route *route, const Secret *secret, const Request *request)
+/* To libcurl, "Name:" means that it must not add that header itself, and "Name;" is a header with no value. */
+static struct curl_slist *make_headers(const Request *request, const Secret *secret)
 {
-    AUTO_FREE char *key_header = xstrndup(secret->header, strcspn(secret->header, ":"));
-    struct curl_slist *headers = curl_slist_append(curl_slist_append(NULL, secret->header), "Expect:");
-    if (!request_header(request, "Content-Type"))
-        headers = curl_slist_append(headers, "Content-Type:");
-    FOR_EACH (line, &request->headers)
-        if (is_passed(*line) && !strstr(*line, route->stand_in) && !http_header_value(*line, key_header))
-            headers = curl_slist_append(headers, *line);
+    AUTO_STRINGS Strings lines = upstream_headers(request, secret);
+    FOR_EACH (line, &lines) {
+        char *colon = strchr(*line, ':');
+        if (colon && !colon[1 + strspn(colon + 1, " \t")])
+            memcpy(colon, ";", sizeof ";");
+    }
+    if (!request_header(request, "Accept"))
+        strings_add(&lines, "Accept:");
+    struct curl_slist *headers = curl_slist_append(NULL, "Expect:");
+    for (size_t i = 0; headers && i < lines.count; i++)
+        if (!curl_slist_append(headers, lines.items[i]))
+            curl_slist_free_all(take_pointer(&headers));
     return headers;
 }
 
-#define SET(option, value) (curl_easy_setopt(handle, CURLOPT_##option, value) == CURLE_OK)
-
-/* Redirects are not followed, so the key never goes to another host. The client gets the redirect itself. */
-static bool set_options(CURL *handle, const Route *route, Transfer *transfer)
+static bool set_body(CURL *handle, Transfer *transfer)
 {
     const Request *request = transfer->request;
-    AUTO_FREE char *url = format("%s%s", route->origin, request->target);
-    return SET(URL, url) && SET(PATH_AS_IS, 1L) && SET(PROXY, route->proxy) && SET(NOPROXY, "") &&
-           SET(SUPPRESS_CONNECT_HEADERS, 1L) && (!authorities || SET(CAINFO, authorities)) && SET(NOSIGNAL, 1L) &&
-           SET(ACCEPT_ENCODING, "identity") && SET(CONNECTTIMEOUT, (long)CONNECT_S) && SET(LOW_SPEED_LIMIT, 1L) &&
-           SET(LOW_SPEED_TIME, (long)SILENCE_S) && SET(HEADERFUNCTION, on_header) && SET(HEADERDATA, transfer) &&
+    const curl_off_t size = request->has_ended ? (curl_off_t)request->read
+                            : request->chunked ? -1
+                                               : (curl_off_t)request->length;
+    return SET(UPLOAD, 1L) && SET(INFILESIZE_LARGE, size) && SET(READFUNCTION, on_read) && SET(READDATA, transfer) &&
+           SET(SEEKFUNCTION, on_seek) && SET(SEEKDATA, transfer);
+}
+
+/* An answer that is to be scrubbed is decoded, in case the upstream compresses it unasked. */
+static bool set_options(CURL *handle, Transfer *transfer)
+{
+    const Request *request = transfer->request;
+    return (transfer->secret->spellings.count ? SET(ACCEPT_ENCODING, "identity") : SET(HTTP_CONTENT_DECODING, 0L)) &&
+           SET(BUFFERSIZE, (long)BUFFER_SIZE) && SET(HEADERFUNCTION, on_header) && SET(HEADERDATA, transfer) &&
            SET(WRITEFUNCTION, on_body) && SET(WRITEDATA, transfer) && SET(XFERINFOFUNCTION, on_progress) &&
            SET(XFERINFODATA, transfer) && SET(NOPROGRESS, 0L) && SET(CUSTOMREQUEST, request->method) &&
-           (!request->has_body ||
-            (SET(POSTFIELDSIZE_LARGE, (curl_off_t)request->body.size) && SET(POSTFIELDS, request->body.data))) &&
-           (!equal(request->method, "HEAD") || SET(NOBODY, 1L));
+           (equal(request->method, "HEAD") ? SET(NOBODY, 1L) : !request->has_body || set_body(handle, transfer));
 }
 
-static void conclude(const Route *route, Transfer *transfer, CURLcode result)
+static void conclude(const Upstream *upstream, Transfer *transfer, CURLcode result)
 {
     Outcome *outcome = &transfer->outcome;
-    if (result == CURLE_OK && outcome->status) {
-        outcome->is_whole =
-            !transfer->has_body ||
-            ((!transfer->held.size || send_part(transfer, transfer->held.size)) && send_part(transfer, 0));
+    const bool has_answered = outcome->status;
+    if (result == CURLE_OK && has_answered) {
+        outcome->is_whole = (!transfer->held.size || send_part(transfer, transfer->held.data, transfer->held.size)) &&
+                            send_part(transfer, "", 0);
         return;
     }
-    fail(&outcome->problem, "%s: %s", route->origin, curl_easy_strerror(result));
-    if (!outcome->status) {
-        outcome->status = result == CURLE_OPERATION_TIMEDOUT ? GATEWAY_TIMEOUT : BAD_GATEWAY;
-        answer_error(transfer->client, outcome->status, outcome->problem.text);
-    }
+    note_failure(outcome, upstream, result);
+    if (transfer->request->has_failed && !has_answered)
+        *outcome = malformed_body();
+    if (!has_answered)
+        answer_problem(transfer->request->client, transfer->request, outcome);
 }
 
-static bool is_unresolved(CURL *handle, CURLcode result)
+static void attempt(const Upstream *upstream, Transfer *transfer)
 {
-#if CURL_AT_LEAST_VERSION(7, 73, 0)
-    long cause = 0;
-    if (result == CURLE_PROXY && curl_easy_getinfo(handle, CURLINFO_PROXY_ERROR, &cause) == CURLE_OK)
-        return cause == CURLPX_RESOLVE_HOST;
-#endif
-    return handle && result == CURLE_COULDNT_RESOLVE_HOST;
-}
-
-/* Behind a SOCKS proxy the host often has no DNS. A name that it cannot resolve is left to the proxy, as in the gate.
- */
-static CURLcode perform(CURL *handle, const Route *route)
-{
-    const CURLcode result = curl_easy_perform(handle);
-    if (!is_unresolved(handle, result) || strncasecmp(route->proxy, "socks5:", strlen("socks5:")) != 0)
-        return result;
-    AUTO_FREE char *by_name = format("socks5h%s", strchr(route->proxy, ':'));
-    return SET(PROXY, by_name) ? curl_easy_perform(handle) : result;
-}
-
-Outcome forward(const Route *route, const Secret *secret, const Request *request, int client)
-{
-    Transfer transfer = {.secret = secret, .request = request, .client = client};
     CURL *handle = take_handle();
-    struct curl_slist *headers = make_headers(route, secret, request);
-    buf_text(&transfer.held, "");
-    const bool is_set = handle && headers && set_options(handle, route, &transfer) && SET(HTTPHEADER, headers);
-    conclude(route, &transfer, is_set ? perform(handle, route) : CURLE_FAILED_INIT);
+    struct curl_slist *headers = make_headers(transfer->request, transfer->secret);
+    const bool is_set = handle && headers && set_options(handle, transfer) && SET(HTTPHEADER, headers);
+    const CURLcode result = upstream_perform(is_set ? handle : NULL, upstream, transfer->request->target);
     if (handle)
         keep_handle(handle);
+    if (!transfer->new_key)
+        conclude(upstream, transfer, result);
     curl_slist_free_all(headers);
-    buf_free(&transfer.head);
-    buf_free(&transfer.held);
-    return transfer.outcome;
+    head_free(&transfer->head);
+    buf_free(&transfer->held);
+}
+
+Outcome forward(const Upstream *upstream, const Secret *secret, Request *request)
+{
+    Transfer first = {.secret = secret, .request = request, .may_repeat = true};
+    attempt(upstream, &first);
+    if (!first.new_key)
+        return first.outcome;
+    AUTO_SECRET Secret renewed = {0};
+    Transfer second = {.secret = &renewed, .request = request};
+    /* This request has been given a key before, so it takes another. */
+    (void)secret_make(secret->route, first.new_key, request, &renewed, &(Error){0});
+    scrub_proxy_password(upstream, &renewed);
+    attempt(upstream, &second);
+    return second.outcome;
 }

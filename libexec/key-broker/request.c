@@ -1,15 +1,12 @@
 #include "request.h"
 
-#include <poll.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 #include "base/system.h"
 
-enum { IDLE_MS = 300000, CHUNK = 64 * 1024 };
+enum { IDLE_MS = 300000, PAUSE_MS = 1000, PIECE = 64 * 1024 };
 
 const char *request_header(const Request *request, const char *name)
 {
@@ -19,51 +16,42 @@ const char *request_header(const Request *request, const char *name)
     return NULL;
 }
 
-/* The total size of all bodies in memory. It is capped because the jail's memory limit does not cover the broker. */
-static _Atomic uint64_t held;
-
 void request_free(Request *request)
 {
-    held -= request->body.size;
     free(request->method);
     free(request->target);
     strings_free(&request->headers);
     buf_free(&request->body);
 }
 
-static bool read_more(Client *client)
-{
-    char bytes[CHUNK];
-    const ssize_t size =
-        wait_ready(client->socket, POLLIN, now_ms() + IDLE_MS) ? read(client->socket, bytes, sizeof bytes) : -1;
-    if (size > 0)
-        buf_add(&client->input, bytes, (size_t)size);
-    return size > 0;
-}
-
-static void consume(Client *client, size_t size)
-{
-    client->input.size -= size;
-    memmove(client->input.data, client->input.data + size, client->input.size + 1);
-}
-
 /* Waits for the rest of a head or a line, unless too much of it has arrived already. */
 static bool await_rest(Client *client)
 {
-    return client->input.size <= HEAD_MAX && read_more(client);
+    return client->input.size <= HEAD_MAX && client_read(client, now_ms() + IDLE_MS);
 }
 
 /* The head points into the client's input, which is about to be consumed. */
-static void copy_head(const HttpRequest *head, Request *request)
+static Request copy_head(const HttpRequest *head)
 {
-    *request = (Request){.method = xstrndup(head->method.text, head->method.size),
-                         .target = xstrndup(head->target.text, head->target.size),
-                         .headers = http_header_lines(head),
-                         .length = head->body_size,
-                         .chunked = head->chunked,
-                         .has_body = head->has_body};
-    const char *connection = request_header(request, "Connection");
-    request->closes = !span_is(head->version, "HTTP/1.1") || (connection && strcasestr(connection, "close"));
+    Request request = {.method = xstrndup(head->method.text, head->method.size),
+                       .target = xstrndup(head->path.text, head->path.size),
+                       .headers = http_header_lines(head),
+                       .authority = head->authority,
+                       .host = head->host,
+                       .is_connect = head->connect,
+                       .is_upgrade = head->upgrade,
+                       .is_download = http_is_download(head),
+                       .is_plain_url = head->plain_url,
+                       .is_old = !span_is(head->version, "HTTP/1.1"),
+                       .has_body = head->has_body,
+                       .chunked = head->chunked,
+                       .length = head->body_size,
+                       .left = head->body_size,
+                       .has_ended = !head->chunked && !head->body_size};
+    const char *connection = request_header(&request, "Connection");
+    request.closes = request.is_old || (connection && strcasestr(connection, "close"));
+    buf_text(&request.body, "");
+    return request;
 }
 
 bool read_head(Client *client, Request *request)
@@ -74,24 +62,12 @@ bool read_head(Client *client, Request *request)
     do
         result = http_parse_request(client->input.data, client->input.size, &head);
     while (result == PARSE_MORE && await_rest(client));
-    if (result != PARSE_DONE || head.body_size > BODY_MAX)
+    if (result != PARSE_DONE)
         return false;
-    copy_head(&head, request);
-    consume(client, head.size);
+    *request = copy_head(&head);
+    request->client = client;
+    client_consume(client, head.size);
     return true;
-}
-
-static bool read_bytes(Client *client, uint64_t size, Buf *out)
-{
-    while (size && (client->input.size || read_more(client))) {
-        const size_t part = MIN(size, client->input.size);
-        buf_add(out, client->input.data, part);
-        consume(client, part);
-        if (atomic_fetch_add(&held, part) + part > BODY_MAX)
-            return false;
-        size -= part;
-    }
-    return !size;
 }
 
 /* Consumes the line that starts a chunk or, if `chunk_size` is NULL, an empty line. */
@@ -104,22 +80,56 @@ static bool read_line(Client *client, uint64_t *chunk_size)
     while (result == PARSE_MORE && await_rest(client));
     if (result != PARSE_DONE)
         return false;
-    consume(client, size);
+    client_consume(client, size);
     return chunk_size || size == strlen("\r\n");
 }
 
 /* Trailers are rejected: the last chunk, like every other, must be followed by an empty line. */
-static bool read_chunks(Client *client, Buf *out)
+static ssize_t read_piece(Request *request, char *bytes, size_t size)
 {
-    for (uint64_t size = 1; size;)
-        if (!read_line(client, &size) || size > BODY_MAX - out->size || !read_bytes(client, size, out) ||
-            !read_line(client, NULL))
+    Client *client = request->client;
+    if (!request->left && !read_line(client, &request->left))
+        return -1;
+    if (request->left && !client->input.size && !client_read(client, now_ms() + IDLE_MS))
+        return -1;
+    const size_t part = MIN(MIN(size, request->left), client->input.size);
+    memcpy(bytes, client->input.data, part);
+    client_consume(client, part);
+    request->left -= part;
+    request->read += part;
+    if (request->chunked && !request->left && !read_line(client, NULL))
+        return -1;
+    request->has_ended = request->chunked ? !part : !request->left;
+    return (ssize_t)part;
+}
+
+ssize_t read_body(Request *request, char *bytes, size_t size)
+{
+    const ssize_t part = request->has_ended ? 0 : read_piece(request, bytes, size);
+    request->has_failed |= part < 0;
+    return part;
+}
+
+/* A client that streams its body may be waiting for the server to act on what it has sent. */
+static bool is_paused(const Request *request)
+{
+    Client *client = request->client;
+    return request->chunked && !client->input.size && !client_read(client, now_ms() + PAUSE_MS);
+}
+
+bool read_body_ahead(Request *request, size_t size)
+{
+    char bytes[PIECE];
+    while (!request->has_ended && request->body.size < size && !is_paused(request)) {
+        const ssize_t part = read_body(request, bytes, sizeof bytes);
+        if (part < 0)
             return false;
+        buf_add(&request->body, bytes, (size_t)part);
+    }
     return true;
 }
 
-bool read_body(Client *client, Request *request)
+bool body_is_whole(const Request *request)
 {
-    buf_text(&request->body, "");
-    return request->chunked ? read_chunks(client, &request->body) : read_bytes(client, request->length, &request->body);
+    return request->has_ended && request->read == request->body.size;
 }

@@ -1,32 +1,48 @@
 #include "source.h"
 
+#include <pthread.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/environment.h"
 #include "base/files.h"
 #include "base/process.h"
 #include "base/system.h"
+#include "token.h"
 
 enum { COMMAND_MS = 60000, KEY_MAX = 64 * 1024, CHILD_SOCKET = 3 };
 
 static int to_child = -1;
 
+/* A command that keeps its own store of keys can tell from the refused one whether it must get another. */
+static Strings command_environment(const Route *route, const char *refused)
+{
+    Strings env = env_current();
+    FOR_EACH (assignment, &route->command_env)
+        env_put(&env, *assignment);
+    if (refused)
+        env_set(&env, "AGENT_SANDBOX_REFUSED_KEY", refused);
+    return env;
+}
+
 /* The command's stderr is discarded, because it might contain the key. */
-static char *run_command(const Route *route)
+static char *run_command(const Route *route, const char *refused)
 {
     AUTO_CLOSE const int output = memory_file("", 0);
+    AUTO_STRINGS Strings env = command_environment(route, refused);
     AUTO_BUF Buf text = {0};
     const pid_t pid = spawn(&(Spawn){.argv = route->command.items,
-                                     .env = environ,
+                                     .env = env.items,
                                      .fds = (const int[]){-1, output},
                                      .fd_count = 2,
                                      .own_session = true});
     if (pid < 0 || wait_or_kill(pid, now_ms() + COMMAND_MS) != 0 || !read_back(output, KEY_MAX, &text))
         return xstrdup("");
-    return trimmed(text.data, strcspn(text.data, "\r\n"));
+    return buf_take(&text);
 }
 
 static bool needs_command(const Route *route)
@@ -35,17 +51,21 @@ static bool needs_command(const Route *route)
 }
 
 /* The jail may have taken over the broker, so anything but the number of a route with a command ends the child. */
-static bool answer_request(const Routes *routes)
+static bool answer_request(const Routes *routes, char **last_keys)
 {
     AUTO_FRAME Frame request = {0};
-    if (!frame_receive(CHILD_SOCKET, &request, sizeof(uint32_t), NO_DEADLINE))
+    if (!frame_receive(CHILD_SOCKET, &request, 2 * sizeof(uint32_t), NO_DEADLINE))
         return false;
     Reader in = reader_of(request.body.data, request.body.size);
-    const uint32_t index = get_u32(&in);
+    const uint32_t index = get_u32(&in), was_refused = get_u32(&in);
     if (!reader_done(&in) || index >= routes->count || !needs_command(&routes->items[index]))
         return false;
-    AUTO_FREE char *key = run_command(&routes->items[index]);
-    return frame_send(CHILD_SOCKET, &(Buf){.data = key, .size = strlen(key)}, NULL, 0, NO_DEADLINE);
+    AUTO_FREE char *output = run_command(&routes->items[index], was_refused ? last_keys[index] : NULL);
+    if (*output) {
+        free(last_keys[index]);
+        last_keys[index] = token_parse(output).key;
+    }
+    return frame_send(CHILD_SOCKET, &(Buf){.data = output, .size = strlen(output)}, NULL, 0, NO_DEADLINE);
 }
 
 /* The child keeps neither the jail's socket nor the log, and dies with the broker. */
@@ -55,7 +75,8 @@ static _Noreturn void serve_broker(const Routes *routes, pid_t broker, int socke
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || prctl(PR_SET_NAME, "key-source") < 0 ||
         !arrange_descriptors(fds, COUNT(fds)))
         die_errno("key-broker: cannot set up the process that runs SOURCE_COMMAND");
-    while (getppid() == broker && answer_request(routes))
+    char **last_keys = xmalloc(routes->count * sizeof *last_keys);
+    while (getppid() == broker && answer_request(routes, last_keys))
         continue;
     _exit(0);
 }
@@ -79,13 +100,17 @@ void source_start(const Routes *routes)
 }
 
 /* A confined broker cannot replace a child that has died. It exits instead, and the launcher starts both again. */
-char *source_fetch(size_t route_index)
+char *source_fetch(size_t route_index, bool was_refused)
 {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     AUTO_BUF Buf request = {0};
     AUTO_FRAME Frame answer = {0};
     put_u32(&request, (uint32_t)route_index);
+    put_u32(&request, was_refused);
+    pthread_mutex_lock(&lock);
     if (!frame_send(to_child, &request, NULL, 0, NO_DEADLINE) ||
         !frame_receive(to_child, &answer, KEY_MAX, NO_DEADLINE))
         die_errno("key-broker: the process that runs SOURCE_COMMAND has ended");
+    pthread_mutex_unlock(&lock);
     return buf_take(&answer.body);
 }

@@ -61,7 +61,7 @@ static bool has_already(SandboxInfo *info, const AccessRequest *request)
     }
     AUTO_BUF Buf unused = {0};
     AUTO_FREE char *target = format("%s%s", key == KEY_HOST_PORTS ? "localhost:" : "", request->subject);
-    return network_why(info->network, &info->filter, target, &unused);
+    return network_why(info, target, &unused);
 }
 
 /* The desk may turn a caller away before it has sent anything, so a failure to send decides nothing. */

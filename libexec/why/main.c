@@ -52,7 +52,7 @@ static bool why_host(SandboxInfo *info, const char *subject, Buf *out)
 {
     char text[TARGET_TEXT_SIZE];
     const Target target = network_target(subject);
-    if (network_why(info->network, &info->filter, subject, out))
+    if (network_why(info, subject, out))
         return true;
     if (info->network != NETWORK_ISOLATED && decision_can_be_asked_for(filter_decide(&info->filter, &target), &target))
         suggest_request("", target_text(&target, text), out);

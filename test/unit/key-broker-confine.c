@@ -1,4 +1,4 @@
-// sources: libexec/key-broker/confine.c libexec/key-broker/source.c
+// sources: libexec/key-broker/confine.c libexec/key-broker/source.c libexec/key-broker/token.c
 #include <sys/socket.h>
 
 #include "../../libexec/key-broker/confine.h"
@@ -10,7 +10,7 @@
 static const struct {
     const char *script, *key;
 } sources[] = {
-    {"echo ' first '; echo second", "first"},
+    {"echo first; echo second", "first\nsecond\n"},
     {"echo key; exit 1", ""},
     {"grep -E '^(NoNewPrivs|Seccomp):' /proc/self/status | tr -d '\\n'", NULL},
 };
@@ -44,7 +44,7 @@ int main(void)
     CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0);
     CHECK(thread_start(&thread, do_nothing, NULL) && pthread_join(thread, NULL) == 0);
     for (size_t i = 0; i < COUNT(sources); i++) {
-        AUTO_FREE char *key = source_fetch(i);
+        AUTO_FREE char *key = source_fetch(i, false);
         CHECK_TEXT(key, sources[i].key ? sources[i].key : unconfined);
     }
     return tap_done();

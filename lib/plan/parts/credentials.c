@@ -3,6 +3,7 @@
 
 #include "base/environment.h"
 #include "base/path.h"
+#include "config/values.h"
 #include "net/site_proxy.h"
 #include "plan/parts.h"
 
@@ -23,9 +24,14 @@ static Strings texts_of(const Entries *entries)
     return texts;
 }
 
+static bool is_admins(const Credential *credential, KeyId key)
+{
+    return credential->values[key].count && entry_is_admin(credential->values[key].items);
+}
+
 static bool has_admins_upstream(const Credential *credential)
 {
-    return credential->values[KEY_UPSTREAM].count && entry_is_admin(credential->values[KEY_UPSTREAM].items);
+    return is_admins(credential, KEY_UPSTREAM);
 }
 
 /* The admin's upstream; else the user's base URL, the one that the agent would use, or the route's. */
@@ -52,8 +58,8 @@ static Target split_upstream(const char *url, Route *route)
     Target target;
     route->origin = path ? xstrndup(url, (size_t)(path - url)) : "";
     if (!path || !origin_target(route->origin, &target) || strpbrk(url, "?# "))
-        die("the credential %s needs an UPSTREAM, or a base URL, of the form https://HOST[:PORT][/PATH]; fix it, or "
-            "set KEY_BROKER = off",
+        die("the credential %s needs INTERCEPT_HOSTS, or an UPSTREAM or a base URL of the form "
+            "https://HOST[:PORT][/PATH]; fix it, or set KEY_BROKER = off",
             route->name);
     route->prefix = path;
     return target;
@@ -69,7 +75,7 @@ static const char *proxy_for(const Assigner *to, const Route *route, const Targe
     GateSettings site = {0};
     plan_site_proxy(to->policy, to->survey, &site, to->notices);
     const char *proxy = starts_with(route->origin, "https:") ? site.https_proxy : site.http_proxy;
-    return is_local(target) || no_proxy_covers(&site.no_proxy, target) ? "" : proxy;
+    return site_proxy_is_skipped(&site.no_proxy, target) ? "" : proxy;
 }
 
 static void set_named(const Assigner *to, KeyId key, const Entry *name, const char *value)
@@ -94,7 +100,8 @@ static void set_inside(const Assigner *to, const Credential *credential, const R
             set_named(to, was_passed ? KEY_SOURCE_VARIABLES : KEY_INSIDE_ENV, name, route->stand_in);
     }
     FOR_EACH (name, &credential->values[KEY_URL_VARIABLES])
-        set_named(to, KEY_URL_VARIABLES, name, url);
+        if (*route->origin)
+            set_named(to, KEY_URL_VARIABLES, name, url);
     FOR_EACH (assignment, &credential->values[KEY_INSIDE_ENV]) {
         char *text = xstrdup(assignment->text);
         for (size_t i = 0; i < COUNT(words); i++) {
@@ -122,11 +129,10 @@ static bool is_this_host(const Survey *survey, const Target *target)
            is_local(target) || ends_with(target->name, ".localhost") || equal(target->name, survey->system.host_name);
 }
 
-static bool is_locked_port(const Policy *policy, const Survey *survey, const Credential *credential,
-                           const Target *target)
+static bool is_locked_port(const Policy *policy, const Survey *survey, const Target *target)
 {
     return policy_is_closed(policy, KEY_HOST_PORTS) && !offers_host_port(policy, target) &&
-           !has_admins_upstream(credential) && is_this_host(survey, target);
+           is_this_host(survey, target);
 }
 
 /* A route is a way out of the jail, so what the admin has closed to the user stays closed to the user's routes. */
@@ -135,8 +141,6 @@ static const char *admins_objection(const Policy *policy, const Credential *cred
     bool named_by_admin = false;
     FOR_EACH (name, policy_list(policy, KEY_CREDENTIALS))
         named_by_admin |= entry_is_admin(name) && equal(name->text, credential->name);
-    if (has_admins_upstream(credential))
-        return NULL;
     if (policy->admin_isolates && !named_by_admin)
         return "the admin's NETWORK_FILTER_MODE is isolated, and the admin's CREDENTIALS does not name it";
     return uses_locked_port ? "its upstream is a port of this host, and the admin has locked HOST_PORTS" : NULL;
@@ -158,48 +162,104 @@ static void explain_block(const Policy *policy, const NetworkPlan *network, cons
 static Route route_of(const KeySource *source)
 {
     const Credential *credential = source->credential;
+    const char *header = single(credential, KEY_HEADER), *lifetime = single(credential, KEY_SOURCE_LIFETIME);
+    uint64_t lifetime_ms;
     return (Route){.name = credential->name,
                    .stand_in = source->stand_in,
                    .key = source->key,
                    .command = source->command,
-                   .header =
-                       single(credential, KEY_HEADER) ? single(credential, KEY_HEADER) : "Authorization: Bearer {key}",
+                   .command_env = source->command_env,
+                   .lifetime_ms = lifetime && value_number(TYPE_TIME, lifetime, &lifetime_ms) ? lifetime_ms : 0,
+                   .origin = "",
+                   .prefix = "",
+                   .header = header ? header : "",
                    .methods = texts_of(&credential->values[KEY_METHODS]),
-                   .paths = texts_of(&credential->values[KEY_PATHS])};
+                   .paths = texts_of(&credential->values[KEY_PATHS]),
+                   .proxy = "",
+                   .hosts = source->hosts,
+                   .token_urls = texts_of(&credential->values[KEY_TOKEN_URLS])};
+}
+
+static void tell_of_refusal(const Assigner *to, const Route *route, const char *why)
+{
+    notice(to->notices, "the key broker will not serve %s: %.*s", route->name, (int)strcspn(why, "\n"), why);
+}
+
+static bool may_use_origin(const Assigner *to, const NetworkPlan *network, const char *inner_mode,
+                           const KeySource *source, const Target *target, Route *route)
+{
+    const Credential *credential = source->credential;
+    /* If HOST_PORTS is locked, an agent may still use a model server on this host, but only the model API's paths. */
+    const bool is_locked = !has_admins_upstream(credential) && is_locked_port(to->policy, to->survey, target);
+    const bool only_model = is_locked && source->agent && !route->paths.count;
+    if (only_model)
+        route->paths = split(MODEL_PATHS, " ");
+    const char *objection =
+        has_admins_upstream(credential) ? NULL : admins_objection(to->policy, credential, is_locked && !only_model);
+    AUTO_BUF Buf why = {0};
+    if (objection)
+        buf_text(&why, objection);
+    else
+        explain_block(to->policy, network, inner_mode, source, target, &why);
+    if (why.size)
+        tell_of_refusal(to, route, why.data);
+    return !why.size;
+}
+
+/* The gate judges each connection to an intercepted host. In the isolated network the broker is the way out. */
+static bool may_intercept(const Assigner *to, const NetworkPlan *network, const Credential *credential,
+                          const Route *route)
+{
+    AUTO_STRINGS Strings hosts = {0};
+    route_add_hosts(route, &hosts);
+    if (!hosts.count || network->mode != NETWORK_ISOLATED ||
+        (is_admins(credential, KEY_INTERCEPT_HOSTS) &&
+         (!route->token_urls.count || is_admins(credential, KEY_TOKEN_URLS))))
+        return hosts.count;
+    bool uses_locked_port = false;
+    Target target;
+    FOR_EACH (host, &hosts)
+        uses_locked_port |= target_parse(*host, &target) && is_locked_port(to->policy, to->survey, &target);
+    /* An admin who has given the route its UPSTREAM has allowed no other host. */
+    if (to->policy->admin_isolates && has_admins_upstream(credential))
+        return false;
+    const char *objection = admins_objection(to->policy, credential, uses_locked_port);
+    if (objection && !*route->origin)
+        tell_of_refusal(to, route, objection);
+    return !objection;
+}
+
+static void check_token_urls(const Credential *credential)
+{
+    Target target;
+    FOR_EACH (url, &credential->values[KEY_TOKEN_URLS])
+        if (!starts_with(url->text, "https://") || !origin_target(url->text, &target))
+            die("%s: write '%s' in TOKEN_URLS as https://HOST[:PORT]/PATH", origin_text(url->origin), url->text);
 }
 
 /* The key is replaced by its stand-in even if the route is then refused, so that it never enters the jail. */
 static void add_route(const Assigner *to, const NetworkPlan *network, const char *inner_mode, const KeySource *source,
                       Routes *routes)
 {
-    const Policy *policy = to->policy;
     const Credential *credential = source->credential;
+    const char *url = choose_upstream(to->policy, to->env->given, credential, source->agent);
     Route route = route_of(source);
-    const Target target = split_upstream(choose_upstream(policy, to->env->given, credential, source->agent), &route);
+    const Target target = url || !route.hosts.count ? split_upstream(url, &route) : (Target){0};
+    check_token_urls(credential);
     if (!source->stand_in) {
         notice(to->notices, "the credential %s is not offered, as none of its sources has a key that may be used",
                route.name);
         return;
     }
-    route.proxy = proxy_for(to, &route, &target);
+    if (url)
+        route.proxy = proxy_for(to, &route, &target);
     set_inside(to, credential, &route, source->agent);
-    if (network->mode == NETWORK_ISOLATED && !source->is_named)
+    if ((network->mode == NETWORK_ISOLATED && !source->is_named) ||
+        (url && !may_use_origin(to, network, inner_mode, source, &target, &route)))
         return;
-    /* If HOST_PORTS is locked, an agent may still use a model server on this host, but only the model API's paths. */
-    const bool is_locked = is_locked_port(policy, to->survey, credential, &target);
-    const bool only_model = is_locked && source->agent && !route.paths.count;
-    if (only_model)
-        route.paths = split(MODEL_PATHS, " ");
-    const char *objection = admins_objection(policy, credential, is_locked && !only_model);
-    AUTO_BUF Buf why = {0};
-    if (objection)
-        buf_text(&why, objection);
-    else
-        explain_block(policy, network, inner_mode, source, &target, &why);
-    if (why.size)
-        notice(to->notices, "the key broker will not serve %s: %.*s", route.name, (int)strcspn(why.data, "\n"),
-               why.data);
-    else
+    if (!may_intercept(to, network, credential, &route))
+        route.hosts = route.token_urls = (Strings){0};
+    if (url || route.hosts.count)
         PUSH(routes, route);
 }
 

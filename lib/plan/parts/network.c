@@ -57,7 +57,7 @@ static bool admin_needs_filter(const Policy *policy)
     for (KeyId key = 0; key < KEY_COUNT; key++)
         if (keys[key].grant == GRANT_HOST || keys[key].grant == GRANT_HOST_PORT || keys[key].grant == GRANT_JAIL_PORT)
             locked |= policy_is_closed(policy, key);
-    return locked || policy->admin_set[KEY_NETWORK_BLOCKLIST];
+    return locked || policy->admin_set[KEY_NETWORK_BLOCKLIST] || policy->admin_set[KEY_NETWORK_READ_ONLY];
 }
 
 /* A user's fallback must not undo what an admin asked for. */
@@ -143,10 +143,11 @@ NetworkPlan plan_network(const Policy *policy, const Survey *survey, Notices *no
     const bool must_filter =
         network.asked == NETWORK_OPEN && admin_needs_filter(policy) && !policy->admin_set[KEY_NETWORK_FILTER_MODE];
     if (must_filter)
-        notice(notices, "the network is filtered, because the admin's NETWORK_BLOCKLIST, or lock on hosts or ports, "
-                        "cannot be enforced in the open network");
+        notice(notices, "the network is filtered, because the admin's NETWORK_BLOCKLIST, NETWORK_READ_ONLY, or lock on "
+                        "hosts or ports, cannot be enforced in the open network");
     network.mode = choose_mode(policy, survey, must_filter ? NETWORK_FILTERED : network.asked, notices);
     network.means = means_for(survey, network.mode);
+    add_rules(&network.gate.read_only, policy, KEY_NETWORK_READ_ONLY);
     if (network.mode == NETWORK_ISOLATED) {
         warn_if_unused(policy, KEY_PUBLISH_PORTS, network.mode, notices);
         warn_if_unused(policy, KEY_HOST_PORTS, network.mode, notices);
@@ -154,6 +155,7 @@ NetworkPlan plan_network(const Policy *policy, const Survey *survey, Notices *no
         plan_gate(policy, survey, &network, notices);
     } else if (network.asked == NETWORK_OPEN) {
         warn_if_unused(policy, KEY_NETWORK_BLOCKLIST, network.mode, notices);
+        warn_if_unused(policy, KEY_NETWORK_READ_ONLY, network.mode, notices);
     }
     return network;
 }

@@ -86,7 +86,7 @@ void plan_site_proxy(const Policy *policy, const Survey *survey, GateSettings *g
         use_environment(survey, gate, notices);
 }
 
-static void set_both_cases(Environment *env, const char *name, const char *value)
+void set_both_cases(Environment *env, const char *name, const char *value)
 {
     AUTO_FREE char *upper = upper_case(name);
     environment_set(env, name, value);

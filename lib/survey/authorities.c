@@ -1,0 +1,50 @@
+/* The certificate authorities that the user's programs trust. The key broker verifies upstreams with them. */
+#include "base/environment.h"
+#include "base/files.h"
+#include "credential/settings.h"
+#include "survey/steps.h"
+
+typedef enum {
+    REPLACES, /* the system's, for the broker too; the first that is set counts */
+    ADDS,
+} Effect;
+
+static const struct {
+    const char *name;
+    Effect effect;
+} variables[] = {
+    {"SSL_CERT_FILE", REPLACES},  {"CURL_CA_BUNDLE", REPLACES}, {"NODE_EXTRA_CA_CERTS", ADDS},
+    {"REQUESTS_CA_BUNDLE", ADDS}, {"GIT_SSL_CAINFO", ADDS},     {"AWS_CA_BUNDLE", ADDS},
+    {"PIP_CERT", ADDS},           {"npm_config_cafile", ADDS},  {"NPM_CONFIG_CAFILE", ADDS},
+    {"CONDA_SSL_VERIFY", ADDS},   {"MAMBA_SSL_VERIFY", ADDS},   {"CARGO_HTTP_CAINFO", ADDS},
+    {"NIX_SSL_CERT_FILE", ADDS},  {"DENO_CERT", ADDS},          {"CODEX_CA_CERTIFICATE", ADDS},
+};
+
+void survey_add_authority(Survey *survey, const char *path)
+{
+    KeySurvey *found = &survey->keys;
+    if (path_taint(&survey->paths, path) == TAINTED)
+        strings_add_once(&found->tainted_authorities, path);
+    else if (!found->usual_authorities || !equal(found->usual_authorities, path))
+        strings_add_once(&found->extra_authorities, path);
+}
+
+void survey_authorities(Survey *survey)
+{
+    static const char *const system[] = {SYSTEM_AUTHORITIES};
+    KeySurvey *found = &survey->keys;
+    for (size_t i = 0; i < COUNT(variables); i++) {
+        const char *path = env_get(request_trusted_env(&survey->request), variables[i].name);
+        if (!path || *path != '/' || is_dir(path))
+            continue;
+        strings_add(&found->authority_variables, variables[i].name);
+        if (variables[i].effect == REPLACES && !found->usual_authorities && path_taint(&survey->paths, path) != TAINTED)
+            found->usual_authorities = path;
+        survey_add_authority(survey, path);
+    }
+    for (size_t i = 0; i < COUNT(system); i++) {
+        AUTO_FREE char *real = exists(system[i]) ? resolve_path(&survey->paths, system[i]) : NULL;
+        if (real)
+            strings_add_once(&found->system_authorities, real);
+    }
+}
