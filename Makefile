@@ -28,7 +28,7 @@ OUR_CFLAGS := $(WARNINGS) $(HARDENING) -ffunction-sections -fdata-sections -pthr
 # DT_RPATH is searched before LD_LIBRARY_PATH, which may name a directory that a jail could write, and which our helpers
 # do not get. It names where the libraries are linked from, and LD_RUN_PATH, which the linker ignores once given -rpath.
 USUAL_LIBDIRS := /usr/lib/$(shell uname -m)-linux-gnu /usr/lib64
-PACKAGE_LIBDIRS := $(shell for p in $(PACKAGES) jansson libcurl; do $(PKG_CONFIG) --variable=libdir $$p 2>/dev/null; done)
+PACKAGE_LIBDIRS := $(shell for p in $(PACKAGES) jansson libcurl libssl; do $(PKG_CONFIG) --variable=libdir $$p 2>/dev/null; done)
 LINKED_LIBDIRS := $(patsubst $(PKG_CONFIG_SYSROOT_DIR)/%,/%,$(patsubst -L%,%,$(filter -L/%,$(LDFLAGS))) $(PACKAGE_LIBDIRS))
 OTHER_LIBDIRS := $(filter-out $(USUAL_LIBDIRS),$(filter /%,$(subst :, ,$(LD_RUN_PATH)) $(LINKED_LIBDIRS)))
 SYSTEM_LIBDIRS ?= $(shell printf '%s\n' $(OTHER_LIBDIRS) $(USUAL_LIBDIRS) | awk '!seen[$$0]++' | paste -s -d :)

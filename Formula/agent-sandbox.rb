@@ -11,10 +11,11 @@ class AgentSandbox < Formula
   depends_on "jansson"
   depends_on "libmnl"
   depends_on "libseccomp"
+  depends_on "openssl@3"
   depends_on :linux
 
   def install
-    libraries = %w[curl inih jansson libmnl libseccomp].map { |name| Formula[name].opt_lib }
+    libraries = %w[curl inih jansson libmnl libseccomp openssl@3].map { |name| Formula[name].opt_lib }
     system "make", "install", "PREFIX=#{prefix}", "SYSTEM_LIBDIRS=#{libraries.join(":")}"
   end
 

@@ -148,6 +148,9 @@ void services_stop(Launch *launch)
             ask_to_end(launch, service);
         if (is_running(service) && kill(-service->pid, SIGKILL) == 0)
             wait_for(service->pid);
+    }
+    /* Only now, because a listener whose other end is closed would look like a caller. */
+    FOR_EACH (service, &launch->services) {
         FOR_EACH (fd, &service->listeners)
             close(*fd);
         FOR_EACH (fd, &service->extras)

@@ -78,6 +78,13 @@ static Parse parse_hello(const Buf *input, void *name)
     return tls_parse_hello(input->data, input->size, name);
 }
 
+/* A client that gives no server name has most likely asked for the address, and expects a certificate for that. */
+static Target expected_server(const Flow *flow, const Target *claim)
+{
+    const Target bare = target_at(flow->target.address, flow->target.port);
+    return has_host(claim) ? *claim : flow->target.has_address && is_intercepted(&bare) ? bare : flow->target;
+}
+
 static void relay_tls(Flow *flow)
 {
     Target claim;
@@ -94,8 +101,9 @@ static void relay_tls(Flow *flow)
         flow_reply_and_end(flow, TLS_REFUSAL, sizeof TLS_REFUSAL - 1);
         return;
     }
-    if (is_intercepted(has_host(&claim) ? &claim : &flow->target)) {
-        intercept(flow, has_host(&claim) ? claim : flow->target);
+    const Target server = expected_server(flow, &claim);
+    if (is_intercepted(&server)) {
+        intercept(flow, server);
         return;
     }
     if (read_only_rule_for(&flow->target)) {

@@ -18,6 +18,7 @@ class AgentSandbox(MakefilePackage):
     depends_on("libinih")
     depends_on("libmnl")
     depends_on("libseccomp")
+    depends_on("openssl")
 
     # Spack's compiler wrapper sets the library path.
     build_targets: list[str] = ["SYSTEM_LIBDIRS="]

@@ -120,12 +120,14 @@ reaches_upstream() {
     ANTHROPIC_BASE_URL=https://good.test:9 call /
     says 502 '"message":"agent-sandbox: https://good.test:9'
     cp $HOSTS_DIR/cert.pem planted.pem
+    unset GIT_SSL_CAINFO
     SSL_CERT_FILE=$PROJECT/planted.pem NODE_EXTRA_CA_CERTS=$PROJECT/planted.pem CURL_CA_BUNDLE='' call /
     says 502 certificate
     [[ ! -s $UPSTREAM/requests ]]
 }
 
 @test "it trusts NODE_EXTRA_CA_CERTS, beside the usual certificates" {
+    unset GIT_SSL_CAINFO
     NODE_EXTRA_CA_CERTS='' SSL_CERT_FILE='' CURL_CA_BUNDLE='' call /
     says 502 certificate
     NODE_EXTRA_CA_CERTS=$HOSTS_DIR/cert.pem SSL_CERT_FILE='' CURL_CA_BUNDLE='' call /

@@ -29,4 +29,4 @@ from_arm64_debs() {
     rm -r "$1/apt"
 }
 
-tool arm64 from_arm64_debs lib{seccomp{2,-dev},inih{1,-dev},mnl{0,-dev},jansson{4,-dev},curl4{,-openssl-dev}}
+tool arm64 from_arm64_debs lib{seccomp{2,-dev},inih{1,-dev},mnl{0,-dev},jansson{4,-dev},curl4{,-openssl-dev},ssl{3,-dev}}
