@@ -19,7 +19,10 @@ static bool explain_path(const Plan *plan, const char *subject, Buf *out)
     AUTO_FREE char *rule = verdict.rule ? rule_text(verdict.rule) : xstrdup("nothing grants it");
     const bool allowed = verdict.access == ACCESS_READ || verdict.access == ACCESS_WRITE;
     buf_format(out, "%s is %s: %s", path, access_text(verdict.access), rule);
-    if (!allowed && !(verdict.rule && verdict.rule->binding))
+    const char *for_git = git_login_advice(plan->policy->user.home, path);
+    if (!allowed && for_git)
+        buf_format(out, "; %s", for_git);
+    else if (!allowed && !(verdict.rule && verdict.rule->binding))
         buf_format(out, "; to show it, add READONLY_MOUNTS += %s", path);
     return allowed;
 }

@@ -14,7 +14,9 @@
 #include "state/log.h"
 #include "state/places.h"
 
-#define ALLOW_USAGE "allow [RULE] [--ro PATH] [--rw PATH] [--publish PORT] [--host-port PORT] [--run RUN] [--for TIME]"
+#define ALLOW_USAGE                                                                                                    \
+    "allow [RULE] [--ro PATH] [--rw PATH] [--publish PORT] [--host-port PORT] [--git-remote URL] "                     \
+    "[--git-push PATTERN] [--run RUN] [--for TIME]"
 
 enum { MESSAGES_MAX = 1024 * 1024 };
 
@@ -109,6 +111,8 @@ static void try_to_grant(Options *options, const char *id, const Wish *wish)
     if (!wish->is_trial && key_is_path(key))
         say("%s is %s in %s until it ends", wish->what.subject,
             access_text(key == KEY_READONLY_MOUNTS ? ACCESS_READ : ACCESS_WRITE), id);
+    else if (!wish->is_trial && is_for_git(&wish->what))
+        say("%s has %s %s until it ends", id, wish->what.kind->option, wish->what.subject);
     else if (!wish->is_trial)
         announce_port(id, wish);
 }
@@ -191,7 +195,7 @@ static void set_time(Wish *wish, const char *time)
     if (time && (!value_number(TYPE_TIME, time, &wish->duration) || !wish->duration))
         die("--for takes a time such as 90s, 10m or 1:30:00, not '%s'", time);
     if (time && wish->what.kind->key != KEY_NETWORK_BLOCKLIST_EXCEPT)
-        die("--for works only for other hosts; a path or port stays until the jail ends, so leave it out");
+        die("--for works only for other hosts; a path, port or git grant stays until the jail ends, so leave it out");
 }
 
 int verb_allow(int argc, char **argv)

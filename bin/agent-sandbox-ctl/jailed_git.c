@@ -67,6 +67,7 @@ static const struct {
     {KEY_SANDBOX_QUIET, "true"},
     {KEY_ENABLED_AGENTS, NULL},
     {KEY_CREDENTIALS, NULL},
+    {KEY_GIT_REMOTES, NULL},
     {KEY_PUBLISH_PORTS, NULL},
     {KEY_HOST_PORTS, NULL},
     {KEY_SANDBOX_ENV, NULL},

@@ -125,6 +125,9 @@ char *record_subject(const json_t *record)
         return format("%s %s%s", field(record, "method"), field(record, "upstream"), field(record, "path"));
     if (is_event(record, "sign"))
         return format("signing %s", field(record, "object"));
+    if (is_event(record, "git"))
+        return format("git %s %s%s%s", field(record, "operation"), field(record, "remote"),
+                      *field(record, "refs") ? " " : "", field(record, "refs"));
     for (size_t i = 0; i < COUNT(naming); i++)
         if (*field(record, naming[i]))
             return xstrdup(field(record, naming[i]));

@@ -1,6 +1,6 @@
 /*
- * A live grant of a path or port. The run's Policy gets one more option and is planned again, so every rule of a launch
- * applies. The launcher then takes over the part of the new Plan that the option is about.
+ * A live grant of a path, port, git remote or branch. The run's Policy gets one more option and is planned again, so
+ * every rule of a launch applies. The launcher then takes over the part of the new Plan that the option is about.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -214,6 +214,16 @@ static void plan_port(Change *change)
         sandbox_info_put_host_port(&change->info, pair);
 }
 
+/* The launcher gives the git relay its settings from the new Plan. */
+static void plan_git_grant(Change *change)
+{
+    const AccessRequest *what = &change->wish->what;
+    const char *objection = git_relay_objection(change->plan->policy);
+    if (objection)
+        die_with(1, "%s", objection);
+    sandbox_info_put_entry(&change->info, what->kind->key, what->subject);
+}
+
 static void complete_grant(Change *change)
 {
     LiveGrant *grant = &change->grant;
@@ -282,7 +292,7 @@ void replan_and_grant(const char *id, const Wish *wish)
         leave_if_granted(&run, wish);
     Change change = {.run = &run, .wish = wish, .policy = amended_policy(&run, wish)};
     change.plan = plan_again(&run, change.policy, wish->is_trial || *run.basis.mount_obstacle);
-    (is_path ? plan_paths : plan_port)(&change);
+    (is_path ? plan_paths : is_for_git(&wish->what) ? plan_git_grant : plan_port)(&change);
     if (!wish->is_trial)
         send_grant(&change);
 }

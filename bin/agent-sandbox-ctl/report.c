@@ -18,7 +18,7 @@ SectionId section_of(const json_t *record)
 {
     if (equal(field(record, "decision"), "denied") || is_event(record, "mail") || is_event(record, "limit"))
         return REFUSED;
-    if (is_event(record, "network") || is_event(record, "credential"))
+    if (is_event(record, "network") || is_event(record, "credential") || is_event(record, "git"))
         return CONTACTED;
     if (is_event(record, "sign"))
         return SIGNED;

@@ -8,6 +8,7 @@
 #include "base/environment.h"
 #include "config/guard_kind.h"
 #include "net/rule.h"
+#include "remote/url.h"
 
 /* A comma in the middle of a command or an assignment is part of it. */
 static bool separates(KeyId key, const char *at)
@@ -229,6 +230,12 @@ static bool check_guarded_file(const char *text, Error *error)
                 text);
 }
 
+static bool check_remote(const char *text, Error *error)
+{
+    Remote pattern;
+    return remote_pattern_parse(text, &pattern, error) || fail_within(error, "GIT_REMOTES cannot hold that URL");
+}
+
 static bool check_text(KeyId key, const char *text, Error *error)
 {
     KeyId named;
@@ -253,6 +260,8 @@ static bool check_text(KeyId key, const char *text, Error *error)
                         keys[key].name, text);
         if (key == KEY_AUTORUN_FILES || key == KEY_AGENT_AUTORUN)
             return check_guarded_file(text, error);
+        if (key == KEY_GIT_REMOTES || key == KEY_GIT_PUSH)
+            return (key == KEY_GIT_PUSH ? branch_pattern_valid : check_remote)(text, error);
         return key != KEY_LOCKED || key_find(text, &named, error);
     default:
         return true;

@@ -74,6 +74,10 @@ static void describe_protections(const Plan *plan, Buf *out)
         if (*hosts)
             add_row(out, "intercepted", route->name, hosts);
     }
+    FOR_EACH (remote, &plan->git_relay.settings.remotes)
+        add_row(out, "git-remote", *remote, NULL);
+    FOR_EACH (branch, &plan->git_relay.settings.branches)
+        add_row(out, "git-push", *branch, NULL);
 }
 
 void plan_describe(const Plan *plan, Buf *out)

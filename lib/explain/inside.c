@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "paths/host.h"
+#include "remote/url.h"
 #include "state/places.h"
 
 enum { INFO_MAX = 64 * 1024 * 1024 };
@@ -46,6 +47,25 @@ PathInfo path_info(const SandboxInfo *info, const char *path)
         if (path_within(path, candidate->path))
             found = *candidate;
     return found;
+}
+
+bool info_allows_git(const SandboxInfo *info, KeyId key, const char *subject)
+{
+    FOR_EACH (entry, policy_list(info->policy, key))
+        if ((key == KEY_GIT_PUSH ? branch_pattern_within : remote_pattern_within)(subject, entry->text))
+            return true;
+    return false;
+}
+
+const char *git_login_advice(const char *home, const char *path)
+{
+    const Strings *names = WORDS(".ssh", ".git-credentials", ".config/git/credentials");
+    FOR_EACH (name, names) {
+        AUTO_FREE char *place = path_join(home, *name);
+        if (path_within(path, place))
+            return "git can use these logins while they stay outside, with --git-remote URL and --git-push BRANCH";
+    }
+    return NULL;
 }
 
 bool names_path(const char *word)

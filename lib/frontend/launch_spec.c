@@ -77,6 +77,14 @@ static ServiceSpec signer_spec(const Plan *plan)
     return signer;
 }
 
+static ServiceSpec git_relay_spec(const Plan *plan)
+{
+    ServiceSpec relay = {.is_wanted = plan->git_relay.is_offered, .env = plan->git_relay.env};
+    if (relay.is_wanted)
+        relay_settings_put(&relay.settings, &plan->git_relay.settings);
+    return relay;
+}
+
 static NetworkSpec network_spec(const Plan *plan)
 {
     const NetworkPlan *network = &plan->network;
@@ -167,6 +175,7 @@ LaunchSpec launch_spec_of(const Plan *plan)
                        .network = network_spec(plan),
                        .chaperon = chaperon_spec(plan),
                        .signer = signer_spec(plan),
+                       .git_relay = git_relay_spec(plan),
                        .secrets = secrets_spec(plan),
                        .writable = survey->writable,
                        .guard = plan->guard,

@@ -218,6 +218,7 @@ static void code_spec(Codec *codec, LaunchSpec *spec)
     code_network(codec, &spec->network);
     code_service(codec, &spec->chaperon);
     code_service(codec, &spec->signer);
+    code_service(codec, &spec->git_relay);
     code_buf(codec, &spec->basis);
     code_secrets(codec, &spec->secrets);
     code_strings(codec, &spec->writable);

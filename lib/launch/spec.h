@@ -94,7 +94,8 @@ typedef struct {
     NetworkSpec network;
     ServiceSpec chaperon;
     ServiceSpec signer;
-    Buf basis; /* a RunBasis, for live grants; empty in a job, which takes none */
+    ServiceSpec git_relay; /* has its `env` even if it is not wanted, for a live grant */
+    Buf basis;             /* a RunBasis, for live grants; empty in a job, which takes none */
     SecretsSpec secrets;
     Strings writable; /* the host directories in which the jail could leave pointers */
     GuardPlan guard;

@@ -223,6 +223,10 @@ bool slurm_update(const Buf *update);
 /* signing.c */
 void signing_prepare(Launch *launch);
 
+/* git_relay.c. The second is for a live grant, and gives false with errno. */
+void git_relay_prepare(Launch *launch);
+bool git_relay_update(Launch *launch, const ServiceSpec *planned);
+
 /* network.c */
 void network_prepare(Launch *launch);
 void network_enter(Launch *launch); /* in the child that becomes the back end */

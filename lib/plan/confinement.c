@@ -94,7 +94,7 @@ static void watch_nesting(const Gaps *gaps, const GuardPlan *guard)
             filter->needs |= NEED_NESTING | NEED_SUPERVISOR;
 }
 
-Confinement plan_confinement(const Policy *policy, const Survey *survey, const NetworkPlan *network, bool has_routes,
+Confinement plan_confinement(const Policy *policy, const Survey *survey, const NetworkPlan *network, bool uses_loopback,
                              const View *view, const GuardPlan *guard, Notices *notices)
 {
     Confinement out = {.filter = {.level = policy_choice(policy, KEY_SECCOMP),
@@ -104,7 +104,7 @@ Confinement plan_confinement(const Policy *policy, const Survey *survey, const N
                        &out,   notices};
     out.scopes = gaps.abi >= ABI_SCOPES ? SCOPE_ABSTRACT_SOCKETS | SCOPE_SIGNALS : 0;
     if (network->means == NETWORK_BY_FILTER)
-        out.filter.needs |= network->mode == NETWORK_PROXIED || has_routes ? NEED_PROXY : NEED_NO_INTERNET;
+        out.filter.needs |= network->mode == NETWORK_PROXIED || uses_loopback ? NEED_PROXY : NEED_NO_INTERNET;
     if (survey->backend->pids == PIDS_SHARED)
         confine_without_namespaces(&gaps);
     confine_sockets(&gaps, network->means, view);

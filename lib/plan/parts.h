@@ -63,6 +63,9 @@ bool agent_login_exists(const Policy *policy, const Survey *survey, const Entry 
 Routes plan_routes(const Assigner *to, const NetworkPlan *network, const char *inner_mode);
 /* Has the jail's connections to intercepted hosts reach the broker, and trust it. */
 BrokerSettings plan_broker(const Assigner *to, const NetworkPlan *network, const Routes *routes);
+GitRelayPlan plan_git_relay(const Policy *policy, const Survey *survey, Notices *notices);
+/* Why the admin's policy allows no git relay, or NULL. */
+const char *git_relay_objection(const Policy *policy);
 void set_slurm_variables(const Survey *survey, Environment *env);
 
 /* Phase 4, the command, and the stubs and texts that it is given. */
@@ -157,5 +160,5 @@ SignerSettings plan_signer(const Survey *survey, const View *view);
 void set_path_variables(const Policy *policy, const Survey *survey, const View *view, Environment *env);
 /* For a back end that cannot remap paths: variables lead to our directories instead. */
 void set_host_path_variables(const Policy *policy, const Survey *survey, const View *view, Environment *env);
-Confinement plan_confinement(const Policy *policy, const Survey *survey, const NetworkPlan *network, bool has_routes,
+Confinement plan_confinement(const Policy *policy, const Survey *survey, const NetworkPlan *network, bool uses_loopback,
                              const View *view, const GuardPlan *guard, Notices *notices);

@@ -127,6 +127,7 @@ const Plan *plan_make(const Policy *asked, const Survey *survey)
     plan->login_ports = plan_logins(policy, survey, &plan->network, &plan->env, notices);
     const Routes routes = plan_routes(&variables, &plan->network, plan->inner_mode);
     plan->broker = plan_broker(&variables, &plan->network, &routes);
+    plan->git_relay = plan_git_relay(policy, survey, notices);
 
     /* 4. The command, and the stubs and texts that it is given. */
     plan->command = plan_command(policy, survey, &plan->env);
@@ -152,7 +153,9 @@ const Plan *plan_make(const Policy *asked, const Survey *survey)
     plan->git = plan_git(policy, survey, &plan->env);
     plan->git.signing_settings = signing_git_settings(survey, plan->signing);
     plan->signer = plan_signer(survey, &plan->view);
+    const bool uses_loopback =
+        routes.count || (plan->git_relay.is_offered && survey->host.facts[FACT_SUPERVISOR].works);
     plan->confinement =
-        plan_confinement(policy, survey, &plan->network, routes.count, &plan->view, &plan->guard, notices);
+        plan_confinement(policy, survey, &plan->network, uses_loopback, &plan->view, &plan->guard, notices);
     return plan;
 }

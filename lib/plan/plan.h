@@ -10,6 +10,7 @@
 #include "guard/guard.h"
 #include "net/settings.h"
 #include "policy/variable_rules.h"
+#include "remote/settings.h"
 #include "seccomp/jail_filter.h"
 #include "survey/survey.h"
 
@@ -60,6 +61,12 @@ typedef struct {
     const char *signing_settings; /* in git's syntax */
 } GitPlan;
 
+typedef struct {
+    bool is_offered;
+    RelaySettings settings; /* set only then */
+    Strings env;
+} GitRelayPlan;
+
 /* What `enter` must add to the back end's work, as in the JailSpec. */
 typedef struct {
     FilterShape filter;
@@ -83,6 +90,7 @@ typedef struct {
     Environment env;
     PortPairs login_ports; /* to publish, if the host's port is free */
     BrokerSettings broker;
+    GitRelayPlan git_relay;
     Command command;
     Extras extras;
     View view;

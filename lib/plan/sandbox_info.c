@@ -19,9 +19,11 @@ void sandbox_info_encode(const Plan *plan, Buf *out)
                                  KEY_AGENT_STATE,          KEY_AGENT_ARGUMENTS,     KEY_AGENT_FLAT_ARGUMENTS,
                                  KEY_AGENT_PLAIN_COMMANDS, KEY_AGENT_URL_ARGUMENTS, KEY_AGENT_SANDBOX,
                                  KEY_AGENT_BATCH_KEYS,     KEY_AGENT_KEYS,          KEY_AGENT_LOGIN_FILES,
-                                 KEY_AGENT_OPTIONS};
+                                 KEY_AGENT_OPTIONS,        KEY_GIT_REMOTES,         KEY_GIT_PUSH};
     Policy policy = *plan->policy;
     policy.user.home = plan->survey->places.home;
+    if (!plan->git_relay.is_offered)
+        policy.values[KEY_GIT_REMOTES] = (Entries){0};
     put_u32(out, SANDBOX_INFO_FORMAT);
     put_u32(out, KEY_COUNT);
     policy_put_subset(out, &policy, told, COUNT(told));
@@ -49,6 +51,13 @@ void sandbox_info_put_host_port(Buf *out, PortPair pair)
     put_u32(out, UPDATE_HOST_PORT);
     put_u32(out, pair.host);
     put_u32(out, pair.jail);
+}
+
+void sandbox_info_put_entry(Buf *out, KeyId key, const char *text)
+{
+    put_u32(out, UPDATE_ENTRY);
+    put_u32(out, key);
+    put_text(out, text);
 }
 
 void sandbox_info_put_rule(Buf *out, const char *rule, bool allows, int64_t until)

@@ -10,7 +10,7 @@
 #define SANDBOX_INFO_NAME "info"
 /* Beside it: what the user has changed since the launch. agent-sandbox-ctl appends to it. */
 #define INFO_UPDATES_NAME "info-updates-v1"
-typedef enum { UPDATE_PATHS, UPDATE_HOST_PORT, UPDATE_RULE } InfoUpdate;
+typedef enum { UPDATE_PATHS, UPDATE_HOST_PORT, UPDATE_RULE, UPDATE_ENTRY } InfoUpdate;
 
 /* The helpers inside are those of the installation as it is now, which may have been upgraded since the launch. */
 enum { SANDBOX_INFO_FORMAT = 3 };
@@ -24,7 +24,7 @@ typedef struct {
 } PathInfo;
 
 typedef struct {
-    const Policy *policy; /* only its project, home, agents and the keys about variables and nesting */
+    Policy *policy;       /* only its project, home, agents and the keys about variables, nesting and git */
     unsigned limits;      /* see limits_given */
     LIST(PathInfo) paths; /* parents first */
     NetworkMode network;
@@ -39,6 +39,7 @@ bool sandbox_info_decode(const Buf *bytes, SandboxInfo *info);
 /* The updates. The first replaces what is known at and beneath `top`; a person's grant of that is named `why`. */
 void sandbox_info_put_paths(Buf *out, const View *view, const char *top, const char *why);
 void sandbox_info_put_host_port(Buf *out, PortPair pair);
+void sandbox_info_put_entry(Buf *out, KeyId key, const char *text);
 /* Replaces the live rule with that text. */
 void sandbox_info_put_rule(Buf *out, const char *rule, bool allows, int64_t until);
 /* One that is cut short is left out. */

@@ -65,10 +65,20 @@ static void update_rules(Reader *in, SandboxInfo *info)
         filter_add_live(filter, text, allows);
 }
 
+static void update_entries(Reader *in, SandboxInfo *info)
+{
+    const uint32_t key = get_u32(in);
+    const Entry entry = {get_text(in), {LAYER_OPTION, "by a live grant", 0}};
+    if (!in->failed && key < KEY_COUNT)
+        PUSH(&info->policy->values[key], entry);
+}
+
 void sandbox_info_update(const Buf *updates, SandboxInfo *info)
 {
-    static void (*const readers[])(Reader *, SandboxInfo *) = {
-        [UPDATE_PATHS] = update_paths, [UPDATE_HOST_PORT] = update_host_ports, [UPDATE_RULE] = update_rules};
+    static void (*const readers[])(Reader *, SandboxInfo *) = {[UPDATE_PATHS] = update_paths,
+                                                               [UPDATE_HOST_PORT] = update_host_ports,
+                                                               [UPDATE_RULE] = update_rules,
+                                                               [UPDATE_ENTRY] = update_entries};
     Reader in = reader_of(updates->data, updates->size);
     for (uint32_t kind; in.left && (kind = get_u32(&in)) < COUNT(readers) && !in.failed;)
         readers[kind](&in, info);

@@ -6,6 +6,7 @@
 
 #include "config/values.h"
 #include "policy/internal.h"
+#include "remote/url.h"
 
 typedef struct {
     Policy *policy;
@@ -99,26 +100,35 @@ static void cap(const Clamp *clamp)
         restore(clamp, policy_entry(clamp->policy, clamp->key), how);
 }
 
-__attribute__((nonnull)) static bool is_under_one_of(const Entry *entry, const Entries *parents)
+static bool is_under(const char *path, const char *parent)
 {
-    AUTO_FREE char *real = resolve_start(entry->text);
-    FOR_EACH (parent, parents)
-        if (equal(entry->text, parent->text) || parent_matches(parent->text, real))
+    AUTO_FREE char *real = resolve_start(path);
+    return parent_matches(parent, real);
+}
+
+__attribute__((nonnull)) static bool is_within_bound(const Clamp *clamp, const Entry *entry)
+{
+    bool (*const is_within)(const char *, const char *) = clamp->key == KEY_GIT_REMOTES ? remote_pattern_within
+                                                          : clamp->key == KEY_GIT_PUSH  ? branch_pattern_within
+                                                                                        : is_under;
+    FOR_EACH (wider, clamp->bound)
+        if (equal(entry->text, wider->text) || is_within(entry->text, wider->text))
             return true;
     return false;
 }
 
+/* If none of the user's paths is left, the admin's apply. The admin's patterns would grant what was not asked for. */
 static void narrow(const Clamp *clamp)
 {
     Entries *value = &clamp->policy->values[clamp->key];
     Entries kept = {0};
     FOR_EACH (entry, value) {
-        if (is_under_one_of(entry, clamp->bound))
+        if (is_within_bound(clamp, entry))
             PUSH(&kept, *entry);
         else
             note_undone(clamp, entry, "allows it only to be narrowed");
     }
-    *value = kept.count || !value->count ? kept : *clamp->bound;
+    *value = kept.count || !value->count || !key_is_path(clamp->key) ? kept : *clamp->bound;
 }
 
 /* An admin entry is binding, so a user's entry with the same text does not count as a match for it. */

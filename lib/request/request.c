@@ -6,6 +6,7 @@
 
 #include "base/path.h"
 #include "net/address.h"
+#include "remote/url.h"
 
 /* What the user reads must be all that is granted: no pattern, no "..", and nothing that a terminal would act on. */
 static bool is_plain_path(const char *subject)
@@ -31,11 +32,26 @@ static bool is_port(const char *subject)
     return port_parse(subject, &port);
 }
 
+static bool is_one_remote(const char *subject)
+{
+    Remote remote;
+    AUTO_FREE char *tidy = remote_parse(subject, &remote, &(Error){0}) ? remote_location(&remote) : NULL;
+    return tidy && equal(tidy, subject);
+}
+
+static bool is_one_branch(const char *subject)
+{
+    AUTO_FREE char *safe = escaped(subject);
+    return branch_pattern_valid(subject, &(Error){0}) && !strchr(subject, '*') && equal(safe, subject);
+}
+
 const AccessKind access_kinds[] = {
     {"--ro", KEY_READONLY_MOUNTS, "read", is_plain_path},
     {"--rw", KEY_EXTRA_WRITABLE_PATHS, "read and WRITE", is_plain_path},
     {"--allow-host", KEY_NETWORK_BLOCKLIST_EXCEPT, "connect to", is_one_host},
     {"--host-port", KEY_HOST_PORTS, "connect to this host's port", is_port},
+    {"--git-remote", KEY_GIT_REMOTES, "use your git credentials for", is_one_remote},
+    {"--git-push", KEY_GIT_PUSH, "PUSH, on each of its remotes, to", is_one_branch},
     {"--publish", KEY_PUBLISH_PORTS, NULL, NULL},
     {0},
 };
@@ -73,6 +89,11 @@ void request_free(AccessRequest *request)
     free(request->subject);
     free(request->reason);
     *request = (AccessRequest){0};
+}
+
+bool is_for_git(const AccessRequest *request)
+{
+    return request->kind->key == KEY_GIT_REMOTES || request->kind->key == KEY_GIT_PUSH;
 }
 
 char *request_option(const AccessRequest *request)

@@ -47,6 +47,8 @@ bool request_get(Reader *in, AccessRequest *request);
 void request_free(AccessRequest *request);
 #define AUTO_REQUEST __attribute__((cleanup(request_free)))
 
+bool is_for_git(const AccessRequest *request);
+
 /* The option with its value, quoted for a shell. The caller frees. */
 char *request_option(const AccessRequest *request);
 

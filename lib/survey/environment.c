@@ -80,6 +80,8 @@ void survey_path_variables(Survey *survey, const Policy *policy)
     search_path = search_path ? search_path : env_get(given, "PATH");
     survey->agents.has_tmux = is_on_path(search_path, "tmux");
     survey->agents.has_git = is_on_path(search_path, "git");
+    survey->agents.has_git_lfs = is_on_path(search_path, "git-lfs");
+    survey->agents.has_ssh = is_on_path(search_path, "ssh");
     if (survey->request.env_is_ours)
         find_named_sockets(survey);
 }

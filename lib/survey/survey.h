@@ -109,7 +109,7 @@ typedef struct {
     LIST(SystemFile) system_files;
     LIST(NewFile) instructions; /* each AGENT_NOTE_FILE that has any text; or NULL, if it could not be read */
     const char *note_template, *tmux_conf;
-    bool has_tmux, has_git;
+    bool has_tmux, has_git, has_git_lfs, has_ssh;
     InnerSandbox sandbox; /* of the agent that is the command */
 } AgentSurvey;
 

@@ -13,7 +13,7 @@
 #include "state/places.h"
 #include "stub.h"
 
-static const char *real_git(void)
+const char *real_git(void)
 {
     static char *found;
     if (!found)

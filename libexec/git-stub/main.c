@@ -53,6 +53,7 @@ int main(int argc, char **argv)
     Call call = call_parse(argv + (argc > 0));
     use_our_settings();
     expand_alias(&call);
+    use_our_transport(&call);
     const char *verb = equal(call.command, "worktree") && call.arguments.count ? call.arguments.items[0] : "";
     if (equal(verb, "prune"))
         return prune_worktrees(&call);

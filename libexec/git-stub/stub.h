@@ -26,6 +26,7 @@ bool lacks_value(const Call *call, Valued valued);
 Strings operands(const Call *call, Valued valued);
 
 /* git.c: the real git. */
+const char *real_git(void);
 _Noreturn void become_git(const Call *call);
 /* Runs `call`'s options and then `words`. `input` and `out` may be NULL. Its messages are dropped. */
 bool ask_git(const Call *call, const Strings *words, const Buf *input, Buf *out);
@@ -63,6 +64,9 @@ void hide_masks(Call *call);
 
 /* signing.c: if the command may sign, this returns only in a child, and the parent prints why signing failed. */
 void show_signing_errors(const Call *call);
+
+/* transport.c: has git start git-transport for https remotes. */
+void use_our_transport(const Call *call);
 
 /* filter.c */
 int clean_filter(const char *name);

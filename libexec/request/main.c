@@ -1,4 +1,4 @@
-/* sandbox-request: asks the user for a path or a host, and waits for the answer. */
+/* sandbox-request: asks the user for a path, a host or a git remote, and waits for the answer. */
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,6 +10,7 @@
 #include "explain/inside.h"
 #include "explain/network.h"
 #include "policy/options.h"
+#include "remote/url.h"
 #include "request/request.h"
 #include "state/find.h"
 #include "state/live.h"
@@ -17,7 +18,9 @@
 
 static const char usage[] =
     "Usage: sandbox-request [--rw] [--wait TIME] PATH|HOST[:PORT] [REASON]\n"
-    "Asks the user to let this jail read a path, write it (--rw), or connect to a host, and waits for the answer.\n"
+    "       sandbox-request [--wait TIME] --git-remote URL|--git-push BRANCH [REASON]\n"
+    "Asks the user to let this jail read a path, write it (--rw), connect to a host, use a git remote with the\n"
+    "user's credentials, or push a branch there, and waits for the answer.\n"
     "It waits 30 seconds for the user to see the request and 10 minutes for the answer, or TIME in all.\n"
     "Exits 0 if the jail has the access, and 1 if not. Write a relative path as ./NAME.\n";
 
@@ -35,18 +38,50 @@ static AccessRequest host_request(const char *text)
     return (AccessRequest){.kind = access_kind(KEY_HOST_PORTS), .subject = format("%u", port)};
 }
 
-static AccessRequest request_for(const SandboxInfo *info, const Strings *words, bool is_path, bool writes)
+static char *remote_subject(const char *url)
+{
+    Remote remote;
+    Error error;
+    if (!remote_parse(url, &remote, &error))
+        die("that URL cannot be asked for: %s", error.text);
+    return remote_location(&remote);
+}
+
+/* `kind` is NULL if no option has named one. */
+static AccessRequest bare_request(const SandboxInfo *info, const AccessKind *kind, const char *subject)
+{
+    if (!kind && !names_path(subject))
+        return host_request(subject);
+    kind = kind ? kind : access_kind(KEY_READONLY_MOUNTS);
+    return (AccessRequest){.kind = kind,
+                           .subject = key_is_path(kind->key)         ? path_inside(info, subject)
+                                      : kind->key == KEY_GIT_REMOTES ? remote_subject(subject)
+                                                                     : xstrdup(subject)};
+}
+
+static const AccessKind *take_kind(int *argc, char **argv)
+{
+    static const KeyId named[] = {KEY_READONLY_MOUNTS, KEY_EXTRA_WRITABLE_PATHS, KEY_GIT_REMOTES, KEY_GIT_PUSH};
+    const AccessKind *chosen = NULL;
+    for (size_t i = 0; i < COUNT(named); i++) {
+        if (!take_flag(argc, argv, access_kind(named[i])->option))
+            continue;
+        if (chosen)
+            die("give one path or host, or one remote or branch, and then the reason; see sandbox-request --help");
+        chosen = access_kind(named[i]);
+    }
+    return chosen;
+}
+
+static AccessRequest request_for(const SandboxInfo *info, const Strings *words, const AccessKind *kind)
 {
     const char *subject = words->items[0];
-    AccessRequest request =
-        is_path || writes || names_path(subject)
-            ? (AccessRequest){.kind = access_kind(writes ? KEY_EXTRA_WRITABLE_PATHS : KEY_READONLY_MOUNTS),
-                              .subject = path_inside(info, subject)}
-            : host_request(subject);
+    AccessRequest request = bare_request(info, kind, subject);
     AUTO_FREE char *reason = strings_join(&(Strings){words->items + 1, words->count - 1}, " ");
     request.reason = xstrndup(reason, strnlen(reason, REASON_MAX));
     if (!request.kind->is_askable(request.subject))
-        die("'%s' cannot be asked for; name one path or TCP destination, without wildcards or control characters",
+        die("'%s' cannot be asked for; name one path, TCP destination or branch, without wildcards or control "
+            "characters",
             subject);
     return request;
 }
@@ -59,6 +94,8 @@ static bool has_already(SandboxInfo *info, const AccessRequest *request)
         const Access access = path_info(info, request->subject).access;
         return access == ACCESS_WRITE || (access == ACCESS_READ && key == KEY_READONLY_MOUNTS);
     }
+    if (is_for_git(request))
+        return info_allows_git(info, key, request->subject);
     AUTO_BUF Buf unused = {0};
     AUTO_FREE char *target = format("%s%s", key == KEY_HOST_PORTS ? "localhost:" : "", request->subject);
     return network_why(info, target, &unused);
@@ -126,17 +163,16 @@ static void describe(RequestState state, const char *option, const char *run, Bu
 int main(int argc, char **argv)
 {
     help_if_asked(argc, argv, usage);
-    const bool writes = take_flag(&argc, argv, "--rw"), reads = take_flag(&argc, argv, "--ro");
+    const AccessKind *kind = take_kind(&argc, argv);
     const char *time = take_value(&argc, argv, "--wait");
     const int first = argc > 1 && equal(argv[1], "--") ? 2 : 1;
     uint64_t wait_ms = 0;
-    if (argc <= first || !*argv[first] || (first == 1 && *argv[1] == '-') || (reads && writes))
+    if (argc <= first || !*argv[first] || (first == 1 && *argv[1] == '-'))
         die("give one path or host, and then the reason; see sandbox-request --help");
     if (time && !value_number(TYPE_TIME, time, &wait_ms))
         die("--wait takes a time such as 90s or 10m, not '%s'", time);
     SandboxInfo info = sandbox_info_load();
-    AUTO_REQUEST AccessRequest request =
-        request_for(&info, &(Strings){argv + first, (size_t)(argc - first)}, reads, writes);
+    AUTO_REQUEST AccessRequest request = request_for(&info, &(Strings){argv + first, (size_t)(argc - first)}, kind);
     AUTO_FREE char *option = request_option(&request);
     AUTO_FREE char *run = NULL;
     AUTO_BUF Buf text = {0};

@@ -37,13 +37,16 @@ static bool why_path(const SandboxInfo *info, const char *subject, Buf *out)
     buf_text(out, rule.access == ACCESS_PRIVATE
                       ? "The host's files there are not shown, and what you write does not reach them.\n" POLICY
                       : POLICY);
-    if (rule.by_admin)
+    const char *for_git = rule.access == ACCESS_READ ? NULL : git_login_advice(info->policy->user.home, real);
+    if (for_git)
+        buf_format(out, "Do not ask for it: %s. A fetch or push that fails says how to ask for those.\n", for_git);
+    else if (rule.by_admin)
         buf_text(out, ADMIN_ONLY);
     else if (rule.access == ACCESS_READ)
         buf_format(out, "If you need to write it, ask the user to restart with: --rw %s\n", path);
     else
         buf_format(out, "If you need it, ask the user to restart with: --ro %s (or --rw to write)\n", path);
-    if (!rule.by_admin)
+    if (!rule.by_admin && !for_git)
         suggest_request(rule.access == ACCESS_READ ? "--rw " : "", path, out);
     return rule.access == ACCESS_READ;
 }

@@ -46,6 +46,10 @@ Extras plan_extras(const Policy *policy, const Survey *survey, const NetworkPlan
     add_stubs(&extras.stubs, &survey->slurm.stub_names, "slurm-stub");
     if (survey->agents.has_git)
         add_stub(&extras.stubs, "git", "git-stub");
+    if (survey->agents.has_git && (survey->agents.has_ssh || policy_list(policy, KEY_GIT_REMOTES)->count))
+        add_stub(&extras.stubs, "ssh", "git-transport");
+    if (survey->agents.has_git_lfs)
+        add_stub(&extras.stubs, "git-lfs", "git-transport");
     add_stub(&extras.stubs, "sandbox-why", "why");
     add_stub(&extras.stubs, "sandbox-request", "request");
     add_stub(&extras.stubs, "sandbox-notify", "notify");

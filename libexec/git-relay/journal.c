@@ -1,0 +1,35 @@
+#include "journal.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "launch/service.h"
+#include "state/log.h"
+
+/* A jail must not be able to fill the log, and so keep other records out. */
+enum { RECORDS_MAX = 20000 };
+
+void journal_add(Use *use)
+{
+    static atomic_long records;
+    const long number = ++records;
+    const Problem *problem = &use->problem;
+    AUTO_FREE char *refs = take_pointer(&use->refs);
+    if (number > RECORDS_MAX)
+        return;
+    AUTO_FREE char *url = remote_location(&use->remote);
+    AUTO_FREE char *mend = *problem->fix.text ? format("%s. %s", problem->why.text, problem->fix.text) : NULL;
+    Buf record = log_begin(number < RECORDS_MAX ? "git" : "git-log-full");
+    json_text(&record, "decision", !*problem->why.text ? "allowed" : problem->is_policy ? "denied" : "failed");
+    json_text(&record, "operation", use->operation);
+    json_text(&record, "remote", url);
+    if (refs && *refs)
+        json_text(&record, "refs", refs);
+    json_number(&record, "sent", use->sent);
+    json_number(&record, "received", use->received);
+    if (*problem->why.text)
+        json_text(&record, "reason", problem->why.text);
+    if (mend)
+        json_text(&record, "mend", mend);
+    log_end(SERVICE_LOG_FD, &record);
+}
