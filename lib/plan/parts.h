@@ -63,7 +63,7 @@ bool agent_login_exists(const Policy *policy, const Survey *survey, const Entry 
 Routes plan_routes(const Assigner *to, const NetworkPlan *network, const char *inner_mode);
 /* Has the jail's connections to intercepted hosts reach the broker, and trust it. */
 BrokerSettings plan_broker(const Assigner *to, const NetworkPlan *network, const Routes *routes);
-GitRelayPlan plan_git_relay(const Policy *policy, const Survey *survey, Notices *notices);
+GitRelayPlan plan_git_relay(const Policy *policy, const Survey *survey, const NetworkPlan *network, Notices *notices);
 /* Why the admin's policy allows no git relay, or NULL. */
 const char *git_relay_objection(const Policy *policy);
 void set_slurm_variables(const Survey *survey, Environment *env);

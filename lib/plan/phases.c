@@ -127,7 +127,7 @@ const Plan *plan_make(const Policy *asked, const Survey *survey)
     plan->login_ports = plan_logins(policy, survey, &plan->network, &plan->env, notices);
     const Routes routes = plan_routes(&variables, &plan->network, plan->inner_mode);
     plan->broker = plan_broker(&variables, &plan->network, &routes);
-    plan->git_relay = plan_git_relay(policy, survey, notices);
+    plan->git_relay = plan_git_relay(policy, survey, &plan->network, notices);
 
     /* 4. The command, and the stubs and texts that it is given. */
     plan->command = plan_command(policy, survey, &plan->env);

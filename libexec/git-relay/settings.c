@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "explain/inside.h"
 #include "launch/service.h"
+#include "net/read_only.h"
 #include "state/live.h"
 
 enum { UPDATES_FD = SERVICE_FIRST_FD + 1 };
@@ -95,10 +96,11 @@ bool host_is_allowed(const RelaySettings *settings, const Target *target, bool u
     const NetDecision decision = filter_decide(&settings->rules, target);
     if (!decision.allowed && (decision.rule->binding || settings->all_rules_bind))
         return refuse(decision, target, why);
-    const NetDecision upload = filter_decide(&settings->read_only, target);
-    if (uploads && !upload.allowed)
-        return fail(why, "%s takes only downloads, by the rule %s in NETWORK_READ_ONLY (%s)", target_text(target, text),
-                    upload.rule->text, upload.rule->origin);
+    const NetRule *read_only = uploads ? read_only_rule(&settings->read_only, target, true) : NULL;
+    AUTO_FREE char *reason = read_only ? read_only_reason(read_only, target) : NULL;
+    AUTO_FREE char *fix = read_only ? read_only_fix(read_only) : NULL;
+    if (read_only)
+        return fail(why, "%s. %s", reason, fix);
     if (is_withdrawn(settings, target))
         return fail(why, "the user has denied %s. This is policy, not a passing fault", target_text(target, text));
     return !target->has_address || address_is_allowed(settings, target, why);

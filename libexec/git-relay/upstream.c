@@ -86,9 +86,9 @@ static const char *choose_proxy(const Outgoing *request, const Target *target)
     const RelaySettings *settings = settings_now();
     const bool is_secure = starts_with(request->url, "https:");
     if (settings->has_site_proxy)
-        return no_proxy_covers(&settings->no_proxy, target) ? ""
-               : is_secure                                  ? settings->https_proxy
-                                                            : settings->http_proxy;
+        return site_proxy_is_skipped(&settings->no_proxy, target) ? ""
+               : is_secure                                        ? settings->https_proxy
+                                                                  : settings->http_proxy;
     AUTO_STRINGS Strings exempt = split(first_variable(WORDS("no_proxy", "NO_PROXY")), ", ");
     const char *configured = env_get(request->options, "http.proxy");
     if (no_proxy_covers(&exempt, target))

@@ -13,7 +13,11 @@ void act_as_remote_helper(int argc, char **argv)
     /* A URL with a password does not parse, so it goes its own way. */
     if (argc != 3 || !remote_parse(argv[2], &remote, &(Error){0}) || remote.scheme == SCHEME_SSH)
         become(real, argv[0], argv);
-    if (!relay_covers(&remote))
+    const bool is_covered = relay_covers(&remote);
+    /* That is the jail's own server, or the key broker. No option would help with it. */
+    if (!is_covered && equal(remote.host, "127.0.0.1"))
+        become(real, argv[0], argv);
+    if (!is_covered)
         run_directly(real, argv, &remote, false, 0);
     AUTO_FREE char *bridge = bridge_start();
     AUTO_FREE char *url = remote_text(&remote);

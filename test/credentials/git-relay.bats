@@ -253,7 +253,7 @@ END
     admin_config 'NETWORK_READ_ONLY = good.test'
     for url in git@forge:lab/repo $HTTPS_URL; do
         cloned "$url"
-        fails_inside 'takes only downloads' sh -c 'git fetch && git push'
+        fails_inside 'in NETWORK_READ_ONLY' sh -c 'git fetch && git push'
     done
     admin_config 'NETWORK_FILTER_MODE = isolated'
     fails_inside 'GIT_REMOTES has no effect' git ls-remote $HTTPS_URL

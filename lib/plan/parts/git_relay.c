@@ -51,11 +51,6 @@ static void add_network_rules(const Policy *policy, RelaySettings *settings)
     FOR_EACH (entry, policy_list(policy, KEY_HOST_PORTS))
         if (net_port_spec_parse(entry->text, &pair, &error))
             PUSH(&settings->rules.host_ports, pair);
-    FOR_EACH (entry, policy_list(policy, KEY_NETWORK_READ_ONLY)) {
-        AUTO_FREE char *origin = origin_text(entry->origin);
-        if (!filter_add(&settings->read_only, entry->text, false, RANK_USER, origin, &error))
-            die("%s: %s", origin, error.text);
-    }
 }
 
 static void add_site_proxy(const Policy *policy, const Survey *survey, RelaySettings *settings, Notices *notices)
@@ -90,7 +85,7 @@ static bool is_offered(const Policy *policy, Notices *notices)
     return remotes->count && !objection;
 }
 
-GitRelayPlan plan_git_relay(const Policy *policy, const Survey *survey, Notices *notices)
+GitRelayPlan plan_git_relay(const Policy *policy, const Survey *survey, const NetworkPlan *network, Notices *notices)
 {
     GitRelayPlan relay = {.is_offered = is_offered(policy, notices)};
     RelaySettings *settings = &relay.settings;
@@ -102,6 +97,7 @@ GitRelayPlan plan_git_relay(const Policy *policy, const Survey *survey, Notices 
     settings->shared_dir = survey->places.shared_dir;
     strings_add_all(&settings->tainted, survey->paths.tainted.items);
     strings_add_all(&settings->tainted, survey->paths.tainted_for_now.items);
+    settings->read_only = network->gate.read_only;
     add_network_rules(policy, settings);
     add_site_proxy(policy, survey, settings, notices);
     return relay;
