@@ -28,6 +28,15 @@ static bool copy_plain(char *out, size_t size, const char *text, const char *oth
     return true;
 }
 
+/* Servers and credential helpers decode these, and would then see characters that were never checked. */
+static bool has_other_escape(const char *text, const char *harmless)
+{
+    for (const char *escape = text; (escape = strchr(escape, '%')); escape++)
+        if (!starts_with(escape, harmless))
+            return true;
+    return false;
+}
+
 static bool set_login(Remote *remote, const char *login, bool is_pattern, Error *error)
 {
     const bool is_ssh = remote->scheme == SCHEME_SSH;
@@ -37,7 +46,8 @@ static bool set_login(Remote *remote, const char *login, bool is_pattern, Error 
     Address address;
     if (strchr(user, ':'))
         return fail(error, "it holds a password; leave that to a credential helper");
-    if (!copy_plain(remote->user, sizeof remote->user, user, is_ssh ? "._-+@" : "._-+%", false))
+    if (has_other_escape(user, "%40") ||
+        !copy_plain(remote->user, sizeof remote->user, user, is_ssh ? "._-+@" : "._-+%", false))
         return fail(error, "its user name is too long, or holds an unusual character");
     if (!host || !*host || (strchr(host, ':') && !address_parse(host, &address)) ||
         !copy_plain(remote->host, sizeof remote->host, host, "._-:", is_pattern))
@@ -57,10 +67,7 @@ static bool is_direct_path(const char *path)
     FOR_EACH (part, &parts)
         if (equal(*part, ".") || equal(*part, "..") || **part == '-')
             return false;
-    for (const char *escape = path; (escape = strchr(escape, '%')); escape++)
-        if (!starts_with(escape, "%20"))
-            return false;
-    return parts.count && !strstr(path, "//");
+    return parts.count && !has_other_escape(path, "%20") && !strstr(path, "//");
 }
 
 static bool set_path(Remote *remote, const char *path, bool is_pattern, Error *error)

@@ -153,8 +153,10 @@ static int run_session(Session *session, Answer *ssh)
     pthread_join(input, NULL);
     if (session->is_refused && !has_report)
         send_problem(session->jail, &session->use.problem);
-    if (!session->is_refused && status)
-        is_whole ? explain_failure(session, status) : (void)fail(&session->use.problem.why, "git left before the end");
+    else if (!session->is_refused && !is_whole)
+        fail(&session->use.problem.why, "git left before the end");
+    else if (!session->is_refused && status)
+        explain_failure(session, status);
     return session->is_refused ? !has_report : status;
 }
 

@@ -209,12 +209,22 @@ static bool set_body(CURL *handle, Transfer *transfer)
            SET(POSTFIELDSIZE_LARGE, body->chunked ? (curl_off_t)-1 : (curl_off_t)body->length);
 }
 
+static bool set_login_from_url(CURL *handle, const char *login)
+{
+    char *decoded = curl_easy_unescape(handle, login, 0, NULL);
+    const bool is_set = decoded && SET(USERPWD, decoded);
+    curl_free(decoded);
+    return is_set;
+}
+
 static bool set_login(CURL *handle, const Strings *options)
 {
+    const char *from_url = env_get(options, "userinfo");
     const bool has_password = env_get(options, "password");
     return SET_IF_GIVEN(SSLCERT, "http.sslcert") && SET_IF_GIVEN(SSLKEY, "http.sslkey") &&
-           (has_password ? SET_IF_GIVEN(USERNAME, "username") && SET_IF_GIVEN(PASSWORD, "password")
-                         : SET_IF_GIVEN(USERPWD, "userinfo") && SET(NETRC, (long)CURL_NETRC_OPTIONAL));
+           (has_password
+                ? SET_IF_GIVEN(USERNAME, "username") && SET_IF_GIVEN(PASSWORD, "password")
+                : (!from_url || set_login_from_url(handle, from_url)) && SET(NETRC, (long)CURL_NETRC_OPTIONAL));
 }
 
 /* Some servers offer git's protocol only to a client that is named git. */

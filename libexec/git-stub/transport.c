@@ -58,13 +58,19 @@ static bool make_links(const char *dir, const char *transport)
     return has_links(dir);
 }
 
-/* There is one for each git that the jail runs. NULL if there is no place for it. */
+/*
+ * There is one for each git that the run uses. NULL if there is no place for it. The session's directory comes first,
+ * because it is the jail's own even where /tmp is shared with other jails.
+ */
 static char *links_dir(const char *given)
 {
-    const char *const places[] = {env_nonempty("XDG_RUNTIME_DIR"), env_nonempty("TMPDIR"), "/tmp"};
+    AUTO_FREE char *session = format("/run/user/%u", getuid());
     AUTO_FREE char *transport = helper_path("git-transport");
-    const uint64_t key =
-        hash_file_identity(hash_text(hash_text(hash_text(HASH_START, given), transport), real_git()), real_git());
+    const char *const places[] = {session, env_nonempty("TMPDIR"), "/tmp"};
+    const char *const keys[] = {given, env_nonempty("SANDBOX_RUN_ID"), transport, real_git()};
+    uint64_t key = hash_file_identity(HASH_START, real_git());
+    for (size_t i = 0; i < COUNT(keys); i++)
+        key = hash_text(key, keys[i] ? keys[i] : "");
     for (size_t i = 0; i < COUNT(places); i++) {
         if (!places[i] || *places[i] != '/')
             continue;
@@ -85,7 +91,7 @@ void use_our_transport(const Call *call)
         strings_have(WORDS("clone", "fetch", "ls-remote", "pull", "push", "submodule"), call->command);
     if ((!has_relay && !is_remote) || (given && has_links(given)))
         return;
-    AUTO_FREE char *dir = links_dir(given ? given : "");
+    AUTO_FREE char *dir = links_dir(given);
     if (dir && setenv(EXEC_PATH, dir, true) < 0)
         die_errno("cannot set " EXEC_PATH);
     if (!dir && has_relay && is_remote)

@@ -207,6 +207,7 @@ END
         run -0 search-jail "$secret" "$(pgrep -o -u tester -x git-relay)"
         grep -q '^memory \|^file /proc/[0-9]*/root/home/' <<<"$output"
     done
+    grep -q '^Seccomp:\s2' "/proc/$(pgrep -o -u tester -x git-relay)/status"
     cannot 'ssh-add -l' 'Could not open'
     end_obedient_jail
 }

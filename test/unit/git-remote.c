@@ -25,6 +25,8 @@ static void check_remotes(void)
         {"https://github.com/my-lab/*", "https://github.com/my-lab/../other/tool", false},
         {"https://github.com/my-lab/*", "https://github.com/my-lab/%2e%2e/other/tool", false},
         {"https://github.com/my-lab/*", "https://github.com/my-lab/tool?x=", false},
+        {"https://github.com/my-lab/*", "https://ada%40lab@github.com/my-lab/tool", true},
+        {"https://github.com/my-lab/*", "https://ada%0dhost@github.com/my-lab/tool", false},
         {"https://*.example.org/*", "https://other.example/a.example.org/b", false},
         {"ada@server:repos/*", "ssh://ada@server/~/repos/a", true},
         {"ada@server:repos/*", "ada@server:/repos/a", false},
