@@ -6,15 +6,16 @@
 #include "launch/service.h"
 #include "state/log.h"
 
-/* A jail must not be able to fill the log, and so keep other records out. */
-enum { RECORDS_MAX = 20000 };
+/* A jail must not be able to fill the log. Each kind is counted apart, so that many downloads hide no push. */
+enum { RECORDS_MAX = 10000 };
+enum { KIND_REFUSAL, KIND_PUSH, KIND_OTHER, KIND_COUNT };
 
 void journal_add(Use *use)
 {
-    static atomic_long records;
-    const long number = ++records;
+    static atomic_long records[KIND_COUNT];
     const Problem *problem = &use->problem;
     AUTO_FREE char *refs = take_pointer(&use->refs);
+    const long number = ++records[problem->is_policy ? KIND_REFUSAL : refs && *refs ? KIND_PUSH : KIND_OTHER];
     if (number > RECORDS_MAX)
         return;
     AUTO_FREE char *url = remote_location(&use->remote);
