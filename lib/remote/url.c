@@ -85,7 +85,7 @@ static bool set_path(Remote *remote, const char *path, bool is_pattern, Error *e
 
 static bool parse(const char *text, bool is_pattern, Remote *remote, Error *error)
 {
-    *remote = (Remote){SCHEME_SSH};
+    *remote = (Remote){.scheme = SCHEME_SSH};
     for (size_t i = 0; i < COUNT(schemes); i++) {
         if (!starts_with(text, schemes[i].prefix))
             continue;
@@ -113,7 +113,7 @@ bool remote_pattern_parse(const char *text, Remote *pattern, Error *error)
 
 bool remote_of_ssh(const char *login, uint16_t port, const char *path, Remote *remote, Error *error)
 {
-    *remote = (Remote){SCHEME_SSH};
+    *remote = (Remote){.scheme = SCHEME_SSH};
     const bool is_valid = set_login(remote, login, false, error) && set_path(remote, path, false, error);
     remote->port = port;
     return is_valid;
@@ -149,7 +149,7 @@ char *url_take_login(char *url)
     const char *at = memrchr(start, '@', strcspn(start, "/"));
     char *login = at ? xstrndup(start, (size_t)(at - start)) : NULL;
     if (at)
-        memmove(start, at + 1, strlen(at));
+        memmove(start, at + 1, strlen(at + 1) + 1);
     return login;
 }
 

@@ -74,7 +74,8 @@ static bool begin_push(Session *session, char *chunk)
         fail(&problem->why, "the commands of the push are malformed, or there are too many");
     if (result == PARSE_DONE && push.wants_report)
         push_report(&push, &settings->branches, can_ask, &session->report);
-    problem->is_policy = session->is_refused = result != PARSE_MORE;
+    problem->is_policy = result != PARSE_MORE;
+    session->is_refused = problem->is_policy;
     (void)write_all(session->to_ssh, "0000", strlen("0000"));
     return false;
 }

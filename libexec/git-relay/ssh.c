@@ -60,12 +60,12 @@ static bool configs_are_users(const Outside *outside, const char *command, Probl
     /* ssh goes by the user database, not by HOME. */
     AUTO_FREE char *dir = path_join(current_user()->account_home, ".ssh");
     AUTO_STRINGS Strings words = split(command, " \t\"'");
-    for (size_t i = 0; i < words.count; i++) {
-        const char *file = !starts_with(words.items[i], "-F") ? NULL
-                           : words.items[i][2]                ? words.items[i] + 2
-                                                              : words.items[i + 1];
-        if (file && !config_is_users(outside, dir, file, 0, problem))
+    bool is_file = false;
+    FOR_EACH (word, &words) {
+        const char *file = is_file ? *word : starts_with(*word, "-F") ? *word + strlen("-F") : "";
+        if (*file && !config_is_users(outside, dir, file, 0, problem))
             return false;
+        is_file = equal(*word, "-F");
     }
     return config_is_users(outside, dir, "config", 0, problem) && command_is_users(outside, command, problem);
 }

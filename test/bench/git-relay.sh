@@ -32,7 +32,7 @@ done
 
 cd /var/tmp/clones/copy || exit
 as-user sh -ec 'git lfs install >/dev/null; git lfs track large >/dev/null; head -c 1G /dev/zero >large; git add .; git commit -qm large'
-as-user agent-sandbox -q --git-remote $HTTPS_URL --git-push main sh -c 'git push -q >&2 && touch pushed; touch done
+as-user agent-sandbox -q --git-remote "$HTTPS_URL" --git-push main sh -c 'git push -q >&2 && touch pushed; touch done
     timeout 60 sh -c "until [ -e measured ]; do sleep 0.1; done"' &
 timeout 600 sh -c 'until [ -e done ]; do sleep 0.1; done'
 [[ -e pushed ]]

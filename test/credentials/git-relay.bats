@@ -40,8 +40,8 @@ git_records() {
         name=${url%%[:@]*}
         run -0 jail --git-remote "$url" --git-push 'agent/*' sh -ec "git clone $url $name; cd $name; git remote -v
             head -c 3000000 /dev/urandom >large; git add large; git commit -qm large; git push origin HEAD:agent/$name
-            git -c protocol.version=0 fetch; git ls-remote origin; cat .git/FETCH_HEAD"
-        says "origin	$url (push)" "To ${url#git@}" "refs/heads/agent/$name"
+            git -c protocol.version=0 fetch; git ls-remote origin; GIT_TRACE_PACKET=1 git fetch 2>&1 | grep -o 'version 2'; cat .git/FETCH_HEAD"
+        says "origin	$url (push)" "To ${url#git@}" "refs/heads/agent/$name" 'version 2'
         never_says 127.0.0.1 agent-sandbox:
         forge_has "agent/$name"
         run -0 git_records
@@ -49,7 +49,6 @@ git_records() {
         run -0 ctl report
         says "git push $url refs/heads/agent/$name"
     done
-    grep -q 'Setting env.*GIT_PROTOCOL\|request env' $FORGE/sshd.log
 }
 
 @test "a push outside GIT_PUSH, a deletion and a push option are refused whole, with the reason" {
@@ -113,7 +112,7 @@ END
     fails_inside 'does not run git-lfs-authenticate' --git-remote $SSH_URL ssh git@good.test 'git-lfs-authenticate lab/repo.git download'
     [[ ! -s $FORGE/sshd.log ]]
     get() { relay_call 4 token "GET /$1 HTTP/1.1\r\nX-Sandbox-Git: $2\r\n\r\n"; }
-    refs=info/refs?service=git-upload-pack
+    refs='info/refs?service=git-upload-pack'
     run -0 jail --git-remote $HTTPS_URL python3 -c "$(get $HTTPS_URL/$refs token)"
     says refs/heads/main
     : >$FORGE/seen
@@ -199,7 +198,7 @@ END
     [[ $(find $FORGE/objects -type f | wc -l) == 6 ]]
     obeys 'grep -c lfs-action /tmp/trace'
     grep -q 'POST .*/info/lfs/verify' $FORGE/seen
-    login=$(printf ada:$FORGE_PASSWORD | base64)
+    login=$(printf %s ada:$FORGE_PASSWORD | base64)
     for secret in $FORGE_PASSWORD "$login" $FORGE_TOKEN "$(sed -n 4p "$USER_HOME/.ssh/elsewhere")"; do
         run -0 search-jail "$secret" "$(pgrep -o -u tester -x enter)"
         [[ $output == searched ]]
