@@ -1,24 +1,11 @@
 #include "net/site_proxy.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { SOCKS_PORT = 1080 };
+#include "net/url.h"
 
-static Buf percent_decoded(const char *text, size_t length)
-{
-    Buf out = {0};
-    for (size_t i = 0; i < length; i++) {
-        char c = text[i];
-        if (c == '%' && i + 2 < length && isxdigit((uint8_t)text[i + 1]) && isxdigit((uint8_t)text[i + 2])) {
-            c = (char)strtoul((char[]){text[i + 1], text[i + 2], '\0'}, NULL, 16);
-            i += 2;
-        }
-        buf_add(&out, &c, 1);
-    }
-    return out;
-}
+enum { SOCKS_PORT = 1080 };
 
 /* Gives what follows the scheme, or NULL for one that we do not speak. */
 static const char *take_scheme(const char *url, SiteProxy *proxy)
