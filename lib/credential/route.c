@@ -1,8 +1,8 @@
 #include "credential/route.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
+#include "credential/patterns.h"
 #include "net/rule.h"
 
 /* A repository is named with and without its ending. */
@@ -24,12 +24,9 @@ static bool might_climb(const char *path)
 bool route_allows(const Route *route, const char *method, const char *target)
 {
     AUTO_FREE char *path = xstrndup(target, strcspn(target, "?"));
-    bool listed = !route->paths.count;
-    FOR_EACH (pattern, &route->paths)
-        listed |= fnmatch(*pattern, path, 0) == 0;
     /* TRACE asks a server to send the request back. */
-    return *path == '/' && listed && is_below(path, route->prefix) && !might_climb(path) &&
-           (route->methods.count ? strings_have(&route->methods, method)
+    return *path == '/' && paths_allow(&route->paths, path) && is_below(path, route->prefix) && !might_climb(path) &&
+           (route->methods.count ? methods_allow(&route->methods, method, path)
                                  : strcasecmp(method, "TRACE") != 0 && strcasecmp(method, "CONNECT") != 0);
 }
 

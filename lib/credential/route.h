@@ -10,6 +10,9 @@ enum { KEY_BROKER_PORT = 61082 };
 
 /* How each stand-in for a key starts. */
 #define STAND_IN_MARK "agent-sandbox-stand-in-"
+/* How a key starts that goes on with ID:SECRET:SESSION_TOKEN, the last of which may be empty. It is only signed with.
+ */
+#define AWS_KEYS_MARK "aws-keys:"
 
 typedef struct {
     const char *name;

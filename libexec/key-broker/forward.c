@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "aws.h"
 #include "base/system.h"
 #include "key.h"
 
@@ -69,7 +70,9 @@ static bool can_start_again(const Transfer *transfer)
 static bool wants_repeat(Transfer *transfer)
 {
     const Secret *secret = transfer->secret;
-    if (transfer->head.status != UNAUTHORIZED || !transfer->may_repeat || !secret->route)
+    const Head *head = &transfer->head;
+    const bool is_refused = head->status == UNAUTHORIZED || aws_refuses_keys(head->status, head->text.data);
+    if (!is_refused || !transfer->may_repeat || !secret->route)
         return false;
     AUTO_FREE char *key = key_instead_of(secret->route, secret->key);
     transfer->new_key = can_start_again(transfer) ? take_pointer(&key) : NULL;

@@ -3,6 +3,7 @@
 #include <jansson.h>
 
 #include "broker.h"
+#include "credential/patterns.h"
 #include "net/read_only.h"
 #include "net/site_proxy.h"
 
@@ -86,8 +87,10 @@ static void suggest_lines(const Route *route, const Request *request, Error *fix
     AUTO_STRINGS Strings lines = {0};
     if (!covers(&any_path, request))
         strings_take(&lines, format("METHODS += %s", request->method));
+    AUTO_FREE char *path = xstrndup(request->target, strcspn(request->target, "?"));
+    const char *exclusion = paths_exclusion(&route->paths, path);
     if (!covers(&any_method, request))
-        strings_take(&lines, format("PATHS += %.*s", (int)strcspn(request->target, "?"), request->target));
+        strings_take(&lines, exclusion ? format("PATHS = a list without %s", exclusion) : format("PATHS += %s", path));
     AUTO_FREE char *text = strings_join(&lines, ", ");
     if (covers(&any, request))
         fail(fix, "To allow it, the user can add, in [credential %s]: %s", route->name, text);

@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "aws.h"
+
 #define USUAL_HEADER "Authorization: Bearer {key}"
 
 enum { SHORTEST_SCRUBBED = 8 };
@@ -47,7 +49,7 @@ static char *login_with(const char *line, const char *stand_in)
 static bool bears(const char *line, const char *stand_in)
 {
     AUTO_FREE char *login = login_with(line, stand_in);
-    return login || ends_in_secret(line, stand_in);
+    return login || ends_in_secret(line, stand_in) || is_signed_by(line, stand_in);
 }
 
 const char *stand_in_header(const Route *route, const Request *request)
@@ -100,6 +102,13 @@ bool secret_make(const Route *route, char *key, const Request *request, Secret *
     AUTO_FREE char *login = login_with(line, route->stand_in);
     AUTO_FREE char *usual_login = format("x-access-token:%s", route->stand_in);
     *secret = (Secret){.route = route, .key = key};
+    /* AWS keys are never sent, whatever the request asks for. */
+    if (is_aws_key(key) != is_signed_by(line, route->stand_in))
+        return fail(error, "the key of %s is %s", route->name,
+                    is_aws_key(key) ? "a pair of AWS keys, so the request must be signed"
+                                    : "a token, which cannot sign");
+    if (is_aws_key(key))
+        return aws_sign(secret, request, error);
     add_spelling(secret, key);
     if (strchr(key, ':') && strlen(strchr(key, ':') + 1) >= SHORTEST_SCRUBBED)
         add_spelling(secret, strchr(key, ':') + 1);

@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "aws.h"
 #include "forward.h"
 #include "judge.h"
 #include "key.h"
@@ -35,11 +36,13 @@ static bool start_body(Request *request)
 
 static bool take_secret(const Route *route, const Request *request, Secret *secret, Outcome *failure)
 {
+    const char *line = stand_in_header(route, request);
     char *key = key_current(route, &failure->problem);
     failure->status = key ? FORBIDDEN : BAD_GATEWAY;
     if (!key || secret_make(route, key, request, secret, &failure->problem))
         return key;
-    const char *line = stand_in_header(route, request);
+    if (is_aws_key(key) || is_signed_by(line, route->stand_in))
+        return false;
     AUTO_FREE char *pattern = replaced(line, route->stand_in, "{key}");
     failure->is_denied = true;
     return fail(&failure->fix, "To allow it, the user can add, in [credential %s]: HEADER = %.200s", route->name,
@@ -49,10 +52,14 @@ static bool take_secret(const Route *route, const Request *request, Secret *secr
 static Outcome send_on(const Judgement *judgement, Request *request)
 {
     AUTO_SECRET Secret secret = {0};
+    AUTO_HELD size_t held = 0;
     Outcome failure = {0};
     if (!start_body(request))
         return refuse(request, malformed_body());
-    if (judgement->route && !take_secret(judgement->route, request, &secret, &failure))
+    const Route *route = judgement->route;
+    const bool is_signed = route && is_signed_by(stand_in_header(route, request), route->stand_in);
+    if ((is_signed && !aws_read_body(request, &held, &failure)) ||
+        (route && !take_secret(route, request, &secret, &failure)))
         return refuse(request, failure);
     scrub_proxy_password(&judgement->upstream, &secret);
     return request->is_upgrade ? tunnel_websocket(&judgement->upstream, &secret, request)

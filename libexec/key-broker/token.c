@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "credential/route.h"
+
 enum { UNKNOWN = -1, LONGEST_S = 366 * 24 * 60 * 60 };
 
 static int64_t lifetime_of(double seconds)
@@ -46,12 +48,23 @@ static char *first_line(const char *text)
     return trimmed(text, strcspn(text, "\r\n"));
 }
 
+/* From what a credential_process prints. NULL for any other object. */
+static char *aws_keys(const json_t *object)
+{
+    const char *id = json_string_value(json_object_get(object, "AccessKeyId"));
+    const char *secret = json_string_value(json_object_get(object, "SecretAccessKey"));
+    const char *token = json_string_value(json_object_get(object, "SessionToken"));
+    return id && secret ? format(AWS_KEYS_MARK "%s:%s:%s", id, secret, token ? token : "") : NULL;
+}
+
 static Token object_token(const json_t *object)
 {
     const json_t *token = first_member(object, WORDS("access_token", "accessToken", "token"));
     const json_t *seconds = json_object_get(object, "expires_in");
     const json_t *end = first_member(object, WORDS("expires_at", "expires_on", "expiry", "Expiration"));
-    AUTO_FREE char *whole = token ? NULL : json_dumps(object, JSON_COMPACT);
+    AUTO_FREE char *whole = aws_keys(object);
+    if (!whole && !token)
+        whole = json_dumps(object, JSON_COMPACT);
     return (Token){first_line(json_is_string(token) ? json_string_value(token)
                               : whole               ? whole
                                                     : ""),

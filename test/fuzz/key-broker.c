@@ -1,4 +1,5 @@
 // sources: libexec/key-broker/request.c libexec/key-broker/client.c libexec/key-broker/secret.c
+// sources: libexec/key-broker/aws.c libexec/key-broker/sigv4.c libexec/key-broker/answer.c
 /* The key broker's reading of requests, and where it puts the key. */
 #include <stdlib.h>
 #include <string.h>
@@ -22,7 +23,8 @@ static void check_request(const Request *request)
         abort();
     if (request->is_download && request->body.size && !ends_with(request->target, "/git-upload-pack"))
         abort();
-    if (route_allows(&(Route){.prefix = "/api"}, request->method, request->target) &&
+    if (route_allows(&(Route){.prefix = "/api", .methods = *WORDS("GET", "POST:a/*"), .paths = *WORDS("!b/*")},
+                     request->method, request->target) &&
         !starts_with(request->target, "/api"))
         abort();
 }
