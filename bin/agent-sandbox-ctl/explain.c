@@ -6,10 +6,18 @@
 #include "base/json.h"
 #include "base/path.h"
 #include "explain/network.h"
+#include "explain/route_advice.h"
 #include "live.h"
 #include "paths/host.h"
 #include "records.h"
 #include "state/live.h"
+
+static void suggest_route(const Plan *plan, const char *subject, Buf *out)
+{
+    const char *route = route_in_place_of(subject);
+    if (route && !entries_have(policy_list(plan->policy, KEY_CREDENTIALS), route))
+        buf_format(out, "; to use the login and keep it outside, add CREDENTIALS += %s", route);
+}
 
 static bool explain_path(const Plan *plan, const char *subject, Buf *out)
 {
@@ -24,6 +32,8 @@ static bool explain_path(const Plan *plan, const char *subject, Buf *out)
         buf_format(out, "; %s", for_git);
     else if (!allowed && !(verdict.rule && verdict.rule->binding))
         buf_format(out, "; to show it, add READONLY_MOUNTS += %s", path);
+    if (!allowed && !(verdict.rule && verdict.rule->binding))
+        suggest_route(plan, path, out);
     return allowed;
 }
 
@@ -43,13 +53,16 @@ static bool tell(Decision decision, const char *subject, const char *fix, Buf *o
 static bool explain_env(const Plan *plan, const char *name, Buf *out)
 {
     const Decision decision = exported_decision(plan->policy, plan->env.given, name);
-    if (!decision_is_by_value(decision))
-        return tell(decision, name, "ALLOWED_ENV_VARS", out);
-    buf_format(out, "%s is %s; to pass it as it is, add ALLOWED_ENV_VARS += %s", name,
-               environment_get(&plan->env, name) ? "passed without the password in its URL"
-                                                 : "not passed: its value holds a token or password",
-               name);
-    return false;
+    if (decision_is_by_value(decision))
+        buf_format(out, "%s is %s; to pass it as it is, add ALLOWED_ENV_VARS += %s", name,
+                   environment_get(&plan->env, name) ? "passed without the password in its URL"
+                                                     : "not passed: its value holds a token or password",
+                   name);
+    else
+        tell(decision, name, "ALLOWED_ENV_VARS", out);
+    if (!decision.allowed && !decision_is_admins(decision))
+        suggest_route(plan, name, out);
+    return decision.allowed;
 }
 
 static bool explain_device(const Plan *plan, const char *subject, Buf *out)

@@ -211,7 +211,10 @@ static bool check_variable(KeyId key, const char *text, Error *error)
     const bool wants_value = keys[key].type == TYPE_ASSIGNMENTS;
     if (key == KEY_SANDBOX_ENV && ends_with(name, ":") && !equal(name, text))
         name[strlen(name) - 1] = '\0';
-    if (wants_value ? env_name_valid(name) && !equal(name, text) : *name && equal(name, text))
+    /* npm's names hold a URL, as in npm_config_//npm.example.org/:_authToken. */
+    const bool is_npms =
+        key == KEY_INSIDE_ENV && env_pattern_matches("*npm_config_[/@]*/i", name) && !strchr(name, ' ');
+    if (wants_value ? (is_npms || env_name_valid(name)) && !equal(name, text) : *name && equal(name, text))
         return true;
     /* Only the name is shown, as the rest may be a secret. */
     return fail(error, "%s takes %s, which '%.100s' is not", keys[key].name,
@@ -251,6 +254,11 @@ static bool check_text(KeyId key, const char *text, Error *error)
     case TYPE_HOSTS:
     case TYPE_EXCEPTIONS:
         return *text == '@' || net_rule_valid(text, keys[key].type == TYPE_EXCEPTIONS, error);
+    case TYPE_ARGUMENTS:
+        if (key == KEY_INSIDE_LINES && !name_matches("?*=*", text))
+            return fail(error, "INSIDE_LINES takes PATH=LINE, as in '~/.npmrc=//npm.example.org/:_authToken={key}'");
+        return key != KEY_INSIDE_URLS || name_matches("https://*{key}*@?*", text) ||
+               fail(error, "INSIDE_URLS takes URLs such as https://me:{key}@pypi.example.org/simple");
     case TYPE_PORTS:
         return net_port_spec_valid(text, error);
     case TYPE_PATHS:

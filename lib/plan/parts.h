@@ -23,6 +23,8 @@ const Policy *stand_in_for_inner_sandbox(const Policy *policy, const Survey *sur
 NetworkPlan plan_network(const Policy *policy, const Survey *survey, Notices *notices);
 /* The block list and its exceptions. */
 Filter network_filter(const Policy *policy);
+/* Where an allow list has an agent's own hosts, adds those of the cloud that it is switched to. */
+void allow_provider_hosts(const Policy *policy, const Survey *survey, Filter *filter);
 void plan_gate_ports(const Policy *policy, const Survey *survey, NetworkPlan *network, Notices *notices);
 void plan_site_proxy(const Policy *policy, const Survey *survey, GateSettings *gate, Notices *notices);
 /* Adds the port unless it is blocked or in use. */
@@ -66,6 +68,16 @@ BrokerSettings plan_broker(const Assigner *to, const NetworkPlan *network, const
 GitRelayPlan plan_git_relay(const Policy *policy, const Survey *survey, const NetworkPlan *network, Notices *notices);
 /* Why the admin's policy allows no git relay, or NULL. */
 const char *git_relay_objection(const Policy *policy);
+/* The same source; or for the route git, one that intercepts its upstream, where the network lets it. */
+KeySource with_real_remotes(const Policy *policy, const NetworkPlan *network, KeySource source);
+/* Gives the stand-ins of INSIDE_URLS to the variables whose URLs lost a password. */
+void set_url_logins(const Assigner *to);
+typedef struct {
+    bool is_provided; /* the agent has a cloud's credential */
+    bool is_needed;   /* it is switched to a cloud, so no other credential will do */
+    const char *fix;  /* NULL unless there is a sign that it uses one */
+} ProviderUse;
+ProviderUse provider_use(const Policy *policy, const Survey *survey, const Agent *agent, const Environment *env);
 void set_slurm_variables(const Survey *survey, Environment *env);
 
 /* Phase 4, the command, and the stubs and texts that it is given. */
@@ -100,6 +112,8 @@ bool covers_kept(const Survey *survey, const char *path);
 void add_tool_lines(const Policy *policy, const Survey *survey, Rules *rules);
 void hide_signing_key(const Policy *policy, const Survey *survey, Rules *rules);
 void add_repository(const Policy *policy, const Survey *survey, Rules *rules);
+/* The same for INSIDE_LINES and INSIDE_URLS. */
+void add_route_files(const Policy *policy, const Survey *survey, Rules *rules);
 void protect_autorun_files(const Policy *policy, const Survey *survey, Rules *rules);
 void add_private_copies(const Policy *policy, const Survey *survey, Rules *rules);
 void add_toolchains(const Survey *survey, Rules *rules);

@@ -20,6 +20,7 @@ static void set_variables(const Assigner *to, const NetworkPlan *network)
     set_agent_variables(to);
     set_proxy_variables(to->policy, network, to->env, to->notices);
     set_slurm_variables(to->survey, to->env);
+    set_url_logins(to);
 }
 
 /* `keeps_blocks` is for a caller that is a program, such as the service, whose grants may come from its clients. */
@@ -54,6 +55,7 @@ static Rules all_rules(const Policy *policy, const Survey *survey, NetworkMode n
     add_pointed(survey, &rules);
     add_seeds(policy, survey, &rules);
     add_tool_lines(policy, survey, &rules);
+    add_route_files(policy, survey, &rules);
     add_name_services(policy, survey, network, &rules, notices);
     add_devices(policy, survey, network, &rules, notices);
     if (extras->blocks_mail)

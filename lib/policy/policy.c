@@ -81,3 +81,9 @@ bool policy_uses_own_setup(const Policy *policy)
     return policy_bool(policy, KEY_FOLLOW_TOOLCHAINS) && policy_list(policy, KEY_TOOL_PROFILES)->count &&
            !policy_is_closed(policy, KEY_TOOL_READONLY);
 }
+
+SourceSettings credential_settings(const Credential *credential)
+{
+    const Entries *value = &credential->values[KEY_SOURCE_SETTINGS];
+    return value->count ? (SourceSettings)key_rank(KEY_SOURCE_SETTINGS, value->items[0].text) : SETTINGS_NONE;
+}

@@ -107,6 +107,8 @@ bool entry_is_admin(const Entry *entry);
 bool entry_is_users(const Entry *entry);
 bool entries_have(const Entries *entries, const char *text);
 
+SourceSettings credential_settings(const Credential *credential);
+
 /* The agent that a command name or path starts, or NULL. */
 const Agent *policy_agent_for(const Policy *policy, const char *command);
 /* The index of the word that names the program to be run: 0, unless the first is one of AGENT_LAUNCHERS. */

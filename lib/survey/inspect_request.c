@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "agent/profile.h"
+#include "agent/providers.h"
 #include "base/cpu.h"
 #include "base/environment.h"
 #include "base/path.h"
@@ -27,11 +28,19 @@ static void add_texts(Strings *list, const Entries *entries)
         strings_add_once(list, entry->text);
 }
 
+static void add_route_names(Strings *names, const Credential *credential)
+{
+    add_texts(names, &credential->values[KEY_URL_VARIABLES]);
+    add_texts(names, &credential->values[KEY_SOURCE_VARIABLES]);
+    FOR_EACH (assignment, &credential->values[KEY_INSIDE_ENV])
+        strings_take(names, env_name(assignment->text));
+}
+
 static void add_brokered_names(Strings *names, const Survey *survey, const Policy *policy)
 {
     FOR_EACH (source, &survey->keys.sources)
         if (source->stand_in)
-            add_texts(names, &source->credential->values[KEY_URL_VARIABLES]);
+            add_route_names(names, source->credential);
     FOR_EACH (agent, &policy->agents)
         if (agent->active && survey->request.env_is_ours && policy_choice(policy, KEY_KEY_BROKER) != BROKER_OFF)
             add_texts(names, &agent->values[KEY_AGENT_KEYS]);
@@ -49,6 +58,14 @@ static void add_granted_settings(Strings *paths, const Policy *policy)
                 strings_add(paths, entry->text);
 }
 
+static void add_word_in_file(Strings *list, const Policy *policy, const char *entry)
+{
+    AUTO_FREE char *word = env_name(entry);
+    AUTO_FREE char *path = policy_expand(policy, entry + strlen(word) + 1);
+    if (path)
+        strings_take(list, format("%s=%s", word, path));
+}
+
 static void add_agent_files(Strings *input, const Policy *policy, const Agent *agent)
 {
     FOR_EACH (entry, &agent->values[KEY_AGENT_AUTORUN]) {
@@ -61,12 +78,11 @@ static void add_agent_files(Strings *input, const Policy *policy, const Agent *a
             strings_take(&input[file.kind == GUARDED_JSON ? INPUT_JSON_FILES : INPUT_TOML_FILES],
                          path_from(policy->project, path));
     }
-    FOR_EACH (entry, &agent->values[KEY_AGENT_OWN_ENDPOINT]) {
-        AUTO_FREE char *word = env_name(entry->text);
-        AUTO_FREE char *path = policy_expand(policy, entry->text + strlen(word) + 1);
-        if (path)
-            strings_take(&input[INPUT_ENDPOINTS], format("%s=%s", word, path));
-    }
+    FOR_EACH (entry, &agent->values[KEY_AGENT_OWN_ENDPOINT])
+        add_word_in_file(&input[INPUT_ENDPOINTS], policy, entry->text);
+    FOR_EACH (entry, &agent->values[KEY_AGENT_PROVIDERS])
+        if (provider_setting(entry))
+            add_word_in_file(&input[INPUT_ENDPOINTS], policy, provider_setting(entry));
 }
 
 static void gather(Strings *input, const Survey *survey, const Policy *policy, const AutorunFiles *patterns)

@@ -6,7 +6,7 @@
 #include "base/system.h"
 #include "credential/route.h"
 #include "policy/variable_rules.h"
-#include "survey/steps.h"
+#include "survey/route_settings.h"
 
 /* Whether the agent's requests get to the key broker, by interception or by one of the route's base URLs. */
 static bool can_reach(const Agent *agent, const Credential *credential)
@@ -33,8 +33,9 @@ static const Agent *agent_using(const Survey *survey, const Policy *policy, cons
 static void read_variables(const Survey *survey, const Policy *policy, KeySource *source)
 {
     FOR_EACH (name, &source->credential->values[KEY_SOURCE_VARIABLES]) {
-        const char *value = source->agent ? NULL : usable_value(policy, &survey->request.env, name->text);
-        if (value)
+        const char *value =
+            source->agent && *source->key ? NULL : usable_value(policy, &survey->request.env, name->text);
+        if (value && !source->agent)
             source->agent = agent_using(survey, policy, source->credential, name->text);
         if (value && (source->agent || !*source->key))
             source->key = value;
@@ -121,14 +122,13 @@ static void find_hosts(const Survey *survey, const Policy *policy, KeySource *so
         add_host(survey, policy, entry, source);
 }
 
-static void add_source(Survey *survey, const Policy *policy, const Credential *credential)
+static void add_source(Survey *survey, const Policy *policy, KeySource source)
 {
-    KeySource source = {.credential = credential,
-                        .is_named = entries_have(policy_list(policy, KEY_CREDENTIALS), credential->name),
-                        .key = ""};
-    read_variables(survey, policy, &source);
+    if (!*source.key)
+        read_variables(survey, policy, &source);
     if (!source.is_named && !source.agent)
         return;
+    source.credential = with_line_paths(survey, policy, source.credential);
     if (!*source.key)
         read_key_file(survey, &source);
     if (!*source.key)
@@ -140,6 +140,29 @@ static void add_source(Survey *survey, const Policy *policy, const Credential *c
     if (*source.key || source.command.count)
         source.stand_in = format(STAND_IN_MARK "%s-in-place-of-your-key", tag);
     PUSH(&survey->keys.sources, source);
+}
+
+static void add_sources(Survey *survey, const Policy *policy, const Credential *credential)
+{
+    const Agent *agent = agent_switched_to(survey, policy, credential);
+    KeySource source = {.credential = credential,
+                        .is_named = entries_have(policy_list(policy, KEY_CREDENTIALS), credential->name),
+                        .agent = agent,
+                        .is_agents_cloud = agent,
+                        .key = ""};
+    if (!source.is_named && !agent) {
+        add_source(survey, policy, source);
+        return;
+    }
+    const Derivation derived = derive_routes(survey, policy, credential);
+    source.advice = derived.advice;
+    FOR_EACH (route, &derived.routes) {
+        source.credential = route->credential;
+        source.key = route->key ? route->key : "";
+        add_source(survey, policy, source);
+    }
+    if (!derived.routes.count)
+        PUSH(&survey->keys.sources, source);
 }
 
 /* For a route's command, such as a password manager. Nothing that leads to code which a jail could have written. */
@@ -165,7 +188,7 @@ void survey_keys(Survey *survey, const Policy *policy)
     KeySurvey *found = &survey->keys;
     FOR_EACH (credential, &policy->credentials)
         if (survey->request.env_is_ours && policy_choice(policy, KEY_KEY_BROKER) != BROKER_OFF)
-            add_source(survey, policy, credential);
+            add_sources(survey, policy, credential);
     if (found->sources.count || policy_list(policy, KEY_NETWORK_READ_ONLY)->count)
         survey_authorities(survey);
     if (!found->sources.count)

@@ -58,6 +58,8 @@ typedef struct {
     bool is_named;      /* in CREDENTIALS */
     const char *key;    /* empty if `command` is to print it */
     bool is_from_file;
+    bool is_agents_cloud; /* `agent` is switched to it by AGENT_PROVIDERS */
+    const char *advice;   /* how to get a key, or NULL */
     Strings command, command_env;
     Strings hosts;        /* INTERCEPT_HOSTS, as the Route has them */
     const char *stand_in; /* NULL if no source has a key */

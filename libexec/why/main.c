@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "explain/inside.h"
 #include "explain/network.h"
+#include "explain/route_advice.h"
 #include "state/live.h"
 #include "state/places.h"
 
@@ -24,6 +25,14 @@ static void suggest_request(const char *option, const char *subject, Buf *out)
     AUTO_FREE char *quoted = shell_words(WORDS(subject));
     if (exists(desk))
         buf_format(out, "To ask the user for it now, run: sandbox-request %s%s 'YOUR REASON'\n", option, quoted);
+}
+
+static void suggest_route(const char *subject, Buf *out)
+{
+    const char *route = route_in_place_of(subject);
+    if (route)
+        buf_format(out, "Better, the route %s uses the login from outside the jail. Ask for: --set CREDENTIALS+=%s\n",
+                   route, route);
 }
 
 static bool why_path(const SandboxInfo *info, const char *subject, Buf *out)
@@ -46,6 +55,8 @@ static bool why_path(const SandboxInfo *info, const char *subject, Buf *out)
         buf_format(out, "If you need to write it, ask the user to restart with: --rw %s\n", path);
     else
         buf_format(out, "If you need it, ask the user to restart with: --ro %s (or --rw to write)\n", path);
+    if (!rule.by_admin)
+        suggest_route(real, out);
     if (!rule.by_admin && !for_git)
         suggest_request(rule.access == ACCESS_READ ? "--rw " : "", path, out);
     return rule.access == ACCESS_READ;
@@ -72,6 +83,8 @@ static bool why_variable(const SandboxInfo *info, const char *name, Buf *out)
                        "A value that holds a token is removed, and a URL loses its password. If you need that, ask the "
                        "user to restart with: --env %s\n",
                        name);
+        if (!decision.entry)
+            suggest_route(name, out);
         return true;
     }
     buf_format(out, "%s is removed if it is set outside (%s).\n" POLICY, name, keys[decision.key].name);
@@ -79,6 +92,8 @@ static bool why_variable(const SandboxInfo *info, const char *name, Buf *out)
         buf_text(out, ADMIN_ONLY);
     else
         buf_format(out, "If you need it, ask the user to restart with: --env %s\n", name);
+    if (!decision_is_admins(decision))
+        suggest_route(name, out);
     return false;
 }
 

@@ -21,6 +21,9 @@ static bool has_login(const Policy *policy, const Survey *survey, const Agent *a
 
 static bool has_credential(const Policy *policy, const Survey *survey, const Agent *agent, const Environment *env)
 {
+    const ProviderUse cloud = provider_use(policy, survey, agent, env);
+    if (cloud.is_provided || cloud.is_needed)
+        return cloud.is_provided;
     if (has_login(policy, survey, agent))
         return true;
     FOR_EACH (name, &agent->values[KEY_AGENT_KEYS]) {
@@ -31,14 +34,16 @@ static bool has_credential(const Policy *policy, const Survey *survey, const Age
     return !agent->values[KEY_AGENT_KEYS].count && !agent->values[KEY_AGENT_LOGIN_FILES].count;
 }
 
-static void warn_of_no_credential(const Policy *policy, const Agent *agent, Notices *notices)
+static void warn_of_no_credential(const Policy *policy, const Agent *agent, const char *for_cloud, Notices *notices)
 {
     const Entries *quiet = policy_list(policy, KEY_SUPPRESS_AGENT_WARNINGS);
     if (entries_have(quiet, agent->name) || entries_have(quiet, "all") || entries_have(quiet, "true"))
         return;
     const Entries *names = &agent->values[KEY_AGENT_KEYS];
     AUTO_FREE char *fix = NULL;
-    if (!policy_bool(policy, KEY_SHARE_AGENT_LOGINS))
+    if (for_cloud)
+        fix = xstrdup(for_cloud);
+    else if (!policy_bool(policy, KEY_SHARE_AGENT_LOGINS))
         fix = xstrdup("SHARE_AGENT_LOGINS is false, and a login inside lasts for this run");
     else if (!names->count)
         fix = xstrdup("log in inside");
@@ -62,7 +67,7 @@ PortPairs plan_logins(const Policy *policy, const Survey *survey, const NetworkP
         FOR_EACH (port, &agent->values[KEY_AGENT_LOGIN_PORTS])
             add_login_port(network, port->text, &ports);
         if (!asked)
-            warn_of_no_credential(policy, agent, notices);
+            warn_of_no_credential(policy, agent, provider_use(policy, survey, agent, env).fix, notices);
     }
     return ports;
 }

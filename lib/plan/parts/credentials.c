@@ -244,13 +244,15 @@ static void add_route(const Assigner *to, const NetworkPlan *network, const char
     const Credential *credential = source->credential;
     const char *url = choose_upstream(to->policy, to->env->given, credential, source->agent);
     Route route = route_of(source);
-    const Target target = url || !route.hosts.count ? split_upstream(url, &route) : (Target){0};
+    const bool needs_origin = url || (!route.hosts.count && !source->advice);
+    const Target target = needs_origin ? split_upstream(url, &route) : (Target){0};
     check_token_urls(credential);
-    if (!source->stand_in) {
-        notice(to->notices, "the credential %s is not offered, as none of its sources has a key that may be used",
-               route.name);
+    /* An agent that lacks its cloud's key has been warned of. */
+    if (!source->stand_in && !source->is_agents_cloud)
+        notice(to->notices, "the credential %s is not offered, as none of its sources has a key that may be used%s%s",
+               route.name, source->advice ? "; " : "", source->advice ? source->advice : "");
+    if (!source->stand_in)
         return;
-    }
     if (url)
         route.proxy = proxy_for(to, &route, &target);
     set_inside(to, credential, &route, source->agent);
@@ -327,8 +329,10 @@ Routes plan_routes(const Assigner *to, const NetworkPlan *network, const char *i
     if (!to->survey->request.env_is_ours)
         return routes;
     check_names(to->policy);
-    FOR_EACH (source, &to->survey->keys.sources)
-        add_route(to, network, inner_mode, source, &routes);
+    FOR_EACH (found, &to->survey->keys.sources) {
+        const KeySource source = with_real_remotes(to->policy, network, *found);
+        add_route(to, network, inner_mode, &source, &routes);
+    }
     FOR_EACH (agent, &to->policy->agents)
         if (agent->active && policy_choice(to->policy, KEY_KEY_BROKER) != BROKER_OFF)
             review_agent(to, agent);

@@ -122,6 +122,7 @@ static void plan_gate(const Policy *policy, const Survey *survey, NetworkPlan *n
     gate->proxied = network->mode != NETWORK_FILTERED;
     gate->shares_loopback = network->means == NETWORK_BY_FILTER;
     gate->filter = network_filter(policy);
+    allow_provider_hosts(policy, survey, &gate->filter);
     plan_gate_ports(policy, survey, network, notices);
     plan_site_proxy(policy, survey, gate, notices);
     /* A job has nobody to ask, so what would need an answer is refused. */
