@@ -53,7 +53,7 @@ static bool starts_entry(const char *keyword)
 static char *login_of(char *const *entry)
 {
     const char *user = "", *password = NULL;
-    for (char *const *pair = entry + 2; *pair && !starts_entry(*pair); pair += 2) {
+    for (char *const *pair = entry + 2; *pair && pair[1] && !starts_entry(*pair); pair += 2) {
         user = equal(*pair, "login") || equal(*pair, "user") ? pair[1] : user;
         password = equal(*pair, "password") ? pair[1] : password;
     }

@@ -90,7 +90,7 @@ static void get_values(Reader *in, Entries *values)
         values[key] = (Entries){0};
         for (uint32_t left = get_u32(in); left && !in->failed; left--)
             PUSH(&values[key], get_entry(in, key));
-        in->failed |= keys[key].choices && values[key].count != 1;
+        in->failed |= keys[key].choices && keys[key].fallback && values[key].count != 1;
     }
 }
 

@@ -98,7 +98,7 @@ void derive_pip(Derivation *self)
 {
     AUTO_STRINGS Strings pip_files =
         texts_of_files(self, WORDS("/etc/xdg/pip/pip.conf", "/etc/pip.conf", "~/.pip/pip.conf",
-                                   CONFIG_HOME "/pip/pip.conf", "$PIP_CONFIG_FILE"));
+                                   "${XDG_CONFIG_HOME:-~/.config}/pip/pip.conf", "$PIP_CONFIG_FILE"));
     AUTO_STRINGS Strings uv_files =
         texts_of_files(self, WORDS("/etc/uv/uv.toml", CONFIG_HOME "/uv/uv.toml", "$UV_CONFIG_FILE"));
     AUTO_STRINGS Strings more_urls = {0};

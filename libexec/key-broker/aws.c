@@ -33,7 +33,7 @@ bool aws_read_body(Request *request, size_t *held, Outcome *failure)
         }
         buf_add(&request->body, bytes, (size_t)part);
         *held += (size_t)part;
-        const bool is_full = (all_held += (size_t)part) > ALL_BODIES_MAX;
+        const bool is_full = atomic_fetch_add(&all_held, (size_t)part) + (size_t)part > ALL_BODIES_MAX;
         if (is_full || request->body.size > BODY_MAX) {
             failure->status = is_full ? UNAVAILABLE : TOO_LARGE;
             return fail(&failure->problem,
@@ -46,7 +46,7 @@ bool aws_read_body(Request *request, size_t *held, Outcome *failure)
 
 void aws_release(const size_t *held)
 {
-    all_held -= *held;
+    atomic_fetch_sub(&all_held, *held);
 }
 
 /* As libcurl will send it, which is without the scheme's usual port. */
