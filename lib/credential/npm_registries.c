@@ -90,25 +90,42 @@ static void add_variables(Registry *registry, const Strings *used, const Strings
     }
 }
 
-/* `start` is how the names of the login's settings start. The jail gets every kind of login as a token. */
+/* `start` is how the names of the login's settings start, or empty. The jail gets every kind of login as a token. */
+static Registry *add_secret(const Npm *npm, const char *start, const Url *url, const char *token, const char *login,
+                            Registries *found)
+{
+    if (!url->is_https || is_reached_without_tls(npm, url->host)) {
+        strings_add_once(&found->plain_hosts, url->host);
+        return NULL;
+    }
+    Registry *registry = registry_for(found, url->host, url->path, token ? token : login, !token);
+    AUTO_FREE char *own_start = format("//%s%s%s:", url->host, url->path, ends_with(url->path, "/") ? "" : "/");
+    AUTO_FREE char *line = format("%s_authToken={key}", *start ? start : own_start);
+    strings_add_once(&registry->lines, line);
+    return registry;
+}
+
 static void add_login(const Npm *npm, const char *start, const char *address, Registries *found)
 {
     AUTO_STRINGS Strings used = {0};
     AUTO_URL Url url = {0};
     AUTO_FREE char *token = value_of(npm, start, "_authToken", &used);
     AUTO_FREE char *login = basic_login(npm, start, &used);
-    if ((!token && !login) || !url_parse(address, &url))
-        return;
-    if (!url.is_https || is_reached_without_tls(npm, url.host)) {
-        strings_add_once(&found->plain_hosts, url.host);
-        return;
-    }
-    Registry *registry = registry_for(found, url.host, url.path, token ? token : login, !token);
-    AUTO_FREE char *line =
-        *start ? format("%s_authToken={key}", start)
-               : format("//%s%s%s:_authToken={key}", url.host, url.path, ends_with(url.path, "/") ? "" : "/");
-    strings_add_once(&registry->lines, line);
-    add_variables(registry, &used, npm->env);
+    Registry *registry =
+        (token || login) && url_parse(address, &url) ? add_secret(npm, start, &url, token, login, found) : NULL;
+    if (registry)
+        add_variables(registry, &used, npm->env);
+}
+
+static void add_url_login(const Npm *npm, const char *name, Registries *found)
+{
+    AUTO_STRINGS Strings used = {0};
+    AUTO_URL Url url = {0};
+    AUTO_FREE char *address = ends_with(name, "registry") ? value_of(npm, name, "", &used) : NULL;
+    AUTO_FREE char *login =
+        address && url_parse(address, &url) && url.password ? format("%s:%s", url.user, url.password) : NULL;
+    if (login)
+        add_secret(npm, "", &url, NULL, login, found);
 }
 
 static void add_scoped_login(const Npm *npm, const char *name, Registries *found)
@@ -131,6 +148,7 @@ Registries npm_registries(const Strings *files, const Strings *env)
     add_login(&npm, "", main_registry ? main_registry : PUBLIC_REGISTRY, &found);
     FOR_EACH (setting, &npm.settings) {
         AUTO_FREE char *name = env_name(*setting);
+        add_url_login(&npm, name, &found);
         add_scoped_login(&npm, name, &found);
     }
     AUTO_FREE char *authority = value_of(&npm, "cafile", "", &used);

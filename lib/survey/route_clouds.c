@@ -5,10 +5,13 @@
 #include "credential/route.h"
 #include "formats/settings.h"
 #include "formats/tool_files.h"
+#include "state/places.h"
 #include "survey/route_settings.h"
 
 #define AWS_CONFIG "${AWS_CONFIG_FILE:-~/.aws/config}"
 #define AWS_CREDENTIALS "${AWS_SHARED_CREDENTIALS_FILE:-~/.aws/credentials}"
+#define JAIL_AWS_CREDENTIALS JAIL_RUN_DIR "/credentials/aws"
+#define MADE_UP_SECRET "kept-outside-by-agent-sandbox"
 #define GCLOUD_DIR "${CLOUDSDK_CONFIG:-~/.config/gcloud}"
 #define GOOGLE_CREDENTIALS "${GOOGLE_APPLICATION_CREDENTIALS:-" GCLOUD_DIR "/application_default_credentials.json}"
 
@@ -106,6 +109,18 @@ static void choose_aws_keys(Derivation *self, Derived *route, const Strings *pro
         route->key = stored;
 }
 
+/* Scripts and shell settings name the profile, and AWS's libraries stop if there is none of that name. */
+static void add_aws_profile(const Derivation *self, Derived *route, bool signs)
+{
+    const char *name = setting_variable(self, "AWS_PROFILE");
+    if (!name)
+        return;
+    add_value(route, KEY_INSIDE_ENV, "AWS_PROFILE=%s", name);
+    add_value(route, KEY_INSIDE_ENV, "AWS_SHARED_CREDENTIALS_FILE=" JAIL_AWS_CREDENTIALS);
+    add_value(route, KEY_INSIDE_LINES, JAIL_AWS_CREDENTIALS "=[%s]%s", name,
+              signs ? "\naws_access_key_id = {key}\naws_secret_access_key = " MADE_UP_SECRET : "");
+}
+
 void derive_aws(Derivation *self)
 {
     AUTO_STRINGS Strings profile = aws_profile(self);
@@ -113,17 +128,22 @@ void derive_aws(Derivation *self)
     Derived *route = add_cloud_route(self);
     fill_in(route, KEY_INTERCEPT_HOSTS, "{region}", &regions);
     fill_in(route, KEY_INSIDE_ENV, "{region}", WORDS(regions.items[0]));
-    bool has_token = false;
-    FOR_EACH (name, &self->credential->values[KEY_SOURCE_VARIABLES]) {
-        if (setting_variable(self, name->text))
-            add_value(route, KEY_INSIDE_ENV, "%s={key}", name->text);
+    bool has_token = self->credential->values[KEY_SOURCE_FILE].count;
+    FOR_EACH (name, &self->credential->values[KEY_SOURCE_VARIABLES])
         has_token |= setting_variable(self, name->text) != NULL;
-    }
-    if (has_token)
+    add_aws_profile(self, route, !has_token);
+    if (has_token) {
+        add_value(route, KEY_INSIDE_ENV, "AWS_BEARER_TOKEN_BEDROCK={key}");
+        if (!is_customised(self, KEY_SOURCE_COMMAND))
+            clear_values(route, KEY_SOURCE_COMMAND);
         return;
+    }
     choose_aws_keys(self, route, &profile);
-    add_values(route, KEY_INSIDE_ENV,
-               WORDS("AWS_ACCESS_KEY_ID={key}", "AWS_SECRET_ACCESS_KEY=kept-outside-by-agent-sandbox"));
+    /* The JavaScript SDK warns if it is given both a profile and keys. */
+    if (setting_variable(self, "AWS_PROFILE"))
+        return;
+    add_value(route, KEY_INSIDE_ENV, "AWS_ACCESS_KEY_ID={key}");
+    add_value(route, KEY_INSIDE_ENV, "AWS_SECRET_ACCESS_KEY=" MADE_UP_SECRET);
 }
 
 /* A project's name, from a JSON file. */

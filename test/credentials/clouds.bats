@@ -52,19 +52,22 @@ quick_google_login() {
 
 @test "claude on Bedrock signs with stand-ins, and the broker signs again" {
     aws_keys
+    export AWS_PROFILE=lab
     user_file $USER_HOME/.bashrc "export AWS_REGION=eu-west-1 AWS_SECRET_ACCESS_KEY=$AWS_SECRET_ACCESS_KEY"
     CLAUDE_CODE_USE_BEDROCK=1 keeps_secret "${CLAUDE[@]}"
     [[ $output == "$FINISHED" ]]
     served '^200 GET bedrock.eu-west-1.amazonaws.com /inference-profiles\?.* ASIALAB'
     served '^200 POST bedrock-runtime.eu-west-1.amazonaws.com /model/.*-stream ASIALAB'
     never_served ^403
+    unset AWS_PROFILE
     CLAUDE_CODE_USE_MANTLE=1 run -0 jail "${CLAUDE[@]}"
     served '^200 POST bedrock-mantle.* ASIALAB'
 }
 
 @test "botocore takes the new signature for an encoded model id, and an echoed session token is scrubbed" {
     aws_keys
-    keeps_secret_in "$INVOKE; cat answer" --set CREDENTIALS=bedrock
+    user_file $USER_HOME/.bashrc 'export AWS_PROFILE=lab AWS_REGION=eu-west-1'
+    AWS_PROFILE=lab keeps_secret_in ". ~/.bashrc; $INVOKE --profile lab; cat answer" --set CREDENTIALS=bedrock
     says '"echo": "*****'
     served '^200 POST .*/model/arn%3Aaws.*%2Flab.model-v1%3A0/invoke ASIALAB'
 }
@@ -75,7 +78,8 @@ quick_google_login() {
         "\"SessionToken\": \"$SECRET-session\", \"Expiration\": \"2099-01-01T00:00:00Z\"}"
     user_file $USER_HOME/.aws/config '[profile lab]' 'region = eu-west-1' '[profile site]' 'region = us-east-1' \
         "credential_process = cat $USER_HOME/keys.json"
-    try="$SIGNED"'; REGION=$AWS_REGION signed -d {} https://bedrock-runtime.$AWS_REGION.amazonaws.com/model/m/invoke'
+    try="$SIGNED"'; eval "$(sed -n "s/^\(.*\) = /\U\1=/p" $AWS_SHARED_CREDENTIALS_FILE)"
+        REGION=$AWS_REGION signed -d {} https://bedrock-runtime.$AWS_REGION.amazonaws.com/model/m/invoke'
     AWS_PROFILE=lab keeps_secret_in "$try" --set CREDENTIALS=bedrock
     served '^200 POST bedrock-runtime.eu-west-1.* AKIALAB'
     AWS_PROFILE=site keeps_secret_in "$try" --set CREDENTIALS=bedrock

@@ -69,7 +69,7 @@ load ../lab/checks
 }
 
 @test "every example of a launch runs its command" {
-    for name in gemini claude tmux jupyter python make npm shell; do
+    for name in gemini claude tmux jupyter python make npm gh shell; do
         user_script bin/$name 'echo "ran in $SANDBOX_BACKEND"'
     done
     export PATH=$PROJECT/bin:$PATH SHELL=$PROJECT/bin/shell ANTHROPIC_API_KEY=made-up HF_TOKEN=made-up

@@ -25,6 +25,7 @@ static const Case npm_cases[] = {
     {"//a.test/:username=me\n//a.test/:_password=cHc=\n", "", NULL, "a.test /* Basic me:pw;"},
     {"//a.test/:_password=cHc=\n", "", NULL, ""},
     {"registry=https://a.test/x\n_authToken=t\n", "", NULL, "a.test /x/* Bearer t;"},
+    {"@x:registry=https://me:p%40w@a.test/x/\n", "", NULL, "a.test /x/* Basic me:p@w;"},
     {"@x:registry=http://a.test/\n//a.test/:_authToken=t\n", "", NULL, "plain a.test;"},
 };
 

@@ -81,7 +81,7 @@ static void add_hint(const Policy *policy, Rule *copy)
     static const struct {
         const char *route, *file, *sign;
     } hints[] = {{"npm", "npmrc", ":_auth"},
-                 {"npm", "npmrc", ":_password"},
+                 {"npm", "npmrc", "registry"},
                  {"pip", "/pip.conf", "https://"},
                  {"pip", "/uv.toml", "https://"}};
     for (size_t i = 0; i < COUNT(hints); i++) {
