@@ -6,6 +6,7 @@
 #include "base/system.h"
 #include "credential/route.h"
 #include "policy/variable_rules.h"
+#include "state/stand_in.h"
 #include "survey/route_settings.h"
 
 /* Whether the agent's requests get to the key broker, by interception or by one of the route's base URLs. */
@@ -135,10 +136,8 @@ static void add_source(Survey *survey, const Policy *policy, KeySource source)
         find_command(survey, &source);
     pass_to_command(survey, &source);
     find_hosts(survey, policy, &source);
-    AUTO_FREE char *tag = random_hex(16);
-    /* claude asks about each new key, which it knows by the last 20 characters, so those stay the same. */
     if (*source.key || source.command.count)
-        source.stand_in = format(STAND_IN_MARK "%s-in-place-of-your-key", tag);
+        source.stand_in = stand_in_for(credential->name, source.key);
     PUSH(&survey->keys.sources, source);
 }
 

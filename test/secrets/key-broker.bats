@@ -81,11 +81,11 @@ reaches_upstream() {
     run ! grep stand-in $UPSTREAM/requests
 }
 
-@test "the stand-in is new for each run, and needed" {
+@test "the stand-in is needed, and another key has another" {
     user_file $USER_HOME/.bashrc "export ANTHROPIC_API_KEY=$KEY ANTHROPIC_BASE_URL=$URL"
     first=$(jail --agent claude bash -c '. ~/.bashrc; echo $ANTHROPIC_API_KEY $ANTHROPIC_BASE_URL')
     [[ $first == agent-sandbox-stand-in-*' http://127.0.0.1:'* ]]
-    run -0 jail --agent claude sh -c "curl -sSi -H 'x-api-key: ${first% *}' \$ANTHROPIC_BASE_URL/"
+    ANTHROPIC_API_KEY=made-up-other-key run -0 jail --agent claude sh -c "curl -sSi -H 'x-api-key: ${first% *}' \$ANTHROPIC_BASE_URL/"
     says 401
     [[ ! -s $UPSTREAM/requests ]]
 }
