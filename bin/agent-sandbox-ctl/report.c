@@ -24,7 +24,9 @@ SectionId section_of(const json_t *record)
         return SIGNED;
     if (is_event(record, "slurm"))
         return SUBMITTED;
-    return is_event(record, "guard") ? CHANGED : is_event(record, "exec") ? EXECUTED : SECTION_COUNT;
+    if (is_event(record, "guard") || is_event(record, "login"))
+        return CHANGED;
+    return is_event(record, "exec") ? EXECUTED : SECTION_COUNT;
 }
 
 bool section_is_shown(const Report *report, SectionId id)

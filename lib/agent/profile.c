@@ -52,6 +52,34 @@ char *agent_file_name(const Entry *line)
     return name;
 }
 
+const Entry *agent_kept_login(const Policy *policy, const Agent *agent)
+{
+    const Entries *route = &agent->values[KEY_AGENT_LOGIN_ROUTE], *files = &agent->values[KEY_AGENT_LOGIN_FILES];
+    const bool is_asked = agent->active && route->count && files->count &&
+                          entries_have(policy_list(policy, KEY_CREDENTIALS), route->items->text) &&
+                          policy_choice(policy, KEY_KEY_BROKER) != BROKER_OFF;
+    return is_asked && policy_bool(policy, KEY_SHARE_AGENT_LOGINS) ? files->items : NULL;
+}
+
+Strings agent_layout(const Agent *agent, const char *kind)
+{
+    AUTO_FREE char *start = format("%s:", kind);
+    Strings names = {0};
+    FOR_EACH (entry, &agent->values[KEY_AGENT_LOGIN_LAYOUT])
+        if (starts_with(entry->text, start))
+            strings_add(&names, entry->text + strlen(start));
+    return names;
+}
+
+bool agent_lays_out(const Agent *agent, const char *kind, const char *name)
+{
+    AUTO_STRINGS Strings patterns = agent_layout(agent, kind);
+    FOR_EACH (pattern, &patterns)
+        if (name_matches(*pattern, name))
+            return true;
+    return false;
+}
+
 /* All of them, or none if a variable is not set. */
 static void add_url_arguments(Strings *words, const Agent *agent, const Strings *env)
 {

@@ -19,6 +19,12 @@ char *agent_file_name(const Entry *line);
 /* An agent that has logged out may leave "{}" in its login file. */
 #define LOGIN_SIZE_MIN ((off_t)sizeof "{}\n")
 
+/* The login file of an active agent that a route in CREDENTIALS keeps outside the jail, or NULL. */
+const Entry *agent_kept_login(const Policy *policy, const Agent *agent);
+/* The names or patterns that AGENT_LOGIN_LAYOUT gives that kind. The caller frees. */
+Strings agent_layout(const Agent *agent, const char *kind);
+bool agent_lays_out(const Agent *agent, const char *kind, const char *name);
+
 typedef struct {
     Strings words;
     size_t added; /* that many words after the first are ours; all others are the user's */

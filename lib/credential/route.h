@@ -28,6 +28,7 @@ typedef struct {
     const char *proxy;      /* to the origin; empty for none */
     Strings hosts;          /* the intercepted ones, as NAME:PORT or PATTERN:PORT */
     Strings token_urls;     /* their hosts are intercepted too, but get no key */
+    bool passes_logins;     /* a request with a credential of its own goes to the origin unchanged */
 } Route;
 typedef LIST(Route) Routes;
 

@@ -19,6 +19,7 @@ static void put_route(Buf *out, const Route *route)
     for (size_t i = 0; i < COUNT(lists); i++)
         put_strings(out, lists[i]);
     put_u64(out, route->lifetime_ms);
+    put_u32(out, route->passes_logins);
 }
 
 static Route get_route(Reader *in, uint32_t version)
@@ -37,6 +38,7 @@ static Route get_route(Reader *in, uint32_t version)
     route.hosts = get_strings(in);
     route.token_urls = get_strings(in);
     route.lifetime_ms = get_u64(in);
+    route.passes_logins = get_u32(in);
     return route;
 }
 

@@ -185,6 +185,7 @@ LaunchSpec launch_spec_of(const Plan *plan)
                        .bus_proxy = survey->system.bus_proxy};
     add_jail(plan, &spec);
     add_kept(survey, &spec);
+    logins_put(&spec.logins, &plan->logins);
     add_limits(plan, &spec);
     if (survey->request.env_is_ours) {
         const RunBasis basis = basis_of(plan);

@@ -10,7 +10,7 @@
 #include "base/trees.h"
 #include "guard/snapshot.h"
 
-enum { FORMAT = 1 };
+enum { FORMAT = 1, SWAPPED_MAX = 32 * 1024 * 1024 };
 
 #define NO_ROOM "cannot make the jail's own copy of %s in %s; make room there"
 
@@ -103,6 +103,27 @@ void copies_fill(const Copies *copies)
     FOR_EACH (base, &copies->bases)
         if (!fill_one(copies, base))
             die_errno(NO_ROOM, base->what.path, copies->dir);
+}
+
+static bool swap_in(const char *place, const char *old, const char *new)
+{
+    AUTO_BUF Buf text = {0};
+    if (!read_file(AT_FDCWD, place, SWAPPED_MAX, &text) || !text.size || !strstr(text.data, old))
+        return true;
+    AUTO_FREE char *cleared = replaced(text.data, new, "\"\"");
+    AUTO_FREE char *swapped = replaced(cleared, old, new);
+    AUTO_CLOSE const int copy = open(place, O_WRONLY | O_TRUNC | O_CLOEXEC);
+    return copy >= 0 && write_all(copy, swapped, strlen(swapped));
+}
+
+void copies_swap(const Copies *copies, const Strings *swaps)
+{
+    FOR_EACH (base, &copies->bases) {
+        AUTO_FREE char *place = copy_place(copies->dir, base->what.path);
+        for (size_t i = 0; base->what.kind == GUARDED_JSON && i + 1 < swaps->count; i += 2)
+            if (!swap_in(place, swaps->items[i], swaps->items[i + 1]))
+                die_errno(NO_ROOM, base->what.path, copies->dir);
+    }
 }
 
 Copies copies_sample(const Copies *copies)

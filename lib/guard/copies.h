@@ -25,5 +25,10 @@ char *copy_link(const char *dir, const char *path);
 /* Both die on failure. The copies must exist before they are mounted, and are filled while the jail is built. */
 void copies_make(const Copies *copies, const char *dir_inside);
 void copies_fill(const Copies *copies);
+/*
+ * `swaps` are pairs of texts. In each copied settings file that has the first, the second takes its place, and is made
+ * void where it was before. This counts as no change of the jail's, so it never reaches the real file. Dies on failure.
+ */
+void copies_swap(const Copies *copies, const Strings *swaps);
 /* The same copies, with `bases` as they are now. */
 Copies copies_sample(const Copies *copies);

@@ -310,7 +310,7 @@ static void add_waiting_changes(const Copies *copies)
             outcome.why.text);
 }
 
-void guard_begin_copies(Guard *guard, const Copies *planned, const char *run_dir)
+void guard_begin_copies(Guard *guard, const Copies *planned, const Strings *swaps, const char *run_dir)
 {
     if (!planned->bases.count)
         return;
@@ -319,6 +319,7 @@ void guard_begin_copies(Guard *guard, const Copies *planned, const char *run_dir
     copies.owner_id = copies.keeps_inside ? file_id_at(copies.owner, S_IFDIR) : (FileId){0};
     copies_fill(&copies);
     add_waiting_changes(&copies);
+    copies_swap(&copies, swaps);
     const Copies filled = copies_sample(&copies);
     copies_encode(&filled, &guard->copies);
     guard->run_id = copies.run_id;

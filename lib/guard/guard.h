@@ -45,7 +45,7 @@ bool guard_has_copies(const char *run_dir);
 /* Takes the snapshot and stores it. Dies if it cannot be stored and the admin requires the guard. */
 void guard_begin(Guard *guard, const GuardPlan *plan);
 /* Fills the copies that copies_make has made, and records them in the run's directory. Dies on failure. */
-void guard_begin_copies(Guard *guard, const Copies *planned, const char *run_dir);
+void guard_begin_copies(Guard *guard, const Copies *planned, const Strings *swaps, const char *run_dir);
 /* Before a live grant: at and beneath that path, guards what `plan` does, in place of what was guarded there. */
 bool guard_extend(Guard *guard, const GuardPlan *plan, const char *path, Error *error);
 bool guard_is_due(const Guard *guard);

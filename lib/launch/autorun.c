@@ -22,7 +22,8 @@ void autorun_start(Launch *launch)
     guard_begin(&launch->guard, &spec->guard);
     if (spec->guard.can_nest && !(spec->confinement.filter.needs & NEED_NESTING))
         guard_expose(&launch->guard, "/");
-    guard_begin_copies(&launch->guard, &spec->guard.copies, spec->shape.run_dir);
+    AUTO_STRINGS Strings swaps = logins_swaps(spec);
+    guard_begin_copies(&launch->guard, &spec->guard.copies, &swaps, spec->shape.run_dir);
     /* It loads while the jail is built, and then waits, so that the end of the run need not wait for it. */
     if (guard_is_due(&launch->guard))
         launch->guard.helper = helper_start("guard");

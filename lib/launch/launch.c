@@ -42,6 +42,7 @@ static const struct {
     {"descriptors", .prepare = inherit_narrow, .finish = inherit_finish},
     {"pointers", .start = pointers_start, .finish = pointers_finish},
     {"guard", .prepare = autorun_prepare, .start = autorun_start, .finish = autorun_finish},
+    {"logins", .start = logins_start, .finish = logins_finish},
     {"secrets", .finish = secrets_finish},
     {"scan", .prepare = scan_prepare, .finish = scan_finish},
     {"services", .finish = services_stop, .repeats = true},

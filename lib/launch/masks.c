@@ -30,7 +30,8 @@ enum { FIRST_CHECK_MS = 100, ROUND_MS = 1000 };
 MaskWatch masks_watch(Launch *launch)
 {
     const LaunchSpec *spec = launch->spec;
-    const bool has_work = spec->view.watches.count || worktrees_are_watched(spec) || launch->secrets.planned.is_partial;
+    const bool has_work = spec->view.watches.count || worktrees_are_watched(spec) ||
+                          launch->secrets.planned.is_partial || logins_are_watched();
     return (MaskWatch){launch, spec, &launch->jail, -1, has_work ? now_ms() + FIRST_CHECK_MS : NO_DEADLINE};
 }
 
@@ -141,7 +142,7 @@ static bool concerns_us(const Launch *launch, const char *name)
     FOR_EACH (secret, &launch->secrets.followed)
         if (equal(secret->name, name))
             return true;
-    return false;
+    return is_login_name(name);
 }
 
 static bool heard_of_change(const MaskWatch *watch)
@@ -171,5 +172,6 @@ bool masks_tend(MaskWatch *watch)
             return false;
     }
     autorun_tend(watch->launch);
+    logins_tend(watch->launch, watch->changes);
     return secrets_tend(watch->launch, watch->changes) && worktrees_tend(watch);
 }

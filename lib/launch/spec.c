@@ -223,6 +223,7 @@ static void code_spec(Codec *codec, LaunchSpec *spec)
     code_secrets(codec, &spec->secrets);
     code_strings(codec, &spec->writable);
     code_guard(codec, &spec->guard);
+    code_buf(codec, &spec->logins);
     code_git(codec, &spec->git);
     code_buf(codec, &spec->log.start);
     code_text(codec, &spec->draft.dir);

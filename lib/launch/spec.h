@@ -99,6 +99,7 @@ typedef struct {
     SecretsSpec secrets;
     Strings writable; /* the host directories in which the jail could leave pointers */
     GuardPlan guard;
+    Buf logins; /* see logins_put */
     GitPlan git;
     LogSpec log;
     DraftSpec draft;

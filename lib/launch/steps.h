@@ -123,6 +123,16 @@ void autorun_tend(Launch *launch);
 void autorun_finish(Launch *launch);
 void autorun_ask(Launch *launch);
 
+/* logins.c */
+/* The texts to replace in the private copies, as in Logins. */
+Strings logins_swaps(const LaunchSpec *spec);
+void logins_start(Launch *launch);
+bool logins_are_watched(void);
+bool is_login_name(const char *name);
+/* A part of each round of masks_tend. The files' directories are added to the inotify instance `changes`. */
+void logins_tend(const Launch *launch, int changes);
+void logins_finish(Launch *launch);
+
 /* pointers.c */
 void pointers_start(Launch *launch);
 void pointers_finish(Launch *launch);

@@ -78,6 +78,13 @@ typedef struct {
     const char *fix;  /* NULL unless there is a sign that it uses one */
 } ProviderUse;
 ProviderUse provider_use(const Policy *policy, const Survey *survey, const Agent *agent, const Environment *env);
+/* agent_routes.c. If the first gives true, the route has lost its origin, and intercepts that host instead. */
+bool intercept_agents_provider(const Assigner *to, const NetworkPlan *network, const KeySource *source,
+                               const Target *upstream, Route *route);
+/* False unless the route keeps a login outside. Otherwise `issuer` is the host at which it refreshes the tokens. */
+bool equip_login_route(const Assigner *to, Route *route, Target *issuer);
+/* The route that can keep this one of the agent's AGENT_LOGIN_FILES outside, or NULL. */
+const char *login_route_for(const Agent *agent, const Entry *file);
 void set_slurm_variables(const Survey *survey, Environment *env);
 
 /* Phase 4, the command, and the stubs and texts that it is given. */
@@ -104,6 +111,7 @@ void add_entries(const Survey *survey, Rules *rules, const Entries *entries, Key
 Rule rule_for_key(const Policy *policy, KeyId key, RuleKind kind, const char *path);
 void add_agent_state(const Policy *policy, const Survey *survey, Rules *rules);
 void hide_key_files(const Policy *policy, const Survey *survey, Rules *rules);
+void hide_kept_logins(const Survey *survey, Rules *rules);
 void add_home(const Policy *policy, const Survey *survey, Rules *rules);
 void add_tools(const Policy *policy, const Survey *survey, Rules *rules);
 /* Whether showing the path whole would cover a place in a kept directory where the project installs. */
@@ -147,6 +155,8 @@ void add_our_programs(const Survey *survey, const Extras *extras, Rules *rules);
 
 /* Phase 6, the view. host_paths.c builds it for a back end that cannot remap paths. */
 View build_at_host_paths(const Policy *policy, const Survey *survey, const Rules *rules, Notices *notices);
+/* Puts a directory of ours in place of each that holds a login which a route keeps outside. */
+void split_login_dirs(const Policy *policy, const Survey *survey, View *view);
 JailShape plan_shape(const Policy *policy, const Survey *survey, const NetworkPlan *network, const View *view);
 Translation translate_view(const Policy *policy, const Survey *survey, const JailShape *shape, View *view,
                            Notices *notices);
@@ -168,6 +178,7 @@ bool can_make_namespaces(const Policy *policy);
 bool is_in_writable_tree(const View *view, const char *path);
 Copies plan_copies(const Policy *policy, const Survey *survey, const View *view);
 GuardPlan plan_guard(const Policy *policy, const Survey *survey, const View *view);
+Logins plan_login_files(const Policy *policy, const Survey *survey, const View *view);
 GitPlan plan_git(const Policy *policy, const Survey *survey, Environment *env);
 char *signing_git_settings(const Survey *survey, Signing signing);
 SignerSettings plan_signer(const Survey *survey, const View *view);

@@ -52,6 +52,7 @@ static Rules all_rules(const Policy *policy, const Survey *survey, NetworkMode n
                        Notices *notices)
 {
     Rules rules = access_rules(policy, survey, notices);
+    hide_kept_logins(survey, &rules);
     add_pointed(survey, &rules);
     add_seeds(policy, survey, &rules);
     add_tool_lines(policy, survey, &rules);
@@ -142,6 +143,7 @@ const Plan *plan_make(const Policy *asked, const Survey *survey)
 
     /* 6. The view, and the back end's form of it. */
     plan->view = build_view(policy, survey, &rules, notices);
+    split_login_dirs(policy, survey, &plan->view);
     plan->shape = plan_shape(policy, survey, &plan->network, &plan->view);
     plan->translation = translate_view(policy, survey, &plan->shape, &plan->view, notices);
 
@@ -151,6 +153,7 @@ const Plan *plan_make(const Policy *asked, const Survey *survey)
 
     /* 8. What follows from the view. */
     plan->guard = plan_guard(policy, survey, &plan->view);
+    plan->logins = plan_login_files(policy, survey, &plan->view);
     set_last_variables(&variables, &plan->view);
     plan->git = plan_git(policy, survey, &plan->env);
     plan->git.signing_settings = signing_git_settings(survey, plan->signing);

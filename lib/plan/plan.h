@@ -6,6 +6,7 @@
 #pragma once
 
 #include "agent/profile.h"
+#include "credential/login.h"
 #include "credential/settings.h"
 #include "guard/guard.h"
 #include "net/settings.h"
@@ -97,6 +98,7 @@ typedef struct {
     JailShape shape;
     Translation translation;
     GuardPlan guard;
+    Logins logins;
     GitPlan git;
     Signing signing;
     SignerSettings signer; /* only with SIGNING_OUTSIDE */

@@ -42,7 +42,7 @@ static const unsigned reading_calls[] = {
 static const unsigned writing_calls[] = {
     OLD_WRITING_CALLS
     SYS_openat, OPENAT2, SYS_mkdirat, SYS_unlinkat, SYS_renameat, SYS_renameat2, SYS_symlinkat, SYS_fchmod,
-    SYS_fchmodat, SYS_fsync};
+    SYS_fchmodat, SYS_fsync, SYS_flock};
 // clang-format on
 
 static void add_step(Buf *program, struct sock_filter step)
@@ -120,11 +120,16 @@ static void restrict_writes(const int *dirs, size_t count)
         die_errno("a helper cannot confine itself with Landlock");
 }
 
-static void confine(bool may_write, const int *dirs, size_t count)
+void limit_writes(const int *dirs, size_t count)
 {
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
         die_errno("a helper cannot give up new privileges");
     restrict_writes(dirs, count);
+}
+
+static void confine(bool may_write, const int *dirs, size_t count)
+{
+    limit_writes(dirs, count);
     load_filter(may_write);
 }
 

@@ -12,3 +12,6 @@ void confine_to_reading(void);
 
 /* The process can also change files. With Landlock, writes are limited to `dirs`. Closes those descriptors. */
 void confine_to_writing(const int *dirs, size_t count);
+
+/* Only the Landlock half of that, for a helper that needs the network and has another seccomp filter. */
+void limit_writes(const int *dirs, size_t count);

@@ -51,6 +51,7 @@ static void survey_active(Survey *survey, const Policy *policy, const Agent *age
         if (agent_shares(policy, agent, entry->text))
             survey_project_data(survey, policy, agent, entry);
     read_instructions(survey, policy, agent);
+    survey_kept_login(survey, policy, agent);
 }
 
 static char *note_template(const Survey *survey, const Policy *policy)

@@ -41,6 +41,9 @@ void survey_authorities(Survey *survey)
         if (variables[i].effect == REPLACES && !found->usual_authorities && path_taint(&survey->paths, path) != TAINTED)
             found->usual_authorities = path;
         survey_add_authority(survey, path);
+        /* Node reads only the extra ones, so this file must be among them even if it is the usual one too. */
+        if (equal(variables[i].name, "NODE_EXTRA_CA_CERTS") && !strings_have(&found->tainted_authorities, path))
+            strings_add_once(&found->extra_authorities, path);
     }
     for (size_t i = 0; i < COUNT(system); i++) {
         AUTO_FREE char *real = exists(system[i]) ? resolve_path(&survey->paths, system[i]) : NULL;

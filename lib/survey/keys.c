@@ -127,17 +127,17 @@ static void add_source(Survey *survey, const Policy *policy, KeySource source)
 {
     if (!*source.key)
         read_variables(survey, policy, &source);
-    if (!source.is_named && !source.agent)
+    if ((!source.is_named && !source.agent) || !find_login_command(survey, policy, &source))
         return;
     source.credential = with_line_paths(survey, policy, source.credential);
     if (!*source.key)
         read_key_file(survey, &source);
-    if (!*source.key)
+    if (!*source.key && !source.command.count)
         find_command(survey, &source);
     pass_to_command(survey, &source);
     find_hosts(survey, policy, &source);
     if (*source.key || source.command.count)
-        source.stand_in = stand_in_for(credential->name, source.key);
+        source.stand_in = stand_in_for(source.credential->name, source.key);
     PUSH(&survey->keys.sources, source);
 }
 

@@ -74,6 +74,9 @@ void survey_authorities(Survey *survey);
 /* Has the key broker and the jail trust the certificates in that file too. */
 void survey_add_authority(Survey *survey, const char *path);
 void survey_agents(Survey *survey, const Policy *policy);
+/* logins.c. Gives an agent's login route its command. False if it is such a route, and has no login to keep here. */
+bool find_login_command(const Survey *survey, const Policy *policy, KeySource *source);
+void survey_kept_login(Survey *survey, const Policy *policy, const Agent *agent);
 void survey_project_data(Survey *survey, const Policy *policy, const Agent *agent, const Entry *entry);
 void survey_accounts(Survey *survey, const Policy *policy);
 void survey_devices(Survey *survey, const Policy *policy);

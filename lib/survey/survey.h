@@ -106,8 +106,18 @@ typedef struct {
     Strings roots; /* what root owns of it, of the paths that it names, and of the way to each */
 } SystemFile;
 
+/* A login file that a route keeps outside, and the other entries of its directory. The paths have no symlinks. */
+typedef struct {
+    const Agent *agent;
+    const char *route, *stand_in;
+    const char *path, *dir;
+    Strings shared, to_make;
+    LIST(NewFile) copies;
+} KeptLogin;
+
 typedef struct {
     LIST(ProjectData) project_data;
+    LIST(KeptLogin) kept_logins;
     LIST(SystemFile) system_files;
     LIST(NewFile) instructions; /* each AGENT_NOTE_FILE that has any text; or NULL, if it could not be read */
     const char *note_template, *tmux_conf;

@@ -342,6 +342,12 @@ static void watch_covers(View *view)
             PUSH(&view->watches, (Watch){op->path, ACCESS_MASKED, op->rule, op});
 }
 
+void view_relate_ops(View *view)
+{
+    find_own_places(view);
+    watch_covers(view);
+}
+
 static void note_firm_rules(View *view, const Claims *claims)
 {
     FOR_EACH (claim, claims)
@@ -368,8 +374,7 @@ static void build(View *view, Strings *warnings)
     qsort(view->ops.items, view->ops.count, sizeof(Op), op_order);
     add_links(&builder);
     qsort(view->ops.items, view->ops.count, sizeof(Op), op_order);
-    find_own_places(view);
-    watch_covers(view);
+    view_relate_ops(view);
     strings_free(&builder.links);
     strings_free(&builder.pins);
 }

@@ -12,3 +12,6 @@ typedef LIST(Claim) Claims;
 
 /* Sorted by path, and at each path the winner first. Adds to the rules' `hidden_links`. */
 Claims claims_gather(Rules *rules, Strings *warnings);
+
+/* build.c: once the operations are sorted, notes which lie in a directory of ours, and watches the covers. */
+void view_relate_ops(View *view);

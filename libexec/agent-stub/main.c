@@ -69,12 +69,22 @@ static void require_limits(const SandboxInfo *info, const Agent *agent, const St
                  inner_sandbox_advice(info->policy, agent));
 }
 
+static bool holds_exported_key(const Agent *agent, const char *text)
+{
+    FOR_EACH (name, &agent->values[KEY_AGENT_KEYS])
+        if (env_nonempty(name->text) && strstr(text, env_nonempty(name->text)))
+            return true;
+    return false;
+}
+
+/* A saved stand-in is no login of its own: it must still go to the key broker. */
 static bool has_login(const Agent *agent)
 {
-    struct stat info;
-    FOR_EACH (file, &agent->values[KEY_AGENT_LOGIN_FILES])
-        if (stat(file->text, &info) == 0 && info.st_size >= LOGIN_SIZE_MIN)
+    FOR_EACH (file, &agent->values[KEY_AGENT_LOGIN_FILES]) {
+        AUTO_FREE char *text = read_text(AT_FDCWD, file->text);
+        if (text && (off_t)strlen(text) >= LOGIN_SIZE_MIN && !holds_exported_key(agent, text))
             return true;
+    }
     return false;
 }
 

@@ -46,6 +46,39 @@ static const Route *route_of(const Request *request)
     return found;
 }
 
+const Route *second_route_of(const Request *request, const Route *first)
+{
+    const Client *client = request->client;
+    FOR_EACH (route, &broker.settings.routes)
+        if ((client->tls ? route_intercepts(route, &client->host) : equal(route->origin, first->origin)) &&
+            stand_in_header(route, request) && stand_in_header(route, request) != stand_in_header(first, request) &&
+            covers(route, request))
+            return route;
+    return NULL;
+}
+
+static bool has_own_login(const Request *request)
+{
+    FOR_EACH (line, &request->headers)
+        if (strstr(*line, STAND_IN_MARK))
+            return false;
+    return request_header(request, "Authorization") || request_header(request, "X-Api-Key") ||
+           request_header(request, "X-Goog-Api-Key");
+}
+
+/* All routes share one base URL, so a login is passed on only if there is no doubt which server it is meant for. */
+static const Route *route_for_own_login(const Request *request)
+{
+    const Route *found = NULL;
+    FOR_EACH (route, &broker.settings.routes)
+        if (route->passes_logins && covers(route, request))
+            found = route;
+    FOR_EACH (route, &broker.settings.routes)
+        if (found && *route->origin && !equal(route->origin, found->origin))
+            return NULL;
+    return has_own_login(request) && !has_host(&request->authority) ? found : NULL;
+}
+
 static const Route *route_of_token_url(const Request *request, const char *body)
 {
     const Client *client = request->client;
@@ -191,6 +224,8 @@ static bool find_upstream(const Request *request, Judgement *judgement)
     const Client *client = request->client;
     const Route *route = judgement->route = !client->tls && has_host(&request->authority) ? NULL : route_of(request);
     Target origin;
+    if (!route && !client->tls)
+        route = route_for_own_login(request);
     if (client->tls)
         judgement->upstream = upstream_at(&client->host, true, client->uses_proxy ? broker.settings.https_proxy : "");
     else if (route && origin_target(route->origin, &origin))

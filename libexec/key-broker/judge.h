@@ -21,3 +21,5 @@ typedef struct {
 /* Whether judge_request needs the start of this request's body. */
 bool needs_body(const Request *request);
 Judgement judge_request(const Request *request);
+/* Another route to the same server whose stand-in the request bears in another header, or NULL. */
+const Route *second_route_of(const Request *request, const Route *first);

@@ -16,6 +16,7 @@ typedef struct {
     char *key; /* NULL until it is known */
     int64_t renew_at, expires_at;
     int64_t retries_paid_at;
+    Error complaint; /* why a command of ours last gave no key, or empty */
 } Kept;
 
 static const Routes *all_routes;
@@ -38,7 +39,10 @@ static int64_t elapsed_ms(void)
 static void fetch(const Route *route, Kept *place, bool was_refused)
 {
     AUTO_FREE char *output = source_fetch((size_t)(route - all_routes->items), was_refused);
-    const Token token = token_parse(output);
+    const bool complains = starts_with(output, SOURCE_COMPLAINT);
+    const char *reason = complains ? output + strlen(SOURCE_COMPLAINT) : "";
+    fail(&place->complaint, "%.*s", (int)strcspn(reason, "\n"), reason);
+    const Token token = token_parse(complains ? "" : output);
     if (!*token.key) {
         free(token.key);
         return;
@@ -61,9 +65,11 @@ char *key_current(const Route *route, Error *error)
     if (!place->key || elapsed_ms() >= place->renew_at)
         fetch(route, place, false);
     char *key = place->key && elapsed_ms() < place->expires_at ? xstrdup(place->key) : NULL;
-    pthread_mutex_unlock(&place->lock);
-    if (!key)
+    if (!key && *place->complaint.text)
+        *error = place->complaint;
+    else if (!key)
         fail(error, "the SOURCE_COMMAND of %s gave no key; the user should run it by hand to see why", route->name);
+    pthread_mutex_unlock(&place->lock);
     return key;
 }
 

@@ -15,6 +15,7 @@
 #include "broker.h"
 #include "confine.h"
 #include "credential/handover.h"
+#include "credential/trust.h"
 #include "key.h"
 #include "launch/service.h"
 #include "net/diag.h"
@@ -22,7 +23,6 @@
 #include "serve.h"
 #include "source.h"
 #include "tls.h"
-#include "trust.h"
 #include "upstream.h"
 
 static const char usage[] =

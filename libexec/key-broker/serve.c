@@ -49,6 +49,19 @@ static bool take_secret(const Route *route, const Request *request, Secret *secr
                 pattern);
 }
 
+/* claude sends both an API key and a token if it has both. */
+static void add_second_secret(const Route *first, const Request *request, Secret *secret)
+{
+    const Route *route = second_route_of(request, first);
+    AUTO_SECRET Secret second = {0};
+    if (!route || !take_secret(route, request, &second, &(Outcome){0}))
+        return;
+    FOR_EACH (header, &second.headers)
+        if (!secret_replaces(secret, *header))
+            strings_add(&secret->headers, *header);
+    strings_add_all(&secret->spellings, second.spellings.items);
+}
+
 static Outcome send_on(const Judgement *judgement, Request *request)
 {
     AUTO_SECRET Secret secret = {0};
@@ -61,6 +74,8 @@ static Outcome send_on(const Judgement *judgement, Request *request)
     if ((is_signed && !aws_read_body(request, &held, &failure)) ||
         (route && !take_secret(route, request, &secret, &failure)))
         return refuse(request, failure);
+    if (judgement->route)
+        add_second_secret(judgement->route, request, &secret);
     scrub_proxy_password(&judgement->upstream, &secret);
     return request->is_upgrade ? tunnel_websocket(&judgement->upstream, &secret, request)
                                : forward(&judgement->upstream, &secret, request);

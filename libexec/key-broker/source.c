@@ -29,7 +29,8 @@ static Strings command_environment(const Route *route, const char *refused)
     return env;
 }
 
-/* The command's stderr is discarded, because it might contain the key. */
+/* The command's stderr is discarded, because it might contain the key. So is its output if it fails, unless that is a
+ * message of ours. */
 static char *run_command(const Route *route, const char *refused)
 {
     AUTO_CLOSE const int output = memory_file("", 0);
@@ -40,7 +41,8 @@ static char *run_command(const Route *route, const char *refused)
                                      .fds = (const int[]){-1, output},
                                      .fd_count = 2,
                                      .own_session = true});
-    if (pid < 0 || wait_or_kill(pid, now_ms() + COMMAND_MS) != 0 || !read_back(output, KEY_MAX, &text))
+    const int status = pid < 0 ? -1 : wait_or_kill(pid, now_ms() + COMMAND_MS);
+    if (!read_back(output, KEY_MAX, &text) || (status != 0 && !(text.size && starts_with(text.data, SOURCE_COMPLAINT))))
         return xstrdup("");
     return buf_take(&text);
 }
@@ -61,7 +63,7 @@ static bool answer_request(const Routes *routes, char **last_keys)
     if (!reader_done(&in) || index >= routes->count || !needs_command(&routes->items[index]))
         return false;
     AUTO_FREE char *output = run_command(&routes->items[index], was_refused ? last_keys[index] : NULL);
-    if (*output) {
+    if (*output && !starts_with(output, SOURCE_COMPLAINT)) {
         free(last_keys[index]);
         last_keys[index] = token_parse(output).key;
     }

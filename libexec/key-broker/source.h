@@ -12,3 +12,6 @@ void source_start(const Routes *routes);
 
 /* What the route's command prints; empty if it fails. Any thread may call it. The caller frees. */
 char *source_fetch(size_t route_index, bool was_refused);
+
+/* Output that starts like this is no key, but the reason why a helper of ours has none. */
+#define SOURCE_COMPLAINT "agent-sandbox: "

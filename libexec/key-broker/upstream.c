@@ -1,8 +1,8 @@
 #include "upstream.h"
 
 #include "broker.h"
+#include "credential/trust.h"
 #include "net/site_proxy.h"
-#include "trust.h"
 
 enum { CONNECT_S = 30 };
 

@@ -229,6 +229,18 @@ static bool may_intercept(const Assigner *to, const NetworkPlan *network, const 
     return !objection;
 }
 
+static bool may_refresh(const Assigner *to, const NetworkPlan *network, const char *inner_mode, const KeySource *source,
+                        Route *route)
+{
+    AUTO_BUF Buf why = {0};
+    Target issuer;
+    if (equip_login_route(to, route, &issuer))
+        explain_block(to->policy, network, inner_mode, source, &issuer, &why);
+    if (why.size)
+        tell_of_refusal(to, route, why.data);
+    return !why.size;
+}
+
 static void check_token_urls(const Credential *credential)
 {
     Target target;
@@ -253,11 +265,14 @@ static void add_route(const Assigner *to, const NetworkPlan *network, const char
                route.name, source->advice ? "; " : "", source->advice ? source->advice : "");
     if (!source->stand_in)
         return;
+    if (url && intercept_agents_provider(to, network, source, &target, &route))
+        url = NULL;
     if (url)
         route.proxy = proxy_for(to, &route, &target);
     set_inside(to, credential, &route, source->agent);
     if ((network->mode == NETWORK_ISOLATED && !source->is_named) ||
-        (url && !may_use_origin(to, network, inner_mode, source, &target, &route)))
+        (url && !may_use_origin(to, network, inner_mode, source, &target, &route)) ||
+        !may_refresh(to, network, inner_mode, source, &route))
         return;
     if (!may_intercept(to, network, credential, &route))
         route.hosts = route.token_urls = (Strings){0};
@@ -275,6 +290,25 @@ static void tell_of_visible(const Assigner *to, const Agent *agent, const char *
     if (is_first_time(to->survey, to->notices, topic))
         notice(to->notices, "%s cannot be brokered, so it is visible to all that %s runs; this is said only once", what,
                agent->name);
+}
+
+static void review_login(const Assigner *to, const Agent *agent, const Entry *file)
+{
+    const char *route = login_route_for(agent, file);
+    if (file == agent_kept_login(to->policy, agent) || !agent_login_exists(to->policy, to->survey, file))
+        return;
+    AUTO_FREE char *topic = format("%s.%s", agent->name, path_name(file->text));
+    if (!route || !to->survey->backend->can_remap)
+        tell_of_visible(to, agent, file->text);
+    else if (policy_choice(to->policy, KEY_KEY_BROKER) == BROKER_REQUIRED)
+        die("KEY_BROKER is required, and %s cannot be brokered without its route; add CREDENTIALS += %s, or set "
+            "SHARE_AGENT_LOGINS = false",
+            file->text, route);
+    else if (is_first_time(to->survey, to->notices, topic))
+        notice(to->notices,
+               "%s cannot be brokered without CREDENTIALS += %s, so it is visible to all that %s runs; this "
+               "is said only once",
+               file->text, route, agent->name);
 }
 
 /* A jail may have written those settings, so an endpoint in them never gets the real key. */
@@ -304,8 +338,7 @@ static void review_agent(const Assigner *to, const Agent *agent)
             tell_of_visible(to, agent, name->text);
     }
     FOR_EACH (file, &agent->values[KEY_AGENT_LOGIN_FILES])
-        if (agent_login_exists(to->policy, to->survey, file))
-            tell_of_visible(to, agent, file->text);
+        review_login(to, agent, file);
     if (has_stand_in)
         FOR_EACH (entry, &agent->values[KEY_AGENT_OWN_ENDPOINT])
             tell_of_own_endpoint(to->survey, entry, to->notices);

@@ -1,4 +1,4 @@
-#include "trust.h"
+#include "credential/trust.h"
 
 #include "base/files.h"
 

@@ -1,0 +1,77 @@
+/* What is special about the routes of agents: an agent must choose among its credentials as it does with no jail. */
+#include "base/environment.h"
+#include "net/site_proxy.h"
+#include "plan/parts.h"
+
+static bool network_allows(const NetworkPlan *network, const Target *target)
+{
+    return network->has_gate ? filter_decide(&network->gate.filter, target).allowed : network->mode == NETWORK_OPEN;
+}
+
+static bool has_own_url(const Assigner *to, const Credential *credential)
+{
+    AUTO_STRINGS Strings set = sandbox_env_filled_in(to->policy, to->env->given);
+    const Entries *upstream = &credential->values[KEY_UPSTREAM];
+    FOR_EACH (name, &credential->values[KEY_URL_VARIABLES])
+        if (usable_value(to->policy, &set, name->text) || usable_value(to->policy, to->env->given, name->text))
+            return true;
+    return !upstream->count || upstream->items->origin.layer != LAYER_SHIPPED ||
+           credential->values[KEY_INSIDE_ENV].count;
+}
+
+/*
+ * With a base URL an agent sends its saved login there too, or takes itself to be behind a gateway. So the provider's
+ * own host is intercepted instead. Where the upstream is another, the broker passes such a login on.
+ */
+bool intercept_agents_provider(const Assigner *to, const NetworkPlan *network, const KeySource *source,
+                               const Target *upstream, Route *route)
+{
+    char text[TARGET_TEXT_SIZE];
+    if (!source->agent || source->is_agents_cloud || !network_allows(network, upstream))
+        return false;
+    route->passes_logins = has_own_url(to, source->credential) || !starts_with(route->origin, "https://");
+    if (route->passes_logins)
+        return false;
+    route->hosts = (Strings){0};
+    strings_add_all(&route->hosts, source->hosts.items);
+    strings_add_once(&route->hosts, target_text(upstream, text));
+    route->origin = route->prefix = "";
+    return true;
+}
+
+static const KeptLogin *login_of(const Survey *survey, const char *route)
+{
+    FOR_EACH (login, &survey->agents.kept_logins)
+        if (equal(login->route, route))
+            return login;
+    return NULL;
+}
+
+/* The helper reaches the token URL as the key broker would. */
+static Strings helper_environment(const Assigner *to, const Target *issuer)
+{
+    const KeySurvey *found = &to->survey->keys;
+    AUTO_FREE char *extra = strings_join(&found->extra_authorities, "\n");
+    GateSettings site = {0};
+    Strings env = {0};
+    plan_site_proxy(to->policy, to->survey, &site, to->notices);
+    env_set(&env, LOGIN_PROXY_VARIABLE, site_proxy_is_skipped(&site.no_proxy, issuer) ? "" : site.https_proxy);
+    env_set(&env, LOGIN_USUAL_VARIABLE, found->usual_authorities ? found->usual_authorities : "");
+    env_set(&env, LOGIN_EXTRA_VARIABLE, extra);
+    return env;
+}
+
+bool equip_login_route(const Assigner *to, Route *route, Target *issuer)
+{
+    if (!login_of(to->survey, route->name) || !route->token_urls.count ||
+        !origin_target(*route->token_urls.items, issuer))
+        return false;
+    route->command_env = helper_environment(to, issuer);
+    return true;
+}
+
+const char *login_route_for(const Agent *agent, const Entry *file)
+{
+    const Entries *route = &agent->values[KEY_AGENT_LOGIN_ROUTE];
+    return route->count && file == agent->values[KEY_AGENT_LOGIN_FILES].items ? route->items->text : NULL;
+}
