@@ -12,13 +12,15 @@ static void use_enterprise_server(const Derivation *self, Derived *route)
                    {KEY_SOURCE_VARIABLES, WORDS("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")},
                    {KEY_INSIDE_ENV, WORDS("GH_ENTERPRISE_TOKEN={key}")}};
     for (size_t i = 0; i < COUNT(changes); i++) {
-        if (!is_customised(self, changes[i].key)) {
+        if (self->credential->values[changes[i].key].count && !is_customised(self, changes[i].key)) {
             clear_values(route, changes[i].key);
             add_values(route, changes[i].key, changes[i].values);
         }
     }
-    if (!is_customised(self, KEY_PATHS))
-        add_value(route, KEY_PATHS, "/api/*");
+    FOR_EACH (path, &self->credential->values[KEY_PATHS])
+        if (*path->text != '!')
+            return;
+    add_value(route, KEY_PATHS, "/api/*");
 }
 
 void derive_gh(Derivation *self)

@@ -57,6 +57,15 @@ gh_login() {
     says '401 403'
 }
 
+@test "the manual's narrow token is used in place of the wide one, and there is no falling back" {
+    gh_login github.com $SECRET-wide
+    example docs/routes.md ini 1 | user_config
+    GH_TOKEN=$SECRET-wide fails_inside 'gh is not offered' gh api user
+    user_file $USER_HOME/.config/study-token $SECRET-gh
+    GH_TOKEN=$SECRET-wide jail gh api user
+    never_served wide
+}
+
 @test "gh's settings are not read where a jail could write them, and a missing login is explained" {
     GH_CONFIG_DIR=$PROJECT/gh run -0 jail --set CREDENTIALS=gh true
     says 'a jail could have written' 'gh auth login'

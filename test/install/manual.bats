@@ -59,7 +59,7 @@ load ../lab/checks
     ctl config check --profile ci
     run -1 ctl explain device /dev/fuse
     says DEVICES_BLACKLIST
-    for block in keys:1 network:1 network:2 slurm:1; do
+    for block in routes:{1..4} keys:1 network:1 network:2 slurm:1; do
         example docs/${block%:*}.md ini ${block#*:} | admin_config
         ctl config check
     done
