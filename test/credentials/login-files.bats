@@ -30,6 +30,18 @@ ask() {
     grep -q platform.claude.com:443 "$PROXY_RECORD"
 }
 
+@test "it works beside an exported key, in a draft, and where a variable has moved the agent's state" {
+    log_in claude
+    ANTHROPIC_API_KEY=real-key-exported ask
+    ask --draft
+    as_user mv $USER_HOME/.claude $SCRATCH/moved
+    ASK=${ASK/\~\/.claude/$SCRATCH/moved}
+    CLAUDE_CONFIG_DIR=$SCRATCH/moved ask
+    [[ $(jq -rs 'map("\(.credential):\(.status)") | join(" ")' $PROVIDERS/requests) == "$(echo real-access-claude-1:200{,,})" ]]
+    CLAUDE_CONFIG_DIR=$SCRATCH/moved run -0 jail --agent claude --set CREDENTIALS=claude-login cat $SCRATCH/moved/.credentials.json
+    never_says real-
+}
+
 @test "the token cannot be used to make a key" {
     log_in claude
     ASKED=api/oauth/claude_cli/create_api_key ask

@@ -1,6 +1,5 @@
 /* The login helper's readers. No token may survive masking, and no stand-in may survive undoing. */
 // sources: libexec/login/document.c libexec/login/undo.c
-// libs: -ljansson -lcrypto
 #include <stdlib.h>
 
 #include "../../libexec/login/login.h"
