@@ -7,7 +7,7 @@ load ../lab/providers
 load ../lab/checks
 load ../lab/backends
 
-MARK=agent-sandbox-stand-in-
+MARK='agent-sandbox-stand-in-'
 KEY=real-key-0123456789-abcdefghijklmnopqrstuvwxyz
 
 stand_in() {
