@@ -93,6 +93,7 @@ relay_call() {
     cat <<END
 import socket, struct, sys
 relay = socket.socket(socket.AF_UNIX)
+relay.settimeout(30)
 relay.connect("/run/agent-sandbox/git-relay")
 body = struct.pack(">III", 1, $1, len("$2")) + b"$2" + bytes(4)
 relay.sendall(struct.pack(">I", len(body)) + body + b"${3-0000}")
