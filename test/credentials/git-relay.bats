@@ -199,15 +199,18 @@ END
     [[ $(find $FORGE/objects -type f | wc -l) == 6 ]]
     obeys 'grep -c lfs-action /tmp/trace'
     grep -q 'POST .*/info/lfs/verify' $FORGE/seen
-    login=$(printf %s ada:$FORGE_PASSWORD | base64)
-    for secret in $FORGE_PASSWORD "$login" $FORGE_TOKEN "$(sed -n 4p "$USER_HOME/.ssh/elsewhere")"; do
+    login=$(printf %s ada:$FORGE_PASSWORD | base64) key=$(sed -n 4p "$USER_HOME/.ssh/elsewhere")
+    for secret in $FORGE_PASSWORD "$login" $FORGE_TOKEN "$key"; do
         run -0 search-jail "$secret" "$(pgrep -o -u tester -x enter)"
         [[ $output == searched ]]
         run ! grep -rF -- "$secret" "$STATE"
-        run -0 search-jail "$secret" "$(pgrep -o -u tester -x git-relay)"
-        grep -q '^memory \|^file /proc/[0-9]*/root/home/' <<<"$output"
     done
-    grep -q '^Seccomp:\s2' "/proc/$(pgrep -o -u tester -x git-relay)/status"
+    relay=$(pgrep -o -u tester -x git-relay)
+    for secret in $FORGE_PASSWORD $FORGE_TOKEN; do
+        search-jail $secret "$relay" | grep -x "memory $relay"
+    done
+    search-jail "$key" "$relay" | grep '^file .*/.ssh/elsewhere'
+    grep -q '^Seccomp:\s2' "/proc/$relay/status"
     cannot 'ssh-add -l' 'Could not open'
     end_obedient_jail
 }
