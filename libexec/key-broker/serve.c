@@ -74,8 +74,8 @@ static Outcome send_on(const Judgement *judgement, Request *request)
     if ((is_signed && !aws_read_body(request, &held, &failure)) ||
         (route && !take_secret(route, request, &secret, &failure)))
         return refuse(request, failure);
-    if (judgement->route)
-        add_second_secret(judgement->route, request, &secret);
+    if (route)
+        add_second_secret(route, request, &secret);
     scrub_proxy_password(&judgement->upstream, &secret);
     return request->is_upgrade ? tunnel_websocket(&judgement->upstream, &secret, request)
                                : forward(&judgement->upstream, &secret, request);
