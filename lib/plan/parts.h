@@ -79,8 +79,8 @@ typedef struct {
 } ProviderUse;
 ProviderUse provider_use(const Policy *policy, const Survey *survey, const Agent *agent, const Environment *env);
 /* agent_routes.c. If the first gives true, the route has lost its origin, and intercepts that host instead. */
-bool intercept_agents_provider(const Assigner *to, const NetworkPlan *network, const KeySource *source,
-                               const Target *upstream, Route *route);
+bool intercept_agents_provider(const NetworkPlan *network, const KeySource *source, const Target *upstream,
+                               Route *route);
 /* False unless the route keeps a login outside. Otherwise `issuer` is the host at which it refreshes the tokens. */
 bool equip_login_route(const Assigner *to, Route *route, Target *issuer);
 /* The route that can keep this one of the agent's AGENT_LOGIN_FILES outside, or NULL. */

@@ -110,12 +110,12 @@ claude_sends() {
 
 # bats test_tags=matrix
 @test "with a base URL of the user's own, a saved key reaches it, and no other server" {
-    export ANTHROPIC_API_KEY=$KEY ANTHROPIC_BASE_URL=https://api.anthropic.com
+    export ANTHROPIC_API_KEY=$KEY ANTHROPIC_BASE_URL=https://api.anthropic.com/gateway
     user_file "${LOGIN[pi]}" '{"anthropic": {"type": "api_key", "key": "real-key-saved"}}'
     same pi api.anthropic.com real-key-saved
     same claude api.anthropic.com "real-key-auth $KEY" ANTHROPIC_AUTH_TOKEN=real-key-auth
     ask=(--agent pi sh -c 'curl -sS -d {} -H "x-api-key: real-key-saved" $ANTHROPIC_BASE_URL/v1/messages')
-    OPENAI_API_KEY=$KEY OPENAI_BASE_URL=https://api.openai.com/v1 run -0 jail "${ask[@]}"
+    OPENAI_API_KEY=$KEY OPENAI_BASE_URL=https://api.openai.com/gateway run -0 jail "${ask[@]}"
     says 'does not bear'
     run -0 jail --network isolated --set CREDENTIALS=anthropic "${ask[@]}"
     says 'does not bear'

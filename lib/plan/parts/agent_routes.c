@@ -8,28 +8,32 @@ static bool network_allows(const NetworkPlan *network, const Target *target)
     return network->has_gate ? filter_decide(&network->gate.filter, target).allowed : network->mode == NETWORK_OPEN;
 }
 
-static bool has_own_url(const Assigner *to, const Credential *credential)
+/* Whether the agent would go to that upstream with no base URL. A route that sets INSIDE_ENV may need the broker's. */
+static bool is_usual_upstream(const KeySource *source, const Route *route)
 {
-    AUTO_STRINGS Strings set = sandbox_env_filled_in(to->policy, to->env->given);
-    const Entries *upstream = &credential->values[KEY_UPSTREAM];
-    FOR_EACH (name, &credential->values[KEY_URL_VARIABLES])
-        if (usable_value(to->policy, &set, name->text) || usable_value(to->policy, to->env->given, name->text))
-            return true;
-    return !upstream->count || upstream->items->origin.layer != LAYER_SHIPPED ||
-           credential->values[KEY_INSIDE_ENV].count;
+    const Entries *values = source->credential->values;
+    AUTO_FREE char *url = format("%s%s", route->origin, route->prefix);
+    bool is_usual = false;
+    FOR_EACH (upstream, &values[KEY_UPSTREAM])
+        is_usual = upstream->origin.layer == LAYER_SHIPPED && equal(upstream->text, url);
+    FOR_EACH (name, &values[KEY_URL_VARIABLES]) {
+        AUTO_FREE char *assignment = format("%s=%s", name->text, url);
+        is_usual |= entries_have(&source->agent->values[KEY_AGENT_DEFAULT_URLS], assignment);
+    }
+    return is_usual && starts_with(url, "https://") && !values[KEY_INSIDE_ENV].count;
 }
 
 /*
  * With a base URL an agent sends its saved login there too, or takes itself to be behind a gateway. So the provider's
  * own host is intercepted instead. Where the upstream is another, the broker passes such a login on.
  */
-bool intercept_agents_provider(const Assigner *to, const NetworkPlan *network, const KeySource *source,
-                               const Target *upstream, Route *route)
+bool intercept_agents_provider(const NetworkPlan *network, const KeySource *source, const Target *upstream,
+                               Route *route)
 {
     char text[TARGET_TEXT_SIZE];
     if (!source->agent || source->is_agents_cloud || !network_allows(network, upstream))
         return false;
-    route->passes_logins = has_own_url(to, source->credential) || !starts_with(route->origin, "https://");
+    route->passes_logins = !is_usual_upstream(source, route);
     if (route->passes_logins)
         return false;
     route->hosts = (Strings){0};
