@@ -24,9 +24,11 @@ claude_state() {
 
 # claude_sends CREDENTIAL PREFIX: in its interface, which must ask nothing.
 claude_sends() {
-    type_line "clear; $2 claude go; echo ended"
+    type_line "clear; $2 claude go"
     WAIT_SECONDS=60 wait_for eval 'terminal capture-pane -p | grep -q "$FINISHED"'
-    wait_for eval 'press C-c; terminal capture-pane -p | grep -q ^ended'
+    pid=$(pgrep -P "$(terminal display -p '#{pane_pid}')")
+    kill "$pid"
+    wait_for gone "$pid"
     type_line clear
     wait_for eval '! terminal capture-pane -p | grep -q "$FINISHED"'
     run -0 model_credentials
