@@ -1,5 +1,5 @@
 # bats file_tags=slow
-# seconds: 40
+# seconds: 25
 # The routes bedrock, vertex and vertex-key, with the real claude, gemini, AWS CLI and gcloud.
 
 load ../lab/routes
@@ -140,6 +140,7 @@ quick_google_login() {
     never_says AWS_REGION authorities.pem
 }
 
+# bats test_tags=matrix
 @test "claude on Vertex works with application default credentials, which gcloud refreshes outside" {
     install_program gcloud gcloud
     google_login
@@ -160,6 +161,7 @@ quick_google_login() {
     never_served oauth2
 }
 
+# bats test_tags=matrix
 @test "gemini on Vertex works with an API key" {
     export GOOGLE_GENAI_USE_VERTEXAI=true GOOGLE_API_KEY=$SECRET-google-key
     keeps_secret --set KEY_BROKER=required "${GEMINI[@]}"

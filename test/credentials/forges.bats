@@ -1,5 +1,4 @@
 # bats file_tags=slow
-# seconds: 20
 # The routes gh, git and huggingface, with the real gh, git and huggingface_hub.
 
 load ../lab/routes

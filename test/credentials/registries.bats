@@ -1,5 +1,5 @@
 # bats file_tags=slow
-# seconds: 30
+# seconds: 20
 # The routes npm and pip: real package managers install from private registries, with no login in the jail.
 
 load ../lab/routes
