@@ -83,7 +83,7 @@ searched() {
     rm -f ready go
     background as-user agent-sandbox -q "$@" </dev/null &>"$said"
     launcher=$!
-    paused_or_gone() { [[ -e ready ]] || gone $launcher; }
+    paused_or_gone() { [[ -e ready ]] || gone "$launcher"; }
     WAIT_SECONDS=120 wait_for paused_or_gone
     [[ -e ready ]] || fail "$(cat "$said" $SERVICES/{requests,errors})" || return
     FOUND=$(search-jail $SECRET "$(pgrep -o -u tester -x enter)")

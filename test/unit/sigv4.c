@@ -38,8 +38,9 @@ int main(void)
         AUTO_STRINGS Strings headers = {0};
         char hash[SHA256_TEXT_SIZE];
         Error error;
-        STRINGS_ADD(&headers, "Authorization: " OLD_SIGNATURE, "X-Amz-Security-Token: old", "User-Agent: test",
-                    "X-Amz-Date: 20150830T123600Z", cases[i].type);
+        strings_add(&headers, "Authorization: " OLD_SIGNATURE);
+        STRINGS_ADD(&headers, "X-Amz-Security-Token: old", "User-Agent: test", "X-Amz-Date: 20150830T123600Z",
+                    cases[i].type);
         sigv4_hash(cases[i].body, strlen(cases[i].body), hash);
         const SignedRequest request = {cases[i].method, cases[i].target, "example.amazonaws.com", hash};
         CHECK_ROW(cases[i].name, sigv4_sign(KEYS, &request, &headers, &error) &&
