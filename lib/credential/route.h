@@ -7,6 +7,8 @@
 /* On the jail's loopback, beside the gate's. */
 enum { KEY_BROKER_PORT = 61082 };
 #define KEY_BROKER_ORIGIN "http://127.0.0.1:61082"
+/* Holds that origin in a jail that has a broker, so that its jobs can put their own broker's in its place. */
+#define KEY_BROKER_VARIABLE "SANDBOX_KEY_BROKER"
 
 /* How each stand-in for a key starts. */
 #define STAND_IN_MARK "agent-sandbox-stand-in-"

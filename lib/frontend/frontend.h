@@ -28,3 +28,7 @@ void draft_join(int user, int mounts, const char *project);
 
 /* exec.c: this process becomes the launcher, with the same id, arguments and descriptors. Dies on failure. */
 _Noreturn void exec_launcher(const Plan *plan, DraftSpec draft, char *const *argv);
+
+/* job_keys.c: the `routes` and `keys` of a Site. `in_ticket` has the variables that a job gets anyway. */
+Strings job_routes(const Plan *plan);
+Strings job_key_variables(const Plan *plan, const Strings *in_ticket);

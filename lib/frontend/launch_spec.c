@@ -36,6 +36,8 @@ static ServiceSpec chaperon_spec(const Plan *plan)
     policy_freeze(plan->policy, &site.policy);
     site.session = xstrdup(job ? job->session : plan->survey->places.run_id);
     site.toolchain_env = toolchain_environment(plan);
+    site.routes = job_routes(plan);
+    site.keys = job_key_variables(plan, &site.toolchain_env);
     site.writable = writable_places(&plan->view);
     site.is_job = job;
     site.borrowed = !job && site.allocation.count;

@@ -255,7 +255,8 @@ void clamp(Policy *policy, const Sources *sources, bool is_job)
         else if (line && rules[keys[key].admin])
             rules[keys[key].admin](&clamp);
     }
-    policy->admin_isolates = lines[KEY_NETWORK_FILTER_MODE] && entries_have(&site[KEY_NETWORK_FILTER_MODE], "isolated");
+    policy->admin_isolates |=
+        lines[KEY_NETWORK_FILTER_MODE] && entries_have(&site[KEY_NETWORK_FILTER_MODE], "isolated");
     close_locked_grants(policy, site);
     if (guard_rule && policy_choice(policy, KEY_AUTORUN_GUARD) != GUARD_OFF)
         restore_guarded_files(policy, sources);

@@ -7,8 +7,11 @@
 #include "policy/internal.h"
 
 #define MAGIC "agent-sandbox policy"
-/* Version 2 appends the profiles and the names of the keys that the admin has set or locked. */
-enum { FORMAT = 2 };
+/*
+ * Version 2 appends the profiles and the names of the keys that the admin has set or locked. Version 3 appends the
+ * credentials' sections; before it, their key files were among SECRET_PATHS.
+ */
+enum { FORMAT = 3 };
 
 static void put_values(Buf *out, const Entries *values, bool with_empty)
 {
@@ -27,20 +30,14 @@ static void put_values(Buf *out, const Entries *values, bool with_empty)
     put_text(out, "");
 }
 
-/* A job gets no routes of the key broker, but their key files must be hidden from the job too. */
-static void put_policy_values(Buf *out, const Policy *policy)
+static void put_credentials(Buf *out, const Policy *policy)
 {
-    Policy copy = *policy;
-    Entries *secrets = &copy.values[KEY_SECRET_PATHS];
-    *secrets = (Entries){0};
-    FOR_EACH (entry, &policy->values[KEY_SECRET_PATHS])
-        PUSH(secrets, *entry);
-    FOR_EACH (credential, &policy->credentials)
-        FOR_EACH (entry, &credential->values[KEY_SOURCE_FILE])
-            if (!entries_have(secrets, entry->text))
-                PUSH(secrets, *entry);
-    put_values(out, copy.values, true);
-    free(secrets->items);
+    put_u32(out, policy->admin_isolates);
+    put_u32(out, (uint32_t)policy->credentials.count);
+    FOR_EACH (credential, &policy->credentials) {
+        put_text(out, credential->name);
+        put_values(out, credential->values, false);
+    }
 }
 
 void policy_freeze(const Policy *policy, Buf *out)
@@ -50,7 +47,7 @@ void policy_freeze(const Policy *policy, Buf *out)
     put_text(out, policy->user.home);
     put_text(out, policy->project);
     put_strings(out, &policy->config_paths);
-    put_policy_values(out, policy);
+    put_values(out, policy->values, true);
     put_u32(out, (uint32_t)policy->agents.count);
     FOR_EACH (agent, &policy->agents) {
         put_text(out, agent->name);
@@ -64,6 +61,7 @@ void policy_freeze(const Policy *policy, Buf *out)
             strings_add(&bound, keys[key].name);
     put_strings(out, &policy->profiles);
     put_strings(out, &bound);
+    put_credentials(out, policy);
 }
 
 static Entry get_entry(Reader *in, KeyId key)
@@ -120,6 +118,16 @@ static void get_admin_rules(Reader *in, uint32_t version, Policy *policy)
     }
 }
 
+static void get_credentials(Reader *in, Policy *policy)
+{
+    policy->admin_isolates = get_u32(in);
+    for (uint32_t left = get_u32(in); left && !in->failed; left--) {
+        Credential credential = {.name = get_text(in)};
+        get_values(in, credential.values);
+        PUSH(&policy->credentials, credential);
+    }
+}
+
 const Policy *policy_thaw(const void *bytes, size_t size)
 {
     Reader in = reader_of(bytes, size);
@@ -140,11 +148,14 @@ const Policy *policy_thaw(const void *bytes, size_t size)
     get_values(&in, policy->values);
     get_agents(&in, policy);
     get_admin_rules(&in, version, policy);
+    if (version >= 3)
+        get_credentials(&in, policy);
     if (!reader_done(&in))
         die("the job's policy is damaged; submit the job again");
     AUTO_FREE char *real = realpath(policy->project, NULL);
     if (!real || !equal(real, policy->project))
         die("the project %s is missing or has become a link on this node; use a shared file system", policy->project);
+    narrow_credentials(policy, &sources);
     clamp(policy, &sources, true);
     project_check(policy);
     return policy;

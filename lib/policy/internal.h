@@ -69,6 +69,9 @@ void note_overruled(Policy *policy, KeyId key, const Entry *attempt, const char 
 void close_locked_grants(Policy *policy, const Entries *site);
 void restore_guarded_files(Policy *policy, const Sources *sources);
 
+/* job_routes.c */
+void narrow_credentials(Policy *policy, const Sources *sources);
+
 /* locks.c: a shipped tool profile names the user's own files, so a lock treats its paths like the user's grants. */
 bool is_users_own_setup(KeyId key, const Entry *entry);
 

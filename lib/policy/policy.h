@@ -29,6 +29,7 @@ typedef struct {
 typedef struct {
     const char *name;
     Entries values[KEY_COUNT]; /* the keys of its section */
+    const char *objection;     /* in a job: why the admin's files on its node forbid the route; or NULL */
 } Credential;
 
 typedef struct {
@@ -38,7 +39,7 @@ typedef struct {
     bool admin_set[KEY_COUNT];    /* an admin file sets or locks the key */
     bool admin_isolates;          /* the admin, not only the user, chose the isolated network */
     LIST(Agent) agents;           /* all known agents */
-    LIST(Credential) credentials; /* all known credentials; a frozen policy has none */
+    LIST(Credential) credentials; /* all known credentials */
     Entries withheld_settings;    /* TOOL_SETTINGS that an admin's rule keeps out; a frozen policy has none */
     Strings profiles;             /* the selected profiles; their admin sections apply to jobs too */
     Strings config_paths;         /* the files and directories that policy came from, or could have */

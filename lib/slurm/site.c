@@ -34,6 +34,8 @@ void site_encode(const Site *site, Buf *out)
     put_u32(out, site->is_job);
     put_u32(out, site->borrowed);
     put_u32(out, site->appends);
+    put_strings(out, &site->routes);
+    put_strings(out, &site->keys);
 }
 
 bool site_decode(const void *bytes, size_t size, Site *site)
@@ -55,6 +57,11 @@ bool site_decode(const void *bytes, size_t size, Site *site)
     site->is_job = get_u32(&in);
     site->borrowed = get_u32(&in);
     site->appends = get_u32(&in);
+    /* A launcher from before an upgrade gives none. */
+    if (in.left) {
+        site->routes = get_strings(&in);
+        site->keys = get_strings(&in);
+    }
     return reader_done(&in);
 }
 

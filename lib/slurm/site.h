@@ -13,6 +13,8 @@ typedef struct {
     Strings programs;      /* NAME=PATH */
     Strings env;           /* what Slurm's programs run with */
     Strings toolchain_env; /* as in a Request */
+    Strings routes;        /* as in a JobContext */
+    Strings keys;          /* the secret variables that those need; see keys.h */
     Strings allocation;    /* Slurm's variables, if this jail runs in an allocation */
     Strings writable;      /* the view, parents first: "+PATH" where writes reach the host, "-PATH" where not */
     bool is_job;           /* the jail is a job's, and not one that a person started */

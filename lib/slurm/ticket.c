@@ -6,7 +6,13 @@
 
 #include "base/files.h"
 
-enum { TICKET_FORMAT = 1, TICKET_MAX = 64 * 1024 * 1024, LABEL_MAX = 32 * 1024 };
+/* Version 2 appends the routes and the names of their keys. */
+enum { TICKET_FORMAT = 2, TICKET_MAX = 64 * 1024 * 1024, LABEL_MAX = 32 * 1024 };
+
+static bool is_known(uint32_t version)
+{
+    return version >= 1 && version <= TICKET_FORMAT;
+}
 
 static void put_buf(Buf *out, const Buf *buf)
 {
@@ -60,6 +66,8 @@ bool ticket_write(const char *path, const Ticket *ticket)
     put_text(&out, ticket->spec.ledger);
     put_text(&out, ticket->spec.last_resort);
     put_strings(&out, &ticket->spec.toolchain_env);
+    put_strings(&out, &ticket->spec.routes);
+    put_strings(&out, &ticket->spec.key_names);
     AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     /* NFS reports a full quota only at the close. */
     return fd >= 0 && write_all(fd, out.data, out.size) && close(take_fd(&fd)) == 0;
@@ -74,15 +82,17 @@ bool ticket_read(const char *path, Ticket *ticket, struct timespec *made)
         return false;
     *made = status.st_mtim;
     Reader in = reader_of(bytes.data, bytes.size);
-    const bool known = get_u32(&in) == TICKET_FORMAT;
+    const uint32_t version = get_u32(&in);
     payload_decode(&in, &ticket->payload);
     ticket->spec.policy = get_buf(&in);
     ticket->spec.session = get_text(&in);
     ticket->spec.ledger = get_text(&in);
     ticket->spec.last_resort = get_text(&in);
     ticket->spec.toolchain_env = get_strings(&in);
+    ticket->spec.routes = version >= 2 ? get_strings(&in) : (Strings){0};
+    ticket->spec.key_names = version >= 2 ? get_strings(&in) : (Strings){0};
     errno = EBADMSG;
-    return known && reader_done(&in);
+    return is_known(version) && reader_done(&in);
 }
 
 bool ticket_read_label(const char *path, Label *label)
@@ -93,7 +103,7 @@ bool ticket_read_label(const char *path, Label *label)
     if (size < 0)
         return false;
     Reader in = reader_of(head, (size_t)size);
-    const bool known = get_u32(&in) == TICKET_FORMAT;
+    const bool known = is_known(get_u32(&in));
     label_decode(&in, label);
     errno = EBADMSG;
     return known && !in.failed;

@@ -8,6 +8,10 @@
 
 #include "base/wire.h"
 
+/* Prefixes of tickets' names. Only a batch job's ticket on this cluster can be matched to a job in the queue. */
+#define TICKET_OF_BATCH "batch-"
+#define TICKET_OF_OTHER "other-"
+
 /* Beside a batch job's ticket: the script that Slurm is given, and the files that Slurm writes its own lines to. */
 #define TICKET_SCRIPT ".sh"
 #define TICKET_OUTPUT ".out"
@@ -25,6 +29,8 @@ typedef struct {
     char *ledger;      /* the ledger in which the job records itself, if the chaperon cannot; else empty */
     char *last_resort; /* a pattern without symlinks, for a file that says why no jail could be built; or empty */
     Strings toolchain_env;
+    Strings routes;    /* as in a JobContext */
+    Strings key_names; /* of the variables that wait beside the ticket; see keys.h */
 } JobSpec;
 
 /* What listings show in place of our own file names. */

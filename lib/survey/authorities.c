@@ -34,7 +34,7 @@ void survey_authorities(Survey *survey)
     static const char *const system[] = {SYSTEM_AUTHORITIES};
     KeySurvey *found = &survey->keys;
     for (size_t i = 0; i < COUNT(variables); i++) {
-        const char *path = env_get(request_trusted_env(&survey->request), variables[i].name);
+        const char *path = env_get(request_own_env(&survey->request), variables[i].name);
         if (!path || *path != '/' || is_dir(path))
             continue;
         strings_add(&found->authority_variables, variables[i].name);

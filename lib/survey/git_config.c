@@ -95,7 +95,7 @@ static void read_config(Reading *reading, const char *file, int depth)
 /* Git also tries the path by which the user came, which may have symlinks. */
 static Strings git_dir_names(const Survey *survey, const Policy *policy)
 {
-    const char *typed = env_get(request_trusted_env(&survey->request), "PWD");
+    const char *typed = env_get(request_own_env(&survey->request), "PWD");
     AUTO_FREE char *usual = path_join(policy->project, ".git");
     AUTO_FREE char *real = typed && *typed == '/' ? resolve_path(&survey->paths, typed) : NULL;
     Strings names = {0};
@@ -107,7 +107,7 @@ static Strings git_dir_names(const Survey *survey, const Policy *policy)
 
 GitConfig users_git_config(const Survey *survey, const Policy *policy)
 {
-    const Strings *env = request_trusted_env(&survey->request);
+    const Strings *env = request_own_env(&survey->request);
     const char *system = env_get(env, "GIT_CONFIG_SYSTEM"), *global = env_get(env, "GIT_CONFIG_GLOBAL");
     const char *no_system = env_get(env, "GIT_CONFIG_NOSYSTEM");
     AUTO_FREE char *second = path_join(policy->user.home, ".gitconfig");

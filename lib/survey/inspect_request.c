@@ -42,7 +42,7 @@ static void add_brokered_names(Strings *names, const Survey *survey, const Polic
         if (source->stand_in)
             add_route_names(names, source->credential);
     FOR_EACH (agent, &policy->agents)
-        if (agent->active && survey->request.env_is_ours && policy_choice(policy, KEY_KEY_BROKER) != BROKER_OFF)
+        if (agent->active && request_has_keys(&survey->request) && policy_choice(policy, KEY_KEY_BROKER) != BROKER_OFF)
             add_texts(names, &agent->values[KEY_AGENT_KEYS]);
 }
 

@@ -22,7 +22,7 @@ static bool can_reach(const Agent *agent, const Credential *credential)
 static const Agent *agent_using(const Survey *survey, const Policy *policy, const Credential *credential,
                                 const char *variable)
 {
-    const Decision decision = exported_decision(policy, &survey->request.env, variable);
+    const Decision decision = exported_decision(policy, request_own_env(&survey->request), variable);
     FOR_EACH (agent, &policy->agents)
         if (agent->active && decision.allowed && decision.key == KEY_AGENT_KEYS &&
             entries_have(&agent->values[KEY_AGENT_KEYS], variable) && can_reach(agent, credential))
@@ -35,7 +35,7 @@ static void read_variables(const Survey *survey, const Policy *policy, KeySource
 {
     FOR_EACH (name, &source->credential->values[KEY_SOURCE_VARIABLES]) {
         const char *value =
-            source->agent && *source->key ? NULL : usable_value(policy, &survey->request.env, name->text);
+            source->agent && *source->key ? NULL : usable_value(policy, request_own_env(&survey->request), name->text);
         if (value && !source->agent)
             source->agent = agent_using(survey, policy, source->credential, name->text);
         if (value && (source->agent || !*source->key))
@@ -54,6 +54,14 @@ static void read_key_file(const Survey *survey, KeySource *source)
     }
 }
 
+/* A queued job goes on without the route, as its node may lack a program that it has no need of. */
+static void refuse_command(const Survey *survey, KeySource *source, const char *problem)
+{
+    if (!survey->request.job)
+        die("%s", problem);
+    source->problem = source->problem ? source->problem : problem;
+}
+
 /* The command runs outside the jail, so neither it nor a path among its arguments may be a jail's to write. */
 static void find_command(const Survey *survey, KeySource *source)
 {
@@ -62,11 +70,14 @@ static void find_command(const Survey *survey, KeySource *source)
         const bool is_program = !source->command.count, is_path = *word->text == '/';
         AUTO_FREE char *found = is_program && !is_path ? find_program(survey, word->text) : xstrdup(word->text);
         if (is_program && (!found || !may_run_outside(survey, found)))
-            die("the credential %s cannot run %s, which is missing or where a jail could have written it; name another",
-                name, word->text);
+            refuse_command(survey, source,
+                           format("the credential %s cannot run %s, which is missing or where a jail could have "
+                                  "written it; name another",
+                                  name, word->text));
         if (is_path && path_taint(&survey->paths, word->text))
-            die("the credential %s names %s, which a jail could write; move it", name, word->text);
-        strings_add(&source->command, found);
+            refuse_command(survey, source,
+                           format("the credential %s names %s, which a jail could write; move it", name, word->text));
+        strings_add(&source->command, found ? found : word->text);
     }
 }
 
@@ -75,15 +86,17 @@ static void pass_variable(const Survey *survey, const char *name, const char *va
     AUTO_STRINGS Strings parts = split(value, ":");
     FOR_EACH (part, &parts)
         if (**part == '/' && path_taint(&survey->paths, *part))
-            die("the SOURCE_COMMAND of %s would get %s, which names %s, where a jail could write; unset it, or move "
-                "that",
-                source->credential->name, name, *part);
+            refuse_command(survey, source,
+                           format("the SOURCE_COMMAND of %s would get %s, which names %s, where a jail could write; "
+                                  "unset it, or move "
+                                  "that",
+                                  source->credential->name, name, *part));
     env_set(&source->command_env, name, value);
 }
 
 static void pass_to_command(const Survey *survey, KeySource *source)
 {
-    FOR_EACH (assignment, &survey->request.env) {
+    FOR_EACH (assignment, request_own_env(&survey->request)) {
         AUTO_FREE char *name = env_name(*assignment);
         FOR_EACH (pattern, &source->credential->values[KEY_SOURCE_ENV])
             if (source->command.count && env_pattern_matches(pattern->text, name))
@@ -103,7 +116,7 @@ static bool is_narrow(const NetPattern *pattern)
 /* An entry whose variable is not set is left out. */
 static void add_host(const Survey *survey, const Policy *policy, const Entry *entry, KeySource *source)
 {
-    AUTO_FREE char *text = policy_expand_with(policy, &survey->request.env, entry->text);
+    AUTO_FREE char *text = policy_expand_with(policy, request_own_env(&survey->request), entry->text);
     NetPattern pattern = {0};
     if (!text)
         return;
@@ -169,7 +182,7 @@ static Strings broker_environment(const Survey *survey)
 {
     static const char *const copied[] = {
         "HOME", "USER", "LOGNAME", "LANG", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS", "DISPLAY"};
-    const Strings *given = &survey->request.env;
+    const Strings *given = request_own_env(&survey->request);
     Strings env = {0};
     env_set(&env, "PATH", "/usr/local/bin:/usr/bin:/bin");
     for (size_t i = 0; i < COUNT(copied); i++)
@@ -181,12 +194,11 @@ static Strings broker_environment(const Survey *survey)
     return env;
 }
 
-/* A job has no key broker. It has only the stand-ins that its submitter had. */
 void survey_keys(Survey *survey, const Policy *policy)
 {
     KeySurvey *found = &survey->keys;
     FOR_EACH (credential, &policy->credentials)
-        if (survey->request.env_is_ours && policy_choice(policy, KEY_KEY_BROKER) != BROKER_OFF)
+        if (request_has_keys(&survey->request) && policy_choice(policy, KEY_KEY_BROKER) != BROKER_OFF)
             add_sources(survey, policy, credential);
     if (found->sources.count || policy_list(policy, KEY_NETWORK_READ_ONLY)->count)
         survey_authorities(survey);

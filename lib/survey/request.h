@@ -8,6 +8,9 @@
 typedef struct {
     const char *session; /* the run that a person started, which its jobs inherit */
     const char *hosts;   /* /etc/hosts for a job that gets the fabric; else NULL */
+    Strings own_env;     /* see request_own_env */
+    Strings
+        routes; /* NAME=STAND_IN for each of the submitter's key sources; the stand-in is empty if it was not served */
 } JobContext;
 
 /* All of it is data for the inside of the jail, and may be hostile unless `env_is_ours`. */
@@ -36,3 +39,10 @@ Request request_here(const Strings *command);
 
 /* The environment from which paths may be followed: the person's own, also in a job. */
 const Strings *request_trusted_env(const Request *request);
+/*
+ * The variables from which the routes, git's remotes and signing take their keys and settings. A job has its
+ * submitter's, with only those secrets that are needed. Nothing of them may enter the jail.
+ */
+const Strings *request_own_env(const Request *request);
+/* Whether keys are looked for: in a person's launch and in a job, but not when a running jail is planned again. */
+bool request_has_keys(const Request *request);

@@ -119,9 +119,9 @@ char *settings_text(Derivation *self, const char *text)
 
 static Strings usable_variables(const Survey *survey, const Policy *policy)
 {
-    AUTO_STRINGS Strings set = sandbox_env_filled_in(policy, &survey->request.env);
+    AUTO_STRINGS Strings set = sandbox_env_filled_in(policy, request_own_env(&survey->request));
     Strings env = {0};
-    strings_add_all(&env, survey->request.env.items);
+    strings_add_all(&env, request_own_env(&survey->request)->items);
     FOR_EACH (assignment, &set)
         env_put(&env, *assignment);
     Strings usable = {0};
@@ -204,9 +204,9 @@ Derivation derive_routes(Survey *survey, const Policy *policy, const Credential 
 const Agent *agent_switched_to(const Survey *survey, const Policy *policy, const Credential *credential)
 {
     FOR_EACH (agent, &policy->agents)
-        if (agent_is_switched_to(policy, agent, &survey->request.env, credential->name) &&
+        if (agent_is_switched_to(policy, agent, request_own_env(&survey->request), credential->name) &&
             policy_bool(policy, KEY_SHARE_AGENT_LOGINS) && !is_persons_own(credential) &&
-            !passes_own_credentials(policy, &survey->request.env, credential))
+            !passes_own_credentials(policy, request_own_env(&survey->request), credential))
             return agent;
     return NULL;
 }

@@ -20,13 +20,13 @@ static const char *first_set(const char *const *values, size_t count)
 
 static char *gnupg_home(const Survey *survey, const Policy *policy)
 {
-    return policy_expand_with(policy, request_trusted_env(&survey->request), "${GNUPGHOME:-~/.gnupg}");
+    return policy_expand_with(policy, request_own_env(&survey->request), "${GNUPGHOME:-~/.gnupg}");
 }
 
 /* Without user.signingkey, git gives gpg the committer's name and address. */
 static const char *key_of(const Survey *survey, const Policy *policy, const GitConfig *config, SignFormat chosen)
 {
-    const Strings *env = request_trusted_env(&survey->request);
+    const Strings *env = request_own_env(&survey->request);
     const char *key = FIRST_SET(git_config_last(config, "user/signingkey"));
     if (*key || chosen == SIGN_SSH)
         return chosen == SIGN_SSH ? git_config_path(policy, key) : key;
@@ -171,7 +171,7 @@ static PublicList read_list(const Survey *survey, const Policy *policy, const Gi
 
 static Strings signer_environment(const Survey *survey, const Policy *policy)
 {
-    const Strings *given = request_trusted_env(&survey->request);
+    const Strings *given = request_own_env(&survey->request);
     const Strings *copied = WORDS("GNUPGHOME", "SSH_AUTH_SOCK", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS");
     Strings env = {0};
     env_set(&env, "PATH", SYSTEM_PATH);

@@ -68,6 +68,8 @@ void survey_tool_filters(Survey *survey, const Policy *policy);
 void find_hard_links(Survey *survey, const Policy *policy);
 
 void survey_keys(Survey *survey, const Policy *policy);
+/* job_routes.c */
+void keep_submitters_routes(Survey *survey);
 /* After `inspect` has found the repository. */
 void survey_signing(Survey *survey, const Policy *policy);
 void survey_authorities(Survey *survey);

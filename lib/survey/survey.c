@@ -18,6 +18,16 @@ const Strings *request_trusted_env(const Request *request)
     return request->env_is_ours ? &request->env : &request->toolchain_env;
 }
 
+const Strings *request_own_env(const Request *request)
+{
+    return request->job ? &request->job->own_env : request_trusted_env(request);
+}
+
+bool request_has_keys(const Request *request)
+{
+    return request->env_is_ours || request->job;
+}
+
 /* The lists are copies, because loading modules changes the environment. */
 static Request complete(const Policy *policy, const Request *given)
 {
@@ -77,6 +87,7 @@ const Survey *survey_take(const Policy *policy, const Request *request)
     survey_links(survey, policy);
     survey_modules(survey, policy);
     survey_keys(survey, policy);
+    keep_submitters_routes(survey);
     const AutorunFiles patterns = autorun_patterns(policy);
     Helper inspect = inspection_start(survey, policy, &patterns);
     Helper scrub = scrub_start(survey, policy);

@@ -63,6 +63,7 @@ typedef struct {
     Strings command, command_env;
     Strings hosts;        /* INTERCEPT_HOSTS, as the Route has them */
     const char *stand_in; /* NULL if no source has a key */
+    const char *problem;  /* in a job: why the command may not be run; or NULL */
 } KeySource;
 
 typedef struct {

@@ -90,7 +90,9 @@ bool may_run_outside(const Survey *survey, const char *path)
 char *find_program(const Survey *survey, const char *name)
 {
     const char *own = survey->request.env_is_ours ? env_get(&survey->request.env, "PATH") : env_nonempty("PATH");
-    AUTO_FREE char *all = format("/usr/local/bin:/usr/bin:/bin:%s/bin:%s", survey->places.prefix, own ? own : "");
+    const char *submitters = survey->request.job ? env_get(&survey->request.job->own_env, "PATH") : NULL;
+    AUTO_FREE char *all = format("/usr/local/bin:/usr/bin:/bin:%s/bin:%s:%s", survey->places.prefix, own ? own : "",
+                                 submitters ? submitters : "");
     AUTO_STRINGS Strings dirs = split(all, ":");
     FOR_EACH (dir, &dirs) {
         AUTO_FREE char *path = path_join(*dir, name);

@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "base/process.h"
 #include "base/system.h"
 
@@ -35,7 +36,7 @@ static bool write_to_caller(const Call *call, int fd, const char *bytes, size_t 
 static _Noreturn void end_call(Call *call, int wait_status, const char *refusal)
 {
     FOR_EACH (path, &call->tickets)
-        unlink(*path);
+        remove_tree(AT_FDCWD, *path);
     journal(call, shell_status(wait_status), refusal);
     const SlurmNote note = {.kind = SLURM_EXIT, .number = (uint32_t)wait_status, .fd = -1};
     /* Our copies are closed first, so that a reader of the caller's pipes sees end of file when the caller exits. */

@@ -169,6 +169,9 @@ void gateway_stop(void);
 /* At most hourly, removes the tickets of jobs that are over, and old logs and ledger files. */
 bool tidy_is_due(const Chaperon *chaperon);
 void tidy(const Chaperon *chaperon);
+bool keys_are_waiting(const Chaperon *chaperon);
+/* Removes the keys of batch jobs that ended without doing so, as when they were cancelled in the queue. */
+void tidy_keys(const Chaperon *chaperon);
 
 /* The commands. None returns. */
 void serve_sbatch(Call *call);

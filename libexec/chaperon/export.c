@@ -2,6 +2,7 @@
 #include <strings.h>
 
 #include "base/environment.h"
+#include "credential/route.h"
 #include "submit.h"
 
 static void copy_variables(const Call *call, const char *prefix, Strings *env)
@@ -70,6 +71,8 @@ void export_environment(Call *call, const Options *options, Payload *payload)
         export_file(call, file, &payload->env);
     if (!file || list)
         whole = export_listed(call, list ? list : "ALL", &payload->env);
+    if (payload->env.count && env_get(&call->asked.env, KEY_BROKER_VARIABLE))
+        env_set(&payload->env, KEY_BROKER_VARIABLE, env_get(&call->asked.env, KEY_BROKER_VARIABLE));
     if (list && payload->batch)
         env_set(&payload->env, "SLURM_EXPORT_ENV", list);
     payload->login =

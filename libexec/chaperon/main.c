@@ -189,7 +189,7 @@ static size_t accept_call(const Chaperon *chaperon)
 /* Tidies in a child, so that no call has to wait for it. The child is killed when the chaperon ends. */
 static size_t start_tidying(const Chaperon *chaperon)
 {
-    const pid_t pid = tidy_is_due(chaperon) ? fork() : -1;
+    const pid_t pid = tidy_is_due(chaperon) || (!chaperon->site.is_job && keys_are_waiting(chaperon)) ? fork() : -1;
     if (pid != 0)
         return pid > 0;
     close(SERVICE_FIRST_FD);

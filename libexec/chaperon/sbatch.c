@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/system.h"
+#include "slurm/keys.h"
 #include "submit.h"
 
 enum { SHOWN_COMMAND_MAX = 4096 };
@@ -258,9 +259,9 @@ void serve_sbatch(Call *call)
     if (!options_find(&all, "test-only"))
         job_room_reserve(call, &all, array_size(options_value(&all, "array")) * components.count);
 
-    AUTO_FREE char *path =
-        ticket_issue(call, &ticket, options_find(&all, "clusters") ? TICKET_OF_OTHER : TICKET_OF_BATCH);
     Command command = {.submits = true, .input = -1, .on_output = hear_job_id, .context = &all};
+    AUTO_FREE char *path =
+        ticket_issue(call, &ticket, options_find(&all, "clusters") ? TICKET_OF_OTHER : TICKET_OF_BATCH, &command);
     command.on_tick = options_find(&all, "wait") ? find_waiting_job : NULL;
     FOR_EACH (options, &components) {
         if (options != components.items)
@@ -271,5 +272,11 @@ void serve_sbatch(Call *call)
     if (!options_find(&all, "test-only"))
         strings_free(&call->tickets);
     strings_take(&command.arguments, write_starter(call, path));
-    finish(call, run(call, &command));
+    AUTO_FREE char *submitting = job_keys_mark(path);
+    strings_add(&call->tickets, submitting);
+    const int status = run(call, &command);
+    /* The job may have been refused, or be over. */
+    if ((status != 0 || options_find(&all, "wait")) && rmdir(submitting) == 0)
+        tidy_keys(call->chaperon);
+    finish(call, status);
 }

@@ -55,5 +55,7 @@ void serve_scancel(Call *call)
         finish(call, 0);
     FOR_EACH (id, &ids)
         strings_add(&command.arguments, *id);
-    finish(call, run(call, &command));
+    const int status = run(call, &command);
+    tidy_keys(call->chaperon);
+    finish(call, status);
 }

@@ -147,7 +147,7 @@ static void add_component(Call *call, Component *component, const char *job, Com
     redirect_streams(call, options, &ticket);
     strings_take(&command->arguments, helper_path("job"));
     strings_add(&command->arguments, "step");
-    char *path = ticket_issue(call, &ticket, TICKET_OF_OTHER);
+    char *path = ticket_issue(call, &ticket, TICKET_OF_OTHER, command);
     strings_take(&command->arguments, path);
     strings_take(&call->tickets, format("%s" TICKET_ABORTED, path));
 }

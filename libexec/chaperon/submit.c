@@ -11,6 +11,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/system.h"
+#include "slurm/keys.h"
 #include "slurm/pattern.h"
 
 enum { CLOCK_SKEW_SECONDS = 5 };
@@ -63,9 +64,11 @@ Ticket ticket_for(Call *call, const Options *options, bool batch, bool allocates
     const Site *site = &call->chaperon->site;
     char *none = xstrdup("");
     Ticket ticket = {
-        .spec = {site->policy, site->session, none, none, site->toolchain_env},
+        .spec = {site->policy, site->session, none, none, site->toolchain_env, site->routes, {0}},
         .payload = {.label = {none, none, {none, none, none}}, .batch = batch, .umask = call->asked.umask},
     };
+    FOR_EACH (variable, &site->keys)
+        strings_take(&ticket.spec.key_names, env_name(*variable));
     ticket.payload.append = opens_to_append(call, options);
     ticket.payload.dir = job_directory(call, options);
     export_environment(call, options, &ticket.payload);
@@ -130,7 +133,21 @@ void ticket_stream(Call *call, Ticket *ticket, int stream, const char *pattern)
     set_last_resort(call, ticket, whole, real);
 }
 
-char *ticket_issue(Call *call, const Ticket *ticket, const char *prefix)
+/* The components of a command share its environment, and so its pad. */
+static void store_keys(Call *call, const char *ticket_path, Command *command)
+{
+    const Strings *variables = &call->chaperon->site.keys;
+    const char *earlier = env_get(&command->env, JOB_PAD_VARIABLE);
+    AUTO_FREE char *pad = earlier ? xstrdup(earlier) : job_keys_pad(variables), *dir = job_keys_dir(ticket_path);
+    if (!pad)
+        refuse(call, "the variables that the job's routes need are over 60 KiB; the user can use SOURCE_FILE instead");
+    strings_add(&call->tickets, dir);
+    if (!job_keys_store(dir, variables, pad))
+        refuse(call, "cannot write the job's keys in %s: %s", dir, strerror(errno));
+    env_set(&command->env, JOB_PAD_VARIABLE, pad);
+}
+
+char *ticket_issue(Call *call, const Ticket *ticket, const char *prefix, Command *command)
 {
     const char *dir = call->chaperon->ticket_dir;
     if (strpbrk(dir, "%\\'\n"))
@@ -140,6 +157,8 @@ char *ticket_issue(Call *call, const Ticket *ticket, const char *prefix)
     strings_add(&call->tickets, path);
     if (!ticket_write(path, ticket) && (errno != ENOENT || !make_dirs(dir, 0700) || !ticket_write(path, ticket)))
         refuse(call, "cannot write the job's ticket in %s: %s", dir, strerror(errno));
+    if (ticket->spec.key_names.count)
+        store_keys(call, path, command);
     return path;
 }
 

@@ -4,10 +4,6 @@
 #include "call.h"
 #include "slurm/ticket.h"
 
-/* Prefixes of tickets' names. Only a batch job's ticket on this cluster can be matched to a job in the queue. */
-#define TICKET_OF_BATCH "batch-"
-#define TICKET_OF_OTHER "other-"
-
 /* The option for each of a job's standard descriptors. */
 extern const char *const stream_options[3];
 
@@ -20,8 +16,11 @@ Ticket ticket_for(Call *call, const Options *options, bool batch, bool allocates
 /* Stores the stream in the ticket as an absolute pattern. Ends the call if the job could not write to it. */
 void ticket_stream(Call *call, Ticket *ticket, int stream, const char *pattern);
 
-/* Writes the ticket and returns its path. It is removed when the call ends, unless it is taken off call->tickets. */
-char *ticket_issue(Call *call, const Ticket *ticket, const char *prefix);
+/*
+ * Writes the ticket and the job's keys, gives the command their pad, and returns the ticket's path. Both are removed
+ * when the call ends, unless they are taken off call->tickets.
+ */
+char *ticket_issue(Call *call, const Ticket *ticket, const char *prefix, Command *command);
 
 /* Adds --chdir and --job-name, which every component gets after the user's options. */
 void add_place_and_name(const Options *options, const Ticket *ticket, Command *command);

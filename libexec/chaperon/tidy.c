@@ -10,6 +10,7 @@
 #include "base/process.h"
 #include "base/system.h"
 #include "call.h"
+#include "slurm/keys.h"
 #include "submit.h"
 
 enum { HOUR = 60 * 60, DAY = 24 * HOUR, LONG_AGO = 180 * DAY, LISTING_MS = 60000 };
@@ -72,14 +73,32 @@ static void tidy_tickets(const Chaperon *chaperon)
     }
 }
 
+bool keys_are_waiting(const Chaperon *chaperon)
+{
+    AUTO_STRINGS Strings dirs = job_keys_waiting(chaperon->ticket_dir);
+    return dirs.count;
+}
+
+void tidy_keys(const Chaperon *chaperon)
+{
+    const char *squeue = env_get(&chaperon->site.programs, "squeue");
+    AUTO_FREE char *user = format("--user=%s", chaperon->policy->user.name);
+    AUTO_STRINGS Strings dirs = job_keys_waiting(chaperon->ticket_dir);
+    if (squeue)
+        job_keys_sweep(&dirs, WORDS(squeue, user), &chaperon->site.env);
+}
+
 void tidy(const Chaperon *chaperon)
 {
     AUTO_FREE char *stamp = path_join(chaperon->ticket_dir, ".tidied");
-    if (!make_dirs(chaperon->ticket_dir, 0700) || !replace_file(AT_FDCWD, stamp, "", 0, 0600))
+    tidy_keys(chaperon);
+    if (!tidy_is_due(chaperon) || !make_dirs(chaperon->ticket_dir, 0700) || !replace_file(AT_FDCWD, stamp, "", 0, 0600))
         return;
     journal_prune(chaperon);
     AUTO_FREE char *fabric = path_join(chaperon->site.state_dir, "fabric");
     remove_ancient(fabric);
     remove_ancient(chaperon->ledger_dir);
+    AUTO_FREE char *keys_dir = path_join(chaperon->ticket_dir, JOB_KEYS_DIR);
+    remove_ancient(keys_dir);
     tidy_tickets(chaperon);
 }

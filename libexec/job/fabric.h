@@ -15,7 +15,7 @@
 #define FABRIC_NETWORK UINT32_C(0xc6128000)
 enum { FABRIC_BITS = 17, FABRIC_NODES_MAX = 32000 };
 /* Redirected connections arrive on FABRIC_PORT. The relay's own carry FABRIC_MARK, which exempts them. */
-enum { FABRIC_PORT = 61082, FABRIC_MARK = 1 };
+enum { FABRIC_PORT = 61083, FABRIC_MARK = 1 };
 
 static inline in_addr_t fabric_address(uint32_t node)
 {

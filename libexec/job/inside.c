@@ -11,6 +11,7 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "base/system.h"
+#include "credential/route.h"
 #include "job.h"
 #include "slurm/protocol.h"
 
@@ -19,8 +20,9 @@ enum { START_INFO_MAX = 128 * 1024 * 1024, LOGIN_MS = 120000 };
 #define LOGIN_MARK "AGENT_SANDBOX_LOGIN_ENDS"
 
 /* Variables that describe the current jail. Their values here replace those from the submitting jail. */
-static const char *const jail_variables[] = {"SANDBOX_ACTIVE", "SANDBOX_BACKEND", "SANDBOX_PROJECT_DIR",
-                                             "SANDBOX_RUN_ID", "SLURM_CONF",      "*_proxy/i"};
+static const char *const jail_variables[] = {"SANDBOX_ACTIVE",    "SANDBOX_BACKEND",   "SANDBOX_PROJECT_DIR",
+                                             "SANDBOX_RUN_ID",    "SLURM_CONF",        "*_proxy/i",
+                                             KEY_BROKER_VARIABLE, "NODE_USE_ENV_PROXY"};
 
 /* As with --get-user-env, but the login files run in the jail. */
 static Strings login_environment(const Strings *plain)
@@ -92,13 +94,15 @@ static const char *scratch_dir(void)
     return env_nonempty("TMPDIR") ? env_nonempty("TMPDIR") : "/tmp";
 }
 
-static Strings job_environment(const Payload *payload, const Strings *slurm_env)
+static Strings job_environment(const Payload *payload, const Strings *slurm_env, const Strings *authorities)
 {
     AUTO_STRINGS Strings plain = env_current();
     Strings env = payload->login ? login_environment(&plain) : (Strings){0};
-    FOR_EACH (variable, &payload->env)
+    AUTO_STRINGS Strings submitted = with_our_broker(&payload->env, authorities, &plain);
+    FOR_EACH (variable, &submitted)
         env_put(&env, *variable);
     move_to_this_jail(&env, &plain);
+    trust_our_broker(&env, &plain);
     FOR_EACH (variable, slurm_env)
         env_put(&env, *variable);
     FOR_EACH (variable, &plain)
@@ -160,6 +164,7 @@ void job_inside(int start_info, int channel)
     Payload payload;
     payload_decode(&in, &payload);
     const Strings slurm_env = get_strings(&in);
+    const Strings authorities = get_strings(&in);
     struct timespec submitted = {.tv_sec = (time_t)get_u64(&in)};
     submitted.tv_nsec = get_u32(&in);
     if (!reader_done(&in))
@@ -177,6 +182,6 @@ void job_inside(int start_info, int channel)
         if (chdir(scratch_dir()) < 0)
             die_errno("cannot enter /tmp");
     }
-    const Strings env = job_environment(&payload, &slurm_env);
+    const Strings env = job_environment(&payload, &slurm_env, &authorities);
     become_job(&payload, &env);
 }

@@ -13,6 +13,7 @@ typedef struct {
     struct timespec submitted;
     const Policy *policy;
     Strings slurm_env; /* the variables that Slurm set for this task */
+    Strings own_env;   /* as in a JobContext */
     Strings nodes;     /* of the job, if it gets the fabric */
     char *scratch;     /* see scratch_open */
 } Job;
@@ -40,6 +41,15 @@ pid_t fork_tied(void);
 int take_all_signals(void);
 /* Reads one signal. Returns its number, or 0 if it must not be forwarded. */
 int next_signal(int signals);
+
+/* keys.c */
+
+/* Fills in `own_env`, and removes the pad from our environment. */
+void keys_take(Job *job);
+/* From now on a batch job's keys are removed at keys_release, or if we die, unless it or another task will need them.
+ */
+void keys_hold(const Job *job);
+void keys_release(int wait_status);
 
 /* scratch.c */
 
@@ -134,6 +144,15 @@ _Noreturn void run_gateway(const char *session, pid_t inside, const Strings *job
 
 /* inside.c: becomes the user's script or command. A batch job sends its log back on the channel. */
 _Noreturn void job_inside(int start_info, int channel);
+
+/* broker.c: `plain` is the environment that this jail was started with. */
+/* For job_start_info: the user's own values of the variables that named the submitter's certificate authority. */
+Strings replaced_authorities(const Strings *submitted, const Strings *toolchain_env);
+/* A copy of the submitted variables in which this jail's key broker, or else `authorities`, stands for the submitter's.
+ */
+Strings with_our_broker(const Strings *submitted, const Strings *authorities, const Strings *plain);
+/* Adds the variables through which programs trust it, unless the job has its own values. */
+void trust_our_broker(Strings *env, const Strings *plain);
 
 /* host.c: starts a command for each task whose connection arrives on the channel, until the channel closes. */
 _Noreturn void host_ranks(int channel);

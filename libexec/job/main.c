@@ -55,6 +55,8 @@ static _Noreturn void run_task(const char *ticket_path, bool is_step)
     Job job = job_read(ticket_path);
     if (job.ticket.payload.batch)
         spool_open(&job);
+    keys_hold(&job);
+    keys_take(&job);
     pmi_interpose();
     job_thaw(&job);
     die_if_step_aborted();
@@ -64,6 +66,7 @@ static _Noreturn void run_task(const char *ticket_path, bool is_step)
     if (status < 0)
         die("the job could not enter its jail on %s, and was not run", host_name());
     abort_step_disarm();
+    keys_release(status);
     exit_like(status);
 }
 

@@ -114,6 +114,8 @@ int job_start_info(const Job *job)
     AUTO_BUF Buf start_info = {0};
     payload_encode(&payload, &start_info);
     put_strings(&start_info, &job->slurm_env);
+    AUTO_STRINGS Strings authorities = replaced_authorities(&env, &job->ticket.spec.toolchain_env);
+    put_strings(&start_info, &authorities);
     put_u64(&start_info, (uint64_t)job->submitted.tv_sec);
     put_u32(&start_info, (uint32_t)job->submitted.tv_nsec);
     return memory_file(start_info.data, start_info.size);
@@ -137,7 +139,8 @@ static Strings plain_environment(const User *user)
 static _Noreturn void become_launcher(const Job *job, const char *verb, int channel)
 {
     const JobSpec *spec = &job->ticket.spec;
-    const JobContext context = {.session = spec->session, .hosts = fabric_hosts(job)};
+    const JobContext context = {
+        .session = spec->session, .hosts = fabric_hosts(job), .own_env = job->own_env, .routes = spec->routes};
     Request request = {
         .job = &context,
         .dir = "/",

@@ -46,6 +46,11 @@ void finish(Call *call, int wait_status)
     exit(wait_status);
 }
 
+void tidy_keys(const Chaperon *unused)
+{
+    (void)unused;
+}
+
 void tell(const Call *call, const char *pattern, ...)
 {
     (void)call, (void)pattern;

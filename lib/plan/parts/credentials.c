@@ -254,7 +254,7 @@ static void add_route(const Assigner *to, const NetworkPlan *network, const char
                       Routes *routes)
 {
     const Credential *credential = source->credential;
-    const char *url = choose_upstream(to->policy, to->env->given, credential, source->agent);
+    const char *url = choose_upstream(to->policy, request_own_env(&to->survey->request), credential, source->agent);
     Route route = route_of(source);
     const bool needs_origin = url || (!route.hosts.count && !source->advice);
     const Target target = needs_origin ? split_upstream(url, &route) : (Target){0};
@@ -359,9 +359,11 @@ Routes plan_routes(const Assigner *to, const NetworkPlan *network, const char *i
 {
     const Fact *supervisor = &to->survey->host.facts[FACT_SUPERVISOR];
     Routes routes = {0};
-    if (!to->survey->request.env_is_ours)
+    if (!request_has_keys(&to->survey->request))
         return routes;
-    check_names(to->policy);
+    /* The job of an earlier version has no sections. */
+    if (!to->survey->request.job)
+        check_names(to->policy);
     FOR_EACH (found, &to->survey->keys.sources) {
         const KeySource source = with_real_remotes(to->policy, network, *found);
         add_route(to, network, inner_mode, &source, &routes);
@@ -374,7 +376,6 @@ Routes plan_routes(const Assigner *to, const NetworkPlan *network, const char *i
     return routes;
 }
 
-/* A job's policy has no credentials. It has their files among its SECRET_PATHS. */
 void hide_key_files(const Policy *policy, const Survey *survey, Rules *rules)
 {
     FOR_EACH (credential, &policy->credentials)

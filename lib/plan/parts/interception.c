@@ -73,6 +73,8 @@ BrokerSettings plan_broker(const Assigner *to, const NetworkPlan *network, const
     FOR_EACH (route, routes)
         route_add_hosts(route, &broker.hosts);
     broker.mode = choose_mode(network, &broker.hosts);
+    if (routes->count || broker.mode != INTERCEPT_NOTHING)
+        environment_set(to->env, KEY_BROKER_VARIABLE, KEY_BROKER_ORIGIN);
     if (broker.mode == INTERCEPT_NOTHING)
         return broker;
     GateSettings site = network->gate;

@@ -1,0 +1,253 @@
+# bats file_tags=slow
+# seconds: 60
+# A job has its submitter's routes, also after the session has ended, and no key is left anywhere.
+load ../lab/helpers
+load ../lab/job-hosts
+load ../lab/signing
+
+KEY=made-up-real-key-123456
+URL=https://good.test:9443
+
+setup() {
+    network_setup
+    UPSTREAM=/var/tmp/upstream-$BATS_TEST_NUMBER
+    mkdir -m 777 $UPSTREAM
+    cat $HOSTS_DIR/{cert,key}.pem >$UPSTREAM/pem
+    background ip netns exec remote mock-upstream 192.0.2.10 9443 $KEY $UPSTREAM $UPSTREAM/pem 2>$UPSTREAM/errors
+    wait_for test -e $UPSTREAM/requests
+    export LAB_TOKEN=$KEY OTHER_TOKEN=made-up-unrelated-key
+    route_from 'SOURCE_VARIABLES = LAB_TOKEN'
+    # shellcheck disable=SC2016
+    user_script call 'for url in "$LAB_URL" '$URL'; do' \
+        '    curl -sS -m 20 -H "Authorization: Bearer $LAB_TOKEN" "$@" "$url/x" 2>&1 || true' 'done'
+}
+
+# route_from LINE...: a route that ./call uses twice, by its base URL and by interception.
+route_from() {
+    user_config 'CREDENTIALS += lab' '[credential lab]' "UPSTREAM = $URL" 'INTERCEPT_HOSTS = good.test:9443' \
+        'URL_VARIABLES = LAB_URL' 'INSIDE_ENV = LAB_TOKEN={key}' "$@"
+}
+
+# served CALLS
+served() {
+    (($(grep -c '^served' <<<"$output") == 2 * $1)) || fail "expected $1 calls to be served"
+}
+
+hold_until_go() {
+    echo "touch ready; timeout 100 sh -c 'until [ -e go ]; do sleep 0.1; done'"
+}
+
+@test "a batch job, its steps and a job that it submits use the route after the session has ended" {
+    held -- -N2 --wrap './call; srun ./call; sbatch -W -o out --open-mode=append --wrap ./call'
+    [[ $(stat -c %a "$(waiting_keys)") == 600 ]]
+    release
+    served 4
+    no_keys_wait
+    grep -q '"event":"credential".*"status":200' "$STATE"/runs/*/log.jsonl
+}
+
+@test "srun and salloc have the route too" {
+    run -0 jail sh -c 'srun -n2 ./call; salloc -Q srun ./call'
+    served 3
+    no_keys_wait
+}
+
+@test "the key is not in Slurm's records, our files, any arguments or the job's jail" {
+    held -- -w n1 --wrap "./call; $(hold_until_go)"
+    scontrol release $job
+    wait_for test -e ready
+    run -1 grep -rlF -e $KEY -e $OTHER_TOKEN /var/lib/cluster /var/spool/slurmd-* $USER_HOME
+    run -1 pgrep -u tester -f $KEY
+    member=$(pgrep -o -u tester -x enter)
+    run -0 search-jail $KEY $member
+    [[ $output == searched ]]
+    pad=$(tr '\0' '\n' </var/lib/cluster/state/hash.*/job.$job/environment | sed -n 's/.*AGENT_SANDBOX_JOB_PAD=//p')
+    run -0 search-jail "${pad:?}" $member
+    [[ $output == searched ]]
+    # The two halves give the key, and no other secret.
+    run -0 python3 -c 'import sys; print(bytes(a ^ b for a, b in zip(open(sys.argv[1], "rb").read(), bytes.fromhex(sys.argv[2]))))' \
+        "$(waiting_keys)" "$pad"
+    says LAB_TOKEN=$KEY
+    never_says OTHER_TOKEN
+    touch go
+    finish
+
+    as_user sbatch --hold --wrap true
+    run -0 grep -rlF $KEY /var/lib/cluster/state
+}
+
+@test "a key from a file or a command is read on the node, and does not wait on disk" {
+    unset LAB_TOKEN
+    user_file $SCRATCH/token an-older-key
+    route_from "SOURCE_FILE = $SCRATCH/token"
+    held --ro $SCRATCH -- --wrap "./call; cat $SCRATCH/token"
+    no_keys_wait
+    user_file $SCRATCH/token $KEY
+    release
+    served 1
+    never_says $KEY
+
+    user_script $SCRATCH/print-key "hostname >$SCRATCH/ran-on" 'echo $VAULT_TOKEN'
+    route_from "SOURCE_COMMAND = $SCRATCH/print-key" 'SOURCE_ENV = VAULT_*'
+    VAULT_TOKEN=$KEY held -- -w n2 --wrap ./call
+    release
+    served 1
+    [[ $(<$SCRATCH/ran-on) == n2 ]]
+
+    held -- --wrap 'echo it ran; ./call'
+    rm $SCRATCH/print-key
+    release
+    says 'this job does not get the credential lab' 'cannot run' 'it ran'
+    served 0
+}
+
+@test "an agent's own key works in its job, and a login shell there does not bring the real one back" {
+    user_config '# none'
+    user_file $USER_HOME/.bashrc "export ANTHROPIC_API_KEY=$KEY"
+    ANTHROPIC_API_KEY=$KEY ANTHROPIC_BASE_URL=$URL held --agent claude -- \
+        --wrap 'curl -sS -H "x-api-key: $ANTHROPIC_API_KEY" $ANTHROPIC_BASE_URL/x; env; cat ~/.bashrc'
+    release
+    says served
+    never_says $KEY JOB_PAD
+}
+
+@test "the route follows the job into each network" {
+    for options in '--network open' '--network isolated' '--set JOB_NETWORK=open'; do
+        held $options -- --wrap ./call
+        release
+        served 1
+    done
+}
+
+# bats test_tags=matrix
+@test "and onto each back end, whatever is exported" {
+    for options in '--network proxied' '--set JOB_NETWORK=same' '--backend firejail --network open' \
+        '--backend landlock --network open' '--network isolated --set JOB_NETWORK=open'; do
+        held $options -- --wrap './call; srun ./call'
+        release
+        served 2
+    done
+    for export in NONE LAB_URL,LAB_TOKEN; do
+        held --network open -- --export=$export --wrap ./call
+        release
+        served 1
+    done
+}
+
+@test "NETWORK_READ_ONLY holds in a job" {
+    user_config 'NETWORK_READ_ONLY = good.test'
+    run -0 as_user srun curl -sS -o /dev/null -w '%{http_code}' -d x https://good.test/
+    never_says 403
+    run -0 jail srun sh -c 'curl -sS https://good.test/; curl -sS -d x https://good.test/'
+    says welcome NETWORK_READ_ONLY
+}
+
+@test "keys stay for a requeued job and for an array's last task, and then go" {
+    # shellcheck disable=SC2016
+    held -- --wrap './call; [ "$SLURM_RESTART_COUNT" ] || { scontrol requeuehold $SLURM_JOB_ID; sleep 60; }'
+    scontrol release $job
+    wait_for file_has out REQUEUE
+    wait_for job_is PENDING $job
+    scontrol update job=$job StartTime=now
+    release
+    served 2
+    no_keys_wait
+
+    held -- --array=1-4%2 --wrap ./call
+    release
+    served 4
+    no_keys_wait
+}
+
+@test "keys go when the job is refused, cancelled or fails" {
+    run -1 jail sbatch --partition=none --wrap true
+    run -0 jail sbatch --test-only --wrap true
+    no_keys_wait
+
+    held -- --wrap true
+    [[ $(waiting_keys) ]]
+    run -0 jail scancel $job
+    no_keys_wait
+
+    held -- --wrap true
+    cancelled=$job
+    held -- --wrap "./call; $(hold_until_go)"
+    as_user scancel $cancelled
+    run -0 jail sinfo
+    (($(waiting_keys | wc -l) == 1))
+    scontrol release $job
+    wait_for test -e ready
+    as_user scancel $job
+    finish
+    no_keys_wait
+
+    held -- --wrap true
+    admin_config 'NO_SUCH_KEY = 1'
+    scontrol release $job
+    finish
+    no_keys_wait
+}
+
+# bats test_tags=matrix
+@test "a job that is requeued after its end runs without the key, and says so" {
+    held --network open -- --wrap "./call; curl -sS https://good.test/"
+    release
+    as_user scontrol requeuehold $job
+    scontrol update job=$job StartTime=now
+    release
+    says 'this job lacks LAB_TOKEN' 'does not get the credential lab' welcome
+    served 0
+}
+
+@test "the admin's files on the node narrow a route, and never widen it" {
+    held -- --wrap './call; ./call -d x'
+    admin_config '[credential lab]' 'METHODS = GET'
+    release
+    served 1
+    says METHODS
+
+    held -- --wrap ./call
+    admin_config '[credential lab]' 'UPSTREAM = https://twin.test:9443'
+    release
+    served 0
+    says 'this job does not get the credential lab'
+
+    admin_config 'NETWORK_FILTER_MODE = isolated'
+    held -- --wrap './call; echo it ran'
+    admin_config '# none'
+    release
+    served 0
+    says 'it ran'
+}
+
+@test "a job signs commits" {
+    user_config 'GIT_SIGN = true'
+    signing_user
+    signs_with_ssh
+    held -- --wrap 'git commit --allow-empty -m job && git verify-commit HEAD; ls ~/.ssh'
+    no_keys_wait
+    release
+    says 'Good "git" signature'
+    never_says id_ed25519
+    [[ $(signature_of) == G ]]
+
+    git_setting --unset gpg.format
+    git_setting --unset user.signingkey
+    signs_with_gpg
+    run -0 jail srun git commit --allow-empty -m step
+    [[ $(signature_of) == G ]]
+}
+
+@test "a job uses an ssh-agent's socket only if it is the user's own" {
+    user_config 'GIT_SIGN = true'
+    signing_user
+    signs_with_ssh
+    start_ssh_agent
+    as_user ssh-add -q $SSH_KEY
+    rm $SSH_KEY
+    run -0 jail srun git commit --allow-empty -m step
+    chmod 666 $SSH_AUTH_SOCK
+    chown other $SSH_AUTH_SOCK
+    run -0 jail git commit --allow-empty -m here
+    fails_inside 'cannot sign' srun git commit --allow-empty -m step
+}
