@@ -65,6 +65,7 @@ static const struct {
     {KEY_AUDIT_SYSLOG, "false"},
     {KEY_AUDIT_EXEC, "false"},
     {KEY_SANDBOX_QUIET, "true"},
+    {KEY_GIT_SIGN, "false"},
     {KEY_ENABLED_AGENTS, NULL},
     {KEY_CREDENTIALS, NULL},
     {KEY_GIT_REMOTES, NULL},

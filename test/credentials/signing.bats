@@ -244,6 +244,8 @@ searched() {
     [[ -z $output ]]
     fails_inside --git-sign "${COMMIT[@]}" -S
     fails_inside --git-sign git tag -s -m v v2
+    user_config 'GIT_SIGN = true'
+    fails_inside --git-sign --profile untrusted "${COMMIT[@]}" -S
     admin_config 'GIT_SIGN = false'
     run -0 jail --git-sign "${COMMIT[@]}"
     says overruled
