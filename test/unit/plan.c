@@ -92,7 +92,7 @@ static void with_key(Survey *survey, Policy *policy)
 static void as_job(Survey *survey, Policy *policy)
 {
     (void)policy;
-    static const JobContext job = {"session", "10.0.0.1 node\n"};
+    static const JobContext job = {.session = "session", .hosts = "10.0.0.1 node\n"};
     survey->request.job = &job;
 }
 
