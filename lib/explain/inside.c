@@ -65,7 +65,8 @@ const char *git_login_advice(const char *home, const char *path)
         if (path_within(path, place))
             return "git can use these logins while they stay outside, with --git-remote URL and --git-push BRANCH";
     }
-    return NULL;
+    AUTO_FREE char *gnupg = path_join(home, ".gnupg");
+    return path_within(path, gnupg) ? "git can sign with these keys while they stay outside, with --git-sign" : NULL;
 }
 
 bool names_path(const char *word)

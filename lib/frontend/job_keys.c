@@ -43,6 +43,7 @@ static bool is_needed(const Plan *plan, const char *name)
             return true;
     return (plan->broker.routes.count && env_get(&survey->keys.broker_env, name)) ||
            strings_have(&survey->keys.authority_variables, name) ||
+           (plan->git_relay.is_offered && env_get(&plan->git_relay.env, name)) ||
            (plan->signing == SIGNING_OUTSIDE && env_get(&survey->signing.env, name));
 }
 

@@ -48,7 +48,8 @@ static bool why_path(const SandboxInfo *info, const char *subject, Buf *out)
                       : POLICY);
     const char *for_git = rule.access == ACCESS_READ ? NULL : git_login_advice(info->policy->user.home, real);
     if (for_git)
-        buf_format(out, "Do not ask for it: %s. A fetch or push that fails says how to ask for those.\n", for_git);
+        buf_format(out, "Do not ask for it: %s. A git command that fails for want of them says what to ask for.\n",
+                   for_git);
     else if (rule.by_admin)
         buf_text(out, ADMIN_ONLY);
     else if (rule.access == ACCESS_READ)

@@ -6,14 +6,14 @@ load ../lab/job-hosts
 load ../lab/signing
 
 KEY=made-up-real-key-123456
-URL=https://good.test:9443
+URL=https://good.test:9444
 
 setup() {
     network_setup
     UPSTREAM=/var/tmp/upstream-$BATS_TEST_NUMBER
     mkdir -m 777 $UPSTREAM
     cat $HOSTS_DIR/{cert,key}.pem >$UPSTREAM/pem
-    background ip netns exec remote mock-upstream 192.0.2.10 9443 $KEY $UPSTREAM $UPSTREAM/pem 2>$UPSTREAM/errors
+    background ip netns exec remote mock-upstream 192.0.2.10 9444 $KEY $UPSTREAM $UPSTREAM/pem 2>$UPSTREAM/errors
     wait_for test -e $UPSTREAM/requests
     export LAB_TOKEN=$KEY OTHER_TOKEN=made-up-unrelated-key
     route_from 'SOURCE_VARIABLES = LAB_TOKEN'
@@ -24,13 +24,19 @@ setup() {
 
 # route_from LINE...: a route that ./call uses twice, by its base URL and by interception.
 route_from() {
-    user_config 'CREDENTIALS += lab' '[credential lab]' "UPSTREAM = $URL" 'INTERCEPT_HOSTS = good.test:9443' \
+    user_config 'CREDENTIALS += lab' '[credential lab]' "UPSTREAM = $URL" 'INTERCEPT_HOSTS = good.test:9444' \
         'URL_VARIABLES = LAB_URL' 'INSIDE_ENV = LAB_TOKEN={key}' "$@"
 }
 
 # served CALLS
 served() {
     (($(grep -c '^served' <<<"$output") == 2 * $1)) || fail "expected $1 calls to be served"
+}
+
+# Slurm would wait two minutes. A node refuses a job in the very second in which its last start ended.
+restart_soon() {
+    wait_for job_is PENDING $job
+    scontrol update job=$job StartTime=now+2
 }
 
 hold_until_go() {
@@ -135,11 +141,13 @@ hold_until_go() {
 }
 
 @test "NETWORK_READ_ONLY holds in a job" {
-    user_config 'NETWORK_READ_ONLY = good.test'
-    run -0 as_user srun curl -sS -o /dev/null -w '%{http_code}' -d x https://good.test/
-    never_says 403
-    run -0 jail srun sh -c 'curl -sS https://good.test/; curl -sS -d x https://good.test/'
-    says welcome NETWORK_READ_ONLY
+    user_config 'NETWORK_READ_ONLY = good.test:9444'
+    run -0 as_user srun curl -sS -d x $URL
+    says 'wrong key'
+    run -0 jail srun sh -c "curl -sS $URL/download; curl -sS -d x $URL/upload"
+    says 'wrong key' NETWORK_READ_ONLY
+    run -0 cat $UPSTREAM/requests
+    never_says upload
 }
 
 @test "keys stay for a requeued job and for an array's last task, and then go" {
@@ -147,8 +155,7 @@ hold_until_go() {
     held -- --wrap './call; [ "$SLURM_RESTART_COUNT" ] || { scontrol requeuehold $SLURM_JOB_ID; sleep 60; }'
     scontrol release $job
     wait_for file_has out REQUEUE
-    wait_for job_is PENDING $job
-    scontrol update job=$job StartTime=now
+    restart_soon
     release
     served 2
     no_keys_wait
@@ -190,13 +197,48 @@ hold_until_go() {
 
 # bats test_tags=matrix
 @test "a job that is requeued after its end runs without the key, and says so" {
-    held --network open -- --wrap "./call; curl -sS https://good.test/"
+    held --network open -- --wrap ./call
     release
     as_user scontrol requeuehold $job
-    scontrol update job=$job StartTime=now
+    restart_soon
     release
-    says 'this job lacks LAB_TOKEN' 'does not get the credential lab' welcome
+    says 'this job lacks LAB_TOKEN' 'does not get the credential lab' 'wrong key'
     served 0
+}
+
+# bats test_tags=matrix
+@test "keys stay for a job that the site requeues by its exit code, and a killed job's go with the next jail" {
+    echo RequeueExitHold=7 >>/etc/slurm/slurm.conf
+    defer sh -c "sed -i /RequeueExitHold/d /etc/slurm/slurm.conf; scontrol reconfigure"
+    scontrol reconfigure
+    # shellcheck disable=SC2016
+    held -- --wrap './call; [ "$SLURM_RESTART_COUNT" ] || exit 7'
+    scontrol release $job
+    wait_for job_is SPECIAL_EXIT $job
+    run -0 jail sinfo
+    scontrol update job=$job StartTime=now+2
+    release
+    served 2
+    no_keys_wait
+
+    held -- --wrap "$(hold_until_go)"
+    scontrol release $job
+    wait_for test -e ready
+    kill -KILL "$(pgrep -o -u tester -x job)"
+    finish
+    [[ $(waiting_keys) ]]
+    run -0 jail sinfo
+    no_keys_wait
+}
+
+# bats test_tags=matrix
+@test "the components of a heterogeneous job have the route" {
+    run -0 jail srun -n1 ./call : -n1 ./call
+    served 2
+    held -- -n1 : -n1 --wrap 'srun --het-group=0,1 ./call'
+    release
+    served 2
+    no_keys_wait
 }
 
 @test "the admin's files on the node narrow a route, and never widen it" {
@@ -207,7 +249,7 @@ hold_until_go() {
     says METHODS
 
     held -- --wrap ./call
-    admin_config '[credential lab]' 'UPSTREAM = https://twin.test:9443'
+    admin_config '[credential lab]' 'UPSTREAM = https://twin.test:9444'
     release
     served 0
     says 'this job does not get the credential lab'
@@ -218,6 +260,30 @@ hold_until_go() {
     release
     served 0
     says 'it ran'
+}
+
+@test "a job pushes a signed commit over ssh and https, to the branches that its submitter may push" {
+    fill_forge
+    give_forge_logins
+    rm call
+    as_user git clone -q $SSH_URL .
+    git_setting gpg.format ssh
+    git_setting user.signingkey $SSH_KEY
+    # The password is only in a variable that the credential helper reads.
+    rm $USER_HOME/.git-credentials
+    git_setting credential.helper '!f() { echo username=ada; echo password=$GH_TOKEN; }; f'
+    GH_TOKEN=$FORGE_PASSWORD held --git-sign --git-remote $SSH_URL --git-remote $HTTPS_URL --git-push 'agent/*' -- --wrap \
+        "git commit -S --allow-empty -m job; git push origin HEAD:agent/ssh; srun git push $HTTPS_URL HEAD:agent/https
+         git push origin HEAD:main; env"
+    run -1 grep -rlF $FORGE_PASSWORD /var/lib/cluster $USER_HOME
+    release
+    says --git-push
+    never_says $FORGE_PASSWORD
+    forge_has agent/ssh
+    forge_has agent/https
+    [[ $(as_forge git -C lab/repo.git cat-file commit agent/https) == *'SSH SIGNATURE'* ]]
+    [[ $(as_forge git -C lab/repo.git log -1 --format=%s main) == first ]]
+    no_keys_wait
 }
 
 @test "a job signs commits" {

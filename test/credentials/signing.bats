@@ -244,6 +244,8 @@ searched() {
     [[ -z $output ]]
     fails_inside --git-sign "${COMMIT[@]}" -S
     fails_inside --git-sign git tag -s -m v v2
+    run_inside sandbox-why "$USER_HOME/.gnupg"
+    says --git-sign
     user_config 'GIT_SIGN = true'
     fails_inside --git-sign --profile untrusted "${COMMIT[@]}" -S
     admin_config 'GIT_SIGN = false'

@@ -35,6 +35,11 @@ static const char *const never_options[] = {"--prolog",     "--epilog", "--task-
                                             "--container",  "--uid",    "--nodefile",    "--get-user-env"};
 static const char *const never_variables[] = {"LD_", "PATH=", "BASH_ENV=", "SLURM_CONF=", "SLURM_TASK_PROLOG="};
 
+void tidy_keys(const Chaperon *chaperon)
+{
+    (void)chaperon;
+}
+
 static OptionTable tables[COUNT(commands)];
 static Chaperon chaperon;
 static const char *file_text, *slurms_text;
@@ -44,11 +49,6 @@ void finish(Call *call, int wait_status)
 {
     (void)call;
     exit(wait_status);
-}
-
-void tidy_keys(const Chaperon *unused)
-{
-    (void)unused;
 }
 
 void tell(const Call *call, const char *pattern, ...)

@@ -1,12 +1,13 @@
-# The lab's cluster, whose nodes can reach the lab's remote hosts: `load ../lab/job-hosts` after the helpers.
+# The lab's cluster, whose nodes can reach good.test and its git server: `load ../lab/job-hosts` after the helpers.
 
 load ../lab/slurm
 load ../lab/network
+load ../lab/forge
 
 setup_file() {
-    require slurmctld slurmd slurmdbd munged mariadbd
+    require slurmctld slurmd slurmdbd munged mariadbd /usr/sbin/sshd
     slurm-cluster start
-    start_hosts
+    start_forge
     echo 1 >/proc/sys/net/ipv4/ip_forward
     ip -n remote route add 10.77.0.0/24 via 192.0.2.1
     ip -n n1 route add 192.0.2.0/24 via 10.77.0.1

@@ -24,7 +24,7 @@ static void copy_variables(const Strings *from, const Strings *names, Strings *t
 /* Every launch keeps these, as a remote may be granted later. Only one that has remotes keeps the tokens. */
 static Strings relay_environment(const Policy *policy, const Survey *survey, bool is_offered)
 {
-    const Strings *own = request_trusted_env(&survey->request);
+    const Strings *own = request_own_env(&survey->request);
     Strings env = {0};
     env_set(&env, "HOME", policy->user.home);
     copy_variables(own, WORDS(SETTING_VARIABLES), &env);
