@@ -105,15 +105,24 @@ static bool is_being_submitted(const char *dir)
     return is_unfinished && time(NULL) - info.st_mtime < SUBMISSION_SECONDS;
 }
 
-/* Each line is ID|RESTARTS|SCRIPT. A job that has been requeued has more restarts than its mark. */
-static bool is_needed(const char *dir, const Strings *lines)
+/* A job that has been requeued has more restarts than its mark. Only a heterogeneous job's leader makes one. */
+static bool has_ended(const char *dir, const char *line)
 {
-    FOR_EACH (line, lines) {
-        AUTO_STRINGS Strings fields = split(strstr(*line, path_name(dir)) ? *line : NULL, "|");
-        AUTO_FREE char *mark = fields.count > 2 ? ended_mark(dir, fields.items[0], fields.items[1]) : NULL;
-        if (fields.count && !(mark && exists(mark)))
+    enum { ID, LEADER, RESTARTS };
+    AUTO_STRINGS Strings fields = split(line, "|");
+    for (size_t id = ID; fields.count > RESTARTS && id <= LEADER; id++) {
+        AUTO_FREE char *mark = ended_mark(dir, fields.items[id], fields.items[RESTARTS]);
+        if (exists(mark))
             return true;
     }
+    return false;
+}
+
+static bool is_needed(const char *dir, const Strings *lines)
+{
+    FOR_EACH (line, lines)
+        if (strstr(*line, path_name(dir)) && !has_ended(dir, *line))
+            return true;
     return false;
 }
 
@@ -126,7 +135,7 @@ void job_keys_sweep(const Strings *dirs, const Strings *squeue, const Strings *e
         if (!is_being_submitted(*dir))
             strings_add(&submitted, *dir);
     strings_add_all(&argv, squeue->items);
-    STRINGS_ADD(&argv, "--all", "--noheader", "--Format=JobID:0|,RestartCnt:0|,Command:0|");
+    STRINGS_ADD(&argv, "--all", "--noheader", "--Format=JobID:0|,HetJobID:0|,RestartCnt:0|,Command:0|");
     if (!submitted.count ||
         run_captured(&(Spawn){.argv = argv.items, .env = env->items}, now_ms() + LISTING_MS, &listing) != 0)
         return;
