@@ -27,6 +27,29 @@ static bool credential_names(const Credential *credential, const char *name)
     return false;
 }
 
+/* The variables from which SOURCE_SETTINGS derives routes, and which those routes do not name. */
+static bool settings_read(const Credential *credential, const char *name)
+{
+    static const struct {
+        SourceSettings kind;
+        const char *patterns;
+    } readers[] = {
+        {SETTINGS_NPM, "npm_config_*/i XDG_CONFIG_HOME"},
+        {SETTINGS_PIP, "PIP_* UV_*INDEX* UV_FIND_LINKS UV_CONFIG_FILE NETRC XDG_CONFIG_HOME"},
+        {SETTINGS_GH, "GH_HOST"},
+        {SETTINGS_AWS, "*_AWS_REGION"},
+        {SETTINGS_GOOGLE, "GCLOUD_PROJECT"},
+    };
+    for (size_t i = 0; i < COUNT(readers); i++) {
+        AUTO_STRINGS Strings patterns =
+            split(readers[i].kind == credential_settings(credential) ? readers[i].patterns : NULL, " ");
+        FOR_EACH (pattern, &patterns)
+            if (env_pattern_matches(*pattern, name))
+                return true;
+    }
+    return false;
+}
+
 static bool is_served(const Plan *plan, const KeySource *source)
 {
     FOR_EACH (route, &plan->broker.routes)
@@ -39,7 +62,8 @@ static bool is_needed(const Plan *plan, const char *name)
 {
     const Survey *survey = plan->survey;
     FOR_EACH (source, &survey->keys.sources)
-        if (is_served(plan, source) && credential_names(source->credential, name))
+        if (is_served(plan, source) &&
+            (credential_names(source->credential, name) || settings_read(source->credential, name)))
             return true;
     return (plan->broker.routes.count && env_get(&survey->keys.broker_env, name)) ||
            strings_have(&survey->keys.authority_variables, name) ||

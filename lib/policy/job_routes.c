@@ -17,20 +17,48 @@ static const Assignment *merge_key(const Policy *policy, const Config *config, c
     return last;
 }
 
-/* No METHODS or PATHS means all of them. Returns whether anything is left of the route. */
+static bool is_exclusion(const Entry *entry)
+{
+    return *entry->text == '!';
+}
+
+static bool names_any(const Entries *entries)
+{
+    FOR_EACH (entry, entries)
+        if (!is_exclusion(entry))
+            return true;
+    return false;
+}
+
+/* For a list in which no entries mean everything. Returns false if the two have nothing in common. */
+static bool intersect(Entries *asked, const Entries *bound)
+{
+    Entries kept = {0};
+    FOR_EACH (entry, bound)
+        if (is_exclusion(entry) || !names_any(asked) || entries_have(asked, entry->text))
+            PUSH(&kept, *entry);
+    FOR_EACH (entry, asked)
+        if ((is_exclusion(entry) || !names_any(bound)) && !entries_have(&kept, entry->text))
+            PUSH(&kept, *entry);
+    const bool overlaps = names_any(&kept) || !names_any(asked);
+    if (overlaps)
+        *asked = kept;
+    return overlaps;
+}
+
+/* Returns whether anything is left of the route. For npm and pip, INTERCEPT_HOSTS chooses among the registries. */
 static bool narrow(Credential *credential, KeyId key, const Entries *bound)
 {
-    const Entries asked = credential->values[key];
-    const bool is_limit = key == KEY_METHODS || key == KEY_PATHS;
-    Entries kept = {0};
-    if (!bound->count && key != KEY_INTERCEPT_HOSTS)
+    Entries *asked = &credential->values[key];
+    const SourceSettings kind = credential_settings(credential);
+    if (key == KEY_UPSTREAM)
+        return !bound->count || (asked->count && intersect(asked, bound));
+    if (key != KEY_INTERCEPT_HOSTS || kind == SETTINGS_NPM || kind == SETTINGS_PIP)
+        return intersect(asked, bound);
+    if (!asked->count || (bound->count && intersect(asked, bound)))
         return true;
-    FOR_EACH (entry, bound)
-        if ((is_limit && !asked.count) || entries_have(&asked, entry->text))
-            PUSH(&kept, *entry);
-    if (kept.count || key == KEY_INTERCEPT_HOSTS)
-        credential->values[key] = kept;
-    return kept.count || (key == KEY_INTERCEPT_HOSTS && (!asked.count || credential->values[KEY_UPSTREAM].count));
+    *asked = credential->values[KEY_UPSTREAM].count ? (Entries){0} : *asked;
+    return !asked->count;
 }
 
 static void narrow_key(const Policy *policy, const Sources *sources, Credential *credential, KeyId key)

@@ -19,15 +19,15 @@ static void warn_of_missing(Survey *survey, const char *name, const char *why)
          (Finding){"", format("this job does not get the credential %s, because %s", name, why), 0});
 }
 
-static const char *obstacle(const KeySource *source)
+static const char *obstacle(const Policy *policy, const KeySource *source)
 {
-    return source->credential->objection ? source->credential->objection
-           : source->problem             ? source->problem
-           : source->stand_in            ? NULL
-                                         : "none of its sources has a key on this node";
+    FOR_EACH (credential, &policy->credentials)
+        if (credential->objection && equal(credential->name, source->credential->name))
+            return credential->objection;
+    return source->problem ? source->problem : source->stand_in ? NULL : "none of its sources has a key on this node";
 }
 
-void keep_submitters_routes(Survey *survey)
+void keep_submitters_routes(Survey *survey, const Policy *policy)
 {
     if (!survey->request.job)
         return;
@@ -35,7 +35,7 @@ void keep_submitters_routes(Survey *survey)
     size_t kept = 0;
     strings_add_all(&left, survey->request.job->routes.items);
     FOR_EACH (source, &survey->keys.sources) {
-        const char *theirs = take_stand_in(&left, source->credential->name), *why = obstacle(source);
+        const char *theirs = take_stand_in(&left, source->credential->name), *why = obstacle(policy, source);
         if (theirs && why)
             warn_of_missing(survey, source->credential->name, why);
         source->stand_in = theirs;

@@ -69,7 +69,7 @@ void find_hard_links(Survey *survey, const Policy *policy);
 
 void survey_keys(Survey *survey, const Policy *policy);
 /* job_routes.c */
-void keep_submitters_routes(Survey *survey);
+void keep_submitters_routes(Survey *survey, const Policy *policy);
 /* After `inspect` has found the repository. */
 void survey_signing(Survey *survey, const Policy *policy);
 void survey_authorities(Survey *survey);

@@ -87,7 +87,7 @@ const Survey *survey_take(const Policy *policy, const Request *request)
     survey_links(survey, policy);
     survey_modules(survey, policy);
     survey_keys(survey, policy);
-    keep_submitters_routes(survey);
+    keep_submitters_routes(survey, policy);
     const AutorunFiles patterns = autorun_patterns(policy);
     Helper inspect = inspection_start(survey, policy, &patterns);
     Helper scrub = scrub_start(survey, policy);

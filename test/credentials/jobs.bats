@@ -117,6 +117,20 @@ hold_until_go() {
     never_says $KEY JOB_PAD
 }
 
+@test "the routes that come from npm's and pip's settings work in a job" {
+    user_config 'CREDENTIALS = npm pip'
+    # shellcheck disable=SC2016
+    user_file $USER_HOME/.npmrc "registry=$URL/npm/" '//good.test:9444/npm/:_authToken=${LAB_TOKEN}'
+    # shellcheck disable=SC2016
+    user_script call 'curl -sS $PIP_INDEX_URL/x' \
+        "curl -sS -H \"Authorization: Bearer \$(sed -n 's/.*_authToken=//p' ~/.npmrc | tail -n 1)\" $URL/npm/x"
+    PIP_INDEX_URL=https://x-access-token:$KEY@good.test:9444/simple held -- --wrap './call; srun ./call; env'
+    run -1 grep -rlF $KEY /var/lib/cluster $USER_HOME
+    release
+    served 2
+    never_says $KEY
+}
+
 @test "the route follows the job into each network" {
     for options in '--network open' '--network isolated' '--set JOB_NETWORK=open'; do
         held $options -- --wrap ./call
@@ -242,8 +256,9 @@ hold_until_go() {
 }
 
 @test "the admin's files on the node narrow a route, and never widen it" {
-    held -- --wrap './call; ./call -d x'
-    admin_config '[credential lab]' 'METHODS = GET'
+    route_from 'SOURCE_VARIABLES = LAB_TOKEN' 'PATHS = !mine'
+    held -- --wrap './call; ./call -d x; ./call --request-target /mine; ./call --request-target /admins'
+    admin_config '[credential lab]' 'METHODS = GET' 'PATHS = !admins'
     release
     served 1
     says METHODS
