@@ -50,19 +50,20 @@ static bool settings_read(const Credential *credential, const char *name)
     return false;
 }
 
-static bool is_served(const Plan *plan, const KeySource *source)
+/* NULL if it is not served. */
+static const Route *route_of(const Plan *plan, const KeySource *source)
 {
     FOR_EACH (route, &plan->broker.routes)
         if (source->stand_in && equal(route->stand_in, source->stand_in))
-            return true;
-    return false;
+            return route;
+    return NULL;
 }
 
 static bool is_needed(const Plan *plan, const char *name)
 {
     const Survey *survey = plan->survey;
     FOR_EACH (source, &survey->keys.sources)
-        if (is_served(plan, source) &&
+        if (route_of(plan, source) &&
             (credential_names(source->credential, name) || settings_read(source->credential, name)))
             return true;
     return (plan->broker.routes.count && env_get(&survey->keys.broker_env, name)) ||
@@ -85,8 +86,10 @@ Strings job_key_variables(const Plan *plan, const Strings *in_ticket)
 Strings job_routes(const Plan *plan)
 {
     Strings routes = {0};
-    FOR_EACH (source, &plan->survey->keys.sources)
-        strings_take(&routes,
-                     format("%s=%s", source->credential->name, is_served(plan, source) ? source->stand_in : ""));
+    FOR_EACH (source, &plan->survey->keys.sources) {
+        const Route *route = route_of(plan, source);
+        strings_take(&routes, format("%s=%s%s", source->credential->name, route ? route->stand_in : "",
+                                     route && *route->origin ? HAS_BASE_URL : ""));
+    }
     return routes;
 }

@@ -35,10 +35,12 @@ void keep_submitters_routes(Survey *survey, const Policy *policy)
     size_t kept = 0;
     strings_add_all(&left, survey->request.job->routes.items);
     FOR_EACH (source, &survey->keys.sources) {
-        const char *theirs = take_stand_in(&left, source->credential->name), *why = obstacle(policy, source);
+        AUTO_FREE char *theirs = take_stand_in(&left, source->credential->name);
+        const char *why = obstacle(policy, source);
         if (theirs && why)
             warn_of_missing(survey, source->credential->name, why);
-        source->stand_in = theirs;
+        source->stand_in = theirs ? xstrndup(theirs, strcspn(theirs, " ")) : NULL;
+        source->keeps_base_url = theirs && ends_with(theirs, HAS_BASE_URL);
         if (theirs && !why)
             survey->keys.sources.items[kept++] = *source;
     }

@@ -4,6 +4,8 @@
 #include "base/helper.h"
 #include "config/reader.h"
 
+#define HAS_BASE_URL " url"
+
 /* What a Slurm job adds. */
 typedef struct {
     const char *session; /* the run that a person started, which its jobs inherit */

@@ -64,6 +64,7 @@ typedef struct {
     Strings hosts;        /* INTERCEPT_HOSTS, as the Route has them */
     const char *stand_in; /* NULL if no source has a key */
     const char *problem;  /* in a job: why the command may not be run; or NULL */
+    bool keeps_base_url;  /* in a job: the submitter's variables lead to the route's base URL */
 } KeySource;
 
 typedef struct {

@@ -78,8 +78,8 @@ hold_until_go() {
     touch go
     finish
 
-    as_user sbatch --hold --wrap true
-    run -0 grep -rlF $KEY /var/lib/cluster/state
+    LAB_TOKEN=made-up-control-key as_user sbatch --hold --wrap true
+    run -0 grep -rlF made-up-control-key /var/lib/cluster/state
 }
 
 @test "a key from a file or a command is read on the node, and does not wait on disk" {
@@ -111,7 +111,7 @@ hold_until_go() {
     user_config '# none'
     user_file $USER_HOME/.bashrc "export ANTHROPIC_API_KEY=$KEY"
     ANTHROPIC_API_KEY=$KEY ANTHROPIC_BASE_URL=$URL held --agent claude -- \
-        --wrap 'curl -sS -H "x-api-key: $ANTHROPIC_API_KEY" $ANTHROPIC_BASE_URL/x; env; cat ~/.bashrc'
+        --wrap 'curl -sS -H "x-api-key: $ANTHROPIC_API_KEY" $ANTHROPIC_BASE_URL/x; env | grep -e KEY -e PAD; cat ~/.bashrc'
     release
     says served
     never_says $KEY JOB_PAD
@@ -129,6 +129,40 @@ hold_until_go() {
     release
     served 2
     never_says $KEY
+}
+
+@test "claude works on its subscription in a job, and refreshes it there, with no token in the jail" {
+    load ../lab/providers
+    name_providers
+    start_providers
+    with_routes
+    log_in claude 1 -60
+    hold_until_go >$PROVIDERS/command
+    held --agent claude -- --wrap "${TURN[claude]} </dev/null"
+    no_keys_wait
+    scontrol release $job
+    WAIT_SECONDS=90 wait_for test -e ready
+    member=$(pgrep -o -u tester -x enter)
+    [[ $(search-jail real-access-claude $member) == searched && $(search-jail real-refresh-claude $member) == searched ]]
+    touch go
+    finish
+    file_has out "$FINISHED"
+    [[ $(refreshes) == 200 && $(model_credentials) == 'api.anthropic.com real-access-claude-2' ]]
+    grep -q real-refresh-claude-2 "${LOGIN[claude]}"
+}
+
+# bats test_tags=matrix
+@test "claude's exported key works in a job, also where only the job could reach the provider by itself" {
+    load ../lab/providers
+    [[ -d $PROVIDERS ]] || name_providers
+    start_providers
+    user_config '# none'
+    for options in '' '--network isolated --set CREDENTIALS=anthropic --set JOB_NETWORK=open'; do
+        ANTHROPIC_API_KEY=real-key-exported held --agent claude $options -- --wrap "${TURN[claude]} </dev/null"
+        release
+        says "$FINISHED"
+        [[ $(model_credentials) == 'api.anthropic.com real-key-exported' ]]
+    done
 }
 
 @test "the route follows the job into each network" {

@@ -32,6 +32,10 @@ setup_file() {
     require openssl
     [[ ! -d $PROVIDERS ]] || return 0
     link_remote
+    name_providers
+}
+
+name_providers() {
     mkdir $PROVIDERS
     (cd $PROVIDERS && make_provider_certificates 2>/dev/null)
     printf '192.0.2.10 %s\n' "${PROVIDER_HOSTS[@]}" >>/etc/hosts
@@ -40,6 +44,10 @@ setup_file() {
 
 setup() {
     lab_setup
+    start_providers
+}
+
+start_providers() {
     use_tool node claude codex gemini opencode pi
     export {SSL_CERT_FILE,NODE_EXTRA_CA_CERTS}=$PROVIDERS/authority.pem
     export CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1 OPENCODE_DISABLE_MODELS_FETCH=1

@@ -34,7 +34,7 @@ bool intercept_agents_provider(const NetworkPlan *network, const KeySource *sour
     if (!source->agent || source->is_agents_cloud || !network_allows(network, upstream))
         return false;
     route->passes_logins = !is_usual_upstream(source, route);
-    if (route->passes_logins)
+    if (route->passes_logins || source->keeps_base_url)
         return false;
     route->hosts = (Strings){0};
     strings_add_all(&route->hosts, source->hosts.items);
