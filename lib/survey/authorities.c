@@ -7,17 +7,21 @@
 typedef enum {
     REPLACES, /* the system's, for the broker too; the first that is set counts */
     ADDS,
+    OVERRIDES, /* it adds too, and outranks a file that is named in its program's settings */
 } Effect;
 
 static const struct {
     const char *name;
     Effect effect;
 } variables[] = {
-    {"SSL_CERT_FILE", REPLACES},  {"CURL_CA_BUNDLE", REPLACES}, {"NODE_EXTRA_CA_CERTS", ADDS},
-    {"REQUESTS_CA_BUNDLE", ADDS}, {"GIT_SSL_CAINFO", ADDS},     {"AWS_CA_BUNDLE", ADDS},
-    {"PIP_CERT", ADDS},           {"npm_config_cafile", ADDS},  {"NPM_CONFIG_CAFILE", ADDS},
-    {"CONDA_SSL_VERIFY", ADDS},   {"MAMBA_SSL_VERIFY", ADDS},   {"CARGO_HTTP_CAINFO", ADDS},
-    {"NIX_SSL_CERT_FILE", ADDS},  {"DENO_CERT", ADDS},          {"CODEX_CA_CERTIFICATE", ADDS},
+    {"SSL_CERT_FILE", REPLACES},     {"CURL_CA_BUNDLE", REPLACES},
+    {"NODE_EXTRA_CA_CERTS", ADDS},   {"REQUESTS_CA_BUNDLE", ADDS},
+    {"GIT_SSL_CAINFO", OVERRIDES},   {"AWS_CA_BUNDLE", ADDS},
+    {"PIP_CERT", OVERRIDES},         {"npm_config_cafile", OVERRIDES},
+    {"NPM_CONFIG_CAFILE", ADDS},     {"CONDA_SSL_VERIFY", OVERRIDES},
+    {"MAMBA_SSL_VERIFY", OVERRIDES}, {"CARGO_HTTP_CAINFO", OVERRIDES},
+    {"NIX_SSL_CERT_FILE", ADDS},     {"DENO_CERT", ADDS},
+    {"CODEX_CA_CERTIFICATE", ADDS},
 };
 
 void survey_add_authority(Survey *survey, const char *path)
@@ -50,4 +54,19 @@ void survey_authorities(Survey *survey)
         if (real)
             strings_add_once(&found->system_authorities, real);
     }
+}
+
+/* A program whose settings name such a file trusts nothing else, so the jail's file must take that one's place. */
+void survey_settings_authorities(Survey *survey)
+{
+    bool has_any = false;
+    FOR_EACH (file, &survey->found[FINDING_AUTHORITY]) {
+        if (!exists(file->subject) || is_dir(file->subject))
+            continue;
+        survey_add_authority(survey, file->subject);
+        has_any = true;
+    }
+    for (size_t i = 0; has_any && i < COUNT(variables); i++)
+        if (variables[i].effect == OVERRIDES)
+            strings_add_once(&survey->keys.authority_variables, variables[i].name);
 }

@@ -34,6 +34,7 @@ typedef enum {
     INPUT_STATE_LINKS,      /* the links in the active agents' state that are to be followed */
     INPUT_HOOK_FILES,       /* the active agents' settings files, */
     INPUT_OTHER_HOOK_FILES, /* and the other agents' */
+    INPUT_INTERCEPTS,       /* not empty if HTTPS may be intercepted */
     INPUT_COUNT
 } InspectInput;
 
@@ -43,6 +44,7 @@ typedef enum {
     FINDING_USERS_HOOKS,    /* core.hooksPath in the user's own configuration */
     FINDING_PLAIN_SEED,     /* a path; its content; 1 + its entry in HOME_SEEDED_FILES, or 0 */
     FINDING_CLEANED_SEED,   /* the same, with secrets taken out */
+    FINDING_AUTHORITY,      /* a file of certificates that the user's settings name */
     FINDING_REPOSITORY,     /* the common directory; the git directory; the length of the work tree's path */
     FINDING_OTHER_WORKTREE, /* its directory in the repository; where it says its work tree is */
     FINDING_GIT_LIST,       /* a file; "core/excludesfile" or a like key that names it; 1 in the user's own file */

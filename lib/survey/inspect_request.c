@@ -85,6 +85,14 @@ static void add_agent_files(Strings *input, const Policy *policy, const Agent *a
             add_word_in_file(&input[INPUT_ENDPOINTS], policy, provider_setting(entry));
 }
 
+static bool may_intercept(const Survey *survey, const Policy *policy)
+{
+    FOR_EACH (source, &survey->keys.sources)
+        if (source->hosts.count)
+            return true;
+    return policy_list(policy, KEY_NETWORK_READ_ONLY)->count;
+}
+
 static void gather(Strings *input, const Survey *survey, const Policy *policy, const AutorunFiles *patterns)
 {
     input[INPUT_TAINTED] = survey->paths.tainted;
@@ -94,6 +102,8 @@ static void gather(Strings *input, const Survey *survey, const Policy *policy, c
     add_pointer_inputs(input, survey, policy);
     add_search_paths(input, &survey->request);
     add_brokered_names(&input[INPUT_BROKERED_NAMES], survey, policy);
+    if (may_intercept(survey, policy))
+        strings_add(&input[INPUT_INTERCEPTS], "yes");
     add_granted_settings(&input[INPUT_GRANTED_SETTINGS], policy);
     FOR_EACH (pattern, patterns)
         if (pattern->file.kind == GUARDED_FILE)

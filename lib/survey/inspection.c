@@ -77,6 +77,7 @@ static const struct {
     [FINDING_USERS_HOOKS] = {TO_SHOW, is_from_first_stage},
     [FINDING_PLAIN_SEED] = {TO_SHOW, is_seed},
     [FINDING_CLEANED_SEED] = {TO_SHOW, is_seed},
+    [FINDING_AUTHORITY] = {ONLY_A_NAME, is_from_first_stage},
     [FINDING_REPOSITORY] = {TO_BLOCK, is_repository},
     [FINDING_OTHER_WORKTREE] = {TO_BLOCK, NULL},
     [FINDING_GUARDED] = {ONLY_A_NAME, is_guarded},
@@ -174,6 +175,7 @@ void inspection_finish(Survey *survey, const Policy *policy, Helper *helper)
     keep_true_secrets(survey, policy);
     guard_found_files(survey, policy);
     keep_pointer_findings(survey);
+    survey_settings_authorities(survey);
     survey->agents.sandbox = found_sandbox(survey);
 }
 

@@ -73,6 +73,8 @@ void keep_submitters_routes(Survey *survey, const Policy *policy);
 /* After `inspect` has found the repository. */
 void survey_signing(Survey *survey, const Policy *policy);
 void survey_authorities(Survey *survey);
+/* After `inspect` has answered. */
+void survey_settings_authorities(Survey *survey);
 /* Has the key broker and the jail trust the certificates in that file too. */
 void survey_add_authority(Survey *survey, const char *path);
 void survey_agents(Survey *survey, const Policy *policy);

@@ -49,6 +49,7 @@ void scan_for_secrets(Inspection *self);
 void inspect_nested_repositories(Inspection *self);
 void inspect_settings(Inspection *self);
 void follow_pointers(Inspection *self);
+void find_authorities(Inspection *self);
 /* At a first launch: reports the submodules, and the secret-like files that git tracks. */
 void learn_tracked(Inspection *self);
 /* Tells the front end if git tracks that file, or might. */

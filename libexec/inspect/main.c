@@ -58,6 +58,7 @@ static void inspect_for_launch(Reader *in)
     follow_modulefiles(&self);
     follow_sites_commands(&self);
     read_seeds(&self);
+    find_authorities(&self);
     helper_reply(&self.answer);
 
     self.is_second_stage = true;

@@ -37,8 +37,12 @@ static void follow_values(Inspection *self, Pointer pointer, const char *values)
     FOR_EACH (word, &words) {
         AUTO_STRINGS Strings paths =
             shell_expand(&(Shell){self, pointer, 0}, *word + (starts_with(*word, "file://") ? strlen("file://") : 0));
-        FOR_EACH (path, &paths)
-            follow_each(self, pointer, *path);
+        FOR_EACH (path, &paths) {
+            if (self->is_second_stage)
+                follow_each(self, pointer, *path);
+            else if (pointer.target == TO_CERTIFICATES && **path == '/')
+                report(self, FINDING_AUTHORITY, *path, "", 0);
+        }
     }
 }
 
@@ -59,7 +63,7 @@ static void read_keys(Inspection *self, Pointer pointer, const char *text)
         if (is_listed && !strchr("#;", *start))
             follow_values(self, pointer, values);
     }
-    if (strstr(pointer.holder, "git"))
+    if (self->is_second_stage && strstr(pointer.holder, "git"))
         read_git_programs(self, pointer, text);
 }
 
@@ -70,6 +74,14 @@ static void follow_seeds(Inspection *self)
         read_by_author(self, (Pointer){TO_SHELL_FILE, BY_USER, *path, NULL, 0}, WATCH_LINES,
                        is_shell ? read_shell : read_keys);
     }
+}
+
+/* This is done in the first stage, because the key broker will trust these files. */
+void find_authorities(Inspection *self)
+{
+    FOR_EACH (path, &self->seeds)
+        if (self->input[INPUT_INTERCEPTS].count && !pointers_list_has("shell-name", path_name(*path)))
+            read_by_author(self, (Pointer){TO_SHELL_FILE, BY_USER, *path, NULL, 0}, WATCH_LINES, read_keys);
 }
 
 /* Only dot directories are set-ups. Any other that the user shows holds data, whose links are not ours to follow. */

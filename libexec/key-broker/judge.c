@@ -212,7 +212,7 @@ static Judgement judge_connect(const Request *request)
     const Target *host = &request->authority;
     const bool intercepts = host_list_covers(&broker.settings.hosts, host);
     Judgement judgement = {intercepts ? ACT_INTERCEPT : ACT_TUNNEL,
-                           .upstream = upstream_at(host, intercepts, proxy_for(host, true))};
+                           .upstream = upstream_at(host, intercepts, proxy_for(host, true)), .is_open = !intercepts};
     if (broker.settings.mode == INTERCEPT_ISOLATED)
         judge_isolated(&judgement);
     return judgement;
@@ -232,6 +232,7 @@ static bool find_upstream(const Request *request, Judgement *judgement)
         judgement->upstream = (Upstream){xstrdup(route->origin), origin, route->proxy};
     else if (request->is_plain_url && broker.settings.mode == INTERCEPT_OPEN)
         judgement->upstream = upstream_at(&request->authority, false, proxy_for(&request->authority, false));
+    judgement->is_open = !client->tls && !route;
     return judgement->upstream.origin ||
            deny(judgement, UNAUTHORIZED, "the request does not bear this jail's stand-in for a key");
 }
@@ -248,7 +249,7 @@ Judgement judge_request(const Request *request)
         return judgement;
     const Route *asked = route_of_token_url(request, request->body.data);
     if (asked)
-        return (Judgement){ACT_GIVE_TOKEN, asked, judgement.upstream, {0}};
+        return (Judgement){ACT_GIVE_TOKEN, asked, .upstream = judgement.upstream};
     (void)(check_route(request, &judgement) && check_read_only(request, &judgement) &&
            check_isolation(request, &judgement));
     return judgement;

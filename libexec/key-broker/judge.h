@@ -16,6 +16,7 @@ typedef struct {
     const Route *route; /* or NULL */
     Upstream upstream;  /* its origin is the caller's to free, and NULL if the request has none */
     Outcome refusal;
+    bool is_open; /* it is the open network's own traffic, which is not logged, as without a broker */
 } Judgement;
 
 /* Whether judge_request needs the start of this request's body. */

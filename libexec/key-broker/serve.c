@@ -119,7 +119,7 @@ static bool intercept(Client *client, const Upstream *upstream)
     return client_write(client, TUNNEL_OPEN, strlen(TUNNEL_OPEN)) && start_tls(client);
 }
 
-/* Returns true if another request may follow. The open network's own traffic is not logged, as without a broker. */
+/* Returns true if another request may follow. */
 static bool serve_request(Client *client)
 {
     AUTO_REQUEST Request request = {0};
@@ -135,7 +135,7 @@ static bool serve_request(Client *client)
     AUTO_FREE char *origin = judgement.upstream.origin;
     if (judgement.action == ACT_INTERCEPT)
         return intercept(client, &judgement.upstream);
-    const bool is_logged = judgement.route || client->tls || judgement.action == ACT_REFUSE;
+    const bool is_logged = !judgement.is_open || judgement.action == ACT_REFUSE;
     under_way += is_logged;
     const Outcome outcome = act(&judgement, &request);
     if (is_logged)

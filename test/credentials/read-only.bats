@@ -59,6 +59,19 @@ takes_only_downloads() {
     as_user git -C ours push -q origin HEAD:refs/heads/new
 }
 
+@test "an authority that only git's or npm's settings name is trusted, beside the run's" {
+    use_tool node
+    unset CURL_CA_BUNDLE SSL_CERT_FILE GIT_SSL_CAINFO NODE_EXTRA_CA_CERTS
+    fails_inside certificate --set NETWORK_READ_ONLY=good.test curl -sS --fail-with-body $URL/open
+    user_file $USER_HOME/site.pem "$(<$HOSTS_DIR/cert.pem)"
+    as_user git config --global http.sslCAInfo $USER_HOME/site.pem
+    run -0 jail --set NETWORK_READ_ONLY=good.test sh -c 'git ls-remote https://good.test/repo.git && git ls-remote https://twin.test/repo.git'
+    rm $USER_HOME/.gitconfig
+    user_file $USER_HOME/.npmrc "cafile=$USER_HOME/site.pem" "registry=$URL/open/" fetch-retries=0 update-notifier=false
+    run -0 jail --set NETWORK_READ_ONLY=good.test npm ping
+    service_saw 'GET /open/-/ping'
+}
+
 @test "a user cannot lift the admin's entry, by the open network or by a route" {
     admin_config 'NETWORK_READ_ONLY += @lab' '[group lab]' 'HOSTS = good.test'
     lab_route "UPSTREAM = $URL" 'URL_VARIABLES = LAB_URL'
