@@ -1,5 +1,5 @@
 # bats file_tags=slow
-# seconds: 60
+# seconds: 45
 # A job has its submitter's routes, also after the session has ended, and no key is left anywhere.
 load ../lab/helpers
 load ../lab/job-hosts

@@ -47,6 +47,8 @@ a_days_work() {
     a_days_work ssh
     run -0 ctl report
     says Signed 'signing tag v1'
+    run -0 jail --git-sign --dry-run true
+    says signing "$SSH_KEY.pub"
 }
 
 @test "so does a gpg key" {
