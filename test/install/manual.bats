@@ -53,6 +53,13 @@ load ../lab/checks
     done
 }
 
+@test "the decisions about credentials are real code, and at most 700 lines of it" {
+    cd /src
+    run -0 test/reading-order 'Decisions about credentials'
+    says judge_request push_is_allowed git_object_check
+    ((${#lines[@]} > 300 && $(wc -l <<<"$output") <= 700))
+}
+
 @test "every example of configuration is valid" {
     example docs/configuration.md ini 1 | user_config
     example docs/configuration.md ini 2 | admin_config

@@ -25,7 +25,8 @@ static bool is_usual_upstream(const KeySource *source, const Route *route)
 
 /*
  * With a base URL an agent sends its saved login there too, or takes itself to be behind a gateway. So the provider's
- * own host is intercepted instead. Where the upstream is another, the broker passes such a login on.
+ * own host is intercepted instead. Where the upstream is another, the broker passes such a login on. A route that
+ * the user has named keeps its base URL too, because other programs may have been written to read that.
  */
 bool intercept_agents_provider(const NetworkPlan *network, const KeySource *source, const Target *upstream,
                                Route *route)
@@ -33,7 +34,7 @@ bool intercept_agents_provider(const NetworkPlan *network, const KeySource *sour
     char text[TARGET_TEXT_SIZE];
     if (!source->agent || source->is_agents_cloud || !network_allows(network, upstream))
         return false;
-    route->passes_logins = !is_usual_upstream(source, route);
+    route->passes_logins = source->is_named || !is_usual_upstream(source, route);
     if (route->passes_logins || source->keeps_base_url)
         return false;
     route->hosts = (Strings){0};

@@ -57,8 +57,9 @@ const char *signing_note(Signing signing)
 {
     static const char *const lines[] = {
         [SIGNING_INSIDE] = "",
-        [SIGNING_OFF] = "\n- Commits and tags are unsigned here, although the user's git settings ask for signatures.\n"
-                        "  If they must be signed, ask the user to restart with `--git-sign`.",
+        [SIGNING_OFF] =
+            ("\n- Commits and tags are unsigned here, although the user's git settings ask for signatures.\n"
+             "  If they must be signed, ask the user to restart with `--git-sign`."),
         [SIGNING_OUTSIDE] = "\n- Git can sign commits and tags as usual. The user's key stays outside the jail."};
     return lines[signing];
 }
