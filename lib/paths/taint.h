@@ -16,3 +16,10 @@ Taint path_taint(const PathMap *map, const char *path);
 const char *planted_link(const PathMap *map, const Resolved *path);
 /* The first link on the way that lies beneath one of `dirs`, or NULL. */
 const char *link_beneath(const Resolved *path, const Strings *dirs);
+
+/* The words of a shell command, roughly. It is enough for finding the files and programs that the command names. */
+Strings shell_command_words(const char *command);
+/* The path that a word of such a command, or of ssh's settings, stands for in `dir`. The caller frees. */
+char *word_as_path(const char *home, const char *dir, const char *word);
+/* The first tainted path that a command names if it is run in "/", or NULL. The caller frees. */
+char *tainted_in_command(const PathMap *map, const char *home, const char *command);

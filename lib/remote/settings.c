@@ -4,6 +4,7 @@ void relay_settings_put(Buf *out, const RelaySettings *settings)
 {
     put_strings(out, &settings->remotes);
     put_strings(out, &settings->branches);
+    put_u32(out, settings->is_bound);
     filter_put(out, &settings->rules);
     filter_put(out, &settings->read_only);
     put_u32(out, settings->all_rules_bind);
@@ -20,6 +21,7 @@ bool relay_settings_get(Reader *in, RelaySettings *settings)
 {
     *settings = (RelaySettings){.remotes = get_strings(in)};
     settings->branches = get_strings(in);
+    settings->is_bound = get_u32(in);
     filter_get(in, &settings->rules);
     filter_get(in, &settings->read_only);
     settings->all_rules_bind = get_u32(in);

@@ -5,6 +5,7 @@
 
 typedef struct {
     Strings remotes, branches; /* GIT_REMOTES and GIT_PUSH */
+    bool is_bound;             /* the admin has set GIT_REMOTES, so the user's aliases cannot widen it */
     Filter rules;              /* the block list, with the host ports that the jail is offered */
     Filter read_only;          /* NETWORK_READ_ONLY, as blocks */
     bool all_rules_bind;       /* the admin has locked the exceptions; otherwise only the admin's blocks count */

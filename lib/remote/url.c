@@ -206,6 +206,8 @@ bool branch_pattern_valid(const char *text, Error *error)
 {
     AUTO_FREE char *pattern = full_pattern(text);
     AUTO_FREE char *example = replaced(pattern, "*", "x");
+    if (strchr(text, ','))
+        return fail(error, "'%.100s' has a comma; give each pattern its own --git-push", text);
     return (*text != '-' && ref_name_valid(example)) ||
            fail(error, "'%.100s' is not a pattern of branches; write one such as main, 'agent/*' or 'refs/tags/v*'",
                 text);

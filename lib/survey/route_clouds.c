@@ -95,6 +95,23 @@ static char *aws_keys(const Strings *settings, const char *id_name, const char *
     return id && *id && secret && *secret ? format(AWS_KEYS_MARK "%s:%s:%s", id, secret, token ? token : "") : NULL;
 }
 
+/* Any profile counts, because one can take its keys from another. */
+static bool names_only_users_own(Derivation *self, const char *file)
+{
+    AUTO_FREE char *text = settings_text(self, file);
+    AUTO_STRINGS Strings settings = {0};
+    python_ini_read(text ? text : "", &settings);
+    FOR_EACH (setting, &settings) {
+        AUTO_FREE char *path = tainted_in_command(&self->survey->paths, self->policy->user.home, strchr(*setting, '='));
+        if (path) {
+            warn_of_route(self, "does not run the AWS CLI, whose settings name %s, which a jail could write; move it",
+                          path);
+            return false;
+        }
+    }
+    return true;
+}
+
 /* Keys that do not expire need no command. Those that do are better taken from one, which can be run again. */
 static void choose_aws_keys(Derivation *self, Derived *route, const Strings *profile)
 {
@@ -102,7 +119,8 @@ static void choose_aws_keys(Derivation *self, Derived *route, const Strings *pro
     const char *stored =
         assumes_role ? NULL : aws_keys(profile, "aws_access_key_id", "aws_secret_access_key", "aws_session_token");
     route->key = aws_keys(&self->env, "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN");
-    if (!are_users_own(self, WORDS(AWS_CONFIG, AWS_CREDENTIALS)))
+    if (!are_users_own(self, WORDS(AWS_CONFIG, AWS_CREDENTIALS)) || !names_only_users_own(self, AWS_CONFIG) ||
+        !names_only_users_own(self, AWS_CREDENTIALS))
         clear_values(route, KEY_SOURCE_COMMAND);
     const bool has_command = keep_command_if_found(self, route);
     if (!route->key && !is_customised(self, KEY_SOURCE_COMMAND) && (!has_command || (stored && ends_with(stored, ":"))))

@@ -113,7 +113,7 @@ static bool note_path(Survey *survey, const char *path, Error *error)
 static bool check_key_command(Survey *survey, const Policy *policy, Error *error)
 {
     SigningSurvey *signing = &survey->signing;
-    AUTO_STRINGS Strings words = split(signing->settings.key_command, " \t'\"=;|&()<>");
+    AUTO_STRINGS Strings words = shell_command_words(signing->settings.key_command);
     if (!words.count)
         return fail(error, "your own git configuration has neither user.signingkey nor gpg.ssh.defaultKeyCommand");
     if (!note_program(survey, policy, "gpg.ssh.defaultKeyCommand", *words.items, error))
@@ -121,12 +121,8 @@ static bool check_key_command(Survey *survey, const Policy *policy, Error *error
     AUTO_FREE char *dir = path_parent(signing->used_outside.items[signing->used_outside.count - 1]);
     AUTO_FREE char *search = format(SYSTEM_PATH ":%s", dir);
     env_set(&signing->env, "PATH", path_taint(&survey->paths, dir) ? SYSTEM_PATH : search);
-    FOR_EACH (word, &words) {
-        AUTO_FREE char *path = git_config_path(policy, *word);
-        if (*path == '/' && path_taint(&survey->paths, path))
-            return fail(error, "gpg.ssh.defaultKeyCommand names %s, which a jail could write; move it", path);
-    }
-    return true;
+    AUTO_FREE char *path = tainted_in_command(&survey->paths, policy->user.home, signing->settings.key_command);
+    return !path || fail(error, "gpg.ssh.defaultKeyCommand names %s, which a jail could write; move it", path);
 }
 
 static bool check_ssh_key(Survey *survey, const Policy *policy, Error *error)

@@ -68,7 +68,7 @@ static bool carry_out(Ask ask, const Remote *remote, Strings *values, SshProcess
         return true;
     if (!outside_prepare(&outside, problem))
         return false;
-    if (!is_named(outside.settings, remote) && !is_named_by_alias(&outside, remote))
+    if (!is_named(outside.settings, remote) && (outside.settings->is_bound || !is_named_by_alias(&outside, remote)))
         return refuse_remote(remote, problem);
     if (ask == ASK_COVERS)
         return true;

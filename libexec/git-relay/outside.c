@@ -16,11 +16,7 @@ enum { COMMAND_MS = 60000, OUTPUT_MAX = 512 * 1024 };
 
 char *full_path(const Outside *outside, const char *dir, const char *path)
 {
-    const Strings *homes = WORDS("~/", "$HOME/", "${HOME}/", "%d/");
-    FOR_EACH (home, homes)
-        if (starts_with(path, *home))
-            return path_join(outside->home, path + strlen(*home));
-    return path_from(dir, path);
+    return word_as_path(outside->home, dir, path);
 }
 
 bool file_is_users(const Outside *outside, const char *dir, const char *path, Problem *problem)
@@ -45,7 +41,7 @@ static bool program_is_users(const Outside *outside, const char *name, Problem *
 
 bool command_is_users(const Outside *outside, const char *command, Problem *problem)
 {
-    AUTO_STRINGS Strings words = split(command, " \t\n\"'!=;|&()<>`");
+    AUTO_STRINGS Strings words = shell_command_words(command);
     FOR_EACH (word, &words)
         if (strchr(*word, '/') ? !file_is_users(outside, "/", *word, problem)
                                : !program_is_users(outside, *word, problem))

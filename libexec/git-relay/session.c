@@ -129,7 +129,7 @@ static void explain_failure(Session *session, int status)
     AUTO_FREE char *url = remote_text(&session->use.remote);
     fail(&problem->fix,
          "It cannot ask for a passphrase or about a new host key, so this must work there without a "
-         "question: git ls-remote %s",
+         "question: git -C / ls-remote %s",
          url);
     send_problem(session->jail, problem);
 }

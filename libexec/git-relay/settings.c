@@ -1,12 +1,14 @@
 #include "settings.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/files.h"
 #include "base/path.h"
 #include "explain/inside.h"
 #include "launch/service.h"
+#include "net/lookup.h"
 #include "net/read_only.h"
 #include "state/live.h"
 
@@ -96,7 +98,7 @@ bool host_is_allowed(const RelaySettings *settings, const Target *target, bool u
     const NetDecision decision = filter_decide(&settings->rules, target);
     if (!decision.allowed && (decision.rule->binding || settings->all_rules_bind))
         return refuse(decision, target, why);
-    const NetRule *read_only = uploads ? read_only_rule(&settings->read_only, target, true) : NULL;
+    const NetRule *read_only = uploads ? read_only_rule(&settings->read_only, target, false) : NULL;
     AUTO_FREE char *reason = read_only ? read_only_reason(read_only, target) : NULL;
     AUTO_FREE char *fix = read_only ? read_only_fix(read_only) : NULL;
     if (read_only)
@@ -104,4 +106,14 @@ bool host_is_allowed(const RelaySettings *settings, const Target *target, bool u
     if (is_withdrawn(settings, target))
         return fail(why, "the user has denied %s. This is policy, not a passing fault", target_text(target, text));
     return !target->has_address || address_is_allowed(settings, target, why);
+}
+
+bool addresses_are_allowed(const RelaySettings *settings, const Target *target, bool uploads, Error *why)
+{
+    const Targets all = with_addresses(target);
+    bool is_allowed = true;
+    for (size_t i = 0; is_allowed && i < all.count; i++)
+        is_allowed = host_is_allowed(settings, &all.items[i], uploads, why);
+    free(all.items);
+    return is_allowed;
 }

@@ -1,6 +1,5 @@
 /* Runs the user's ssh, with options of ours that outrank the user's settings, and none of the jail's. */
 #include <errno.h>
-#include <netdb.h>
 #include <strings.h>
 #include <unistd.h>
 
@@ -10,6 +9,7 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "outside.h"
+#include "paths/taint.h"
 #include "policy/policy.h"
 
 /* A connection that the user has opened already is used, but none is left open for others. */
@@ -88,23 +88,6 @@ static Strings users_ssh(const Outside *outside, Problem *problem)
     return argv;
 }
 
-static bool addresses_are_allowed(const Outside *outside, Target target, bool uploads, Problem *problem)
-{
-    struct addrinfo *found = NULL;
-    bool is_allowed = host_is_allowed(outside->settings, &target, uploads, &problem->why);
-    /* A name that does not resolve here may do so behind a jump host. */
-    if (is_allowed && *target.name &&
-        getaddrinfo(target.name, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found) == 0) {
-        for (const struct addrinfo *each = found; each && is_allowed; each = each->ai_next) {
-            target.address = socket_address_host((const void *)each->ai_addr);
-            target.has_address = true;
-            is_allowed = host_is_allowed(outside->settings, &target, uploads, &problem->why);
-        }
-        freeaddrinfo(found);
-    }
-    return is_allowed || refuse_by_policy(problem);
-}
-
 static bool fail_with_output(const char *what, const Buf *errors, Problem *problem)
 {
     AUTO_FREE char *text = trimmed(errors->data, strnlen(errors->data, SHOWN_MAX));
@@ -132,12 +115,51 @@ static bool ask_ssh(const Outside *outside, const Strings *ssh, const Strings *d
     return true;
 }
 
-/* The network rules go by the real host behind an alias, and hold for each jump host on the way too. */
-static bool route_is_allowed(const Outside *outside, const Strings *ssh, const Strings *destination, bool uploads,
-                             int *hops, Problem *problem)
+/*
+ * On a cluster the server has this host's files, and git there obeys the hooks and settings of the repository that it
+ * serves. Git also tries the path with ".git" added.
+ */
+static bool repository_is_users(const Outside *outside, const Remote *remote, const char *account, Problem *problem)
+{
+    const User *user = current_user();
+    AUTO_FREE char *own_home = format("~%s/", user->name);
+    const char *path = remote->path + (starts_with(remote->path, own_home) ? strlen(own_home) : 0);
+    AUTO_FREE char *plain = word_as_path(user->account_home, user->account_home, path);
+    AUTO_FREE char *ended = format("%s.git", plain);
+    const bool is_own_account = account && equal(account, user->name);
+    if ((!is_own_account && *remote->path != '/' && *remote->path != '~') ||
+        (!path_taint(&outside->paths, plain) && !path_taint(&outside->paths, ended)))
+        return true;
+    fail(&problem->why, "if %s shares this host's files, it would run the hooks in %s, which a jail could have written",
+         remote->host, plain);
+    fail(&problem->fix,
+         "The user can keep the repository on the server at a path that no jail has had write access to");
+    return refuse_by_policy(problem);
+}
+
+/* Hosts such as ssh.github.com serve their parent's repositories. */
+static bool is_host_itself(const Outside *outside, const Remote *remote, const char *real, Problem *problem)
+{
+    AUTO_FREE char *ending = format(".%s", remote->host);
+    if (!outside->settings->is_bound || !real || equal(real, remote->host) || ends_with(real, ending))
+        return true;
+    fail(&problem->why, "the user's ssh settings send %s to %s, which the admin's GIT_REMOTES does not name",
+         remote->host, real);
+    return refuse_by_policy(problem);
+}
+
+/*
+ * The network rules go by the real host behind an alias, and hold for each jump host on the way too. `remote` is NULL
+ * for a jump host.
+ */
+static bool route_is_allowed(const Outside *outside, const Strings *ssh, const Strings *destination,
+                             const Remote *remote, bool uploads, int *hops, Problem *problem)
 {
     AUTO_STRINGS Strings values = {0};
     if (!ask_ssh(outside, ssh, destination, &values, problem))
+        return false;
+    if (remote && (!is_host_itself(outside, remote, env_get(&values, "hostname"), problem) ||
+                   !repository_is_users(outside, remote, env_get(&values, "user"), problem)))
         return false;
     const char *host = env_get(&values, "hostname"), *port = env_get(&values, "port");
     Target target = {0};
@@ -152,10 +174,10 @@ static bool route_is_allowed(const Outside *outside, const Strings *ssh, const S
     AUTO_STRINGS Strings jumps = split(env_get(&values, "proxyjump"), ",");
     FOR_EACH (jump, &jumps) {
         AUTO_FREE char *url = format("%s%s", starts_with(*jump, "ssh://") ? "" : "ssh://", *jump);
-        if (!route_is_allowed(outside, ssh, WORDS("--", url), false, hops, problem))
+        if (!route_is_allowed(outside, ssh, WORDS("--", url), NULL, false, hops, problem))
             return false;
     }
-    return addresses_are_allowed(outside, target, uploads, problem);
+    return addresses_are_allowed(outside->settings, &target, uploads, &problem->why) || refuse_by_policy(problem);
 }
 
 /* Empty if it may not be run. The parts of a Remote hold no quote, and none starts with "-". */
@@ -168,7 +190,7 @@ static Strings command_line(const Outside *outside, const Remote *remote, bool u
         strings_take(&destination, format("-p%u", remote->port));
     strings_add(&destination, "--");
     strings_take(&destination, format("%s%s%s", remote->user, *remote->user ? "@" : "", remote->host));
-    if (!argv.count || !route_is_allowed(outside, &argv, &destination, uploads, &(int){0}, problem))
+    if (!argv.count || !route_is_allowed(outside, &argv, &destination, remote, uploads, &(int){0}, problem))
         return (Strings){0};
     STRINGS_ADD(&argv, OUR_OPTIONS);
     if (sends_version)

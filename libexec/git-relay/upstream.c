@@ -9,6 +9,7 @@
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/system.h"
+#include "net/lookup.h"
 #include "net/site_proxy.h"
 #include "remote/protocol.h"
 #include "settings.h"
@@ -268,7 +269,11 @@ bool upstream_run(const Outgoing *request, Outcome *outcome, Problem *problem)
     buf_text(&outcome->answer, "");
     if (!find_target(request->url, &transfer.target))
         return fail(&problem->why, "the server has named an address that is not an HTTP URL");
-    if (!host_is_allowed(settings_now(), &transfer.target, request->uploads, &problem->why))
+    /* open_checked is not asked about a connection that was kept open, nor about one through a proxy. */
+    const RelaySettings *settings = settings_now();
+    const bool by_address = filter_names_addresses(&settings->rules) || filter_names_addresses(&settings->read_only);
+    if (!(by_address ? addresses_are_allowed : host_is_allowed)(settings, &transfer.target, request->uploads,
+                                                                &problem->why))
         return refuse_by_policy(problem);
     CURL *handle = transfer.handle = take_handle();
     struct curl_slist *headers = make_headers(request);

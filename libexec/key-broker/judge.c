@@ -1,9 +1,11 @@
 #include "judge.h"
 
 #include <jansson.h>
+#include <stdlib.h>
 
 #include "broker.h"
 #include "credential/patterns.h"
+#include "net/lookup.h"
 #include "net/read_only.h"
 #include "net/site_proxy.h"
 
@@ -137,10 +139,27 @@ static bool check_route(const Request *request, Judgement *judgement)
     return deny(judgement, FORBIDDEN, "this credential's UPSTREAM, METHODS or PATHS do not cover the request" POLICY);
 }
 
+/* libcurl may connect to any of the name's addresses. The caller frees the items. */
+static Targets targets_for(const Filter *filter, const Target *target)
+{
+    Targets alone = {0};
+    if (filter_names_addresses(filter))
+        return with_addresses(target);
+    PUSH(&alone, *target);
+    return alone;
+}
+
 static bool check_read_only(const Request *request, Judgement *judgement)
 {
-    const NetRule *rule = read_only_rule(&broker.settings.read_only, &judgement->upstream.target, judgement->route);
-    if (!rule || is_download(request))
+    const Filter *hosts = &broker.settings.read_only;
+    if (!hosts->rules.count || is_download(request))
+        return true;
+    const Targets all = targets_for(hosts, &judgement->upstream.target);
+    const NetRule *rule = NULL;
+    for (size_t i = 0; !rule && i < all.count; i++)
+        rule = read_only_rule(hosts, &all.items[i], judgement->route);
+    free(all.items);
+    if (!rule)
         return true;
     AUTO_FREE char *reason = read_only_reason(rule, &judgement->upstream.target);
     AUTO_FREE char *fix = read_only_fix(rule);
@@ -191,19 +210,28 @@ static Upstream upstream_at(const Target *target, bool is_secure, const char *pr
 }
 
 /* With no gate, the block list is applied here. Naming a route lifts all of it but the admin's part. */
+static bool check_blocks(const Target *host, Judgement *judgement)
+{
+    const NetDecision decision = filter_decide(&broker.settings.rules, host);
+    if (decision.allowed || (!broker.settings.is_locked && !decision.rule->binding))
+        return true;
+    AUTO_BUF Buf why = {0};
+    decision_explain(decision, host, &why);
+    why.data[strcspn(why.data, "\n")] = '\0';
+    return deny(judgement, FORBIDDEN, why.data);
+}
+
 static void judge_isolated(Judgement *judgement)
 {
-    const Target *host = &judgement->upstream.target;
-    const NetDecision decision = filter_decide(&broker.settings.rules, host);
-    AUTO_BUF Buf why = {0};
     if (judgement->action != ACT_INTERCEPT) {
         fail(&judgement->refusal.fix, "To allow it, the user can set: NETWORK_FILTER_MODE = filtered");
         deny(judgement, FORBIDDEN, "the network is isolated, and no credential intercepts this host" POLICY);
-    } else if (!decision.allowed && (broker.settings.is_locked || decision.rule->binding)) {
-        decision_explain(decision, host, &why);
-        why.data[strcspn(why.data, "\n")] = '\0';
-        deny(judgement, FORBIDDEN, why.data);
+        return;
     }
+    const Targets all = targets_for(&broker.settings.rules, &judgement->upstream.target);
+    for (size_t i = 0; i < all.count && check_blocks(&all.items[i], judgement);)
+        i++;
+    free(all.items);
 }
 
 /* libcurl makes a tunnel for an http URL without speaking TLS in it. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "base/path.h"
 #include "base/system.h"
 #include "source.h"
 #include "token.h"
@@ -68,7 +69,10 @@ char *key_current(const Route *route, Error *error)
     if (!key && *place->complaint.text)
         *error = place->complaint;
     else if (!key)
-        fail(error, "the SOURCE_COMMAND of %s gave no key; the user should run it by hand to see why", route->name);
+        fail(error,
+             "the SOURCE_COMMAND of %s gave no key. The user may need to log in to %s outside the jail, and can run "
+             "the command there to see why",
+             route->name, path_name(route->command.items[0]));
     pthread_mutex_unlock(&place->lock);
     return key;
 }

@@ -67,6 +67,18 @@ static void add_spelling(Secret *secret, const char *text)
         strings_add(&secret->spellings, text);
 }
 
+/* Of a whole login the password is secret. Some servers take a token as the user, with no password or a fixed one. */
+static void add_login_secret(Secret *secret)
+{
+    const char *colon = strchr(secret->key, ':');
+    if (!colon)
+        return;
+    const bool is_in_user = !colon[1] || equal(colon + 1, "x-oauth-basic");
+    AUTO_FREE char *part = is_in_user ? xstrndup(secret->key, (size_t)(colon - secret->key)) : xstrdup(colon + 1);
+    if (strlen(part) >= SHORTEST_SCRUBBED)
+        add_spelling(secret, part);
+}
+
 /* A key with a colon is a whole login. Otherwise it takes the stand-in's place in `login`. */
 static char *encode_login(Secret *secret, const char *login)
 {
@@ -110,8 +122,7 @@ bool secret_make(const Route *route, char *key, const Request *request, Secret *
     if (is_aws_key(key))
         return aws_sign(secret, request, error);
     add_spelling(secret, key);
-    if (strchr(key, ':') && strlen(strchr(key, ':') + 1) >= SHORTEST_SCRUBBED)
-        add_spelling(secret, strchr(key, ':') + 1);
+    add_login_secret(secret);
     if (*route->header || !request->client->tls)
         add_from_pattern(secret, *route->header ? route->header : USUAL_HEADER, usual_login);
     else if (login)

@@ -221,3 +221,13 @@ quick_google_login() {
     run -0 jail --agent claude bash -c "$try"
     says 200
 }
+
+@test "the AWS CLI is not run if its settings name a program that a jail could write" {
+    install_program aws aws
+    user_script $USER_HOME/keys.sh true
+    user_file $USER_HOME/.aws/config '[default]' 'source_profile = other' '[profile other]' 'credential_process = sh ~/keys.sh'
+    run -0 jail --set CREDENTIALS=bedrock printenv AWS_ACCESS_KEY_ID
+    sed -i 's|~/keys.sh|"$HOME"/project/keys.sh|' $USER_HOME/.aws/config
+    run -1 jail --set CREDENTIALS=bedrock printenv AWS_ACCESS_KEY_ID
+    says "settings name $PROJECT/keys.sh"
+}

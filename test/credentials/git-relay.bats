@@ -239,7 +239,7 @@ END
     user_config 'GIT_REMOTES = git@good.test:*'
     fails_inside "--git-remote $SSH_URL" git ls-remote $SSH_URL
     says overruled
-    for option in --git-remote={good.test/lab,git@good.test:a/../b,ssh://-oProxyCommand=x/a,https://ada:secret-word@good.test/a} --git-push={a..b,'a b'}; do
+    for option in --git-remote={good.test/lab,git@good.test:a/../b,ssh://-oProxyCommand=x/a,https://ada:secret-word@good.test/a} --git-push={a..b,'a b','a,b'}; do
         is_rejected "$option"
         never_says secret-word
     done
@@ -263,6 +263,53 @@ END
     fails_inside 'GIT_REMOTES has no effect' git ls-remote $HTTPS_URL
     admin_config 'NETWORK_FILTER_MODE = isolated' "GIT_REMOTES = ${HTTPS_URL%/*}/*"
     run -0 jail git ls-remote $HTTPS_URL
+}
+
+@test "the admin's rules for addresses hold on a connection that was kept open, and through a proxy" {
+    cloned $HTTPS_URL
+    user_config 'GIT_REMOTES = https://good.test:9443/lab/*' 'GIT_PUSH = *'
+    start_proxy
+    https_proxy=http://127.0.0.1:3128 run -0 jail git ls-remote $HTTPS_URL
+    admin_config 'NETWORK_READ_ONLY = 192.0.2.10'
+    fails_inside 'in NETWORK_READ_ONLY' sh -c 'git fetch && git push'
+    admin_config 'NETWORK_BLOCKLIST += 192.0.2.10'
+    https_proxy=http://127.0.0.1:3128 fails_inside "the admin's rule 192.0.2.10" git ls-remote $HTTPS_URL
+}
+
+@test "the user's aliases cannot widen the admin's remotes" {
+    settings=('NETWORK_FILTER_MODE = isolated' 'GIT_REMOTES = https://bad.test:9443/allowed/* git@bad.test:lab/*')
+    as_user git config --global url.https://good.test:9443/.insteadOf https://bad.test:9443/allowed/
+    user_file "$USER_HOME/.ssh/config" 'Host bad.test' 'HostName good.test'
+    user_config "${settings[@]}"
+    run -0 jail sh -ec "git ls-remote $HTTPS_URL; git ls-remote git@bad.test:lab/repo"
+    user_config
+    admin_config "${settings[@]}"
+    fails_inside --git-remote git ls-remote $HTTPS_URL
+    fails_inside 'send bad.test to good.test' git ls-remote git@bad.test:lab/repo
+}
+
+@test "a server that shares the user's files is not asked to serve a repository that a jail could write" {
+    install -m 600 -o tester /opt/forge-keys/user.pub "$USER_HOME/.ssh/authorized_keys"
+    sed -i 's/^tester:[^:]*:/tester:*:/' /etc/passwd
+    as_user git init -q --bare "$USER_HOME/kept.git"
+    as_user git init -q --bare planted.git
+    run -0 as_user git ls-remote tester@good.test:project/planted
+    run -0 jail --git-remote 'tester@good.test:*' git ls-remote tester@good.test:kept.git
+    for path in project/planted '~/project/planted.git' '~tester/project/planted' "$PROJECT/planted"; do
+        fails_inside 'a jail could have written' --git-remote 'tester@good.test:~*' --git-remote 'tester@good.test:/*' \
+            git ls-remote "tester@good.test:$path"
+    done
+}
+
+@test "a user's * in NETWORK_READ_ONLY stops a push, and a token in a URL stays out of the log" {
+    cloned $HTTPS_URL
+    user_config "GIT_REMOTES = $HTTPS_URL" 'GIT_PUSH = *'
+    fails_inside 'in NETWORK_READ_ONLY' --set 'NETWORK_READ_ONLY=*' git push
+    run -0 jail git push
+    as_user git remote set-url origin "${HTTPS_URL/\/\//\/\/made-up-token@}"
+    fails_inside 'wants a login' git fetch
+    grep -q 'wants a login' "$(run_log)"
+    run -1 grep made-up-token "$(run_log)"
 }
 
 in_each_mode() {

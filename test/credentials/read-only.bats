@@ -45,6 +45,16 @@ takes_only_downloads() {
     says 'served 4 bytes' 'served 0 bytes'
 }
 
+@test "an entry for an address holds for a route, which connects by name" {
+    lab_route "UPSTREAM = $URL" 'URL_VARIABLES = LAB_URL'
+    admin_config 'NETWORK_READ_ONLY += 192.0.2.10'
+    for mode in filtered isolated; do
+        in_shell "keyed $URL/; keyed -d data $URL/ \$LAB_URL/" --network $mode
+        says 'served 0 bytes'
+        [[ $(grep -c 'takes only GET' <<<"$output") == 2 ]]
+    done
+}
+
 @test "git fetches from such a host, and shows why it cannot push" {
     repos=$BATS_TEST_TMPDIR/repos
     git clone -q --bare $HOSTS_DIR/source $repos/ours.git

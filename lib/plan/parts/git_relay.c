@@ -94,6 +94,7 @@ GitRelayPlan plan_git_relay(const Policy *policy, const Survey *survey, const Ne
         return relay;
     settings->remotes = texts_of(policy, KEY_GIT_REMOTES);
     settings->branches = texts_of(policy, KEY_GIT_PUSH);
+    settings->is_bound = policy->admin_set[KEY_GIT_REMOTES];
     settings->shared_dir = survey->places.shared_dir;
     strings_add_all(&settings->tainted, survey->paths.tainted.items);
     strings_add_all(&settings->tainted, survey->paths.tainted_for_now.items);
