@@ -8,6 +8,7 @@ void logins_put(Buf *out, const Logins *logins)
         for (size_t i = 0; i < COUNT(texts); i++)
             put_text(out, texts[i] ? texts[i] : "");
         put_u32(out, file->needs_saved_key);
+        put_u32(out, file->is_read_only);
         put_strings(out, &file->own_names);
     }
 }
@@ -22,6 +23,7 @@ bool logins_get(const Buf *bytes, Logins *logins)
         for (size_t i = 0; i < COUNT(texts); i++)
             *texts[i] = get_text(&in);
         file.needs_saved_key = get_u32(&in);
+        file.is_read_only = get_u32(&in);
         file.own_names = get_strings(&in);
         PUSH(&logins->files, file);
     }

@@ -18,6 +18,7 @@ typedef struct {
     const char *route;    /* the rest is empty unless this route keeps the file outside */
     const char *stand_in;
     const char *own_dir; /* the jail has this directory of ours in place of the one around the file */
+    bool is_read_only;   /* the jail may not change the real file, so a login that it makes is not saved */
     Strings own_names;   /* patterns of the entries there that are the jail's own */
 } LoginFile;
 
@@ -34,8 +35,9 @@ typedef enum {
     /* The file's name, and its earlier and present texts. The answer: whether it has a stand-in, and the text without.
      */
     LOGIN_UNDO,
-    /* The route, stand-in, real file, our directory, and whether the run is starting. The answer: a LoginNews. */
+    /* The route, stand-in, real file, our directory, a name beside the file for the login that a new one replaces (or
+     * empty), whether the file is read-only, and whether the run is starting. The answer: a LoginNews. */
     LOGIN_SYNC,
 } LoginRequest;
 
-typedef enum { LOGIN_SHOWN, LOGIN_ABSENT, LOGIN_SAVED, LOGIN_LEFT_INSIDE } LoginNews;
+typedef enum { LOGIN_SHOWN, LOGIN_ABSENT, LOGIN_SAVED, LOGIN_REPLACED, LOGIN_NOT_SAVED, LOGIN_LEFT_INSIDE } LoginNews;

@@ -31,7 +31,7 @@ static void remove_old_places(const LaunchSpec *spec, const LoginFile *file)
             (void)unlinkat(dir, *name, 0); /* a directory stays */
 }
 
-static bool ask_to_sync(const LoginFile *file, bool is_starting, LoginNews *news, Error *error)
+static bool ask_to_sync(const LoginFile *file, const char *backup, bool is_starting, LoginNews *news, Error *error)
 {
     AUTO_BUF Buf request = {0};
     AUTO_BUF Buf answer = {0};
@@ -40,6 +40,8 @@ static bool ask_to_sync(const LoginFile *file, bool is_starting, LoginNews *news
     put_text(&request, file->stand_in);
     put_text(&request, file->path);
     put_text(&request, file->own_dir);
+    put_text(&request, backup);
+    put_u32(&request, file->is_read_only);
     put_u32(&request, is_starting);
     if (!ask_login_helper(&request, &answer, error))
         return false;
@@ -66,6 +68,18 @@ static char *warning_for(const LoginFile *file, LoginNews news)
                                               file->agent, file->path);
 }
 
+static char *news_of(const LoginFile *file, LoginNews news, const char *backup)
+{
+    if (news == LOGIN_NOT_SAVED)
+        return format("a login that was made in the jail was not saved, as %s is read-only there; log %s in outside",
+                      file->path, file->agent);
+    return news != LOGIN_REPLACED
+               ? NULL
+               : format("a login that was made in the jail has replaced the one in %s. The earlier one "
+                        "is beside it as %s; move that back, or delete it",
+                        file->path, backup);
+}
+
 void sync_kept_login(const Launch *launch, LoginState *state, RunStage stage)
 {
     const LoginFile *file = &state->file;
@@ -76,14 +90,19 @@ void sync_kept_login(const Launch *launch, LoginState *state, RunStage stage)
     const bool is_due = stage == RUN_STARTING || (stage == RUN_ENDED && state->warning);
     if (!is_due && !has_changed(state))
         return;
-    const bool is_done = ask_to_sync(file, stage == RUN_STARTING, &news, &error);
+    /* Only the first one is kept, which is the user's. Its name holds the file's own, so that no jail is shown it. */
+    AUTO_FREE char *backup =
+        state->news ? xstrdup("") : format("%s.before-%s", path_name(file->path), launch->spec->run_id);
+    const bool is_done = ask_to_sync(file, backup, stage == RUN_STARTING, &news, &error);
     if (!is_done && stage == RUN_STARTING)
         die("%s", error.text);
     if (stage == RUN_STARTING)
         (void)has_changed(state); /* the command has not started, so the change is the helper's own */
     free(state->warning);
     state->warning = is_done ? warning_for(file, news) : format("%s; the next launch here tries again", error.text);
-    if (!is_done || news == LOGIN_SAVED)
+    if (is_done && !state->news)
+        state->news = news_of(file, news, backup);
+    if (!is_done || news == LOGIN_SAVED || news == LOGIN_REPLACED)
         log_login(launch, file, is_done ? "saved" : "failed",
                   is_done ? "a login that was made in the jail was saved" : state->warning);
 }

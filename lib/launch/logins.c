@@ -95,7 +95,10 @@ void logins_finish(Launch *launch)
 {
     if (launch->has_started)
         check_all(launch, RUN_ENDED);
-    FOR_EACH (state, &states)
+    FOR_EACH (state, &states) {
+        if (state->news)
+            warn("%s", state->news);
         if (state->warning)
             warn("%s", state->warning);
+    }
 }

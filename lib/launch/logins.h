@@ -10,6 +10,7 @@ typedef struct {
     char *clean;        /* the last text without a stand-in */
     int64_t empty_since;
     char *warning; /* for the end of the run */
+    char *news;    /* likewise, but no later round takes it back */
 } LoginState;
 
 typedef enum { RUN_STARTING, RUN_GOING, RUN_ENDED } RunStage;

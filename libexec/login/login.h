@@ -88,5 +88,9 @@ json_t *exchange(const Provider *provider, const char *refresh_token, const Lock
 json_t *current_token(const Provider *provider, const Store *store, const char *refused, Error *error);
 
 /* sync.c: saves a login that was made inside, and shows the real one with stand-ins. Dies on failure. */
-LoginNews sync_login(const Provider *provider, const Store *real, const Store *shown, const char *stand_in,
-                     bool is_starting);
+typedef struct {
+    const char *stand_in;
+    const char *backup; /* the name under which a login that is replaced is kept; empty not to keep it */
+    bool is_read_only, is_starting;
+} SyncOptions;
+LoginNews sync_login(const Provider *provider, const Store *real, const Store *shown, SyncOptions options);

@@ -84,11 +84,12 @@ static void answer_sync(Reader *in, Buf *answer)
     AUTO_JSON json_t *shipped = shipped_logins();
     AUTO_FREE char *route = get_text(in), *stand_in = get_text(in), *path = get_text(in), *own_dir = get_text(in);
     AUTO_FREE char *own_path = path_join(own_dir, path_name(path));
-    const bool is_starting = get_u32(in);
+    AUTO_FREE char *backup = get_text(in);
+    const bool is_read_only = get_u32(in), is_starting = get_u32(in);
     const Provider provider = provider_named(shipped, route);
     const Store real = store_open(path), shown = store_open(own_path);
     confine_to_writing((const int[]){writable(&real), writable(&shown)}, 2);
-    put_u32(answer, sync_login(&provider, &real, &shown, stand_in, is_starting));
+    put_u32(answer, sync_login(&provider, &real, &shown, (SyncOptions){stand_in, backup, is_read_only, is_starting}));
 }
 
 int main(int argc, char **argv)

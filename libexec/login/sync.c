@@ -12,14 +12,17 @@ static uint64_t change_time(const Store *store)
     return fstatat(store->dir, store->name, &info, AT_SYMLINK_NOFOLLOW) < 0 ? 0 : nanoseconds(info.st_mtim);
 }
 
-static void save_login(const Provider *provider, const Store *real, json_t *login)
+/* A jail could write any text as a login, so the one that it replaces is kept. */
+static LoginNews save_login(const Provider *provider, const Store *real, json_t *login, const char *backup)
 {
     AUTO_LOCK Lock lock = NO_LOCK;
     const bool is_locked = lock_take(provider, real, provider->write_lock, now_ms() + WRITE_LOCK_MS, &lock);
     AUTO_JSON json_t *old = is_locked ? store_read(real) : NULL;
     AUTO_JSON json_t *document = is_locked ? with_login(provider, old, login) : NULL;
-    if (is_locked && store_write(real, document))
-        return;
+    const bool keeps_old = *backup && login_in(provider, old);
+    if (is_locked && (!keeps_old || store_write(&(Store){real->dir, backup, real->path}, old)) &&
+        store_write(real, document))
+        return keeps_old ? LOGIN_REPLACED : LOGIN_SAVED;
     const int cause = errno;
     lock_release(&lock);
     errno = cause;
@@ -41,14 +44,14 @@ static void show(const Store *shown, const json_t *document)
  * A logout inside does not reach the real file, and lasts until the project's next launch. A login that a killed run
  * left is saved at that launch, unless the real file has changed since.
  */
-LoginNews sync_login(const Provider *provider, const Store *real, const Store *shown, const char *stand_in,
-                     bool is_starting)
+LoginNews sync_login(const Provider *provider, const Store *real, const Store *shown, SyncOptions options)
 {
+    const bool is_starting = options.is_starting;
     AUTO_JSON json_t *inside = store_read(shown);
     json_t *made = login_in(provider, inside);
     const bool is_new = made && !holds_stand_in(made) && (!is_starting || change_time(shown) >= change_time(real));
-    if (is_new)
-        save_login(provider, real, made);
+    const LoginNews saving =
+        is_new && !options.is_read_only ? save_login(provider, real, made, options.backup) : LOGIN_NOT_SAVED;
     AUTO_JSON json_t *outside = store_read(real);
     const bool is_unreadable = !outside && errno != ENOENT;
     const json_t *login = login_in(provider, outside);
@@ -57,9 +60,9 @@ LoginNews sync_login(const Provider *provider, const Store *real, const Store *s
     /* The agent outside may be half way through writing the file. */
     if (is_unreadable && !is_starting)
         return LOGIN_SHOWN;
-    AUTO_JSON json_t *masked = login ? login_masked(provider, login, stand_in) : NULL;
+    AUTO_JSON json_t *masked = login ? login_masked(provider, login, options.stand_in) : NULL;
     AUTO_JSON json_t *wanted = with_login(provider, inside, masked);
     if (!json_equal(wanted, inside))
         show(shown, wanted);
-    return is_new ? LOGIN_SAVED : login ? LOGIN_SHOWN : LOGIN_ABSENT;
+    return is_new ? saving : login ? LOGIN_SHOWN : LOGIN_ABSENT;
 }

@@ -141,6 +141,21 @@ ask() {
     [[ $(model_credentials) == 'api.openai.com real-key-typed-inside' ]]
 }
 
+@test "a login that the jail replaces is kept, and a read-only one is not replaced" {
+    with_routes
+    log_in claude
+    plant='for token in x y; do echo "{\"claudeAiOauth\":{\"accessToken\":\"$token\"}}" >~/.claude/.credentials.json
+        timeout 30 sh -c "until grep -q stand-in ~/.claude/.credentials.json; do sleep 0.05; done"; done'
+    run -0 jail --agent claude --ro $USER_HOME/.claude sh -ec "$plant"
+    says 'was not saved'
+    grep -q real-refresh $FILE
+    run -0 jail --agent claude sh -ec "$plant"
+    says 'has replaced the one in' .credentials.json.before-
+    grep -q '"y"' $FILE
+    grep -q real-refresh $FILE.before-*
+    run -1 jail --agent claude grep -r real-refresh $USER_HOME/.claude
+}
+
 @test "a login that a killed run left is saved at the next launch, unless there is a newer one" {
     with_routes
     log_in claude

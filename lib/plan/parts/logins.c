@@ -64,6 +64,7 @@ static void add_kept(const Policy *policy, const Survey *survey, const View *vie
                                              .route = login->route,
                                              .stand_in = login->stand_in,
                                              .own_dir = own_dir,
+                                             .is_read_only = view_verdict(view, login->dir).access != ACCESS_WRITE,
                                              .own_names = agent_layout(login->agent, "own")});
 }
 
