@@ -4,7 +4,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/environment.h"
 #include "base/files.h"
+#include "base/path.h"
 #include "base/system.h"
 #include "launch/service.h"
 #include "signer.h"
@@ -28,14 +30,14 @@ static bool is_offered(const SignerSettings *settings, const SignRequest *reques
 {
     if (*settings->problem)
         return fail(error, "%s", settings->problem);
-    if (request->format == settings->format &&
-        (request->ask != ASK_SIGNATURE || equal(request->key, key_as_asked(settings))))
+    const char *home = starts_with(request->key, "~/") ? env_nonempty("HOME") : NULL;
+    AUTO_FREE char *key = home ? path_join(home, request->key + strlen("~/")) : xstrdup(request->key);
+    if (request->format == settings->format && (request->ask != ASK_SIGNATURE || equal(key, key_as_asked(settings))))
         return true;
     return fail(error,
                 "git asks for the %s key '%.200s', but only the %s key '%.200s' is offered, which the user's own git "
                 "configuration names. To use another here, the user can set it there, under [includeIf \"gitdir:...\"]",
-                sign_formats[request->format].name, request->key, sign_formats[settings->format].name,
-                key_as_asked(settings));
+                sign_formats[request->format].name, key, sign_formats[settings->format].name, key_as_asked(settings));
 }
 
 static SignOutcome decide(const Signer *signer, const SignRequest *request, SignAnswer *answer)

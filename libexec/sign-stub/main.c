@@ -21,11 +21,15 @@ static _Noreturn void give_up(const char *reason)
     die_with(1, "cannot sign: %s", reason);
 }
 
-/* Git writes a literal key to a temporary file. */
+/* Git writes a literal key to a temporary file. It expands ~ to the jail's home, which need not be at the real one's
+ * path. */
 static char *ssh_key_asked(const char *file)
 {
     AUTO_FREE char *literal = starts_with(path_name(file), ".git_signing_key_tmp") ? read_text(AT_FDCWD, file) : NULL;
-    return literal ? trimmed(literal, strlen(literal)) : xstrdup(file);
+    const char *home = env_nonempty("HOME");
+    if (literal)
+        return trimmed(literal, strlen(literal));
+    return home && path_beneath(file, home) ? format("~/%s", path_relative(file, home)) : xstrdup(file);
 }
 
 /* ssh-keygen reads the file that is its last argument, and gpg its input. */

@@ -15,11 +15,12 @@ static char *write_copy(const char *dir, const char *name, const Buf *content)
     return path;
 }
 
-/* A masked file is empty. */
+/* A masked file is empty. Landlock refuses only the opening of one. */
 static bool has_content(const char *path)
 {
     struct stat info;
-    return stat(path, &info) == 0 && info.st_size && access(path, R_OK) == 0;
+    AUTO_CLOSE const int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    return fd >= 0 && fstat(fd, &info) == 0 && info.st_size;
 }
 
 /* Git leaves out a revocation file that it cannot see, and a revoked key would then pass. */

@@ -64,6 +64,8 @@ a_days_work() {
         [[ $(signature_of) == G ]]
         fails_inside --git-sign --backend $backend "${COMMIT[@]}" -S
     done
+    signs_with_ssh
+    run -0 jail --backend landlock --git-sign sh -c "${COMMIT[*]} && git verify-commit HEAD"
 }
 
 # searched TEXT OPTION...: leaves in $output where the text is in a jail that has just signed.
@@ -113,6 +115,8 @@ searched() {
     run -0 jail --git-sign "${COMMIT[@]}"
     [[ $(signature_of) == G ]]
     fails_inside 'connect' --git-sign env "SSH_AUTH_SOCK=$SSH_AUTH_SOCK" ssh-add -L
+    git_setting gpg.ssh.defaultKeyCommand 'sh "$HOME"/project/key.sh'
+    fails_inside "names $PROJECT/key.sh" --git-sign "${COMMIT[@]}"
 }
 
 # bats test_tags=matrix
