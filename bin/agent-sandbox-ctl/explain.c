@@ -53,6 +53,13 @@ static bool tell(Decision decision, const char *subject, const char *fix, Buf *o
 static bool explain_env(const Plan *plan, const char *name, Buf *out)
 {
     const Decision decision = exported_decision(plan->policy, plan->env.given, name);
+    const char *inside = environment_get(&plan->env, name);
+    if (inside && strstr(inside, STAND_IN_MARK)) {
+        buf_format(out,
+                   "%s is passed as a stand-in: the key broker keeps the real key outside, and adds it to requests",
+                   name);
+        return true;
+    }
     if (decision_is_by_value(decision))
         buf_format(out, "%s is %s; to pass it as it is, add ALLOWED_ENV_VARS += %s", name,
                    environment_get(&plan->env, name) ? "passed without the password in its URL"

@@ -114,7 +114,9 @@ bool mistake_free(KeyId key, const char *word, const char *shape, Error *error)
         advice = "to add to a list, write += and not =+";
     else if (equal(shape, "//"))
         advice = "start a comment with ; or #";
-    else if (key == KEY_NETWORK_BLOCKLIST && is_range(word))
+    else if (key == KEY_NETWORK_READ_ONLY && looks_like("true false yes no on off", word))
+        advice = "list the hosts, or write * for all of them";
+    else if ((key == KEY_NETWORK_BLOCKLIST || key == KEY_NETWORK_READ_ONLY) && is_range(word))
         advice = "list each port, and write a range of addresses as in 192.0.2.0/24";
     else if (key == KEY_DEVICES_BLACKLIST && !strchr("/$~[", *word))
         advice = "give the device's whole path, as in /dev/fuse";

@@ -63,6 +63,7 @@ PortPairs plan_logins(const Policy *policy, const Survey *survey, const NetworkP
 bool agent_login_exists(const Policy *policy, const Survey *survey, const Entry *file);
 /* Puts stand-ins in place of the keys that the routes keep outside. */
 Routes plan_routes(const Assigner *to, const NetworkPlan *network, const char *inner_mode);
+void warn_of_route_mistakes(const KeySource *source, Notices *notices);
 /* Has the jail's connections to intercepted hosts reach the broker, and trust it. */
 BrokerSettings plan_broker(const Assigner *to, const NetworkPlan *network, const Routes *routes);
 GitRelayPlan plan_git_relay(const Policy *policy, const Survey *survey, const NetworkPlan *network, Notices *notices);

@@ -161,6 +161,18 @@ static void merge_and_clamp(Policy *policy, const Sources *sources, const Policy
     select_tools(policy, &tool_settings);
 }
 
+/* A variable that a person has named as a key is one, whatever it is called and whether or not its route is on. */
+static void block_key_variables(Policy *policy)
+{
+    if (policy_choice(policy, KEY_KEY_BROKER) == BROKER_OFF)
+        return;
+    FOR_EACH (credential, &policy->credentials)
+        FOR_EACH (name, &credential->values[KEY_SOURCE_VARIABLES])
+            if (name->origin.layer != LAYER_SHIPPED)
+                PUSH(&policy->values[KEY_BLOCKED_ENV_PATTERNS],
+                     (Entry){name->text, {LAYER_SHIPPED, name->origin.file, name->origin.line}});
+}
+
 const Policy *policy_load(const PolicyInput *input)
 {
     Policy *policy = xmalloc(sizeof *policy);
@@ -185,6 +197,7 @@ const Policy *policy_load(const PolicyInput *input)
     note_followed_headers(policy, &sources.admin);
     note_followed_headers(policy, &sources.user);
     refuse_mistakes(policy, &sources, &input->settings);
+    block_key_variables(policy);
     note_earlier_tools(policy, input);
     /* Only verbs such as doctor and config check search for misnamed admin files, to keep launches fast. */
     if (input->any_project)

@@ -77,6 +77,10 @@ static bool why_host(SandboxInfo *info, const char *subject, Buf *out)
 static bool why_variable(const SandboxInfo *info, const char *name, Buf *out)
 {
     const Decision decision = variable_decision(info->policy, (Variable){.name = name});
+    if (env_nonempty(name) && strstr(env_nonempty(name), STAND_IN_MARK)) {
+        buf_format(out, "%s holds a stand-in. Use it as you would the key, which is added outside the jail.\n", name);
+        return true;
+    }
     if (decision.allowed) {
         buf_format(out, "%s is passed in if it is set outside.\n", name);
         if (!decision.entry)

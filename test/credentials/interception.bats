@@ -35,7 +35,7 @@ reaches_service() {
     in_shell "python3 fetch.py $URL/; node fetch.js $URL/; git ls-remote https://good.test/repo.git
         echo wget \$(wget -qO- --auth-no-challenge --user me --password \$LAB_TOKEN $URL/)"
     says "python b'served" 'node served' 'wget served' refs/heads/
-    service_saw "Basic $(printf me:$KEY | base64)"
+    service_saw "Basic $(printf %s me:$KEY | base64)"
     [[ $(jq -s 'map(select(.event == "credential" and .upstream == "https://good.test")) | length' "$(run_log)") -gt 0 ]]
 }
 
@@ -101,7 +101,10 @@ reaches_service() {
     tail -1 $SERVICE/requests | grep '^GET /there.*stand-in'
     in_shell "keyed $URL/echo; curl -sS -u me:\$LAB_TOKEN $URL/echo"
     says 'Bearer ****' 'Basic ****'
-    never_says $KEY "$(printf me:$KEY | base64)"
+    never_says $KEY "$(printf %s me:$KEY | base64)"
+    LAB_TOKEN=$KEY: in_shell "curl -sS -u \$LAB_TOKEN: $URL/open/key"
+    says '****'
+    never_says $KEY
 }
 
 @test "the stand-in is replaced only where a key belongs, unless HEADER says where" {
@@ -180,11 +183,13 @@ reaches_service() {
     ctl deny good.test
     release_jail
     never_says served
-    admin_config 'NETWORK_BLOCKLIST += good.test'
-    for mode in filtered isolated; do
-        in_shell "keyed $URL/" --network $mode
-        says curl:
-        never_says served
+    for rule in good.test 192.0.2.10; do
+        admin_config "NETWORK_BLOCKLIST += $rule"
+        for mode in filtered isolated; do
+            in_shell "keyed $URL/" --network $mode
+            says curl:
+            never_says served
+        done
     done
 }
 
@@ -227,4 +232,26 @@ reaches_service() {
         curl -sS -d other https://twin.test:9443/open/token; keyed https://twin.test:9443/"
     says '{"access_token":"agent-sandbox-stand-in-' 'served 5 bytes' 'wrong key'
     run ! service_saw $KEY
+}
+
+@test "a route's variable stays out when the route is off, whatever it is called" {
+    export LAB_LOGIN=plain-word
+    run -0 jail printenv LAB_LOGIN
+    lab_route 'SOURCE_VARIABLES = LAB_LOGIN' 'INSIDE_ENV = OTHER={key}'
+    run -0 jail sh -c 'printenv LAB_LOGIN OTHER; sandbox-why LAB_LOGIN'
+    [[ $(grep -c '^agent-sandbox-stand-in-' <<<"$output") == 2 ]]
+    says 'holds a stand-in'
+    run -0 ctl explain env LAB_LOGIN
+    says 'as a stand-in'
+    run -1 jail --profile review printenv LAB_LOGIN
+    run -0 jail --set KEY_BROKER=off printenv LAB_LOGIN
+    says plain-word 'CREDENTIALS has no effect'
+}
+
+@test "settings that cannot do what was meant are told of" {
+    lab_route 'SOURCE_VARIABLES =' 'SOURCE_COMMAND = echo key | head -1' 'HEADER = Authorization: Bearer $KEY' 'METHODS = get'
+    run -0 jail true
+    says 'neither {key}' 'in capitals' "sh -c" 'INSIDE_ENV = MY_TOKEN={key}'
+    is_rejected --no-config --set NETWORK_READ_ONLY=true
+    says 'list the hosts'
 }

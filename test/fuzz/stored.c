@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/system.h"
-#include "credential/route.h"
+#include "credential/settings.h"
 #include "guard/snapshot.h"
 #include "jail/protocol.h"
 #include "net/settings.h"
@@ -50,10 +50,10 @@ static bool copy_payload(const Buf *in, Buf *out)
     return reader_done(&reader) && (payload_encode(&payload, out), true);
 }
 
-static bool copy_routes(const Buf *in, Buf *out)
+static bool copy_broker_settings(const Buf *in, Buf *out)
 {
-    Routes routes = {0};
-    return routes_get(in, &routes) && (routes_put(out, &routes), true);
+    BrokerSettings settings;
+    return broker_settings_get(in, &settings) && (broker_settings_put(out, &settings), true);
 }
 
 static bool copy_gate_settings(const Buf *in, Buf *out)
@@ -72,8 +72,8 @@ static bool copy_policy(const Buf *in, Buf *out)
     return true;
 }
 
-static bool (*const formats[])(const Buf *in, Buf *out) = {copy_spec,   copy_snapshot,      copy_site,  copy_payload,
-                                                           copy_routes, copy_gate_settings, copy_policy};
+static bool (*const formats[])(const Buf *in, Buf *out) = {
+    copy_spec, copy_snapshot, copy_site, copy_payload, copy_broker_settings, copy_gate_settings, copy_policy};
 
 /* What was read and written once must come through a second time unchanged. */
 static void copy_twice(const uint8_t *data, size_t size)

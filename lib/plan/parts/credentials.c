@@ -84,6 +84,14 @@ static void set_named(const Assigner *to, KeyId key, const Entry *name, const ch
     assign_configured(to, key, name, assignment);
 }
 
+/* See block_key_variables. */
+static bool is_blocked_only_as_key(const Assigner *to, const Entry *name)
+{
+    const Decision decision = exported_decision(to->policy, to->env->given, name->text);
+    return env_get(to->env->given, name->text) && decision.key == KEY_BLOCKED_ENV_PATTERNS && decision.entry &&
+           equal(decision.entry->text, name->text) && equal(decision.entry->origin.file, name->origin.file);
+}
+
 static void set_inside(const Assigner *to, const Credential *credential, const Route *route, const Agent *agent)
 {
     AUTO_FREE char *url = format(KEY_BROKER_ORIGIN "%s", route->prefix);
@@ -93,7 +101,7 @@ static void set_inside(const Assigner *to, const Credential *credential, const R
     const Entries *variables = &credential->values[KEY_SOURCE_VARIABLES];
     const bool uses_variables = !credential->values[KEY_INSIDE_ENV].count;
     FOR_EACH (name, variables) {
-        const bool was_passed = environment_get(to->env, name->text);
+        const bool was_passed = environment_get(to->env, name->text) || is_blocked_only_as_key(to, name);
         environment_remove(to->env, name->text);
         /* Setting a variable that would not have been passed counts as INSIDE_ENV, so that the same locks apply. */
         if (was_passed || (uses_variables && !agent))
@@ -259,6 +267,7 @@ static void add_route(const Assigner *to, const NetworkPlan *network, const char
     const bool needs_origin = url || (!route.hosts.count && !source->advice);
     const Target target = needs_origin ? split_upstream(url, &route) : (Target){0};
     check_token_urls(credential);
+    warn_of_route_mistakes(source, to->notices);
     /* An agent that lacks its cloud's key has been warned of. */
     if (!source->stand_in && !source->is_agents_cloud)
         notice(to->notices, "the credential %s is not offered, as none of its sources has a key that may be used%s%s",
@@ -364,6 +373,8 @@ Routes plan_routes(const Assigner *to, const NetworkPlan *network, const char *i
     /* The job of an earlier version has no sections. */
     if (!to->survey->request.job)
         check_names(to->policy);
+    if (policy_choice(to->policy, KEY_KEY_BROKER) == BROKER_OFF && policy_list(to->policy, KEY_CREDENTIALS)->count)
+        notice(to->notices, "CREDENTIALS has no effect, because KEY_BROKER is off");
     FOR_EACH (found, &to->survey->keys.sources) {
         const KeySource source = with_real_remotes(to->policy, network, *found);
         add_route(to, network, inner_mode, &source, &routes);
