@@ -60,6 +60,7 @@ void set_both_cases(Environment *env, const char *name, const char *value);
 void set_proxy_variables(const Policy *policy, const NetworkPlan *network, Environment *env, Notices *notices);
 PortPairs plan_logins(const Policy *policy, const Survey *survey, const NetworkPlan *network, const Environment *env,
                       Notices *notices);
+bool agent_has_login(const Policy *policy, const Survey *survey, const Agent *agent);
 bool agent_login_exists(const Policy *policy, const Survey *survey, const Entry *file);
 /* Puts stand-ins in place of the keys that the routes keep outside. */
 Routes plan_routes(const Assigner *to, const NetworkPlan *network, const char *inner_mode);
@@ -80,8 +81,8 @@ typedef struct {
 } ProviderUse;
 ProviderUse provider_use(const Policy *policy, const Survey *survey, const Agent *agent, const Environment *env);
 /* agent_routes.c. If the first gives true, the route has lost its origin, and intercepts that host instead. */
-bool intercept_agents_provider(const NetworkPlan *network, const KeySource *source, const Target *upstream,
-                               Route *route);
+bool intercept_agents_provider(const Assigner *to, const NetworkPlan *network, const KeySource *source,
+                               const Target *upstream, Route *route);
 /* False unless the route keeps a login outside. Otherwise `issuer` is the host at which it refreshes the tokens. */
 bool equip_login_route(const Assigner *to, Route *route, Target *issuer);
 /* The route that can keep this one of the agent's AGENT_LOGIN_FILES outside, or NULL. */

@@ -1,4 +1,5 @@
-# What an agent's launch pays for intercepting its provider, with an exported key and with a subscription.
+# What an agent's launch pays for intercepting its provider, with an exported key beside a saved login, and with
+# the subscription's route.
 
 as-user mkdir -p /home/tester/.claude
 mock-providers /tmp claude 1 3600 | as-user tee /home/tester/.claude/.credentials.json >/dev/null

@@ -23,7 +23,7 @@ gh_login() {
     keeps_secret_in '. ~/.bashrc; gh issue list --json title; gh api user' --set CREDENTIALS=gh
     says 'an issue of lab/study' tester
     grep -q '"event":"credential".*"gh"' "$(run_log)"
-    fails_inside 'gh auth login' gh api user
+    fails_inside 'GH_TOKEN environment variable' gh api user
     searched --env GITHUB_TOKEN sh $SERVICES/pause
     [[ $FOUND == *environment* ]]
 }

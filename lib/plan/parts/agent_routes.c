@@ -23,19 +23,29 @@ static bool is_usual_upstream(const KeySource *source, const Route *route)
     return is_usual && starts_with(url, "https://") && !values[KEY_INSIDE_ENV].count;
 }
 
+/* With a base URL an agent sends its saved login there too, or takes itself to be behind a gateway. */
+static bool is_misled_by_base_url(const Assigner *to, const KeySource *source)
+{
+    FOR_EACH (name, &source->credential->values[KEY_URL_VARIABLES])
+        if (entries_have(&source->agent->values[KEY_AGENT_GATEWAY_URLS], name->text))
+            return true;
+    /* An agent with batch keys is told the base URL by its stub, and only when it will use the key. */
+    return !source->agent->values[KEY_AGENT_BATCH_KEYS].count && agent_has_login(to->policy, to->survey, source->agent);
+}
+
 /*
- * With a base URL an agent sends its saved login there too, or takes itself to be behind a gateway. So the provider's
- * own host is intercepted instead. Where the upstream is another, the broker passes such a login on. A route that
- * the user has named keeps its base URL too, because other programs may have been written to read that.
+ * Other programs may have been written to read the base URL, so it gives way only where it must, and never in a route
+ * that the user has named. Where it stays, the broker passes a login of the agent's own on.
  */
-bool intercept_agents_provider(const NetworkPlan *network, const KeySource *source, const Target *upstream,
-                               Route *route)
+bool intercept_agents_provider(const Assigner *to, const NetworkPlan *network, const KeySource *source,
+                               const Target *upstream, Route *route)
 {
     char text[TARGET_TEXT_SIZE];
     if (!source->agent || source->is_agents_cloud || !network_allows(network, upstream))
         return false;
-    route->passes_logins = source->is_named || !is_usual_upstream(source, route);
-    if (route->passes_logins || source->keeps_base_url)
+    route->passes_logins = source->is_named || source->keeps_base_url || !is_usual_upstream(source, route) ||
+                           !is_misled_by_base_url(to, source);
+    if (route->passes_logins)
         return false;
     route->hosts = (Strings){0};
     strings_add_all(&route->hosts, source->hosts.items);

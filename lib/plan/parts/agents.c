@@ -11,7 +11,7 @@ bool agent_login_exists(const Policy *policy, const Survey *survey, const Entry 
     return policy_bool(policy, KEY_SHARE_AGENT_LOGINS) && !found.problem && found.info.st_size >= LOGIN_SIZE_MIN;
 }
 
-static bool has_login(const Policy *policy, const Survey *survey, const Agent *agent)
+bool agent_has_login(const Policy *policy, const Survey *survey, const Agent *agent)
 {
     FOR_EACH (file, &agent->values[KEY_AGENT_LOGIN_FILES])
         if (agent_login_exists(policy, survey, file))
@@ -24,7 +24,7 @@ static bool has_credential(const Policy *policy, const Survey *survey, const Age
     const ProviderUse cloud = provider_use(policy, survey, agent, env);
     if (cloud.is_provided || cloud.is_needed)
         return cloud.is_provided;
-    if (has_login(policy, survey, agent))
+    if (agent_has_login(policy, survey, agent))
         return true;
     FOR_EACH (name, &agent->values[KEY_AGENT_KEYS]) {
         const char *value = environment_get(env, name->text);
@@ -115,5 +115,5 @@ Command plan_command(const Policy *policy, const Survey *survey, const Environme
     AUTO_STRINGS Strings variables = environment_list(env);
     const Agent *agent = policy_agent_for(policy, words->items[0]);
     return agent_command(policy, words->items, &variables, survey->inside.run_dir,
-                         agent && agent->active && has_login(policy, survey, agent));
+                         agent && agent->active && agent_has_login(policy, survey, agent));
 }

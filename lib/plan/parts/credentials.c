@@ -274,7 +274,7 @@ static void add_route(const Assigner *to, const NetworkPlan *network, const char
                route.name, source->advice ? "; " : "", source->advice ? source->advice : "");
     if (!source->stand_in)
         return;
-    if (url && intercept_agents_provider(network, source, &target, &route))
+    if (url && intercept_agents_provider(to, network, source, &target, &route))
         url = NULL;
     if (url)
         route.proxy = proxy_for(to, &route, &target);
