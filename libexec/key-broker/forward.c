@@ -1,5 +1,6 @@
 #include "forward.h"
 
+#include <netinet/tcp.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,8 +9,9 @@
 #include "aws.h"
 #include "base/system.h"
 #include "key.h"
+#include "net/listener.h"
 
-enum { BUFFER_SIZE = 256 * 1024, CLIENT_CHECK_MS = 50, NO_CONTENT = 204, NOT_MODIFIED = 304 };
+enum { BUFFER_SIZE = 256 * 1024, BULK_SIZE = 8192, CLIENT_CHECK_MS = 50, NO_CONTENT = 204, NOT_MODIFIED = 304 };
 
 /* The head of the upstream's answer, as far as it has arrived. */
 typedef struct {
@@ -28,6 +30,8 @@ typedef struct {
     Head head;
     bool is_chunked; /* towards the client */
     Buf held;
+    size_t ready; /* that much of `held` is scrubbed, and cannot be the start of a secret */
+    bool is_corked;
     int64_t next_check;
     Outcome outcome;
 } Transfer;
@@ -141,17 +145,38 @@ static bool send_part(const Transfer *transfer, const char *bytes, size_t size)
     return client_write(client, chunk.data, chunk.size);
 }
 
+/* In a bulk download, full packets save a wake-up of the client for each TLS record. A failure only costs speed. */
+static void cork(Transfer *transfer, bool is_wanted)
+{
+    if (transfer->is_corked != is_wanted)
+        (void)set_socket_option(transfer->request->client->socket, IPPROTO_TCP, TCP_CORK, is_wanted);
+    transfer->is_corked = is_wanted;
+}
+
+static bool send_held(Transfer *transfer, size_t size)
+{
+    Buf *held = &transfer->held;
+    if (!size)
+        return true;
+    const bool is_sent = send_part(transfer, held->data, size);
+    held->size -= size;
+    transfer->ready -= size;
+    memmove(held->data, held->data + size, held->size);
+    return is_sent;
+}
+
+/* A bulk download goes out in whole TLS records, and on_progress sends the rest when the upstream pauses. */
 static size_t on_body(char *bytes, size_t one, size_t size, void *context)
 {
     Transfer *transfer = context;
     Buf *held = &transfer->held;
+    cork(transfer, transfer->is_corked || size >= BULK_SIZE);
     buf_add(held, bytes, one * size);
     transfer->outcome.received += size;
-    const size_t safe = held->size - secret_scrub(transfer->secret, held->data, held->size);
-    const bool is_sent = !safe || send_part(transfer, held->data, safe);
-    held->size -= safe;
-    memmove(held->data, held->data + safe, held->size);
-    return is_sent ? size : 0;
+    transfer->ready =
+        held->size - secret_scrub(transfer->secret, held->data + transfer->ready, held->size - transfer->ready);
+    const size_t rest = transfer->is_corked ? transfer->ready % SSL3_RT_MAX_PLAIN_LENGTH : 0;
+    return send_held(transfer, transfer->ready - rest) ? size : 0;
 }
 
 static size_t on_read(char *bytes, size_t one, size_t size, void *context)
@@ -177,11 +202,17 @@ static int on_seek(void *context, curl_off_t offset, int origin)
     return CURL_SEEKFUNC_OK;
 }
 
-/* Aborts the transfer when the client disconnects, because the provider would go on generating and charging. */
+/*
+ * libcurl calls this after each round of reading. It aborts the transfer when the client disconnects, because the
+ * provider would go on generating and charging.
+ */
 static int on_progress(void *context, curl_off_t a, curl_off_t b, curl_off_t c, curl_off_t d)
 {
     (void)a, (void)b, (void)c, (void)d;
     Transfer *transfer = context;
+    if (!send_held(transfer, transfer->ready))
+        return 1;
+    cork(transfer, false);
     if (now_ms() < transfer->next_check)
         return 0;
     transfer->next_check = now_ms() + CLIENT_CHECK_MS;
@@ -249,6 +280,7 @@ static void attempt(const Upstream *upstream, Transfer *transfer)
     struct curl_slist *headers = make_headers(transfer->request, transfer->secret);
     const bool is_set = handle && headers && set_options(handle, transfer) && SET(HTTPHEADER, headers);
     const CURLcode result = upstream_perform(is_set ? handle : NULL, upstream, transfer->request->target);
+    cork(transfer, false);
     if (handle)
         keep_handle(handle);
     if (!transfer->new_key)

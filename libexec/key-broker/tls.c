@@ -7,6 +7,9 @@
 
 enum { HANDSHAKE_MS = 30000 };
 
+/* The fastest comes first. These bytes never leave the host. */
+#define CIPHERS "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256"
+
 static SSL_CTX *context;
 
 /* No ALPN is offered, so clients speak HTTP/1.1. Without session tickets, each connection checks its own certificate.
@@ -15,9 +18,10 @@ void tls_prepare(int authority_fd)
 {
     authority_load(authority_fd);
     context = SSL_CTX_new(TLS_server_method());
-    if (!context || !SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION) || !SSL_CTX_set_num_tickets(context, 0))
+    if (!context || !SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION) || !SSL_CTX_set_num_tickets(context, 0) ||
+        !SSL_CTX_set_ciphersuites(context, CIPHERS))
         die("key-broker: OpenSSL cannot start");
-    SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET);
+    SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET | SSL_OP_CIPHER_SERVER_PREFERENCE);
     SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
     SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
 }

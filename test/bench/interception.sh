@@ -24,13 +24,19 @@ bytes_a_second() {
     as-user rm -f download
 }
 
-for file in download /dev/null; do
+# downloads FILE: seven pairs, each intercepted and then direct.
+downloads() {
     for _ in 1 2 3 4 5 6 7; do
-        echo "[$(bytes_a_second $file "${jail[@]}"), $(bytes_a_second $file)]"
+        echo "[$(bytes_a_second "$1" "${jail[@]}"), $(bytes_a_second "$1")]"
     done >/tmp/pairs
-    report "direct download to $file" "$(jq -s 'map(.[1]) | sort | .[3] / 1e6' /tmp/pairs)" MB/s
-    report "intercepted / direct, to $file" "$(median_ratio </tmp/pairs)" x at-least 0.6
-done
+    report "direct download to $1" "$(jq -s 'map(.[1]) | sort | .[3] / 1e6' /tmp/pairs)" MB/s
+}
+
+downloads download
+report 'intercepted / direct' "$(median_ratio </tmp/pairs)" x at-least 0.6
+# With nothing to do but TLS, twice as much of it on the same cores cannot be more than half as fast.
+downloads /dev/null
+report 'intercepted / direct, discarding the bytes' "$(median_ratio </tmp/pairs)" x
 
 as-user "${jail[@]}" sh -c "head -c 1G /dev/zero | $curl -T - $url/ >answer; until [ -e go ]; do sleep 0.1; done" &
 for _ in $(seq 1200); do
