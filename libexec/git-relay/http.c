@@ -119,7 +119,7 @@ bool ask_server(Exchange *exchange, Outgoing request, const Strings *headers)
 bool fail_by_status(Exchange *exchange, const char *text)
 {
     const long status = exchange->outcome.status;
-    AUTO_FREE char *start = trimmed(text ? text : "", strnlen(text ? text : "", SHOWN_MAX));
+    AUTO_FREE char *start = text ? trimmed(text, strnlen(text, SHOWN_MAX)) : xstrdup("");
     AUTO_FREE char *line = replaced(start, "\n", " ");
     return fail(&exchange->use.problem.why, "the server %s (HTTP %ld)%s%s",
                 status == 401  ? "did not take the user's login"
