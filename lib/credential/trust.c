@@ -1,9 +1,7 @@
 #include "credential/trust.h"
 
 #include "base/files.h"
-
-#define BEGIN "-----BEGIN CERTIFICATE-----"
-#define END "-----END CERTIFICATE-----"
+#include "formats/pem.h"
 
 enum { BUNDLE_MAX = 16 * 1024 * 1024 };
 
@@ -13,8 +11,8 @@ static bool add_certificates(const char *path, Buf *out)
     AUTO_BUF Buf text = {0};
     if (!read_file(AT_FDCWD, path, BUNDLE_MAX, &text))
         return false;
-    for (const char *start = text.data, *end; (start = strstr(start, BEGIN)) && (end = strstr(start, END)); start = end)
-        buf_format(out, "%.*s" END "\n", (int)(end - start), start);
+    AUTO_FREE char *certificates = certificates_in(text.data);
+    buf_text(out, certificates);
     return true;
 }
 

@@ -46,6 +46,14 @@ bool entry_is_users(const Entry *entry)
     return entry->origin.layer > LAYER_ADMIN || *entry->origin.file == '$';
 }
 
+Strings entries_texts(const Entries *entries)
+{
+    Strings texts = {0};
+    FOR_EACH (entry, entries)
+        strings_add(&texts, entry->text);
+    return texts;
+}
+
 bool entries_have(const Entries *entries, const char *text)
 {
     FOR_EACH (entry, entries)

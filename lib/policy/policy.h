@@ -107,6 +107,7 @@ bool entry_is_admin(const Entry *entry);
  */
 bool entry_is_users(const Entry *entry);
 bool entries_have(const Entries *entries, const char *text);
+Strings entries_texts(const Entries *entries);
 
 SourceSettings credential_settings(const Credential *credential);
 

@@ -88,8 +88,7 @@ static void pass_variable(const Survey *survey, const char *name, const char *va
         if (**part == '/' && path_taint(&survey->paths, *part))
             refuse_command(survey, source,
                            format("the SOURCE_COMMAND of %s would get %s, which names %s, where a jail could write; "
-                                  "unset it, or move "
-                                  "that",
+                                  "unset it, or move that",
                                   source->credential->name, name, *part));
     env_set(&source->command_env, name, value);
 }

@@ -1,5 +1,6 @@
 /* Decides whether a pointer's target is shown, and how narrowly. The rule engine then keeps out whatever is blocked. */
 #include "pointers.h"
+#include "formats/pem.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -153,15 +154,6 @@ static void show_functions(Inspection *self, const Found *found)
 {
     if (S_ISDIR(found->mode) && !within_any(found->real, &self->shown))
         follow_matches(self, pointer_within(found->pointer, found->pointer.holder, TO_SETTINGS), found->path, "*");
-}
-
-static char *certificates_in(const char *text)
-{
-    static const char first[] = "-----BEGIN CERTIFICATE-----", last[] = "-----END CERTIFICATE-----";
-    Buf kept = {0};
-    for (const char *start, *end; (start = strstr(text, first)) && (end = strstr(start, last)); text = end)
-        buf_format(&kept, "%.*s%s\n", (int)(end - start), start, last);
-    return buf_take(&kept);
 }
 
 static void show_library(Inspection *self, const Found *found)

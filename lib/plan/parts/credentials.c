@@ -16,14 +16,6 @@ static const char *single(const Credential *credential, KeyId key)
     return credential->values[key].count ? credential->values[key].items[0].text : NULL;
 }
 
-static Strings texts_of(const Entries *entries)
-{
-    Strings texts = {0};
-    FOR_EACH (entry, entries)
-        strings_add(&texts, entry->text);
-    return texts;
-}
-
 static bool is_admins(const Credential *credential, KeyId key)
 {
     return credential->values[key].count && entry_is_admin(credential->values[key].items);
@@ -39,7 +31,7 @@ static const char *choose_upstream(const Policy *policy, const Strings *given, c
                                    const Agent *agent)
 {
     const Strings set = sandbox_env_filled_in(policy, given);
-    const Strings usual = agent ? texts_of(&agent->values[KEY_AGENT_DEFAULT_URLS]) : (Strings){0};
+    const Strings usual = agent ? entries_texts(&agent->values[KEY_AGENT_DEFAULT_URLS]) : (Strings){0};
     const Strings *const sources[] = {&set, given, &usual};
     for (size_t i = 0; i < COUNT(sources) && !has_admins_upstream(credential); i++) {
         FOR_EACH (name, &credential->values[KEY_URL_VARIABLES]) {
@@ -181,11 +173,11 @@ static Route route_of(const KeySource *source)
                    .origin = "",
                    .prefix = "",
                    .header = header ? header : "",
-                   .methods = texts_of(&credential->values[KEY_METHODS]),
-                   .paths = texts_of(&credential->values[KEY_PATHS]),
+                   .methods = entries_texts(&credential->values[KEY_METHODS]),
+                   .paths = entries_texts(&credential->values[KEY_PATHS]),
                    .proxy = "",
                    .hosts = source->hosts,
-                   .token_urls = texts_of(&credential->values[KEY_TOKEN_URLS])};
+                   .token_urls = entries_texts(&credential->values[KEY_TOKEN_URLS])};
 }
 
 static void tell_of_refusal(const Assigner *to, const Route *route, const char *why)

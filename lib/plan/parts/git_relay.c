@@ -33,14 +33,6 @@ static Strings relay_environment(const Policy *policy, const Survey *survey, boo
     return env;
 }
 
-static Strings texts_of(const Policy *policy, KeyId key)
-{
-    Strings texts = {0};
-    FOR_EACH (entry, policy_list(policy, key))
-        strings_add(&texts, entry->text);
-    return texts;
-}
-
 static void add_network_rules(const Policy *policy, RelaySettings *settings)
 {
     PortPair pair;
@@ -92,8 +84,8 @@ GitRelayPlan plan_git_relay(const Policy *policy, const Survey *survey, const Ne
     relay.env = relay_environment(policy, survey, relay.is_offered);
     if (!relay.is_offered)
         return relay;
-    settings->remotes = texts_of(policy, KEY_GIT_REMOTES);
-    settings->branches = texts_of(policy, KEY_GIT_PUSH);
+    settings->remotes = entries_texts(policy_list(policy, KEY_GIT_REMOTES));
+    settings->branches = entries_texts(policy_list(policy, KEY_GIT_PUSH));
     settings->is_bound = policy->admin_set[KEY_GIT_REMOTES];
     settings->shared_dir = survey->places.shared_dir;
     strings_add_all(&settings->tainted, survey->paths.tainted.items);
