@@ -34,11 +34,11 @@ check: all test-programs
 test test-all: export WERROR = -Werror
 test test-all:
 	@test/lab/provide packages
-	+@$(PARALLEL) lab-tools all test-programs
+	+@$(PARALLEL) lab-tools all test-programs TOOLS=$(if $(filter test-all,$@),--all)
 	@BUILD=$(BUILD) test/run $(if $(filter test-all,$@),--all)
 
 lab-tools:
-	@test/lab/provide tools
+	@test/lab/provide tools $(TOOLS)
 
 # Neither debugging information nor clang's optimiser changes a warning, and both take time.
 strict-gcc: STRICT_CFLAGS = $(filter-out -g,$(CFLAGS))

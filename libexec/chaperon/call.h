@@ -84,6 +84,9 @@ int run_into(Call *call, Command *command, Buf *output);
 /* Returns the lines that the command prints. If the command fails, the call ends with its status. */
 Strings run_for_lines(Call *call, Command *command);
 
+/* Whether Slurm's programs here are of that release, such as 2302 for 23.02, or a later one. It runs one of them. */
+bool slurm_is_since(Call *call, unsigned release);
+
 /* screen.c */
 
 /*

@@ -2,7 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/system.h"
 #include "call.h"
+#include "slurm/records.h"
 
 /* sacct's options that select jobs. Its other options only affect the format. */
 static const char *const selections[] = {
@@ -120,19 +122,44 @@ void serve_sstat(Call *call)
     finish(call, run(call, &command));
 }
 
+/* The lines of sprio's own formats start with the job's id. The user's format is marked, as squeue's is. */
+static void filter_priorities(const char *text, QueueFilter *filter, Buf *shown)
+{
+    while (*text) {
+        const size_t length = strcspn(text, "\n");
+        AUTO_FREE char *line = xstrndup(text, length + (text[length] == '\n'));
+        const uint32_t id = leading_id(line + strspn(line, " "));
+        text += strlen(line);
+        if (filter->mark)
+            queue_filter_line(filter, line, shown);
+        else if (!id || ids_have(filter->ids, id))
+            buf_text(shown, line);
+    }
+}
+
+/* The output is filtered, because the sprio of 24.11 takes no list of more than one job. */
 void serve_sprio(Call *call)
 {
     Command command = {0};
     Strings named;
     const Options options = read_with_jobs(call, &command, &named);
+    if (options_find(&options, "user"))
+        add_user(call, "user", &command);
     if (options_find(&options, "weights"))
-        finish(call, run(call, &command));
-    add_user(call, "user", &command);
-    if (named.count || scope_is_user(call))
         finish(call, run(call, &command));
     const JobRows rows = queued_jobs(call, &options, NULL);
     const Ids ids = ids_in_scope(&rows, true);
-    report_on(call, &command, &ids);
+    QueueFilter filter = {.ids = &ids, .translate = xstrdup};
+    const char *layout = options_find(&options, "long") ? NULL : options_value(&options, "format");
+    if (layout) {
+        filter.mark = format("\1%s", random_hex(6));
+        strings_take(&command.arguments, format("--format=%s", queue_mark_format(filter.mark, layout)));
+    }
+    Buf output = {0}, shown = {0};
+    const int status = run_into(call, &command, &output);
+    filter_priorities(output.data, &filter, &shown);
+    emit(call, shown.data, shown.size);
+    finish(call, status);
 }
 
 void serve_sshare(Call *call)

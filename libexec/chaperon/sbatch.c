@@ -78,7 +78,8 @@ static void read_script(Call *call, const Options *first, size_t at, Payload *pa
         AUTO_FREE char *path = read_named_script(call, words->items[at], &payload->script);
         strings_add_all(&payload->command, words->items + at + 1);
         AUTO_FREE char *arguments = strings_join(&payload->command, " ");
-        AUTO_FREE char *shown = format("%s%s%s", path, payload->command.count ? " " : "", arguments);
+        const bool with_arguments = payload->command.count && !slurm_is_since(call, 2302);
+        AUTO_FREE char *shown = with_arguments ? format("%s %s", path, arguments) : xstrdup(path);
         payload->label.command = xstrndup(shown, MIN(strlen(shown), SHOWN_COMMAND_MAX));
     }
 }

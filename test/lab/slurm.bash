@@ -1,8 +1,42 @@
 # For suites on the lab's cluster: `load ../lab/slurm` after the helpers. One cluster serves a whole file.
 
+# A suite that needs more in slurm.conf has its own setup_file, which passes the lines.
 setup_file() {
+    start_cluster
+}
+
+# start_cluster [LINE...]
+# shellcheck disable=SC2120
+start_cluster() {
     require slurmctld slurmd slurmdbd munged mariadbd
-    slurm-cluster start
+    slurm-cluster start "$@"
+}
+
+# slurm_since VERSION: the cluster runs that version, such as 23.11, or a later one.
+slurm_since() {
+    printf '%s\n' "$1" "$(slurmd -V | cut -d' ' -f2)" | sort -CV
+}
+
+# A daemon answers only once it has read the file, and since 23.11 it starts again to do so.
+reconfigure() {
+    local node
+    scontrol reconfigure
+    for node in n1 n2; do
+        wait_for eval "slurm-cluster on $node scontrol show slurmd &>/dev/null"
+    done
+}
+
+# use_setting LINE: adds it to slurm.conf, for this test. The key must not be there yet.
+use_setting() {
+    echo "$1" >>/etc/slurm/slurm.conf
+    defer eval "sed -i /^${1%%=*}=/d /etc/slurm/slurm.conf; reconfigure"
+    reconfigure
+}
+
+# use_hook KEY PROGRAM: such as Prolog or TaskProlog, for this test.
+use_hook() {
+    chmod 755 "$2"
+    use_setting "$1=$2"
 }
 
 teardown() {

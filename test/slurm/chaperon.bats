@@ -135,7 +135,7 @@ chaperons() {
     run -0 jail squeue -h -o '%o|%.9o|' && [[ $output == "$PROJECT/job.sh|/home/tes|" ]]
     run -0 jail squeue -h -O 'command:30|,stdout:0' && [[ $output == "$PROJECT/job.sh   |$PROJECT/out-%j" ]]
     run -0 jail squeue --json
-    [[ $(jq -r '.jobs[] | select(.job_state == "PENDING") | .command' <<<"$output") == "$PROJECT/job.sh" ]]
+    [[ $(jq -r '.jobs[] | select([.job_state] | flatten == ["PENDING"]) | .command' <<<"$output") == "$PROJECT/job.sh" ]]
     never_says tickets
 }
 

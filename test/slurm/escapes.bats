@@ -23,6 +23,7 @@ setup() {
     is_jailed 'sbatch -n1 : -n1 --wrap "srun --het-group=1 ./probe"'
 }
 
+# bats test_tags=brief
 @test "steps are jailed, also inside a job and after a colon" {
     is_jailed 'srun ./probe'
     is_jailed 'srun -N2 -n4 ./probe'
@@ -32,6 +33,7 @@ setup() {
     is_jailed 'salloc ./probe'
 }
 
+# bats test_tags=brief
 @test "a job that a job submits is jailed" {
     is_jailed 'sbatch --wrap "sbatch probe"'
 }
@@ -45,6 +47,7 @@ setup() {
     is_jailed 'srun --export=ALL,LD_PRELOAD=$PWD/preload.so true'
 }
 
+# bats test_tags=brief
 @test "login files run only inside the jail" {
     user_file "$USER_HOME/.profile" "$PROJECT/probe"
     local option
@@ -52,7 +55,8 @@ setup() {
         is_jailed "sbatch $option --wrap true"
     done
     route 'sbatch --export=ALL,A=1 --wrap true'
-    route 'sbatch --export=NIL --wrap true'
+    # Later versions know NIL, which runs no login files at all.
+    slurm_since 23.02 || route 'sbatch --export=NIL --wrap true'
 }
 
 @test "prologs and epilogs are refused, as options and as variables" {

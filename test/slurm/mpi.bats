@@ -28,14 +28,6 @@ ring_works() {
     [[ $(grep -c 'ranks 4 sum 6 wrong 0 seeing 0' <<<"$output") == 10 ]]
 }
 
-# use_hook KEY PROGRAM: in slurm.conf, for this test.
-use_hook() {
-    chmod 755 "$2"
-    echo "$1=$2" >>/etc/slurm/slurm.conf
-    defer eval "sed -i /^$1=/d /etc/slurm/slurm.conf; scontrol reconfigure"
-    scontrol reconfigure
-}
-
 no_jail_is_left() {
     ! pgrep -u tester -x 'job|bwrap|enter'
 }
@@ -149,6 +141,7 @@ hold_node() {
     never_says survived
 }
 
+# bats test_tags=pmix
 @test "Open MPI with srun and PMIx" {
     ring_works mpicc.openmpi "./rounds \$ROUNDS srun --mpi=pmix -N2 --ntasks-per-node=2 ./ring $KEY"
 }
@@ -162,6 +155,7 @@ hold_node() {
     ring_works mpicc.mpich "./rounds \$ROUNDS srun --mpi=pmi2 -N2 --ntasks-per-node=2 ./ring $KEY"
 }
 
+# bats test_tags=pmix
 @test "the PMIx server deletes no file for a task" {
     require mpicc.openmpi pkg-config
     # shellcheck disable=SC2046
@@ -288,6 +282,7 @@ print("known", max(answer(*card[:3]) for card in cards), "guessed", max(answer(*
     fails_inside 'No such file' --set JOB_NETWORK=same srun -N2 ls /dev/infiniband/uverbs0
 }
 
+# bats test_tags=brief,pmix
 @test "MPI works in an allocation from salloc" {
     require mpicc.openmpi
     as_user mpicc.openmpi -x c -o ring "$LAB/slurm/ring.mpi"

@@ -25,6 +25,7 @@ accounted() {
 }
 
 # First, while accounting holds no other jobs.
+# bats test_tags=brief
 @test "queries" {
     submit --wrap 'exit 0' && finish && export DONE=$job
     submit -w n1 --wrap 'srun sleep 300' && export RUNNING=$job
@@ -39,6 +40,7 @@ accounted() {
     compare queries 4
 }
 
+# bats test_tags=brief
 @test "options, directives and variables" {
     compare options 4
 }
