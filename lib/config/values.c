@@ -221,6 +221,20 @@ static bool check_variable(KeyId key, const char *text, Error *error)
                 wants_value ? "NAME=VALUE" : "names without values", name);
 }
 
+bool is_plain_address(const char *text)
+{
+    static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._+-@";
+    return *text && !strchr("-@", *text) && !text[strspn(text, letters)] && strchr(text, '@') == strrchr(text, '@');
+}
+
+static bool check_mail_pattern(const char *text, Error *error)
+{
+    AUTO_FREE char *named = replaced(text, "$USER", "x"), *sample = replaced(named, "*", "x");
+    return is_plain_address(sample) ||
+           fail(error, "'%.100s' is no pattern of mail addresses; write one like $USER@example.org or *@example.org",
+                text);
+}
+
 static bool check_guarded_file(const char *text, Error *error)
 {
     Guarded guarded;
@@ -270,6 +284,8 @@ static bool check_text(KeyId key, const char *text, Error *error)
             return check_guarded_file(text, error);
         if (key == KEY_GIT_REMOTES || key == KEY_GIT_PUSH)
             return (key == KEY_GIT_PUSH ? branch_pattern_valid : check_remote)(text, error);
+        if (key == KEY_SLURM_MAIL_ADDRESSES)
+            return check_mail_pattern(text, error);
         return key != KEY_LOCKED || key_find(text, &named, error);
     default:
         return true;

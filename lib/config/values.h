@@ -19,3 +19,7 @@ bool value_number(KeyType type, const char *text, uint64_t *number);
 
 /* As it would be written in a file; the caller frees. */
 char *value_quoted(const char *text);
+
+/* Whether it is one mail address, with none of the signs that a mailer takes for an option, a route, a file or a pipe.
+ */
+bool is_plain_address(const char *text);

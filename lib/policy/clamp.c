@@ -6,6 +6,7 @@
 
 #include "config/values.h"
 #include "policy/internal.h"
+#include "policy/mail_addresses.h"
 #include "remote/url.h"
 
 typedef struct {
@@ -106,13 +107,24 @@ static bool is_under(const char *path, const char *parent)
     return parent_matches(parent, real);
 }
 
+static bool is_within(const Clamp *clamp, const char *text, const char *wider)
+{
+    switch (clamp->key) {
+    case KEY_GIT_REMOTES:
+        return remote_pattern_within(text, wider);
+    case KEY_GIT_PUSH:
+        return branch_pattern_within(text, wider);
+    case KEY_SLURM_MAIL_ADDRESSES:
+        return mail_pattern_covers(wider, text, clamp->policy->user.name);
+    default:
+        return is_under(text, wider);
+    }
+}
+
 __attribute__((nonnull)) static bool is_within_bound(const Clamp *clamp, const Entry *entry)
 {
-    bool (*const is_within)(const char *, const char *) = clamp->key == KEY_GIT_REMOTES ? remote_pattern_within
-                                                          : clamp->key == KEY_GIT_PUSH  ? branch_pattern_within
-                                                                                        : is_under;
     FOR_EACH (wider, clamp->bound)
-        if (equal(entry->text, wider->text) || is_within(entry->text, wider->text))
+        if (equal(entry->text, wider->text) || is_within(clamp, entry->text, wider->text))
             return true;
     return false;
 }

@@ -2,13 +2,14 @@
  * Between slurm-stub and the chaperon: one connection for each command, carrying frames that start with their kind.
  *
  *     stub      CALL, with descriptors 0 to 2
- *     chaperon  any number of READ, OPEN and LOCATE; the stub does each inside the jail and sends an ANSWER
+ *     chaperon  any number of READ, OPEN, LOCATE and PIPE; the stub does each inside the jail and sends an ANSWER
  *     chaperon  RELAY, if the command wants signals; the stub then sends a SIGNAL for each that it gets
  *     chaperon  RUN, for salloc; the stub runs the command inside the jail and sends an ANSWER
  *     chaperon  EXIT
  */
 #pragma once
 
+#include <inttypes.h>
 #include <sys/resource.h>
 
 #include "base/wire.h"
@@ -32,7 +33,11 @@ typedef enum {
     SLURM_SIGNAL,
     SLURM_RUN,  /* variables to set and a command, as two lists; the number in the answer is its wait status */
     SLURM_EXIT, /* the number is a wait status */
+    SLURM_PIPE, /* a command to start, as a list, and its stdin; a descriptor from which to read its output */
 } SlurmKind;
+
+/* A file's size and time in nanoseconds, by which a task of srun --bcast knows the program that was submitted. */
+#define BCAST_STAMP "%" PRIu64 ":%" PRIu64
 
 /* The soft limits that Slurm is to pass on to a job. */
 enum { SLURM_LIMIT_COUNT = 4 };

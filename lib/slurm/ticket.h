@@ -50,7 +50,7 @@ typedef struct {
     char *dir;
     Strings env;
     Strings command; /* of a batch job, only the arguments */
-    Buf script;
+    Buf script;      /* of a step, the file of --multi-prog; else empty */
 } Payload;
 
 typedef struct {

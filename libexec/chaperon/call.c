@@ -69,6 +69,17 @@ void tell(const Call *call, const char *pattern, ...)
     tell_text(call, text);
 }
 
+void withhold(const Call *call, const char *pattern, ...)
+{
+    char reason[MESSAGE_MAX];
+    va_list arguments;
+    va_start(arguments, pattern);
+    (void)vsnprintf(reason, sizeof reason, pattern, arguments);
+    va_end(arguments);
+    tell_text(call, reason);
+    journal(call, 0, reason);
+}
+
 void refuse(Call *call, const char *pattern, ...)
 {
     char reason[MESSAGE_MAX];

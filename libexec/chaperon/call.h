@@ -28,6 +28,9 @@ typedef struct {
     uint32_t job;         /* the id of the job that it submitted, or 0 */
 } Call;
 
+/* main.c: the options of a command that is served. */
+const OptionTable *table_of(const char *name);
+
 /* call.c */
 
 /* Both end the process. A refusal is printed and logged, and gives status 1 as Slurm's own errors do. */
@@ -37,6 +40,8 @@ _Noreturn void refuse(Call *call, const char *pattern, ...) PRINTF(2, 3);
 
 /* Prints a message on the caller's stderr. */
 void tell(const Call *call, const char *pattern, ...) PRINTF(2, 3);
+/* The same for a part of the call that policy leaves out, which is logged as a refusal. The call goes on. */
+void withhold(const Call *call, const char *pattern, ...) PRINTF(2, 3);
 /* Writes to the caller's stdout. Ends the call if the write fails. */
 void emit(Call *call, const char *bytes, size_t size);
 
@@ -99,7 +104,7 @@ void screen(Call *call, Options *options);
 Options read_options(Call *call, Strings *operands);
 
 /* Adds the options that Slurm gets unchanged, and the variables that the option table keeps. */
-void pass_options(const Call *call, const Options *options, Command *command);
+void pass_options(Call *call, const Options *options, Command *command);
 void pass_option(const Options *options, const char *name, Command *command);
 
 /* Adds --OPTION=NAME with the user's name. */
@@ -107,6 +112,12 @@ void add_user(const Call *call, const char *option_name, Command *command);
 
 /* Reads a host file inside the jail, and returns its names separated by commas. */
 char *read_hosts(Call *call, const char *path);
+
+/* mail.c: those addresses of a list that SLURM_MAIL_ADDRESSES allows. Warns of the others. The caller frees. */
+char *allowed_addresses(Call *call, const char *list);
+
+/* script.c: `words` follow "scontrol write batch_script", which `command` holds. */
+_Noreturn void write_batch_script(Call *call, const Options *options, const Strings *words, Command *command);
 
 /* scope.c */
 
@@ -133,10 +144,13 @@ Ids ids_in_scope(const JobRows *rows, bool raw);
 /* The ids in scope on this cluster, from the ledger alone. Do not use it with SLURM_SCOPE = user. */
 Ids recorded_ids(const Call *call);
 
-/* Splits lists such as "1,2_[3,4] 5.0", and ends the call on anything that is no job id. */
+/* Splits lists such as "1,2_[3,4] 5.0". job_ids also ends the call on anything that is no job id. */
+Strings split_ids(const char *list);
 Strings job_ids(Call *call, const char *list);
 /* Ends the call unless every one of `ids` is in scope. */
 void require_scope(Call *call, const Options *options, const Strings *ids, bool to_change);
+/* For a listing: says why it lacks those jobs of `named` that are out of scope. */
+void explain_omitted(Call *call, const Options *options, const Strings *named);
 
 /* Joins as many ids from `*at` on as fit in one argument, with commas. Returns NO_JOB if there are none. */
 char *id_list(const Ids *ids, size_t *at);
@@ -179,6 +193,7 @@ void tidy_keys(const Chaperon *chaperon);
 /* The commands. None returns. */
 void serve_sbatch(Call *call);
 void serve_srun(Call *call);
+void serve_sbcast(Call *call);
 void serve_salloc(Call *call);
 void serve_squeue(Call *call);
 void serve_scancel(Call *call);

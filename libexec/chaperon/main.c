@@ -35,6 +35,7 @@ static struct {
     {.name = "sbatch", .serve = serve_sbatch},
     {.name = "srun", .serve = serve_srun},
     {.name = "salloc", .serve = serve_salloc},
+    {.name = "sbcast", .serve = serve_sbcast},
     {.name = "squeue", .serve = serve_squeue},
     {.name = "scancel", .serve = serve_scancel},
     {.name = "scontrol", .serve = serve_scontrol},
@@ -47,7 +48,6 @@ static struct {
     {.name = "sdiag", .serve = serve_plainly},
     {.name = "sreport", .refusal = "it reports on other users; sacct shows your own jobs"},
     {.name = "sattach", .refusal = "it could type into a step that runs outside a jail; read the job's log"},
-    {.name = "sbcast", .refusal = "it writes files on nodes outside the jail; use srun cp"},
     {.name = "scrontab", .refusal = "its jobs would run outside a jail; use sbatch --begin"},
     {.name = "scrun", .refusal = "its containers would run outside a jail; use sbatch or srun"},
     {.name = "strigger", .refusal = "its programs would run outside a jail; use sbatch --dependency"},
@@ -61,6 +61,14 @@ static void hang_up(int signal_number)
 {
     (void)signal_number;
     shutdown(caller, SHUT_RDWR);
+}
+
+const OptionTable *table_of(const char *name)
+{
+    size_t i = 0;
+    while (i + 1 < COUNT(commands) && !equal(commands[i].name, name))
+        i++;
+    return &commands[i].table;
 }
 
 static void dispatch(Call *call)

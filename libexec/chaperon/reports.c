@@ -83,10 +83,10 @@ void serve_sacct(Call *call)
     }
     const JobRows rows = accounted_jobs(call, &options, &named);
     const Ids raw = ids_in_scope(&rows, true), whole = ids_in_scope(&rows, false);
-    Strings allowed = {0};
+    Strings allowed = {0}, others = {0};
     FOR_EACH (id, &named)
-        if (ids_have(&raw, leading_id(*id)) || ids_have(&whole, leading_id(*id)))
-            strings_add(&allowed, *id);
+        strings_add(ids_have(&raw, leading_id(*id)) || ids_have(&whole, leading_id(*id)) ? &allowed : &others, *id);
+    explain_omitted(call, &options, &others);
     if (named.count)
         add_jobs(&allowed, &command);
     if (notation != AS_TEXT)

@@ -211,12 +211,11 @@ static char *write_starter(Call *call, const char *ticket)
  * --export=ALL is the first of our own options because losing it is harmless: it is the default. That matters if Slurm
  * takes the word after the user's last option as that option's value.
  */
-static void add_component(const Call *call, const Options *options, const Ticket *ticket, const char *path,
-                          Command *command)
+static void add_component(Call *call, const Options *options, const Ticket *ticket, const char *path, Command *command)
 {
     pass_options(call, options, command);
     STRINGS_ADD(&command->arguments, "--export=ALL", "--open-mode=append");
-    add_place_and_name(options, ticket, command);
+    add_place_and_name(call, options, ticket, command);
     strings_take(&command->arguments, format("--output=%s.%%j.%%A.%%a" TICKET_OUTPUT, path));
     if (*ticket->payload.label.streams[STDERR_FILENO])
         strings_take(&command->arguments, format("--error=%s.%%j.%%A.%%a" TICKET_ERROR, path));

@@ -17,7 +17,8 @@ static bool selects_jobs(const Options *options)
     for (size_t i = 0; i < COUNT(filters); i++)
         if (options_find(options, filters[i][0]))
             return true;
-    return options_find(options, "user") || options_find(options, "me") || options_find(options, "wckey");
+    return options_find(options, "user") || options_find(options, "me") || options_find(options, "all") ||
+           options_find(options, "wckey");
 }
 
 static void add_matching_jobs(Call *call, const Options *options, Strings *ids)

@@ -242,14 +242,21 @@ static const char *job_key(Call *call, const char *word, size_t length)
     return found;
 }
 
+static char *mail_change(Call *call, const char *list)
+{
+    AUTO_FREE char *allowed = allowed_addresses(call, list);
+    return *allowed || !*list ? format("MailUser=%s", allowed) : NULL;
+}
+
+/* NULL for a change that is dropped. */
 static char *job_change(Call *call, const char *word)
 {
     const size_t length = strcspn(word, "+-=");
     const char *key = job_key(call, word, length), *value = strchr(word, '=');
     if (!value || value - word > (ptrdiff_t)length + 1)
         refuse(call, "%s is not KEY=VALUE", word);
-    if (equal(key, "MailUser") && !equal(value + 1, user_name(call)))
-        refuse(call, "MailUser may name only %s. " IS_POLICY, user_name(call));
+    if (equal(key, "MailUser"))
+        return mail_change(call, value + 1);
     if ((ends_with(key, "Name") || ends_with(key, "NodeList")) && strchr(value, '/'))
         refuse(call, "a %s with a \"/\" is refused: Slurm could take it for a file. " IS_POLICY, key);
     return format("%s%s", key, word + length);
@@ -266,23 +273,42 @@ static int update(Control *control)
         else if ((strcasecmp(word, "jobid") == 0 || strcasecmp(word, "job") == 0) && i + 1 < control->words.count)
             strings_add(&jobs, control->words.items[++i]);
         else
-            strings_take(&changes, job_change(control->call, word));
+            strings_add(&changes, word);
     }
     control->words = jobs;
     AUTO_STRINGS Strings ids = ids_in_words(control, true);
     AUTO_FREE char *list = strings_join(&ids, ",");
+    Strings *arguments = &control->command.arguments;
+    strings_take(arguments, format("JobId=%s", list));
+    const size_t without_changes = arguments->count;
+    FOR_EACH (word, &changes) {
+        char *change = job_change(control->call, *word);
+        if (change)
+            strings_take(arguments, change);
+    }
     if (!ids.count)
         refuse(control->call, "update needs JobId=ID: only jobs can be changed. " IS_POLICY);
-    strings_take(&control->command.arguments, format("JobId=%s", list));
-    FOR_EACH (change, &changes)
-        strings_add(&control->command.arguments, *change);
-    return run(control->call, &control->command);
+    return changes.count && arguments->count == without_changes ? 0 : run(control->call, &control->command);
+}
+
+static int write_script(Control *control)
+{
+    write_batch_script(control->call, &control->options, &control->words, &control->command);
+}
+
+static int write_out(Control *control)
+{
+    static const Verb written = {"batch_script", 5, write_script};
+    if (!control->words.count || !find_verb(&written, 1, control->words.items[0]))
+        refuse(control->call, "write is refused, except for write batch_script. " IS_POLICY);
+    return follow(control, &written);
 }
 
 static const Verb verbs[] = {
     {"help", 2, as_typed},   {"hold", 4, on_jobs},        {"ping", 3, as_typed},    {"release", 3, on_jobs},
     {"requeue", 3, requeue}, {"requeuehold", 8, requeue}, {"show", 3, show},        {"top", 3, on_jobs},
     {"uhold", 2, on_jobs},   {"update", 1, update},       {"version", 4, as_typed}, {"wait_job", 2, on_jobs},
+    {"write", 5, write_out},
 };
 
 void serve_scontrol(Call *call)
@@ -294,8 +320,8 @@ void serve_scontrol(Call *call)
     const Verb *verb = find_verb(verbs, COUNT(verbs), control.words.items[0]);
     if (!verb)
         refuse(call,
-               "%s is refused. " IS_POLICY "; offered are show, ping, hold, release, requeue, top, update and "
-               "wait_job",
+               "%s is refused. " IS_POLICY "; offered are show, ping, hold, release, requeue, top, update, "
+               "wait_job and write batch_script",
                control.words.items[0]);
     pass_options(call, &control.options, &control.command);
     strings_add(&control.command.arguments, "--");

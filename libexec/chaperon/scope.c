@@ -116,19 +116,23 @@ static size_t id_length(const char *list)
     return length + strcspn(list + length, ", ");
 }
 
+Strings split_ids(const char *list)
+{
+    Strings ids = {0};
+    for (; list && *(list += strspn(list, ", ")); list += id_length(list))
+        strings_take(&ids, xstrndup(list, id_length(list)));
+    return ids;
+}
+
 Strings job_ids(Call *call, const char *list)
 {
     regex_t syntax;
     if (regcomp(&syntax, JOB_ID_SYNTAX, REG_EXTENDED | REG_NOSUB) != 0)
         refuse(call, "out of memory");
-    Strings ids = {0};
-    while (*(list += strspn(list, ", "))) {
-        char *id = xstrndup(list, id_length(list));
-        if (regexec(&syntax, id, 0, NULL, 0) != 0 || !leading_id(id))
-            refuse(call, "Invalid job id %s", id);
-        list += strlen(id);
-        strings_take(&ids, id);
-    }
+    const Strings ids = split_ids(list);
+    FOR_EACH (id, &ids)
+        if (regexec(&syntax, *id, 0, NULL, 0) != 0 || !leading_id(*id))
+            refuse(call, "Invalid job id %s", *id);
     regfree(&syntax);
     return ids;
 }
@@ -182,6 +186,35 @@ void require_scope(Call *call, const Options *options, const Strings *ids, bool 
         if (!rows_allow(&rows, *id, &anywhere))
             refuse_job(call, *id);
     }
+}
+
+/*
+ * The words are the same whether such a job is the user's, another user's or nobody's, so the jail learns nothing. The
+ * ledger lacks the raw ids of an array's tasks, which only the queue has.
+ */
+void explain_omitted(Call *call, const Options *options, const Strings *named)
+{
+    if (!named->count || scope_is_user(call))
+        return;
+    AUTO_STRINGS Strings omitted = {0};
+    const Ids recorded = options_find(options, "clusters") ? ledger_for(call, NULL) : recorded_ids(call);
+    JobRows rows = {0};
+    bool listed = false;
+    FOR_EACH (id, named) {
+        if (!leading_id(*id) || ids_have(&recorded, leading_id(*id)))
+            continue;
+        if (!listed)
+            rows = queued_jobs(call, options, NULL);
+        listed = true;
+        if (!rows_allow(&rows, *id, &recorded))
+            strings_add(&omitted, *id);
+    }
+    AUTO_FREE char *ids = strings_join(&omitted, ",");
+    if (omitted.count)
+        withhold(call,
+                 "nothing is shown for %.200s: this jail sees only the jobs that this %s submitted. " IS_POLICY
+                 "; the user can set SLURM_SCOPE = user",
+                 ids, policy_text(call->chaperon->policy, KEY_SLURM_SCOPE));
 }
 
 char *id_list(const Ids *ids, size_t *at)

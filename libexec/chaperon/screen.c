@@ -92,14 +92,21 @@ static void pass(const Option *option, const Call *call, Command *command)
         strings_take(&command->arguments, option_text(option));
 }
 
-void pass_options(const Call *call, const Options *options, Command *command)
+static void pass_mail_user(Call *call, const Options *options, Command *command)
 {
+    const char *asked = options_value(options, "mail-user");
+    AUTO_FREE char *allowed = asked ? allowed_addresses(call, is_user(call, asked) ? user_name(call) : asked) : NULL;
+    if (allowed && *allowed)
+        strings_take(&command->arguments, format("--mail-user=%s", allowed));
+}
+
+void pass_options(Call *call, const Options *options, Command *command)
+{
+    pass_mail_user(call, options, command);
     FOR_EACH (option, options) {
         const Treatment treatment = option->rule->treatment;
         if (treatment == TREAT_PASS || treatment == TREAT_HOSTS)
             pass(option, call, command);
-        else if (equal(option->rule->name, "mail-user"))
-            add_user(call, "mail-user", command);
     }
     FOR_EACH (name, &call->table->kept)
         if (env_get(&call->asked.env, *name))

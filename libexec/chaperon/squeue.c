@@ -135,6 +135,13 @@ static void replace_long(Call *call, Options *options)
         emit(call, date, strftime(date, sizeof date, "%a %b %d %H:%M:%S %Y\n", &parts));
 }
 
+static void explain_named(Call *call, const Options *options, const Strings *operands)
+{
+    const char *list = options_value(options, options_find(options, "steps") ? "steps" : "jobs");
+    AUTO_STRINGS Strings named = split_ids(operands->count ? operands->items[0] : list);
+    explain_omitted(call, options, &named);
+}
+
 void serve_squeue(Call *call)
 {
     Strings operands = {0};
@@ -145,13 +152,16 @@ void serve_squeue(Call *call)
     Command command = {0};
     pass_options(call, &options, &command);
     add_user(call, "user", &command);
+    const bool has_all_fields = !layout.named_fields && strcasecmp(layout.text, "%all") == 0;
+    if (!has_all_fields)
+        explain_named(call, &options, &operands);
     if (notation_of(&options) != AS_TEXT) {
         const JobRows rows = queued_jobs(call, &options, NULL);
         const Ids ids = ids_in_scope(&rows, true);
         add_operands(&operands, &command);
         show_document(call, &command, notation_of(&options), &ids);
     }
-    if (!layout.named_fields && strcasecmp(layout.text, "%all") == 0)
+    if (has_all_fields)
         show_all_fields(call, &options, &operands, &command);
 
     AUTO_FREE char *secret = random_hex(6);

@@ -141,9 +141,13 @@ static void add_component(Call *call, Component *component, const char *job, Com
     const char *given = options_value(options, "job-name");
     ticket.payload.command = component->command;
     ticket.payload.label.job_name = xstrdup(given ? given : path_name(component->command.items[0]));
-    add_place_and_name(options, &ticket, command);
+    add_place_and_name(call, options, &ticket, command);
     if (!given && env_get(&call->asked.env, "SLURM_JOB_NAME"))
         ticket.payload.label.job_name = xstrdup(env_get(&call->asked.env, "SLURM_JOB_NAME"));
+    if (options_find(options, "multi-prog"))
+        take_multi_prog(call, options, &ticket.payload, command);
+    if (options_find(options, "bcast"))
+        broadcast_program(call, options, &ticket.payload);
     redirect_streams(call, options, &ticket);
     strings_take(&command->arguments, helper_path("job"));
     strings_add(&command->arguments, "step");
@@ -164,30 +168,37 @@ static void check_network(Call *call, const Options *options)
                mpi);
 }
 
-void serve_srun(Call *call)
+int run_srun(Call *call, Command *command)
 {
     Components components = read_components(call);
     Options *first = &components.items[0].options;
     const char *job = allocation_for(call, first);
     check_network(call, first);
-    Command command = {.submits = true, .relays = true, .context = first};
+    command->program = "srun";
+    command->submits = command->relays = true;
     if (job) {
-        pass_allocation(call, job, &command);
+        pass_allocation(call, job, command);
         if (options_find(first, "jobid") && !options_find(first, "jobid")->variable)
-            pass_option(first, "jobid", &command);
+            pass_option(first, "jobid", command);
     } else if (!options_find(first, "test-only")) {
-        command.on_tick = find_waiting_job;
+        command->on_tick = find_waiting_job;
+        command->context = first;
         /* SLURM_MAX_JOBS is checked early too, so that a refused command does not truncate its output file. */
         job_room_reserve(call, first, components.count);
         job_room_release();
     }
     FOR_EACH (component, &components) {
         if (component != components.items)
-            strings_add(&command.arguments, ":");
-        add_component(call, component, job, &command);
+            strings_add(&command->arguments, ":");
+        add_component(call, component, job, command);
     }
     /* The lock is taken only now. The steps above wait for the jail, which could otherwise block other submissions. */
-    if (command.on_tick)
+    if (command->on_tick)
         job_room_reserve(call, first, components.count);
-    finish(call, run(call, &command));
+    return run(call, command);
+}
+
+void serve_srun(Call *call)
+{
+    finish(call, run_srun(call, &(Command){0}));
 }

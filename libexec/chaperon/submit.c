@@ -162,10 +162,19 @@ char *ticket_issue(Call *call, const Ticket *ticket, const char *prefix, Command
     return path;
 }
 
-/* Passing the jail's directory to --chdir is safe: Slurm only enters it, and our program leaves it at once. */
-void add_place_and_name(const Options *options, const Ticket *ticket, Command *command)
+/* Slurm would complain of a directory that exists only in a jail's /tmp. */
+static const char *dir_for_slurm(const Call *call, const Ticket *ticket)
 {
-    strings_take(&command->arguments, format("--chdir=%s", ticket->payload.dir));
+    const char *dir = ticket->payload.dir, *project = call->chaperon->policy->project;
+    if (path_within(dir, project))
+        return dir;
+    return path_within(dir, "/tmp") ? "/tmp" : dir;
+}
+
+/* Passing the jail's directory to --chdir is safe: Slurm only enters it, and our program leaves it at once. */
+void add_place_and_name(const Call *call, const Options *options, const Ticket *ticket, Command *command)
+{
+    strings_take(&command->arguments, format("--chdir=%s", dir_for_slurm(call, ticket)));
     if (!options_find(options, "job-name"))
         strings_take(&command->arguments, format("--job-name=%s", ticket->payload.label.job_name));
 }

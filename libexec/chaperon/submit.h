@@ -23,12 +23,21 @@ void ticket_stream(Call *call, Ticket *ticket, int stream, const char *pattern);
 char *ticket_issue(Call *call, const Ticket *ticket, const char *prefix, Command *command);
 
 /* Adds --chdir and --job-name, which every component gets after the user's options. */
-void add_place_and_name(const Options *options, const Ticket *ticket, Command *command);
+void add_place_and_name(const Call *call, const Options *options, const Ticket *ticket, Command *command);
 
 void record_job(Call *call, uint32_t id, const char *cluster);
 
 /* An on_tick that finds and records the job of a command that is still waiting. Its context is the Options. */
 bool find_waiting_job(Call *call, Command *command);
+
+/* srun.c: does all that the call's words ask of srun, and gives the wait status. `command` may set the streams. */
+int run_srun(Call *call, Command *command);
+
+/* multi_prog.c: the payload's command names the file of --multi-prog, which becomes its script. */
+void take_multi_prog(Call *call, const Options *options, Payload *payload, Command *command);
+
+/* sbcast.c: for --bcast, has the payload's program copied on each node, and run from there. */
+void broadcast_program(Call *call, const Options *options, Payload *payload);
 
 /* export.c: the job's environment, by --export, --export-file and --get-user-env. */
 void export_environment(Call *call, const Options *options, Payload *payload);

@@ -13,6 +13,8 @@
 #include "base/system.h"
 #include "credential/route.h"
 #include "job.h"
+#include "slurm/ledger.h"
+#include "slurm/multi_prog.h"
 #include "slurm/protocol.h"
 
 enum { START_INFO_MAX = 128 * 1024 * 1024, LOGIN_MS = 120000 };
@@ -136,19 +138,34 @@ static void exec_interpreter(const Buf *script, const Strings *argv, const Strin
     execve(words.items[0], words.items, env->items);
 }
 
+/* With --multi-prog, the step's first word names the file, and the others follow the arguments that it gives. */
+static Strings command_of(const Payload *payload, const Strings *env)
+{
+    const bool is_multi_prog = !payload->batch && payload->script.size && payload->command.count;
+    const char *rank = env_get(env, "SLURM_PROCID");
+    Strings argv = {0};
+    Error error;
+    if (payload->batch)
+        strings_take(&argv, write_script(&payload->script));
+    if (is_multi_prog && !multi_prog_command(payload->script.data, leading_id(rank ? rank : ""), &argv, &error))
+        die_with(1, "%s: %s", payload->command.items[0], error.text);
+    for (size_t i = is_multi_prog; i < payload->command.count; i++)
+        strings_add(&argv, payload->command.items[i]);
+    return argv;
+}
+
 /* If exec fails, the exit status is errno, as it is when Slurm itself cannot start a task. */
 static _Noreturn void become_job(const Payload *payload, const Strings *env)
 {
-    Strings argv = {0};
-    if (payload->batch)
-        strings_take(&argv, write_script(&payload->script));
-    FOR_EACH (word, &payload->command)
-        strings_add(&argv, *word);
+    const Strings argv = command_of(payload, env);
     if (!argv.count)
         die("the job has no command");
     if (env_get(env, "PATH") && setenv("PATH", env_get(env, "PATH"), 1) < 0)
         die_errno("cannot set PATH");
     execvpe(argv.items[0], argv.items, env->items);
+    /* Slurm also runs a program that is not on PATH but in the job's directory. */
+    if (errno == ENOENT)
+        execve(argv.items[0], argv.items, env->items);
     if (payload->batch && errno == EACCES)
         exec_interpreter(&payload->script, &argv, env);
     const int cause = errno;

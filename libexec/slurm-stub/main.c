@@ -108,6 +108,22 @@ static uint32_t run_command(const Buf *question, int signals)
     return (uint32_t)status;
 }
 
+/* The command is killed when we end. */
+static int pipe_from(const SlurmNote *question)
+{
+    Reader in = reader_of(question->bytes.data, question->bytes.size);
+    AUTO_STRINGS Strings command = get_strings(&in);
+    int ends[2];
+    errno = EBADMSG;
+    if (!reader_done(&in) || !command.count || pipe2(ends, O_CLOEXEC) < 0)
+        return -1;
+    AUTO_CLOSE int output = ends[0];
+    AUTO_CLOSE const int input = ends[1];
+    const int fds[] = {question->fd, input, STDERR_FILENO};
+    const pid_t pid = spawn(&(Spawn){.argv = command.items, .env = environ, .fds = fds, .fd_count = COUNT(fds)});
+    return pid < 0 ? -1 : take_fd(&output);
+}
+
 static bool answer(int socket, const SlurmNote *question, int signals)
 {
     AUTO_NOTE SlurmNote reply = {.kind = SLURM_ANSWER, .fd = -1};
@@ -117,8 +133,8 @@ static bool answer(int socket, const SlurmNote *question, int signals)
         reply.number = run_command(&question->bytes, signals);
     } else if (question->kind == SLURM_READ) {
         done = read_any(path, &reply.bytes);
-    } else if (question->kind == SLURM_OPEN) {
-        reply.fd = open(path, (int)question->number, 0666);
+    } else if (question->kind == SLURM_OPEN || question->kind == SLURM_PIPE) {
+        reply.fd = question->kind == SLURM_PIPE ? pipe_from(question) : open(path, (int)question->number, 0666);
         done = reply.fd >= 0;
     } else {
         done = locate(path, (int)question->number, &reply.bytes);
@@ -172,7 +188,7 @@ static void converse(int socket)
         if (note.kind == SLURM_EXIT)
             exit_like((int)note.number);
         if (note.kind == SLURM_RELAY)
-            watched[1].fd = catch_signals();
+            watched[1].fd = watched[1].fd < 0 ? catch_signals() : watched[1].fd;
         else if (!answer(socket, &note, watched[1].fd))
             return;
     }

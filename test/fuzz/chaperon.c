@@ -1,5 +1,5 @@
 // sources: libexec/chaperon/display.c libexec/chaperon/export.c libexec/chaperon/limits.c libexec/chaperon/reports.c
-// sources: libexec/chaperon/s*.c
+// sources: libexec/chaperon/mail.c libexec/chaperon/multi_prog.c libexec/chaperon/s*.c
 // libs: -Wl,--wrap=exit
 /*
  * A whole call, with stand-ins for the stub and for Slurm. The input is four parts between form feeds: the command and
@@ -27,7 +27,8 @@ static const struct {
 } commands[] = {{"sbatch", serve_sbatch}, {"srun", serve_srun},         {"salloc", serve_salloc},
                 {"squeue", serve_squeue}, {"scancel", serve_scancel},   {"scontrol", serve_scontrol},
                 {"sacct", serve_sacct},   {"sacctmgr", serve_sacctmgr}, {"sstat", serve_sstat},
-                {"sprio", serve_sprio},   {"sshare", serve_sshare},     {"sinfo", serve_plainly}};
+                {"sprio", serve_sprio},   {"sshare", serve_sshare},     {"sinfo", serve_plainly},
+                {"sbcast", serve_sbcast}};
 
 /* Written out here, so that a slip in the tables shows too. */
 static const char *const never_options[] = {"--prolog",     "--epilog", "--task-prolog", "--task-epilog",
@@ -45,6 +46,11 @@ static Chaperon chaperon;
 static const char *file_text, *slurms_text;
 static char *job_program;
 
+const OptionTable *table_of(const char *name)
+{
+    return equal(name, commands[1].name) ? &tables[1] : NULL;
+}
+
 void finish(Call *call, int wait_status)
 {
     (void)call;
@@ -52,6 +58,11 @@ void finish(Call *call, int wait_status)
 }
 
 void tell(const Call *call, const char *pattern, ...)
+{
+    (void)call, (void)pattern;
+}
+
+void withhold(const Call *call, const char *pattern, ...)
 {
     (void)call, (void)pattern;
 }
@@ -80,7 +91,9 @@ SlurmNote ask_stub(Call *call, const SlurmNote *question)
 SlurmNote ask_about(Call *call, SlurmKind kind, uint32_t number, const char *path)
 {
     (void)call, (void)number;
-    SlurmNote answer = {.kind = SLURM_ANSWER, .fd = kind == SLURM_OPEN ? open("/dev/null", O_RDWR) : -1};
+    SlurmNote answer = {.kind = SLURM_ANSWER, .fd = -1};
+    if (kind == SLURM_OPEN || kind == SLURM_PIPE)
+        answer.fd = memory_file("", 0);
     buf_text(&answer.bytes, kind == SLURM_READ ? file_text : path);
     return answer;
 }
@@ -167,7 +180,7 @@ static void serve(const uint8_t *data, size_t size)
 
 static void prepare(void)
 {
-    static const Policy policy = {.user = {.name = "user", .shell = "/bin/sh"}};
+    static const Policy policy = {.project = "/project", .user = {.name = "user", .shell = "/bin/sh"}};
     char *state = format("/dev/shm/chaperon-fuzz-%d", getpid());
     chaperon = (Chaperon){{.session = xstrdup("session"), .cluster = xstrdup("lab"), .state_dir = state},
                           &policy,

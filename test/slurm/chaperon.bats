@@ -161,6 +161,7 @@ submit_four() {
         says "$sibling" "$unjailed"
         run -0 jail $line
         says "$ours"
+        output=$(grep -v "nothing is shown for $sibling,$unjailed,$foreign:" <<<"$output")
         never_says "$sibling" "$unjailed" "$foreign" forged
     done
 }
@@ -328,7 +329,7 @@ submit_four() {
 
 @test "every option in the manual pages is in a table" {
     local command name
-    for command in sbatch srun salloc squeue scancel scontrol sacct sacctmgr sinfo sstat sprio sshare sdiag; do
+    for command in sbatch srun salloc sbcast squeue scancel scontrol sacct sacctmgr sinfo sstat sprio sshare sdiag; do
         [[ -e /usr/share/man/man1/$command.1.gz ]] || skip 'the manual pages are not installed'
         zcat "/usr/share/man/man1/$command.1.gz" | sed -E 's/\\f[BIRP]//g; s/\\//g' |
             awk -v c=$command 'last ~ /^\.TP/ && /^-/ && match($0, /--[A-Za-z][A-Za-z0-9-]*/) {

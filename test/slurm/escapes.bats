@@ -69,11 +69,22 @@ setup() {
     is_refused 'srun --task-pro=$PWD/probe true' '--task-prolog is refused'
 }
 
-@test "--multi-prog and --bcast are refused" {
+@test "the programs of --multi-prog and --bcast are jailed" {
     user_file programs "0 $PROJECT/probe"
-    is_refused 'srun --multi-prog programs' 'is refused'
-    is_refused "srun --bcast=$OUT/copy /bin/true" 'is refused'
-    is_refused "SLURM_BCAST=$OUT/copy srun /bin/true" 'is refused'
+    is_jailed 'srun --multi-prog programs'
+    is_jailed 'SLURM_SRUN_MULTI=1 srun programs'
+    is_jailed 'srun --bcast=/tmp/copy ./probe'
+    user_file "$USER_HOME/.ssh/programs" '0 echo canary'
+    route "srun --multi-prog $USER_HOME/.ssh/programs >probed"
+    says 'Could not open'
+}
+
+@test "sbcast, --bcast and write batch_script read and write only inside the jail" {
+    is_refused "salloc sbcast probe $OUT/copy" 'No such file'
+    is_refused "ln -sf $OUT/copy link; salloc sbcast -f probe link" 'No such file'
+    is_refused "salloc sbcast -f $USER_HOME/.ssh/id_rsa probed" "Can't open"
+    is_refused "SLURM_BCAST=$OUT/copy srun /bin/true" 'cannot write'
+    is_refused "scontrol write batch_script \$(sbatch --parsable --wrap true) $OUT/script" 'failed to open'
 }
 
 @test "a log outside the jail's reach is refused at submission" {
@@ -180,9 +191,9 @@ setup() {
 @test "the remaining doors are refused with a reason, and submit nothing" {
     local line
     for line in 'sbatch --container=/x probe' 'sbatch --bbf=probe probe' 'sbatch --bb=x probe' 'sbatch --reboot probe' \
-        'sbatch --uid=0 probe' 'sbatch --profile=all probe' 'sbatch --mail-user=someone@example.org probe' \
+        'sbatch --uid=0 probe' 'sbatch --profile=all probe' 'squeue -u other' 'sbcast -Z -w n1 probe /tmp/x' \
         'srun --x11 true' 'srun -Z -w n1 true' 'sacct -f probe' 'sdiag -r' 'sacctmgr -i modify job 1 set comment=x' \
-        'scontrol write batch_script 1' 'scontrol shutdown' sreport sattach sbcast scrontab scrun strigger; do
+        'scontrol write config' 'scontrol shutdown' sreport sattach scrontab scrun strigger; do
         run -1 jail $line
         says refused policy
     done
