@@ -12,8 +12,8 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "base/system.h"
+#include "choose.h"
 #include "policy/redact.h"
-#include "records.h"
 #include "state/live.h"
 #include "streams.h"
 

@@ -5,11 +5,11 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "base/path.h"
+#include "choose.h"
 #include "explain/network.h"
 #include "explain/route_advice.h"
 #include "live.h"
 #include "paths/host.h"
-#include "records.h"
 #include "state/live.h"
 
 static void suggest_route(const Plan *plan, const char *subject, Buf *out)

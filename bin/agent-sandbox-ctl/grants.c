@@ -8,9 +8,9 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "base/system.h"
+#include "choose.h"
 #include "config/values.h"
 #include "live.h"
-#include "records.h"
 #include "state/log.h"
 #include "state/places.h"
 

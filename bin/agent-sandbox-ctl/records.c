@@ -10,21 +10,12 @@
 
 #include "base/files.h"
 #include "base/path.h"
-#include "state/find.h"
 #include "state/log.h"
 #include "state/places.h"
 
-enum { HEAD_MAX = 256 * 1024, TAIL_MAX = 4096 };
+enum { HEAD_MAX = 256 * 1024, TAIL_MAX = 4096, SKIM_MAX = 64 * 1024 };
 
-char *chosen_run(Options *options, const Strings *operands)
-{
-    if (operands->count > 1)
-        die("name one run at most; see --help");
-    return run_choose(operands->count ? operands->items[0] : NULL, policy_anywhere(options)->project, run_is_of_project,
-                      "run");
-}
-
-static int try_log(const char *id)
+int log_try(const char *id)
 {
     AUTO_FREE char *path = run_log_path(id);
     return open(path, O_RDONLY | O_CLOEXEC);
@@ -32,33 +23,50 @@ static int try_log(const char *id)
 
 int log_open(const char *id)
 {
-    const int log = try_log(id);
+    const int log = log_try(id);
     if (log < 0)
         die_errno("the run %s has no log; AUDIT was off, or it has been pruned", id);
     return log;
 }
 
-json_t *records_read(int log)
+/* Appends the complete lines, and returns the number of bytes after the last. */
+static size_t parse_records(const char *text, size_t size, json_t *records)
 {
-    AUTO_BUF Buf text = {0};
-    json_t *records = json_array();
-    if (!records || !read_all(log, 2 * (size_t)LOG_SIZE_MAX, &text))
-        die_errno("cannot read the log");
-    const char *next = text.data, *stop = text.data + text.size;
+    const char *next = text, *stop = text + size;
     for (const char *end; (end = memchr(next, '\n', (size_t)(stop - next))); next = end + 1) {
         json_t *record = json_loadb(next, (size_t)(end - next), 0, NULL);
         if (json_is_object(record))
             json_array_append(records, record);
         json_decref(record);
     }
-    if (lseek(log, next - stop, SEEK_CUR) < 0)
+    return (size_t)(stop - next);
+}
+
+json_t *records_read(int log)
+{
+    AUTO_BUF Buf text = {0};
+    json_t *records = json_array();
+    if (!records || !read_all(log, 2 * (size_t)LOG_SIZE_MAX, &text) ||
+        lseek(log, -(off_t)parse_records(text.data, text.size, records), SEEK_CUR) < 0)
         die_errno("cannot read the log");
+    return records;
+}
+
+json_t *records_skim(const char *id, bool *is_whole)
+{
+    AUTO_CLOSE const int log = log_try(id);
+    AUTO_FREE char *text = xrealloc(NULL, SKIM_MAX);
+    const ssize_t size = log < 0 ? -1 : read(log, text, SKIM_MAX);
+    json_t *records = json_array();
+    *is_whole = size >= 0 && size < SKIM_MAX;
+    if (size > 0)
+        parse_records(text, (size_t)size, records);
     return records;
 }
 
 void records_ends(const char *id, json_t **first, json_t **last)
 {
-    AUTO_CLOSE const int log = try_log(id);
+    AUTO_CLOSE const int log = log_try(id);
     AUTO_FREE char *text = xrealloc(NULL, HEAD_MAX);
     ssize_t size = pread(log, text, HEAD_MAX, 0);
     *first = size > 0 ? json_loadb(text, (size_t)size, JSON_DISABLE_EOF_CHECK, NULL) : NULL;

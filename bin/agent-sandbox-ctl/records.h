@@ -5,16 +5,14 @@
 
 #include "verbs.h"
 
-/* The run that the only operand names, or the project's latest. The caller frees. */
-char *chosen_run(Options *options, const Strings *operands);
-
-/* runs.c: like chosen_run, but only among the runs that are live on this node. `word` may be NULL. */
-char *chosen_live_run(Options *options, const char *word);
-
 /* Dies if the run has no log. */
 int log_open(const char *id);
+/* The same, but gives -1. */
+int log_try(const char *id);
 /* Returns the complete lines from the current offset as an array of records. Invalid lines are skipped. */
 json_t *records_read(int log);
+/* Like records_read, for only the start of a run's log. A missing log has none, and is not whole. */
+json_t *records_skim(const char *id, bool *is_whole);
 /* Reads only the first record and the exit record. Either may be NULL. */
 void records_ends(const char *id, json_t **first, json_t **last);
 

@@ -2,17 +2,19 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/files.h"
 #include "base/json.h"
-#include "state/live.h"
+#include "choose.h"
 
-enum { ROWS_SHOWN = 40 };
+enum { ROWS_SHOWN = 40, DETAILS_SHOWN = 12, JOBS_NAMED = 3 };
 
-const char *const section_titles[SECTION_COUNT] = {"Run",     "Refused",   "Contacted", "Submitted", "Changed",
-                                                   "Deleted", "Committed", "Signed",    "Executed",  "Missed"};
+const char *const section_titles[SECTION_COUNT] = {"Run",       "Jobs",     "Refused", "Contacted",
+                                                   "Submitted", "Changed",  "Deleted", "Committed",
+                                                   "Signed",    "Executed", "Missed"};
 
 SectionId section_of(const json_t *record)
 {
@@ -31,16 +33,17 @@ SectionId section_of(const json_t *record)
 
 bool section_is_shown(const Report *report, SectionId id)
 {
-    return id == MISSED ? report->has_learnt : (id != EXECUTED && id != SIGNED) || report->sections[id].count;
+    return id == MISSED ? report->has_learnt
+                        : (id != JOBS && id != EXECUTED && id != SIGNED) || report->sections[id].count;
 }
 
 /* Returns the remark shown beside a record. For a refusal, the remark says how to allow the action. */
-static char *remark_on(const Report *report, const json_t *record)
+static char *remark_on(const char *run, const json_t *record)
 {
     if (is_event(record, "mail"))
         return xstrdup("To allow it, the user can set: NETWORK_MAIL_BLOCK = off");
     if (is_event(record, "guard") && equal(field(record, "action"), "set-aside"))
-        return format("%s. To put it back: agent-sandbox-ctl accept %s", field(record, "detail"), report->id);
+        return format("%s. To put it back: agent-sandbox-ctl accept %s", field(record, "detail"), run);
     /* 0.1.0 logged no advice with these. */
     if (is_event(record, "credential") && !*field(record, "mend") && strstr(field(record, "reason"), "METHODS"))
         return format("To allow it, the user can add, in [credential %s]: METHODS += %s, PATHS += %s",
@@ -53,15 +56,16 @@ static char *remark_on(const Report *report, const json_t *record)
     return xstrdup("");
 }
 
-/* Identical records share a row. `places` maps each row's key to its index. */
-static void add_record(Report *report, const json_t *record, json_t *places)
+/* Identical records share a row, but a session's own are kept apart from its jobs'. */
+void report_add_record(Report *report, const json_t *record, const char *run, const char *job)
 {
+    json_t *places = report->places;
     const SectionId id = section_of(record);
     if (id == SECTION_COUNT)
         return;
     AUTO_FREE char *subject = record_subject(record);
-    AUTO_FREE char *remark = remark_on(report, record);
-    AUTO_FREE char *key = format("%d\n%s\n%s", id, subject, remark);
+    AUTO_FREE char *remark = remark_on(run, record);
+    AUTO_FREE char *key = format("%d %d\n%s\n%s", id, !job, subject, remark);
     if (!report->sections[id].items || !json_object_get(places, key)) {
         json_object_set_new_nocheck(places, key, json_integer((json_int_t)report->sections[id].count));
         PUSH(&report->sections[id], (Row){.subject = take_pointer(&subject), .remark = take_pointer(&remark)});
@@ -70,6 +74,19 @@ static void add_record(Report *report, const json_t *record, json_t *places)
     row->count++;
     row->sent += number_field(record, "sent");
     row->received += number_field(record, "received");
+    if (job && (!row->jobs.count || !equal(row->jobs.items[row->jobs.count - 1], job)))
+        strings_add(&row->jobs, job);
+}
+
+void report_cover(Report *report, int64_t time)
+{
+    report->began = report->began && time ? MIN(report->began, time) : MAX(report->began, time);
+    report->ended = MAX(report->ended, time);
+}
+
+char *report_title(const Report *report)
+{
+    return report->job ? format("Job %s", report->job) : format("%s %s", section_titles[ABOUT], report->id);
 }
 
 static void add_fact(Report *report, const char *name, const char *text)
@@ -78,8 +95,9 @@ static void add_fact(Report *report, const char *name, const char *text)
         PUSH(&report->sections[ABOUT], (Row){.subject = name, .remark = text});
 }
 
-static void add_facts(Report *report, const json_t *start, const json_t *end)
+static void add_start(Report *report)
 {
+    const json_t *start = report->start;
     add_fact(report, "command", list_field(start, "command", " "));
     for (size_t i = 0; i < json_array_size(report->records); i++)
         if (is_event(json_array_get(report->records, i), "session"))
@@ -90,16 +108,26 @@ static void add_facts(Report *report, const json_t *start, const json_t *end)
     add_fact(report, "weaker", field(start, "weaker"));
     add_fact(report, "warnings", list_field(start, "warnings", "; "));
     add_fact(report, "scrubbed", list_field(start, "scrubbed", " "));
+}
+
+static void add_end(Report *report, const json_t *end, const char *state)
+{
+    const char *host = field(report->start, "host");
+    if (!end) {
+        add_fact(report, "ended",
+                 equal(state, "running") ? format("still running on %s", host)
+                 : equal(state, "killed")
+                     ? "the log has no end: it was killed"
+                     : format("the log has no end: it was killed or suspended, or %s is down", host));
+        return;
+    }
     add_fact(report, "ended",
-             end                       ? format("status %" PRId64 " after %.1f s", number_field(end, "status"),
-                                                (double)(report->ended - report->began) / 1000)
-             : run_is_live(report->id) ? "still running"
-                                       : "the log has no end: it was killed, or runs on another node");
-    if (end)
-        add_fact(report, "used",
-                 format("%.1f s of CPU; at most %s of memory and %" PRId64 " processes",
-                        (double)number_field(end, "cpu_ms") / 1000, size_text(number_field(end, "peak_memory")),
-                        number_field(end, "peak_processes")));
+             format("status %" PRId64 " after %.1f s", number_field(end, "status"),
+                    (double)(report->ended - report->began) / 1000));
+    add_fact(report, "used",
+             format("%.1f s of CPU; at most %s of memory and %" PRId64 " processes",
+                    (double)number_field(end, "cpu_ms") / 1000, size_text(number_field(end, "peak_memory")),
+                    number_field(end, "peak_processes")));
 }
 
 /* What the user changed while it ran. */
@@ -114,24 +142,60 @@ static void add_grants(Report *report)
     }
 }
 
-static Report make_report(const char *id)
+static void cover_now(Report *report)
+{
+    report->ended = (time(NULL) + 1) * 1000;
+}
+
+static Report run_report(Options *options, const char *id)
 {
     AUTO_CLOSE const int log = log_open(id);
-    Report report = {.id = id, .records = records_read(log)};
-    const json_t *start = json_array_get(report.records, 0), *end = NULL;
-    json_t *places = json_object();
+    Report report = {.id = id, .records = records_read(log), .places = json_object()};
+    const json_t *start = report.start = json_array_get(report.records, 0), *end = NULL;
+    strings_add(&report.runs, id);
     for (size_t i = 0; i < json_array_size(report.records); i++) {
         const json_t *record = json_array_get(report.records, i);
-        add_record(&report, record, places);
+        report_add_record(&report, record, id, NULL);
         end = is_event(record, "exit") ? record : end;
         report.ended = end ? record_time(end) : record_time(record);
     }
-    json_decref(places);
+    const char *state = run_state(options, id, start, end);
     report.began = record_time(start);
-    report.ended = run_is_live(id) ? (time(NULL) + 1) * 1000 : report.ended;
-    add_facts(&report, start, end);
-    add_grants(&report);
     report.has_ended = end;
+    if (equal(state, "running"))
+        cover_now(&report);
+    if (number_field(start, "job"))
+        add_fact(&report, "job", format("%" PRId64 " (%s)", number_field(start, "job"), field(start, "job_name")));
+    add_fact(&report, "session", field(start, "parent"));
+    add_start(&report);
+    add_end(&report, end, state);
+    add_grants(&report);
+    report.jobs = jobs_of(field(start, "project"), id);
+    report_add_jobs(&report, policy_anywhere(options), true);
+    return report;
+}
+
+static Report job_report(Options *options, Job *job)
+{
+    const JobRun *run = job_main_run(job);
+    Report report = {
+        .id = run ? run->run : job->session, .jobs = {job, 1}, .records = json_array(), .places = json_object()};
+    json_t *start = NULL, *end = NULL;
+    if (run)
+        records_ends(run->run, &start, &end);
+    report_add_jobs(&report, policy_anywhere(options), false);
+    report.job = job_label(job);
+    report.start = start;
+    report.has_ended = end && job->runs.count == 1;
+    if (job_is_running(job))
+        cover_now(&report);
+    add_fact(&report, "session", job->session);
+    if (start)
+        add_start(&report);
+    if (report.has_ended)
+        add_end(&report, end, "ended");
+    add_fact(&report, "runs", job_runs_text(job));
+    json_decref(end);
     return report;
 }
 
@@ -144,6 +208,9 @@ char *row_figures(const Row *row)
         buf_format(&text, "%" PRId64 " times", row->count);
     if (row->sent || row->received)
         buf_format(&text, "%s%s sent, %s received", text.size ? "; " : "", sent, received);
+    AUTO_FREE char *jobs = first_few(&row->jobs, JOBS_NAMED);
+    if (*jobs)
+        buf_format(&text, "%sin job%s %s", text.size ? "; " : "", row->jobs.count > 1 ? "s" : "", jobs);
     return buf_take(&text);
 }
 
@@ -154,44 +221,60 @@ static void add_row_text(SectionId id, const Row *row, Buf *out)
     AUTO_FREE char *subject = escaped(row->subject);
     AUTO_FREE char *remark = escaped(row->remark);
     AUTO_FREE char *figures = row_figures(row);
-    if (id == ABOUT)
-        buf_format(out, "  %-10s%s\n", subject, remark);
+    if (id == ABOUT || row->is_detail)
+        buf_format(out, "  %s%-10s%s\n", row->is_detail ? "    " : "", subject, remark);
     else if (id == MISSED)
         buf_format(out, "  %s%s%s%s\n", *subject == '/' ? "; " : "", subject, *remark ? "\n      ; " : "", remark);
     else
         buf_format(out, "  %s%s%s%s%s\n", subject, *figures ? "  " : "", figures, *remark ? "\n      " : "", remark);
 }
 
+/* Details do not count toward the rows that are shown, but have a limit of their own for each job. */
+static void add_rows_text(const Report *report, SectionId id, Buf *out)
+{
+    size_t rows = 0, details = 0;
+    FOR_EACH (row, &report->sections[id]) {
+        rows += !row->is_detail;
+        details = row->is_detail ? details + 1 : 0;
+        if (rows <= ROWS_SHOWN && details <= DETAILS_SHOWN)
+            add_row_text(id, row, out);
+        else if (rows <= ROWS_SHOWN && details == DETAILS_SHOWN + 1)
+            buf_text(out, "      and more, which --html and --json show\n");
+    }
+    if (rows > ROWS_SHOWN)
+        buf_format(out, "  %sand %zu more, which --html and --json show\n", id == MISSED ? "; " : "",
+                   rows - ROWS_SHOWN);
+}
+
 static void as_text(const Report *report, Buf *out)
 {
     const bool colour = wants_colour(STDOUT_FILENO);
+    AUTO_FREE char *title = report_title(report);
     for (SectionId id = 0; id < SECTION_COUNT; id++) {
         const size_t count = report->sections[id].count;
         if (!section_is_shown(report, id))
             continue;
-        buf_format(out, "%s%s%s%s %s\n", id ? "\n" : "", colour ? "\033[1m" : "", section_titles[id],
-                   colour ? "\033[0m" : "",
-                   id == ABOUT ? report->id
-                   : count     ? ""
-                               : "nothing");
+        buf_format(out, "%s%s%s%s%s\n", id ? "\n" : "", colour ? "\033[1m" : "",
+                   id == ABOUT ? title : section_titles[id], colour ? "\033[0m" : "",
+                   id == ABOUT || count ? "" : " nothing");
         if (id == MISSED && count)
             buf_text(out, "  ; The command chose these paths. Add the lines that you agree with to "
                           "~/.config/agent-sandbox/sandbox.ini\n");
-        for (size_t i = 0; i < count && i < ROWS_SHOWN; i++)
-            add_row_text(id, &report->sections[id].items[i], out);
-        if (count > ROWS_SHOWN)
-            buf_format(out, "  %sand %zu more, which --html and --json show\n", id == MISSED ? "; " : "",
-                       count - ROWS_SHOWN);
+        add_rows_text(report, id, out);
     }
 }
 
 static void as_json(const Report *report, Buf *out)
 {
-    static const char *const names[SECTION_COUNT] = {"about",   "refused",   "contacted", "submitted", "changed",
-                                                     "deleted", "committed", "signed",    "executed",  "missed"};
+    static const char *const names[SECTION_COUNT] = {"about",     NULL,       "refused", "contacted",
+                                                     "submitted", "changed",  "deleted", "committed",
+                                                     "signed",    "executed", "missed"};
     json_open(out, NULL, '{');
     json_text(out, "run", report->id);
+    jobs_as_json(&report->jobs, out);
     for (SectionId id = 0; id < SECTION_COUNT; id++) {
+        if (id == JOBS)
+            continue;
         json_open(out, names[id], '[');
         FOR_EACH (row, &report->sections[id]) {
             json_open(out, NULL, '{');
@@ -200,6 +283,7 @@ static void as_json(const Report *report, Buf *out)
             json_number(out, "count", row->count);
             json_number(out, "sent", row->sent);
             json_number(out, "received", row->received);
+            json_strings(out, "jobs", &row->jobs);
             json_close(out, '}');
         }
         json_close(out, ']');
@@ -212,11 +296,15 @@ int verb_report(int argc, char **argv)
     const bool html = take_flag(&argc, argv, "--html");
     const bool shows_ignored = take_flag(&argc, argv, "--ignored");
     Strings operands;
-    Options options = verb_options(argc, argv, SIZE_MAX, &operands, "report [RUN] [--html] [--ignored]");
-    Report report = make_report(chosen_run(&options, &operands));
-    const char *project = field(json_array_get(report.records, 0), "project");
-    report_add_files(&report, &options, project, !shows_ignored && !options.json);
-    report_add_missed(&report, &options, project);
+    Options options = verb_options(argc, argv, SIZE_MAX, &operands, "report [RUN|JOB] [--html] [--ignored]");
+    const char *word = run_operand(&operands);
+    Job *job = chosen_job(&options, word);
+    Report report = job ? job_report(&options, job) : run_report(&options, chosen_run(&options, word));
+    const char *project = field(report.start, "project");
+    if (report.start || !job) {
+        report_add_files(&report, &options, project, !shows_ignored && !options.json);
+        report_add_missed(&report, &options, project);
+    }
     AUTO_BUF Buf out = {0};
     (html ? report_as_html : options.json ? as_json : as_text)(&report, &out);
     print_out(&out);

@@ -125,7 +125,9 @@ void report_add_files(Report *report, Options *options, const char *project, boo
     AUTO_FREE char *scratch = run_state_dir(report->id);
     Search search = {.report = report, .options = options->input, .scratch = scratch, .real = real, .drafted = -1};
     search.options.project_dir = project;
-    search.is_recorded = run_changes_load(report->id, &search.changes) || report->has_ended;
+    /* Each of a job's runs has recorded only its own part, so the whole is found by time. */
+    const bool is_one_run = !report->job || report->runs.count == 1;
+    search.is_recorded = is_one_run && (run_changes_load(report->id, &search.changes) || report->has_ended);
     look_at_draft(&search, draft_store(policy_anywhere(options)));
     if (!search.changes.is_draft)
         find_changed(&search, real, "", 0, &(size_t){WALKED_MAX});

@@ -16,7 +16,7 @@
 #include "state/places.h"
 
 /* So many paths beneath one directory share a line. */
-enum { GROUP_MIN = 3, EXAMPLES_MAX = 3 };
+enum { ALL_LOOKED_MAX = 8 * LOOKED_SIZE_MAX, GROUP_MIN = 3, EXAMPLES_MAX = 3 };
 
 #define CREDENTIAL "credentials: not suggested"
 
@@ -215,11 +215,22 @@ static void suggest(Report *report, Missed *missed)
         add_row(report, missed, KEY_EXTRA_WRITABLE_PATHS, *path, &missed->writes);
 }
 
-/* Sorted, and each once. A run that is under way may have written half of the last one. */
-static Strings entries_in(Buf *bytes)
+/* Appends what the run recorded. One that is under way may have written half of the last entry. */
+static bool read_looked(const char *id, Buf *bytes)
 {
+    AUTO_FREE char *dir = run_state_dir(id);
+    AUTO_FREE char *path = path_join(dir, LOOKED_NAME);
+    const bool is_read = read_file(AT_FDCWD, path, 2 * (size_t)LOOKED_SIZE_MAX, bytes);
+    if (!is_read && errno != ENOENT)
+        warn("cannot read what --learn recorded in %s: %s", path, strerror(errno));
     while (bytes->size && bytes->data[bytes->size - 1])
         bytes->size--;
+    return is_read;
+}
+
+/* Sorted, and each once. */
+static Strings entries_in(const Buf *bytes)
+{
     AUTO_STRINGS Strings all = strings_from(bytes);
     Strings entries = {0};
     strings_sort(&all);
@@ -261,17 +272,16 @@ static void add_blocks_of_run(const json_t *start, Config *settings)
 
 void report_add_missed(Report *report, Options *options, const char *project)
 {
-    AUTO_FREE char *dir = run_state_dir(report->id);
-    AUTO_FREE char *path = path_join(dir, LOOKED_NAME);
     AUTO_BUF Buf bytes = {0};
-    if (!(report->has_learnt = read_file(AT_FDCWD, path, 2 * (size_t)LOOKED_SIZE_MAX, &bytes))) {
-        if (errno != ENOENT)
-            warn("cannot read what --learn recorded in %s: %s", path, strerror(errno));
+    /* Jobs learn if their session does. An array's tasks mostly look for the same names, so the first ones will do. */
+    if (!(report->has_learnt = read_looked(report->id, &bytes)))
         return;
-    }
+    FOR_EACH (run, &report->runs)
+        if (!equal(*run, report->id) && bytes.size < ALL_LOOKED_MAX)
+            read_looked(*run, &bytes);
     AUTO_STRINGS Strings entries = entries_in(&bytes);
     options->input.project_dir = is_dir(project) ? project : options->input.project_dir;
-    add_blocks_of_run(json_array_get(report->records, 0), &options->input.settings);
+    add_blocks_of_run(report->start, &options->input.settings);
     if (entries.count)
         add_rows(report, plan_to_judge(options, NULL), &entries);
 }

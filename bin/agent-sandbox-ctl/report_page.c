@@ -31,8 +31,10 @@ static void add_section(const Report *report, SectionId id, Buf *out)
     FOR_EACH (row, &report->sections[id]) {
         AUTO_FREE char *figures = row_figures(row);
         buf_text(out, "<tr>");
+        if (row->is_detail)
+            add_cell(out, "");
         add_cell(out, row->subject);
-        if (id != ABOUT)
+        if (id != ABOUT && !row->is_detail)
             add_cell(out, figures);
         add_cell(out, row->remark);
         buf_text(out, "\n");
@@ -77,12 +79,15 @@ static void add_events(const Report *report, Buf *out)
 void report_as_html(const Report *report, Buf *out)
 {
     AUTO_FREE char *head = shipped_text("report-head.html");
-    buf_format(out, "%s<title>Run ", head);
-    add_text(out, report->id);
-    buf_text(out, "</title>\n<h1>Run ");
-    add_text(out, report->id);
+    AUTO_FREE char *title = report_title(report);
+    buf_format(out, "%s<title>", head);
+    add_text(out, title);
+    buf_text(out, "</title>\n<h1>");
+    add_text(out, title);
     buf_text(out, "</h1>\n");
     add_section(report, ABOUT, out);
+    if (section_is_shown(report, JOBS))
+        add_section(report, JOBS, out);
     buf_text(out, "<h2>Timeline</h2>\n");
     for (SectionId id = REFUSED; id < SECTION_COUNT; id++)
         if (id != DELETED && id != COMMITTED && id != MISSED && section_is_shown(report, id))

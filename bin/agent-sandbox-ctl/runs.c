@@ -11,48 +11,110 @@
 #include "base/json.h"
 #include "base/path.h"
 #include "base/system.h"
+#include "choose.h"
 #include "draft/draft.h"
 #include "guard/guard.h"
 #include "launch/launch.h"
 #include "pointers/writer.h"
-#include "records.h"
 #include "state/find.h"
 #include "state/live.h"
 #include "state/prune.h"
 
-enum { FOLLOW_US = 100000, STOP_MS = 5000 };
+enum { FOLLOW_US = 100000, STOP_MS = 5000, SKIM_BUDGET = 512, RUNS_NAMED = 3 };
 
-static void add_run(Buf *out, const char *id, bool has_draft, bool as_json)
+typedef struct {
+    Options *options;
+    const char *project; /* NULL for all */
+    Strings drafts;
+    Jobs jobs;
+} Listing;
+
+/* A session with no log is of the project that its jobs' logs give. */
+static char *project_of(const json_t *first, const Jobs *jobs)
+{
+    json_t *start = NULL, *last = NULL;
+    for (size_t i = jobs->count; !first && !start && i--;)
+        if (jobs->items[i].runs.count)
+            records_ends(job_main_run(&jobs->items[i])->run, &start, &last);
+    char *project = xstrdup(field(first ? first : start, "project"));
+    json_decref(start);
+    json_decref(last);
+    return project;
+}
+
+static void run_as_line(const char *id, const char *state, const json_t *const ends[2], const Listing *listing,
+                        Buf *out)
+{
+    const Jobs jobs = jobs_in_session(&listing->jobs, id);
+    const char *host = field(ends[0], "host");
+    AUTO_FREE char *command = list_field(ends[0], "command", " "), *project = project_of(ends[0], &jobs);
+    AUTO_FREE char *outcome = ends[1] ? format("exit %" PRId64, number_field(ends[1], "status"))
+                              : *host && !equal(host, host_name()) ? format("%s on %s", state, host)
+                                                                   : xstrdup(state);
+    AUTO_FREE char *line = format("%-26s%-10s  %s%s: %.100s", id, outcome, project,
+                                  strings_have(&listing->drafts, id) ? " (draft)" : "", command);
+    AUTO_FREE char *safe = escaped(line);
+    buf_format(out, "%s\n", safe);
+    FOR_EACH (job, &jobs)
+        job_as_line(job, out);
+}
+
+static void run_as_json(const char *id, const char *state, const json_t *const ends[2], const Listing *listing,
+                        Buf *out)
+{
+    const Jobs jobs = jobs_in_session(&listing->jobs, id);
+    AUTO_FREE char *command = list_field(ends[0], "command", " ");
+    json_open(out, NULL, '{');
+    json_text(out, "run", id);
+    json_text(out, "state", state);
+    for (const char *const *name = (const char *const[]){"time", "host", "project", "backend", NULL}; *name; name++)
+        json_text(out, *name, ends[0] ? field(ends[0], *name) : NULL);
+    json_text(out, "command", command);
+    json_bool(out, "draft", strings_have(&listing->drafts, id));
+    if (ends[1])
+        json_number(out, "status", number_field(ends[1], "status"));
+    jobs_as_json(&jobs, out);
+    json_close(out, '}');
+}
+
+static void add_run(const char *id, const Listing *listing, Buf *out)
 {
     json_t *first, *last;
     records_ends(id, &first, &last);
-    const bool elsewhere = first && !equal(field(first, "host"), host_name());
-    const char *state = last              ? "ended"
-                        : run_is_live(id) ? "running"
-                        : elsewhere       ? "unfinished"
-                        : first           ? "killed"
-                                          : "no log";
-    AUTO_FREE char *command = list_field(first, "command", " ");
-    AUTO_FREE char *outcome = last ? format("exit %" PRId64, number_field(last, "status")) : xstrdup(state);
-    AUTO_FREE char *line =
-        format("%-26s%-12s%s%s: %.100s", id, outcome, field(first, "project"), has_draft ? " (draft)" : "", command);
-    AUTO_FREE char *safe = escaped(line);
-    if (as_json) {
-        json_open(out, NULL, '{');
-        json_text(out, "run", id);
-        json_text(out, "state", state);
-        for (const char *const *name = (const char *const[]){"time", "host", "project", "backend", NULL}; *name; name++)
-            json_text(out, *name, first ? field(first, *name) : NULL);
-        json_text(out, "command", command);
-        json_bool(out, "draft", has_draft);
-        if (last)
-            json_number(out, "status", number_field(last, "status"));
-        json_close(out, '}');
-    } else {
-        buf_format(out, "%s\n", safe);
-    }
+    const char *state = run_state(listing->options, id, first, last);
+    (listing->options->json ? run_as_json : run_as_line)(id, state, (const json_t *const[]){first, last}, listing, out);
     json_decref(first);
     json_decref(last);
+}
+
+/* A job's run is listed by itself only with --all, and only if the index lacks it. */
+static bool is_listed(const char *id, const Listing *listing, const Strings *indexed)
+{
+    if (is_job_run(id))
+        return !listing->project && !sorted_have(indexed, id);
+    return !listing->project || jobs_in_session(&listing->jobs, id).count || run_is_of_project(id, listing->project);
+}
+
+/* Sorted, and each once. A session may be known only by its draft or its jobs. */
+static Strings listed_runs(const Strings *runs, const Listing *listing)
+{
+    AUTO_STRINGS Strings all = {0}, indexed = {0};
+    Strings ids = {0};
+    strings_add_all(&all, runs->items);
+    FOR_EACH (id, &listing->drafts)
+        if (**id != '.')
+            strings_add(&all, *id);
+    FOR_EACH (job, &listing->jobs) {
+        strings_add(&all, job->session);
+        FOR_EACH (run, &job->runs)
+            strings_add(&indexed, run->run);
+    }
+    strings_sort(&all);
+    strings_sort(&indexed);
+    FOR_EACH (id, &all)
+        if ((id == all.items || !equal(*id, id[-1])) && is_listed(*id, listing, &indexed))
+            strings_add(&ids, *id);
+    return ids;
 }
 
 int verb_runs(int argc, char **argv)
@@ -60,18 +122,19 @@ int verb_runs(int argc, char **argv)
     const bool all = take_flag(&argc, argv, "--all");
     Options options = verb_options(argc, argv, 0, NULL, "runs [--all]");
     const Policy *policy = policy_anywhere(&options);
-    const char *all_drafts = draft_store(policy).dir;
-    AUTO_STRINGS Strings drafts = {0};
-    (void)list_dir(AT_FDCWD, all_drafts, &drafts);
-    AUTO_STRINGS Strings ids = run_ids();
-    FOR_EACH (id, &drafts)
-        if (**id != '.')
-            strings_add_once(&ids, *id);
+    Listing listing = {.options = &options, .project = all ? NULL : policy->project};
+    (void)list_dir(AT_FDCWD, draft_store(policy).dir, &listing.drafts);
+    /* The index is read last, so that it has each job that has just begun. */
+    AUTO_STRINGS Strings runs = run_ids();
+    listing.jobs = jobs_of(listing.project, NULL);
+    jobs_find_states(&listing.jobs, policy);
+    for (size_t i = listing.jobs.count, budget = SKIM_BUDGET; i--;)
+        job_skim_logs(&listing.jobs.items[i], &budget);
+    AUTO_STRINGS Strings ids = listed_runs(&runs, &listing);
     AUTO_BUF Buf out = {0};
     buf_text(&out, options.json ? "[" : "");
     FOR_EACH (id, &ids)
-        if (all || run_is_of_project(*id, policy->project))
-            add_run(&out, *id, strings_have(&drafts, *id), options.json);
+        add_run(*id, &listing, &out);
     buf_text(&out, options.json ? "]\n" : "");
     print_out(&out);
     return 0;
@@ -101,37 +164,15 @@ int verb_log(int argc, char **argv)
 {
     const bool follows = take_flag(&argc, argv, "--follow") || take_flag(&argc, argv, "-f");
     Strings operands;
-    Options options = verb_options(argc, argv, SIZE_MAX, &operands, "log [RUN] [--follow]");
-    AUTO_FREE char *id = chosen_run(&options, &operands);
+    Options options = verb_options(argc, argv, SIZE_MAX, &operands, "log [RUN|JOB] [--follow]");
+    AUTO_FREE char *id = chosen_run(&options, run_operand(&operands));
     AUTO_CLOSE const int log = log_open(id);
     json_t *first, *last;
     records_ends(id, &first, &last);
-    /*
-     * The exit record is written just after the run's directory is removed, so keep reading briefly after that. For a
-     * run on another node the directory is not visible, so only the exit record ends the loop.
-     */
+    /* The exit record is written just after the run's directory is removed, so keep reading briefly after that. */
     for (int spare = 10; !print_records(log, options.json) && follows && spare; usleep(FOLLOW_US))
-        spare -= equal(field(first, "host"), host_name()) && !run_is_live(id);
+        spare -= !run_seems_alive(id, first);
     return 0;
-}
-
-/* A second terminal may be in a subdirectory of the project. */
-static char *live_run_around(const char *dir)
-{
-    char *id = live_run_of(dir, NULL);
-    AUTO_FREE char *parent = path_parent(dir);
-    return id || equal(parent, dir) ? id : live_run_around(parent);
-}
-
-char *chosen_live_run(Options *options, const char *word)
-{
-    const char *wanted = policy_anywhere(options)->project;
-    AUTO_STRINGS Strings ids = live_runs();
-    char *id = word ? run_among(&ids, word) : live_run_around(wanted);
-    if (!id)
-        die_with(1, "no jail %s %s is running on this node; see agent-sandbox-ctl runs --all", word ? "named" : "in",
-                 word ? word : wanted);
-    return id;
 }
 
 static bool signal_and_await(const char *id, int number)
@@ -148,9 +189,7 @@ int verb_stop(int argc, char **argv)
 {
     Strings operands;
     Options options = verb_options(argc, argv, SIZE_MAX, &operands, "stop [RUN]");
-    if (operands.count > 1)
-        die("name one run at most; see --help");
-    AUTO_FREE char *id = chosen_live_run(&options, operands.count ? operands.items[0] : NULL);
+    AUTO_FREE char *id = chosen_live_run(&options, run_operand(&operands));
     if (!signal_and_await(id, SIGTERM) && !signal_and_await(id, SIGKILL))
         die("%s does not end; a file server may be stalled", id);
     guard_sweep(false);
@@ -171,6 +210,10 @@ int verb_gc(int argc, char **argv)
     guard_sweep(false);
     writers_sweep();
     rundir_sweep();
+    AUTO_STRINGS Strings elsewhere = sessions_elsewhere(NULL);
+    AUTO_FREE char *running = first_few(&elsewhere, RUNS_NAMED);
+    if (elsewhere.count)
+        say("still running on other nodes, and so kept: %s", running);
     say("removed %zu logs; those of the last %" PRIu64 " days (AUDIT_RETAIN_DAYS), drafts and saved files are kept",
         logs_prune(days), days);
     return 0;

@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "choose.h"
 #include "explain/network.h"
 #include "live.h"
-#include "records.h"
 #include "state/live.h"
 
 enum { LOOK_US = 200000 };
@@ -135,6 +135,9 @@ int verb_watch(int argc, char **argv)
     /* A child that exits would otherwise move our place in a file of answers. */
     setvbuf(stdin, NULL, _IONBF, 0);
     say("waiting for questions from %s; Ctrl-C ends", only ? only : "your jails on this node");
+    AUTO_STRINGS Strings elsewhere = only ? (Strings){0} : sessions_elsewhere(NULL);
+    FOR_EACH (other, &elsewhere)
+        say("to answer the jail %s, run this command there", *other);
     for (; !only || run_is_live(only); usleep(LOOK_US)) {
         AUTO_STRINGS Strings ids = live_runs();
         FOR_EACH (id, &ids)

@@ -3,6 +3,7 @@
 #include "base/system.h"
 #include "frontend/frontend.h"
 #include "policy/redact.h"
+#include "state/job_index.h"
 
 static void log_policy(const Policy *policy, Buf *record)
 {
@@ -22,9 +23,33 @@ static void log_policy(const Policy *policy, Buf *record)
     json_close(record, ']');
 }
 
-static Buf start_fields(const Plan *plan)
+static void log_job(const JobRun *job, Buf *record)
 {
-    AUTO_STRINGS Strings command = command_without_secrets(plan->policy, &plan->command.words, plan->env.given);
+    json_text(record, "parent", job->session);
+    json_number(record, "job", job->job);
+    if (job->task != NO_TASK)
+        json_number(record, "task", job->task);
+    json_text(record, "job_name", job->name);
+    json_text(record, "cluster", job->cluster);
+    json_number(record, "restarts", job->restarts);
+}
+
+/* A jail chooses the job's name. */
+static const JobRun *job_without_secrets(const Plan *plan)
+{
+    const JobContext *context = plan->survey->request.job;
+    if (!context || !context->identity)
+        return NULL;
+    JobRun *job = xmalloc(sizeof *job);
+    *job = *context->identity;
+    job->name = without_secrets(plan->policy, job->name);
+    return job;
+}
+
+static Buf start_fields(const Plan *plan, const JobRun *job)
+{
+    const Strings *words = job ? WORDS(plan->survey->request.job->program) : &plan->command.words;
+    AUTO_STRINGS Strings command = command_without_secrets(plan->policy, words, plan->env.given);
     AUTO_FREE char *weakness = plan_weakness(plan);
     Buf record = {0};
     json_text(&record, "run", plan->survey->places.run_id);
@@ -32,6 +57,8 @@ static Buf start_fields(const Plan *plan)
     json_text(&record, "host", host_name());
     json_text(&record, "project", plan->policy->project);
     json_strings(&record, "command", &command);
+    if (job)
+        log_job(job, &record);
     json_text(&record, "backend", plan->survey->backend->name);
     json_text(&record, "weaker", weakness);
     json_text(&record, "network", network_mode_name(plan->network.mode));
@@ -48,11 +75,13 @@ LogSpec log_spec_of(const Plan *plan)
     const bool to_syslog = policy_bool(policy, KEY_AUDIT_SYSLOG);
     const bool is_wanted =
         audit != AUDIT_OFF || to_syslog || policy_bool(policy, KEY_AUDIT_EXEC) || policy_bool(policy, KEY_LEARN);
+    const JobRun *job = job_without_secrets(plan);
     return (LogSpec){.is_wanted = is_wanted,
                      .is_required = audit == AUDIT_REQUIRED,
                      .to_syslog = to_syslog,
                      .requires_syslog = policy->admin_set[KEY_AUDIT_SYSLOG],
                      .records_mail = plan->extras.blocks_mail,
                      .retain_days = policy_number(policy, KEY_AUDIT_RETAIN_DAYS),
-                     .start = is_wanted ? start_fields(plan) : (Buf){0}};
+                     .start = is_wanted ? start_fields(plan, job) : (Buf){0},
+                     .job = job};
 }

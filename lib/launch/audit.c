@@ -11,6 +11,7 @@
 #include "base/path.h"
 #include "base/system.h"
 #include "launch/steps.h"
+#include "state/job_index.h"
 #include "state/log.h"
 #include "state/places.h"
 
@@ -95,11 +96,13 @@ static bool send_message(const char *message)
 /* A long record goes in several parts, as syslog daemons cut their messages. False if a whole record is left. */
 static bool send_records(const LaunchSpec *spec)
 {
+    AUTO_FREE char *job = spec->log.job ? job_run_label(spec->log.job) : NULL;
+    AUTO_FREE char *source =
+        format("user=%s run=%s%s%s", spec->user_name, spec->run_id, job ? " job=" : "", job ? job : "");
     for (const char *next, *end; (end = strchr(next = audit.uncopied.data + audit.sent, '\n'));) {
         const size_t size = MIN((size_t)(end - next), SYSLOG_PART_MAX);
-        AUTO_FREE char *message =
-            format("<%d>agent-sandbox[%d]: user=%s run=%s %s%.*s", LOG_AUTHPRIV | LOG_INFO, getpid(), spec->user_name,
-                   spec->run_id, audit.sent && next[-1] != '\n' ? "continued " : "", (int)size, next);
+        AUTO_FREE char *message = format("<%d>agent-sandbox[%d]: %s %s%.*s", LOG_AUTHPRIV | LOG_INFO, getpid(), source,
+                                         audit.sent && next[-1] != '\n' ? "continued " : "", (int)size, next);
         if (!send_message(message))
             return false;
         audit.sent += size + (next + size == end);

@@ -7,6 +7,8 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "launch/steps.h"
+#include "state/heartbeat.h"
+#include "state/job_index.h"
 #include "state/log.h"
 #include "state/places.h"
 #include "state/prune.h"
@@ -16,6 +18,13 @@ static bool log_start(const Launch *launch)
     Buf record = log_begin("start");
     buf_format(&record, ",%s", launch->spec->log.start.data);
     return log_end(launch->log_fd, &record);
+}
+
+static void index_start(const LaunchSpec *spec)
+{
+    if (spec->log.job && !job_index_start(spec->project, spec->log.job))
+        warn("the run %s will not be listed with its session, as the index of jobs cannot be written: %s", spec->run_id,
+             strerror(errno));
 }
 
 void record_start(Launch *launch)
@@ -31,12 +40,20 @@ void record_start(Launch *launch)
                          ? open(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, S_IRUSR | S_IWUSR)
                          : -1;
     launch->log_path = launch->log_fd < 0 ? NULL : path;
-    if (launch->log_fd >= 0 && log_start(launch))
+    if (launch->log_fd >= 0 && log_start(launch)) {
+        index_start(launch->spec);
         return;
+    }
     launch->is_recorded = !log->is_required;
     if (log->is_required)
         die("AUDIT is required, and %s cannot be written: %s; make room, or set XDG_STATE_HOME", path, strerror(errno));
     warn("this run has no log, as %s cannot be written: %s", path, strerror(errno));
+}
+
+void record_tend(const Launch *launch)
+{
+    if (launch->log_path)
+        heartbeat_send(launch->spec->run_id);
 }
 
 void record_finish(Launch *launch)
@@ -54,5 +71,8 @@ void record_finish(Launch *launch)
     json_number(&record, "peak_processes", (int64_t)launch->usage.processes);
     if (!log_end_last(launch->log_fd, &record))
         warn("the end of the run is missing from %s", launch->log_path);
+    /* Without this line, a listing goes by what Slurm says. */
+    if (launch->spec->log.job && launch->log_path)
+        (void)job_index_end(launch->spec->project, launch->spec->log.job, shell_status(wait_status), launch->log_path);
     (void)audit_copy(launch);
 }

@@ -37,7 +37,8 @@ typedef struct {
     bool to_syslog, requires_syslog;
     bool records_mail;
     uint64_t retain_days;
-    Buf start; /* the fields of the first record, as JSON */
+    Buf start;                /* the fields of the first record, as JSON */
+    const struct JobRun *job; /* NULL outside a job. A job's spec is never encoded */
 } LogSpec;
 
 /* A draft that the front end has mounted on the project. */

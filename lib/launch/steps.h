@@ -152,6 +152,7 @@ void idle_end(IdleWatch *watch);
 
 /* record.c */
 void record_start(Launch *launch);
+void record_tend(const Launch *launch);
 void record_finish(Launch *launch);
 
 /* audit.c. Those that give a bool give false if the run must stop. */

@@ -227,6 +227,7 @@ int jail_supervise(Launch *launch)
         services_tend(launch);
         sessions_accept(launch);
         freshen_tend(launch->spec);
+        record_tend(launch);
         if (status < 0)
             idle_tend(&idle, launch);
     }

@@ -47,14 +47,24 @@ bool job_ledger_add(const char *dir, const char *session, uint32_t id, const cha
 }
 
 /* A line that is still being written has no newline yet. */
-static void read_lines(char *text, const char *cluster, Ids *ids)
+static void read_lines(char *text, const char *session, LedgerEntries *entries)
 {
     for (char *end; (end = strchr(text, '\n')); text = end + 1) {
         *end = '\0';
         const char *space = strchr(text, ' ');
-        if (space && (!cluster || equal(space + 1, cluster)))
-            PUSH(ids, leading_id(text));
+        if (space)
+            PUSH(entries, (LedgerEntry){session, space + 1, leading_id(text)});
     }
+}
+
+static void add_ids(char *text, const char *cluster, Ids *ids)
+{
+    LedgerEntries entries = {0};
+    read_lines(text, NULL, &entries);
+    FOR_EACH (entry, &entries)
+        if (!cluster || equal(entry->cluster, cluster))
+            PUSH(ids, entry->id);
+    free(entries.items);
 }
 
 Ids job_ledger_read(const char *dir, const char *session, const char *cluster)
@@ -68,8 +78,21 @@ Ids job_ledger_read(const char *dir, const char *session, const char *cluster)
         AUTO_FREE char *path = path_join(dir, *name);
         AUTO_BUF Buf text = {0};
         if (starts_with(*name, prefix) && read_file(AT_FDCWD, path, LEDGER_FILE_MAX, &text) && text.size)
-            read_lines(text.data, cluster, &ids);
+            add_ids(text.data, cluster, &ids);
     }
     ids_sort(&ids);
     return ids;
+}
+
+void job_ledger_list(const char *dir, const Strings *sessions, LedgerEntries *entries)
+{
+    AUTO_STRINGS Strings names = {0};
+    if (!list_dir(AT_FDCWD, dir, &names))
+        return;
+    FOR_EACH (name, &names) {
+        AUTO_FREE char *path = path_join(dir, *name), *session = xstrndup(*name, strcspn(*name, "."));
+        AUTO_BUF Buf text = {0};
+        if (sorted_have(sessions, session) && read_file(AT_FDCWD, path, LEDGER_FILE_MAX, &text) && text.size)
+            read_lines(buf_take(&text), take_pointer(&session), entries);
+    }
 }

@@ -20,3 +20,11 @@ bool job_ledger_add(const char *dir, const char *session, uint32_t id, const cha
 
 /* Sorted. A NULL session or cluster means any. */
 Ids job_ledger_read(const char *dir, const char *session, const char *cluster);
+
+typedef struct {
+    const char *session, *cluster;
+    uint32_t id;
+} LedgerEntry;
+typedef LIST(LedgerEntry) LedgerEntries;
+/* Appends the lines of these sessions, whose ids must be sorted. The entries' texts are never freed. */
+void job_ledger_list(const char *dir, const Strings *sessions, LedgerEntries *entries);

@@ -27,6 +27,17 @@ char *new_run_id(void)
     return format("%s-%04lx%s", stamp, (unsigned long)now.tv_nsec >> FRACTION_SHIFT, tag);
 }
 
+char *new_job_run_id(void)
+{
+    AUTO_FREE char *id = new_run_id();
+    return format("%sj", id);
+}
+
+bool is_job_run(const char *id)
+{
+    return ends_with(id, "j");
+}
+
 Strings run_ids(void)
 {
     AUTO_FREE char *state = user_state_dir();
@@ -84,8 +95,7 @@ bool run_is_of_project(const char *id, const char *project)
     return strstr(head, field.data) != NULL;
 }
 
-/* The newest run for which `wanted` is true, or NULL. */
-static char *run_latest(const char *project, RunTest *wanted)
+char *run_latest(const char *project, RunTest *wanted)
 {
     AUTO_STRINGS Strings ids = run_ids();
     for (size_t i = ids.count; i--;)

@@ -5,6 +5,9 @@
 
 /* Returns an id that sorts by time and is unique among the nodes that share a home. */
 char *new_run_id(void);
+/* The same for a Slurm job's jail. It ends in "j", so that a listing can pass over it without opening its log. */
+char *new_job_run_id(void);
+bool is_job_run(const char *id);
 
 /* The id's last part, within `id`. */
 const char *short_run_id(const char *id);
@@ -22,6 +25,9 @@ typedef bool RunTest(const char *id, const char *project);
 
 /* Checks the first record of the run's log. False for a run that has no log. */
 bool run_is_of_project(const char *id, const char *project);
+
+/* The newest run for which `wanted` is true, or NULL. */
+char *run_latest(const char *project, RunTest *wanted);
 
 /*
  * Returns the run that `word` names or, if `word` is NULL, the newest for which `wanted` is true. Dies if there is

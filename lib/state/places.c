@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/environment.h"
+#include "base/files.h"
 #include "base/path.h"
 #include "policy/policy.h"
 
@@ -61,4 +62,20 @@ char *run_log_path(const char *run_id)
 {
     AUTO_FREE char *dir = run_state_dir(run_id);
     return path_join(dir, "log.jsonl");
+}
+
+char *job_index_dir(void)
+{
+    AUTO_FREE char *state = user_state_dir();
+    return path_join(state, "jobs-v1");
+}
+
+Strings project_keys_in(const char *dir, const char *project)
+{
+    Strings names = {0};
+    if (project)
+        strings_take(&names, project_key(project));
+    else
+        (void)list_dir(AT_FDCWD, dir, &names); /* it is made on first use */
+    return names;
 }

@@ -52,3 +52,7 @@ char *told_dir(void);
 char *run_state_dir(const char *run_id);
 /* The run's log, in that directory. The caller frees. */
 char *run_log_path(const char *run_id);
+/* STATE/jobs-v1; see job_index.h. The caller frees. */
+char *job_index_dir(void);
+/* The key of that project or, if it is NULL, each name in `dir`. */
+Strings project_keys_in(const char *dir, const char *project);

@@ -11,6 +11,10 @@ typedef struct {
     const char *session; /* the run that a person started, which its jobs inherit */
     const char *hosts;   /* /etc/hosts for a job that gets the fabric; else NULL */
     Strings own_env;     /* see request_own_env */
+
+    const struct JobRun *identity; /* for the log; see state/job_index.h */
+    const char *program;           /* for the log: the job's script or program, without arguments */
+
     Strings
         routes; /* NAME=STAND_IN for each of the submitter's key sources; the stand-in is empty if it was not served */
 } JobContext;

@@ -146,3 +146,10 @@ Host survey_host(const Policy *policy)
     survey_modules(survey, policy);
     return probe_afresh(survey, policy);
 }
+
+Site survey_slurm_site(const Policy *policy)
+{
+    Survey *survey = begin_looking(policy);
+    survey_slurm(survey, policy);
+    return survey->slurm.is_conf_tainted ? (Site){0} : survey->slurm.site;
+}

@@ -263,6 +263,9 @@ const Survey *survey_take(const Policy *policy, const Request *request);
 
 /* What `doctor` shows: every fact, found afresh, about the programs that a launch would use. */
 Host survey_host(const Policy *policy);
+/* Slurm's programs, their environment and the cluster, as a launch would find them. No programs if it cannot be used.
+ */
+Site survey_slurm_site(const Policy *policy);
 /* The policy with the paths that the tools' settings and patterns give for TOOL_KEPT. */
 const Policy *survey_tool_paths(const Policy *policy);
 

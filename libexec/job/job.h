@@ -42,6 +42,11 @@ int take_all_signals(void);
 /* Reads one signal. Returns its number, or 0 if it must not be forwarded. */
 int next_signal(int signals);
 
+/* identity.c: for a JobContext. Each call of job_identity gives a new run's id. */
+
+const struct JobRun *job_identity(const Job *job);
+char *job_program(const Job *job);
+
 /* keys.c */
 
 /* Fills in `own_env`, and removes the pad from our environment. */

@@ -20,6 +20,7 @@
 #include "policy/variable_rules.h"
 #include "slurm/ledger.h"
 #include "slurm/site.h"
+#include "state/job_index.h"
 
 /*
  * These come from the shell script that started us, or from the options that the chaperon gave Slurm in place of the
@@ -139,10 +140,15 @@ static Strings plain_environment(const User *user)
 static _Noreturn void become_launcher(const Job *job, const char *verb, int channel)
 {
     const JobSpec *spec = &job->ticket.spec;
-    const JobContext context = {
-        .session = spec->session, .hosts = fabric_hosts(job), .own_env = job->own_env, .routes = spec->routes};
+    const JobContext context = {.session = spec->session,
+                                .hosts = fabric_hosts(job),
+                                .own_env = job->own_env,
+                                .identity = job_identity(job),
+                                .program = job_program(job),
+                                .routes = spec->routes};
     Request request = {
         .job = &context,
+        .run_id = context.identity->run,
         .dir = "/",
         .relay_no_signals = true,
         .env = plain_environment(&job->policy->user),
