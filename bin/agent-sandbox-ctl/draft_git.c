@@ -4,7 +4,6 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -13,6 +12,7 @@
 #include "draft_task.h"
 #include "jailed_git.h"
 #include "state/find.h"
+#include "state/lock.h"
 
 typedef struct {
     Strings changed; /* git directories */
@@ -112,13 +112,13 @@ static void take_answers(Task *task, const Strings *answers, const Workshop *wor
     strings_free(&held.paths);
 }
 
-/* The jail of an apply that was killed may still be at work. On a file system without locks we go on regardless. */
+/* The jail of an apply that was killed may still be at work. Only this host can tell, so it needs no claim. */
 static int await_earlier_git(const Draft *draft)
 {
     AUTO_FREE char *path = path_join(draft->dir, "git-lock");
-    const int lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    const int lock = lock_open(path, path, HOLD_FOR_COMMAND, true);
     if (lock >= 0)
-        (void)TEMP_FAILURE_RETRY(flock(lock, LOCK_EX));
+        lock_release(path);
     return lock;
 }
 

@@ -11,6 +11,7 @@
 #include "pointers/record.h"
 #include "pointers/writer.h"
 #include "state/find.h"
+#include "state/lock.h"
 #include "state/places.h"
 
 /* The draft may have been made under a looser policy, so only paths that a jail could write now are applied. */
@@ -55,6 +56,7 @@ int verb_apply(int argc, char **argv)
 {
     Task task = task_begin(argc, argv, "apply [RUN] [PATH...]");
     draft_lock(&task.draft);
+    lock_release_at_exit(task.draft.dir);
     say("applying the draft %s to %s", task.draft.id, task.draft.project);
     guard_sweep(false);
     const Plan *plan = task_plan(&task);
@@ -109,6 +111,7 @@ int verb_discard(int argc, char **argv)
             "%s",
             word, draft.id);
     draft_lock(&draft);
+    lock_release_at_exit(draft.dir);
     (void)discarded_expire(store);
     draft_discard(store, &draft);
     say("discarded the draft %s. To bring it back within %d days: agent-sandbox-ctl restore %s", draft.id,

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
@@ -13,6 +12,7 @@
 #include "base/system.h"
 #include "base/wire.h"
 #include "draft/draft.h"
+#include "state/lock.h"
 
 enum { DRAFT_FORMAT = 2, FILE_MAX = 2047 * 1024 * 1024, ABANDONED_S = 60 };
 
@@ -24,17 +24,18 @@ static bool is_ours_alone(const char *dir)
            !(info.st_mode & (S_IWGRP | S_IWOTH));
 }
 
-/* Returns the descriptor that holds the lock, or -1. On a file system without locks it always succeeds. */
+/* Returns the descriptor that holds the lock, or -1. The lock's name is the draft's directory. */
 static int take_lock(const char *dir)
 {
     AUTO_FREE char *path = path_join(dir, "lock");
-    AUTO_CLOSE int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    return fd >= 0 && (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) ? take_fd(&fd) : -1;
+    return lock_open(path, dir, HOLD_INDEFINITELY, false);
 }
 
 bool draft_is_in_use(const Draft *draft)
 {
     AUTO_CLOSE const int lock = take_lock(draft->dir);
+    if (lock >= 0)
+        lock_release(draft->dir);
     return lock < 0 && errno == EWOULDBLOCK;
 }
 
@@ -43,9 +44,11 @@ int draft_lock(const Draft *draft)
     const int lock = take_lock(draft->dir);
     if (lock >= 0)
         return lock;
-    if (errno == EWOULDBLOCK)
-        die("the draft %s is in use; end its run first, as with agent-sandbox-ctl stop", draft->id);
-    die_errno("cannot lock the draft in %s", draft->dir);
+    if (errno != EWOULDBLOCK)
+        die_errno("cannot lock the draft in %s", draft->dir);
+    AUTO_FREE char *claim = lock_claim(draft->dir);
+    die("the draft %s is in use; end its run first, as with agent-sandbox-ctl stop%s%s", draft->id,
+        claim ? ". If it was killed on another host, remove " : "", claim ? claim : "");
 }
 
 /* Removes what an interrupted copy or removal left behind. */
@@ -60,8 +63,10 @@ static void sweep(const char *all)
         const bool is_left = **id != '.' && lstat(file, &info) < 0 && errno == ENOENT && lstat(dir, &info) == 0 &&
                              time(NULL) - info.st_mtime > ABANDONED_S;
         AUTO_CLOSE const int lock = is_left ? take_lock(dir) : -1;
-        if (lock >= 0)
-            (void)remove_tree(AT_FDCWD, dir);
+        if (lock < 0)
+            continue;
+        (void)remove_tree(AT_FDCWD, dir);
+        lock_release(dir);
     }
 }
 

@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -16,6 +15,7 @@
 #include "guard/client.h"
 #include "guard/slot.h"
 #include "policy/policy.h"
+#include "state/lock.h"
 #include "state/places.h"
 
 enum { STORED_MAX = 1024 * 1024 * 1024 };
@@ -109,6 +109,8 @@ void guard_end(Guard *guard, int log_fd)
     const GuardOutcome outcome = guard_hear(&guard->helper, guard->run_id, log_fd);
     if (outcome.snapshot_done && guard->file)
         remove_stored(guard->file);
+    if (guard->is_locked)
+        lock_release(guard->file);
     if (outcome.copies_done && guard->copies_file)
         remove_copies(guard);
     buf_free(&guard->copies);
@@ -131,24 +133,23 @@ static void review_killed(Guard *guard, int stored, Buf *bytes)
     guard_ask(guard);
 }
 
-/* A file system without locks cannot say whether the run lives. A review that comes too early harms nothing. */
-static bool is_abandoned(int fd)
-{
-    struct stat info;
-    return (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) && fstat(fd, &info) == 0 && info.st_nlink;
-}
-
+/* A snapshot's lock goes by its final name. */
 static void sweep_one(const char *file, bool may_ask)
 {
     AUTO_CLOSE const int fd = open(file, O_RDWR | O_CLOEXEC);
+    const bool is_unfinished = ends_with(file, UNFINISHED);
+    AUTO_FREE char *name = xstrndup(file, strlen(file) - is_unfinished);
+    AUTO_CLOSE const int lock = fd < 0 ? -1 : lock_take(fd, name, HOLD_WHILE_ALIVE, false);
     AUTO_FREE char *run_id = xstrndup(path_name(file), strcspn(path_name(file), "@"));
     Guard guard = {.run_id = run_id, .file = file, .may_ask = may_ask};
-    if (fd < 0 || !is_abandoned(fd))
+    struct stat info;
+    if (lock < 0)
         return;
-    if (ends_with(file, UNFINISHED))
+    if (is_unfinished)
         remove_stored(file);
-    else
+    else if (fstat(fd, &info) == 0 && info.st_nlink)
         review_killed(&guard, fd, &guard.snapshot);
+    lock_release(name);
 }
 
 void guard_sweep(bool may_ask)
@@ -169,20 +170,28 @@ void guard_sweep_copies(const char *run_dir)
 }
 
 /*
- * The descriptor holds the lock, and stays open. Another launch's sweep may remove the file before it is locked, and
- * then it is made again.
+ * The lock's descriptor stays open. Another launch's sweep may remove the file before it is locked, and then it is made
+ * again. A new version of the file needs a new flock, but not a second claim, for which we would wait forever.
  */
-static bool store(const char *path, const Buf *bytes)
+static bool store(Guard *guard, const Buf *bytes)
 {
-    AUTO_FREE char *unfinished = format("%s" UNFINISHED, path);
+    AUTO_FREE char *unfinished = format("%s" UNFINISHED, guard->file);
+    AUTO_FREE char *claim = guard->is_locked ? lock_claim(guard->file) : NULL;
     for (int tries = 0; tries < 10; tries++) {
-        AUTO_CLOSE int fd = open(unfinished, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
+        AUTO_CLOSE const int fd = open(unfinished, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
+        AUTO_CLOSE int lock = fd < 0 || claim ? -1 : lock_take(fd, guard->file, HOLD_WHILE_ALIVE, true);
         struct stat info;
-        if (fd < 0 || (TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) < 0 && errno != ENOLCK && errno != ENOSYS) ||
-            fstat(fd, &info) < 0)
+        if (fd < 0 || (lock < 0 && !claim) || fstat(fd, &info) < 0)
             return false;
-        if (info.st_nlink)
-            return write_all(fd, bytes->data, bytes->size) && rename(unfinished, path) == 0 && take_fd(&fd) >= 0;
+        if (!info.st_nlink && !claim)
+            lock_release(guard->file);
+        if (!info.st_nlink)
+            continue;
+        if (!claim)
+            lock_keep_alive(guard->file);
+        (void)take_fd(&lock);
+        guard->is_locked = true;
+        return write_all(fd, bytes->data, bytes->size) && rename(unfinished, guard->file) == 0;
     }
     return false;
 }
@@ -204,7 +213,7 @@ void guard_begin(Guard *guard, const GuardPlan *plan)
     guard->project = project < 0 ? NULL : fd_link(project);
     guard->run_id = taken.run_id;
     guard->file = format("%s/%s@%s", dir, plan->wanted.run_id, host_name());
-    const bool is_stored = make_dirs(dir, S_IRWXU) && store(guard->file, &guard->snapshot);
+    const bool is_stored = make_dirs(dir, S_IRWXU) && store(guard, &guard->snapshot);
     if (!is_stored && plan->is_required)
         die_errno("AUTORUN_GUARD is required; make room or set XDG_STATE_HOME, as it cannot write %s", guard->file);
     if (!is_stored)
@@ -274,7 +283,7 @@ bool guard_extend(Guard *guard, const GuardPlan *plan, const char *path, Error *
         guard->project = NULL;
     }
     snapshot_encode(&snapshot, &bytes);
-    if (!store(guard->file, &bytes))
+    if (!store(guard, &bytes))
         return fail(error, "the guard cannot write %s: %s", guard->file, strerror(errno));
     buf_free(&guard->snapshot);
     guard->snapshot = bytes;

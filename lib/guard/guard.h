@@ -30,6 +30,7 @@ typedef struct {
     bool was_killed;
     bool may_ask; /* the caller sets this */
     bool is_reviewing, has_set_aside;
+    bool is_locked; /* this process has stored the snapshot, and holds its lock */
 } Guard;
 
 /* Whether a person is at a terminal, and could answer a question. */

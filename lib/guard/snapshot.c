@@ -173,7 +173,8 @@ Strings snapshot_files(const char *dir)
     Strings paths = {0};
     list_dir(AT_FDCWD, dir, &names);
     FOR_EACH (name, &names)
-        strings_take(&paths, path_join(dir, *name));
+        if (**name != '.')
+            strings_take(&paths, path_join(dir, *name));
     return paths;
 }
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "launch/steps.h"
+#include "state/lock.h"
 
 /* From here on our own exit path cleans up. If the helper has been killed, the draft is there all the same. */
 void draft_prepare(Launch *launch)
@@ -20,6 +21,8 @@ void draft_prepare(Launch *launch)
 void draft_finish(Launch *launch)
 {
     const DraftSpec *draft = &launch->spec->draft;
-    if (draft->dir)
-        draft_leave(draft->dir, draft->real, &launch->changes);
+    if (!draft->dir)
+        return;
+    draft_leave(draft->dir, draft->real, &launch->changes);
+    lock_release(draft->dir);
 }

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "base/cache.h"
@@ -12,6 +11,7 @@
 #include "base/system.h"
 #include "pointers/record.h"
 #include "policy/policy.h"
+#include "state/lock.h"
 
 enum { FILE_MAX = 16 * 1024 * 1024, TRIES = 10, LONGEST_JOB_S = 7 * 24 * 60 * 60 };
 
@@ -27,22 +27,22 @@ static char *stamp_of(const char *watch)
     return format("%" PRIx64 "%s", hash_file_identity(HASH_START, watch_path(watch)), watch);
 }
 
-/* The descriptor holds the lock, and stays open. A sweep may remove the file before it is locked. */
+/* The lock's descriptor stays open. A sweep may remove the file before it is locked. */
 static bool store(const char *path, const Strings *dirs)
 {
     AUTO_BUF Buf bytes = {0};
     AUTO_FREE char *dir = path_parent(path);
     buf_add_strings(&bytes, dirs);
     for (int tries = 0; tries < TRIES; tries++) {
-        AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, S_IRUSR | S_IWUSR);
+        AUTO_CLOSE const int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, S_IRUSR | S_IWUSR);
         struct stat info;
         if (fd < 0 && errno == ENOENT && make_dirs(dir, S_IRWXU))
             continue;
-        if (fd < 0 || (TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) < 0 && errno != ENOLCK && errno != ENOSYS) ||
-            fstat(fd, &info) < 0)
+        AUTO_CLOSE int lock = fd < 0 ? -1 : lock_take(fd, path, HOLD_INDEFINITELY, true);
+        if (lock < 0 || fstat(fd, &info) < 0)
             return false;
         if (info.st_nlink)
-            return write_all(fd, bytes.data, bytes.size) && take_fd(&fd) >= 0;
+            return write_all(fd, bytes.data, bytes.size) && take_fd(&lock) >= 0;
     }
     return false;
 }
@@ -105,19 +105,20 @@ void writer_end(PointerWriter *writer)
 {
     const PointerWriter ending = *writer;
     AUTO_FREE const char *file = take_pointer(&writer->file);
-    if (file)
-        review(&ending);
+    if (!file)
+        return;
+    review(&ending);
+    lock_release(file);
 }
 
 /* Some clusters keep locks on each node only, so a free lock says little about another host's run. */
-static bool is_abandoned(int fd, const char *name)
+static bool may_have_ended(int fd, const char *name)
 {
     struct stat info;
-    const bool is_free = flock(fd, LOCK_EX | LOCK_NB) == 0;
     const char *host = strchr(name, '@');
-    if ((!is_free && errno == EWOULDBLOCK) || fstat(fd, &info) < 0 || !info.st_nlink)
+    if (fstat(fd, &info) < 0 || !info.st_nlink)
         return false;
-    return (is_free && host && equal(host + 1, host_name())) || time(NULL) - info.st_mtime > LONGEST_JOB_S;
+    return (host && equal(host + 1, host_name())) || time(NULL) - info.st_mtime > LONGEST_JOB_S;
 }
 
 void writers_sweep(void)
@@ -129,7 +130,12 @@ void writers_sweep(void)
     FOR_EACH (name, &names) {
         AUTO_FREE char *path = path_join(dir, *name);
         AUTO_CLOSE const int fd = open(path, O_RDWR | O_CLOEXEC);
-        if (fd >= 0 && is_abandoned(fd, *name))
+        AUTO_CLOSE const int lock =
+            fd >= 0 && may_have_ended(fd, *name) ? lock_take(fd, path, HOLD_INDEFINITELY, false) : -1;
+        if (lock < 0)
+            continue;
+        if (exists(path))
             review(&(PointerWriter){.file = path});
+        lock_release(path);
     }
 }

@@ -11,28 +11,13 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "base/files.h"
 #include "base/path.h"
 #include "base/system.h"
 #include "policy/policy.h"
-
-const char *usual_runtime_dir(void)
-{
-    static const char *dir;
-    if (!dir)
-        dir = format("/tmp/agent-sandbox-%u", getuid());
-    return dir;
-}
-
-bool is_private_dir(const char *path)
-{
-    struct stat info;
-    return lstat(path, &info) == 0 && S_ISDIR(info.st_mode) && info.st_uid == getuid() &&
-           !(info.st_mode & (S_IRWXG | S_IRWXO));
-}
+#include "state/lock.h"
 
 /* Nodes share the home, and a container or a job may have a /tmp of its own, so each /tmp has its own record. */
 static char *record_path(void)
@@ -62,13 +47,14 @@ static void make_substitute(void)
     AUTO_FREE char *record = record_path();
     AUTO_FREE char *records = path_parent(record);
     AUTO_FREE char *lock_path = path_join(records, "lock");
-    AUTO_CLOSE const int lock =
-        make_dirs(records, S_IRWXU) ? open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR) : -1;
-    if (lock < 0 || TEMP_FAILURE_RETRY(flock(lock, LOCK_EX)) < 0 || is_private_dir(runtime_dir_name()))
+    AUTO_CLOSE const int lock = make_dirs(records, S_IRWXU) ? lock_open(lock_path, lock_path, HOLD_UNAIDED, true) : -1;
+    if (lock < 0)
         return;
     AUTO_FREE char *dir = format("%s.XXXXXX", usual_runtime_dir());
-    if (mkdtemp(dir) && !replace_file(AT_FDCWD, record, dir, strlen(dir), S_IRUSR | S_IWUSR))
+    if (!is_private_dir(runtime_dir_name()) && mkdtemp(dir) &&
+        !replace_file(AT_FDCWD, record, dir, strlen(dir), S_IRUSR | S_IWUSR))
         (void)rmdir(dir);
+    lock_release(lock_path);
 }
 
 const char *runtime_dir(bool create)

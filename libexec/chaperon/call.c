@@ -37,6 +37,7 @@ static _Noreturn void end_call(Call *call, int wait_status, const char *refusal)
 {
     FOR_EACH (path, &call->tickets)
         remove_tree(AT_FDCWD, *path);
+    job_room_release();
     journal(call, shell_status(wait_status), refusal);
     const SlurmNote note = {.kind = SLURM_EXIT, .number = (uint32_t)wait_status, .fd = -1};
     /* Our copies are closed first, so that a reader of the caller's pipes sees end of file when the caller exits. */

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -12,6 +11,7 @@
 #include "base/files.h"
 #include "base/system.h"
 #include "call.h"
+#include "state/lock.h"
 
 static const int64_t MINUTE_US = INT64_C(60) * 1000 * 1000;
 
@@ -19,6 +19,7 @@ static const int64_t MINUTE_US = INT64_C(60) * 1000 * 1000;
 static _Atomic int64_t *empty_at;
 
 static int room_lock = -1;
+static char *room_name;
 
 void rate_start(void)
 {
@@ -46,11 +47,11 @@ void rate_check(Call *call)
 
 static void lock_room(Call *call)
 {
-    AUTO_FREE char *path = format("%s/lock", call->chaperon->ledger_dir);
+    room_name = format("%s/lock", call->chaperon->ledger_dir);
     if (make_dirs(call->chaperon->ledger_dir, 0700))
-        room_lock = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-    if (room_lock < 0 || flock(room_lock, LOCK_EX) < 0)
-        refuse(call, "cannot lock %s to count jobs for SLURM_MAX_JOBS: %s", path, strerror(errno));
+        room_lock = lock_open(room_name, room_name, HOLD_FOR_COMMAND, true);
+    if (room_lock < 0)
+        refuse(call, "cannot lock %s to count jobs for SLURM_MAX_JOBS: %s", room_name, strerror(errno));
 }
 
 /* Counts the whole project's jobs whatever SLURM_SCOPE is, so that starting a new session does not reset the count. */
@@ -90,6 +91,8 @@ void job_room_reserve(Call *call, const Options *options, uint64_t more)
 
 void job_room_release(void)
 {
-    if (room_lock >= 0)
-        close(take_fd(&room_lock));
+    if (room_lock < 0)
+        return;
+    lock_release(room_name);
+    close(take_fd(&room_lock));
 }

@@ -23,6 +23,7 @@
 #include "draft/git_state.h"
 #include "draft/request.h"
 #include "kernel/namespaces.h"
+#include "state/lock.h"
 
 enum { SAMPLED_MAX = 200 };
 
@@ -175,6 +176,7 @@ static void undo(void)
         draft_remove(draft);
     else if (!draft_save(draft))
         warn("cannot update %s: %s", draft->dir, strerror(errno));
+    lock_release(draft->dir);
 }
 
 /* From now on the draft can be found. If the launch is interrupted or killed, we must live to undo our work. */

@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "base/environment.h"
@@ -10,6 +9,7 @@
 #include "base/path.h"
 #include "job.h"
 #include "slurm/pattern.h"
+#include "state/lock.h"
 
 static bool is_after(struct timespec a, struct timespec b)
 {
@@ -19,13 +19,18 @@ static bool is_after(struct timespec a, struct timespec b)
 /*
  * Several tasks may share one file, so it is truncated only if nothing has been written since the step was submitted.
  */
-static bool empty_once(int fd, struct timespec submitted)
+static bool empty_once(int fd, const char *path, struct timespec submitted)
 {
     struct stat status;
-    const bool locked = flock(fd, LOCK_EX) == 0;
+    /* The lock is on a description of its own, which ends here. A log that cannot be locked is still written. */
+    AUTO_CLOSE const int own =
+        fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? open(path, O_WRONLY | O_CLOEXEC) : -1;
+    AUTO_CLOSE const int lock = own < 0 ? -1 : lock_take(own, path, HOLD_UNAIDED, true);
     const bool done = fstat(fd, &status) == 0 &&
                       (!S_ISREG(status.st_mode) || is_after(status.st_mtim, submitted) || ftruncate(fd, 0) == 0);
-    return (!locked || flock(fd, LOCK_UN) == 0) && done;
+    if (lock >= 0)
+        lock_release(path);
+    return done;
 }
 
 static int open_log(const Payload *payload, const char *path, struct timespec submitted)
@@ -35,7 +40,7 @@ static int open_log(const Payload *payload, const char *path, struct timespec su
     AUTO_CLOSE int fd = open(path, flags, 0666);
     if (fd < 0 && errno == ENOENT && make_dirs(dir, 0777))
         fd = open(path, flags, 0666);
-    if (fd < 0 || (!payload->batch && !payload->append && !empty_once(fd, submitted)))
+    if (fd < 0 || (!payload->batch && !payload->append && !empty_once(fd, path, submitted)))
         return -1;
     return take_fd(&fd);
 }

@@ -52,7 +52,7 @@ static size_t take_answer(const char *bytes, size_t size, size_t count, void *an
 static int keep_lock(void *lock, curl_off_t to_get, curl_off_t got, curl_off_t to_send, curl_off_t sent)
 {
     (void)to_get, (void)got, (void)to_send, (void)sent;
-    lock_renew(lock);
+    store_lock_renew(lock);
     return 0;
 }
 

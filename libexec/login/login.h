@@ -72,11 +72,11 @@ bool store_has_room(const Store *store);
 /* Replaces the file in one step that survives a crash. False with errno. */
 bool store_write(const Store *store, const json_t *document);
 /* Succeeds at once for a NULL name. False with errno, which is EBUSY at the deadline. */
-bool lock_take(const Provider *provider, const Store *store, const char *name, int64_t deadline, Lock *lock);
+bool store_lock_take(const Provider *provider, const Store *store, const char *name, int64_t deadline, Lock *lock);
 /* Shows others that its holder is alive. */
-void lock_renew(const Lock *lock);
-void lock_release(const Lock *lock);
-#define AUTO_LOCK __attribute__((cleanup(lock_release)))
+void store_lock_renew(const Lock *lock);
+void store_lock_release(const Lock *lock);
+#define AUTO_LOCK __attribute__((cleanup(store_lock_release)))
 #define NO_LOCK ((Lock){.dir = -1, .fd = -1})
 enum { WRITE_LOCK_MS = 5000 };
 

@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "base/system.h"
 #include "login.h"
+#include "state/lock.h"
 
 enum { STALE_S = 60, RETRY_MS = 20, TRIAL_SIZE = 64 * 1024, PRIVATE = S_IRUSR | S_IWUSR };
 
@@ -64,14 +65,6 @@ bool store_write(const Store *store, const json_t *document)
     return true;
 }
 
-/* Some cluster file systems have no locks, and there the agent does without too. */
-static bool try_flock(const char *name, Lock *lock)
-{
-    if (lock->fd < 0)
-        lock->fd = openat(lock->dir, name, O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, PRIVATE);
-    return lock->fd >= 0 && (flock(lock->fd, LOCK_EX | LOCK_NB) == 0 || errno == ENOLCK || errno == ENOSYS);
-}
-
 /* Its holder renews the directory's time, so an old one was left by a crash. */
 static bool try_directory(const char *name, Lock *lock)
 {
@@ -82,7 +75,16 @@ static bool try_directory(const char *name, Lock *lock)
     return lock->name;
 }
 
-bool lock_take(const Provider *provider, const Store *store, const char *name, int64_t deadline, Lock *lock)
+/* Where the file system has no locks, the agent does without, and our own processes agree on a directory. */
+static bool try_flock(const char *name, Lock *lock)
+{
+    if (lock->fd < 0)
+        lock->fd = openat(lock->dir, name, O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, PRIVATE);
+    return lock->fd >= 0 && (flock(lock->fd, LOCK_EX | LOCK_NB) == 0 ||
+                             (means_no_flock(errno) && try_directory(".agent-sandbox.lock", lock)));
+}
+
+bool store_lock_take(const Provider *provider, const Store *store, const char *name, int64_t deadline, Lock *lock)
 {
     lock->dir = store->dir;
     while (name && !(provider->uses_flock ? try_flock : try_directory)(name, lock)) {
@@ -98,13 +100,13 @@ bool lock_take(const Provider *provider, const Store *store, const char *name, i
 }
 
 /* If either of these fails, the lock goes stale. */
-void lock_renew(const Lock *lock)
+void store_lock_renew(const Lock *lock)
 {
     if (lock->name)
         (void)utimensat(lock->dir, lock->name, NULL, AT_SYMLINK_NOFOLLOW);
 }
 
-void lock_release(const Lock *lock)
+void store_lock_release(const Lock *lock)
 {
     if (lock->name)
         (void)unlinkat(lock->dir, lock->name, AT_REMOVEDIR);

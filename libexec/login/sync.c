@@ -16,7 +16,7 @@ static uint64_t change_time(const Store *store)
 static LoginNews save_login(const Provider *provider, const Store *real, json_t *login, const char *backup)
 {
     AUTO_LOCK Lock lock = NO_LOCK;
-    const bool is_locked = lock_take(provider, real, provider->write_lock, now_ms() + WRITE_LOCK_MS, &lock);
+    const bool is_locked = store_lock_take(provider, real, provider->write_lock, now_ms() + WRITE_LOCK_MS, &lock);
     AUTO_JSON json_t *old = is_locked ? store_read(real) : NULL;
     AUTO_JSON json_t *document = is_locked ? with_login(provider, old, login) : NULL;
     const bool keeps_old = *backup && login_in(provider, old);
@@ -24,7 +24,7 @@ static LoginNews save_login(const Provider *provider, const Store *real, json_t 
         store_write(real, document))
         return keeps_old ? LOGIN_REPLACED : LOGIN_SAVED;
     const int cause = errno;
-    lock_release(&lock);
+    store_lock_release(&lock);
     errno = cause;
     die_errno("cannot save the login that was made in the jail to %s", real->path);
 }

@@ -50,7 +50,7 @@ static bool save_tokens(const Provider *provider, const Store *store, const char
                         Error *error)
 {
     AUTO_LOCK Lock lock = NO_LOCK;
-    (void)lock_take(provider, store, provider->write_lock, now_ms() + WRITE_LOCK_MS, &lock);
+    (void)store_lock_take(provider, store, provider->write_lock, now_ms() + WRITE_LOCK_MS, &lock);
     AUTO_JSON json_t *document = store_read(store);
     json_t *login = login_in(provider, document);
     if (!token_at(login, provider->refresh) || !equal(token_at(login, provider->refresh), spent))
@@ -63,7 +63,7 @@ static bool save_tokens(const Provider *provider, const Store *store, const char
 static bool refresh(const Provider *provider, const Store *store, const char *refused, Error *error)
 {
     AUTO_LOCK Lock lock = NO_LOCK;
-    if (!lock_take(provider, store, provider->refresh_lock, now_ms() + REFRESH_LOCK_MS, &lock))
+    if (!store_lock_take(provider, store, provider->refresh_lock, now_ms() + REFRESH_LOCK_MS, &lock))
         return fail(error, "cannot take the lock %s beside %s: %s", provider->refresh_lock, store->path,
                     strerror(errno));
     AUTO_JSON json_t *login = read_login(provider, store, error);

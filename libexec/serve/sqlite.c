@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "database.h"
+#include "state/lock.h"
 
 enum { BUSY_MS = 2000 };
 
@@ -9,7 +10,11 @@ static void *open_sqlite(Error *error)
 {
     AUTO_FREE char *path = path_join(settings.data_dir, "history.sqlite");
     sqlite3 *connection = NULL;
-    if (sqlite3_open(path, &connection) == SQLITE_OK && sqlite3_busy_timeout(connection, BUSY_MS) == SQLITE_OK)
+    /* SQLite needs locks too. Where there are none, our claim on the data directory keeps other services out. */
+    AUTO_FREE char *lock = path_join(settings.data_dir, "lock"), *claim = lock_claim(lock);
+    if (sqlite3_open_v2(path, &connection, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, claim ? "unix-none" : NULL) ==
+            SQLITE_OK &&
+        sqlite3_busy_timeout(connection, BUSY_MS) == SQLITE_OK)
         return connection;
     fail(error, "%s: %s", path, sqlite3_errmsg(connection));
     sqlite3_close(connection);
