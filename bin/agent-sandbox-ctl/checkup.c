@@ -118,7 +118,7 @@ static char *nearest_existing(const char *path)
 static Strings launch_environment(void)
 {
     Strings env = env_current();
-    AUTO_FREE char *real = user_state_dir();
+    AUTO_FREE char *real = home_state_dir();
     AUTO_FREE char *near = nearest_existing(real);
     const char *state = trial_dir(near, "doctor");
     if (state)
@@ -166,7 +166,10 @@ Fact check_launch(const Policy *policy, const Options *options, char *const *wor
     if (!project)
         return (Fact){false, "no temporary project can be made in a directory that ALLOWED_PROJECT_PARENTS allows",
                       "name one that you can write with --project-dir"};
-    AUTO_FREE char *caches = project_cache_dir(policy_text(policy, KEY_CACHE_DIR), project);
+    /* The trial's own state has not moved, so its caches are in the usual place. */
+    AUTO_FREE char *usual = home_cache_dir(), *base = path_parent(usual);
+    const char *chosen = policy_text(policy, KEY_CACHE_DIR);
+    AUTO_FREE char *caches = project_cache_dir(chosen ? chosen : base, project);
     AUTO_FREE char *was_there = nearest_existing(caches);
     AUTO_STRINGS Strings env = launch_environment();
     AUTO_STRINGS Strings argv = {0};

@@ -9,3 +9,6 @@ Fact check_helpers(void);
 
 /* Runs a command in a jail, in a temporary project, with the options in `words`. Adds the launch's warnings. */
 Fact check_launch(const Policy *policy, const Options *options, char *const *words, Strings *warnings);
+
+/* Submits a short job from a jail in the user's project, and waits for it. Adds the warnings of both jails. */
+Fact check_job(const Policy *policy, char *const *words, Strings *warnings);

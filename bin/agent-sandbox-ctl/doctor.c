@@ -3,8 +3,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/environment.h"
 #include "base/files.h"
 #include "base/json.h"
+#include "base/path.h"
 #include "base/process.h"
 #include "base/wire.h"
 #include "checkup.h"
@@ -116,9 +118,21 @@ static void drop_other_options(int argc, char **argv)
             continue;
 }
 
+static bool has_slurm(const Policy *policy)
+{
+    AUTO_STRINGS Strings dirs = split(env_nonempty("PATH"), ":");
+    FOR_EACH (dir, &dirs) {
+        AUTO_FREE char *sbatch = path_join(*dir, "sbatch");
+        if (access(sbatch, X_OK) == 0)
+            return policy_choice(policy, KEY_SLURM_SCOPE) != SLURM_DISABLED;
+    }
+    return false;
+}
+
 int verb_doctor(int argc, char **argv)
 {
-    Options options = verb_options(argc, argv, 0, NULL, "doctor");
+    const bool wants_job = take_flag(&argc, argv, "--job");
+    Options options = verb_options(argc, argv, 0, NULL, "doctor [--job]");
     AUTO_FREE char *here = realpath(".", NULL);
     if (!here && chdir("/") < 0)
         die_errno("cannot enter /");
@@ -129,9 +143,17 @@ int verb_doctor(int argc, char **argv)
         strings_take(&warnings, escaped(*note));
     const bool surveyed = add_survey(&findings, policy);
     drop_other_options(argc, argv);
+    /* This comes first, as the trial launch changes how we take signals. */
+    AUTO_STRINGS Strings job_warnings = {0};
+    const Fact job = wants_job ? check_job(policy, argv + 1, &job_warnings) : (Fact){true, "", ""};
     const Fact helpers = check_helpers(), launch = check_launch(policy, &options, argv + 1, &warnings);
+    const Fact untried = {false, "", "doctor --job submits a short one from this project"};
+    if (!wants_job && !options.json && has_slurm(policy))
+        PUSH(&findings, (Check){"job", "a batch job", "untried", untried, NULL});
     PUSH(&findings, (Check){"helpers", "our own programs start", "failed", helpers, NULL});
     PUSH(&findings, (Check){"launch", "with your configuration", "failed", launch, &warnings});
+    if (wants_job)
+        PUSH(&findings, (Check){"job", "a batch job", "failed", job, &job_warnings});
 
     AUTO_BUF Buf out = {0};
     buf_text(&out, options.json ? "[" : "");
@@ -139,5 +161,5 @@ int verb_doctor(int argc, char **argv)
         (options.json ? add_object : add_line)(&out, finding);
     buf_text(&out, options.json ? "]\n" : "");
     print_out(&out);
-    return !(surveyed && helpers.works && launch.works);
+    return !(surveyed && helpers.works && launch.works && job.works);
 }

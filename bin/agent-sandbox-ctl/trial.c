@@ -6,11 +6,13 @@
 
 #include "base/environment.h"
 #include "base/files.h"
+#include "base/path.h"
 #include "base/process.h"
 #include "base/thread.h"
 #include "launch/launch.h"
 #include "policy/policy.h"
 #include "state/memory.h"
+#include "state/places.h"
 
 static Strings made;
 
@@ -72,7 +74,8 @@ void trial_use_state(Strings *env, const char *dir)
     AUTO_FREE char *own = env_nonempty("XDG_STATE_HOME") ? xstrdup(env_nonempty("XDG_STATE_HOME")) : NULL;
     set_state_home(dir);
     AUTO_FREE char *state = user_state_dir();
-    if (!make_dirs(state, S_IRWXU) || !writable_remember(&writable))
+    AUTO_FREE char *mark = path_join(state, STATE_TRIAL_NAME);
+    if (!make_dirs(mark, S_IRWXU) || !writable_remember(&writable))
         die_errno("cannot write in %s", dir);
     set_state_home(own);
     env_set(env, "XDG_STATE_HOME", dir);

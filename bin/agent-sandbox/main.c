@@ -97,6 +97,8 @@ int main(int argc, char **argv)
     const Policy *policy = policy_load(&options.input);
     if (status_fd)
         hold_to_options(policy, options.input.project_dir);
+    if (!options.dry_run)
+        settle_state(policy);
     const bool is_drafted = policy_choice(policy, KEY_PROJECT_ACCESS) == PROJECT_DRAFT && !options.dry_run;
     const DraftSpec draft = is_drafted ? draft_enter(policy, options.draft, &request) : (DraftSpec){0};
     stall_watch_begin();

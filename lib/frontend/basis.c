@@ -29,7 +29,7 @@ static Strings own_variables(const Policy *policy)
         const char *name;
         char *(*dir)(void);
     } bases[] = {
-        {"XDG_CONFIG_HOME", user_config_dir}, {"XDG_STATE_HOME", user_state_dir}, {"XDG_CACHE_HOME", user_cache_dir}};
+        {"XDG_CONFIG_HOME", user_config_dir}, {"XDG_STATE_HOME", home_state_dir}, {"XDG_CACHE_HOME", home_cache_dir}};
     Strings env = {0};
     env_set(&env, "HOME", policy->user.home);
     env_set(&env, "PATH", env_nonempty("PATH") ? env_nonempty("PATH") : "");

@@ -32,3 +32,6 @@ _Noreturn void exec_launcher(const Plan *plan, DraftSpec draft, char *const *arg
 /* job_keys.c: the `routes` and `keys` of a Site. `in_ticket` has the variables that a job gets anyway. */
 Strings job_routes(const Plan *plan);
 Strings job_key_variables(const Plan *plan, const Strings *in_ticket);
+
+/* Moves our state to STATE_DIR if it is not there yet, and dies if the place that it has moved to is unusable. */
+void settle_state(const Policy *policy);

@@ -142,5 +142,14 @@ void expand_tool_path(const Policy *policy, const Strings *env, const Entry *ent
 const User *current_user(void);
 /* ${XDG_CONFIG_HOME:-~/.config}/agent-sandbox and its like; the caller frees. */
 char *user_config_dir(void);
+char *home_state_dir(void);
+char *home_cache_dir(void);
+/* The same two, or where STATE_DIR has moved them. */
 char *user_state_dir(void);
 char *user_cache_dir(void);
+
+/* Links in the home's state directory: to where it has moved, and to where it is being copied. */
+#define STATE_MOVED_NAME "moved-v1"
+#define STATE_MOVING_NAME "moving-v1"
+/* The target of one of them, or NULL. The caller frees. */
+char *moved_state(const char *home_state, const char *link_name);

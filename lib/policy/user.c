@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/environment.h"
+#include "base/files.h"
 #include "base/path.h"
 #include "policy/policy.h"
 
@@ -45,12 +46,32 @@ char *user_config_dir(void)
     return user_dir("XDG_CONFIG_HOME", ".config");
 }
 
-char *user_state_dir(void)
+char *home_state_dir(void)
 {
     return user_dir("XDG_STATE_HOME", ".local/state");
 }
 
-char *user_cache_dir(void)
+char *home_cache_dir(void)
 {
     return user_dir("XDG_CACHE_HOME", ".cache");
+}
+
+char *moved_state(const char *home_state, const char *link_name)
+{
+    AUTO_FREE char *link = path_join(home_state, link_name);
+    return read_link(AT_FDCWD, link);
+}
+
+char *user_state_dir(void)
+{
+    AUTO_FREE char *home = home_state_dir();
+    AUTO_FREE char *place = moved_state(home, STATE_MOVED_NAME);
+    return place ? path_join(place, "state") : take_pointer(&home);
+}
+
+char *user_cache_dir(void)
+{
+    AUTO_FREE char *home = home_state_dir();
+    AUTO_FREE char *place = moved_state(home, STATE_MOVED_NAME);
+    return place ? path_join(place, "cache") : home_cache_dir();
 }

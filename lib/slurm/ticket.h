@@ -16,6 +16,17 @@
 #define TICKET_SCRIPT ".sh"
 #define TICKET_OUTPUT ".out"
 #define TICKET_ERROR ".err"
+/*
+ * Slurm fails a job without a word if it cannot make those files. So until a job has shown that nodes can write there,
+ * it gets these links to /dev/ptmx instead, followed by the user's name. See spool.c.
+ */
+#define TICKET_FIRST_OUTPUT ".out-"
+#define TICKET_FIRST_ERROR ".err-"
+/* With them: a link to the job's id, and one to the file that the job makes as that proof. */
+#define TICKET_ID ".id"
+#define TICKET_PROOF ".proof"
+/* What Slurm gives for %a in a job that is not one task of an array. */
+#define NO_ARRAY_TASK "4294967294"
 /* Beside a step's ticket: the name of a node on which a task could not enter its jail. */
 #define TICKET_ABORTED ".stranded"
 

@@ -20,7 +20,7 @@ char *with_run_dir(const char *text, const char *run_dir)
 
 Strings state_environment(void)
 {
-    AUTO_FREE char *state = user_state_dir();
+    AUTO_FREE char *state = home_state_dir();
     AUTO_FREE char *state_home = path_parent(state);
     Strings env = message_environment();
     env_set(&env, "XDG_STATE_HOME", state_home);

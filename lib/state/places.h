@@ -24,6 +24,9 @@
 #define SYSTEM_BUS "/run/dbus/system_bus_socket"
 #define JAIL_MAIL_TEXT JAIL_RUN_DIR "/mail.txt"
 
+/* Marks the state directory of `doctor` or `verify`, which STATE_DIR does not move. */
+#define STATE_TRIAL_NAME "trial"
+
 /* Replaces JAIL_RUN_DIR with `run_dir` in a text of ours, such as a line of a profile. The caller frees. */
 char *with_run_dir(const char *text, const char *run_dir);
 

@@ -99,7 +99,7 @@ static void look_up_literal(const Survey *survey, const Policy *policy, KeyId ke
 
 void survey_listed(Survey *survey, const Policy *policy)
 {
-    static const KeyId literal_keys[] = {KEY_CACHE_DIR, KEY_DRAFT_DIR, KEY_SANDBOX_NOTE};
+    static const KeyId literal_keys[] = {KEY_STATE_DIR, KEY_CACHE_DIR, KEY_DRAFT_DIR, KEY_SANDBOX_NOTE};
     for (size_t i = 0; i < COUNT(grant_keys); i++)
         look_up_entries(survey, policy_list(policy, grant_keys[i]), false);
     for (size_t i = 0; i < COUNT(literal_keys); i++)

@@ -44,6 +44,18 @@ static void add_user_dir(const Survey *survey, const Policy *policy, Strings *di
         add_block(survey, dirs, usual);
 }
 
+static void add_moved_state(const Survey *survey, Strings *dirs)
+{
+    static const char *const links[] = {STATE_MOVED_NAME, STATE_MOVING_NAME};
+    for (size_t left = dirs->count; left--;) {
+        for (size_t i = 0; i < COUNT(links); i++) {
+            AUTO_FREE char *place = moved_state(dirs->items[left], links[i]);
+            if (place && !strings_have(dirs, place))
+                add_block(survey, dirs, place);
+        }
+    }
+}
+
 static void look_up_ours(Survey *survey, const Policy *policy)
 {
     static const char *const installed[] = {"libexec/agent-sandbox", "share/agent-sandbox",
@@ -60,8 +72,9 @@ static void look_up_ours(Survey *survey, const Policy *policy)
     FOR_EACH (path, &policy->config_paths)
         view_look_up_block(&survey->paths, *path);
     add_user_dir(survey, policy, &places->config_dirs, user_config_dir(), ".config");
-    add_user_dir(survey, policy, &places->private_dirs, user_state_dir(), ".local/state");
-    add_user_dir(survey, policy, &places->private_dirs, user_cache_dir(), ".cache");
+    add_user_dir(survey, policy, &places->private_dirs, home_state_dir(), ".local/state");
+    add_moved_state(survey, &places->private_dirs);
+    add_user_dir(survey, policy, &places->private_dirs, home_cache_dir(), ".cache");
     if (!equal(places->runtime_dir, usual_runtime_dir()) && is_private_dir(usual_runtime_dir()))
         add_block(survey, &places->private_dirs, usual_runtime_dir());
     const bool has_caches = policy_choice(policy, KEY_HOME_ACCESS) != HOME_RESTRICTED;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/environment.h"
+#include "base/files.h"
 #include "base/json.h"
 #include "call.h"
 #include "slurm/pattern.h"
@@ -15,6 +16,8 @@
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzA0123456789.%-"
 #define PLAIN_YAML "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.%-_/() "
 
+enum { IDS_MAX = 128 };
+
 static const Chaperon *ours;
 
 void display_start(const Chaperon *chaperon)
@@ -22,10 +25,10 @@ void display_start(const Chaperon *chaperon)
     ours = chaperon;
 }
 
-/* `parts` is TOKEN, %j, %A, %a and a suffix. Slurm has filled in all three patterns or none. */
+/* `parts` is TOKEN, %j, %A, %a and a suffix. Slurm has filled in the patterns, or none of them. */
 static char *log_name(const Label *label, const Strings *parts, const char *pattern)
 {
-    if (parts->items[1][0] == '%')
+    if (parts->items[2][0] == '%')
         return xstrdup(pattern);
     AUTO_STRINGS Strings env = {0};
     env_set(&env, "SLURM_JOB_ID", parts->items[1]);
@@ -57,6 +60,46 @@ static char *users_name(const char *name)
     return found;
 }
 
+/* In scontrol's records an array task's ids come before its files. Returns them as "%j.%A.%a" gives, or NULL. */
+static char *ids_before(const char *text, const char *at)
+{
+    while (at > text && !starts_with(at, " ArrayJobId="))
+        at--;
+    while (at > text && at[-1] >= '0' && at[-1] <= '9')
+        at--;
+    AUTO_FREE char *head = xstrndup(at, strnlen(at, IDS_MAX));
+    AUTO_STRINGS Strings words = split(head, " =\n");
+    uint64_t task;
+    if (words.count < 5 || !equal(words.items[3], "ArrayTaskId"))
+        return NULL;
+    return format("%s.%s.%s", words.items[0], words.items[2],
+                  parse_unsigned(words.items[4], UINT32_MAX, &task) ? words.items[4] : NO_ARRAY_TASK);
+}
+
+/* A first job's file has no ids in its name. Returns the name that any other job's would have, or NULL. */
+static char *as_usual_name(const char *text, const char *start, size_t *length)
+{
+    AUTO_FREE char *token = xstrndup(start, strspn(start, NAME_CHARACTERS));
+    token[strcspn(token, ".")] = '\0';
+    const char *suffix = start + strlen(token), *name = ours->policy->user.name;
+    const bool is_error = starts_with(suffix, TICKET_FIRST_ERROR);
+    if (!is_error && !starts_with(suffix, TICKET_FIRST_OUTPUT))
+        return NULL;
+    const char *user = suffix + strlen(TICKET_FIRST_OUTPUT);
+    const bool is_filled_in = starts_with(user, name);
+    if (!is_filled_in && !starts_with(user, "%u"))
+        return NULL;
+    AUTO_FREE char *link = format("%s/%s" TICKET_ID, ours->ticket_dir, token);
+    AUTO_FREE char *ids = is_filled_in ? read_link(AT_FDCWD, link) : NULL;
+    AUTO_FREE char *of_task = ids && *ids == '%' ? ids_before(text, start) : NULL;
+    *length = (size_t)(user - start) + strlen(is_filled_in ? name : "%u");
+    return format("%s.%s%s", token,
+                  of_task ? of_task
+                  : ids   ? ids
+                          : "%j.%A.%a",
+                  is_error ? TICKET_ERROR : TICKET_OUTPUT);
+}
+
 static void add_in_notation(Buf *out, const char *text, Notation notation)
 {
     if (notation == AS_TEXT || (notation == AS_YAML && !text[strspn(text, PLAIN_YAML)])) {
@@ -75,14 +118,16 @@ char *displayed(const char *text, Notation notation)
     AUTO_FREE char *dir = format("%s/", ours->ticket_dir);
     AUTO_FREE char *needle = replaced(dir, "/", notation == AS_JSON ? "\\/" : "/");
     Buf out = {0};
-    for (const char *found; (found = strstr(text, needle));) {
+    for (const char *whole = text, *found; (found = strstr(text, needle));) {
         const char *start = found + strlen(needle);
-        AUTO_FREE char *name = xstrndup(start, strspn(start, NAME_CHARACTERS));
+        size_t length = strspn(start, NAME_CHARACTERS);
+        AUTO_FREE char *usual = as_usual_name(whole, start, &length);
+        AUTO_FREE char *name = usual ? take_pointer(&usual) : xstrndup(start, length);
         AUTO_FREE char *own = users_name(name);
         buf_add(&out, text, (size_t)((own ? found : start) - text));
         if (own)
             add_in_notation(&out, own, notation);
-        text = start + (own ? strlen(name) : 0);
+        text = start + (own ? length : 0);
     }
     buf_text(&out, text);
     return buf_take(&out);

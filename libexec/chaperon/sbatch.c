@@ -198,7 +198,11 @@ static char *write_starter(Call *call, const char *ticket)
 {
     AUTO_FREE char *program = helper_path("job");
     AUTO_FREE char *quoted = replaced(program, "'", "'\\''");
-    AUTO_FREE char *text = format("#!/bin/sh\ncd / && exec '%s' batch '%s'\n", quoted, ticket);
+    /* If the node lacks our program, the shell's complaint must not go to a first job's terminal, which nobody reads.
+     */
+    AUTO_FREE char *text =
+        format("#!/bin/sh\n[ -x '%s' ] || exec 2>>'%s" TICKET_OUTPUT "'\ncd / && exec '%s' batch '%s'\n", quoted,
+               ticket, quoted, ticket);
     char *path = format("%s" TICKET_SCRIPT, ticket);
     strings_add(&call->tickets, path);
     AUTO_CLOSE const int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -216,9 +220,7 @@ static void add_component(Call *call, const Options *options, const Ticket *tick
     pass_options(call, options, command);
     STRINGS_ADD(&command->arguments, "--export=ALL", "--open-mode=append");
     add_place_and_name(call, options, ticket, command);
-    strings_take(&command->arguments, format("--output=%s.%%j.%%A.%%a" TICKET_OUTPUT, path));
-    if (*ticket->payload.label.streams[STDERR_FILENO])
-        strings_take(&command->arguments, format("--error=%s.%%j.%%A.%%a" TICKET_ERROR, path));
+    add_spool_files(call, options, ticket, path, command);
 }
 
 /* Parses "Submitted batch job 12 on cluster c" or "12;c", and records the job before the caller sees its id. */
@@ -275,6 +277,7 @@ void serve_sbatch(Call *call)
     AUTO_FREE char *submitting = job_keys_mark(path);
     strings_add(&call->tickets, submitting);
     const int status = run(call, &command);
+    note_first_job(call, &all, path);
     /* The job may have been refused, or be over. */
     if ((status != 0 || options_find(&all, "wait")) && rmdir(submitting) == 0)
         tidy_keys(call->chaperon);

@@ -22,6 +22,10 @@ void ticket_stream(Call *call, Ticket *ticket, int stream, const char *pattern);
  */
 char *ticket_issue(Call *call, const Ticket *ticket, const char *prefix, Command *command);
 
+/* spool.c: the --output and --error that Slurm is given for a batch job, and afterwards the job's id for listings. */
+void add_spool_files(Call *call, const Options *options, const Ticket *ticket, const char *path, Command *command);
+void note_first_job(const Call *call, const Options *options, const char *path);
+
 /* Adds --chdir and --job-name, which every component gets after the user's options. */
 void add_place_and_name(const Call *call, const Options *options, const Ticket *ticket, Command *command);
 

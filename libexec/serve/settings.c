@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "base/environment.h"
@@ -15,6 +14,7 @@
 #include "frontend/frontend.h"
 #include "policy/options.h"
 #include "serve.h"
+#include "state/lock.h"
 
 Settings settings;
 
@@ -85,15 +85,16 @@ static void take_own_options(int *argc, char **argv)
 /* The lock is held until the process exits. */
 static void lock_data_dir(void)
 {
-    AUTO_FREE char *state = user_state_dir();
+    AUTO_FREE char *state = home_state_dir();
     settings.data_dir = settings.data_dir ? settings.data_dir : path_join(state, "serve");
     AUTO_FREE char *path = path_join(settings.data_dir, "lock");
-    const int lock =
-        make_dirs(settings.data_dir, S_IRWXU) ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR) : -1;
+    const int lock = make_dirs(settings.data_dir, S_IRWXU) ? lock_open(path, path, HOLD_WHILE_ALIVE, false) : -1;
+    if (lock < 0 && errno == EWOULDBLOCK)
+        die("another service is using %s; stop it, or give this one its own --data-dir", settings.data_dir);
     if (lock < 0)
         die_errno("cannot write in %s; give another --data-dir", settings.data_dir);
-    if (flock(lock, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
-        die("another service is using %s; stop it, or give this one its own --data-dir", settings.data_dir);
+    lock_keep_alive(path);
+    lock_release_at_exit(path);
 }
 
 /* The scratch directory has the same name at every start, so that files left by a crash are removed. */

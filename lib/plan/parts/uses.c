@@ -22,6 +22,7 @@ void check_uses(const Policy *policy, const Survey *survey, const View *view)
     check_use(survey, view, "SANDBOX_NOTE", policy_entry(policy, KEY_SANDBOX_NOTE), ACCESS_READ);
     if (request->env_file)
         check_use(survey, view, "--env-file", &(Entry){request->env_file, {LAYER_OPTION, "an option", 0}}, ACCESS_READ);
+    check_use(survey, view, "STATE_DIR", policy_entry(policy, KEY_STATE_DIR), ACCESS_WRITE);
     if (has_private_caches(policy))
         check_use(survey, view, "CACHE_DIR", policy_entry(policy, KEY_CACHE_DIR), ACCESS_WRITE);
     if (request->draft_tree)
