@@ -12,7 +12,7 @@ declared = $(shell sed -n 's|^// $(1): ||p' $(2))
 test_packages = $(call declared,packages,$(1)) $(call packages_of,$(sort $(dir $(call declared,sources,$(1)))))
 
 .PHONY: check test try lint lint-format lint-refusals bench fuzz fuzzers test-programs install-lab mutants sanitized
-.PHONY: test-all lab-tools strict-gcc strict-clang
+.PHONY: test-gpu test-all lab-tools strict-gcc strict-clang
 
 $(BUILD)/test/%.bin: $(BUILD)/obj/test/%.o $$(addprefix $(BUILD)/obj/,$$(addsuffix .o,$$(basename \
 		$$(wildcard $$(call declared,sources,test/$$*.c))))) $(LIBRARY)
@@ -51,6 +51,9 @@ try:
 	@test/lab/provide packages build
 	+@$(PARALLEL) all
 	@test/try $(BUILD)/bin
+
+test-gpu: all $(BUILD)/test/lab/programs/cuda-kernel.bin
+	@test/lab/bin/gpu-check $(BUILD)/bin $(BUILD)/test/lab/programs/cuda-kernel.bin
 
 bench:
 	@test/lab/provide packages
