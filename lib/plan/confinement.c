@@ -99,7 +99,8 @@ Confinement plan_confinement(const Policy *policy, const Survey *survey, const N
 {
     Confinement out = {.filter = {.level = policy_choice(policy, KEY_SECCOMP),
                                   .nesting = policy_bool(policy, KEY_NESTED_SANDBOXES),
-                                  .open_network = network->mode == NETWORK_OPEN}};
+                                  .open_network = network->mode == NETWORK_OPEN,
+                                  .slingshot = passes_device(view, SLINGSHOT_DEVICES)}};
     const Gaps gaps = {policy, survey->backend, &survey->host.facts[FACT_SUPERVISOR], survey->host.landlock_abi,
                        &out,   notices};
     out.scopes = gaps.abi >= ABI_SCOPES ? SCOPE_ABSTRACT_SOCKETS | SCOPE_SIGNALS : 0;

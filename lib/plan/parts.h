@@ -130,6 +130,7 @@ void add_toolchains(const Survey *survey, Rules *rules);
 void add_accounts(const Policy *policy, const Survey *survey, Rules *rules, Notices *notices);
 void hide_slurm(const Survey *survey, Rules *rules);
 void add_filesystem(const Policy *policy, const Survey *survey, Rules *rules, Notices *notices);
+void add_job_paths(const Survey *survey, Rules *rules, Notices *notices);
 void protect_our_files(const Policy *policy, const Survey *survey, Rules *rules, Notices *notices);
 void hide_project_secrets(const Policy *policy, const Survey *survey, Rules *rules);
 /* Changes the hiding rules so far, for files that git could otherwise commit as empty. */
@@ -144,6 +145,8 @@ void add_owner_checked_files(const Survey *survey, Rules *rules);
 void add_pointed(const Survey *survey, Rules *rules);
 void add_seeds(const Policy *policy, const Survey *survey, Rules *rules);
 void add_devices(const Policy *policy, const Survey *survey, NetworkMode network, Rules *rules, Notices *notices);
+bool passes_device(const View *view, const char *pattern);
+void tell_of_node(const Survey *survey, const View *view, Notices *notices);
 void add_mail_block(const Survey *survey, Rules *rules);
 void add_agent_files(const Policy *policy, const Survey *survey, const char *note, Rules *rules, Notices *notices);
 void add_instructions(const Policy *policy, const Survey *survey, const Agent *agent, const char *note, Rules *rules,

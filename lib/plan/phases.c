@@ -41,6 +41,7 @@ Rules access_rules(const Policy *policy, const Survey *survey, Notices *notices)
     add_accounts(policy, survey, &rules, notices);
     hide_slurm(survey, &rules);
     add_filesystem(policy, survey, &rules, notices);
+    add_job_paths(survey, &rules, notices);
     /* This looks at the grants above, to see which of our own directories the jail could otherwise make. */
     protect_our_files(policy, survey, &rules, notices);
     hide_project_secrets(policy, survey, &rules);
@@ -80,6 +81,7 @@ static void check_view(const Policy *policy, const Survey *survey, const View *v
     warn_of_unfiltered(survey, view, notices);
     tell_of_tools(policy, survey, view, notices);
     check_system_files(survey, view, notices);
+    tell_of_node(survey, view, notices);
     tell_of_secrets(policy, survey, view, notices);
 }
 

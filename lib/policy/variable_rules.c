@@ -6,6 +6,7 @@
 #include "policy/tokens.h"
 
 static const Entry secret_value = {"a value that holds a token or password", BUILT_IN};
+static const Entry job_secret = {"PMI_SHARED_SECRET", BUILT_IN};
 
 static const Entry *first_match(const Entries *patterns, const char *name, bool admin_only)
 {
@@ -40,6 +41,10 @@ static Decision by_name(const Policy *policy, Variable variable)
     if (entry)
         return (Decision){true, KEY_ALLOWED_ENV_VARS, entry};
     const Decision block = block_on(policy, name, false);
+    /* With this, a job's own ranks know each other on a Cray. */
+    if (variable.route == VARIABLE_BY_SLURM && equal(name, job_secret.text) &&
+        !(block.entry && entry_is_users(block.entry)))
+        return (Decision){true, KEY_ALLOWED_ENV_VARS, &job_secret};
     /* An active agent's key is passed, unless the user blocks it by name or it comes from a site's prolog. */
     if (variable.route == VARIABLE_BY_SLURM || (block.key == KEY_BLOCKED_ENV_VARS && entry_is_users(block.entry)))
         return block;

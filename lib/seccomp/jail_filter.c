@@ -23,8 +23,8 @@ enum { FILTER_SIZE_MAX = 1024 * 1024 };
     (CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET)
 #define NEW_TIME_NAMESPACE 0x80
 
-typedef enum { LIST_STRICT, LIST_TIGHT, LIST_HPC, LIST_NESTING, LIST_REFUSED, LIST_COUNT } ListId;
-static const char *const list_names[LIST_COUNT] = {"strict", "tight", "hpc", "nesting", "refused"};
+typedef enum { LIST_STRICT, LIST_TIGHT, LIST_HPC, LIST_NESTING, LIST_SLINGSHOT, LIST_REFUSED, LIST_COUNT } ListId;
+static const char *const list_names[LIST_COUNT] = {"strict", "tight", "hpc", "nesting", "slingshot", "refused"};
 
 static void check(int result)
 {
@@ -123,7 +123,8 @@ static void add_allowlist(FilterShape shape, const Strings *lists, Buf *out)
     const bool allowed[LIST_COUNT] = {[LIST_STRICT] = true,
                                       [LIST_TIGHT] = shape.level <= SECCOMP_LEVEL_TIGHT,
                                       [LIST_HPC] = shape.level == SECCOMP_LEVEL_HPC,
-                                      [LIST_NESTING] = shape.nesting};
+                                      [LIST_NESTING] = shape.nesting,
+                                      [LIST_SLINGSHOT] = shape.slingshot && shape.level == SECCOMP_LEVEL_HPC};
     scmp_filter_ctx filter = new_filter(SCMP_ACT_ERRNO(ENOSYS), allowed[LIST_HPC]);
 #if SCMP_VER_MAJOR > 2 || SCMP_VER_MINOR >= 5
     check(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2));
@@ -164,7 +165,7 @@ static Strings read_lists(void)
 void seccomp_filters(FilterShape shape, const char *cache_dir, Buf *out)
 {
     AUTO_STRINGS Strings lists = read_lists();
-    const unsigned choices[] = {(unsigned)shape.level, shape.nesting, shape.open_network, shape.needs};
+    const unsigned choices[] = {(unsigned)shape.level, shape.nesting, shape.open_network, shape.slingshot, shape.needs};
     uint64_t key = hash_bytes(HASH_START ^ shape.maker, choices, sizeof choices);
     key = hash_bytes(key, seccomp_version(), sizeof *seccomp_version());
     FOR_EACH (list, &lists)

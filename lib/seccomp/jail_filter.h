@@ -8,6 +8,7 @@ typedef struct {
     int level; /* a SECCOMP_LEVEL_ value */
     bool nesting;
     bool open_network;
+    bool slingshot; /* the jail has those devices */
     unsigned needs; /* NEED_ flags from seccomp/needs.h */
     uint64_t maker; /* identifies the program that chose this shape, so that a rebuilt one uses no old cache */
 } FilterShape;

@@ -1,9 +1,17 @@
 /* Finds the device nodes that the Policy's patterns name. */
+#include "base/files.h"
 #include "base/path.h"
+#include "base/process.h"
+#include "base/system.h"
 #include "survey/steps.h"
 
 const char *const standard_devices[] = {"/dev/null",    "/dev/zero", "/dev/full", "/dev/random",
                                         "/dev/urandom", "/dev/tty",  NULL};
+
+/* InfiniBand and RoCE, Slingshot, Omni-Path, and GPUDirect's copies. */
+const char *const rdma_devices[] = {"/dev/infiniband/*", SLINGSHOT_DEVICES, "/dev/hfi1*", "/dev/gdrdrv", NULL};
+
+enum { MODPROBE_MS = 30000 };
 
 static void add_if_device(const PathMap *paths, const char *path, Strings *nodes)
 {
@@ -36,10 +44,31 @@ static size_t look_up_nodes(const PathMap *paths, const char *pattern)
     return nodes.count;
 }
 
+/* CUDA has this setuid program load the module at its first use, and in a jail setuid has no effect. */
+static void load_uvm(Survey *survey, const Policy *policy)
+{
+    if (!policy_list(policy, KEY_DEVICES)->count || !exists(NVIDIA_CONTROL) || exists(NVIDIA_UVM))
+        return;
+    AUTO_FREE char *loader = find_program(survey, "nvidia-modprobe");
+    AUTO_BUF Buf output = {0};
+    if (loader && survey->request.only_looking)
+        return;
+    if (loader) /* whether it worked shows in the device */
+        (void)run_captured(&(Spawn){.argv = WORDS(loader, "-u", "-c", "0")->items}, now_ms() + MODPROBE_MS, &output);
+    survey->node.lacks_uvm = !exists(NVIDIA_UVM);
+}
+
+static bool may_have_rdma(const Survey *survey, const Policy *policy)
+{
+    return survey->request.job || policy_choice(policy, KEY_NETWORK_FILTER_MODE) == NETWORK_OPEN ||
+           policy_choice(policy, KEY_NETWORK_FILTER_FALLBACK) == FALLBACK_OPEN;
+}
+
 void survey_devices(Survey *survey, const Policy *policy)
 {
     const Entries *blacklist = policy_list(policy, KEY_DEVICES_BLACKLIST);
-    size_t to_judge = look_up_nodes(&survey->paths, RDMA_DEVICES);
+    size_t to_judge = may_have_rdma(survey, policy);
+    load_uvm(survey, policy);
     FOR_EACH (entry, policy_list(policy, KEY_DEVICES))
         to_judge += look_up_nodes(&survey->paths, entry->text);
     FOR_EACH (entry, blacklist)
@@ -49,6 +78,8 @@ void survey_devices(Survey *survey, const Policy *policy)
     /* On most hosts no device is granted, and the blacklist need not be expanded. */
     else if (!to_judge)
         return;
+    for (const char *const *pattern = rdma_devices; *pattern; pattern++)
+        look_up_nodes(&survey->paths, *pattern);
     FOR_EACH (entry, blacklist)
         look_up_nodes(&survey->paths, entry->text);
     for (const char *const *node = standard_devices; *node; node++)

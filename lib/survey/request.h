@@ -10,6 +10,7 @@
 typedef struct {
     const char *session; /* the run that a person started, which its jobs inherit */
     const char *hosts;   /* /etc/hosts for a job that gets the fabric; else NULL */
+    bool spans_nodes;    /* it gets the fabric, and has several nodes */
     Strings own_env;     /* see request_own_env */
 
     const struct JobRun *identity; /* for the log; see state/job_index.h */

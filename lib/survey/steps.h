@@ -84,6 +84,9 @@ void survey_kept_login(Survey *survey, const Policy *policy, const Agent *agent)
 void survey_project_data(Survey *survey, const Policy *policy, const Agent *agent, const Entry *entry);
 void survey_accounts(Survey *survey, const Policy *policy);
 void survey_devices(Survey *survey, const Policy *policy);
+/* After survey_links, and before any other step asks what is tainted. */
+void survey_job_paths(Survey *survey, const Policy *policy);
+void survey_group(Survey *survey, const Policy *policy);
 void survey_system(Survey *survey, const Policy *policy);
 void survey_host_name(Survey *survey);
 void survey_owners(Survey *survey, const Policy *policy);

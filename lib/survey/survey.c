@@ -85,6 +85,7 @@ const Survey *survey_take(const Policy *policy, const Request *request)
     FOR_EACH (name, &policy->followed)
         refuse_planted(&survey->paths, *name);
     survey_links(survey, policy);
+    survey_job_paths(survey, policy);
     survey_modules(survey, policy);
     survey_keys(survey, policy);
     keep_submitters_routes(survey, policy);
@@ -102,6 +103,7 @@ const Survey *survey_take(const Policy *policy, const Request *request)
     survey_agents(survey, policy);
     survey_accounts(survey, policy);
     survey_devices(survey, policy);
+    survey_group(survey, policy);
     survey_system(survey, policy);
     survey_path_variables(survey, policy);
 

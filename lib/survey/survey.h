@@ -214,6 +214,15 @@ typedef struct {
 } SlurmSurvey;
 
 typedef struct {
+    Entries writable; /* in a job: what JOB_WRITABLE_PATHS stands for here, and MPS's pipes */
+    Strings tmp_dirs; /* the directories in those that hold a job's /tmp */
+    Strings warnings;
+    bool lacks_uvm;            /* the host has NVIDIA's driver, but not the module that CUDA needs */
+    const char *project_group; /* if it is a secondary group of the user's, who has yet to be told; else NULL */
+    gid_t project_gid;
+} NodeSurvey;
+
+typedef struct {
     Guarded file;
     Origin origin;
 } AutorunFile;
@@ -256,6 +265,7 @@ typedef struct {
     AgentSurvey agents;
     SystemSurvey system;
     SlurmSurvey slurm;
+    NodeSurvey node;
 } Survey;
 
 /* Dies with the cause and the fix if there can be no jail. */
@@ -292,5 +302,9 @@ bool survey_skips(const Survey *survey, KeyId key, const Entry *entry);
 Strings device_nodes(const PathMap *paths, const char *pattern);
 #define KEPT_MARK "{kept}"
 #define LOGIN_PROFILE "/etc/profile"
-#define RDMA_DEVICES "/dev/infiniband/*"
+#define SLINGSHOT_DEVICES "/dev/cxi*"
+#define NVIDIA_CONTROL "/dev/nvidiactl"
+#define NVIDIA_UVM "/dev/nvidia-uvm"
+/* Both end with NULL. The first has patterns. */
+extern const char *const rdma_devices[];
 extern const char *const standard_devices[];

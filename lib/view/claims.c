@@ -71,7 +71,8 @@ static char *grant_fault(const Rules *rules, const Claim *claim)
         return format("it leads through the link %s, which a jail could have made; if you mean %s, name that", link,
                       place->path);
     if (place->problem && !claim->to_be_made)
-        return format("%s; check the name, or create it first", strerror(place->problem));
+        return format("%s; check the name, or create it first%s", strerror(place->problem),
+                      claim->rule->kind == RULE_WRITE ? ". If only compute nodes have it, use JOB_WRITABLE_PATHS" : "");
     if (path_within(place->path, "/proc") ||
         (path_within(place->path, "/dev") && !path_within(place->path, "/dev/shm") &&
          !path_within(place->path, "/dev/mqueue")))

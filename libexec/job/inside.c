@@ -180,7 +180,8 @@ void job_inside(int start_info, int channel)
     Reader in = reader_of(bytes.data, bytes.size);
     Payload payload;
     payload_decode(&in, &payload);
-    const Strings slurm_env = get_strings(&in);
+    Strings slurm_env = get_strings(&in);
+    const Buf apinfo = get_buf(&in);
     const Strings authorities = get_strings(&in);
     struct timespec submitted = {.tv_sec = (time_t)get_u64(&in)};
     submitted.tv_nsec = get_u32(&in);
@@ -199,6 +200,7 @@ void job_inside(int start_info, int channel)
         if (chdir(scratch_dir()) < 0)
             die_errno("cannot enter /tmp");
     }
+    pals_place(&apinfo, scratch_dir(), &slurm_env);
     const Strings env = job_environment(&payload, &slurm_env, &authorities);
     become_job(&payload, &env);
 }

@@ -84,6 +84,11 @@ int pmi_descriptor(void);
 /* Replaces that socket with one that forwards everything except requests to start programs. */
 void pmi_interpose(void);
 
+/* pals.c: carries the file that PALS_APINFO names into the jail, and points the variables at the copy. */
+
+void pals_put(Buf *start_info, const Strings *slurm_env);
+void pals_place(const Buf *apinfo, const char *tmp_dir, Strings *slurm_env);
+
 /* relay.c */
 
 /*

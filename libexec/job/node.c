@@ -115,6 +115,7 @@ int job_start_info(const Job *job)
     AUTO_BUF Buf start_info = {0};
     payload_encode(&payload, &start_info);
     put_strings(&start_info, &job->slurm_env);
+    pals_put(&start_info, &job->slurm_env);
     AUTO_STRINGS Strings authorities = replaced_authorities(&env, &job->ticket.spec.toolchain_env);
     put_strings(&start_info, &authorities);
     put_u64(&start_info, (uint64_t)job->submitted.tv_sec);
@@ -137,6 +138,18 @@ static Strings plain_environment(const User *user)
     return env;
 }
 
+/* A step has always run in spite of this, with warnings about each record that is missing. */
+static void check_state(const Job *job)
+{
+    AUTO_FREE char *state = user_state_dir();
+    if (access(state, W_OK) == 0 || errno == ENOENT)
+        return;
+    (job->ticket.payload.batch ? die : warn)(
+        "%s cannot write %s (%s). Set STATE_DIR in ~/.config/agent-sandbox/sandbox.ini to a directory that the login "
+        "and compute nodes can all write, start a new jail, and submit the job again",
+        host_name(), state, strerror(errno));
+}
+
 static _Noreturn void become_launcher(const Job *job, const char *verb, int channel)
 {
     const JobSpec *spec = &job->ticket.spec;
@@ -145,6 +158,7 @@ static _Noreturn void become_launcher(const Job *job, const char *verb, int chan
                                 .own_env = job->own_env,
                                 .identity = job_identity(job),
                                 .program = job_program(job),
+                                .spans_nodes = job->nodes.count > 1,
                                 .routes = spec->routes};
     Request request = {
         .job = &context,
@@ -158,6 +172,7 @@ static _Noreturn void become_launcher(const Job *job, const char *verb, int chan
     strings_take(&request.command, helper_path("job"));
     strings_add(&request.command, verb);
     strings_take(&request.command, format("%d", channel));
+    check_state(job);
     const Plan *plan = plan_make(job->policy, survey_take(job->policy, &request));
     if (job->nodes.count && plan->network.mode != NETWORK_OPEN &&
         (!plan->survey->backend->has_user_namespace || plan->network.means == NETWORK_BY_FILTER))

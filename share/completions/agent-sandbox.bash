@@ -9,7 +9,7 @@ _agent_sandbox_words() {
     case $before in
     --backend) compgen -W 'auto bwrap firejail landlock' -- "$word" ;;
     --network) compgen -W 'open filtered proxied isolated' -- "$word" ;;
-    --profile) compgen -W 'review offline allowlist untrusted' -- "$word" ;;
+    --profile) compgen -W 'review offline allowlist untrusted containers' -- "$word" ;;
     explain) compgen -W 'path host env device' -- "$word" ;;
     config | *agent-sandbox-ctl) compgen -W "$(_agent_sandbox_names "$program" "${COMP_WORDS[@]:1:COMP_CWORD-1}")" -- "$word" ;;
     *)

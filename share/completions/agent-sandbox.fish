@@ -13,7 +13,7 @@ function __agent_sandbox_words
         case --network
             printf '%s\n' open filtered proxied isolated
         case --profile
-            printf '%s\n' review offline allowlist untrusted
+            printf '%s\n' review offline allowlist untrusted containers
         case explain
             printf '%s\n' path host env device
         case config '*agent-sandbox-ctl'

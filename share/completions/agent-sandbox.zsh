@@ -7,7 +7,7 @@ local -a names asked=($words[1])
 case $words[CURRENT-1] in
 --backend) compadd auto bwrap firejail landlock ;;
 --network) compadd open filtered proxied isolated ;;
---profile) compadd review offline allowlist untrusted ;;
+--profile) compadd review offline allowlist untrusted containers ;;
 explain) compadd path host env device ;;
 *)
     if [[ $PREFIX == -* || $words[CURRENT-1] == (config|*agent-sandbox-ctl) ]]; then

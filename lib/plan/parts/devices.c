@@ -3,7 +3,7 @@
 
 #include "plan/parts.h"
 
-static const Entry rdma = {RDMA_DEVICES, {LAYER_SHIPPED, "built in, with an open or fabric network", 0}};
+static const Entry rdma = {"an RDMA device", {LAYER_SHIPPED, "built in, with an open network or between nodes", 0}};
 
 static bool names(const char *pattern, const char *path)
 {
@@ -45,7 +45,7 @@ static const Entry *blacklisted(const Policy *policy, const PathMap *paths, cons
 /* RDMA bypasses the network's rules, so it is offered only where there are none, or between a job's own nodes. */
 static bool has_rdma(const Survey *survey, NetworkMode network)
 {
-    return network == NETWORK_OPEN || (survey->request.job && survey->request.job->hosts);
+    return network == NETWORK_OPEN || (survey->request.job && survey->request.job->spans_nodes);
 }
 
 Decision device_decision(const Policy *policy, const Survey *survey, NetworkMode network, const char *path)
@@ -55,9 +55,10 @@ Decision device_decision(const Policy *policy, const Survey *survey, NetworkMode
     const Entry *block = blacklisted(policy, &survey->paths, path);
     if (block)
         return (Decision){false, KEY_DEVICES_BLACKLIST, block};
-    if (covers(&survey->paths, &rdma, path))
-        return has_rdma(survey, network) ? (Decision){true, KEY_DEVICES, &rdma}
-                                         : (Decision){false, KEY_NETWORK_FILTER_MODE, &no_rdma};
+    for (const char *const *pattern = rdma_devices; *pattern; pattern++)
+        if (covers(&survey->paths, &(Entry){*pattern, rdma.origin}, path))
+            return has_rdma(survey, network) ? (Decision){true, KEY_DEVICES, &rdma}
+                                             : (Decision){false, KEY_NETWORK_FILTER_MODE, &no_rdma};
     for (const char *const *node = standard_devices; *node; node++)
         if (equal(path, *node))
             return (Decision){true, KEY_DEVICES, &always};
@@ -91,8 +92,8 @@ void add_devices(const Policy *policy, const Survey *survey, NetworkMode network
 {
     FOR_EACH (entry, policy_list(policy, KEY_DEVICES))
         add_nodes(policy, survey, network, entry, rules, notices);
-    if (has_rdma(survey, network))
-        add_nodes(policy, survey, network, &rdma, rules, notices);
+    for (const char *const *pattern = rdma_devices; *pattern && has_rdma(survey, network); pattern++)
+        add_nodes(policy, survey, network, &(Entry){*pattern, rdma.origin}, rules, notices);
     /* The back end always makes these, so a blacklisted one is covered. */
     FOR_EACH (entry, policy_list(policy, KEY_DEVICES_BLACKLIST))
         for (const char *const *node = standard_devices; entry->origin.layer > LAYER_SHIPPED && *node; node++)
