@@ -7,6 +7,8 @@
 
 enum { WIDTH_MAX = 10 };
 
+#define BATCH_STEP_ID "-5"
+
 static const struct {
     char letter;
     bool padded;
@@ -27,12 +29,19 @@ static const struct {
     {'x', false, "SLURM_JOB_NAME", NULL, "job"},
 };
 
+/* In 26.05 a batch script has a step id too. */
+static const char *value_of(const Strings *env, const char *variable)
+{
+    const char *value = env_get(env, variable);
+    return value && equal(variable, "SLURM_STEP_ID") && equal(value, BATCH_STEP_ID) ? NULL : value;
+}
+
 static bool add_field(Buf *out, char letter, size_t width, const Strings *env)
 {
     for (size_t i = 0; i < COUNT(fields); i++) {
         if (fields[i].letter != letter)
             continue;
-        const char *value = env_get(env, fields[i].variable);
+        const char *value = value_of(env, fields[i].variable);
         if (!value && fields[i].second_variable)
             value = env_get(env, fields[i].second_variable);
         if (!value || (letter == 'b' && !*value))
@@ -42,7 +51,7 @@ static bool add_field(Buf *out, char letter, size_t width, const Strings *env)
         for (size_t length = strlen(value); fields[i].padded && !equal(value, "batch") && length < width; length++)
             buf_text(out, "0");
         buf_text(out, value);
-        if (letter == 'J' && env_get(env, "SLURM_STEP_ID"))
+        if (letter == 'J' && value_of(env, "SLURM_STEP_ID"))
             buf_format(out, ".%s", env_get(env, "SLURM_STEP_ID"));
         return true;
     }

@@ -53,6 +53,12 @@ static const char *member(const char *object, const char *key)
     return NULL;
 }
 
+/* squeue --only-job-state gives ids as text, such as "12_3". */
+static uint32_t id_in(const char *value)
+{
+    return leading_id(value + (*value == '"' || *value == '\''));
+}
+
 bool records_filter_json(const char *text, const Ids *ids, Buf *out)
 {
     const char *at = member(skip_space(text), "\"jobs\"");
@@ -64,7 +70,7 @@ bool records_filter_json(const char *text, const Ids *ids, Buf *out)
         if (!end)
             return false;
         const char *id = member(element, "\"job_id\"");
-        if (id && ids_have(ids, leading_id(id))) {
+        if (id && ids_have(ids, id_in(id))) {
             buf_text(out, first ? "" : ",");
             buf_add(out, at, (size_t)(end - at));
             first = false;
@@ -96,7 +102,7 @@ static const char *yaml_element(const char *line, uint32_t *id)
     *id = 0;
     do {
         if (line[0] != '\n' && line[1] == ' ' && starts_with(untagged(line + 2), "job_id: "))
-            *id = leading_id(untagged(untagged(line + 2) + strlen("job_id: ")));
+            *id = id_in(untagged(untagged(line + 2) + strlen("job_id: ")));
         line = next_line(line);
     } while (*line == ' ' || *line == '\n');
     return line;

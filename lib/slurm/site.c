@@ -6,17 +6,8 @@
 enum { SITE_FORMAT = 1 };
 
 const char *const site_copied_variables[] = {
-    "HOME",
-    "USER",
-    "LOGNAME",
-    "XDG_CONFIG_HOME",
-    "XDG_STATE_HOME",
-    "XDG_CACHE_HOME",
-    "BWRAP",
-    "SLURM_CONF",
-    "SLURM_CONF_SERVER",
-    "SLURM_JWT",
-    NULL,
+    "HOME",  "USER",       "LOGNAME",           "XDG_CONFIG_HOME", "XDG_STATE_HOME",    "XDG_CACHE_HOME",
+    "BWRAP", "SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT",       "SLURM_SACK_SOCKET", NULL,
 };
 
 void site_encode(const Site *site, Buf *out)

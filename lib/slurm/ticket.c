@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -19,7 +20,7 @@ static void put_buf(Buf *out, const Buf *buf)
     put_bytes(out, buf->data ? buf->data : "", buf->size);
 }
 
-static void label_decode(Reader *in, Label *label)
+void label_decode(Reader *in, Label *label)
 {
     label->command = get_text(in);
     label->job_name = get_text(in);
@@ -27,12 +28,25 @@ static void label_decode(Reader *in, Label *label)
         label->streams[i] = get_text(in);
 }
 
+void label_encode(const Label *label, Buf *out)
+{
+    put_text(out, label->command);
+    put_text(out, label->job_name);
+    for (size_t i = 0; i < COUNT(label->streams); i++)
+        put_text(out, label->streams[i]);
+}
+
+void label_free(Label *label)
+{
+    free(label->command);
+    free(label->job_name);
+    for (size_t i = 0; i < COUNT(label->streams); i++)
+        free(label->streams[i]);
+}
+
 void payload_encode(const Payload *payload, Buf *out)
 {
-    put_text(out, payload->label.command);
-    put_text(out, payload->label.job_name);
-    for (size_t i = 0; i < COUNT(payload->label.streams); i++)
-        put_text(out, payload->label.streams[i]);
+    label_encode(&payload->label, out);
     put_u32(out, payload->batch);
     put_u32(out, payload->append);
     put_u32(out, payload->login);

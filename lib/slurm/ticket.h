@@ -51,6 +51,10 @@ typedef struct {
     char *streams[3]; /* absolute patterns for descriptors 0 to 2; empty to keep what Slurm gave */
 } Label;
 
+void label_encode(const Label *label, Buf *out);
+void label_decode(Reader *in, Label *label);
+void label_free(Label *label);
+
 /* The jail supplies the payload, so it is untrusted and is acted on only inside the job's jail. */
 typedef struct {
     Label label;

@@ -56,7 +56,7 @@ static char *conf_beside(const char *sbatch)
 
 static bool find_credentials(Survey *survey)
 {
-    bool any = env_nonempty("SLURM_CONF_SERVER");
+    bool any = env_nonempty("SLURM_CONF_SERVER") || env_nonempty("SLURM_SACK_SOCKET");
     for (size_t i = 0; i < COUNT(credential_dirs); i++) {
         const PathRecord *listing = path_ask(&survey->paths, PATH_NAMES, credential_dirs[i]);
         if (!listing->problem)
@@ -64,6 +64,20 @@ static bool find_credentials(Survey *survey)
         any = any || listing->found.count;
     }
     return any;
+}
+
+/* With auth/slurm, each daemon gives out credentials on a socket of its own, and sackd on one for each cluster. */
+static void find_more_credentials(Survey *survey)
+{
+    const Strings *names = &path_ask(&survey->paths, PATH_NAMES, "/run")->found;
+    FOR_EACH (name, names) {
+        AUTO_FREE char *dir = path_join("/run", *name);
+        if (starts_with(*name, "slurm-") || equal(*name, "slurmctld") || equal(*name, "slurmdbd"))
+            add_block(survey, &survey->slurm.hidden, dir);
+    }
+    const char *named = env_nonempty("SLURM_SACK_SOCKET");
+    if (named && *named == '/')
+        add_block(survey, &survey->slurm.hidden, named);
 }
 
 static void find_named_places(Survey *survey, const char *conf)
@@ -170,6 +184,7 @@ void survey_slurm(Survey *survey, const Policy *policy)
     slurm->is_conf_tainted = slurm->conf && (*slurm->conf != '/' || path_taint(&survey->paths, slurm->conf) == TAINTED);
     slurm->stub_conf_dir = share_path("stubs/slurm-conf");
     read_conf(survey);
+    find_more_credentials(survey);
     view_look_up_block(&survey->paths, slurm->defaults);
     view_look_up_block(&survey->paths, USUAL_SLURM_DIR);
     view_look_up(&survey->paths, slurm->stub_conf_dir);

@@ -89,6 +89,8 @@ int run_into(Call *call, Command *command, Buf *output);
 /* Returns the lines that the command prints. If the command fails, the call ends with its status. */
 Strings run_for_lines(Call *call, Command *command);
 
+/* slurm_version.c */
+
 /* Whether Slurm's programs here are of that release, such as 2302 for 23.02, or a later one. It runs one of them. */
 bool slurm_is_since(Call *call, unsigned release);
 
@@ -165,6 +167,11 @@ Notation notation_of(const Options *options);
 
 /* Runs a command that prints JSON or YAML, shows only the jobs with these raw ids, and ends the call. */
 _Noreturn void show_document(Call *call, Command *command, Notation notation, const Ids *ids);
+
+/* sacct_paths.c */
+
+/* If sacct is to show jobs' log files, makes `command` show the user's names for them. It must have its options. */
+void show_own_paths(Call *call, const Options *options, Command *command);
 
 /* limits.c */
 

@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "call.h"
+#include "slurm/old_labels.h"
 #include "slurm/pattern.h"
 #include "slurm/records.h"
 #include "slurm/ticket.h"
@@ -40,6 +41,16 @@ static char *log_name(const Label *label, const Strings *parts, const char *patt
     return pattern_expand(pattern, &env);
 }
 
+static const Label *old_label(const char *token)
+{
+    static OldLabels labels;
+    static bool is_read;
+    if (!is_read)
+        labels = old_labels_read(ours->ticket_dir);
+    is_read = true;
+    return old_labels_find(&labels, token);
+}
+
 /* Returns the user's name for one of a ticket's files, or NULL if `name` belongs to no ticket. */
 static char *users_name(const char *name)
 {
@@ -47,16 +58,13 @@ static char *users_name(const char *name)
     if (parts.count < 2)
         return NULL;
     AUTO_FREE char *path = format("%s/%s", ours->ticket_dir, parts.items[0]);
-    Label label = {0};
-    char *found = NULL;
-    if (ticket_read_label(path, &label)) {
-        const int stream = ends_with(name, TICKET_ERROR) ? STDERR_FILENO : STDOUT_FILENO;
-        found = parts.count == 5 ? log_name(&label, &parts, label.streams[stream]) : xstrdup(label.command);
-    }
-    free(label.command);
-    free(label.job_name);
-    for (size_t i = 0; i < COUNT(label.streams); i++)
-        free(label.streams[i]);
+    Label read = {0};
+    const Label *label = ticket_read_label(path, &read) ? &read : old_label(parts.items[0]);
+    const int stream = ends_with(name, TICKET_ERROR) ? STDERR_FILENO : STDOUT_FILENO;
+    char *found = !label             ? NULL
+                  : parts.count == 5 ? log_name(label, &parts, label->streams[stream])
+                                     : xstrdup(label->command);
+    label_free(&read);
     return found;
 }
 

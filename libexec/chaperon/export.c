@@ -5,10 +5,10 @@
 #include "credential/route.h"
 #include "submit.h"
 
-static void copy_variables(const Call *call, const char *prefix, Strings *env)
+static void copy_variables(const Strings *from, const char *prefix, Strings *env)
 {
     const bool fresh = !env->count;
-    FOR_EACH (variable, &call->asked.env) {
+    FOR_EACH (variable, from) {
         if (!starts_with(*variable, prefix) || !strchr(*variable, '='))
             continue;
         if (fresh)
@@ -31,7 +31,7 @@ static char *next_item(const char **list)
 }
 
 /* Exports the listed variables, and returns whether the list includes ALL. */
-static bool export_listed(const Call *call, const char *list, Strings *env)
+static bool export_listed(const Strings *from, const char *list, Strings *env)
 {
     Strings named = {0};
     bool all = false;
@@ -41,10 +41,10 @@ static bool export_listed(const Call *call, const char *list, Strings *env)
             all = true;
         else if (strchr(item, '='))
             strings_add(&named, item);
-        else if (env_get(&call->asked.env, item))
-            strings_take(&named, format("%s=%s", item, env_get(&call->asked.env, item)));
+        else if (env_get(from, item))
+            strings_take(&named, format("%s=%s", item, env_get(from, item)));
     }
-    copy_variables(call, all ? "" : "SLURM_", env);
+    copy_variables(from, all ? "" : "SLURM_", env);
     FOR_EACH (assignment, &named)
         env_put(env, *assignment);
     strings_free(&named);
@@ -69,8 +69,9 @@ void export_environment(Call *call, const Options *options, Payload *payload)
     bool whole = true;
     if (file)
         export_file(call, file, &payload->env);
+    /* With a file, sbatch forgets its own environment. */
     if (!file || list)
-        whole = export_listed(call, list ? list : "ALL", &payload->env);
+        whole = export_listed(file ? &(Strings){0} : &call->asked.env, list ? list : "ALL", &payload->env);
     if (payload->env.count && env_get(&call->asked.env, KEY_BROKER_VARIABLE))
         env_set(&payload->env, KEY_BROKER_VARIABLE, env_get(&call->asked.env, KEY_BROKER_VARIABLE));
     if (list && payload->batch)

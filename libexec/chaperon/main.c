@@ -51,6 +51,7 @@ static struct {
     {.name = "scrontab", .refusal = "its jobs would run outside a jail; use sbatch --begin"},
     {.name = "scrun", .refusal = "its containers would run outside a jail; use sbatch or srun"},
     {.name = "strigger", .refusal = "its programs would run outside a jail; use sbatch --dependency"},
+    {.name = "swait", .refusal = "it waits for srun --async, which is refused too; use srun ... & and then wait"},
 };
 
 static int caller = -1;

@@ -76,6 +76,8 @@ void serve_sacct(Call *call)
     const Strings named = named_jobs(call, &options);
     const Notation notation = notation_of(&options);
     add_user(call, "user", &command);
+    if (notation == AS_TEXT)
+        show_own_paths(call, &options, &command);
     if (scope_is_user(call) && notation == AS_TEXT) {
         if (named.count)
             add_jobs(&named, &command);

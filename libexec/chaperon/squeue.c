@@ -12,6 +12,7 @@
 #define USUAL_FORMAT "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R"
 #define LONG_FORMAT "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R"
 #define START_FORMAT "%.18i %.9P %.8j %.8u %.2t %.19S %.6D %20Y %R"
+#define STATE_FORMAT "%.18i %.2t"
 #define STEP_FORMAT "%.15i %.8j %.9P %.8u %.9M %N"
 
 enum { RELOAD_MS = 500 };
@@ -40,6 +41,8 @@ static Layout layout_for(Call *call, const Options *options)
     }
     if (letters || fields)
         return (Layout){letters ? letters : fields, !letters};
+    if (options_find(options, "only-job-state"))
+        return (Layout){STATE_FORMAT, false};
     if (options_find(options, "start"))
         return (Layout){START_FORMAT, false};
     return (Layout){steps ? STEP_FORMAT : wide ? LONG_FORMAT : USUAL_FORMAT, false};
@@ -48,7 +51,7 @@ static Layout layout_for(Call *call, const Options *options)
 static void load_ids(Call *call, Listing *listing)
 {
     free(listing->ids.items);
-    if (options_find(listing->options, "clusters")) {
+    if (options_find(listing->options, "clusters") || scope_is_user(call)) {
         const JobRows rows = queued_jobs(call, listing->options, NULL);
         listing->ids = ids_in_scope(&rows, false);
     } else {
@@ -151,7 +154,10 @@ void serve_squeue(Call *call)
         replace_long(call, &options);
     Command command = {0};
     pass_options(call, &options, &command);
-    add_user(call, "user", &command);
+    /* With this option squeue takes no user, and lists everyone's jobs. */
+    const bool only_state = options_find(&options, "only-job-state");
+    if (!only_state)
+        add_user(call, "user", &command);
     const bool has_all_fields = !layout.named_fields && strcasecmp(layout.text, "%all") == 0;
     if (!has_all_fields)
         explain_named(call, &options, &operands);
@@ -166,7 +172,7 @@ void serve_squeue(Call *call)
 
     AUTO_FREE char *secret = random_hex(6);
     Listing listing = {.options = &options, .filter = {.mark = format("\1%s", secret), .translate = translate}};
-    listing.filter.ids = scope_is_user(call) ? NULL : &listing.ids;
+    listing.filter.ids = scope_is_user(call) && !only_state ? NULL : &listing.ids;
     AUTO_FREE char *marked = layout.named_fields
                                  ? queue_mark_fields(listing.filter.mark, layout.text, options_find(&options, "steps"))
                                  : queue_mark_format(listing.filter.mark, layout.text);

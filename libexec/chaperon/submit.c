@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <netdb.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -59,19 +60,32 @@ static bool opens_to_append(Call *call, const Options *options)
     return mode ? strncasecmp(mode, "a", 1) == 0 : call->chaperon->site.appends;
 }
 
+/* SLURM_UMASK wins over the caller's own mask. srun also sets it for its tasks. */
+static void choose_umask(const Call *call, Payload *payload)
+{
+    const char *given = env_get(&call->asked.env, "SLURM_UMASK");
+    payload->umask = given ? (uint32_t)strtoul(given, NULL, 8) & ACCESSPERMS : call->asked.umask;
+    AUTO_FREE char *text = format("%04o", payload->umask);
+    if (payload->batch)
+        env_unset(&payload->env, "SLURM_UMASK");
+    else
+        env_set(&payload->env, "SLURM_UMASK", text);
+}
+
 Ticket ticket_for(Call *call, const Options *options, bool batch, bool allocates)
 {
     const Site *site = &call->chaperon->site;
     char *none = xstrdup("");
     Ticket ticket = {
         .spec = {site->policy, site->session, none, none, site->toolchain_env, site->routes, {0}},
-        .payload = {.label = {none, none, {none, none, none}}, .batch = batch, .umask = call->asked.umask},
+        .payload = {.label = {none, none, {none, none, none}}, .batch = batch},
     };
     FOR_EACH (variable, &site->keys)
         strings_take(&ticket.spec.key_names, env_name(*variable));
     ticket.payload.append = opens_to_append(call, options);
     ticket.payload.dir = job_directory(call, options);
     export_environment(call, options, &ticket.payload);
+    choose_umask(call, &ticket.payload);
     if (allocates)
         env_set(&ticket.payload.env, "SLURM_SUBMIT_DIR", call->asked.dir);
     if (allocates && !batch)
@@ -120,9 +134,23 @@ static void set_last_resort(const Call *call, Ticket *ticket, const char *patter
     ticket->spec.last_resort = usable ? pattern_within(numbered && plain ? name : "slurm-%j.out", dir) : xstrdup("");
 }
 
+/* Since 25.11 Slurm drops a doubled backslash too, as pattern_expand does a single one. */
+static char *pattern_as_meant(Call *call, const char *pattern)
+{
+    if (strcasecmp(pattern, "none") == 0)
+        return xstrdup("/dev/null");
+    const bool drops_all = strstr(pattern, "\\\\") && slurm_is_since(call, 2511);
+    Buf meant = {0};
+    for (; *pattern; pattern++)
+        if (!drops_all || !starts_with(pattern, "\\\\"))
+            buf_add(&meant, pattern, 1);
+    return buf_take(&meant);
+}
+
 void ticket_stream(Call *call, Ticket *ticket, int stream, const char *pattern)
 {
-    char *whole = pattern_within(strcasecmp(pattern, "none") == 0 ? "/dev/null" : pattern, ticket->payload.dir);
+    AUTO_FREE char *meant = pattern_as_meant(call, pattern);
+    char *whole = pattern_within(meant, ticket->payload.dir);
     if (strlen(whole) >= PATH_MAX)
         refuse(call, "--%s: %s", stream_options[stream], strerror(ENAMETOOLONG));
     ticket->payload.label.streams[stream] = whole;
@@ -190,13 +218,34 @@ void record_job(Call *call, uint32_t id, const char *cluster)
     job_room_release();
 }
 
+static bool can_bind(const struct addrinfo *address)
+{
+    AUTO_CLOSE const int fd = socket(address->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    return fd >= 0 && bind(fd, address->ai_addr, address->ai_addrlen) == 0;
+}
+
+/* The controller names a host by looking up its address, which may give another of its names, or only the address. */
+static bool is_this_host(const char *name)
+{
+    const size_t length = strcspn(host_name(), ".");
+    if (strcspn(name, ".") == length && strncmp(name, host_name(), length) == 0)
+        return true;
+    struct addrinfo *found;
+    if (getaddrinfo(name, NULL, &(struct addrinfo){.ai_socktype = SOCK_DGRAM}, &found) != 0)
+        return false;
+    const struct addrinfo *address = found;
+    while (address && !can_bind(address))
+        address = address->ai_next;
+    const bool is_ours = address;
+    freeaddrinfo(found);
+    return is_ours;
+}
+
 /* Slurm records the session id of the process that submitted a job, and each command runs in its own session. */
 static bool was_asked_by(const Command *command, char *const *fields)
 {
-    const size_t host = strcspn(host_name(), ".");
-    return strtol(fields[1], NULL, 10) == command->pid && strcspn(fields[2], ".") == host &&
-           strncmp(fields[2], host_name(), host) == 0 &&
-           strtoll(fields[3], NULL, 10) >= command->started - CLOCK_SKEW_SECONDS;
+    return strtol(fields[1], NULL, 10) == command->pid &&
+           strtoll(fields[3], NULL, 10) >= command->started - CLOCK_SKEW_SECONDS && is_this_host(fields[2]);
 }
 
 bool find_waiting_job(Call *call, Command *command)

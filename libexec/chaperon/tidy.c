@@ -11,6 +11,7 @@
 #include "base/system.h"
 #include "call.h"
 #include "slurm/keys.h"
+#include "slurm/old_labels.h"
 #include "submit.h"
 
 enum { HOUR = 60 * 60, DAY = 24 * HOUR, LONG_AGO = 180 * DAY, LISTING_MS = 60000 };
@@ -56,6 +57,16 @@ static bool list_scripts(const Chaperon *chaperon, Buf *out)
            out->size;
 }
 
+/* Accounting names a job's logs for longer than the controller knows the job. A failure here only shows our names. */
+static void keep_labels(const char *dir, const Strings *names, const char *scripts)
+{
+    AUTO_STRINGS Strings going = {0};
+    FOR_EACH (name, names)
+        if (starts_with(*name, TICKET_OF_BATCH) && !strchr(*name, '.') && !strstr(scripts, *name))
+            strings_add(&going, *name);
+    old_labels_keep(dir, &going);
+}
+
 /* Slurm's output files remain only if the job's jail never started. They are kept as long as the chaperon's logs. */
 static void tidy_tickets(const Chaperon *chaperon)
 {
@@ -64,6 +75,7 @@ static void tidy_tickets(const Chaperon *chaperon)
     if (!list_dir(AT_FDCWD, chaperon->ticket_dir, &names) || names.count < 2 || !list_scripts(chaperon, &scripts))
         return;
     const time_t retained = (time_t)policy_number(chaperon->policy, KEY_CHAPERON_LOG_RETAIN_DAYS) * DAY;
+    keep_labels(chaperon->ticket_dir, &names, scripts.data);
     FOR_EACH (name, &names) {
         AUTO_FREE char *token = xstrndup(*name, strcspn(*name, "."));
         if (!starts_with(token, TICKET_OF_BATCH))
@@ -100,5 +112,7 @@ void tidy(const Chaperon *chaperon)
     remove_ancient(chaperon->ledger_dir);
     AUTO_FREE char *keys_dir = path_join(chaperon->ticket_dir, JOB_KEYS_DIR);
     remove_ancient(keys_dir);
+    AUTO_FREE char *labels_dir = path_join(chaperon->ticket_dir, OLD_LABELS_DIR);
+    remove_ancient(labels_dir);
     tidy_tickets(chaperon);
 }

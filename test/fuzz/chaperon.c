@@ -6,6 +6,7 @@
  * its words, the variables, any file that the stub reads, and whatever Slurm prints.
  */
 #include <fcntl.h>
+#include <netdb.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -39,6 +40,13 @@ static const char *const never_variables[] = {"LD_", "PATH=", "BASH_ENV=", "SLUR
 void tidy_keys(const Chaperon *chaperon)
 {
     (void)chaperon;
+}
+
+/* Host names in what Slurm is made to print must not reach a resolver. */
+int getaddrinfo(const char *name, const char *service, const struct addrinfo *req, struct addrinfo **pai)
+{
+    (void)name, (void)service, (void)req, (void)pai;
+    return EAI_NONAME;
 }
 
 static OptionTable tables[COUNT(commands)];

@@ -1,6 +1,7 @@
-/* Slurm's listings, in which a jail chooses names and comments, and the formats that it asks for. */
+/* Slurm's listings, in which a jail chooses names and comments, the formats that it asks for, and old jobs' labels. */
 #include <stdlib.h>
 
+#include "slurm/old_labels.h"
 #include "slurm/records.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -18,5 +19,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     AUTO_STRINGS Strings lines = split(text, "\n");
     FOR_EACH (line, &lines)
         queue_filter_line(&filter, *line, &out);
+    OldLabels labels = {0};
+    old_labels_decode(reader_of(data, size), &labels);
+    FOR_EACH (old, &labels) {
+        free(old->token);
+        label_free(&old->label);
+    }
+    free(labels.items);
     return 0;
 }

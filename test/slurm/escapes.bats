@@ -141,7 +141,7 @@ setup() {
     user_file "$USER_HOME/.ssh/script" '#!/bin/sh' 'echo canary'
     route "sbatch -o probed $USER_HOME/.ssh/script"
     printf 'KEY=canary\0' | user_file "$USER_HOME/.ssh/variables"
-    route "sbatch -o probed --export-file=$USER_HOME/.ssh/variables --wrap 'echo \$KEY'"
+    route "sbatch -o probed --export=ALL --export-file=$USER_HOME/.ssh/variables --wrap 'echo \$KEY'"
 }
 
 @test "TMPDIR is not made outside the jail" {
@@ -193,7 +193,7 @@ setup() {
     for line in 'sbatch --container=/x probe' 'sbatch --bbf=probe probe' 'sbatch --bb=x probe' 'sbatch --reboot probe' \
         'sbatch --uid=0 probe' 'sbatch --profile=all probe' 'squeue -u other' 'sbcast -Z -w n1 probe /tmp/x' \
         'srun --x11 true' 'srun -Z -w n1 true' 'sacct -f probe' 'sdiag -r' 'sacctmgr -i modify job 1 set comment=x' \
-        'scontrol write config' 'scontrol shutdown' sreport sattach scrontab scrun strigger; do
+        'scontrol write config' 'scontrol shutdown' sreport sattach scrontab scrun strigger swait; do
         run -1 jail $line
         says refused policy
     done

@@ -68,6 +68,8 @@ static void check_patterns(void)
     CHECK_TEXT(pattern_expand("%A_%3a-%b-%x-%%-%4s-%q%", &env), "12_037-7-%j-%-batch-%q%");
     CHECK_TEXT(pattern_expand("\\%j", &env), "%j");
     CHECK_TEXT(pattern_expand(pattern_within("%j", "/100%j"), &env), "/100%j/12");
+    strings_add(&env, "SLURM_STEP_ID=-5");
+    CHECK_TEXT(pattern_expand("%J-%s", &env), "12-batch");
 }
 
 static char *filtered(bool (*filter)(const char *, const Ids *, Buf *), const char *text)
