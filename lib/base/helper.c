@@ -24,7 +24,8 @@ Helper helper_start(const char *name)
                           : spawn(&(Spawn){.argv = (char *const[]){path, NULL},
                                            .fds = (const int[]){ends[1], ends[1], helper.messages},
                                            .fd_count = 3,
-                                           .own_session = true});
+                                           .own_session = true,
+                                           .is_shielded = true});
     helper.start_error = pid < 0 ? errno : 0;
     helper.pid = pid < 0 ? 0 : pid;
     helper.socket = ends[0];

@@ -43,6 +43,13 @@ void require_free_descriptors(size_t count)
         die("too few descriptors are free; raise `ulimit -n` to %zu or more", open.count + 2 * count);
 }
 
+bool raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+           setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) == 0;
+}
+
 static bool try_to_close_from(int first)
 {
     if (syscall(CLOSE_RANGE_CALL, first, ~0U, 0) == 0)
@@ -96,14 +103,32 @@ static bool place_descriptors(const Spawn *what)
     return arrange_descriptors(fds, count);
 }
 
-static bool reset_signals(int blocked)
+bool is_users_signal(int number)
 {
-    /* SIGKILL, SIGSTOP and libc's own signals refuse, and need no reset. */
-    for (int number = 1; number < NSIG; number++)
-        (void)signal(number, SIG_DFL);
+    static const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU};
+    for (size_t i = 0; i < COUNT(numbers); i++)
+        if (numbers[i] == number)
+            return true;
+    return number >= SIGRTMIN;
+}
+
+bool was_terminated(void)
+{
+    sigset_t pending;
+    return sigpending(&pending) == 0 && sigismember(&pending, SIGTERM) == 1;
+}
+
+static bool reset_signals(bool is_shielded)
+{
     sigset_t mask;
-    return sigemptyset(&mask) == 0 && (!blocked || sigaddset(&mask, blocked) == 0) &&
-           sigprocmask(SIG_SETMASK, &mask, NULL) == 0;
+    sigemptyset(&mask);
+    for (int number = 1; number < NSIG; number++) {
+        /* SIGKILL, SIGSTOP and libc's own signals refuse, and need no reset. */
+        (void)signal(number, SIG_DFL);
+        if (is_shielded && is_users_signal(number))
+            sigaddset(&mask, number);
+    }
+    return sigprocmask(SIG_SETMASK, &mask, NULL) == 0;
 }
 
 /* Until it execs, the child shares our memory. So it must never die(), and leaves its errno in `cause` instead. */
@@ -112,7 +137,7 @@ static _Noreturn void become(const Spawn *what, pid_t parent, volatile int *caus
     char *const no_env[] = {NULL};
     const bool tied = what->outlives_us || (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent);
     if (tied && (!what->own_session || setsid() >= 0) && chdir(what->dir ? what->dir : "/") == 0 &&
-        place_descriptors(what) && reset_signals(what->blocks))
+        place_descriptors(what) && reset_signals(what->is_shielded))
         execve(what->argv[0], what->argv, what->env ? what->env : no_env);
     *cause = errno;
     _exit(EXIT_NOT_FOUND);

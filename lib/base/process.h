@@ -13,8 +13,17 @@ typedef struct {
     size_t fd_count;   /* those of the standard three that are left out are /dev/null */
     bool own_session;  /* out of reach of the terminal's signals */
     bool outlives_us;  /* otherwise it is killed when the calling thread ends */
-    int blocks;        /* a signal that it starts with blocked, or 0 */
+    bool is_shielded;  /* it starts with the signals of is_users_signal blocked */
 } Spawn;
+
+/*
+ * The signals that people and schedulers send to end or to warn a program. Slurm sends them to every process of a job,
+ * and our helpers must outlast the user's processes.
+ */
+bool is_users_signal(int number);
+
+/* Whether SIGTERM has been sent to this process, which blocks it. */
+bool was_terminated(void);
 
 /* The child starts with no other signal blocked, and none ignored. -1 with errno if fork or exec failed. */
 pid_t spawn(const Spawn *what);
@@ -51,6 +60,8 @@ typedef LIST(int) Descriptors;
 Descriptors open_descriptors(void);
 /* Dies unless that many more can be opened. */
 void require_free_descriptors(size_t count);
+/* To the hard limit. False with errno. */
+bool raise_descriptor_limit(void);
 void close_from(int first);
 /* Opens each closed one of 0, 1 and 2, close-on-exec, so that a file that we open later is not taken for it. */
 void reserve_standard_descriptors(void);

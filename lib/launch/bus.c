@@ -39,7 +39,8 @@ void bus_prepare(Launch *launch)
         die_errno("cannot start %s", spec->bus_proxy);
     /* The proxy writes a byte once it listens, and ends when our end is closed. */
     const int fds[] = {-1, -1, -1, ends[1], listener};
-    const pid_t pid = spawn(&(Spawn){.argv = argv.items, .fds = fds, .fd_count = COUNT(fds), .own_session = true});
+    const pid_t pid = spawn(
+        &(Spawn){.argv = argv.items, .fds = fds, .fd_count = COUNT(fds), .own_session = true, .is_shielded = true});
     close(ends[1]);
     launch->bus_lifeline = ends[0];
     launch->bus_relay = pid < 0 ? 0 : pid;

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/inotify.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -83,11 +82,7 @@ static void make_sure_of(const Launch *launch, const Followed *item)
 /* The jail has its own limit by now. */
 static void allow_more_descriptors(const Secrets *secrets)
 {
-    struct rlimit limit;
-    if (secrets->followed.count != FOLLOWED_WITHIN_LIMIT)
-        return;
-    if (getrlimit(RLIMIT_NOFILE, &limit) < 0 ||
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) < 0)
+    if (secrets->followed.count == FOLLOWED_WITHIN_LIMIT && !raise_descriptor_limit())
         warn("cannot raise the limit on open files: %s", strerror(errno));
 }
 

@@ -67,8 +67,12 @@ static void start(const Launch *launch, Service *service)
         PUSH(&fds, *fd);
     FOR_EACH (fd, &service->extras)
         PUSH(&fds, *fd);
-    const pid_t pid = spawn(&(Spawn){
-        .argv = argv.items, .env = service->env.items, .fds = fds.items, .fd_count = fds.count, .own_session = true});
+    const pid_t pid = spawn(&(Spawn){.argv = argv.items,
+                                     .env = service->env.items,
+                                     .fds = fds.items,
+                                     .fd_count = fds.count,
+                                     .own_session = true,
+                                     .is_shielded = true});
     if (pid < 0 && !service->not_before)
         warn("cannot start %s: %s", argv.items[0], strerror(errno));
     free(fds.items);
@@ -87,8 +91,7 @@ static bool is_called(const Service *service)
 /* Only its first failure is reported, as one that fails at every start would fill the screen. */
 static void report_ending(Service *service, int status)
 {
-    const bool as_told = service->was_told_to_end && WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM;
-    if (status == 0 || as_told || service->has_failed)
+    if (status == 0 || service->has_failed)
         return;
     AUTO_FREE char *ending = ending_text(status);
     warn("the helper %s %s, so the requests that it was serving have failed. It is started again when it is needed",
@@ -135,8 +138,7 @@ static void ask_to_end(const Launch *launch, Service *service)
          is_running(service) && is_called(service) && now_ms() < deadline;)
         usleep(200);
     const int64_t deadline = now_ms() + service->grace_ms;
-    service->was_told_to_end = true;
-    if (service->pid && kill(service->pid, SIGTERM) == 0)
+    if (service->pid && kill(service->pid, SERVICE_END_SIGNAL) == 0)
         for (useconds_t pause = 100; is_running(service) && now_ms() < deadline; pause = MIN(2 * pause, 10000))
             usleep(pause);
 }

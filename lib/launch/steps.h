@@ -25,11 +25,11 @@ typedef struct {
     Descriptors listeners; /* from SERVICE_FIRST_FD on, in this order */
     Descriptors extras;    /* follow the listeners; never polled */
     bool eager;            /* start at once */
-    int grace_ms; /* if not 0: at the end it is started if a listener is waiting, gets SIGTERM, and has this long to
-                     exit before SIGKILL */
+    int grace_ms; /* if not 0: at the end it is started if a listener is waiting, gets SERVICE_END_SIGNAL, and has this
+                     long to exit before SIGKILL */
     pid_t pid;
     int64_t not_before;
-    bool was_told_to_end, has_failed;
+    bool has_failed;
 } Service;
 
 /* CPU time in all, and the peaks of the others. */
@@ -176,6 +176,12 @@ void sessions_accept(const Launch *launch);
 void session_log_end(const Launch *launch, const JailReceived *news);
 void sessions_finish(Launch *launch);
 
+/* tasks.c: a job's tasks, which join the jail. */
+void tasks_offer(const Launch *launch);
+struct pollfd tasks_watch(const Launch *launch);
+/* Takes the next message that a task's `enter` has sent. False if none is waiting. */
+bool tasks_news(const Launch *launch, JailReceived *news);
+
 /* rundir.c: the node-local directory, locked for as long as we live, and what the view needs on the host. */
 void rundir_prepare(Launch *launch);
 void rundir_fill(const LaunchSpec *spec);
@@ -301,6 +307,8 @@ Pids own_processes(const Launch *launch);
 
 /* start.c: starts the back end, and sets launch->jail. */
 void jail_start(Launch *launch);
+/* What an `enter` that joins the jail is to be given: its spec and then the variables, each as put_bytes writes it. */
+void jail_put_joining(const Launch *launch, Buf *out);
 
 /* supervise.c */
 Caller caller_take_over(void);

@@ -78,7 +78,8 @@ int main(int argc, char **argv)
     if (argc < 3)
         die("bus-relay: name a socket and a proxy; see --help");
     proxy_socket = argv[1];
-    const pid_t proxy = spawn(&(Spawn){.argv = argv + 2, .fds = (const int[]){-1, -1, -1, PROXY_FD}, .fd_count = 4});
+    const pid_t proxy = spawn(
+        &(Spawn){.argv = argv + 2, .fds = (const int[]){-1, -1, -1, PROXY_FD}, .fd_count = 4, .is_shielded = true});
     if (proxy < 0 || close(PROXY_FD) < 0 || signal(SIGPIPE, SIG_IGN) == SIG_ERR)
         die_errno("bus-relay: cannot start %s", argv[2]);
     for (int i = 0; i < CLIENTS_MAX; i++)

@@ -104,12 +104,13 @@ static _Noreturn void serve(const Chaperon *launched, int socket)
 {
     const Chaperon chaperon = with_live_grants(launched);
     caller = socket;
-    sigset_t none;
-    sigemptyset(&none);
+    sigset_t ending;
+    sigemptyset(&ending);
+    sigaddset(&ending, SERVICE_END_SIGNAL);
     AUTO_FRAME Frame frame = {0};
     Call call = {.chaperon = &chaperon, .socket = socket, .fds = {-1, -1, -1}};
-    if (sigaction(SIGTERM, &(struct sigaction){.sa_handler = hang_up}, NULL) < 0 ||
-        sigprocmask(SIG_SETMASK, &none, NULL) < 0 || prctl(PR_SET_PDEATHSIG, SIGTERM) < 0)
+    if (sigaction(SERVICE_END_SIGNAL, &(struct sigaction){.sa_handler = hang_up}, NULL) < 0 ||
+        sigprocmask(SIG_UNBLOCK, &ending, NULL) < 0 || prctl(PR_SET_PDEATHSIG, SERVICE_END_SIGNAL) < 0)
         _exit(EXIT_OUR_FAILURE);
     if (!frame_receive(socket, &frame, SLURM_FRAME_MAX, now_ms() + CALL_MS) || frame.fd_count != COUNT(call.fds) ||
         !slurm_call_decode(frame.body.data, frame.body.size, &call.asked)) {
@@ -174,7 +175,7 @@ static int take_signals(void)
     sigset_t set;
     sigemptyset(&set);
     sigaddset(&set, SIGCHLD);
-    sigaddset(&set, SIGTERM);
+    sigaddset(&set, SERVICE_END_SIGNAL);
     const int fd = sigprocmask(SIG_BLOCK, &set, NULL) == 0 ? signalfd(-1, &set, SFD_CLOEXEC) : -1;
     if (fd < 0 || signal(SIGPIPE, SIG_IGN) == SIG_ERR)
         die_errno("cannot take signals");
@@ -207,7 +208,7 @@ static size_t start_tidying(const Chaperon *chaperon)
     _exit(0);
 }
 
-/* Reaps children. Returns true on SIGTERM. */
+/* Reaps children. Returns true if the run is ending. */
 static bool hear_signal(int signals, size_t *children)
 {
     struct signalfd_siginfo info;
@@ -215,7 +216,7 @@ static bool hear_signal(int signals, size_t *children)
         die_errno("cannot read a signal");
     while (waitpid(-1, NULL, WNOHANG) > 0)
         --*children;
-    return info.ssi_signo == SIGTERM;
+    return (int)info.ssi_signo == SERVICE_END_SIGNAL;
 }
 
 int main(int argc, char **argv)

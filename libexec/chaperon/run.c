@@ -17,6 +17,7 @@
 #include "call.h"
 
 enum { FIRST_TICK_MS = 250, LAST_TICK_MS = 64000, GRACE_MS = 5000, NOTE_MS = 10000, FILES_MIN = 256 };
+enum { SAME_SIGNAL_NS = 100 * 1000 * 1000 };
 
 typedef struct {
     Call *call;
@@ -90,13 +91,22 @@ static void start(Call *call, Command *command, int output)
     }
 }
 
+/* Slurm signals all of a step's processes. If this one is among them, so is the command, which needs no second copy. */
+static bool came_from_slurm(const Call *call, int number)
+{
+    sigset_t only;
+    return call->chaperon->site.allocation.count && is_users_signal(number) && sigemptyset(&only) == 0 &&
+           sigaddset(&only, number) == 0 &&
+           sigtimedwait(&only, NULL, &(struct timespec){.tv_nsec = SAME_SIGNAL_NS}) == number;
+}
+
 static void hear_caller(Call *call)
 {
     AUTO_NOTE SlurmNote note;
     if (!slurm_note_receive(call->socket, &note, now_ms() + NOTE_MS) || note.kind != SLURM_SIGNAL) {
         close_at_exit(&call->socket);
         call->socket = -1;
-    } else if (call->relay_to && slurm_relays((int)note.number)) {
+    } else if (call->relay_to && slurm_relays((int)note.number) && !came_from_slurm(call, (int)note.number)) {
         /* The kernel ignores SIGTSTP for a process that is alone in its session, so SIGSTOP is sent instead. */
         kill(call->relay_to, note.number == SIGTSTP ? SIGSTOP : (int)note.number);
     }

@@ -19,7 +19,7 @@ static const char usage[] =
     "\n"
     "The jail's only way to the network: name server, TCP and UDP relay, and HTTP and SOCKS5 proxy.\n"
     "agent-sandbox starts it on the first connection, with its settings on descriptor 3, the run's log on 4, and\n"
-    "from 5 on its sockets, its ledger and its channel to the key broker. On SIGTERM it delivers what the jail has\n"
+    "from 5 on its sockets, its ledger and its channel to the key broker. On SIGRTMAX it delivers what the jail has\n"
     "sent, and exits.\n";
 
 enum { SETTINGS_MAX = 64 * 1024 * 1024, OTHER_DESCRIPTORS = 256 };
@@ -88,7 +88,7 @@ static void watch_signals(void)
     static int fd;
     sigset_t signals;
     sigemptyset(&signals);
-    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SERVICE_END_SIGNAL);
     if (signal(SIGPIPE, SIG_IGN) == SIG_ERR || sigprocmask(SIG_BLOCK, &signals, NULL) < 0 ||
         (fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC)) < 0)
         die_errno("cannot set up signals");

@@ -28,7 +28,7 @@ static void abort_step(void)
     AUTO_FREE char *step = format("%s.%s", id, env_nonempty("SLURM_STEP_ID"));
     STRINGS_ADD(&argv, "/usr/bin/env", "scancel", "--quiet", "--signal=TERM", step);
     /* scancel is a process of the step too. Its own signal must not end it before it has reached every node. */
-    const pid_t pid = spawn(&(Spawn){.argv = argv.items, .env = environ, .blocks = SIGTERM});
+    const pid_t pid = spawn(&(Spawn){.argv = argv.items, .env = environ, .is_shielded = true});
     if (pid > 0)
         wait_for(pid);
 }

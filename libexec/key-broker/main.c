@@ -112,7 +112,7 @@ static int watch_signals(void)
 {
     sigset_t signals;
     sigemptyset(&signals);
-    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SERVICE_END_SIGNAL);
     const int fd = sigprocmask(SIG_BLOCK, &signals, NULL) < 0 ? -1 : signalfd(-1, &signals, SFD_CLOEXEC);
     if (fd < 0)
         die_errno("key-broker: cannot set up signals");

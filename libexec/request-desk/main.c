@@ -178,7 +178,7 @@ int main(int argc, char **argv)
     run_id = path_name(path_parent(argv[1]));
     sigset_t ending;
     sigemptyset(&ending);
-    sigaddset(&ending, SIGTERM);
+    sigaddset(&ending, SERVICE_END_SIGNAL);
     const int signals = sigprocmask(SIG_BLOCK, &ending, NULL) == 0 ? signalfd(-1, &ending, SFD_CLOEXEC) : -1;
     const int users = unlink(argv[1]) == 0 || errno == ENOENT ? unix_listen(argv[1]) : -1;
     if (signals < 0 || users < 0)
