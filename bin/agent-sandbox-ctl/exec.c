@@ -13,9 +13,9 @@
 #include "base/process.h"
 #include "base/system.h"
 #include "choose.h"
+#include "jail/streams.h"
 #include "policy/redact.h"
 #include "state/live.h"
-#include "streams.h"
 
 enum { PATIENCE_MS = 3000, FRAME_MS = 10000, BACKGROUND_MS = 200, LOGGED_MAX = 4000 };
 

@@ -24,6 +24,7 @@ typedef struct {
     const char *account_home; /* without symlinks */
     NetworkMeans network;
     bool has_private_ipc, hides_accounts;
+    bool shows_cgroup;    /* it has no cgroup namespace, so that programs find the limits that Slurm has set */
     bool is_staged;       /* our own code makes the mounts: see start/stage.h */
     uint64_t scratch_max; /* the total size limit of in-memory scratch directories, in bytes; 0 for none */
 } JailShape;

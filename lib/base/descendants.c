@@ -34,17 +34,23 @@ static bool has_children(void)
     return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
 }
 
+Pids other_processes(void)
+{
+    Pids all = {0};
+    AUTO_CLOSEDIR DIR *proc = opendir("/proc");
+    uint64_t pid;
+    for (const struct dirent *entry; proc && (entry = next_entry(proc));)
+        if (parse_unsigned(entry->d_name, INT32_MAX, &pid) && (pid_t)pid != getpid())
+            PUSH(&all, (pid_t)pid);
+    return all;
+}
+
 Pids descendants(const Pids *spared)
 {
-    Pids all = {0}, parents = {0}, found = {0};
-    AUTO_CLOSEDIR DIR *proc = has_children() ? opendir("/proc") : NULL;
-    uint64_t pid;
-    for (const struct dirent *entry; proc && (entry = next_entry(proc));) {
-        if (parse_unsigned(entry->d_name, INT32_MAX, &pid)) {
-            PUSH(&all, (pid_t)pid);
-            PUSH(&parents, parent_of((pid_t)pid));
-        }
-    }
+    const Pids all = has_children() ? other_processes() : (Pids){0};
+    Pids parents = {0}, found = {0};
+    FOR_EACH (pid, &all)
+        PUSH(&parents, parent_of(*pid));
     for (size_t next = 0; next <= found.count && next <= all.count; next++) {
         const pid_t parent = next ? found.items[next - 1] : getpid();
         for (size_t i = 0; i < all.count; i++)

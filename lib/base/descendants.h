@@ -8,6 +8,8 @@
 
 typedef LIST(pid_t) Pids;
 
+/* Every process in /proc but this one. The caller frees the items. */
+Pids other_processes(void);
 /* Parents first; the caller frees the items. The trees of `spared`, which may be NULL, are left out. */
 Pids descendants(const Pids *spared);
 /* `pid` may also be a thread id. */

@@ -6,6 +6,9 @@
 
 enum { SEND_MS = 30000 };
 
+const char *const jail_handle_names[HANDLE_COUNT] = {"root",   "ns/user", "ns/net", "ns/ipc",
+                                                     "ns/uts", "ns/pid",  "ns/mnt"};
+
 bool jail_send(int socket, JailMessage type, int number, const char *text, const int *fds, size_t fd_count)
 {
     AUTO_BUF Buf body = {0};

@@ -41,6 +41,26 @@ typedef enum {
 /* After the three standard descriptors comes a file with the command's words. It is empty for the shell. */
 enum { SESSION_COMMAND = 3, SESSION_FDS };
 
+/*
+ * With PIDS_JOINED, `enter` runs one more command in a running jail, as a descendant of its caller. It gets the jail's
+ * spec and variables on the usual descriptors, and sends its news to the launcher on JAIL_CONTROL_FD. The caller sends
+ * the command's descriptors and JAIL_GO on JOIN_CALLER_FD, and keeps that open. `enter` exits as the command does.
+ */
+enum { JOIN_CALLER_FD = JAIL_NETWORK_FD, JOIN_FIRST_HANDLE_FD };
+/* The jail's root directory and namespaces, in the order in which they are passed. */
+typedef enum {
+    HANDLE_ROOT,
+    HANDLE_USER,
+    HANDLE_NET,
+    HANDLE_IPC,
+    HANDLE_UTS,
+    HANDLE_PID,
+    HANDLE_MOUNTS,
+    HANDLE_COUNT
+} JailHandle;
+/* Their names in /proc/PID. */
+extern const char *const jail_handle_names[HANDLE_COUNT];
+
 enum { JAIL_FRAME_MAX = 8192 };
 enum { LOOKED_TO_WRITE = 1, LOOKED_AND_FOUND = 2 };
 
@@ -68,6 +88,7 @@ typedef struct {
 typedef enum {
     PIDS_AS_INIT,    /* enter is the first process of a PID namespace */
     PIDS_BELOW_INIT, /* the back end's process is PID 1, and exits with enter; "pid" is in outer_namespaces */
+    PIDS_JOINED,     /* enter has joined a running jail's namespace; "pid" is in outer_namespaces */
     PIDS_SHARED,     /* there is no PID namespace: the jail is the descendants of enter */
 } PidSpace;
 

@@ -1,6 +1,7 @@
 #include "jail/terminal.h"
 
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -33,4 +34,11 @@ int open_users_terminal(void)
 {
     const int terminal = open("/dev/tty", O_WRONLY | O_NOCTTY | O_CLOEXEC);
     return terminal >= 0 ? terminal : ancestors_terminal();
+}
+
+int open_terminal_slave(int master)
+{
+    if (master < 0 || ioctl(master, TIOCSPTLCK, &(int){0}) < 0)
+        return -1;
+    return ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC);
 }

@@ -37,6 +37,7 @@ int jail_run(Launch *launch)
     adopt_orphans(launch->spec->backend->pids != PIDS_AS_INIT);
     secrets_start(launch);
     limits_start(launch);
+    tasks_offer(launch);
     const bool sent = inherit_send(&launch->inherited, jail->control);
     /* This can fail, so it comes before the command starts. */
     inherit_hand_over(&launch->inherited);

@@ -69,6 +69,7 @@ typedef struct {
     const char *home, *home_dir; /* as in the Survey's Places */
     char process_name[16];       /* the front end's */
     int status_fd;               /* 0 without one */
+    int tasks_fd;                /* in a job, the socket that lib/launch/tasks.c describes; 0 without one */
     bool is_quiet, relay_no_signals;
 
     /* The jail. */

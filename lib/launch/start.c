@@ -54,20 +54,20 @@ static JailSpec common_spec(const Launch *launch)
 }
 
 /* Frees what the spec owns. */
-static int spec_file(JailSpec *inside)
+static Buf spec_bytes(JailSpec *inside)
 {
-    AUTO_BUF Buf bytes = {0};
+    Buf bytes = {0};
     spec_encode(inside, &bytes);
     strings_free(&inside->outer_namespaces);
     free(inside->checks.items);
     free(inside->grants.items);
     strings_free(&inside->command);
     buf_free(&inside->filters);
-    return memory_file(bytes.data, bytes.size);
+    return bytes;
 }
 
 /* Only `enter` gets these. The back end runs outside the jail, where LD_LIBRARY_PATH could load a jail's code. */
-static int variables_file(const Launch *launch)
+static Buf variable_bytes(const Launch *launch)
 {
     AUTO_STRINGS Strings all = {0};
     strings_add_all(&all, launch->spec->passed_env.items);
@@ -75,9 +75,24 @@ static int variables_file(const Launch *launch)
         AUTO_FREE char *final = with_key_broker_port(launch, *assignment);
         env_put(&all, final);
     }
-    AUTO_BUF Buf bytes = {0};
+    Buf bytes = {0};
     buf_add_strings(&bytes, &all);
-    return memory_file(bytes.data, bytes.size);
+    return bytes;
+}
+
+/* The mounts were checked when the jail was built. */
+void jail_put_joining(const Launch *launch, Buf *out)
+{
+    JailSpec joining = common_spec(launch);
+    joining.pids = PIDS_JOINED;
+    joining.own_group = true;
+    joining.takes_sessions = false;
+    backend_expect_namespace(&joining, "pid");
+    backend_expect_namespace(&joining, "mnt");
+    AUTO_BUF Buf spec = spec_bytes(&joining);
+    AUTO_BUF Buf variables = variable_bytes(launch);
+    put_bytes(out, spec.data, spec.size);
+    put_bytes(out, variables.data, variables.size);
 }
 
 static BackendStart ask_backend(const LaunchSpec *spec, const InheritedList *inherited, JailSpec *inside)
@@ -119,12 +134,14 @@ static _Noreturn void become_backend(Launch *launch, const Strings *argv, const 
 
 static Descriptors backend_descriptors(const Launch *launch, const BackendStart *start, int errors, int control)
 {
+    AUTO_BUF Buf spec = spec_bytes(start->spec);
+    AUTO_BUF Buf variables = variable_bytes(launch);
     const int fixed[JAIL_FIRST_FREE_FD] = {-1,
                                            -1,
                                            errors,
                                            [JAIL_CONTROL_FD] = control,
-                                           [JAIL_SPEC_FD] = spec_file(start->spec),
-                                           [JAIL_ENV_FD] = variables_file(launch),
+                                           [JAIL_SPEC_FD] = memory_file(spec.data, spec.size),
+                                           [JAIL_ENV_FD] = memory_file(variables.data, variables.size),
                                            [JAIL_NETWORK_FD] = launch->listeners_channel};
     Descriptors fds = {0};
     for (size_t i = 0; i < COUNT(fixed); i++)

@@ -12,7 +12,7 @@
 #include "launch/steps.h"
 #include "state/log.h"
 
-enum { READY_MS = 120000, FRAME_MS = 10000, KILL_AFTER_MS = 5000 };
+enum { READY_MS = 120000, FRAME_MS = 10000, KILL_AFTER_MS = 5000, NEWS_PER_TURN = 256 };
 
 Caller caller_take_over(void)
 {
@@ -159,6 +159,7 @@ static bool await_event(const Launch *launch, const MaskWatch *masks, const Idle
     PUSH(&watched, (struct pollfd){launch->caller.signals, POLLIN, 0});
     PUSH(&watched, (struct pollfd){masks->changes, POLLIN, 0});
     PUSH(&watched, sessions_watch());
+    PUSH(&watched, tasks_watch(launch));
     if (!is_killed)
         PUSH(&watched, status_watch(launch));
     live_poll_list(&watched);
@@ -198,6 +199,17 @@ static void hear(Launch *launch, const JailReceived *news)
         note_summary(launch, news->text);
 }
 
+/* At most that many messages, so that a busy job cannot keep us from our other work. */
+static void hear_tasks(Launch *launch, size_t most)
+{
+    for (; most; most--) {
+        AUTO_RECEIVED JailReceived news = {0};
+        if (!tasks_news(launch, &news))
+            return;
+        hear(launch, &news);
+    }
+}
+
 int jail_supervise(Launch *launch)
 {
     Jail *jail = &launch->jail;
@@ -216,7 +228,9 @@ int jail_supervise(Launch *launch)
             break;
         if (spoke)
             hear(launch, &news);
-        if ((jail->is_empty = spoke && news.type == JAIL_ENDED))
+        jail->is_empty = spoke && news.type == JAIL_ENDED;
+        hear_tasks(launch, jail->is_empty ? SIZE_MAX : NEWS_PER_TURN);
+        if (jail->is_empty)
             status = news.number;
         else if (!masks_tend(&masks) || !scan_tend(launch) || !audit_tend(launch))
             status = W_EXITCODE(EXIT_OUR_FAILURE, 0);

@@ -94,6 +94,15 @@ static void watch_nesting(const Gaps *gaps, const GuardPlan *guard)
             filter->needs |= NEED_NESTING | NEED_SUPERVISOR;
 }
 
+/*
+ * Each task that joins a job's jail confines itself, and so would be in a Landlock domain of its own. It could then
+ * neither signal the other tasks nor read their memory, as MPI does. The syscall supervisor closes the same gaps.
+ */
+static int usable_abi(const Survey *survey)
+{
+    return is_joined_by_tasks(survey) && survey->host.facts[FACT_SUPERVISOR].works ? 0 : survey->host.landlock_abi;
+}
+
 Confinement plan_confinement(const Policy *policy, const Survey *survey, const NetworkPlan *network, bool uses_loopback,
                              const View *view, const GuardPlan *guard, Notices *notices)
 {
@@ -101,7 +110,7 @@ Confinement plan_confinement(const Policy *policy, const Survey *survey, const N
                                   .nesting = policy_bool(policy, KEY_NESTED_SANDBOXES),
                                   .open_network = network->mode == NETWORK_OPEN,
                                   .slingshot = passes_device(view, SLINGSHOT_DEVICES)}};
-    const Gaps gaps = {policy, survey->backend, &survey->host.facts[FACT_SUPERVISOR], survey->host.landlock_abi,
+    const Gaps gaps = {policy, survey->backend, &survey->host.facts[FACT_SUPERVISOR], usable_abi(survey),
                        &out,   notices};
     out.scopes = gaps.abi >= ABI_SCOPES ? SCOPE_ABSTRACT_SOCKETS | SCOPE_SIGNALS : 0;
     if (network->means == NETWORK_BY_FILTER)

@@ -110,6 +110,8 @@ const Plan *plan_make(const Policy *asked, const Survey *survey);
 
 /* The value of that limit's key, or 0 if none applies. */
 uint64_t plan_limit(const Plan *plan, KeyId key);
+/* Whether this is a job's jail, and its tasks can join its namespaces. */
+bool is_joined_by_tasks(const Survey *survey);
 
 /* The value that the command will see, or NULL. */
 const char *environment_get(const Environment *env, const char *name);

@@ -1,4 +1,5 @@
 /* The boundary between policy and a back end: what it is told, and what its shortfalls mean. */
+#include "base/environment.h"
 #include "plan/parts.h"
 
 /* Slurm enforces a job's limits. */
@@ -12,6 +13,11 @@ uint64_t plan_limit(const Plan *plan, KeyId key)
     return limit_of(plan->policy, plan->survey, key);
 }
 
+bool is_joined_by_tasks(const Survey *survey)
+{
+    return survey->request.job && survey->backend->has_user_namespace;
+}
+
 JailShape plan_shape(const Policy *policy, const Survey *survey, const NetworkPlan *network, const View *view)
 {
     const bool is_staged = survey->backend->has_user_namespace && survey->host.facts[FACT_OWN_MOUNTS].works;
@@ -23,6 +29,7 @@ JailShape plan_shape(const Policy *policy, const Survey *survey, const NetworkPl
                        .network = network->means,
                        .has_private_ipc = policy_bool(policy, KEY_PRIVATE_IPC),
                        .hides_accounts = policy_bool(policy, KEY_FILTER_PASSWD),
+                       .shows_cgroup = survey->request.job || env_get(&survey->request.env, "SLURM_JOB_ID"),
                        .is_staged = is_staged,
                        .scratch_max = is_staged ? limit_of(policy, survey, KEY_DISK_LIMIT) : 0};
 }

@@ -1,16 +1,20 @@
 /* Starts the command with the descriptors and signal settings that agent-sandbox itself was started with. */
 #include <errno.h>
 #include <fcntl.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/files.h"
 #include "base/process.h"
+#include "base/thread.h"
 #include "enter.h"
-#include "seccomp/notify.h"
+
+#define NO_SUPERVISOR "cannot start the syscall supervisor, so the command was not run; see agent-sandbox-ctl doctor"
 
 static bool is_target(const PassedList *passed, int fd)
 {
@@ -48,34 +52,63 @@ static void restore_signals(const JailSpec *spec)
         die_errno("cannot restore the signal mask");
 }
 
+typedef struct {
+    sem_t is_loaded;
+    int listener, parent;
+} Handover;
+
+static void *hand_over_listener(void *argument)
+{
+    Handover *handover = argument;
+    if (TEMP_FAILURE_RETRY(sem_wait(&handover->is_loaded)) < 0 ||
+        !socket_hand_over(handover->parent, handover->listener))
+        _exit(EXIT_OUR_FAILURE);
+    return NULL;
+}
+
 /*
- * The child cannot pass the seccomp listener with sendmsg, because that call would wait for the supervisor, which needs
- * the listener first. So the child writes the descriptor's number, and the parent copies it with pidfd_getfd.
+ * Once confined, the child cannot pass the seccomp listener with sendmsg, because that call would wait for the
+ * supervisor, which needs the listener first. So a thread that is older than the filter passes it.
  */
 static void confine_and_report(const JailSpec *spec, int ruleset, int parent)
 {
-    if (prctl(PR_SET_DUMPABLE, 1) < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
+    const bool is_supervised = spec->needs & NEED_SUPERVISOR;
+    Handover handover = {.parent = parent};
+    pthread_t thread;
+    char is_watched;
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
         die_errno("cannot tie the command to the jail's first process");
-    AUTO_CLOSE const int listener = confine_command(spec, ruleset);
-    char taken;
-    if (!write_all(parent, &listener, sizeof listener) || (listener >= 0 && read(parent, &taken, 1) != 1))
+    if (is_supervised &&
+        (sem_init(&handover.is_loaded, 0, 0) < 0 || !thread_start(&thread, hand_over_listener, &handover)))
+        die_errno(NO_SUPERVISOR);
+    handover.listener = confine_command(spec, ruleset);
+    if (is_supervised &&
+        (sem_post(&handover.is_loaded) < 0 || pthread_join(thread, NULL) != 0 || read(parent, &is_watched, 1) != 1))
         _exit(EXIT_OUR_FAILURE);
+    /* A jail that is joined has processes already, which could write our program through /proc/PID/exe. */
+    if (spec->pids != PIDS_JOINED && prctl(PR_SET_DUMPABLE, 1, DUMPABLE_IN_EARNEST, 0, 0) < 0)
+        die_errno("cannot let the syscall supervisor read the command's memory");
 }
 
-static void await_confinement(const JailSpec *spec, pid_t command, int child)
+static void await_confinement(const JailSpec *spec, int child)
 {
-    int number;
-    if (read(child, &number, sizeof number) != sizeof number)
+    int listener;
+    if (!(spec->needs & NEED_SUPERVISOR))
+        return;
+    if (!wait_ready(child, POLLIN, NO_DEADLINE) || !socket_take_over(child, &listener))
         _exit(EXIT_OUR_FAILURE);
-    const int listener = number < 0 ? -1 : copy_descriptor_of(command, number);
-    if (number >= 0 && (listener < 0 || !supervisor_start(spec, listener) || !write_all(child, "", 1)))
-        die_errno("cannot start the syscall supervisor, so the command was not run; see agent-sandbox-ctl doctor");
+    if (listener < 0 || !supervisor_start(spec, listener) || !write_all(child, "", 1))
+        die_errno(NO_SUPERVISOR);
 }
 
 void run_command(const JailSpec *spec, const Strings *env)
 {
-    if (spec->own_group && setpgid(0, 0) < 0)
+    if (spec->pids == PIDS_JOINED && isatty(STDIN_FILENO)) {
+        if (setsid() < 0 || ioctl(STDIN_FILENO, TIOCSCTTY, 0) < 0)
+            die_errno("cannot give the command its terminal");
+    } else if (spec->own_group && setpgid(0, 0) < 0) {
         die_errno("cannot make a process group");
+    }
     if (chdir(spec->dir) < 0)
         die_errno("cannot start in %s, which the jail may not be granted", spec->dir);
     restore_signals(spec);
@@ -103,7 +136,7 @@ pid_t start_command(const JailSpec *spec, int ruleset, const Strings *env, const
         place_descriptors(passed);
         run_command(spec, env);
     }
-    await_confinement(spec, pid, ends[0]);
+    await_confinement(spec, ends[0]);
     sessions_prepare(ends[0]);
     return pid;
 }

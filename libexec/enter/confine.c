@@ -25,7 +25,7 @@ static void check_namespaces(const JailSpec *spec)
 {
     bool has_pids = spec->pids == PIDS_AS_INIT ? getpid() == 1 : spec->pids == PIDS_SHARED && spec->handled;
     FOR_EACH (outer, &spec->outer_namespaces)
-        has_pids |= spec->pids == PIDS_BELOW_INIT && starts_with(*outer, "pid:");
+        has_pids |= (spec->pids == PIDS_BELOW_INIT || spec->pids == PIDS_JOINED) && starts_with(*outer, "pid:");
     if (!has_pids)
         die(NOT_CONFINED "it has no PID namespace of its own");
     FOR_EACH (outer, &spec->outer_namespaces) {

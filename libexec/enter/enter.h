@@ -53,5 +53,10 @@ int act_as_init(const JailSpec *spec, pid_t command);
 /* Kills every other process in the jail, and returns when they have all exited. */
 void end_the_others(const JailSpec *spec);
 
+/* join.c. Returns in a child, which is in the jail and has no capabilities. Its result is for the next. */
+int join_jail(void);
+/* Has the first process exit as the command does, and stays until all that the command started has ended. */
+_Noreturn void attend_joined(pid_t command, int parent);
+
 /* Blocks all signals, and discards those that arrived before the command existed. */
 void drop_pending_signals(void);

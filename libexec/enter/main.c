@@ -13,7 +13,8 @@
 static const char usage[] =
     "Usage: enter\n"
     "The first process in an agent-sandbox jail. It checks that confinement holds, finishes it, runs\n"
-    "the command and acts as its init. The launcher talks to it on descriptors 3 to 6.\n";
+    "the command and acts as its init. The launcher talks to it on descriptors 3 to 6.\n"
+    "It also runs each task of a Slurm job in the job's running jail, with the same confinement.\n";
 
 enum { INPUT_MAX = 256 * 1024 * 1024 };
 
@@ -59,12 +60,12 @@ static int reopen(const char *path, int original)
     return fd;
 }
 
-static PassedList receive_descriptors(void)
+static PassedList receive_descriptors(int socket)
 {
     PassedList passed = {0};
     for (;;) {
         AUTO_RECEIVED JailReceived message = {0};
-        if (!jail_receive(JAIL_CONTROL_FD, &message, NO_DEADLINE))
+        if (!jail_receive(socket, &message, NO_DEADLINE))
             exit(EXIT_OUR_FAILURE);
         if (message.type == JAIL_GO)
             return passed;
@@ -85,6 +86,25 @@ static char *summary(void)
     return format("%lld %lld", cpu.tv_sec * 1000LL + cpu.tv_usec / 1000, used.ru_maxrss * 1024LL);
 }
 
+static pid_t start_with_descriptors(const JailSpec *spec, int ruleset, const Strings *env, const PassedList *passed)
+{
+    drop_pending_signals();
+    const pid_t command = start_command(spec, ruleset, env, passed);
+    FOR_EACH (item, passed)
+        if (item->original < 0)
+            close(item->fd);
+    return command;
+}
+
+static _Noreturn void run_joined(const JailSpec *spec, const Strings *env)
+{
+    const int parent = join_jail();
+    check_confinement(spec);
+    give_up_privileges(spec);
+    const PassedList passed = receive_descriptors(JOIN_CALLER_FD);
+    attend_joined(start_with_descriptors(spec, make_ruleset(spec), env, &passed), parent);
+}
+
 int main(int argc, char **argv)
 {
     help_if_asked(argc, argv, usage);
@@ -94,6 +114,8 @@ int main(int argc, char **argv)
         die("the jail spec from the launcher is damaged; reinstall agent-sandbox");
     AUTO_BUF Buf variables = read_input(JAIL_ENV_FD);
     const Strings env = strings_from(&variables);
+    if (spec.pids == PIDS_JOINED)
+        run_joined(&spec, &env);
     check_confinement(&spec);
     hand_over_listeners(&spec);
     close_from(JAIL_SPEC_FD);
@@ -101,13 +123,8 @@ int main(int argc, char **argv)
     const int ruleset = make_ruleset(&spec);
     report_ready();
 
-    const PassedList passed = receive_descriptors();
-    drop_pending_signals();
-    const pid_t command = start_command(&spec, ruleset, &env, &passed);
-    FOR_EACH (item, &passed)
-        if (item->original < 0)
-            close(item->fd);
-    const int status = act_as_init(&spec, command);
+    const PassedList passed = receive_descriptors(JAIL_CONTROL_FD);
+    const int status = act_as_init(&spec, start_with_descriptors(&spec, ruleset, &env, &passed));
     end_the_others(&spec);
     FOR_EACH (item, &passed)
         if (item->original >= 0 && lseek(item->original, lseek(item->fd, 0, SEEK_CUR), SEEK_SET) < 0)

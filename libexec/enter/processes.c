@@ -4,6 +4,7 @@
  */
 #include <fcntl.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -61,10 +62,13 @@ long supervise_set_owner(const Syscall *call)
 
 /*
  * Logs a program for AUDIT_EXEC. A search of PATH tries many names, so only files that exist are logged. Arguments are
- * never logged, because they may contain secrets.
+ * never logged, because they may contain secrets. The first call in a joined jail is our own, and cannot be read.
  */
 long supervise_exec(const Syscall *call)
 {
+    static atomic_flag has_started;
+    if (call->spec->pids == PIDS_JOINED && !atomic_flag_test_and_set(&has_started))
+        return GO_AHEAD;
     const bool relative = call->number == SYS_execveat;
     AUTO_FREE char *name = caller_text(call, call->arguments[relative]);
     AUTO_CLOSE const int file = !name ? -1

@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -13,6 +12,7 @@
 
 #include "base/system.h"
 #include "enter.h"
+#include "jail/terminal.h"
 
 enum { FRAME_MS = 1000, HANG_UP_MS = 2000 };
 
@@ -85,13 +85,11 @@ static void hang_up(Session *session)
     session->kill_at = now_ms() + HANG_UP_MS;
 }
 
-/* It is made here so that it has a name in the jail's /dev. If the jail has replaced ptmx, the ioctls fail. */
+/* It is made here so that it has a name in the jail's /dev. */
 static void give_terminal(Session *session)
 {
-    const int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
-    AUTO_CLOSE const int master = open("/dev/ptmx", flags | O_NONBLOCK);
-    AUTO_CLOSE const int slave =
-        master < 0 || ioctl(master, TIOCSPTLCK, &(int){0}) < 0 ? -1 : ioctl(master, TIOCGPTPEER, flags);
+    AUTO_CLOSE const int master = open("/dev/ptmx", OPEN_TERMINAL_MASTER);
+    AUTO_CLOSE const int slave = open_terminal_slave(master);
     if (slave < 0)
         refuse(session, errno);
     else

@@ -29,10 +29,12 @@ static void remove_sockets_of(pid_t pid, Inodes *wanted)
 }
 
 /* Returns 0 if the jail's own processes hold all these server sockets, and otherwise -errno. Frees the list. */
-static long require_own(bool listed, Inodes *servers, int otherwise)
+static long require_own(const Syscall *call, bool listed, Inodes *servers, int otherwise)
 {
     const bool any = servers->count;
-    const Pids jail = listed && any ? descendants(NULL) : (Pids){0};
+    const Pids jail = !listed || !any                   ? (Pids){0}
+                      : call->spec->pids == PIDS_SHARED ? descendants(NULL)
+                                                        : other_processes();
     FOR_EACH (pid, &jail)
         remove_sockets_of(*pid, servers);
     free(jail.items);
@@ -69,7 +71,7 @@ static long vet_file(const Syscall *call, const char *path, Destination *to)
     if (rights_to(call, to->file) & MAY_CONNECT)
         return 0;
     info.st_dev = device_of_mount(to->file, info.st_dev);
-    return require_own(diag_servers_at_file(&info, &servers), &servers, EACCES);
+    return require_own(call, diag_servers_at_file(&info, &servers), &servers, EACCES);
 }
 
 static long vet_unix(const Syscall *call, Destination *to)
@@ -80,7 +82,7 @@ static long vet_unix(const Syscall *call, Destination *to)
     if (to->size <= start || to->size > sizeof *address || address->sun_family != AF_UNIX)
         return -EINVAL;
     if (!*address->sun_path)
-        return require_own(diag_servers_at_name(address->sun_path, to->size - start, &servers), &servers, EPERM);
+        return require_own(call, diag_servers_at_name(address->sun_path, to->size - start, &servers), &servers, EPERM);
     AUTO_FREE char *path = xstrndup(address->sun_path, to->size - start);
     return vet_file(call, path, to);
 }
@@ -113,7 +115,7 @@ static long vet_internet(const Syscall *call, int socket, Destination *to)
             return 0;
         }
     }
-    return require_own(diag_servers_at_port(socket_address_port(address), &servers), &servers, ECONNREFUSED);
+    return require_own(call, diag_servers_at_port(socket_address_port(address), &servers), &servers, ECONNREFUSED);
 }
 
 static int family_of(int socket)

@@ -23,7 +23,9 @@ static bool may_have_uts(void)
  */
 void bwrap_namespaces(BwrapShape shape, Strings *arguments)
 {
-    STRINGS_ADD(arguments, "--unshare-pid", "--as-pid-1", "--unshare-cgroup-try", "--chdir", "/");
+    STRINGS_ADD(arguments, "--unshare-pid", "--as-pid-1", "--chdir", "/");
+    if (!shape.shows_cgroup)
+        strings_add(arguments, "--unshare-cgroup-try");
     if (may_have_uts())
         strings_add(arguments, "--unshare-uts");
     if (shape.private_ipc)
@@ -152,7 +154,7 @@ static Strings all_options(BackendStart *start)
     const JailShape *shape = start->shape;
     Strings options = {0};
     bwrap_namespaces((BwrapShape){shape->has_private_ipc, shape->network == NETWORK_BY_BACKEND,
-                                  shape->network == NETWORK_BY_LAUNCHER || shape->is_staged},
+                                  shape->network == NETWORK_BY_LAUNCHER || shape->is_staged, shape->shows_cgroup},
                      &options);
     add_mounts(start, &options);
     /* The jail has its own /dev/pts, so the caller's terminal is bound at /dev/console for ttyname() to find. */

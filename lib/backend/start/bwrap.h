@@ -6,6 +6,7 @@
 typedef struct {
     bool private_ipc, private_network;
     bool restore_ids; /* bwrap is started in a user namespace that we made */
+    bool shows_cgroup;
 } BwrapShape;
 
 /* The namespace options, shared with `probe` so that it tries what a launch will do. */

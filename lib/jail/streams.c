@@ -1,4 +1,4 @@
-#include "streams.h"
+#include "jail/streams.h"
 
 #include <errno.h>
 #include <fcntl.h>

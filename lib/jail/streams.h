@@ -1,6 +1,7 @@
 /*
- * The standard streams of a command that `exec` runs. The jail never gets our own descriptors, only pipes and a
- * pseudo-terminal that we copy to and from. So it has no hold on the terminal or the files once we have ended.
+ * The standard streams of a command that is added to a running jail. The jail never gets our own descriptors, only
+ * pipes and a pseudo-terminal that we copy to and from. So it has no hold on the terminal or the files once we have
+ * ended.
  */
 #pragma once
 
