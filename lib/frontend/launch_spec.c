@@ -40,6 +40,8 @@ static ServiceSpec chaperon_spec(const Plan *plan)
     site.keys = job_key_variables(plan, &site.toolchain_env);
     site.writable = writable_places(&plan->view);
     site.is_job = job;
+    site.jail = job ? job->jail : "";
+    site.is_held = job && job->is_held;
     site.borrowed = !job && site.allocation.count;
     ServiceSpec chaperon = {.is_wanted = true, .env = site.env};
     site_encode(&site, &chaperon.settings);

@@ -64,6 +64,41 @@ void policy_freeze(const Policy *policy, Buf *out)
     put_credentials(out, policy);
 }
 
+static bool matters_to_a_job(KeyId key)
+{
+    static const KeyId others[] = {KEY_SANDBOX_QUIET, KEY_COMMAND,    KEY_MEMORY_LIMIT,       KEY_CPU_LIMIT,
+                                   KEY_DISK_LIMIT,    KEY_TIME_LIMIT, KEY_SANDBOX_NPROC_LIMIT};
+    for (size_t i = 0; i < COUNT(others); i++)
+        if (others[i] == key)
+            return false;
+    return true;
+}
+
+/* An admin's entry binds, so it differs from the same entry of a user's. */
+static void put_essence(Buf *out, const char *name, const Entries *values)
+{
+    put_text(out, name);
+    for (KeyId key = 0; key < KEY_COUNT; key++) {
+        const Entries *entries = matters_to_a_job(key) ? &values[key] : &(Entries){0};
+        put_u32(out, (uint32_t)entries->count);
+        FOR_EACH (entry, entries) {
+            put_text(out, entry->text);
+            put_u32(out, entry_is_admin(entry));
+        }
+    }
+}
+
+void policy_put_essence(const Policy *policy, Buf *out)
+{
+    put_text(out, policy->user.home);
+    put_essence(out, policy->project, policy->values);
+    FOR_EACH (agent, &policy->agents)
+        if (agent->active)
+            put_essence(out, agent->name, agent->values);
+    FOR_EACH (credential, &policy->credentials)
+        put_essence(out, credential->name, credential->values);
+}
+
 static Entry get_entry(Reader *in, KeyId key)
 {
     Entry entry = {.text = get_text(in)};

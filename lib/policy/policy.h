@@ -67,6 +67,8 @@ const Policy *policy_load(const PolicyInput *input);
  * policy_thaw lets this host's admin files tighten the policy, never widen it, and dies on bytes that it cannot read.
  */
 void policy_freeze(const Policy *policy, Buf *out);
+/* Bytes that are the same for two policies if they give a job the same jail, wherever their values were set. */
+void policy_put_essence(const Policy *policy, Buf *out);
 const Policy *policy_thaw(const void *bytes, size_t size);
 
 /* A copy with one more entry, as from an option, under this host's admin files. See `overruled_option` in the result.

@@ -27,6 +27,8 @@ void site_encode(const Site *site, Buf *out)
     put_u32(out, site->appends);
     put_strings(out, &site->routes);
     put_strings(out, &site->keys);
+    put_text(out, site->jail);
+    put_u32(out, site->is_held);
 }
 
 bool site_decode(const void *bytes, size_t size, Site *site)
@@ -53,6 +55,8 @@ bool site_decode(const void *bytes, size_t size, Site *site)
         site->routes = get_strings(&in);
         site->keys = get_strings(&in);
     }
+    site->jail = in.left ? get_text(&in) : site->session;
+    site->is_held = in.left && get_u32(&in);
     return reader_done(&in);
 }
 

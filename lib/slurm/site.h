@@ -17,6 +17,8 @@ typedef struct {
     Strings keys;          /* the secret variables that those need; see keys.h */
     Strings allocation;    /* Slurm's variables, if this jail runs in an allocation */
     Strings writable;      /* the view, parents first: "+PATH" where writes reach the host, "-PATH" where not */
+    const char *jail;      /* in a job, as in its JobSpec; else empty */
+    bool is_held;          /* the holder step keeps this jail */
     bool is_job;           /* the jail is a job's, and not one that a person started */
     bool borrowed;         /* the user made that allocation: srun may use no other, and the jail may not change it */
     bool appends;          /* the site's JobFileAppend */

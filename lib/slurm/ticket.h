@@ -33,6 +33,16 @@
 /* As a stream: stderr goes where stdout does. A number keeps the stream for that task alone. */
 #define STREAM_WITH_OUTPUT "&1"
 
+/* The name of the step that keeps a job's jails on the nodes where nothing else of the job lasts as long as it. */
+#define HOLDER_STEP_NAME "agent-sandbox"
+
+/* How a task comes by the job's jail on its node. */
+typedef enum {
+    JAIL_IF_THERE, /* it joins the jail if that exists. Otherwise its step gets a jail of its own */
+    JAIL_BUILDS,   /* its step lasts as long as the job, and so keeps the jail */
+    JAIL_AWAITS,   /* the holder step keeps the jail, and may still be starting */
+} JailRole;
+
 /* The job spec. The chaperon fills it in, so it is trusted and is used outside the jail. */
 typedef struct {
     Buf policy;
@@ -42,6 +52,8 @@ typedef struct {
     Strings toolchain_env;
     Strings routes;    /* as in a JobContext */
     Strings key_names; /* of the variables that wait beside the ticket; see keys.h */
+    char *jail;        /* steps of a job share a jail if this is the same, which it is if their policies are */
+    JailRole role;
 } JobSpec;
 
 /* What listings show in place of our own file names. */

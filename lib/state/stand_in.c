@@ -46,10 +46,15 @@ static const uint8_t *user_secret(void)
     return secret;
 }
 
+uint64_t secret_hash(const void *bytes, size_t size)
+{
+    return siphash(user_secret(), bytes, size);
+}
+
 static uint64_t half(int which, const char *route, const char *key)
 {
     AUTO_FREE char *text = format("%d %s\n%s", which, route, key);
-    return siphash(user_secret(), text, strlen(text));
+    return secret_hash(text, strlen(text));
 }
 
 char *stand_in_for(const char *route, const char *key)

@@ -9,6 +9,8 @@
 /* What a Slurm job adds. */
 typedef struct {
     const char *session; /* the run that a person started, which its jobs inherit */
+    const char *jail;    /* as in the JobSpec */
+    bool is_held;        /* by the holder step */
     const char *hosts;   /* /etc/hosts for a job that gets the fabric; else NULL */
     bool spans_nodes;    /* it gets the fabric, and has several nodes */
     Strings own_env;     /* see request_own_env */

@@ -8,6 +8,7 @@
 #include "slurm/options.h"
 #include "slurm/protocol.h"
 #include "slurm/site.h"
+#include "slurm/ticket.h"
 
 typedef struct {
     Site site;
@@ -187,6 +188,17 @@ void job_room_release(void);
 /* Starts the gateway on the first call, if the jail has JOB_PORTS. Returns true if it started a child. */
 bool gateway_start(const Chaperon *chaperon, int caller);
 void gateway_stop(void);
+
+/* holder.c */
+
+/* Call this before the first fork, so that all calls know of each other's holder steps. */
+void holders_start(void);
+/* What a JobSpec's `jail` is for a step of that job, or for a new job if that is NULL. The caller frees. */
+char *jail_name(const Call *call, const char *job);
+/* For a step of that job. Starts the job's holder step if it needs one, and then returns in a new process. */
+JailRole holder_provide(Call *call, const char *job, const char *jail);
+/* Lets the holder steps of that job, or with 0 of all jobs, finish. Returns when they have. */
+void holders_end(uint32_t job);
 
 /* tidy.c */
 

@@ -228,6 +228,7 @@ int main(int argc, char **argv)
     load_tables(chaperon.policy);
     display_start(&chaperon);
     rate_start();
+    holders_start();
     const int signals = take_signals();
     size_t children = start_tidying(&chaperon);
     /* When the run ends, the calls notice that their callers have gone and finish by themselves. We wait for them. */
@@ -237,8 +238,10 @@ int main(int argc, char **argv)
             die_errno("cannot wait for calls");
         if (watched[0].revents)
             ending = hear_signal(signals, &children) || ending;
-        if (ending)
+        if (ending) {
+            holders_end(0);
             gateway_stop();
+        }
         if (watched[1].revents)
             children += accept_call(&chaperon);
     }

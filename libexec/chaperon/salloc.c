@@ -60,6 +60,8 @@ static void run_in_allocation(Call *call, Command *command)
     put_strings(&question.bytes, &env);
     put_strings(&question.bytes, &allocation->command);
     AUTO_NOTE SlurmNote answer = ask_stub(call, &question);
+    if (id)
+        holders_end(leading_id(id));
     slurm_note_send(command->event_fd, &(SlurmNote){SLURM_EXIT, answer.number, {0}, -1}, now_ms() + REPORT_MS);
 }
 

@@ -126,8 +126,26 @@ static void redirect_streams(Call *call, const Options *options, Ticket *ticket)
         ticket->payload.label.streams[STDERR_FILENO] = xstrdup(STREAM_WITH_OUTPUT);
 }
 
-static void add_component(Call *call, Component *component, const char *job, Command *command)
+/* A step in a job that exists. `job` is NULL if srun is to allocate. */
+typedef struct {
+    const char *job;
+    char *jail;
+    JailRole role;
+} Destination;
+
+/* The interactive step is salloc's shell, which lasts as long as the job. */
+static Destination destination_of(Call *call, const Options *options, const char *job)
 {
+    if (!job)
+        return (Destination){0};
+    char *jail = jail_name(call, job);
+    return (Destination){job, jail,
+                         options_find(options, "interactive") ? JAIL_BUILDS : holder_provide(call, job, jail)};
+}
+
+static void add_component(Call *call, Component *component, const Destination *to, Command *command)
+{
+    const char *job = to->job;
     Options *options = &component->options;
     const Option *name = options_find(options, "job-name");
     /* In an allocation, SLURM_JOB_NAME is the job's name and not the step's. */
@@ -139,6 +157,10 @@ static void add_component(Call *call, Component *component, const char *job, Com
         return;
     Ticket ticket = ticket_for(call, options, false, !job);
     const char *given = options_value(options, "job-name");
+    if (job) {
+        ticket.spec.jail = to->jail;
+        ticket.spec.role = to->role;
+    }
     ticket.payload.command = component->command;
     ticket.payload.label.job_name = xstrdup(given ? given : path_name(component->command.items[0]));
     add_place_and_name(call, options, &ticket, command);
@@ -187,10 +209,11 @@ int run_srun(Call *call, Command *command)
         job_room_reserve(call, first, components.count);
         job_room_release();
     }
+    const Destination to = destination_of(call, first, job);
     FOR_EACH (component, &components) {
         if (component != components.items)
             strings_add(&command->arguments, ":");
-        add_component(call, component, job, command);
+        add_component(call, component, &to, command);
     }
     /* The lock is taken only now. The steps above wait for the jail, which could otherwise block other submissions. */
     if (command->on_tick)

@@ -77,11 +77,12 @@ Ticket ticket_for(Call *call, const Options *options, bool batch, bool allocates
     const Site *site = &call->chaperon->site;
     char *none = xstrdup("");
     Ticket ticket = {
-        .spec = {site->policy, site->session, none, none, site->toolchain_env, site->routes, {0}},
+        .spec = {site->policy, site->session, none, none, site->toolchain_env, site->routes, .role = JAIL_BUILDS},
         .payload = {.label = {none, none, {none, none, none}}, .batch = batch},
     };
     FOR_EACH (variable, &site->keys)
         strings_take(&ticket.spec.key_names, env_name(*variable));
+    ticket.spec.jail = allocates ? jail_name(call, NULL) : none;
     ticket.payload.append = opens_to_append(call, options);
     ticket.payload.dir = job_directory(call, options);
     export_environment(call, options, &ticket.payload);

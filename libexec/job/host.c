@@ -1,4 +1,7 @@
-/* Runs in the jail that a step's tasks share. It starts every task's command, which so inherits its confinement. */
+/*
+ * The command of a jail that a keeper has built. Where tasks cannot join the jail, it starts every task's command,
+ * which so inherits its confinement.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -85,7 +88,7 @@ static _Noreturn void run_and_report(int connection)
 }
 
 /*
- * The keeper has a copy of the connection, so the task outside would see no end of file if our child crashed. This
+ * The keeper may have a copy of the connection, so the task outside would see no end of file if our child crashed. This
  * process waits for the child, and shuts the connection down in that case.
  */
 static _Noreturn void start_task(int connection)
@@ -109,6 +112,8 @@ void host_ranks(int channel)
         AUTO_NOTE SlurmNote task;
         if (!slurm_note_receive(channel, &task, NO_DEADLINE))
             _exit(0);
+        if (task.kind == SLURM_EXIT)
+            exit_like((int)task.number);
         const pid_t pid = fork();
         if (pid < 0)
             die_errno("cannot start a task");

@@ -15,6 +15,7 @@ typedef struct {
     Strings slurm_env; /* the variables that Slurm set for this task */
     Strings own_env;   /* as in a JobContext */
     Strings nodes;     /* of the job, if it gets the fabric */
+    bool is_holder;    /* this is the holder step's task */
     char *scratch;     /* see scratch_open */
 } Job;
 
@@ -29,11 +30,18 @@ int job_start_info(const Job *job);
 
 /*
  * Starts a child that builds the jail, runs `job VERB CHANNEL` in it, and exits with that program's status. The program
- * inside writes one byte to the channel, and then waits for our message.
+ * inside writes one byte to the channel, and then waits for our message. `tasks_fd` is as in a LaunchSpec. If that
+ * is not 0 and the jail could not be joined, the child only sends an empty frame on it.
  */
-pid_t job_launch(const Job *job, const char *verb, int *channel);
+pid_t job_launch(const Job *job, const char *verb, int tasks_fd, int *channel);
+Strings inside_command(const char *verb, int channel);
+/* Makes a channel, and returns the end for the jail. */
+int channel_open(int *ours);
 /* Reads that byte. Returns the writer's process id in our PID namespace, or 0 if the channel has closed. */
 pid_t channel_peer(int channel);
+
+/* Whether Slurm has given that variable this value. */
+bool variable_is(const char *name, const char *value);
 
 /* Forks a child that is killed when this process ends. Dies on failure. */
 pid_t fork_tied(void);
@@ -65,9 +73,13 @@ void keys_release(int wait_status);
 char *scratch_open(const char *session);
 void scratch_close(const char *dir);
 
-/* Both run the task and return its wait status, or -1 if its jail never started. */
-int run_alone(const Job *job);    /* single_task.c: in a jail of its own */
-int run_together(const Job *job); /* ranks.c: in one jail with the step's other tasks on this node */
+/* ask_slurm.c. The caller frees the results. */
+
+/* The path of one of Slurm's programs that no jail could have written, or NULL. */
+char *slurm_program(const char *name);
+Strings slurm_program_env(void);
+/* What that program prints, or NULL if it fails. */
+char *ask_slurm(const char *name, const Strings *arguments);
 
 /* abort_step.c */
 
@@ -88,6 +100,9 @@ void pmi_interpose(void);
 
 void pals_put(Buf *start_info, const Strings *slurm_env);
 void pals_place(const Buf *apinfo, const char *tmp_dir, Strings *slurm_env);
+
+/* pmix.c: lets the task reach its PMIx server from that network namespace, and changes `slurm_env` to say where. */
+void pmix_interpose(Job *job, int network);
 
 /* relay.c */
 
@@ -139,7 +154,7 @@ void spool_copy(void);
 Strings fabric_nodes(const Job *job);
 /* /etc/hosts with the job's nodes, or NULL if the job does not get the fabric. */
 char *fabric_hosts(const Job *job);
-/* Connects that process's jail to the job's other jails, its PMIx server and JOB_PORTS, where policy allows. */
+/* Connects that process's jail to the job's other jails and JOB_PORTS, where policy allows. */
 void fabric_start(const Job *job, pid_t inside);
 /* Stops the relays, after giving data in transit a moment to arrive. */
 void fabric_stop(void);
@@ -164,7 +179,7 @@ Strings with_our_broker(const Strings *submitted, const Strings *authorities, co
 /* Adds the variables through which programs trust it, unless the job has its own values. */
 void trust_our_broker(Strings *env, const Strings *plain);
 
-/* host.c: starts a command for each task whose connection arrives on the channel, until the channel closes. */
+/* host.c: starts a command for each task whose connection arrives on the channel, until it is given an exit status. */
 _Noreturn void host_ranks(int channel);
 
 /*

@@ -8,14 +8,8 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/process.h"
-#include "base/system.h"
 #include "job.h"
-#include "paths/host.h"
 #include "slurm/keys.h"
-#include "slurm/site.h"
-#include "state/memory.h"
-
-enum { CONFIG_MS = 20000 };
 
 /* For exit(), which gives no argument. */
 static struct {
@@ -55,29 +49,12 @@ void keys_take(Job *job)
         env_unset(&job->own_env, "SSH_AUTH_SOCK");
 }
 
-/* Our PATH is the one that the chaperon gave Slurm. The caller frees. */
-static char *slurm_program(const char *name)
-{
-    PathMap paths = host_path_map();
-    paths.tainted = writable_recall();
-    AUTO_STRINGS Strings dirs = split(env_nonempty("PATH"), ":");
-    FOR_EACH (dir, &dirs) {
-        AUTO_FREE char *path = path_join(*dir, name);
-        if (*path == '/' && access(path, X_OK) == 0 && !path_taint(&paths, path))
-            return take_pointer(&path);
-    }
-    return NULL;
-}
-
 /* A site can have Slurm requeue each job that exits with certain codes, which it does only after we have gone. */
-static bool may_be_requeued(int status, const Strings *env)
+static bool may_be_requeued(int status)
 {
-    AUTO_FREE char *scontrol = WIFEXITED(status) && WEXITSTATUS(status) ? slurm_program("scontrol") : NULL;
-    AUTO_BUF Buf config = {0};
-    if (!scontrol || run_captured(&(Spawn){.argv = WORDS(scontrol, "show", "config")->items, .env = env->items},
-                                  now_ms() + CONFIG_MS, &config) != 0)
-        return false;
-    AUTO_STRINGS Strings lines = split(config.data, "\n");
+    AUTO_FREE char *config =
+        WIFEXITED(status) && WEXITSTATUS(status) ? ask_slurm("scontrol", WORDS("show", "config")) : NULL;
+    AUTO_STRINGS Strings lines = split(config, "\n");
     FOR_EACH (line, &lines)
         if (starts_with(*line, "RequeueExit") && strpbrk(*line, "0123456789"))
             return true;
@@ -95,14 +72,9 @@ static const char *number_or(const char *name, const char *otherwise)
 void keys_release(int status)
 {
     AUTO_FREE char *dir = getpid() == held.owner ? take_pointer(&held.dir) : NULL;
-    AUTO_STRINGS Strings env = {0};
-    for (char **variable = environ; dir && *variable; variable++) {
-        AUTO_FREE char *name = env_name(*variable);
-        if (site_variable(name))
-            strings_add(&env, *variable);
-    }
+    AUTO_STRINGS Strings env = slurm_program_env();
     const char *id = number_or("SLURM_JOB_ID", NULL);
-    if (!dir || !id || may_be_requeued(status, &env))
+    if (!dir || !id || may_be_requeued(status))
         return;
     const uint64_t tasks = WIFSIGNALED(status) ? 1 : strtoull(number_or("SLURM_ARRAY_TASK_COUNT", "1"), NULL, 10);
     const bool may_be_last = job_keys_release(dir, id, number_or("SLURM_RESTART_COUNT", "0"), tasks);

@@ -2,22 +2,24 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/process.h"
 #include "base/system.h"
-#include "job.h"
+#include "keeper.h"
 #include "slurm/protocol.h"
 
 static const char usage[] =
-    "Usage: job batch|step TICKET\n"
+    "Usage: job batch|step|hold TICKET\n"
     "       job allocation\n"
     "       job gateway SESSION PID PORT...\n"
     "What Slurm runs for a job that was submitted from a jail: it builds a jail with the policy in\n"
-    "the ticket, and starts the job's script or command there. For salloc it reports the allocation\n"
-    "to the chaperon and holds it. As a gateway it lets jobs reach the submitting jail's JOB_PORTS.\n";
+    "the ticket, or joins it, and starts the job's script or command there. With hold it keeps that\n"
+    "jail between steps. For salloc it reports the allocation to the chaperon and holds it.\n"
+    "As a gateway it lets jobs reach the submitting jail's JOB_PORTS.\n";
 
 static _Noreturn void hold_allocation(void)
 {
@@ -32,8 +34,8 @@ static _Noreturn void hold_allocation(void)
 }
 
 /*
- * A task with its own GPUs or terminal needs its own jail. Slurm ties those to the process that it started, so the
- * command must be a descendant of that process.
+ * Where a jail cannot be joined, a task with its own GPUs or terminal needs its own. Slurm ties those to the process
+ * that it started, so the command must be a descendant of that process.
  */
 static bool shares_its_jail(const Job *job)
 {
@@ -44,6 +46,27 @@ static bool shares_its_jail(const Job *job)
             return false;
     const char *tasks = env_nonempty("SLURM_GTIDS");
     return !job->ticket.payload.batch && tasks && strchr(tasks, ',') && !isatty(STDIN_FILENO);
+}
+
+static int run_in_jail(Job *job)
+{
+    Seat seat;
+    const int status = !seat_take(job, &seat) ? -1
+                       : seat.offer.fd_count  ? run_joined(job, &seat)
+                       : shares_its_jail(job) ? run_together(job)
+                                              : run_alone(job, &seat);
+    seat_leave(&seat, status < 0 ? W_EXITCODE(EXIT_OUR_FAILURE, 0) : status);
+    return status;
+}
+
+static _Noreturn void run_holder(const char *ticket_path)
+{
+    close(take_all_signals());
+    Job job = job_read(ticket_path);
+    keys_take(&job);
+    job_thaw(&job);
+    job.scratch = scratch_open(job.ticket.spec.session);
+    hold_jail(&job);
 }
 
 /* Slurm signals every process of a job. Ours block all signals, so that they outlive the command and clean up. */
@@ -61,7 +84,7 @@ static _Noreturn void run_task(const char *ticket_path, bool is_step)
     job_thaw(&job);
     die_if_step_aborted();
     job.scratch = scratch_open(job.ticket.spec.session);
-    const int status = shares_its_jail(&job) ? run_together(&job) : run_alone(&job);
+    const int status = run_in_jail(&job);
     scratch_close(job.scratch);
     if (status < 0)
         die("the job could not enter its jail on %s, and was not run", host_name());
@@ -101,6 +124,8 @@ int main(int argc, char **argv)
         run_gateway(argv[2], (pid_t)strtol(argv[3], NULL, 10), &(Strings){argv + 4, (size_t)argc - 4});
     if (argc == 2 && equal(argv[1], "allocation"))
         hold_allocation();
+    if (argc == 3 && equal(argv[1], "hold"))
+        run_holder(argv[2]);
     if (argc == 3 && (equal(argv[1], "batch") || equal(argv[1], "step")))
         run_task(argv[2], equal(argv[1], "step"));
     die("job is started by Slurm; see job --help");

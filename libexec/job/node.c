@@ -62,11 +62,15 @@ static const Policy *with_job_network(const Policy *policy)
     return opened;
 }
 
+bool variable_is(const char *name, const char *value)
+{
+    return env_nonempty(name) && equal(env_nonempty(name), value);
+}
+
 static void record_job(const JobSpec *spec)
 {
     const char *id = env_nonempty("SLURM_JOB_ID"), *cluster = env_nonempty("SLURM_CLUSTER_NAME");
-    const char *rank = env_nonempty("SLURM_PROCID");
-    if (*spec->ledger && id && rank && equal(rank, "0") &&
+    if (*spec->ledger && id && variable_is("SLURM_PROCID", "0") &&
         !job_ledger_add(spec->ledger, spec->session, leading_id(id), cluster ? cluster : ""))
         warn("job %s will not show in the jail: cannot write in %s: %s", id, spec->ledger, strerror(errno));
 }
@@ -138,6 +142,15 @@ static Strings plain_environment(const User *user)
     return env;
 }
 
+Strings inside_command(const char *verb, int channel)
+{
+    Strings command = {0};
+    strings_take(&command, helper_path("job"));
+    strings_add(&command, verb);
+    strings_take(&command, format("%d", channel));
+    return command;
+}
+
 /* A step has always run in spite of this, with warnings about each record that is missing. */
 static void check_state(const Job *job)
 {
@@ -150,10 +163,12 @@ static void check_state(const Job *job)
         host_name(), state, strerror(errno));
 }
 
-static _Noreturn void become_launcher(const Job *job, const char *verb, int channel)
+static _Noreturn void become_launcher(const Job *job, const char *verb, int tasks_fd, int channel)
 {
     const JobSpec *spec = &job->ticket.spec;
     const JobContext context = {.session = spec->session,
+                                .jail = spec->jail,
+                                .is_held = job->is_holder,
                                 .hosts = fabric_hosts(job),
                                 .own_env = job->own_env,
                                 .identity = job_identity(job),
@@ -163,15 +178,13 @@ static _Noreturn void become_launcher(const Job *job, const char *verb, int chan
     Request request = {
         .job = &context,
         .run_id = context.identity->run,
+        .command = inside_command(verb, channel),
         .dir = "/",
         .relay_no_signals = true,
         .env = plain_environment(&job->policy->user),
         .toolchain_env = spec->toolchain_env,
         .tmp_dir = path_join(job->scratch, "tmp"),
     };
-    strings_take(&request.command, helper_path("job"));
-    strings_add(&request.command, verb);
-    strings_take(&request.command, format("%d", channel));
     check_state(job);
     const Plan *plan = plan_make(job->policy, survey_take(job->policy, &request));
     if (job->nodes.count && plan->network.mode != NETWORK_OPEN &&
@@ -179,10 +192,13 @@ static _Noreturn void become_launcher(const Job *job, const char *verb, int chan
         die("JOB_NETWORK = fabric cannot be had on %s, as it needs bwrap and a network namespace; the user can set "
             "JOB_NETWORK = same",
             host_name());
+    if (tasks_fd && !is_joined_by_tasks(plan->survey))
+        _exit(!frame_send(tasks_fd, &(Buf){0}, NULL, 0, NO_DEADLINE));
     FOR_EACH (warning, &plan->notices.warnings)
         warn("%s", *warning);
     plan_remember(plan);
     LaunchSpec launch_spec = launch_spec_of(plan);
+    launch_spec.tasks_fd = tasks_fd;
     exit_like(launch(&launch_spec));
 }
 
@@ -194,20 +210,25 @@ pid_t fork_tied(void)
     return pid;
 }
 
-pid_t job_launch(const Job *job, const char *verb, int *channel)
+int channel_open(int *ours)
 {
     int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0 || !set_inheritable(ends[1], true) ||
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0 ||
         setsockopt(ends[0], SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) < 0)
         die_errno("cannot make a channel to the jail");
+    *ours = ends[0];
+    return ends[1];
+}
+
+pid_t job_launch(const Job *job, const char *verb, int tasks_fd, int *channel)
+{
+    AUTO_CLOSE const int inside = channel_open(channel);
     const pid_t pid = fork_tied();
-    if (pid == 0) {
-        close(ends[0]);
-        become_launcher(job, verb, ends[1]);
-    }
-    close(ends[1]);
-    *channel = ends[0];
-    return pid;
+    if (pid > 0)
+        return pid;
+    if (close(*channel) < 0 || !set_inheritable(inside, true))
+        die_errno("cannot make a channel to the jail");
+    become_launcher(job, verb, tasks_fd, inside);
 }
 
 int take_all_signals(void)

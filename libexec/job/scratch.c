@@ -1,17 +1,20 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/prctl.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/path.h"
+#include "base/process.h"
 #include "job.h"
 
-enum { TRIES = 20 };
+enum { TRIES = 20, JANITOR_MS = 500 };
 
 /* The scratch directory, under a shared lock that our children inherit. */
 static int held = -1;
@@ -22,13 +25,19 @@ static bool is_on_disk(const char *dir)
     return statfs(dir, &system) == 0 && system.f_type != TMPFS_MAGIC && system.f_type != RAMFS_MAGIC;
 }
 
+static bool has_locks(const char *dir)
+{
+    AUTO_CLOSE const int fd = open(dir, OPEN_DIR);
+    return fd < 0 || flock(fd, LOCK_SH | LOCK_NB) == 0 || errno == EWOULDBLOCK;
+}
+
 /* TMPDIR can be trusted here. It comes from the site's prolog or from Slurm, never from the submitting jail. */
 static char *choose_base(void)
 {
     const char *candidates[] = {env_nonempty("TMPDIR"), "/tmp", "/var/tmp"};
     for (size_t i = 0; i < COUNT(candidates); i++) {
         char *real = candidates[i] ? realpath(candidates[i], NULL) : NULL;
-        if (real && access(real, W_OK | X_OK) == 0 && is_on_disk(real))
+        if (real && access(real, W_OK | X_OK) == 0 && is_on_disk(real) && has_locks(real))
             return real;
         free(real);
     }
@@ -46,11 +55,12 @@ static int lock_dir(const char *path, int how)
     return take_fd(&fd);
 }
 
-static void remove_if_unused(const char *path)
+static bool remove_if_unused(const char *path)
 {
     AUTO_CLOSE const int fd = lock_dir(path, LOCK_EX | LOCK_NB);
     if (fd >= 0)
         remove_tree(AT_FDCWD, path);
+    return fd >= 0;
 }
 
 /* Removes the directories of killed jobs. The prefix includes the node's name, as locks may not work across nodes. */
@@ -64,6 +74,27 @@ static void sweep(const char *base, const char *prefix)
         if (starts_with(*name, prefix))
             remove_if_unused(path);
     }
+}
+
+/*
+ * Removes the directory if all its users are killed. The janitor is an orphan, which Slurm kills too only where it
+ * tracks processes by cgroup. There the next sweep has to do it.
+ */
+static void start_janitor(const char *dir)
+{
+    const pid_t pid = fork();
+    if (pid > 0)
+        wait_for(pid);
+    if (pid != 0)
+        return;
+    if (setsid() < 0 || fork() != 0 || !arrange_descriptors((const int[]){-1, -1, -1}, 3))
+        _exit(0);
+    (void)prctl(PR_SET_NAME, "job-janitor");
+    for (bool is_unused = false; !is_unused && exists(dir);) {
+        (void)poll(NULL, 0, JANITOR_MS);
+        is_unused = remove_if_unused(dir);
+    }
+    _exit(0);
 }
 
 char *scratch_open(const char *session)
@@ -80,8 +111,10 @@ char *scratch_open(const char *session)
     }
     if (held < 0 || (mkdir(tmp, 0700) < 0 && errno != EEXIST))
         die_errno("cannot make the job's temporary directory %s", dir);
-    if (first)
+    if (first) {
+        start_janitor(dir);
         sweep(base, prefix);
+    }
     return take_pointer(&dir);
 }
 

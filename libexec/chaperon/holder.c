@@ -1,0 +1,257 @@
+/*
+ * Slurm kills all of a step's processes when the step ends, so a job's jail on a node must be kept by a step that lasts
+ * as long as the job. The batch script's does that on the first node. For other nodes, and for salloc's jobs, we run
+ * one more step: the holder. It starts after the user's first step, which so keeps the number 0.
+ *
+ * The process that runs a holder has a lock on one byte of a memory file, by which the other calls know of it. The lock
+ * is a write lock while the holder runs, and a read lock for a while after Slurm has refused it.
+ */
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/environment.h"
+#include "base/files.h"
+#include "base/helper.h"
+#include "base/process.h"
+#include "base/system.h"
+#include "launch/service.h"
+#include "state/stand_in.h"
+#include "submit.h"
+
+enum { JAIL_BITS = 30, FIRST_LOOK_MS = 10, LAST_LOOK_MS = 2560, REFUSAL_MS = 10000, RETRY_MS = 600000, END_MS = 5000 };
+
+static int locks = -1;
+
+void holders_start(void)
+{
+    locks = memory_file("", 0);
+}
+
+static bool allocation_has(const Site *site, const char *name, const char *value)
+{
+    return env_get(&site->allocation, name) && equal(env_get(&site->allocation, name), value);
+}
+
+static bool is_own_job(const Site *site, const char *job)
+{
+    return job && allocation_has(site, "SLURM_JOB_ID", job);
+}
+
+/* A job's own steps inherit the name, because its policy may have been tightened on the node. */
+char *jail_name(const Call *call, const char *job)
+{
+    const Site *site = &call->chaperon->site;
+    if (site->is_job && is_own_job(site, job))
+        return xstrdup(site->jail);
+    AUTO_BUF Buf essence = {0};
+    policy_put_essence(policy_thaw(site->policy.data, site->policy.size), &essence);
+    put_strings(&essence, &site->routes);
+    return format("%016" PRIx64, secret_hash(essence.data, essence.size));
+}
+
+static struct flock lock_for(const char *job, const char *jail, short type)
+{
+    const uint64_t byte = (uint64_t)leading_id(job) << JAIL_BITS | hash_text(HASH_START, jail) >> (64 - JAIL_BITS);
+    return (struct flock){.l_type = type, .l_start = (off_t)byte, .l_len = 1};
+}
+
+/* One word about each of the job's steps, or about the job. Empty if Slurm cannot say. */
+static Strings ask_squeue(Call *call, const char *job, const char *kind, const char *format_option)
+{
+    Command listing = {.program = "squeue", .is_our_own = true, .input = -1};
+    STRINGS_ADD(&listing.arguments, "--noheader", kind, format_option);
+    strings_take(&listing.arguments, format("--jobs=%s", job));
+    AUTO_BUF Buf output = {0};
+    return split(run_into(call, &listing, &output) == 0 ? output.data : NULL, " \n");
+}
+
+/* Somebody else's batch job has a holder of its own if it needs one. */
+static bool needs_holder(Call *call, const char *job)
+{
+    const Site *site = &call->chaperon->site;
+    if (site->is_job && is_own_job(site, job))
+        return env_get(&site->allocation, "SLURM_HET_SIZE") || !allocation_has(site, "SLURM_JOB_NUM_NODES", "1");
+    if (site->borrowed)
+        return true;
+    AUTO_STRINGS Strings is_batch = ask_squeue(call, job, "--all", "--Format=BatchFlag");
+    return strings_have(&is_batch, "0");
+}
+
+/* Waits for a signal that ends the holder, or until the deadline. SIGCHLD also wakes us. */
+static bool is_told_to_end(int64_t deadline)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SERVICE_END_SIGNAL);
+    sigaddset(&set, SIGCHLD);
+    const int ms = poll_timeout(deadline);
+    const struct timespec limit = {ms / 1000, ms % 1000 * 1000000L};
+    return sigtimedwait(&set, NULL, ms < 0 ? NULL : &limit) == SERVICE_END_SIGNAL;
+}
+
+static bool has_numbered_step(Call *call, const char *job)
+{
+    AUTO_STRINGS Strings steps = ask_squeue(call, job, "--steps", "--format=%i");
+    FOR_EACH (step, &steps)
+        if (strchr(*step, '.') && strchr("0123456789", strchr(*step, '.')[1]))
+            return true;
+    return false;
+}
+
+/* False if we are told to end first. */
+static bool await_first_step(Call *call, const char *job, pid_t step)
+{
+    for (int ms = FIRST_LOOK_MS; ms <= LAST_LOOK_MS; ms *= 2) {
+        if (is_told_to_end(now_ms() + ms))
+            return false;
+        if (child_has_ended(step) || has_numbered_step(call, job))
+            break;
+    }
+    return true;
+}
+
+/* What srun does not set by itself, and the job's jails need to know. */
+static void add_variables(const Site *site, const char *job, Strings *env)
+{
+    env_set(env, "SLURM_CLUSTER_NAME", site->cluster);
+    FOR_EACH (variable, &site->allocation)
+        if (is_own_job(site, job) &&
+            (starts_with(*variable, "SLURM_ARRAY_") || starts_with(*variable, "SLURM_RESTART_")))
+            env_put(env, *variable);
+    FOR_EACH (variable, &site->env)
+        env_put(env, *variable);
+}
+
+/* `shape` is "OFFSET|NODES", where the first is not a number unless the job is heterogeneous. */
+static void add_component(const char *job, const char *shape, const char *ticket, Strings *argv)
+{
+    const int length = (int)strcspn(shape, "|");
+    /* It overlaps the job's other steps, and so takes no CPU, memory or GPU from them. */
+    STRINGS_ADD(argv, "--overlap", "--mem=0", "--gres=none", "--ntasks-per-node=1", "--cpu-bind=none", "--mpi=none",
+                "--no-kill", "--wait=0", "--kill-on-bad-exit=0", "--quiet", "--export=ALL", "--chdir=/");
+    strings_add(argv, "--job-name=" HOLDER_STEP_NAME);
+    strings_take(argv, format("--jobid=%s", job));
+    strings_take(argv, format("--nodes=%s", shape + length + (shape[length] != 0)));
+    if (isdigit((unsigned char)*shape))
+        strings_take(argv, format("--het-group=%.*s", length, shape));
+    strings_take(argv, helper_path("job"));
+    STRINGS_ADD(argv, "hold", ticket);
+}
+
+static Command holder_command(Call *call, const char *job, const char *jail)
+{
+    const Site *site = &call->chaperon->site;
+    Command command = {0};
+    Ticket ticket = ticket_for(call, &(Options){0}, false, false);
+    ticket.spec.jail = xstrdup(jail);
+    ticket.payload.env = (Strings){0};
+    if (env_get(&call->asked.env, "SLURM_JOB_NAME"))
+        ticket.payload.label.job_name = xstrdup(env_get(&call->asked.env, "SLURM_JOB_NAME"));
+    AUTO_FREE char *path = ticket_issue(call, &ticket, TICKET_OF_OTHER, &command);
+    AUTO_STRINGS Strings shapes = ask_squeue(call, job, "--all", "--Format=HetJobOffset:0|,NumNodes:0");
+    strings_add(&command.arguments, env_get(&site->programs, "srun"));
+    FOR_EACH (shape, &shapes) {
+        if (shape != shapes.items)
+            strings_add(&command.arguments, ":");
+        add_component(job, *shape, path, &command.arguments);
+    }
+    add_variables(site, job, &command.env);
+    return command;
+}
+
+static void note_refusal(const char *job, const char *jail, int errors)
+{
+    AUTO_FREE char *reason = lseek(errors, 0, SEEK_SET) == 0 ? first_message(errors) : xstrdup("");
+    warn("the steps of job %s will not share a jail, because the step that keeps it could not start: %s", job, reason);
+    struct flock refused = lock_for(job, jail, F_RDLCK);
+    const int64_t deadline = fcntl(locks, F_SETLK, &refused) == 0 ? now_ms() + RETRY_MS : 0;
+    while (now_ms() < deadline && !is_told_to_end(deadline))
+        continue;
+}
+
+/* The holder's tasks end when their standard input does. */
+static void run_holder(Call *call, const char *job, const char *jail)
+{
+    const Command command = holder_command(call, job, jail);
+    AUTO_CLOSE const int errors = memory_file("", 0);
+    int input[2];
+    if (pipe2(input, O_CLOEXEC) < 0)
+        die_errno("cannot make a pipe");
+    const int64_t started = now_ms();
+    const pid_t pid = spawn(&(Spawn){command.arguments.items, command.env.items,
+                                     .fds = (const int[]){input[0], -1, errors}, .fd_count = 3, .own_session = true});
+    close(input[0]);
+    bool is_ending = false;
+    while (pid > 0 && !is_ending && !child_has_ended(pid))
+        is_ending = is_told_to_end(NO_DEADLINE);
+    close(input[1]);
+    const int status = pid < 0 ? -1 : wait_or_kill(pid, now_ms() + END_MS);
+    if (status != 0 && !is_ending && now_ms() < started + REFUSAL_MS && !was_terminated())
+        note_refusal(job, jail, errors);
+}
+
+/* The call goes on in our child, which is told when we end. So we must outlast it. */
+static _Noreturn void tend_holder(Call *call, const char *job, const char *jail, pid_t step)
+{
+    sigset_t all;
+    if (sigfillset(&all) < 0 || sigprocmask(SIG_BLOCK, &all, NULL) < 0)
+        die_errno("cannot block signals");
+    for (size_t i = 0; i < COUNT(call->fds); i++)
+        close(take_fd(&call->fds[i]));
+    strings_free(&call->tickets);
+    /* A call without a caller would stop its commands, so this one gets a caller that never speaks. */
+    int silent[2];
+    if (pipe2(silent, O_CLOEXEC) < 0 || dup3(silent[0], call->socket, O_CLOEXEC) < 0)
+        die_errno("cannot make a pipe");
+    if (await_first_step(call, job, step))
+        run_holder(call, job, jail);
+    FOR_EACH (path, &call->tickets)
+        remove_tree(AT_FDCWD, *path);
+    close(locks);
+    wait_for(step);
+    _exit(0);
+}
+
+JailRole holder_provide(Call *call, const char *job, const char *jail)
+{
+    const Site *site = &call->chaperon->site;
+    if (site->is_held && is_own_job(site, job))
+        return JAIL_AWAITS;
+    struct flock found = lock_for(job, jail, F_WRLCK), wanted = found;
+    if (fcntl(locks, F_GETLK, &found) < 0)
+        refuse(call, "cannot look for the job's holder step: %s", strerror(errno));
+    if (found.l_type != F_UNLCK)
+        return found.l_type == F_WRLCK ? JAIL_AWAITS : JAIL_IF_THERE;
+    if (!env_get(&site->programs, "srun") || !needs_holder(call, job))
+        return JAIL_IF_THERE;
+    if (fcntl(locks, F_SETLK, &wanted) < 0)
+        return JAIL_AWAITS;
+    const pid_t step = fork();
+    if (step < 0 || (step == 0 && prctl(PR_SET_PDEATHSIG, SERVICE_END_SIGNAL) < 0))
+        refuse(call, "cannot start the job's holder step: %s", strerror(errno));
+    if (step > 0)
+        tend_holder(call, job, jail, step);
+    return JAIL_AWAITS;
+}
+
+void holders_end(uint32_t job)
+{
+    for (;;) {
+        struct flock found = {.l_type = F_WRLCK, .l_start = (off_t)job << JAIL_BITS, .l_len = job ? 1 << JAIL_BITS : 0};
+        if (fcntl(locks, F_GETLK, &found) < 0 || found.l_type == F_UNLCK || kill(found.l_pid, SERVICE_END_SIGNAL) < 0)
+            return;
+        struct flock after = {.l_type = F_WRLCK, .l_start = found.l_start, .l_len = 1};
+        if (TEMP_FAILURE_RETRY(fcntl(locks, F_SETLKW, &after)) < 0)
+            return;
+        after.l_type = F_UNLCK;
+        if (fcntl(locks, F_SETLK, &after) < 0)
+            return;
+    }
+}
