@@ -15,7 +15,6 @@ enum { ANSWER_MS = 5000, TASKS_MAX = 4000001, ID_LIST_MAX = 100000 };
 typedef struct {
     Site site;
     const char *user, *mark;
-    int64_t deadline;
     bool knows_queue;
 } Slurm;
 
@@ -44,11 +43,11 @@ static bool ask(const Slurm *slurm, const char *name, const Strings *arguments, 
     AUTO_FREE char *user = format("--user=%s", slurm->user);
     AUTO_STRINGS Strings argv = {0};
     AUTO_BUF Buf output = {0};
-    if (!program || now_ms() >= slurm->deadline)
+    if (!program)
         return false;
     STRINGS_ADD(&argv, program, user);
     strings_add_all(&argv, arguments->items);
-    if (run_captured(&(Spawn){.argv = argv.items, .env = slurm->site.env.items}, slurm->deadline, &output) != 0)
+    if (run_captured(&(Spawn){.argv = argv.items, .env = slurm->site.env.items}, now_ms() + ANSWER_MS, &output) != 0)
         return false;
     states_parse(buf_take(&output), slurm->mark, rows);
     index_rows(rows);
@@ -228,7 +227,6 @@ void jobs_find_states(const Jobs *jobs, const Policy *policy)
         return;
     AUTO_FREE char *token = random_hex(8), *mark = format("|%s|", token);
     Slurm slurm = {.site = survey_slurm_site(policy), .user = policy->user.name, .mark = mark};
-    slurm.deadline = now_ms() + ANSWER_MS;
     env_set(&slurm.site.env, "SLURM_BITSTR_LEN", "0"); /* else long lists of tasks are cut short */
     if (slurm.site.programs.count) {
         ask_queue(&slurm, jobs);

@@ -7,6 +7,7 @@
 #include "jobs.h"
 #include "report.h"
 
+enum { STATE_WIDTH = 10 };
 enum { NODES_SHOWN = 4, DEEDS_SHOWN = 2, NAME_SHOWN = 40, SUBJECT_SHOWN = 60, TASKS_SHOWN = 60, LOGS_SKIMMED = 16 };
 
 const char *const deed_names[DEED_KIND_COUNT] = {"refused", "contacted", "submitted", "set aside"};
@@ -194,7 +195,7 @@ void job_as_line(const Job *job, Buf *out)
 {
     AUTO_FREE char *label = job_label(job), *state = job_state_text(job), *place = job_place_text(job);
     AUTO_BUF Buf line = {0};
-    buf_format(&line, "  job %-19s %-10s  %s", label, state, place);
+    buf_format(&line, "  job %-19s %-*s%s%s", label, *place ? STATE_WIDTH : 0, state, *place ? "  " : "", place);
     for (DeedKind kind = 0; kind < DEED_KIND_COUNT; kind++)
         add_deeds(job, kind, &line);
     buf_text(&line, job->has_unread_logs ? "; report has more" : "");

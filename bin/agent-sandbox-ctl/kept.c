@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/path.h"
 #include "base/trees.h"
+#include "choose.h"
 #include "records.h"
 #include "state/kept.h"
 #include "state/live.h"
@@ -204,6 +205,9 @@ int verb_kept(int argc, char **argv)
     AUTO_FREE char *running = live_run_of(policy->project, NULL);
     if (running)
         die_with(1, "the jail %s may be using these files; end it first, or run: agent-sandbox-ctl stop", running);
+    AUTO_STRINGS Strings elsewhere = sessions_elsewhere(policy->project);
+    if (elsewhere.count)
+        die_with(1, "the jail %s may be using these files; end it first", elsewhere.items[0]);
     bool found = true;
     for (size_t i = 1; i < operands.count; i++)
         found &= remove_named(policy, cache_dir, operands.items[i]);

@@ -2,6 +2,7 @@
 #include <sys/param.h>
 
 #include "base/environment.h"
+#include "base/path.h"
 #include "base/system.h"
 #include "job.h"
 #include "slurm/ledger.h"
@@ -20,6 +21,13 @@ static const char *text_or(const char *variable, const char *otherwise)
     return xstrdup(env_nonempty(variable) ? env_nonempty(variable) : otherwise);
 }
 
+/* Slurm tells a step in an existing job nothing of the cluster, but the chaperon keeps tickets by cluster. */
+static const char *cluster_of(const Job *job)
+{
+    AUTO_FREE char *dir = path_parent(job->ticket_path);
+    return text_or("SLURM_CLUSTER_NAME", equal(path_name(dir), "-") ? "" : path_name(dir));
+}
+
 const JobRun *job_identity(const Job *job)
 {
     const uint32_t array = number_in("SLURM_ARRAY_JOB_ID"), leader = number_in("SLURM_JOB_ID_HET_GROUP_0");
@@ -35,7 +43,7 @@ const JobRun *job_identity(const Job *job)
                     .task = array ? (int64_t)number_in("SLURM_ARRAY_TASK_ID") : NO_TASK,
                     .restarts = number_in("SLURM_RESTART_COUNT"),
                     .is_batch = job->ticket.payload.batch,
-                    .cluster = text_or("SLURM_CLUSTER_NAME", ""),
+                    .cluster = cluster_of(job),
                     .node = text_or("SLURMD_NODENAME", host_name()),
                     .name = xstrndup(name, strnlen(name, NAME_SHOWN))};
     return run;

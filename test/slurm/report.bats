@@ -100,6 +100,22 @@ fall_silent() {
     says 'has not entered a jail'
 }
 
+@test "a step that joins a task by its raw id belongs to the array" {
+    jail sh -c 'job=$(sbatch --parsable -J sweep --array=0-1 --wrap "./wait \$SLURM_ARRAY_TASK_ID")
+        timeout 100 sh -c "until [ -e ready0 ] && [ -e ready1 ]; do sleep 0.1; done"
+        srun --overlap --jobid "$(squeue -h -j ${job}_0 -o %A)" true && touch go'
+    WAIT_SECONDS=90 wait_for queue_is_empty
+    jobs_are 'map("\(.name) \(.state)") == ["sweep 2 COMPLETED"] and all(.[0].runs[]; has("task"))'
+}
+
+@test "what a job missed under --learn is in the session's report" {
+    canary $SCRATCH/data/file
+    run -1 jail --learn srun cat $SCRATCH/data/file
+    WAIT_SECONDS=90 wait_for queue_is_empty
+    run -0 ctl report
+    says "READONLY_MOUNTS += $SCRATCH/data"
+}
+
 @test "a job's name cannot write to the terminal or pass for another job" {
     submit -H --wrap true
     local first=$job
@@ -157,6 +173,8 @@ fall_silent() {
         run -1 ctl $verb
         says "$id" 'on n1' 'run this command there'
     done
+    run -1 ctl kept remove npm
+    says "$id on n1 may be using"
     touch -d '40 days ago' $STATE/runs/$id/log.jsonl
     run -0 ctl gc
     says "$id on n1" 'removed 0 logs'
