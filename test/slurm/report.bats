@@ -5,6 +5,7 @@
 load ../lab/helpers
 load ../lab/checks
 load ../lab/job-hosts
+load ../lab/sites
 
 setup() {
     network_setup
@@ -44,6 +45,7 @@ fall_silent() {
     touch -d '6 minutes ago' $STATE/runs/*
 }
 
+# bats test_tags=brief
 @test "an array is one entry beneath its session, with what each task contacted and was refused" {
     user_script 'my job.sh' 'curl -s https://good.test:9443/' '((SLURM_ARRAY_TASK_ID != 2)) || { curl -s http://bad.test/; exit 3; }' \
         '# script-text'
@@ -211,6 +213,19 @@ fall_silent() {
     says "set aside $PROJECT/.envrc (task 7)" "$PROJECT/.envrc  in job $job"
     ctl accept "$(grep -oP 'agent-sandbox-ctl accept \K\S+' <<<"$output")"
     [[ $(<.envrc) == planted ]]
+}
+
+@test "with STATE_DIR, the jobs from before and after the move are listed" {
+    jail srun -J before true
+    WAIT_SECONDS=90 wait_for queue_is_empty
+    read_only_home
+    user_config "STATE_DIR = $SCRATCH/state"
+    submit -J after --array=0-1 --wrap 'mail; true'
+    finish
+    run -0 without_slurm ctl runs --all
+    says 'exit 0      before on n' '2 exit 0    after on n' 'refused mail (tasks 0-1)'
+    run -0 ctl report
+    says "mail  2 times; in job $job"
 }
 
 @test "a session and its jobs are pruned together" {
