@@ -100,6 +100,14 @@ static void leave_way_to_tickets(const char *old_state)
         warn("jobs that are still queued will fail, as %s cannot be made: %s", link, strerror(errno));
 }
 
+static bool note_earlier_place(const char *home, const char *place, Error *error)
+{
+    AUTO_FREE char *earlier = moved_state(home, STATE_MOVED_NAME);
+    AUTO_FREE char *links = path_join(place, "state/" STATE_EARLIER_NAME);
+    AUTO_FREE char *link = earlier ? path_join(links, path_name(earlier)) : NULL;
+    return !earlier || (make_dirs(links, S_IRWXU) && symlink(earlier, link) == 0) || fail(error, "%s", strerror(errno));
+}
+
 static void drop_unfinished(const char *moving)
 {
     AUTO_FREE char *place = read_link(AT_FDCWD, moving);
@@ -120,7 +128,8 @@ static void move_state(const char *home, const char *parent)
         die_errno("cannot move agent-sandbox's state to %s; set STATE_DIR to a directory that you can write", parent);
     if (records.count || caches.count)
         say("moving logs, records and caches to %s, as STATE_DIR asks. This happens once", place);
-    if (!copy_into(&records, place, "state", &error) || !copy_into(&caches, place, "cache", &error)) {
+    if (!copy_into(&records, place, "state", &error) || !copy_into(&caches, place, "cache", &error) ||
+        !note_earlier_place(home, place, &error)) {
         drop_unfinished(moving);
         die("cannot copy agent-sandbox's state to %s (%s); make room, or change STATE_DIR", parent, error.text);
     }

@@ -198,7 +198,7 @@ static struct {
     char *name;
 } last;
 
-static void release_last(void)
+void lock_release_now(void)
 {
     if (getpid() == last.holder)
         lock_release(last.name);
@@ -208,6 +208,6 @@ void lock_release_at_exit(const char *name)
 {
     last.holder = getpid();
     last.name = xstrdup(name);
-    if (atexit(release_last) != 0)
+    if (atexit(lock_release_now) != 0)
         die("out of memory");
 }

@@ -28,6 +28,8 @@ void lock_keep_alive(const char *name);
 void lock_release(const char *name);
 /* Has exit() call lock_release. A process can ask this for one lock. */
 void lock_release_at_exit(const char *name);
+/* Releases that lock, for a process that ends with _exit. */
+void lock_release_now(void);
 
 /* The path of the claim, if there is one; else NULL. The caller frees. */
 char *lock_claim(const char *name);

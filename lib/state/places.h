@@ -24,6 +24,8 @@
 #define SYSTEM_BUS "/run/dbus/system_bus_socket"
 #define JAIL_MAIL_TEXT JAIL_RUN_DIR "/mail.txt"
 
+/* In a state that has moved twice: links to its earlier places. Queued jobs name them, so they stay hidden. */
+#define STATE_EARLIER_NAME "earlier-v1"
 /* Marks the state directory of `doctor` or `verify`, which STATE_DIR does not move. */
 #define STATE_TRIAL_NAME "trial"
 

@@ -54,11 +54,32 @@ static bool is_own_scratch(const Survey *survey, const Policy *policy, const Res
            !path_within(dir->path, survey->places.account_home) && !path_within(dir->path, policy->project);
 }
 
+static bool is_ours_or_roots(const Survey *survey, const char *path)
+{
+    const uid_t owner = path_ask(&survey->paths, PATH_INFO, path)->info.st_uid;
+    return owner == 0 || owner == survey->paths.uid;
+}
+
+/* Scratch space is often made in a directory that all can write, where another user could put a link first. */
+static bool has_doubtful_link(const Survey *survey, const Resolved *found)
+{
+    FOR_EACH (link, &found->links)
+        if (!is_ours_or_roots(survey, *link))
+            return true;
+    return planted_link(&survey->paths, found);
+}
+
+static bool is_named_after_job(const char *path)
+{
+    const char *id = env_nonempty("SLURM_JOB_ID");
+    AUTO_STRINGS Strings words = split(path, "/._-");
+    return id && strings_have(&words, id);
+}
+
 /* A directory that is named after the job ends with it, and later launches need not remember one for each job. */
 static void grant(Survey *survey, const char *real, Entry entry)
 {
-    const char *id = env_nonempty("SLURM_JOB_ID");
-    if (id && strstr(real, id))
+    if (is_named_after_job(real))
         strings_add_once(&survey->paths.tainted, real);
     else
         note_writable(survey, real);
@@ -84,8 +105,8 @@ static const char *try_entry(Survey *survey, const Policy *policy, const Entry *
     AUTO_RESOLVED Resolved found = resolve(&survey->paths, path);
     if (found.problem)
         return strerror(found.problem);
-    if (planted_link(&survey->paths, &found))
-        return "a jail could have made a link on the way to it";
+    if (has_doubtful_link(survey, &found))
+        return "a jail or another user could have made a link on the way to it";
     if (entry->origin.layer < LAYER_ADMIN && !is_own_scratch(survey, policy, &found))
         return "it is not a scratch directory of yours alone; to open it all the same, add it to that key";
     if (lock_against(policy, entry, path))
@@ -124,8 +145,8 @@ static void add_mps_pipes(Survey *survey, const Policy *policy, const Strings *e
     AUTO_RESOLVED Resolved found = resolve(&survey->paths, dir);
     const bool is_allowed =
         survey->request.job->spans_nodes || policy_choice(policy, KEY_NETWORK_FILTER_MODE) == NETWORK_OPEN;
-    if (is_allowed && !is_private_anyway(dir) && !planted_link(&survey->paths, &found) &&
-        !lock_against(policy, &pipes, dir))
+    if (is_allowed && !is_private_anyway(dir) && !has_doubtful_link(survey, &found) &&
+        is_ours_or_roots(survey, found.path) && !lock_against(policy, &pipes, dir))
         grant(survey, found.path, (Entry){xstrdup(dir), pipes.origin});
     else
         strings_take(

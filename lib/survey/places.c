@@ -44,14 +44,28 @@ static void add_user_dir(const Survey *survey, const Policy *policy, Strings *di
         add_block(survey, dirs, usual);
 }
 
+static void add_earlier_places(const Survey *survey, Strings *dirs, const char *place)
+{
+    AUTO_FREE char *links = path_join(place, "state/" STATE_EARLIER_NAME);
+    AUTO_STRINGS Strings names = {0};
+    (void)list_dir(AT_FDCWD, links, &names); /* most have moved only once */
+    FOR_EACH (name, &names) {
+        AUTO_FREE char *earlier = moved_state(links, *name);
+        if (earlier)
+            add_block(survey, dirs, earlier);
+    }
+}
+
 static void add_moved_state(const Survey *survey, Strings *dirs)
 {
     static const char *const links[] = {STATE_MOVED_NAME, STATE_MOVING_NAME};
     for (size_t left = dirs->count; left--;) {
         for (size_t i = 0; i < COUNT(links); i++) {
             AUTO_FREE char *place = moved_state(dirs->items[left], links[i]);
-            if (place && !strings_have(dirs, place))
-                add_block(survey, dirs, place);
+            if (!place || strings_have(dirs, place))
+                continue;
+            add_block(survey, dirs, place);
+            add_earlier_places(survey, dirs, place);
         }
     }
 }

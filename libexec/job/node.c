@@ -151,16 +151,14 @@ Strings inside_command(const char *verb, int channel)
     return command;
 }
 
-/* A step has always run in spite of this, with warnings about each record that is missing. */
-static void check_state(const Job *job)
+/* A job that cannot record what its jail may write must not run, as later launches would trust those files. */
+static void check_state(void)
 {
     AUTO_FREE char *state = user_state_dir();
-    if (access(state, W_OK) == 0 || errno == ENOENT)
-        return;
-    (job->ticket.payload.batch ? die : warn)(
-        "%s cannot write %s (%s). Set STATE_DIR in ~/.config/agent-sandbox/sandbox.ini to a directory that the login "
-        "and compute nodes can all write, start a new jail, and submit the job again",
-        host_name(), state, strerror(errno));
+    if (access(state, W_OK) < 0 && errno != ENOENT)
+        die("%s cannot write %s (%s). Set STATE_DIR in ~/.config/agent-sandbox/sandbox.ini to a directory that the "
+            "login and compute nodes can all write, start a new jail, and submit the job again",
+            host_name(), state, strerror(errno));
 }
 
 static _Noreturn void become_launcher(const Job *job, const char *verb, int tasks_fd, int channel)
@@ -185,7 +183,7 @@ static _Noreturn void become_launcher(const Job *job, const char *verb, int task
         .toolchain_env = spec->toolchain_env,
         .tmp_dir = path_join(job->scratch, "tmp"),
     };
-    check_state(job);
+    check_state();
     const Plan *plan = plan_make(job->policy, survey_take(job->policy, &request));
     if (job->nodes.count && plan->network.mode != NETWORK_OPEN &&
         (!plan->survey->backend->has_user_namespace || plan->network.means == NETWORK_BY_FILTER))

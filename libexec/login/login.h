@@ -2,6 +2,7 @@
 #pragma once
 
 #include <jansson.h>
+#include <limits.h>
 
 #include "credential/login.h"
 
@@ -60,7 +61,8 @@ typedef struct {
 
 typedef struct {
     int dir, fd;
-    const char *name; /* of a directory that we made, or NULL */
+    const char *name;          /* of a directory that we made, or NULL */
+    char substitute[NAME_MAX]; /* the directory that stands for a lock where there is no flock */
 } Lock;
 
 /* Dies on failure. */

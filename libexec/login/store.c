@@ -78,10 +78,11 @@ static bool try_directory(const char *name, Lock *lock)
 /* Where the file system has no locks, the agent does without, and our own processes agree on a directory. */
 static bool try_flock(const char *name, Lock *lock)
 {
+    (void)snprintf(lock->substitute, sizeof lock->substitute, "%s.claim", name);
     if (lock->fd < 0)
         lock->fd = openat(lock->dir, name, O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, PRIVATE);
     return lock->fd >= 0 && (flock(lock->fd, LOCK_EX | LOCK_NB) == 0 ||
-                             (means_no_flock(errno) && try_directory(".agent-sandbox.lock", lock)));
+                             (means_no_flock(errno) && try_directory(lock->substitute, lock)));
 }
 
 bool store_lock_take(const Provider *provider, const Store *store, const char *name, int64_t deadline, Lock *lock)

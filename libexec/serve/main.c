@@ -12,6 +12,7 @@
 #include "execution.h"
 #include "history.h"
 #include "http.h"
+#include "state/lock.h"
 
 enum { STALLED_S = 30, LAST_ANSWERS_US = 100000, LOOPBACK_NET = 127 };
 
@@ -128,5 +129,6 @@ int main(int argc, char **argv)
     MHD_stop_daemon(daemon);
     history_flush();
     (void)remove_tree(AT_FDCWD, settings.scratch_dir);
+    lock_release_now();
     _exit(EXIT_SUCCESS);
 }

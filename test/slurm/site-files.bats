@@ -29,6 +29,8 @@ no_claims_are_left() {
     run -0 cat "slurm-$job.out"
     says 'Read-only file system' 'Set STATE_DIR'
     run ! grep -x ran "slurm-$job.out"
+    run -125 jail srun echo ran
+    says 'Set STATE_DIR'
 
     user_config "STATE_DIR = $SCRATCH"
     job=$(jail --agent claude sbatch --parsable -N2 --wrap 'srun hostname; echo kept >~/.cache/note')
@@ -75,9 +77,14 @@ no_claims_are_left() {
     jail true
     scontrol release "$job" && finish
     [[ $(<log) == ran ]]
+    local first
+    first=$(moved_state)
     run -0 jail --set STATE_DIR=$SCRATCH/elsewhere sacct -nXj "$job" -o JobID
     says "$job"
     [[ $(moved_state) == $SCRATCH/elsewhere/* ]]
+    # A queued job would take a ticket from the earlier place.
+    as_user test -L "$first/state/slurm"
+    fails_inside 'No such file' --no-config --rw $SCRATCH rm "$first/state/slurm"
 }
 
 # bats test_tags=matrix
@@ -168,6 +175,19 @@ no_claims_are_left() {
     no_claims_are_left
 }
 
+# bats test_tags=matrix
+@test "without flock, a second service is refused and the first keeps its history" {
+    lockless_home
+    background as-user agent-sandbox-ctl serve 2>"$BATS_TEST_TMPDIR/said"
+    local service=$!
+    wait_for file_has "$BATS_TEST_TMPDIR/said" 'serving on'
+    run -125 ctl serve
+    says 'another service is using'
+    wait_for test -s "$STATE/serve/history.sqlite"
+    kill "$service" && wait "$service"
+    no_claims_are_left
+}
+
 ## Node-local scratch
 
 # The prolog's directory, as the Digital Research Alliance of Canada has it, with a neighbour that is not the job's.
@@ -178,7 +198,9 @@ scratch_prolog() {
 }
 
 @test "the prolog's scratch directory is writable in a job, and no directory that the jail names is" {
-    scratch_prolog 'echo "export TMPDIR=$dir"' 'echo export LOCAL_SCRATCH=/usr/share'
+    scratch_prolog 'echo "export TMPDIR=$dir"' 'echo export LOCAL_SCRATCH=/usr/share' 'echo export SNIC_TMP=/var/tmp/link'
+    slurm-cluster on n1 as-user -u other ln -s private /var/tmp/link 3>&-
+    defer slurm-cluster on n1 rm /var/tmp/link
     user_config 'JOB_WRITABLE_PATHS += /var/tmp/$SLURM_JOB_NAME $MINE $SLURM_SUBMIT_DIR/..'
     user_script job 'echo data >$SLURM_TMPDIR/file' 'srun cat $SLURM_TMPDIR/file' 'cat /var/tmp/private/file' \
         'touch /tmp/mine; ls -A $SLURM_TMPDIR/agent-sandbox-job-*/'
@@ -186,7 +208,7 @@ scratch_prolog() {
     submit -w n1 -o log -J private --export=ALL,$hostile job
     finish
     run -0 cat log
-    says data 'private/file: No such file' '/usr/share is not writable in this job'
+    says data 'private/file: No such file' '/usr/share is not writable in this job' 'another user could have made a link'
     never_says canary
     [[ $(slurm-cluster on n1 cat "/var/tmp/job.$job/file" /var/tmp/private/file) == $'data\ncanary' ]]
     run ! grep -x tmp log
