@@ -84,7 +84,8 @@ no_claims_are_left() {
     [[ $(moved_state) == $SCRATCH/elsewhere/* ]]
     # A queued job would take a ticket from the earlier place.
     as_user test -L "$first/state/slurm"
-    fails_inside 'No such file' --no-config --rw $SCRATCH rm "$first/state/slurm"
+    run -1 jail --no-config --rw $SCRATCH rm "$first/state/slurm"
+    says 'No such file'
 }
 
 # bats test_tags=matrix
@@ -192,8 +193,8 @@ no_claims_are_left() {
 
 # The prolog's directory, as the Digital Research Alliance of Canada has it, with a neighbour that is not the job's.
 scratch_prolog() {
-    task_prolog 'dir=/var/tmp/job.$SLURM_JOB_ID' 'mkdir -p $dir /var/tmp/private' 'echo canary >/var/tmp/private/file' \
-        'echo "export SLURM_TMPDIR=$dir"' "$@"
+    on_nodes as-user sh -c 'mkdir -p /var/tmp/private && echo canary >/var/tmp/private/file' 3>&-
+    task_prolog 'dir=/var/tmp/job.$SLURM_JOB_ID' 'mkdir -p $dir' 'echo "export SLURM_TMPDIR=$dir"' "$@"
     defer task_prolog true
 }
 
@@ -209,7 +210,7 @@ scratch_prolog() {
     finish
     run -0 cat log
     says data 'private/file: No such file' '/usr/share is not writable in this job' 'another user could have made a link'
-    never_says canary
+    never_says canary 'cannot access'
     [[ $(slurm-cluster on n1 cat "/var/tmp/job.$job/file" /var/tmp/private/file) == $'data\ncanary' ]]
     run ! grep -x tmp log
     run ! grep -qa "job.$job" "$STATE/writable.v1"
