@@ -11,11 +11,12 @@
 #include "choose.h"
 #include "config/values.h"
 #include "live.h"
+#include "net/fabric.h"
 #include "state/log.h"
 #include "state/places.h"
 
 #define ALLOW_USAGE                                                                                                    \
-    "allow [RULE] [--ro PATH] [--rw PATH] [--publish PORT] [--host-port PORT] [--git-remote URL] "                     \
+    "allow [RULE] [--ro PATH] [--rw PATH] [--publish [HOST_PORT:[NODE:]]PORT] [--host-port PORT] [--git-remote URL] "  \
     "[--git-push PATTERN] [--run RUN] [--for TIME]"
 
 enum { MESSAGES_MAX = 1024 * 1024 };
@@ -88,7 +89,11 @@ static char *loopback_rule(uint16_t port)
 static void announce_port(const char *id, const Wish *wish)
 {
     PortPair pair;
+    JobServer server;
     AUTO_BUF Buf reason = {0};
+    if (job_server_parse(wish->what.subject, &server, &(Error){0}))
+        say("port %u of %s's jobs on %s is at localhost:%u on this host until the jail ends", server.job, id,
+            server.node, server.host);
     if (!net_port_spec_parse(wish->what.subject, &pair, &(Error){0}))
         return;
     AUTO_FREE char *denial = loopback_rule(pair.host);

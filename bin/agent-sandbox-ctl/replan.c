@@ -187,6 +187,17 @@ static void plan_paths(Change *change)
     warn_of_paths(change);
 }
 
+/* The launcher takes the server from the new Plan. */
+static void plan_job_server(Change *change)
+{
+    const NetworkPlan *network = &change->plan->network;
+    const char *obstacle = job_server_obstacle(change->plan->policy, network);
+    if (network->mode == NETWORK_ISOLATED)
+        die_with(change->policy->admin_isolates ? 1 : NEEDS_RELAUNCH, "this jail's network is isolated");
+    if (obstacle)
+        die_with(1, "%s cannot be published: %s", change->wish->what.subject, obstacle);
+}
+
 static void plan_port(Change *change)
 {
     const NetworkPlan *network = &change->plan->network;
@@ -292,7 +303,10 @@ void replan_and_grant(const char *id, const Wish *wish)
         leave_if_granted(&run, wish);
     Change change = {.run = &run, .wish = wish, .policy = amended_policy(&run, wish)};
     change.plan = plan_again(&run, change.policy, wish->is_trial || *run.basis.mount_obstacle);
-    (is_path ? plan_paths : is_for_git(&wish->what) ? plan_git_grant : plan_port)(&change);
+    (is_path                                ? plan_paths
+     : is_for_git(&wish->what)              ? plan_git_grant
+     : names_job_server(wish->what.subject) ? plan_job_server
+                                            : plan_port)(&change);
     if (!wish->is_trial)
         send_grant(&change);
 }

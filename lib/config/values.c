@@ -7,6 +7,7 @@
 
 #include "base/environment.h"
 #include "config/guard_kind.h"
+#include "net/fabric.h"
 #include "net/rule.h"
 #include "remote/url.h"
 
@@ -274,7 +275,8 @@ static bool check_text(KeyId key, const char *text, Error *error)
         return key != KEY_INSIDE_URLS || name_matches("https://*{key}*@?*", text) ||
                fail(error, "INSIDE_URLS takes URLs such as https://me:{key}@pypi.example.org/simple");
     case TYPE_PORTS:
-        return net_port_spec_valid(text, error);
+        return key == KEY_PUBLISH_PORTS && names_job_server(text) ? job_server_parse(text, &(JobServer){0}, error)
+                                                                  : net_port_spec_valid(text, error);
     case TYPE_PATHS:
     case TYPE_WORDS:
         if (!*text || *text == '(')

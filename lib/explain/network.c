@@ -26,6 +26,8 @@ void network_describe(const Plan *plan, Buf *out)
 {
     const NetworkPlan *network = &plan->network;
     buf_format(out, "network: %s\n", network_mode_name(plan->network.mode));
+    if (network->has_fabric)
+        buf_text(out, "  fabric: TCP to and from this session's Slurm jobs (JOB_NETWORK)\n");
     if (!network->has_gate)
         return;
     size_t shipped = 0;
@@ -40,6 +42,9 @@ void network_describe(const Plan *plan, Buf *out)
     FOR_EACH (rule, &network->gate.read_only.rules)
         buf_format(out, "  read-only %s (%s)\n", (*rule)->text, (*rule)->origin);
     describe_pairs("published", &network->published, out);
+    FOR_EACH (server, &network->job_servers)
+        buf_format(out, "  published: host 127.0.0.1:%u, a job's jail on %s:%u\n", server->host, server->node,
+                   server->job);
     describe_pairs("for login", &plan->login_ports, out);
     describe_pairs("host port", &network->gate.filter.host_ports, out);
     describe_site_proxy(network->gate.https_proxy, out);

@@ -5,6 +5,7 @@
 #include "frontend/basis.h"
 #include "frontend/frontend.h"
 #include "plan/sandbox_info.h"
+#include "slurm/roster.h"
 
 /* This is stored in tickets, so the removed variables are left out, except for the proxy that a job's gate needs. */
 static Strings toolchain_environment(const Plan *plan)
@@ -95,14 +96,17 @@ static NetworkSpec network_spec(const Plan *plan)
     return (NetworkSpec){.means = network->means,
                          .gate = gate_spec(plan),
                          .key_broker = key_broker_spec(plan),
-                         .is_proxied = network->gate.proxied,
+                         .is_filtered = network->mode == NETWORK_FILTERED,
+                         .awaits_jobs = network->has_fabric && !plan->survey->request.job,
                          .is_locked = network->gate.is_locked,
                          .redirects = network->redirects,
                          .intercepts = plan->broker.mode != INTERCEPT_NOTHING,
                          .listeners = network->gate.listeners,
                          .closed = network->closed,
                          .published = network->published,
-                         .login_ports = plan->login_ports};
+                         .login_ports = plan->login_ports,
+                         .job_servers = network->job_servers,
+                         .roster = network->job_servers.count ? roster_dir(plan->survey->places.run_id) : NULL};
 }
 
 static SecretsSpec secrets_spec(const Plan *plan)

@@ -38,6 +38,7 @@ static const struct {
     {"live grants", .prepare = live_prepare, .repeats = true},
     {"the jail's ending", .finish = jail_report},
     {"network", .prepare = network_prepare, .start = network_start, .finish = network_finish, .repeats = true},
+    {"servers in jobs", .prepare = fabric_prepare, .repeats = true},
     {"certificate authority", .prepare = authority_prepare, .start = authority_await},
     {"descriptors", .prepare = inherit_narrow, .finish = inherit_finish},
     {"pointers", .start = pointers_start, .finish = pointers_finish},

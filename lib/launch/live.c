@@ -81,6 +81,8 @@ static bool apply(MaskWatch *masks, const LiveGrant *grant, Error *error)
             return false;
     if (grant->listeners.count && !network_add(launch, &grant->listeners, error))
         return false;
+    if (!fabric_publish(launch, &grant->planned.network, error))
+        return false;
     if (!git_relay_update(launch, &grant->planned.git_relay))
         return fail(error, "the git relay cannot be told: %s", strerror(errno));
     launch->changeable->basis = grant->planned.basis;

@@ -103,7 +103,7 @@ void network_prepare(Launch *launch)
     const NetworkMeans means = spec->network.means;
     launch->listeners = (Listeners){0};
     launch->listeners_channel = -1;
-    if (!spec->network.gate.is_wanted && !spec->network.key_broker.is_wanted)
+    if (means != NETWORK_BY_LAUNCHER && !spec->network.gate.is_wanted && !spec->network.key_broker.is_wanted)
         return;
     Network *network = launch->network = xmalloc(sizeof *network);
     *network = (Network){.spec = &spec->network, .ledger = -1, .key_broker = -1, .handovers = -1};
@@ -156,14 +156,16 @@ static int take_netlink(const Network *network)
 }
 
 /* IPv6 may be turned off on the host, so its failures are let pass: the jail then has IPv4 alone. */
-static void set_up_routes(const Network *network)
+static void set_up_routes(Launch *launch, const Network *network)
 {
     const NetworkSpec *spec = network->spec;
     AUTO_CLOSE int route = take_netlink(network);
     Error error;
-    if (!net_raise_loopback(route, &error) || (!spec->is_proxied && !net_catch_addresses(route, JAIL_IPV4, &error)))
+    if (!net_raise_loopback(route, &error) || (spec->is_filtered && !net_catch_addresses(route, JAIL_IPV4, &error)))
         die("%s", error.text);
-    const bool ipv6 = !spec->is_proxied && net_catch_addresses(route, JAIL_IPV6, &error);
+    const bool ipv6 = spec->is_filtered && net_catch_addresses(route, JAIL_IPV6, &error);
+    if (spec->awaits_jobs)
+        fabric_prepare_jail(launch, take_fd(&route));
     if (!spec->redirects)
         return;
     /* Left open until we exit: closing it now would wait for an RCU grace period. */
@@ -229,7 +231,7 @@ void network_start(Launch *launch)
         return;
     close_at_exit(&network->child_end);
     if (launch->spec->network.means == NETWORK_BY_LAUNCHER)
-        set_up_routes(network);
+        set_up_routes(launch, network);
     if (launch->spec->network.means >= NETWORK_BY_BACKEND)
         open_listeners(network);
     close(network->parent_end);

@@ -171,6 +171,8 @@ static void code_network(Codec *codec, NetworkSpec *network)
     CODE_LIST(codec, &network->closed);
     CODE_LIST(codec, &network->published);
     CODE_LIST(codec, &network->login_ports);
+    CODE_LIST(codec, &network->job_servers);
+    code_text(codec, &network->roster);
 }
 
 static void code_guard(Codec *codec, GuardPlan *guard)

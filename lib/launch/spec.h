@@ -25,11 +25,14 @@ typedef struct {
 typedef struct {
     NetworkMeans means;
     ServiceSpec gate, key_broker; /* the gate's settings lack their end: see gate_settings_end */
-    bool is_proxied, is_locked, redirects;
+    bool is_filtered, is_locked, redirects;
+    bool awaits_jobs;    /* it will join the fabric at its first Slurm command */
     bool intercepts;     /* the key broker ends TLS for some hosts */
     Listeners listeners; /* these four are the NetworkPlan's and the Plan's */
     Ports closed;
     PortPairs published, login_ports;
+    JobServers job_servers;
+    const char *roster; /* where their jobs are listed */
 } NetworkSpec;
 
 typedef struct {

@@ -252,6 +252,13 @@ void network_start(Launch *launch);
 bool network_add(Launch *launch, const Listeners *wanted, Error *error);
 void network_finish(Launch *launch);
 
+/* fabric.c */
+/* Takes over `route`, a netlink socket in the jail's network. */
+void fabric_prepare_jail(Launch *launch, int route);
+void fabric_prepare(Launch *launch);
+/* Publishes those of the planned servers in jobs that are new. */
+bool fabric_publish(Launch *launch, const NetworkSpec *planned, Error *error);
+
 /* keys.c */
 void authority_prepare(Launch *launch);
 void authority_await(Launch *launch);

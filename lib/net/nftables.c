@@ -3,7 +3,8 @@
 #include <linux/netfilter.h>
 #include <linux/netfilter/nfnetlink.h>
 
-#define CHAIN "output"
+/* The first is NFT_TABLE_F_OWNER, which older headers lack. */
+enum { TABLE_IS_OWNED = 2, SOURCE_PRIORITY = 100 };
 
 /* An expression: numbers by attribute, and perhaps bytes. */
 typedef struct {
@@ -31,18 +32,38 @@ static struct nlmsghdr *add_creation(NatTable *table, uint16_t type)
                        table->family, 0);
 }
 
+static void begin_chain(NatTable *table, const char *name, uint32_t hook_number, int priority)
+{
+    struct nlmsghdr *chain = add_creation(table, NFT_MSG_NEWCHAIN);
+    table->chain = name;
+    mnl_attr_put_strz(chain, NFTA_CHAIN_TABLE, table->name);
+    mnl_attr_put_strz(chain, NFTA_CHAIN_NAME, name);
+    mnl_attr_put_strz(chain, NFTA_CHAIN_TYPE, "nat");
+    struct nlattr *hook = mnl_attr_nest_start(chain, NFTA_CHAIN_HOOK);
+    mnl_attr_put_u32(chain, NFTA_HOOK_HOOKNUM, htonl(hook_number));
+    mnl_attr_put_u32(chain, NFTA_HOOK_PRIORITY, htonl((uint32_t)priority));
+    mnl_attr_nest_end(chain, hook);
+}
+
+/* Removing a table fails unless it exists, so it is made first. An owned one never outlives its maker. */
 void nat_begin(NatTable *table, int priority)
 {
     add_message(&table->batch, NFNL_MSG_BATCH_BEGIN, 0, AF_UNSPEC, NFNL_SUBSYS_NFTABLES);
-    mnl_attr_put_strz(add_creation(table, NFT_MSG_NEWTABLE), NFTA_TABLE_NAME, table->name);
-    struct nlmsghdr *chain = add_creation(table, NFT_MSG_NEWCHAIN);
-    mnl_attr_put_strz(chain, NFTA_CHAIN_TABLE, table->name);
-    mnl_attr_put_strz(chain, NFTA_CHAIN_NAME, CHAIN);
-    mnl_attr_put_strz(chain, NFTA_CHAIN_TYPE, "nat");
-    struct nlattr *hook = mnl_attr_nest_start(chain, NFTA_CHAIN_HOOK);
-    mnl_attr_put_u32(chain, NFTA_HOOK_HOOKNUM, htonl(NF_INET_LOCAL_OUT));
-    mnl_attr_put_u32(chain, NFTA_HOOK_PRIORITY, htonl((uint32_t)priority));
-    mnl_attr_nest_end(chain, hook);
+    if (table->replaces && !table->is_owned) {
+        mnl_attr_put_strz(add_creation(table, NFT_MSG_NEWTABLE), NFTA_TABLE_NAME, table->name);
+        mnl_attr_put_strz(
+            add_message(&table->batch, NFNL_SUBSYS_NFTABLES << 8 | NFT_MSG_DELTABLE, NLM_F_ACK, table->family, 0),
+            NFTA_TABLE_NAME, table->name);
+    }
+    struct nlmsghdr *creation = add_creation(table, NFT_MSG_NEWTABLE);
+    mnl_attr_put_strz(creation, NFTA_TABLE_NAME, table->name);
+    mnl_attr_put_u32(creation, NFTA_TABLE_FLAGS, htonl(table->is_owned ? TABLE_IS_OWNED : 0));
+    begin_chain(table, "output", NF_INET_LOCAL_OUT, priority);
+}
+
+void nat_begin_sources(NatTable *table)
+{
+    begin_chain(table, "postrouting", NF_INET_POST_ROUTING, SOURCE_PRIORITY);
 }
 
 bool nat_commit(NatTable *table, int netfilter)
@@ -55,16 +76,31 @@ void nat_begin_rule(NatTable *table)
 {
     struct nlmsghdr *rule = add_creation(table, NFT_MSG_NEWRULE);
     mnl_attr_put_strz(rule, NFTA_RULE_TABLE, table->name);
-    mnl_attr_put_strz(rule, NFTA_RULE_CHAIN, CHAIN);
+    mnl_attr_put_strz(rule, NFTA_RULE_CHAIN, table->chain);
     table->steps = mnl_attr_nest_start(rule, NFTA_RULE_EXPRESSIONS);
+}
+
+typedef struct {
+    struct nlattr *element, *body;
+} OpenStep;
+
+static OpenStep begin_step(struct nlmsghdr *rule, const char *name)
+{
+    struct nlattr *element = mnl_attr_nest_start(rule, NFTA_LIST_ELEM);
+    mnl_attr_put_strz(rule, NFTA_EXPR_NAME, name);
+    return (OpenStep){element, mnl_attr_nest_start(rule, NFTA_EXPR_DATA)};
+}
+
+static void end_step(struct nlmsghdr *rule, OpenStep step)
+{
+    mnl_attr_nest_end(rule, step.body);
+    mnl_attr_nest_end(rule, step.element);
 }
 
 static void add_step(NatTable *table, Step step)
 {
     struct nlmsghdr *rule = table->batch.last;
-    struct nlattr *element = mnl_attr_nest_start(rule, NFTA_LIST_ELEM);
-    mnl_attr_put_strz(rule, NFTA_EXPR_NAME, step.name);
-    struct nlattr *body = mnl_attr_nest_start(rule, NFTA_EXPR_DATA);
+    const OpenStep open = begin_step(rule, step.name);
     for (size_t i = 0; i < COUNT(step.numbers) && step.numbers[i].type; i++)
         mnl_attr_put_u32(rule, step.numbers[i].type, htonl(step.numbers[i].value));
     if (step.data) {
@@ -72,8 +108,7 @@ static void add_step(NatTable *table, Step step)
         mnl_attr_put(rule, NFTA_DATA_VALUE, step.size, step.data);
         mnl_attr_nest_end(rule, data);
     }
-    mnl_attr_nest_end(rule, body);
-    mnl_attr_nest_end(rule, element);
+    end_step(rule, open);
 }
 
 void nat_load_meta(NatTable *table, uint32_t key)
@@ -101,25 +136,38 @@ void nat_match_tcp(NatTable *table)
     nat_compare(table, NFT_CMP_EQ, &(uint8_t){IPPROTO_TCP}, 1);
 }
 
-/* Loads `bytes` into the register, where the rule's last step expects its argument. */
-static void end_rule(NatTable *table, const void *bytes, size_t size, Step last)
+void nat_redirect(NatTable *table, uint16_t port)
 {
-    add_step(table, (Step){"immediate", {{NFTA_IMMEDIATE_DREG, NFT_REG_1}}, NFTA_IMMEDIATE_DATA, bytes, size});
-    add_step(table, last);
+    add_step(table, (Step){"immediate",
+                           {{NFTA_IMMEDIATE_DREG, NFT_REG_1}},
+                           NFTA_IMMEDIATE_DATA,
+                           &(uint16_t){htons(port)},
+                           sizeof port});
+    add_step(table, (Step){.name = "redir", .numbers = {{NFTA_REDIR_REG_PROTO_MIN, NFT_REG_1}}});
     mnl_attr_nest_end(table->batch.last, table->steps);
 }
 
-void nat_redirect(NatTable *table, uint16_t port)
+void nat_translate(NatTable *table, uint32_t type)
 {
-    end_rule(table, &(uint16_t){htons(port)}, sizeof port,
-             (Step){.name = "redir", .numbers = {{NFTA_REDIR_REG_PROTO_MIN, NFT_REG_1}}});
+    add_step(table, (Step){.name = "nat",
+                           .numbers = {
+                               {NFTA_NAT_TYPE, type}, {NFTA_NAT_FAMILY, AF_INET}, {NFTA_NAT_REG_ADDR_MIN, NFT_REG_1}}});
+    mnl_attr_nest_end(table->batch.last, table->steps);
 }
 
-void nat_send_to(NatTable *table, in_addr_t address)
+void nat_log_and_drop(NatTable *table, uint16_t group)
 {
-    end_rule(table, &address, sizeof address,
-             (Step){.name = "nat",
-                    .numbers = {{NFTA_NAT_TYPE, NFT_NAT_DNAT},
-                                {NFTA_NAT_FAMILY, AF_INET},
-                                {NFTA_NAT_REG_ADDR_MIN, NFT_REG_1}}});
+    struct nlmsghdr *rule = table->batch.last;
+    const OpenStep log = begin_step(rule, "log");
+    mnl_attr_put_u16(rule, NFTA_LOG_GROUP, htons(group));
+    end_step(rule, log);
+    const OpenStep drop = begin_step(rule, "immediate");
+    mnl_attr_put_u32(rule, NFTA_IMMEDIATE_DREG, htonl(NFT_REG_VERDICT));
+    struct nlattr *data = mnl_attr_nest_start(rule, NFTA_IMMEDIATE_DATA);
+    struct nlattr *verdict = mnl_attr_nest_start(rule, NFTA_DATA_VERDICT);
+    mnl_attr_put_u32(rule, NFTA_VERDICT_CODE, htonl(NF_DROP));
+    mnl_attr_nest_end(rule, verdict);
+    mnl_attr_nest_end(rule, data);
+    end_step(rule, drop);
+    mnl_attr_nest_end(rule, table->steps);
 }

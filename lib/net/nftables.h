@@ -1,4 +1,4 @@
-/* Builds a table with one chain that translates outgoing connections. Each rule is a list of steps on one register. */
+/* Builds a table that translates outgoing connections. Each rule is a list of steps on one register. */
 #pragma once
 
 #include <netinet/in.h> /* before the kernel's headers, which then leave out what it defines */
@@ -12,12 +12,17 @@ enum { IPV4_DESTINATION = 16, IPV6_DESTINATION = 24, TCP_DESTINATION = 2 };
 typedef struct {
     const char *name;
     int family;
+    bool is_owned; /* it goes when the socket that made it is closed; needs Linux 5.13 */
+    bool replaces; /* an earlier table of that name is removed */
+    const char *chain;
     Batch batch;
     struct nlattr *steps; /* of the rule that is being built */
 } NatTable;
 
-/* `name` and `family` are set, and the rest is zero. The chain with the lowest priority comes first. */
+/* Begins the chain that changes destinations. Of several tables, the one with the lowest priority comes first. */
 void nat_begin(NatTable *table, int priority);
+/* Later rules go into a chain that changes source addresses. */
+void nat_begin_sources(NatTable *table);
 /* False with errno. */
 bool nat_commit(NatTable *table, int netfilter);
 
@@ -30,4 +35,7 @@ void nat_match_tcp(NatTable *table);
 
 /* Each of these ends the rule. */
 void nat_redirect(NatTable *table, uint16_t port);
-void nat_send_to(NatTable *table, in_addr_t address);
+/* To the IPv4 address that was loaded last. `type` is NFT_NAT_SNAT or NFT_NAT_DNAT. */
+void nat_translate(NatTable *table, uint32_t type);
+/* Hands the packet to the process that listens to that group of nfnetlink_log. */
+void nat_log_and_drop(NatTable *table, uint16_t group);

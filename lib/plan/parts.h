@@ -27,6 +27,9 @@ Filter network_filter(const Policy *policy);
 void allow_provider_hosts(const Policy *policy, const Survey *survey, Filter *filter);
 void plan_gate_ports(const Policy *policy, const Survey *survey, NetworkPlan *network, Notices *notices);
 void plan_site_proxy(const Policy *policy, const Survey *survey, GateSettings *gate, Notices *notices);
+/* For --publish HOST_PORT:NODE:PORT. The first gives the reason why this run cannot have that, or NULL. */
+const char *job_server_obstacle(const Policy *policy, const NetworkPlan *network);
+void plan_job_servers(const Policy *policy, NetworkPlan *network, Notices *notices);
 /* Adds the port unless it is blocked or in use. */
 void add_login_port(const NetworkPlan *network, const char *text, PortPairs *pairs);
 
@@ -138,8 +141,9 @@ void close_filtered_masks(const Survey *survey, Rules *rules);
 /* Whether git tracks a path without symlinks. */
 Tracking tracking_of(const Survey *survey, const char *path);
 /* These add what we provide. */
-void add_name_services(const Policy *policy, const Survey *survey, NetworkMode network, Rules *rules, Notices *notices);
-void add_host_names(const Survey *survey, NetworkMode network, Rules *rules, Notices *notices);
+void add_name_services(const Policy *policy, const Survey *survey, const NetworkPlan *network, Rules *rules,
+                       Notices *notices);
+void add_host_names(const Survey *survey, const NetworkPlan *network, Rules *rules, Notices *notices);
 void cover_system_authorities(const Survey *survey, const BrokerSettings *broker, Rules *rules);
 void add_owner_checked_files(const Survey *survey, Rules *rules);
 void add_pointed(const Survey *survey, Rules *rules);

@@ -49,7 +49,7 @@ Rules access_rules(const Policy *policy, const Survey *survey, Notices *notices)
     return rules;
 }
 
-static Rules all_rules(const Policy *policy, const Survey *survey, NetworkMode network, const Extras *extras,
+static Rules all_rules(const Policy *policy, const Survey *survey, const NetworkPlan *network, const Extras *extras,
                        Notices *notices)
 {
     Rules rules = access_rules(policy, survey, notices);
@@ -59,7 +59,7 @@ static Rules all_rules(const Policy *policy, const Survey *survey, NetworkMode n
     add_tool_lines(policy, survey, &rules);
     add_route_files(policy, survey, &rules);
     add_name_services(policy, survey, network, &rules, notices);
-    add_devices(policy, survey, network, &rules, notices);
+    add_devices(policy, survey, network->mode, &rules, notices);
     if (extras->blocks_mail)
         add_mail_block(survey, &rules);
     add_agent_files(policy, survey, extras->note, &rules, notices);
@@ -140,7 +140,7 @@ const Plan *plan_make(const Policy *asked, const Survey *survey)
     plan->extras = plan_extras(policy, survey, &plan->network, plan->signing, notices);
 
     /* 5. The path rules. */
-    Rules rules = all_rules(policy, survey, plan->network.mode, &plan->extras, notices);
+    Rules rules = all_rules(policy, survey, &plan->network, &plan->extras, notices);
     cover_system_authorities(survey, &plan->broker, &rules);
 
     /* 6. The view, and the back end's form of it. */

@@ -9,6 +9,7 @@
 #include "credential/login.h"
 #include "credential/settings.h"
 #include "guard/guard.h"
+#include "net/fabric.h"
 #include "net/settings.h"
 #include "policy/variable_rules.h"
 #include "remote/settings.h"
@@ -18,11 +19,13 @@
 typedef struct {
     NetworkMode asked, mode;
     NetworkMeans means;
+    bool has_fabric;   /* it joins its session's other jails: a job at once, any other at its first Slurm command */
     bool has_gate;     /* the rest is set only then, but for gate.read_only */
     GateSettings gate; /* its listeners are those to make in the jail; any for IPv6 may prove impossible */
     bool redirects;    /* nftables catches every TCP port */
     Ports closed;      /* no rule could let these out, so the kernel refuses them at connect */
     PortPairs published;
+    JobServers job_servers; /* published too */
 } NetworkPlan;
 
 /* The command's variables. */

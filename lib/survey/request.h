@@ -11,7 +11,8 @@ typedef struct {
     const char *session; /* the run that a person started, which its jobs inherit */
     const char *jail;    /* as in the JobSpec */
     bool is_held;        /* by the holder step */
-    const char *hosts;   /* /etc/hosts for a job that gets the fabric; else NULL */
+    const char *hosts;   /* /etc/hosts for a job of several nodes that gets the fabric; else NULL */
+    const char *address; /* its own on the fabric, if it can have that */
     bool spans_nodes;    /* it gets the fabric, and has several nodes */
     Strings own_env;     /* see request_own_env */
 

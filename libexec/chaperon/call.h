@@ -185,8 +185,10 @@ void job_room_release(void);
 
 /* gateway.c */
 
-/* Starts the gateway on the first call, if the jail has JOB_PORTS. Returns true if it started a child. */
-bool gateway_start(const Chaperon *chaperon, int caller);
+/* Starts the jail's relay on the fabric, unless it runs or is not wanted. */
+void gateway_start(const Chaperon *chaperon, int caller);
+/* Whether that child, which has been reaped, was the relay. */
+bool gateway_has_ended(pid_t child);
 void gateway_stop(void);
 
 /* holder.c */

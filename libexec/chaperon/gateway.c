@@ -1,47 +1,70 @@
-/* Starts and stops the helper through which jobs reach the jail's JOB_PORTS. */
-#include <poll.h>
+/* Puts the jail that the user started on the fabric, at its first Slurm command. A job's jail is there already. */
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "base/process.h"
+#include "base/files.h"
 #include "base/system.h"
 #include "call.h"
+#include "launch/service.h"
+#include "slurm/fabric.h"
 
-enum { READY_MS = 10000 };
+/* A netlink socket in the jail's network, if the launcher made that itself. */
+enum { JAIL_SOCKET_FD = SERVICE_FIRST_FD + 2 };
 
-static int lifeline = -1;
+static FabricRelay relay;
+static bool has_failed;
 
-static pid_t start(const Chaperon *chaperon, pid_t inside, int input)
+/* The caller's socket belongs to the caller's network, which is the jail's unless it is in a nested sandbox. */
+static int jail_network(int caller)
 {
-    AUTO_STRINGS Strings argv = {0};
-    strings_take(&argv, helper_path("job"));
-    STRINGS_ADD(&argv, "gateway", chaperon->site.session);
-    strings_take(&argv, format("%d", inside));
-    FOR_EACH (entry, policy_list(chaperon->policy, KEY_JOB_PORTS))
-        strings_add(&argv, entry->text);
-    const int fds[] = {input, -1, STDERR_FILENO};
-    return spawn(&(Spawn){.argv = argv.items, .env = chaperon->site.env.items, .fds = fds, .fd_count = COUNT(fds)});
+    int family = 0;
+    const bool is_given =
+        getsockopt(JAIL_SOCKET_FD, SOL_SOCKET, SO_DOMAIN, &family, &(socklen_t){sizeof family}) == 0 &&
+        family == AF_NETLINK;
+    AUTO_CLOSE int network = ioctl(is_given ? JAIL_SOCKET_FD : caller, SIOCGSKNS);
+    struct stat theirs, ours;
+    if (network < 0 || fstat(network, &theirs) < 0 || stat("/proc/self/ns/net", &ours) < 0 || same_file(&theirs, &ours))
+        return -1;
+    return take_fd(&network);
 }
 
-/* The gateway finds the jail's network namespace through the caller, which stays alive until we answer it. */
-bool gateway_start(const Chaperon *chaperon, int caller)
+static bool is_wanted(const Chaperon *chaperon)
 {
-    struct ucred peer;
-    int ends[2];
-    if (lifeline >= 0 || chaperon->site.is_job || !policy_list(chaperon->policy, KEY_JOB_PORTS)->count ||
-        getsockopt(caller, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) < 0 ||
-        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+    const Policy *policy = chaperon->policy;
+    return !chaperon->site.is_job && policy_choice(policy, KEY_NETWORK_FILTER_MODE) != NETWORK_OPEN &&
+           (policy_has_fabric(policy) || policy_list(policy, KEY_JOB_PORTS)->count);
+}
+
+void gateway_start(const Chaperon *chaperon, int caller)
+{
+    if (has_failed || relay.pid || !is_wanted(chaperon))
+        return;
+    AUTO_CLOSE const int network = jail_network(caller);
+    if (network < 0)
+        return;
+    FabricSettings settings =
+        fabric_settings(chaperon->policy, chaperon->site.session, 0, FABRIC_SUBMITTER, host_name());
+    Error error;
+    has_failed = !fabric_join(&settings, network, SERVICE_LOG_FD, &relay, &error);
+    if (has_failed) {
+        warn("this jail and its jobs cannot connect to each other: %s", error.text);
+        fabric_leave(&relay);
+    }
+}
+
+bool gateway_has_ended(pid_t child)
+{
+    if (child != relay.pid)
         return false;
-    lifeline = ends[0];
-    const pid_t pid = start(chaperon, peer.pid, ends[1]);
-    close(ends[1]);
-    if (!wait_ready(lifeline, POLLIN, now_ms() + READY_MS))
-        warn("JOB_PORTS are not ready yet");
-    return pid > 0;
+    fabric_leave(&relay);
+    relay.pid = 0;
+    return true;
 }
 
+/* The relay's exit is not awaited, because the kernel takes an RCU grace period to remove its rules. */
 void gateway_stop(void)
 {
-    if (lifeline >= 0)
-        shutdown(lifeline, SHUT_RDWR);
+    fabric_leave(&relay);
 }

@@ -24,7 +24,7 @@ enum { UPDATES_FD = SERVICE_FIRST_FD + 1 };
 static const char usage[] = "Usage: chaperon\n"
                             "Runs Slurm's commands for a jail, so that every job enters a jail too. agent-sandbox\n"
                             "starts it with settings on descriptor 3, the log on 4, a listening socket on 5 and\n"
-                            "the run's live grants on 6.\n";
+                            "the run's live grants on 6. A socket in the jail's network may follow on 7.\n";
 
 static struct {
     const char *name;
@@ -186,12 +186,13 @@ static int take_signals(void)
 static size_t accept_call(const Chaperon *chaperon)
 {
     AUTO_CLOSE const int socket = accept4(SERVICE_FIRST_FD, NULL, NULL, SOCK_CLOEXEC);
-    const size_t gateways = socket >= 0 && gateway_start(chaperon, socket);
+    if (socket >= 0)
+        gateway_start(chaperon, socket);
     const pid_t pid = socket < 0 ? -1 : fork();
     if (pid < 0)
         poll(NULL, 0, BACK_OFF_MS);
     if (pid != 0)
-        return gateways + (pid > 0);
+        return pid > 0;
     close(SERVICE_FIRST_FD);
     serve(chaperon, socket);
 }
@@ -214,8 +215,8 @@ static bool hear_signal(int signals, size_t *children)
     struct signalfd_siginfo info;
     if (read(signals, &info, sizeof info) != sizeof info)
         die_errno("cannot read a signal");
-    while (waitpid(-1, NULL, WNOHANG) > 0)
-        --*children;
+    for (pid_t pid; (pid = waitpid(-1, NULL, WNOHANG)) > 0;)
+        *children -= !gateway_has_ended(pid);
     return (int)info.ssi_signo == SERVICE_END_SIGNAL;
 }
 

@@ -10,6 +10,7 @@
 #include "http/request.h"
 #include "journal.h"
 #include "judge.h"
+#include "net/namespace.h"
 #include "socks_client.h"
 
 /* An attempt gets a short timeout while the host has more addresses to try. The last attempt gets a long one. */
@@ -64,6 +65,8 @@ bool dial_loopback(Flow *flow, uint16_t port, bool in_jail)
         flow->server = connect_to(IPV6_LOOPBACK, port, in_jail, LAST_ATTEMPT_MS);
     if (flow->server < 0 && in_jail)
         flow->server = connect_to(OWN_ADDRESS, port, in_jail, LAST_ATTEMPT_MS);
+    if (flow->server < 0 && in_jail)
+        flow->server = connect_to(JAIL_IPV4, port, in_jail, LAST_ATTEMPT_MS);
     if (flow->server < 0)
         journal_problem(flow->via, &flow->target, "nothing listens there");
     return flow->server >= 0;

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "gate.h"
+#include "net/pump.h"
 #include "parse.h"
-#include "pump.h"
 
 typedef struct Flow {
     const OpenListener *listener;

@@ -1,7 +1,7 @@
 /* Look-ups through the host's resolver. Each has a thread, so a slow one delays only the fibers that need it. */
 #pragma once
 
-#include "dns.h"
+#include "net/dns.h"
 
 enum { ADDRESSES_MAX = 16, LOOKUP_TIME_MS = 12000 };
 

@@ -10,6 +10,7 @@
 #include "journal.h"
 #include "judge.h"
 #include "net/diag.h"
+#include "net/fabric.h"
 #include "net/namespace.h"
 #include "session.h"
 
@@ -114,7 +115,8 @@ bool take_kernel_refusal(const OpenListener *listener)
     Target target = target_at(socket_address_host(&source), get_u16(&in));
     if (address_is_loopback(target.address))
         note_closed_loopback(target.port);
-    if (address_is_loopback(target.address) || address_equal(target.address, REFUSAL_ADDRESS))
+    if (address_is_loopback(target.address) || address_equal(target.address, REFUSAL_ADDRESS) ||
+        address_within(target.address, ipv4_address(FABRIC_NETWORK), IPV4_OFFSET * 8 + FABRIC_BITS))
         return true;
     const NetDecision decision = judge_dialled(&target);
     if (decision.allowed)

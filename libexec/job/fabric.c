@@ -1,65 +1,83 @@
-/* Decides what a job's jail may connect to, and starts two relays: one in the jail's network and one in the node's. */
+/* A job's names and addresses on its session's fabric, and the relay for its jail. */
 #include "fabric.h"
 
 #include <arpa/inet.h>
-#include <errno.h>
-#include <ifaddrs.h>
-#include <net/if.h>
+#include <linux/nsfs.h>
+#include <sched.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/resource.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/environment.h"
 #include "base/files.h"
-#include "base/path.h"
 #include "base/process.h"
 #include "base/system.h"
 #include "job.h"
-#include "slurm/protocol.h"
-#include "slurm/site.h"
+#include "slurm/fabric.h"
+#include "slurm/ledger.h"
 #include "state/places.h"
 
-enum { SETUP_MS = 60000 };
-enum { INNER, OUTER, RELAY_COUNT };
+enum { ENVIRONMENT_MAX = 16 * 1024 * 1024 };
 
-static struct {
-    pid_t relays[RELAY_COUNT];
-    int lifelines[RELAY_COUNT];
-    char *contact;
-} running;
+static FabricRelay relay;
 
 static const char *variable(const char *name, const char *fallback)
 {
     return env_nonempty(name) ? env_nonempty(name) : fallback;
 }
 
-static bool may_have_fabric(const Job *job)
+static const char *node_list(void)
 {
-    return policy_choice(job->policy, KEY_JOB_NETWORK) != JOB_NETWORK_SAME &&
-           policy_choice(job->policy, KEY_NETWORK_FILTER_MODE) != NETWORK_OPEN;
+    return variable("SLURM_JOB_NODELIST", variable("SLURM_NODELIST", ""));
 }
 
+static const char *own_node(void)
+{
+    return variable("SLURMD_NODENAME", host_name());
+}
+
+/* In a step that spans the components of a heterogeneous job, Slurm's list may lack this node. */
 Strings fabric_nodes(const Job *job)
 {
-    const char *list = variable("SLURM_JOB_NODELIST", variable("SLURM_NODELIST", ""));
-    if (!may_have_fabric(job) || !strpbrk(list, "[,") || strchr(list, '/'))
+    if (!policy_has_fabric(job->policy) || !strpbrk(node_list(), "[,") || strchr(node_list(), '/'))
         return (Strings){0};
-    AUTO_STRINGS Strings argv = {0};
-    AUTO_BUF Buf names = {0};
-    STRINGS_ADD(&argv, "/usr/bin/env", "scontrol", "show", "hostnames", list);
-    if (run_captured(&(Spawn){.argv = argv.items, .env = environ}, now_ms() + SETUP_MS, &names) != 0)
+    AUTO_FREE char *names = ask_slurm("scontrol", WORDS("show", "hostnames", node_list()));
+    if (!names)
         die("scontrol cannot list the job's nodes for JOB_NETWORK = fabric; the user can set JOB_NETWORK = same");
-    return split(names.data, "\n");
+    Strings nodes = split(names, "\n");
+    strings_add_once(&nodes, own_node());
+    return nodes;
 }
 
-static uint32_t own_node(const Job *job)
+/*
+ * Each node works out the same addresses by itself, so nothing is allocated. Jobs of one size on the same nodes, such
+ * as an array's tasks, get consecutive ones. If two others happen to share an address, a call tries both.
+ */
+static uint32_t address_at(const Job *job, size_t index)
 {
-    for (uint32_t i = 0; i < job->nodes.count && i < FABRIC_NODES_MAX; i++)
-        if (equal(job->nodes.items[i], variable("SLURMD_NODENAME", "")))
-            return i;
-    die("this node is not among the job's, so JOB_NETWORK = fabric cannot be set up; the user can set JOB_NETWORK = "
-        "same");
+    const uint64_t size = job->nodes.count ? job->nodes.count : 1;
+    const uint64_t first =
+        hash_text(HASH_START, node_list()) % FABRIC_NODES_MAX + leading_id(variable("SLURM_JOB_ID", "")) * size;
+    return FABRIC_NETWORK + 1 + (uint32_t)((first + index) % FABRIC_NODES_MAX);
+}
+
+static uint32_t own_address(const Job *job)
+{
+    size_t index = 0;
+    while (index < job->nodes.count && !equal(job->nodes.items[index], own_node()))
+        index++;
+    return address_at(job, index);
+}
+
+char *fabric_address(const Job *job)
+{
+    return xstrdup(inet_ntoa((struct in_addr){htonl(own_address(job))}));
+}
+
+/* The domain in this host's name, with its dot, or an empty text. The job's other nodes are taken to share it. */
+static const char *own_domain(void)
+{
+    return strchrnul(host_name(), '.');
 }
 
 char *fabric_hosts(const Job *job)
@@ -67,161 +85,72 @@ char *fabric_hosts(const Job *job)
     if (!job->nodes.count)
         return NULL;
     Buf hosts = {0};
-    const uint32_t own = own_node(job);
     buf_text(&hosts, "127.0.0.1 localhost\n::1 localhost ip6-localhost ip6-loopback\n");
-    for (uint32_t i = 0; i < job->nodes.count; i++) {
-        const bool second_name = i == own && !equal(job->nodes.items[i], host_name());
-        buf_format(&hosts, "%s %s %s\n", inet_ntoa((struct in_addr){fabric_address(i)}), job->nodes.items[i],
-                   second_name ? host_name() : "");
+    for (size_t i = 0; i < job->nodes.count; i++) {
+        const char *node = job->nodes.items[i];
+        const bool is_long = strchr(node, '.');
+        buf_format(&hosts, "%s %s", inet_ntoa((struct in_addr){htonl(address_at(job, i))}), node);
+        if (is_long || *own_domain())
+            buf_format(&hosts, " %.*s%s", (int)strcspn(node, "."), node, is_long ? "" : own_domain());
+        buf_text(&hosts, "\n");
     }
     return buf_take(&hosts);
 }
 
-static uint16_t pmix_port(const Job *job)
+/* Returns -1 if that process's network namespace is the same as ours, or if we may not open it. */
+static int network_of(pid_t inside)
 {
-    static const char address[] = ";tcp4://127.0.0.1:";
-    FOR_EACH (assignment, &job->slurm_env)
-        if (may_have_fabric(job) && starts_with(*assignment, "PMIX_SERVER_URI") && strstr(*assignment, address))
-            return (uint16_t)strtoul(strstr(*assignment, address) + strlen(address), NULL, 10);
-    return 0;
+    AUTO_FREE char *path = format("/proc/%d/ns/net", inside);
+    AUTO_CLOSE int network = open(path, O_RDONLY | O_CLOEXEC);
+    struct stat theirs, ours;
+    if (network < 0 || fstat(network, &theirs) < 0 || stat("/proc/self/ns/net", &ours) < 0 || same_file(&theirs, &ours))
+        return -1;
+    return take_fd(&network);
 }
 
-/*
- * UCX and libfabric look up each interface in /sys, and the jail sees the node's /sys. So the jail's interface takes
- * the name of a real one.
- */
-static char *interface_name(void)
+bool network_enter_as_owner(int network)
 {
-    struct ifaddrs *all;
-    char *name = NULL;
-    if (getifaddrs(&all) < 0)
-        die_errno("cannot list the node's interfaces");
-    for (const struct ifaddrs *each = all; each && !name; each = each->ifa_next)
-        if (each->ifa_addr && each->ifa_addr->sa_family == AF_INET && !strchr(each->ifa_name, ':') &&
-            (each->ifa_flags & (IFF_LOOPBACK | IFF_UP)) == IFF_UP)
-            name = xstrdup(each->ifa_name);
-    freeifaddrs(all);
-    return name ? name : xstrdup("eth0");
+    AUTO_CLOSE const int owner = ioctl(network, NS_GET_USERNS);
+    return owner >= 0 && setns(owner, CLONE_NEWUSER) == 0 && setns(network, CLONE_NEWNET) == 0;
 }
 
-static void raise_file_limit(void)
+/* The process inside is still our own program, and nothing of the user's has run in its jail. -1 without a log. */
+static int open_run_log(pid_t inside)
 {
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) < 0 ||
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max}) < 0)
-        warn("the fabric may run out of descriptors: %s", strerror(errno));
+    AUTO_FREE char *file = format("/proc/%d/environ", inside);
+    AUTO_BUF Buf bytes = {0};
+    AUTO_STRINGS Strings env = read_file(AT_FDCWD, file, ENVIRONMENT_MAX, &bytes) ? strings_from(&bytes) : (Strings){0};
+    const char *id = env_get(&env, "SANDBOX_RUN_ID");
+    AUTO_FREE char *path = id && !strchr(id, '/') ? run_log_path(id) : NULL;
+    return path ? open(path, O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC) : -1;
 }
 
-static Fabric describe(const Job *job)
-{
-    AUTO_STRINGS Strings job_ports = {0};
-    FOR_EACH (entry, policy_list(job->policy, KEY_JOB_PORTS))
-        strings_add(&job_ports, entry->text);
-    Fabric fabric = fabric_for_session(job->ticket.spec.session, &job_ports);
-    AUTO_FREE char *state = slurm_state_dir();
-    AUTO_FREE char *project = project_key(job->policy->project);
-    fabric.step = xstrdup(variable("SLURM_STEP_ID", "batch"));
-    fabric.registry =
-        format("%s/fabric/%s.%s.%s", state, project, variable("SLURM_CLUSTER_NAME", ""), variable("SLURM_JOB_ID", ""));
-    fabric.node = job->nodes.count ? own_node(job) : 0;
-    return fabric;
-}
-
-/* Lists the ports through which the jail can reach out. Their sockets are created later, by the inner relay. */
-static RelayListeners exits_of(const Job *job, const Fabric *fabric)
-{
-    RelayListeners exits = {0};
-    if (job->nodes.count)
-        PUSH(&exits, (RelayListener){-1, fabric_send_out, FABRIC_PORT});
-    if (pmix_port(job))
-        PUSH(&exits, (RelayListener){-1, fabric_to_pmix, pmix_port(job)});
-    FOR_EACH (pair, &fabric->job_ports)
-        PUSH(&exits, (RelayListener){-1, fabric_to_gateway, pair->host});
-    return exits;
-}
-
-/*
- * Runs in the jail's network namespace. Creates a listening socket for each of `exits` and passes it out on `report`.
- * Then relays the connections that peers make to `entrance` into the jail.
- */
-static _Noreturn void be_inner_relay(const Fabric *fabric, int network, const RelayListeners *exits,
-                                     RelayListener entrance, int report)
-{
-    AUTO_FREE char *interface = interface_name();
-    Error error;
-    if (!network_enter_as_owner(network))
-        die_errno("JOB_NETWORK = fabric cannot be had on %s; the user can set JOB_NETWORK = same", host_name());
-    if (entrance.fd >= 0 && !fabric_link(interface, fabric->node, &error))
-        die("JOB_NETWORK = fabric cannot be had on %s (%s); the user can set JOB_NETWORK = same", host_name(),
-            error.text);
-    FOR_EACH (listener, exits) {
-        AUTO_NOTE SlurmNote note = {.kind = SLURM_ANSWER, .fd = fabric_listen(INADDR_ANY, listener->port)};
-        if (!slurm_note_send(report, &note, NO_DEADLINE))
-            _exit(EXIT_OUR_FAILURE);
-    }
-    fabric_serve(fabric, &(RelayListeners){&entrance, 1}, report);
-    _exit(0);
-}
-
-static void take_listeners(const RelayListeners *exits, int report)
-{
-    FOR_EACH (listener, exits) {
-        AUTO_NOTE SlurmNote note;
-        if (!slurm_note_receive(report, &note, now_ms() + SETUP_MS))
-            die("the job's network could not be set up, so it was not run");
-        listener->fd = take_fd(&note.fd);
-    }
-}
-
-static void start_relays(const Fabric *fabric, int network, const RelayListeners *exits, int public)
-{
-    for (size_t i = 0; i < COUNT(running.relays); i++) {
-        int ends[2];
-        if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-            die_errno("cannot make a socket pair");
-        running.lifelines[i] = ends[0];
-        running.relays[i] = fork_tied();
-        if (!running.relays[i] && i == INNER)
-            be_inner_relay(fabric, network, exits, (RelayListener){public, fabric_let_in, 0}, ends[1]);
-        if (!running.relays[i]) {
-            fabric_serve(fabric, exits, ends[1]);
-            _exit(0);
-        }
-        close(ends[1]);
-        if (i == INNER)
-            take_listeners(exits, ends[0]);
-    }
-}
-
-/* Does nothing if the jail turns out to share the node's network namespace. */
+/* A job of one node can do without the fabric, so it runs on every back end. */
 void fabric_start(const Job *job, pid_t inside)
 {
-    if (!job->nodes.count && !pmix_port(job) && !policy_list(job->policy, KEY_JOB_PORTS)->count)
-        return;
-    AUTO_CLOSE const int network = network_of(inside);
+    const bool has_ports = policy_list(job->policy, KEY_JOB_PORTS)->count;
+    AUTO_CLOSE const int network = policy_has_fabric(job->policy) || has_ports ? network_of(inside) : -1;
     if (network < 0)
         return;
-    const Fabric fabric = describe(job);
-    const RelayListeners exits = exits_of(job, &fabric);
-    AUTO_CLOSE const int public = job->nodes.count ? fabric_listen(INADDR_ANY, 0) : -1;
-    raise_file_limit();
-    start_relays(&fabric, network, &exits, public);
-    FOR_EACH (listener, &exits)
-        close(listener->fd);
-    free(exits.items);
-    if (public < 0)
+    AUTO_CLOSE const int log = open_run_log(inside);
+    FabricSettings settings = fabric_settings(job->policy, job->ticket.spec.session,
+                                              leading_id(variable("SLURM_JOB_ID", "")), own_address(job), own_node());
+    settings.needs_link = job->nodes.count;
+    Error error;
+    if (fabric_join(&settings, network, log, &relay, &error))
         return;
-    running.contact = format("%s/%u.%s.%d", fabric.registry, fabric.node, fabric.step, getpid());
-    fabric_write_contact(&fabric, running.contact, public);
+    if (job->nodes.count)
+        die("JOB_NETWORK = fabric cannot be had on %s (%s); the user can set JOB_NETWORK = same", host_name(),
+            error.text);
+    if (has_ports && !relay.file)
+        die("JOB_PORTS cannot be had on %s: %s", host_name(), error.text);
+    if (relay.file)
+        warn("the session's other jails cannot connect to this job: %s", error.text);
 }
 
 void fabric_stop(void)
 {
-    if (running.contact && unlink(running.contact) == 0) {
-        AUTO_FREE char *registry = path_parent(running.contact);
-        rmdir(registry);
-    }
-    for (size_t i = 0; i < COUNT(running.relays); i++)
-        if (running.relays[i] && shutdown(running.lifelines[i], SHUT_RDWR) == 0)
-            wait_for(running.relays[i]);
+    fabric_leave(&relay);
+    if (relay.pid)
+        wait_for(relay.pid);
 }

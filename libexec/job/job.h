@@ -152,18 +152,14 @@ void spool_copy(void);
 
 /* The job's nodes. Empty unless it has several and JOB_NETWORK gives it the fabric. */
 Strings fabric_nodes(const Job *job);
-/* /etc/hosts with the job's nodes, or NULL if the job does not get the fabric. */
+/* /etc/hosts with the job's nodes, or NULL if fabric_nodes gave none. */
 char *fabric_hosts(const Job *job);
-/* Connects that process's jail to the job's other jails and JOB_PORTS, where policy allows. */
+/* The address that this node's jail has on the fabric, as text. */
+char *fabric_address(const Job *job);
+/* Connects that process's jail to the session's other jails and to JOB_PORTS, where policy allows. */
 void fabric_start(const Job *job, pid_t inside);
-/* Stops the relays, after giving data in transit a moment to arrive. */
+/* Stops the relay, after giving data in transit a moment to arrive. */
 void fabric_stop(void);
-
-/*
- * fabric_contact.c, on the submitting host: lets jobs reach these ports in that process's jail. Standard input is a
- * socket. The gateway writes a byte to it when it is ready, and exits when it closes.
- */
-_Noreturn void run_gateway(const char *session, pid_t inside, const Strings *job_ports);
 
 /* In the jail */
 

@@ -15,11 +15,9 @@
 static const char usage[] =
     "Usage: job batch|step|hold TICKET\n"
     "       job allocation\n"
-    "       job gateway SESSION PID PORT...\n"
     "What Slurm runs for a job that was submitted from a jail: it builds a jail with the policy in\n"
     "the ticket, or joins it, and starts the job's script or command there. With hold it keeps that\n"
-    "jail between steps. For salloc it reports the allocation to the chaperon and holds it.\n"
-    "As a gateway it lets jobs reach the submitting jail's JOB_PORTS.\n";
+    "jail between steps. For salloc it reports the allocation to the chaperon and holds it.\n";
 
 static _Noreturn void hold_allocation(void)
 {
@@ -120,8 +118,6 @@ int main(int argc, char **argv)
         run_inside(greet(argv[2]));
     if (argc == 3 && equal(argv[1], "host"))
         host_ranks(greet(argv[2]));
-    if (argc > 4 && equal(argv[1], "gateway"))
-        run_gateway(argv[2], (pid_t)strtol(argv[3], NULL, 10), &(Strings){argv + 4, (size_t)argc - 4});
     if (argc == 2 && equal(argv[1], "allocation"))
         hold_allocation();
     if (argc == 3 && equal(argv[1], "hold"))

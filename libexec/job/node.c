@@ -168,6 +168,7 @@ static _Noreturn void become_launcher(const Job *job, const char *verb, int task
                                 .jail = spec->jail,
                                 .is_held = job->is_holder,
                                 .hosts = fabric_hosts(job),
+                                .address = fabric_address(job),
                                 .own_env = job->own_env,
                                 .identity = job_identity(job),
                                 .program = job_program(job),

@@ -39,16 +39,16 @@ serve_word() {
 @test "JOB_NETWORK = open does not lift an admin's profile, even on a node that lacks the admin's file" {
     interfaces() {
         admin_config '[profile tight]' 'NETWORK_FILTER_MODE = isolated'
-        job=$(jail --set JOB_NETWORK=open "$@" sbatch --parsable --hold -o seen --wrap 'cat /proc/net/dev')
+        job=$(jail --set JOB_NETWORK=open "$@" sbatch --parsable --hold -o seen --wrap 'ip -o address')
         rm -r $ADMIN_CONFIG
         scontrol release "$job" && finish
         run -0 cat seen
-        says lo:
+        says 127.0.0.1
     }
     interfaces
-    says eth0
+    says 10.77.0.1
     interfaces --profile tight
-    never_says eth0
+    never_says 10.77.0.1
 }
 
 @test "a node's lock tightens a job, and never widens it" {

@@ -1,7 +1,6 @@
-// sources: libexec/gate/dns.c
 #include <stdlib.h>
 
-#include "../../libexec/gate/dns.h"
+#include "net/dns.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

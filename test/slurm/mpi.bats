@@ -1,4 +1,4 @@
-# Work across tasks and nodes: the shared jail, the fabric, MPI and interactive allocations.
+# Work across tasks and nodes: the shared jail, MPI and interactive allocations.
 # bats file_tags=slow
 # seconds: 80
 # shellcheck disable=SC2016
@@ -165,101 +165,6 @@ hold_node() {
     [[ -e $KEY ]]
     run -0 as_user srun --mpi=pmix ./cleanup $KEY
     wait_for test ! -e $KEY
-}
-
-# Task 1 listens on n2. Task 0 tells what it can reach: that, a service of n2 itself, and a blocked host.
-write_reach() {
-    user_file reach.py 'import os, socket, time' \
-        'def reaches(host, port):' \
-        '    try: return socket.create_connection((host, port), 5).recv(2) != b""' \
-        '    except OSError: return False' \
-        'if os.environ["SLURM_PROCID"] == "1":' \
-        '    server = socket.create_server(("", 5000)); open("up", "w").close(); server.settimeout(0.2)' \
-        '    while not os.path.exists("done"):' \
-        '        try: server.accept()[0].sendall(b"hi")' \
-        '        except OSError: pass' \
-        'else:' \
-        '    while not os.path.exists("up"): time.sleep(0.1)' \
-        '    print("peer", reaches("n2", 5000), "node", reaches("n2", 5001), "blocked", reaches("10.77.0.1", 5001))' \
-        '    open("done", "w").close()'
-    local greeter='import socket; s = socket.create_server(("", 5001))
-while True: s.accept()[0].sendall(b"hi")'
-    background python3 -c "$greeter"
-    background slurm-cluster on n2 python3 -c "$greeter"
-    wait_for listening 5001
-    wait_for eval 'slurm-cluster on n2 ss -ltn | grep -q :5001'
-}
-
-reach() {
-    rm -f up 'done'
-    run -0 "$@" srun -N2 python3 reach.py
-}
-
-@test "JOB_NETWORK decides what a job reaches" {
-    write_reach
-    reach as_user
-    says 'peer True node True blocked True'
-    user_config 'NETWORK_BLOCKLIST += 10.77.0.0/24'
-    local mode
-    for mode in filtered proxied isolated; do
-        reach jail --network $mode
-        says 'peer True node False blocked False'
-    done
-    reach jail --set JOB_NETWORK=same
-    says 'peer False node False blocked False'
-    reach jail --set JOB_NETWORK=open
-    says 'peer True node True blocked True'
-    admin_config 'NETWORK_FILTER_MODE = filtered'
-    reach jail --set JOB_NETWORK=open
-    says 'node False blocked False'
-    run -1 jail --set JOB_NETWORK=same srun --mpi=pmix true
-    says JOB_NETWORK
-}
-
-@test "the fabric does not lead into another job" {
-    submit -N2 --wrap 'srun python3 -m http.server 5000 & until curl -so page http://n2:5000/probe; do sleep 0.2; done; wait'
-    wait_for test -s page
-    fails_inside curl: srun -N2 curl -sS http://n2:5000/probe
-    never_says id_rsa
-}
-
-@test "a relay lets in only a peer that knows its secret" {
-    submit -N2 --wrap 'srun python3 -m http.server 5000 & until curl -so page http://n2:5000/probe; do sleep 0.2; done; wait'
-    wait_for test -s page
-    run -0 as_other python3 -c '
-import socket, struct, sys
-def answer(host, port, secret):
-    with socket.create_connection((host, int(port)), timeout=20) as relay:
-        relay.sendall(secret.encode() + struct.pack(">II", 0, 5000))
-        return len(relay.recv(32))
-cards = [line.split() for line in sys.stdin]
-print("known", max(answer(*card[:3]) for card in cards), "guessed", max(answer(*card[:2], "0" * 32) for card in cards))
-' < <(find "$STATE/slurm/v1/fabric" -type f -exec awk 'NF == 4' {} +)
-    says 'known 32 guessed 0'
-}
-
-@test "jobs reach the submitting jail's JOB_PORTS, and no other port" {
-    user_script serve 'for port in 8001 8002; do' '    python3 -m http.server -b 127.0.0.1 $port 2>/dev/null >&2 &' \
-        '    until curl -so /dev/null localhost:$port; do sleep 0.1; done' 'done' \
-        'srun -N2 -n4 sh -c "for port in 8001 8002; do curl -so /dev/null localhost:\$port && echo reached \$port; done; true"'
-    run -0 jail ./serve
-    never_says reached
-    run -0 jail --set JOB_PORTS=8001 ./serve
-    [[ $(grep -c 'reached 8001' <<<"$output") == 4 ]]
-    never_says 'reached 8002'
-    [[ -z $(ls -A "$STATE/slurm/v1/fabric") ]]
-}
-
-@test "dask-jobqueue computes a result on jailed workers, with an open network" {
-    use_tool dask
-    user_file work.py 'import os' 'from dask_jobqueue import SLURMCluster' 'from distributed import Client' \
-        'if __name__ == "__main__":' \
-        '    cluster = SLURMCluster(cores=1, memory="1GB", queue="main", log_directory="logs", n_workers=1,' \
-        '                           scheduler_options={"host": "10.77.0.1", "dashboard_address": None})' \
-        '    with cluster, Client(cluster) as client:' \
-        "        print(client.submit(lambda: (6 * 7, os.uname()[1][0], os.path.exists('$KEY'))).result(120))"
-    run -0 jail --network open python work.py
-    says "(42, 'n', False)"
 }
 
 @test "a job has the GPUs that policy allows, and Slurm's choice among them" {

@@ -63,12 +63,15 @@ static void add_host_resolver(Rules *rules)
         add_path(rules, RULE_READ, "/etc/resolv.conf", "the host's resolver");
 }
 
-void add_name_services(const Policy *policy, const Survey *survey, NetworkMode network, Rules *rules, Notices *notices)
+void add_name_services(const Policy *policy, const Survey *survey, const NetworkPlan *network, Rules *rules,
+                       Notices *notices)
 {
-    add_nsswitch(survey->system.nsswitch, policy_bool(policy, KEY_FILTER_PASSWD), network != NETWORK_OPEN, rules);
-    if (network == NETWORK_FILTERED)
+    add_nsswitch(survey->system.nsswitch, policy_bool(policy, KEY_FILTER_PASSWD), network->mode != NETWORK_OPEN, rules);
+    if (network->mode == NETWORK_FILTERED)
         add_file(rules, "/etc/resolv.conf", GATE_RESOLVER, "the gate resolves names");
-    if (network == NETWORK_OPEN)
+    else if (network->has_fabric)
+        add_file(rules, "/etc/resolv.conf", GATE_RESOLVER, "the fabric resolves nodes' names");
+    if (network->mode == NETWORK_OPEN)
         add_host_resolver(rules);
     add_host_names(survey, network, rules, notices);
 }

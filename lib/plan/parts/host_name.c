@@ -45,9 +45,9 @@ static char *address_in(const char *hosts, const char *name)
 }
 
 /* The host's own address is not in the jail. It gets one apart from localhost's, so that each has its own name. */
-static void add_hosts(const SystemSurvey *system, const char *others, const char *why, Rules *rules)
+static void add_hosts(const SystemSurvey *system, const char *own, const char *others, const char *why, Rules *rules)
 {
-    AUTO_FREE char *address = address_in(others, system->host_name);
+    AUTO_FREE char *address = own ? xstrdup(own) : address_in(others, system->host_name);
     AUTO_BUF Buf text = {0};
     add_own_lines(&text, system, address ? address : system->host_names.is_localhost ? "127.0.0.1" : OWN_ADDRESS_TEXT);
     buf_text(&text, others);
@@ -64,17 +64,19 @@ static void tell_of_lost_name(const Survey *survey, Notices *notices)
 }
 
 /* The gate judges connections by name, so in the filtered mode the jail must not resolve other hosts by itself. */
-void add_host_names(const Survey *survey, NetworkMode network, Rules *rules, Notices *notices)
+void add_host_names(const Survey *survey, const NetworkPlan *network, Rules *rules, Notices *notices)
 {
     const SystemSurvey *system = &survey->system;
     const JobContext *job = survey->request.job;
-    const bool needs_dns = network != NETWORK_OPEN && system->host_names.hosts_file;
+    const bool needs_dns = network->mode != NETWORK_OPEN && system->host_names.hosts_file;
     if (job && job->hosts)
-        add_hosts(system, job->hosts, "the job's nodes", rules);
-    else if (network == NETWORK_FILTERED)
-        add_hosts(system, LOCALHOST, "the gate resolves names", rules);
+        add_hosts(system, job->address, job->hosts, "the job's nodes", rules);
+    else if (network->has_fabric)
+        add_hosts(system, job ? job->address : FABRIC_SUBMITTER_TEXT, LOCALHOST, "its address on the fabric", rules);
+    else if (network->mode == NETWORK_FILTERED)
+        add_hosts(system, NULL, LOCALHOST, "the gate resolves names", rules);
     else if (needs_dns && survey->backend->can_remap)
-        add_hosts(system, system->host_names.hosts_file, OWN_NAME, rules);
+        add_hosts(system, NULL, system->host_names.hosts_file, OWN_NAME, rules);
     else if (needs_dns)
         tell_of_lost_name(survey, notices);
 }

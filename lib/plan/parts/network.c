@@ -1,5 +1,6 @@
 /* Chooses the network mode that this host can enforce, and gathers its rules. */
 #include "plan/parts.h"
+#include "slurm/fabric.h"
 
 const char *network_mode_name(NetworkMode mode)
 {
@@ -138,6 +139,14 @@ static void warn_if_unused(const Policy *policy, KeyId key, NetworkMode mode, No
                network_mode_name(mode));
 }
 
+static bool has_fabric(const Policy *policy, const Survey *survey, NetworkMode mode)
+{
+    const Fact *facts = survey->host.facts;
+    const bool has_slurm = survey->slurm.has_sbatch && policy_choice(policy, KEY_SLURM_SCOPE) != SLURM_DISABLED;
+    return (has_slurm || survey->request.job) && policy_has_fabric(policy) && mode != NETWORK_OPEN &&
+           survey->backend->has_user_namespace && facts[FACT_OWN_NETNS].works && facts[FACT_NFTABLES].works;
+}
+
 NetworkPlan plan_network(const Policy *policy, const Survey *survey, Notices *notices)
 {
     NetworkPlan network = {.asked = (NetworkMode)policy_choice(policy, KEY_NETWORK_FILTER_MODE)};
@@ -147,7 +156,8 @@ NetworkPlan plan_network(const Policy *policy, const Survey *survey, Notices *no
         notice(notices, "the network is filtered, because the admin's NETWORK_BLOCKLIST, NETWORK_READ_ONLY, or lock on "
                         "hosts or ports, cannot be enforced in the open network");
     network.mode = choose_mode(policy, survey, must_filter ? NETWORK_FILTERED : network.asked, notices);
-    network.means = means_for(survey, network.mode);
+    network.has_fabric = has_fabric(policy, survey, network.mode);
+    network.means = network.has_fabric ? NETWORK_BY_LAUNCHER : means_for(survey, network.mode);
     add_rules(&network.gate.read_only, policy, KEY_NETWORK_READ_ONLY);
     if (network.mode == NETWORK_ISOLATED) {
         warn_if_unused(policy, KEY_PUBLISH_PORTS, network.mode, notices);
@@ -158,5 +168,7 @@ NetworkPlan plan_network(const Policy *policy, const Survey *survey, Notices *no
         warn_if_unused(policy, KEY_NETWORK_BLOCKLIST, network.mode, notices);
         warn_if_unused(policy, KEY_NETWORK_READ_ONLY, network.mode, notices);
     }
+    if (!survey->request.job && network.mode != NETWORK_ISOLATED)
+        plan_job_servers(policy, &network, notices);
     return network;
 }

@@ -49,9 +49,45 @@ static void add_pairs(const Policy *policy, const NetworkPlan *network, KeyId ke
         AUTO_FREE char *origin = origin_text(entry->origin);
         PortPair pair;
         Error error;
+        if (names_job_server(entry->text))
+            continue;
         if (!net_port_spec_parse(entry->text, &pair, &error) || !check_pair(network, pair, &error))
             die("%s: %s: %s", origin, keys[key].name, error.text);
         add_pair(network, pairs, pair, origin);
+    }
+}
+
+const char *job_server_obstacle(const Policy *policy, const NetworkPlan *network)
+{
+    if (network->mode == NETWORK_OPEN || policy_choice(policy, KEY_JOB_NETWORK) == JOB_NETWORK_OPEN)
+        return "jobs have their node's open network, so connect to the node itself";
+    if (policy_choice(policy, KEY_JOB_NETWORK) != JOB_NETWORK_FABRIC)
+        return "that needs JOB_NETWORK = fabric";
+    return network->has_fabric ? NULL : "that needs Slurm, bwrap and nftables; see agent-sandbox-ctl doctor";
+}
+
+/* A job has the same HOST_PORTS, which lead to its node's own services. */
+static bool check_job_server(const NetworkPlan *network, const JobServer *server, Error *error)
+{
+    return check_pair(network, (PortPair){server->host, server->job}, error) &&
+           (!has_jail_port(&network->gate.filter.host_ports, server->job) ||
+            fail(error, "HOST_PORTS already uses port %u in jobs; choose another", server->job));
+}
+
+void plan_job_servers(const Policy *policy, NetworkPlan *network, Notices *notices)
+{
+    const char *obstacle = job_server_obstacle(policy, network);
+    FOR_EACH (entry, policy_list(policy, KEY_PUBLISH_PORTS)) {
+        JobServer server;
+        Error error;
+        if (!names_job_server(entry->text))
+            continue;
+        if (!job_server_parse(entry->text, &server, &error) || !check_job_server(network, &server, &error))
+            die("%s: PUBLISH_PORTS: %s", origin_text(entry->origin), error.text);
+        if (obstacle)
+            notice(notices, "port %u of %s is not published: %s", server.job, server.node, obstacle);
+        else
+            PUSH(&network->job_servers, server);
     }
 }
 

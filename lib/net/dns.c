@@ -1,4 +1,4 @@
-#include "dns.h"
+#include "net/dns.h"
 
 #include <string.h>
 
@@ -11,7 +11,7 @@ static DnsCode read_name(Reader *in, char name[HOST_NAME_SIZE])
 {
     AUTO_BUF Buf text = {0};
     bool has_dot = false;
-    for (Reader label; (label = get_part8(in)).left;) {
+    for (Reader label; (label = get_part(in, get_u8(in))).left;) {
         if (label.left > LABEL_MAX || text.size + label.left + 1 >= WIRE_NAME_MAX)
             return DNS_MALFORMED;
         has_dot |= memchr(label.next, '.', label.left) != NULL;

@@ -17,7 +17,8 @@ typedef struct {
 } Pump;
 
 /*
- * Moves bytes without blocking, until `moved` reaches `goal`. Returns true if it stopped only to let other fibers run.
+ * Moves bytes without blocking, until `moved` reaches `goal`. Returns true if it stopped only to let other work be
+ * done.
  */
 bool pump_run(Pump *pump, int from, int to, uint64_t goal);
 /* Gives up the pipe, and discards any bytes in it. */

@@ -1,7 +1,8 @@
-#include "pump.h"
+#include "net/pump.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -10,7 +11,7 @@
 
 #include "base/memory.h"
 
-/* Pipe buffers count against a per-user quota, so the gate keeps few pipes, and only a busy pump holds one. */
+/* Pipe buffers count against a per-user quota, so a process keeps few pipes, and only a busy pump holds one. */
 enum { PIPES_MAX = 16, PIPE_SIZE = 1024 * 1024, COPY_SIZE = 64 * 1024, STEPS_PER_TURN = 16 };
 /* A secret may be split between two reads, so blanking starts once this many bytes of it have matched. */
 enum { SECRET_SURE = 8 };
@@ -20,6 +21,7 @@ typedef struct Pipe {
     struct Pipe *next;
 } Pipe;
 
+static pthread_mutex_t pool_lock = PTHREAD_MUTEX_INITIALIZER;
 static Pipe *spare_pipes;
 static unsigned pipe_count;
 
@@ -43,6 +45,7 @@ static Pipe *take_pipe(void)
 void pump_release(Pump *pump)
 {
     Pipe *released = take_pointer(&pump->pipe);
+    pthread_mutex_lock(&pool_lock);
     if (released && pump->held) {
         close(released->ends[0]);
         close(released->ends[1]);
@@ -52,6 +55,7 @@ void pump_release(Pump *pump)
         released->next = spare_pipes;
         spare_pipes = released;
     }
+    pthread_mutex_unlock(&pool_lock);
     pump->held = 0;
 }
 
@@ -101,8 +105,8 @@ static size_t blank_secret(const char *secret, size_t matched, char *bytes, size
 /* Peeks at the source and consumes only what the sink accepted, so the pump needs no buffer of its own. */
 static bool copy_step(Pump *pump, int from, int to, size_t most)
 {
-    static char bytes[COPY_SIZE];
-    const ssize_t got = recv(from, bytes, MIN(most, sizeof bytes), MSG_PEEK);
+    AUTO_FREE char *bytes = xrealloc(NULL, COPY_SIZE);
+    const ssize_t got = recv(from, bytes, MIN(most, (size_t)COPY_SIZE), MSG_PEEK);
     if (!check_read(pump, got))
         return false;
     if (pump->secret)
@@ -119,8 +123,11 @@ static bool copy_step(Pump *pump, int from, int to, size_t most)
 
 bool pump_run(Pump *pump, int from, int to, uint64_t goal)
 {
-    if (!pump->pipe && !pump->secret)
+    if (!pump->pipe && !pump->secret) {
+        pthread_mutex_lock(&pool_lock);
         pump->pipe = take_pipe();
+        pthread_mutex_unlock(&pool_lock);
+    }
     unsigned steps = 0;
     while (steps < STEPS_PER_TURN && pump->state == PUMP_OPEN && pump->moved < goal &&
            (pump->pipe ? splice_step : copy_step)(pump, from, to, MIN(goal - pump->moved, PIPE_SIZE)))

@@ -1,7 +1,8 @@
 /* DNS messages (RFC 1035): one question in, one answer out. */
 #pragma once
 
-#include "parse.h"
+#include "base/wire.h"
+#include "net/address.h"
 
 enum { DNS_HEADER_SIZE = 12, DNS_QUERY_MAX = 1232, DNS_TTL_S = 30 };
 enum {
