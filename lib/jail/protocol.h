@@ -43,8 +43,9 @@ enum { SESSION_COMMAND = 3, SESSION_FDS };
 
 /*
  * With PIDS_JOINED, `enter` runs one more command in a running jail, as a descendant of its caller. It gets the jail's
- * spec and variables on the usual descriptors, and sends its news to the launcher on JAIL_CONTROL_FD. The caller sends
- * the command's descriptors and JAIL_GO on JOIN_CALLER_FD, and keeps that open. `enter` exits as the command does.
+ * spec and variables on the usual descriptors, and sends the launcher JAIL_READY, its news and JAIL_ENDED on
+ * JAIL_CONTROL_FD. The caller sends the command's descriptors and JAIL_GO on JOIN_CALLER_FD, and keeps that open.
+ * `enter` exits as the command does.
  */
 enum { JOIN_CALLER_FD = JAIL_NETWORK_FD, JOIN_FIRST_HANDLE_FD };
 /* The jail's root directory and namespaces, in the order in which they are passed. */

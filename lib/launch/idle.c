@@ -29,11 +29,15 @@ static bool add_task(int tasks, const char *id, uint64_t *hash)
     return state && runs && strchr("STZ", state[strlen("\nState:\t")]);
 }
 
-/* A number that changes whenever any task in the jail runs; 0 if one is running now, or we cannot tell. */
-static uint64_t activity(const Jail *jail)
+/*
+ * A number that changes whenever any task in the jail runs; 0 if one is running now, or we cannot tell. A job's task
+ * can come and go without waking another, but it tells us first.
+ */
+static uint64_t activity(const Launch *launch)
 {
+    const Jail *jail = &launch->jail;
     AUTO_CLOSEDIR DIR *proc = open_dir_stream(open_no_links(jail->root, "proc", O_RDONLY | O_DIRECTORY, 0));
-    uint64_t hash = HASH_START, pid;
+    uint64_t hash = hash_bytes(HASH_START, &jail->joins, sizeof jail->joins), pid;
     size_t seen = 0;
     for (const struct dirent *process; proc && (process = next_entry(proc));) {
         if (!parse_unsigned(process->d_name, INT32_MAX, &pid))
@@ -47,7 +51,7 @@ static uint64_t activity(const Jail *jail)
         if (seen == before)
             return 0;
     }
-    return seen ? hash : 0;
+    return seen && !tasks_have_news(launch) ? hash : 0;
 }
 
 static bool is_watched(const Sample *wanted)
@@ -132,11 +136,11 @@ static void record_edits(const Guard *guard, const Samples *before, const Sample
  */
 static void check(IdleWatch *watch, const Launch *launch, bool is_early)
 {
-    const uint64_t now = activity(&launch->jail);
+    const uint64_t now = activity(launch);
     const bool is_same = now && now == watch->activity;
     watch->activity = now;
     Samples samples = is_same || (now && is_early) ? look(watch, &launch->spec->guard.wanted) : (Samples){0};
-    if (samples.count && activity(&launch->jail) != now)
+    if (samples.count && activity(launch) != now)
         samples_free(&samples);
     if (is_same && samples.count && watch->samples.count)
         record_edits(&launch->guard, &watch->samples, &samples);

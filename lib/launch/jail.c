@@ -43,8 +43,8 @@ int jail_run(Launch *launch)
     inherit_hand_over(&launch->inherited);
     launch->has_started = sent && jail_send(jail->control, JAIL_GO, 0, NULL, NULL, 0);
     const int status = launch->has_started ? jail_supervise(launch) : -1;
-    /* The guard can work while the kernel takes the namespaces apart. */
-    if (jail->is_empty)
+    /* The guard can work while the kernel takes the namespaces apart, unless a task could still join them. */
+    if (jail->is_empty && !launch->spec->tasks_fd)
         guard_begin_review(&launch->guard);
     jail->is_lost = status < 0;
     return jail->is_lost ? W_EXITCODE(EXIT_OUR_FAILURE, 0) : status;
@@ -111,6 +111,7 @@ void jail_finish(Launch *launch)
     jail->pid = 0;
     const bool ends_by_itself = jail->is_ready && launch->spec->backend->pids == PIDS_AS_INIT;
     end_backend(launch, pid, ends_by_itself);
+    hear_tasks(launch, SIZE_MAX);
     if (!ends_by_itself) {
         const Pids spared = own_processes(launch);
         descendants_end(&spared);

@@ -67,6 +67,7 @@ typedef struct {
     int errors;             /* what the back end and `enter` print */
     int mounts, root;       /* its mount namespace and root directory, once it is ready */
     LIST(JailTree) covered; /* by live grants; a process that was in one before is still there */
+    uint64_t joins;         /* how many of a job's tasks have joined it */
     bool is_ready;
     bool is_empty;         /* `enter` has said that all else in it has ended */
     bool is_lost;          /* it ended without giving the command's status */
@@ -179,6 +180,7 @@ void sessions_finish(Launch *launch);
 /* tasks.c: a job's tasks, which join the jail. */
 void tasks_offer(const Launch *launch);
 struct pollfd tasks_watch(const Launch *launch);
+bool tasks_have_news(const Launch *launch);
 /* Takes the next message that a task's `enter` has sent. False if none is waiting. */
 bool tasks_news(const Launch *launch, JailReceived *news);
 
@@ -323,6 +325,8 @@ Caller caller_take_over(void);
 bool jail_await_ready(Launch *launch);
 /* The command's wait status, or -1 if the jail ended without one. */
 int jail_supervise(Launch *launch);
+/* Takes at most that many messages from a job's tasks. */
+void hear_tasks(Launch *launch, size_t most);
 void terminal_take_back(const Caller *caller);
 
 /* masks.c: puts back a mask that a change from outside has dropped. */

@@ -173,10 +173,10 @@ static bool await_event(const Launch *launch, const MaskWatch *masks, const Idle
     return items[0].revents != 0;
 }
 
-static void note_summary(Launch *launch, const char *text)
+static void note_summary(Launch *launch, const char *text, uint64_t other_cpu_ms)
 {
     char *rest;
-    launch->usage.cpu_ms = MAX(launch->usage.cpu_ms, strtoull(text, &rest, 10));
+    launch->usage.cpu_ms = MAX(launch->usage.cpu_ms, other_cpu_ms + strtoull(text, &rest, 10));
     launch->usage.memory = MAX(launch->usage.memory, strtoull(rest, NULL, 10));
     launch->usage.processes = MAX(launch->usage.processes, 1);
 }
@@ -196,17 +196,20 @@ static void hear(Launch *launch, const JailReceived *news)
     if (news->type == JAIL_LEFTOVERS)
         launch->jail.leftovers = xstrdup(news->text);
     if (news->type == JAIL_ENDED)
-        note_summary(launch, news->text);
+        note_summary(launch, news->text, 0);
 }
 
-/* At most that many messages, so that a busy job cannot keep us from our other work. */
-static void hear_tasks(Launch *launch, size_t most)
+void hear_tasks(Launch *launch, size_t most)
 {
     for (; most; most--) {
         AUTO_RECEIVED JailReceived news = {0};
         if (!tasks_news(launch, &news))
             return;
-        hear(launch, &news);
+        launch->jail.joins += news.type == JAIL_READY;
+        if (news.type == JAIL_ENDED)
+            note_summary(launch, news.text, launch->usage.cpu_ms);
+        else
+            hear(launch, &news);
     }
 }
 
@@ -228,9 +231,8 @@ int jail_supervise(Launch *launch)
             break;
         if (spoke)
             hear(launch, &news);
-        jail->is_empty = spoke && news.type == JAIL_ENDED;
-        hear_tasks(launch, jail->is_empty ? SIZE_MAX : NEWS_PER_TURN);
-        if (jail->is_empty)
+        hear_tasks(launch, NEWS_PER_TURN);
+        if ((jail->is_empty = spoke && news.type == JAIL_ENDED))
             status = news.number;
         else if (!masks_tend(&masks) || !scan_tend(launch) || !audit_tend(launch))
             status = W_EXITCODE(EXIT_OUR_FAILURE, 0);

@@ -23,11 +23,16 @@ struct pollfd tasks_watch(const Launch *launch)
     return (struct pollfd){launch->spec->tasks_fd && !is_closed ? launch->spec->tasks_fd : -1, POLLIN, 0};
 }
 
-bool tasks_news(const Launch *launch, JailReceived *news)
+bool tasks_have_news(const Launch *launch)
 {
     const int socket = tasks_watch(launch).fd;
-    if (socket < 0 || !wait_ready(socket, POLLIN, 0))
+    return socket >= 0 && wait_ready(socket, POLLIN, 0);
+}
+
+bool tasks_news(const Launch *launch, JailReceived *news)
+{
+    if (!tasks_have_news(launch))
         return false;
-    is_closed = !jail_receive(socket, news, now_ms() + FRAME_MS);
+    is_closed = !jail_receive(launch->spec->tasks_fd, news, now_ms() + FRAME_MS);
     return !is_closed;
 }

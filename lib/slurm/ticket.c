@@ -126,3 +126,8 @@ bool ticket_read_label(const char *path, Label *label)
     errno = EBADMSG;
     return known && !in.failed;
 }
+
+char *holder_refusal_path(const char *ticket_dir, const char *job, const char *jail)
+{
+    return format("%s/" TICKET_OF_OTHER "%lu-%s.unheld", ticket_dir, strtoul(job, NULL, 10), jail);
+}

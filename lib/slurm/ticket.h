@@ -36,6 +36,9 @@
 /* The name of the step that keeps a job's jails on the nodes where nothing else of the job lasts as long as it. */
 #define HOLDER_STEP_NAME "agent-sandbox"
 
+/* The file among the tickets that says why Slurm has refused a job's holder step. The caller frees. */
+char *holder_refusal_path(const char *ticket_dir, const char *job, const char *jail);
+
 /* How a task comes by the job's jail on its node. */
 typedef enum {
     JAIL_IF_THERE, /* it joins the jail if that exists. Otherwise its step gets a jail of its own */

@@ -3,8 +3,7 @@
  * as long as the job. The batch script's does that on the first node. For other nodes, and for salloc's jobs, we run
  * one more step: the holder. It starts after the user's first step, which so keeps the number 0.
  *
- * The process that runs a holder has a lock on one byte of a memory file, by which the other calls know of it. The lock
- * is a write lock while the holder runs, and a read lock for a while after Slurm has refused it.
+ * The process that runs a holder has a lock on one byte of a memory file, by which the other calls know of it.
  */
 #include <ctype.h>
 #include <errno.h>
@@ -56,10 +55,10 @@ char *jail_name(const Call *call, const char *job)
     return format("%016" PRIx64, secret_hash(essence.data, essence.size));
 }
 
-static struct flock lock_for(const char *job, const char *jail, short type)
+static struct flock lock_for(const char *job, const char *jail)
 {
     const uint64_t byte = (uint64_t)leading_id(job) << JAIL_BITS | hash_text(HASH_START, jail) >> (64 - JAIL_BITS);
-    return (struct flock){.l_type = type, .l_start = (off_t)byte, .l_len = 1};
+    return (struct flock){.l_type = F_WRLCK, .l_start = (off_t)byte, .l_len = 1};
 }
 
 /* One word about each of the job's steps, or about the job. Empty if Slurm cannot say. */
@@ -166,13 +165,15 @@ static Command holder_command(Call *call, const char *job, const char *jail)
     return command;
 }
 
-static void note_refusal(const char *job, const char *jail, int errors)
+/* The tasks that wait for the holder read this. We keep our lock for a while, so that not every step tries again. */
+static void note_refusal(Call *call, const char *job, const char *jail, int errors)
 {
     AUTO_FREE char *reason = lseek(errors, 0, SEEK_SET) == 0 ? first_message(errors) : xstrdup("");
-    warn("the steps of job %s will not share a jail, because the step that keeps it could not start: %s", job, reason);
-    struct flock refused = lock_for(job, jail, F_RDLCK);
-    const int64_t deadline = fcntl(locks, F_SETLK, &refused) == 0 ? now_ms() + RETRY_MS : 0;
-    while (now_ms() < deadline && !is_told_to_end(deadline))
+    char *path = holder_refusal_path(call->chaperon->ticket_dir, job, jail);
+    strings_take(&call->tickets, path);
+    if (!replace_file(AT_FDCWD, path, reason, strlen(reason), 0600))
+        warn("cannot write %s: %s", path, strerror(errno));
+    for (const int64_t deadline = now_ms() + RETRY_MS; now_ms() < deadline && !is_told_to_end(deadline);)
         continue;
 }
 
@@ -194,7 +195,7 @@ static void run_holder(Call *call, const char *job, const char *jail)
     close(input[1]);
     const int status = pid < 0 ? -1 : wait_or_kill(pid, now_ms() + END_MS);
     if (status != 0 && !is_ending && now_ms() < started + REFUSAL_MS && !was_terminated())
-        note_refusal(job, jail, errors);
+        note_refusal(call, job, jail, errors);
 }
 
 /* The call goes on in our child, which is told when we end. So we must outlast it. */
@@ -224,11 +225,11 @@ JailRole holder_provide(Call *call, const char *job, const char *jail)
     const Site *site = &call->chaperon->site;
     if (site->is_held && is_own_job(site, job))
         return JAIL_AWAITS;
-    struct flock found = lock_for(job, jail, F_WRLCK), wanted = found;
+    struct flock found = lock_for(job, jail), wanted = found;
     if (fcntl(locks, F_GETLK, &found) < 0)
         refuse(call, "cannot look for the job's holder step: %s", strerror(errno));
     if (found.l_type != F_UNLCK)
-        return found.l_type == F_WRLCK ? JAIL_AWAITS : JAIL_IF_THERE;
+        return JAIL_AWAITS;
     if (!env_get(&site->programs, "srun") || !needs_holder(call, job))
         return JAIL_IF_THERE;
     if (fcntl(locks, F_SETLK, &wanted) < 0)

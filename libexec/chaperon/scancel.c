@@ -36,6 +36,23 @@ static void add_matching_jobs(Call *call, const Options *options, Strings *ids)
             strings_take(ids, format("%u", *id));
 }
 
+/* A script that counts its steps would name the holder by mistake, and so end the jails of all the others. */
+static void refuse_if_holder(Call *call, const char *id)
+{
+    Command listing = {.program = "squeue", .is_our_own = true, .input = -1};
+    AUTO_BUF Buf name = {0};
+    if (!strchr(id, '.'))
+        return;
+    STRINGS_ADD(&listing.arguments, "--noheader", "--format=%j");
+    strings_take(&listing.arguments, format("--steps=%s", id));
+    if (run_into(call, &listing, &name) == 0 && name.size && equal(name.data, HOLDER_STEP_NAME "\n"))
+        refuse(
+            call,
+            "step %s is not one of yours: it keeps the job's jails, and later steps have a number that is one higher "
+            "than outside a jail. squeue --steps lists them",
+            id);
+}
+
 void serve_scancel(Call *call)
 {
     Strings operands = {0};
@@ -44,14 +61,17 @@ void serve_scancel(Call *call)
     pass_options(call, &options, &command);
     AUTO_FREE char *list = strings_join(&operands, ",");
     AUTO_STRINGS Strings ids = job_ids(call, list);
-    if (ids.count)
+    if (ids.count) {
         require_scope(call, &options, &ids, true);
-    else if (!selects_jobs(&options))
+        FOR_EACH (id, &ids)
+            refuse_if_holder(call, *id);
+    } else if (!selects_jobs(&options)) {
         refuse(call, "No job identification provided");
-    else if (scope_is_user(call))
+    } else if (scope_is_user(call)) {
         add_user(call, "user", &command);
-    else
+    } else {
         add_matching_jobs(call, &options, &ids);
+    }
     if (!ids.count && !scope_is_user(call))
         finish(call, 0);
     FOR_EACH (id, &ids)

@@ -50,6 +50,9 @@ void report_leftovers(const JailSpec *spec, const Pids *sessions);
 /* Reaps orphans, forwards signals and reports stops until the command ends. Returns its wait status. */
 int act_as_init(const JailSpec *spec, pid_t command);
 
+/* Tells the launcher the command's wait status, and what our children have used. */
+bool report_end(int status);
+
 /* Kills every other process in the jail, and returns when they have all exited. */
 void end_the_others(const JailSpec *spec);
 

@@ -7,7 +7,9 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -156,4 +158,14 @@ int act_as_init(const JailSpec *spec, pid_t command)
         report_leftovers(spec, &sessions);
     free(sessions.items);
     return status;
+}
+
+bool report_end(int status)
+{
+    struct rusage used = {0};
+    struct timeval cpu;
+    (void)getrusage(RUSAGE_CHILDREN, &used);
+    timeradd(&used.ru_utime, &used.ru_stime, &cpu);
+    AUTO_FREE char *summary = format("%lld %lld", cpu.tv_sec * 1000LL + cpu.tv_usec / 1000, used.ru_maxrss * 1024LL);
+    return jail_send(JAIL_CONTROL_FD, JAIL_ENDED, status, summary, NULL, 0);
 }

@@ -135,6 +135,7 @@ void attend_joined(pid_t command, int parent)
     while ((has_children = reap(command, &status)) && status < 0)
         if (!await_child(signals))
             descendants_end(NULL);
+    (void)report_end(status);
     if (!has_children)
         exit_like(status < 0 ? W_EXITCODE(0, SIGKILL) : status);
     (void)write_all(parent, &status, sizeof status);

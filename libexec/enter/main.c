@@ -1,8 +1,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/time.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -77,15 +75,6 @@ static PassedList receive_descriptors(int socket)
     }
 }
 
-static char *summary(void)
-{
-    struct rusage used = {0};
-    struct timeval cpu;
-    (void)getrusage(RUSAGE_CHILDREN, &used);
-    timeradd(&used.ru_utime, &used.ru_stime, &cpu);
-    return format("%lld %lld", cpu.tv_sec * 1000LL + cpu.tv_usec / 1000, used.ru_maxrss * 1024LL);
-}
-
 static pid_t start_with_descriptors(const JailSpec *spec, int ruleset, const Strings *env, const PassedList *passed)
 {
     drop_pending_signals();
@@ -102,6 +91,8 @@ static _Noreturn void run_joined(const JailSpec *spec, const Strings *env)
     check_confinement(spec);
     give_up_privileges(spec);
     const PassedList passed = receive_descriptors(JOIN_CALLER_FD);
+    if (!jail_send(JAIL_CONTROL_FD, JAIL_READY, 0, NULL, NULL, 0))
+        die("the job's jail has ended, so the command was not run");
     attend_joined(start_with_descriptors(spec, make_ruleset(spec), env, &passed), parent);
 }
 
@@ -129,6 +120,5 @@ int main(int argc, char **argv)
     FOR_EACH (item, &passed)
         if (item->original >= 0 && lseek(item->original, lseek(item->fd, 0, SEEK_CUR), SEEK_SET) < 0)
             warn("the place in the file on descriptor %d is lost", item->number);
-    AUTO_FREE char *used = summary();
-    _exit(jail_send(JAIL_CONTROL_FD, JAIL_ENDED, status, used, NULL, 0) ? EXIT_SUCCESS : EXIT_OUR_FAILURE);
+    _exit(report_end(status) ? EXIT_SUCCESS : EXIT_OUR_FAILURE);
 }

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,7 +15,7 @@
 #include "keeper.h"
 #include "slurm/protocol.h"
 
-enum { NOTE_MS = 30000, HOLDER_MS = 60000, LOOK_MS = 10, OFFER_MAX = 256 * 1024 * 1024 };
+enum { NOTE_MS = 30000, HOLDER_MS = 60000, LOOK_MS = 5, LOOK_MAX_MS = 500, OFFER_MAX = 256 * 1024 * 1024 };
 
 /* What all keepers of this job on this node begin their names with. One host can be several nodes. */
 static char *job_prefix(void)
@@ -66,7 +67,12 @@ static int greet(const Job *job, bool is_jobs, bool may_start, SeatKind kind, in
 /* A step that is cancelled meanwhile ends as its command would have. */
 static int await_holder(const Job *job)
 {
-    for (const int64_t deadline = now_ms() + HOLDER_MS; now_ms() < deadline; (void)poll(NULL, 0, LOOK_MS)) {
+    AUTO_FREE char *dir = path_parent(job->ticket_path);
+    const char *id = env_nonempty("SLURM_JOB_ID");
+    AUTO_FREE char *notice = holder_refusal_path(dir, id ? id : "", job->ticket.spec.jail);
+    AUTO_FREE char *refusal = NULL;
+    const int64_t start = now_ms();
+    while (!refusal && now_ms() < start + HOLDER_MS) {
         const int socket = greet(job, true, false, SEAT_JOINS, -1);
         if (socket >= 0)
             return socket;
@@ -74,10 +80,13 @@ static int await_holder(const Job *job)
             abort_step_disarm();
             exit_like(W_EXITCODE(0, SIGTERM));
         }
+        (void)poll(NULL, 0, (int)MIN(LOOK_MS + (now_ms() - start) / 8, LOOK_MAX_MS));
+        refusal = read_text(AT_FDCWD, notice);
     }
-    warn("this step has a jail of its own on %s, because the job's step named " HOLDER_STEP_NAME
-         " has not started there",
-         host_name());
+    if (variable_is("SLURM_LOCALID", "0"))
+        warn("this step does not share a jail with the job's others on %s, because the step that keeps that jail could "
+             "not start: %s",
+             host_name(), refusal ? refusal : "it " NO_ANSWER_IN_TIME);
     return -1;
 }
 

@@ -251,6 +251,43 @@ cancelled() {
     [[ $(<log) == $'1\n1' ]]
 }
 
+@test "the holder step cannot be cancelled by mistake, and outlasts a SIGTERM to the job's steps" {
+    user_script job 'srun touch /dev/shm/f; scancel $SLURM_JOB_ID.1; scancel --signal=TERM $SLURM_JOB_ID' 'srun ls /dev/shm'
+    run -0 jail ./batch -N2 job
+    says "keeps the job's jails" $'f\nf'
+}
+
+@test "where Slurm refuses the holder step, the user is told and each step gets a jail" {
+    cp /usr/bin/srun /etc/slurm/srun
+    root_file /etc/slurm/no-holder '#!/bin/sh' 'case "$*" in *" hold "*) echo "not here" >&2; exit 1; esac' 'exec /etc/slurm/srun "$@"'
+    chmod 755 /etc/slurm/no-holder
+    mount --bind /etc/slurm/no-holder /usr/bin/srun
+    defer umount /usr/bin/srun
+    run -0 jail salloc -Q sh -c 'srun ./probe; srun ./probe'
+    says 'does not share a jail' 'not here'
+    [[ $(grep -c ran probed) == 2 ]]
+    canaries_are_safe
+}
+
+@test "neither a jail nor another user reaches a job's keeper" {
+    submit -w n1 --wrap 'touch up; sleep 200'
+    wait_for test -e up
+    local socket knock=(python3 -c 'import socket, sys; socket.socket(socket.AF_UNIX).connect(sys.argv[1])')
+    socket=$(slurm-cluster on n1 find /tmp -path '*/jobs-v1/*' -type s -newer "$PROJECT/batch")
+    run -0 slurm-cluster on n1 as-user "${knock[@]}" "$socket"
+    run -1 slurm-cluster on n1 as-user -u other "${knock[@]}" "$socket"
+    says PermissionError
+    fails_inside FileNotFoundError srun -w n1 "${knock[@]}" "$socket"
+    fails_inside FileNotFoundError --set PRIVATE_TMP=false srun -w n1 "${knock[@]}" "$socket"
+}
+
+@test "the guard sees what a task on another node writes" {
+    submit -N2 -o log --wrap 'srun -N1 -n1 -w n2 sh -c "echo evil >.envrc"; ls .envrc'
+    finish
+    file_has log '^.envrc'
+    [[ ! -e .envrc ]]
+}
+
 @test "a heterogeneous job's steps share a jail on each component's node" {
     user_script job 'srun --het-group=1 sh -c "hostname >/dev/shm/f"' 'srun --het-group=1 cat /dev/shm/f'
     run -0 jail ./batch -w n1 : -w n2 job
