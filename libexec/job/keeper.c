@@ -256,6 +256,10 @@ void be_keeper(const Job *job, const char *path, int listener, bool is_jobs)
     if (!raise_descriptor_limit())
         warn("the job may run out of descriptors: %s", strerror(errno));
     keep(&self);
+    /* Our chaperon will wait for the holder, so that must not wait for us. */
+    FOR_EACH (guest, &self.guests)
+        if (guest->is_idle && !guest->is_owner)
+            (void)shutdown(guest->socket, SHUT_RDWR);
     if (self.channel >= 0)
         slurm_note_send(self.channel, &(SlurmNote){SLURM_EXIT, (uint32_t)self.status, {0}, -1}, now_ms() + NOTE_MS);
     if (self.launcher)

@@ -246,6 +246,7 @@ cancelled() {
     [[ $(head -n 2 log) == $'0\n0' ]]
     file_has log '^agent-sandbox$'
     wait_for eval '[[ $(sacct -nP -j "$job.1" -o jobname,state) == "agent-sandbox|COMPLETED" ]]'
+    run ! grep -q 'CANCELLED\|helper' log
     submit -n2 -N1 -o log --wrap 'srun true; srun printenv SLURM_STEP_ID'
     finish
     [[ $(<log) == $'1\n1' ]]
