@@ -70,6 +70,10 @@ file_has() {
     grep -qs -- "$2" "$1"
 }
 
+no_jail_is_left() {
+    ! pgrep -u tester -x 'job|job-janitor|bwrap|enter'
+}
+
 queue_is_empty() {
     [[ -z $(squeue -h) ]]
 }

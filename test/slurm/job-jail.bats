@@ -6,7 +6,12 @@
 load ../lab/helpers
 load ../lab/slurm
 
-BATS_TEST_TIMEOUT=200
+BATS_TEST_TIMEOUT=300
+
+setup_file() {
+    start_cluster PreemptType=preempt/partition_prio PreemptMode=REQUEUE \
+        'PartitionName=urgent Nodes=n[1-2] PriorityTier=10'
+}
 
 setup() {
     lab_setup
@@ -15,10 +20,6 @@ setup() {
     user_script batch 'id=$(sbatch --parsable -o log "$@") || exit' \
         'while [ -n "$(squeue -h -j $id -t pending,configuring,running,completing)" ]; do sleep 0.1; done' \
         'squeue -h -t all -j $id -O exit_code:0 >status; cat log'
-}
-
-no_jail_is_left() {
-    ! pgrep -u tester -x 'job|job-janitor|bwrap|enter'
 }
 
 no_tmp_is_left() {
@@ -39,6 +40,7 @@ as_outside() {
     [[ "$status: $output" == "$outside" ]] || fail "outside $outside, inside $status: $output"
 }
 
+# bats test_tags=brief
 @test "/tmp, /dev/shm and System V IPC last from step to step on every node, and go with the job" {
     user_script steps 'srun sh -c "echo \$(hostname) | tee /tmp/f >/dev/shm/f; ipcmk -M 4321 >/dev/null"' \
         'srun sh -c "echo \$(cat /tmp/f /dev/shm/f; ipcs -m | grep -c 4321); ipcrm -a" | sort'
@@ -193,6 +195,22 @@ cancelled() {
         says saved.0 saved.1
         nothing_is_left
         rm up saved*
+    done
+}
+
+# bats test_tags=matrix
+@test "and on preemption, and at the time limit" {
+    write_checkpointer
+    user_script job 'trap : TERM' 'srun ./save 2>/dev/null; echo "srun $? $(ls saved* | xargs)" >log'
+    user_script preempt 'srun -Q -p urgent -N2 --exclusive true'
+    user_script expire 'scontrol update JobId=$1 EndTime=now+1'
+    local how
+    for how in ./preempt ./expire; do
+        as_outside "$(cancelled $how 2 -N2 --no-requeue job)"
+        says 'srun 3 saved.0 saved.1'
+        [[ $output == PREEMPTED* || $output == TIMEOUT* ]]
+        nothing_is_left
+        rm up saved* log
     done
 }
 
