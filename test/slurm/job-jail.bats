@@ -9,8 +9,8 @@ load ../lab/slurm
 BATS_TEST_TIMEOUT=300
 
 setup_file() {
-    start_cluster PreemptType=preempt/partition_prio PreemptMode=REQUEUE \
-        'PartitionName=urgent Nodes=n[1-2] PriorityTier=10'
+    start_cluster PreemptType=preempt/partition_prio PreemptMode=REQUEUE
+    scontrol create PartitionName=urgent Nodes=n1,n2 PriorityTier=10
 }
 
 setup() {
