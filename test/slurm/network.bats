@@ -280,19 +280,23 @@ reach() {
     done
 }
 
-# bats test_tags=matrix
+# The sink reads nothing until the sender's small writes have filled every buffer on the way.
 @test "a stream arrives whole, also when its sender exits at once, and a dead relay is replaced" {
-    user_file sink.py 'import hashlib, socket' 'server = socket.create_server(("", 6000)); open("sink.up", "w").close()' \
-        'for _ in range(2): print(hashlib.file_digest(server.accept()[0].makefile("rb"), "sha256").hexdigest(), flush=True)'
-    as_user sh -c 'head -c 30M /dev/urandom >data'
-    local send='srun bash -c "cat data >/dev/tcp/198.18.0.1/6000"'
+    user_file sink.py 'import hashlib, os, socket' 'server = socket.create_server(("", 6000)); open("sink.up", "w").close()' \
+        'for _ in range(2):' '    stream = server.accept()[0].makefile("rb"); os.system("talk wait full")' \
+        '    print(hashlib.file_digest(stream, "sha256").hexdigest(), flush=True)'
+    user_file send.py 'import select, socket' 'data, sink = open("data", "rb"), socket.create_connection(("198.18.0.1", 6000))' \
+        'while select.select([], [sink], [], 0.2)[1] and data.peek(): sink.sendall(data.read(1000))' \
+        'open("full.up", "w").close(); sink.sendall(data.read())'
+    as_user sh -c 'head -c 60M /dev/urandom >data'
     obedient_jail
-    obeys "python3 sink.py >sums 2>&1 & talk wait sink; $send"
+    obeys 'python3 sink.py >sums 2>&1 & talk wait sink; srun python3 send.py'
     wait_for test -s sums
-    local relay
+    local relay sum
     relay=$(pgrep -x fabric -P "$(pgrep -x chaperon -P "$OBEDIENT_PID")")
     kill -KILL "$relay"
-    wait_for gone "$relay"
-    obeys "$send"
-    wait_for eval '[[ $(grep -c "$(sha256sum <data | cut -c1-64)" sums) == 2 ]]'
+    wait_for test ! -e "/proc/$relay"
+    obeys 'srun bash -c "cat data >/dev/tcp/198.18.0.1/6000"'
+    sum=$(sha256sum <data)
+    wait_for eval '[[ $(grep -c "${sum%% *}" sums) == 2 ]]'
 }
