@@ -218,7 +218,8 @@ cancelled() {
     write_checkpointer
     user_script job 'srun ./save 2>/dev/null &' 'until [ -s up ]; do sleep 0.1; done; exit 7'
     as_outside './batch job >/dev/null; cat status; ls saved*'
-    says $((7 << 8)) saved.0
+    # Older versions show the wait status.
+    [[ $output == @(7:0|1792)$'\nsaved.0' ]]
     nothing_is_left
 }
 
