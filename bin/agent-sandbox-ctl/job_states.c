@@ -183,11 +183,17 @@ static const JobRun *telling_run(const JobRun *first, const JobRun *end)
 {
     const JobRun *found = first;
     for (const JobRun *run = first; run < end; run++) {
-        const bool is_worse = !run->has_ended || (found->has_ended && run->status > found->status);
+        const bool is_worse =
+            !run->has_ended || (found->has_ended && (found->is_holder || run->status > found->status));
         if (run->is_batch || run->restarts > found->restarts || (!found->is_batch && is_worse))
             found = run;
     }
     return found;
+}
+
+static const char *state_from_log(const Job *job, const JobRun *run)
+{
+    return run->has_ended && !run->is_holder ? format("exit %d", run->status) : state_without_slurm(job, run);
 }
 
 static void add_states_from_logs(Job *job)
@@ -203,9 +209,7 @@ static void add_states_from_logs(Job *job)
             strings_add(&job->nodes, runs[i].node);
         const JobRun *run = telling_run(runs + first, runs + end);
         if (!is_known)
-            PUSH(&job->tasks,
-                 (Task){run->task, run->has_ended ? format("exit %d", run->status) : state_without_slurm(job, run),
-                        BY_LOGS});
+            PUSH(&job->tasks, (Task){run->task, state_from_log(job, run), BY_LOGS});
     }
     if (!job->tasks.count)
         PUSH(&job->tasks, (Task){job->only_task, job->is_queue_known ? "not queued" : "submitted", BY_LOGS});

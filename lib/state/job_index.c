@@ -38,8 +38,9 @@ bool job_index_start(const char *project, const JobRun *run)
 {
     AUTO_FREE char *task = run->task == NO_TASK ? xstrdup("") : format("%" PRId64, run->task);
     AUTO_FREE char *cluster = escaped(run->cluster), *node = escaped(run->node), *name = escaped(run->name);
+    const char *role = run->is_batch ? "batch" : run->is_holder ? "holder" : "step";
     AUTO_FREE char *line = format("start\t%s\t%u\t%u\t%s\t%u\t%s\t%s\t%s\t%s\n", run->run, run->job, run->raw, task,
-                                  run->restarts, run->is_batch ? "batch" : "step", cluster, node, name);
+                                  run->restarts, role, cluster, node, name);
     return append(project, run->session, line);
 }
 
@@ -112,6 +113,7 @@ static void read_start(char *const *fields, const char *session, JobRuns *runs)
     JobRun run = {.run = fields[RUN],
                   .session = session,
                   .is_batch = equal(fields[ROLE], "batch"),
+                  .is_holder = equal(fields[ROLE], "holder"),
                   .cluster = fields[CLUSTER],
                   .node = fields[NODE],
                   .name = fields[NAME],

@@ -3,7 +3,7 @@
  * a log for each task of an array. Each project has a directory, with a file for each session and host, because
  * appending from two hosts is not safe on NFS. A run adds two lines, whose fields are separated by tabs:
  *
- *     start RUN JOB RAW TASK RESTARTS batch|step CLUSTER NODE NAME
+ *     start RUN JOB RAW TASK RESTARTS step|batch|holder CLUSTER NODE NAME
  *     end RUN STATUS quiet|busy|refused
  */
 #pragma once
@@ -22,7 +22,8 @@ typedef struct JobRun {
     uint32_t raw; /* that of this task or component */
     int64_t task;
     uint32_t restarts;
-    bool is_batch; /* it runs the batch script */
+    bool is_batch;  /* it runs the batch script */
+    bool is_holder; /* it only keeps the jail for steps, so its status says nothing of them */
     const char *cluster, *node;
     const char *name; /* chosen by the jail */
     bool has_ended;

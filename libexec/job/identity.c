@@ -43,6 +43,7 @@ const JobRun *job_identity(const Job *job)
                     .task = array ? (int64_t)number_in("SLURM_ARRAY_TASK_ID") : NO_TASK,
                     .restarts = number_in("SLURM_RESTART_COUNT"),
                     .is_batch = job->ticket.payload.batch,
+                    .is_holder = job->is_holder,
                     .cluster = cluster_of(job),
                     .node = text_or("SLURMD_NODENAME", host_name()),
                     .name = xstrndup(name, strnlen(name, NAME_SHOWN))};

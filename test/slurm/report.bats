@@ -89,7 +89,7 @@ fall_silent() {
     jobs_are 'map("\(.name) \(.state) \(.runs | map(.node) | unique | join(","))" | sub("^nested COMPLETED n.$"; "nested")) | sort ==
         ["direct FAILED n2", "dropped CANCELLED ", "mixed COMPLETED n1,n2", "nested", "shell COMPLETED n1", "wide COMPLETED n1,n2"]'
     without_slurm jobs_are 'map("\(.name) \(.state)") | sort ==
-        [" submitted", "direct exit 1", "mixed exit 0", "nested exit 0", "shell exit 0", "wide exit 0"]'
+        [" submitted", "direct exit 1", "mixed exit 0", "nested exit 0", "shell ended", "wide exit 0"]'
     run -0 job_logs
     says '"command":["id"]'
     never_says its-argument '/job"'
