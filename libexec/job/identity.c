@@ -50,7 +50,7 @@ const JobRun *job_identity(const Job *job)
     return run;
 }
 
-/* A batch job's label is the script's path and then its arguments, and may be cut short. */
+/* Before Slurm 23.02 a batch job's label has the script's arguments after its path, and may be cut short. */
 static size_t script_length(const Payload *payload)
 {
     AUTO_FREE char *arguments = strings_join(&payload->command, " ");
