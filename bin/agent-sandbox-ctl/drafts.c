@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "draft/jobs.h"
 #include "draft_task.h"
 #include "pointers/record.h"
 #include "pointers/writer.h"
@@ -52,14 +53,31 @@ static PointerWriter begin_writing(const Plan *plan, const char *draft_id)
     return writer;
 }
 
+/* A job could change the draft while it is applied, and what it wrote later would be lost. */
+static void require_no_jobs(const Draft *draft, const Plan *plan)
+{
+    Error error;
+    AUTO_FREE char *live = draft_live_jobs(draft, &plan->survey->slurm.site, &error);
+    if (!live)
+        die("jobs may still be working in the draft %s: %s. Apply it where squeue shows them. If you are sure that "
+            "they "
+            "have ended, first remove %s",
+            draft->id, error.text, draft_jobs_dir(draft->dir));
+    if (*live)
+        die("jobs are still queued or running in the draft %s. Wait for them, or end them: scancel %s", draft->id,
+            live);
+}
+
 int verb_apply(int argc, char **argv)
 {
     Task task = task_begin(argc, argv, "apply [RUN] [PATH...]");
     draft_lock(&task.draft);
     lock_release_at_exit(task.draft.dir);
+    task.draft.is_being_applied = true;
     say("applying the draft %s to %s", task.draft.id, task.draft.project);
     guard_sweep(false);
     const Plan *plan = task_plan(&task);
+    require_no_jobs(&task.draft, plan);
     GuardPlan guarded = plan->guard;
     guarded.wanted.run_id = task.draft.id;
     if (task.paths.count) {
@@ -91,21 +109,36 @@ int verb_apply(int argc, char **argv)
 }
 
 /* Gives the word that names a draft, or NULL. */
-static const char *only_operand(int argc, char **argv, const char *usage, DraftStore *store)
+static const char *only_operand(int argc, char **argv, const char *usage, Options *options, DraftStore *store)
 {
     Strings operands;
-    Options options = verb_options(argc, argv, SIZE_MAX, &operands, usage);
+    *options = verb_options(argc, argv, SIZE_MAX, &operands, usage);
     if (operands.count > 1)
         die("usage: agent-sandbox-ctl %s", usage);
-    *store = draft_store(policy_anywhere(&options));
+    *store = draft_store(policy_anywhere(options));
     return operands.count ? operands.items[0] : NULL;
+}
+
+static void warn_of_jobs(const Draft *discarded, Options *options)
+{
+    if (!draft_has_had_jobs(discarded) || !is_dir(discarded->project))
+        return;
+    options->input.project_dir = discarded->project;
+    options->input.any_project = false;
+    Error error;
+    AUTO_FREE char *live = draft_live_jobs(discarded, &plan_to_judge(options, NULL)->survey->slurm.site, &error);
+    if (live && *live)
+        warn("the draft still has jobs. Those that are queued will fail unless you restore it first, and running ones "
+             "write into the discarded draft. To end them: scancel %s",
+             live);
 }
 
 int verb_discard(int argc, char **argv)
 {
+    Options options;
     DraftStore store;
-    const char *word = only_operand(argc, argv, "discard [RUN]", &store);
-    const Draft draft = draft_choose(store, word);
+    const char *word = only_operand(argc, argv, "discard [RUN]", &options, &store);
+    Draft draft = draft_choose(store, word);
     if (word && exists(word) && !equal(word, draft.id))
         die("%s is both a path and the name of a draft, and only a whole draft can be discarded. For the draft, write "
             "%s",
@@ -116,13 +149,16 @@ int verb_discard(int argc, char **argv)
     draft_discard(store, &draft);
     say("discarded the draft %s. To bring it back within %d days: agent-sandbox-ctl restore %s", draft.id,
         DISCARDED_DAYS, short_run_id(draft.id));
+    draft.dir = path_join(discarded_store(store).dir, draft.id);
+    warn_of_jobs(&draft, &options);
     return 0;
 }
 
 int verb_restore(int argc, char **argv)
 {
+    Options options;
     DraftStore store;
-    const char *word = only_operand(argc, argv, "restore [RUN]", &store);
+    const char *word = only_operand(argc, argv, "restore [RUN]", &options, &store);
     if (!draft_exists(discarded_store(store), word))
         die("%s has no discarded draft; they are kept for %d days", word ? word : store.project, DISCARDED_DAYS);
     const Draft draft = draft_choose(discarded_store(store), word);

@@ -9,7 +9,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/system.h"
-#include "draft/draft.h"
+#include "draft/jobs.h"
 
 #define OPEN_FILE (O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
 
@@ -19,6 +19,7 @@ typedef struct {
     const Draft *draft;
     int real;
     bool trusts_times;
+    bool refreshes;
     Changes *changes;
     Error *error;
 } Walk;
@@ -54,6 +55,14 @@ static bool look_at(int dir, const char *name, struct stat *info)
 {
     *info = (struct stat){0};
     return dir < 0 || fstatat(dir, name, info, AT_SYMLINK_NOFOLLOW) == 0 || errno == ENOENT;
+}
+
+/* NFS keeps a file's attributes for up to a minute, so a file that another node has written could pass for untouched.
+ */
+static void refresh(int dir, const char *name)
+{
+    struct statx unused;
+    (void)statx(dir, name, AT_SYMLINK_NOFOLLOW | AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, &unused);
 }
 
 /*
@@ -124,6 +133,8 @@ static bool compare_entry(const Walk *walk, const Level *level, const char *name
 {
     AUTO_FREE char *path = *level->path ? path_join(level->path, name) : xstrdup(name);
     Change change = {.path = path, .is_in_the_way = level->is_replaced};
+    if (walk->refreshes && level->drafted >= 0)
+        refresh(level->drafted, name);
     if (!look_at(level->real, name, &change.real) || !look_at(level->drafted, name, &change.drafted))
         return cannot_read(walk, path);
     const Known *known = draft_known(walk->draft, path);
@@ -164,7 +175,8 @@ static bool walk_level(const Walk *walk, const Level *level)
 
 bool draft_changes(const Draft *draft, int real, Changes *changes, Error *error)
 {
-    const Walk walk = {draft, real, clock_was_steady(draft), changes, error};
+    const bool refreshes = draft->is_copy && (draft->is_being_applied || draft_has_had_jobs(draft));
+    const Walk walk = {draft, real, clock_was_steady(draft), refreshes, changes, error};
     AUTO_CLOSE const int tree = open(draft->tree, OPEN_FILE | O_DIRECTORY);
     if (tree < 0)
         return cannot_read(&walk, draft->tree);

@@ -22,12 +22,13 @@ typedef struct {
     const char *id, *dir, *project;
     const char *tree; /* an overlay's upper layer, or the whole copy */
     bool is_copy;
-    bool knows_all;    /* every real file that it changes was noted when its last run ended */
-    bool is_damaged;   /* only `id`, `dir` and `tree` are set */
-    uint64_t began;    /* when the runs began whose changes have not been noted, in nanoseconds since 1970 */
-    ClockMark clock;   /* at that time */
-    uint64_t identity; /* of the project's directory, which a rename keeps; 0 if it is not known */
-    uint64_t turn;     /* higher for a draft that was used later */
+    bool knows_all;        /* every real file that it changes was noted when its last run ended */
+    bool is_damaged;       /* only `id`, `dir` and `tree` are set */
+    bool is_being_applied; /* so a change that is missed now would be lost */
+    uint64_t began;        /* when the runs began whose changes have not been noted, in nanoseconds since 1970 */
+    ClockMark clock;       /* at that time */
+    uint64_t identity;     /* of the project's directory, which a rename keeps; 0 if it is not known */
+    uint64_t turn;         /* higher for a draft that was used later */
     Strings runs;
     LIST(Known) known; /* sorted */
 } Draft;
@@ -46,6 +47,8 @@ Draft draft_new(DraftStore store, const char *run_id, int *lock);
 bool draft_save(Draft *draft); /* false with errno */
 /* The one in that directory. False if it is gone or damaged. */
 bool draft_load(const char *dir, Draft *draft);
+/* The same, without its `known`. */
+bool draft_load_head(const char *dir, Draft *draft);
 typedef LIST(Draft) Drafts;
 /* All that are in `dir`, damaged ones too, without their `known`. draft_load_known reads that. */
 Drafts drafts_in(const char *dir);
@@ -125,7 +128,8 @@ char *draft_base(const Draft *draft, const char *path);
 /* apply.c: can safely be run again after an interruption. Counts the conflicts. A failure also sets errno. */
 bool draft_apply(Draft *draft, int real, const Changes *changes, size_t *conflicts, Error *error);
 
-/* leave.c: after a run, says how to review the draft in `dir`, or removes it if nothing has changed. */
-void draft_leave(const char *dir, int real, RunChanges *summary);
+/* leave.c: after a run, says how to review the draft in `dir`, or removes it if nothing has changed and no job is left.
+ * `site` is the run's, encoded; it may be empty. */
+void draft_leave(const char *dir, int real, const Buf *site, RunChanges *summary);
 /* Lists the changed and deleted files, without git's own. */
 void draft_sum_up(const Changes *changes, RunChanges *summary);

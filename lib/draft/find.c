@@ -5,7 +5,7 @@
 
 #include "base/files.h"
 #include "base/path.h"
-#include "draft/draft.h"
+#include "draft/jobs.h"
 #include "state/find.h"
 
 static bool is_of_project(const Draft *draft, const char *project, uint64_t identity)
@@ -63,7 +63,7 @@ static bool is_empty_leftover(Draft draft)
         is_empty &= equal(change->path, ".git/index");
     free(changes.items);
     free(draft.known.items);
-    return is_empty && !draft_is_in_use(&draft);
+    return is_empty && !draft_is_in_use(&draft) && !draft_has_had_jobs(&draft);
 }
 
 bool draft_exists(DraftStore store, const char *word)

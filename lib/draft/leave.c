@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "draft/git_state.h"
+#include "draft/jobs.h"
 #include "state/find.h"
 
 void draft_sum_up(const Changes *changes, RunChanges *summary)
@@ -18,7 +19,24 @@ void draft_sum_up(const Changes *changes, RunChanges *summary)
     }
 }
 
-void draft_leave(const char *dir, int real, RunChanges *summary)
+/* Says so if it has, or if that cannot be ruled out. */
+static bool has_live_jobs(const Draft *draft, const Buf *encoded_site)
+{
+    Site site = {0};
+    Error error;
+    if (!draft_has_had_jobs(draft))
+        return false;
+    if (encoded_site->size && !site_decode(encoded_site->data, encoded_site->size, &site))
+        site = (Site){0};
+    AUTO_FREE char *live = draft_live_jobs(draft, &site, &error);
+    if (!live)
+        say("jobs may still be working in the draft: %s", error.text);
+    else if (*live)
+        say("jobs are still queued or running in the draft: %.200s. It can be applied when they have ended", live);
+    return !live || *live;
+}
+
+void draft_leave(const char *dir, int real, const Buf *site, RunChanges *summary)
 {
     Draft draft;
     Changes changes = {0};
@@ -27,9 +45,11 @@ void draft_leave(const char *dir, int real, RunChanges *summary)
         warn("the draft in %s has been removed or damaged during the run", dir);
         return;
     }
+    /* Slurm is asked first, so that a job which has ended has made all its changes by the time they are listed. */
+    const bool has_jobs = has_live_jobs(&draft, site);
     const bool is_listed = draft_changes(&draft, real, &changes, &error);
     draft_sum_up(&changes, summary);
-    if (is_listed && !changes.count) {
+    if (is_listed && !changes.count && !has_jobs) {
         draft_remove(&draft);
         return;
     }

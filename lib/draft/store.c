@@ -199,10 +199,15 @@ bool draft_load_known(Draft *draft)
     return reader_done(&in);
 }
 
-bool draft_load(const char *dir, Draft *draft)
+bool draft_load_head(const char *dir, Draft *draft)
 {
     AUTO_FREE char *all = path_parent(dir);
-    return load_head(all, path_name(dir), draft) && draft_load_known(draft);
+    return load_head(all, path_name(dir), draft) && !draft->is_damaged;
+}
+
+bool draft_load(const char *dir, Draft *draft)
+{
+    return draft_load_head(dir, draft) && draft_load_known(draft);
 }
 
 Drafts drafts_in(const char *dir)

@@ -71,16 +71,21 @@ static void start_helper(const DraftRequest *request, int messages)
         fail_with_helper();
 }
 
+void draft_give_up_rights(void)
+{
+    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
+    if (getuid() != 0 &&
+        syscall(SYS_capset, &(struct __user_cap_header_struct){_LINUX_CAPABILITY_VERSION_3, 0}, none) < 0)
+        die_errno("cannot give up the namespace's rights");
+}
+
 /* Joining a mount namespace also moves us to its root. If the draft lacks our directory, we go to the project's top. */
 void draft_join(int user, int mounts, const char *project)
 {
     AUTO_FREE char *here = getcwd(NULL, 0);
-    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
     if (setns(user, CLONE_NEWUSER) < 0 || setns(mounts, CLONE_NEWNS) < 0)
         die_errno("cannot join the draft's namespaces");
-    if (getuid() != 0 &&
-        syscall(SYS_capset, &(struct __user_cap_header_struct){_LINUX_CAPABILITY_VERSION_3, 0}, none) < 0)
-        die_errno("cannot give up the namespace's rights");
+    draft_give_up_rights();
     if ((!here || chdir(here) < 0) && chdir(project) < 0)
         die_errno("cannot enter the draft");
 }

@@ -25,6 +25,8 @@ LogSpec log_spec_of(const Plan *plan);
 DraftSpec draft_enter(const Policy *policy, const char *resumed, Request *request);
 /* Joins the namespaces of a draft that is mounted already. */
 void draft_join(int user, int mounts, const char *project);
+/* Drops the capabilities that came with a draft's user namespace. */
+void draft_give_up_rights(void);
 
 /* exec.c: this process becomes the launcher, with the same id, arguments and descriptors. Dies on failure. */
 _Noreturn void exec_launcher(const Plan *plan, DraftSpec draft, char *const *argv);

@@ -39,6 +39,7 @@ static ServiceSpec chaperon_spec(const Plan *plan)
     site.toolchain_env = toolchain_environment(plan);
     site.routes = job_routes(plan);
     site.keys = job_key_variables(plan, &site.toolchain_env);
+    site.draft = plan->survey->request.draft_tree ? path_parent(plan->survey->request.draft_tree) : "";
     site.writable = writable_places(&plan->view);
     site.is_job = job;
     site.jail = job ? job->jail : "";

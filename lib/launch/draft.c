@@ -23,6 +23,6 @@ void draft_finish(Launch *launch)
     const DraftSpec *draft = &launch->spec->draft;
     if (!draft->dir)
         return;
-    draft_leave(draft->dir, draft->real, &launch->changes);
+    draft_leave(draft->dir, draft->real, &launch->spec->chaperon.settings, &launch->changes);
     lock_release(draft->dir);
 }

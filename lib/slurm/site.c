@@ -29,6 +29,7 @@ void site_encode(const Site *site, Buf *out)
     put_strings(out, &site->keys);
     put_text(out, site->jail);
     put_u32(out, site->is_held);
+    put_text(out, site->draft);
 }
 
 bool site_decode(const void *bytes, size_t size, Site *site)
@@ -57,6 +58,7 @@ bool site_decode(const void *bytes, size_t size, Site *site)
     }
     site->jail = in.left ? get_text(&in) : site->session;
     site->is_held = in.left && get_u32(&in);
+    site->draft = in.left ? get_text(&in) : "";
     return reader_done(&in);
 }
 

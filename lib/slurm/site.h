@@ -10,6 +10,7 @@ typedef struct {
     char *session;         /* the id of the run that a person started; its jobs inherit it */
     char *state_dir;       /* see slurm_state_dir */
     char *cluster;         /* empty if slurm.conf does not say */
+    const char *draft;     /* the directory of the draft that is mounted on the project; or empty */
     Strings programs;      /* NAME=PATH */
     Strings env;           /* what Slurm's programs run with */
     Strings toolchain_env; /* as in a Request */

@@ -7,7 +7,7 @@
 
 #include "base/files.h"
 
-/* Version 2 appends the routes and the names of their keys, and version 3 the jail and the role. */
+/* Version 2 appends the routes and the names of their keys, and version 3 the jail, the role and the draft. */
 enum { TICKET_FORMAT = 3, TICKET_MAX = 64 * 1024 * 1024, LABEL_MAX = 32 * 1024 };
 
 static bool is_known(uint32_t version)
@@ -84,6 +84,7 @@ bool ticket_write(const char *path, const Ticket *ticket)
     put_strings(&out, &ticket->spec.key_names);
     put_text(&out, ticket->spec.jail);
     put_u32(&out, ticket->spec.role);
+    put_text(&out, ticket->spec.draft);
     AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     /* NFS reports a full quota only at the close. */
     return fd >= 0 && write_all(fd, out.data, out.size) && close(take_fd(&fd)) == 0;
@@ -109,6 +110,7 @@ bool ticket_read(const char *path, Ticket *ticket, struct timespec *made)
     ticket->spec.key_names = version >= 2 ? get_strings(&in) : (Strings){0};
     ticket->spec.jail = version >= 3 ? get_text(&in) : ticket->spec.session;
     ticket->spec.role = version >= 3 ? (JailRole)get_u32(&in) : ticket->payload.batch ? JAIL_BUILDS : JAIL_IF_THERE;
+    ticket->spec.draft = version >= 3 ? get_text(&in) : "";
     errno = EBADMSG;
     return is_known(version) && reader_done(&in);
 }

@@ -57,6 +57,7 @@ typedef struct {
     Strings key_names; /* of the variables that wait beside the ticket; see keys.h */
     char *jail;        /* steps of a job share a jail if this is the same, which it is if their policies are */
     JailRole role;
+    const char *draft; /* as in a Site */
 } JobSpec;
 
 /* What listings show in place of our own file names. */

@@ -29,8 +29,7 @@ static void add_nodelist(Call *call, Options *options, const char *path)
 void screen_job(Call *call, Options *options)
 {
     screen(call, options);
-    if (policy_choice(call->chaperon->policy, KEY_PROJECT_ACCESS) == PROJECT_DRAFT)
-        refuse(call, "a job cannot work in a draft, which exists only in this run. The user can start without --draft");
+    require_shared_draft(call, options);
     const char *hostfile = env_get(&call->asked.env, "SLURM_HOSTFILE");
     if (options_value(options, "nodefile"))
         add_nodelist(call, options, options_value(options, "nodefile"));
@@ -80,6 +79,7 @@ Ticket ticket_for(Call *call, const Options *options, bool batch, bool allocates
         .spec = {site->policy, site->session, none, none, site->toolchain_env, site->routes, .role = JAIL_BUILDS},
         .payload = {.label = {none, none, {none, none, none}}, .batch = batch},
     };
+    ticket.spec.draft = site->draft;
     FOR_EACH (variable, &site->keys)
         strings_take(&ticket.spec.key_names, env_name(*variable));
     ticket.spec.jail = allocates ? jail_name(call, NULL) : none;
@@ -131,8 +131,10 @@ static void set_last_resort(const Call *call, Ticket *ticket, const char *patter
     AUTO_FREE char *dir = path_parent(real);
     const bool numbered = strstr(name, "%j") || strstr(name, "%A") || strstr(name, "%J");
     const bool plain = !strchr(name, '\\') && !strstr(name, "%%") && !strstr(name, "%x");
-    const bool usable = !equal(real, "/dev/null") && !strchr(real, '\\') && site_can_write(&call->chaperon->site, dir);
-    ticket->spec.last_resort = usable ? pattern_within(numbered && plain ? name : "slurm-%j.out", dir) : xstrdup("");
+    AUTO_FREE char *place = place_on_host(call, dir);
+    const bool usable =
+        place && !equal(real, "/dev/null") && !strchr(real, '\\') && site_can_write(&call->chaperon->site, dir);
+    ticket->spec.last_resort = usable ? pattern_within(numbered && plain ? name : "slurm-%j.out", place) : xstrdup("");
 }
 
 /* Since 25.11 Slurm drops a doubled backslash too, as pattern_expand does a single one. */
@@ -191,12 +193,12 @@ char *ticket_issue(Call *call, const Ticket *ticket, const char *prefix, Command
     return path;
 }
 
-/* Slurm would complain of a directory that exists only in a jail's /tmp. */
+/* Slurm would complain of a directory that exists only in a jail's /tmp or in a draft. */
 static const char *dir_for_slurm(const Call *call, const Ticket *ticket)
 {
     const char *dir = ticket->payload.dir, *project = call->chaperon->policy->project;
     if (path_within(dir, project))
-        return dir;
+        return *ticket->spec.draft ? project : dir;
     return path_within(dir, "/tmp") ? "/tmp" : dir;
 }
 
@@ -215,6 +217,7 @@ void record_job(Call *call, uint32_t id, const char *cluster)
         !job_ledger_add(chaperon->ledger_dir, chaperon->site.session, id, cluster ? cluster : chaperon->site.cluster))
         tell(call, "job %u is submitted, but will not show in this jail: cannot write in %s: %s", id,
              chaperon->ledger_dir, strerror(errno));
+    note_in_draft(call, id);
     call->job = id;
     job_room_release();
 }

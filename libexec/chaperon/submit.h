@@ -43,5 +43,13 @@ void take_multi_prog(Call *call, const Options *options, Payload *payload, Comma
 /* sbcast.c: for --bcast, has the payload's program copied on each node, and run from there. */
 void broadcast_program(Call *call, const Options *options, Payload *payload);
 
+/* draft.c. These do nothing special unless the project is a draft. */
+
+/* Ends the call unless the nodes can mount the draft. */
+void require_shared_draft(Call *call, const Options *options);
+void note_in_draft(const Call *call, uint32_t id);
+/* Where a process outside the jail finds a path that has no symlinks. NULL if the draft is gone. The caller frees. */
+char *place_on_host(const Call *call, const char *path);
+
 /* export.c: the job's environment, by --export, --export-file and --get-user-env. */
 void export_environment(Call *call, const Options *options, Payload *payload);

@@ -55,6 +55,12 @@ int next_signal(int signals);
 const struct JobRun *job_identity(const Job *job);
 char *job_program(const Job *job);
 
+/*
+ * draft.c: if the job is a draft's, this process and its children see that at the project's path from here on. Gives
+ * its tree, or else NULL.
+ */
+const char *job_enter_draft(const Job *job);
+
 /* keys.c */
 
 /* Fills in `own_env`, and removes the pad from our environment. */

@@ -185,6 +185,7 @@ static _Noreturn void become_launcher(const Job *job, const char *verb, int task
         .tmp_dir = path_join(job->scratch, "tmp"),
     };
     check_state();
+    request.draft_tree = job_enter_draft(job);
     const Plan *plan = plan_make(job->policy, survey_take(job->policy, &request));
     if (job->nodes.count && plan->network.mode != NETWORK_OPEN &&
         (!plan->survey->backend->has_user_namespace || plan->network.means == NETWORK_BY_FILTER))

@@ -68,6 +68,21 @@ only_landlock() {
     [[ $(ls /srv/homes/tester/project) == new ]]
 }
 
+# A write on the server stands for one from a job's node. The first diff puts the file's attributes in the cache.
+# bats test_tags=matrix
+@test "diff finds what another node has just written in a draft on NFS" {
+    nfs_home
+    user_file "$PROJECT/text" old
+    jail --project-dir "$PROJECT" --draft touch new
+    local draft
+    draft=$(echo /srv/homes/tester/.local/state/agent-sandbox/drafts/*)
+    as_user mkdir "${draft/\/srv\/homes//home}/jobs-v1"
+    ctl diff --stat --project-dir "$PROJECT"
+    echo job >"$draft/tree/text"
+    run -0 ctl diff --stat --project-dir "$PROJECT"
+    says text
+}
+
 @test "cgroup v2 stops each hog where it is delegated" {
     delegate_cgroup
     cgroup_stops_hogs v2

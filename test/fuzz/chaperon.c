@@ -1,5 +1,5 @@
 // sources: libexec/chaperon/display.c libexec/chaperon/export.c libexec/chaperon/limits.c libexec/chaperon/reports.c
-// sources: libexec/chaperon/mail.c libexec/chaperon/multi_prog.c libexec/chaperon/s*.c
+// sources: libexec/chaperon/draft.c libexec/chaperon/mail.c libexec/chaperon/multi_prog.c libexec/chaperon/s*.c
 // libs: -Wl,--wrap=exit
 /*
  * A whole call, with stand-ins for the stub and for Slurm. The input is four parts between form feeds: the command and
@@ -190,7 +190,7 @@ static void prepare(void)
 {
     static const Policy policy = {.project = "/project", .user = {.name = "user", .shell = "/bin/sh"}};
     char *state = format("/dev/shm/chaperon-fuzz-%d", getpid());
-    chaperon = (Chaperon){{.session = xstrdup("session"), .cluster = xstrdup("lab"), .state_dir = state},
+    chaperon = (Chaperon){{.draft = "", .session = xstrdup("session"), .cluster = xstrdup("lab"), .state_dir = state},
                           &policy,
                           path_join(state, "ledger"),
                           path_join(state, "tickets")};
