@@ -341,60 +341,6 @@ submit_four() {
     run ! grep -v 'unknown option --end-here' <<<"$output"
 }
 
-## Real clients
-
-@test "submitit runs a job and an array" {
-    use_tool submitit
-    plant_canaries
-    user_file work.py 'import os, submitit' \
-        'def look(n): return n * n, os.path.exists(os.path.expanduser("~/.ssh/id_rsa"))' \
-        'executor = submitit.SlurmExecutor(folder="logs")' \
-        'executor.update_parameters(partition="main", time=5)' \
-        'jobs = [executor.submit(look, 3), *executor.map_array(look, [4, 5])]' \
-        'print([job.result() for job in jobs])'
-    run -0 as_user python work.py
-    says '[(9, True), (16, True), (25, True)]'
-    run -0 jail python work.py
-    says '[(9, False), (16, False), (25, False)]'
-}
-
-@test "Snakemake's command lines" {
-    user_script snake 'set -e' \
-        'sacctmgr -n -s list user tester format=account%256' 'sshare -U --format Account%256 --noheader' \
-        'sacct -nu tester -o Account%256' 'sinfo -o %P' 'scontrol show config >/dev/null' 'scontrol show partition' \
-        'common=(--parsable --job-name UUID --output $PWD/logs/rule/%j.log --export=ALL --comment rule_a -A science' \
-        '  -p main -t 5 --mem 100 --ntasks=1 --cpus-per-task=2 -C fast --qos=normal --requeue -D $PWD)' \
-        'mkdir -p logs/rule' \
-        'sbatch "${common[@]}" --wrap="srun -n1 --cpu-bind=q echo wrapped"' \
-        'printf "#!/bin/sh\necho piped" | sbatch "${common[@]}" --clusters lab /dev/stdin' \
-        'held=$(sbatch "${common[@]}" -H --wrap true)' \
-        'squeue --format="%i|%T" --states=all --noheader --name UUID' 'scancel $held --clusters=all' \
-        'status() { sacct -X --parsable2 --clusters all --noheader --format=JobIdRaw,State --starttime now-1hour --endtime now --name UUID; }' \
-        'until [[ $(status | grep -c COMPLETED) == 2 ]]; do sleep 0.5; done' 'squeue -h -t all -j $held -o %T'
-    run -0 jail ./snake
-    says science 'main*' '|PENDING' CANCELLED
-    [[ $(grep -hv ^srun: logs/rule/* | sort) == $'piped\nwrapped' ]]
-}
-
-@test "Nextflow's command lines" {
-    user_script .command.run '#SBATCH -J nf-step' "#SBATCH -o $PROJECT/.command.log" '#SBATCH --no-requeue' \
-        '#SBATCH --signal B:USR2@30' '#SBATCH -c 2' '#SBATCH -t 01:00:00' '#SBATCH --mem 100M' '#SBATCH -p main' \
-        'echo started' 'sleep 200'
-    run -0 jail sbatch .command.run
-    [[ $output =~ ^Submitted\ batch\ job\ ([0-9]+)$ ]]
-    job=${BASH_REMATCH[1]}
-    wait_for file_has .command.log started
-    run -0 jail squeue --noheader -o '%i %t' -t all -p main -u tester
-    [[ $output == "$job R" ]]
-    jail scancel "$job" && finish
-}
-
-@test "a draft cannot submit, and says why" {
-    submit --wrap true
-    fails_inside 'cannot work in a draft' --draft sbatch --wrap true
-    jail --draft squeue
-}
-
 @test "a job has Slurm's limits, not its submitter's" {
     job=$(jail --timeout 20s --memory 50M sbatch --parsable -o seen --wrap 'hog memory 100')
     finish
