@@ -106,7 +106,8 @@ void broadcast_program(Call *call, const Options *options, Payload *payload)
     strings_take(&command, find_program(call, payload->command.items[0], payload->dir, &info));
     strings_add(&command, settings.excluded);
     strings_take(&command, format(BCAST_STAMP, (uint64_t)info.st_size, nanoseconds(info.st_mtim)));
-    strings_take(&command, dest && *dest == '/' ? xstrdup(dest) : format("%s/%s", dir, dest ? dest : ""));
+    /* srun ignores a name that is not absolute. */
+    strings_take(&command, dest && *dest == '/' ? xstrdup(dest) : format("%s/", dir));
     strings_add_all(&command, payload->command.items + 1);
     payload->command = command;
 }

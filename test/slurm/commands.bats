@@ -114,6 +114,17 @@ EOF
     says libc.so
 }
 
+# bats test_tags=matrix
+@test "a relative destination is in the site's DestDir, or else in the current directory" {
+    user_script show 'echo "$0" | sed "s/[0-9]\{6\}\(\.[0-9]*\)\?/ID/g"'
+    local script='srun --bcast=mine ./show; srun --bcast ./show; sbcast show sent$SLURM_JOB_ID; srun ls /tmp/sent$SLURM_JOB_ID | wc -l'
+    same_in_job <<<"$script"
+    says "$PROJECT/slurm_bcast_ID_n"
+    use_setting BcastParameters=DestDir=/tmp
+    same_in_job <<<"$script"
+    says /tmp/slurm_bcast_ID_n $'\n1'
+}
+
 broadcasts() {
     user_file data content
     submit -o log --wrap 'sbcast data $TMPDIR/f; srun -Q sh -c "cat \$TMPDIR/f"' && finish
