@@ -55,7 +55,7 @@ typedef struct {
     Strings toolchain_env;
     Strings routes;    /* as in a JobContext */
     Strings key_names; /* of the variables that wait beside the ticket; see keys.h */
-    char *jail;        /* steps of a job share a jail if this is the same, which it is if their policies are */
+    char *jail; /* steps of a job share a jail if this is the same, which it is if their policies and drafts are */
     JailRole role;
     const char *draft; /* as in a Site */
 } JobSpec;

@@ -52,6 +52,7 @@ char *jail_name(const Call *call, const char *job)
     AUTO_BUF Buf essence = {0};
     policy_put_essence(policy_thaw(site->policy.data, site->policy.size), &essence);
     put_strings(&essence, &site->routes);
+    put_text(&essence, site->draft);
     return format("%016" PRIx64, secret_hash(essence.data, essence.size));
 }
 

@@ -179,7 +179,7 @@ static int start_sender(Call *call, const Broadcast *broadcast)
     return take_fd(&answer.fd);
 }
 
-/* The step gets none of the caller's variables, as those would stand for options of srun. */
+/* The step gets almost none of the caller's variables, as they would stand for options of srun. */
 static void become_srun(Call *call, const Broadcast *broadcast, const Part *part)
 {
     Strings words = {0};
@@ -195,7 +195,10 @@ static void become_srun(Call *call, const Broadcast *broadcast, const Part *part
     strings_take(&words, helper_path("bcast"));
     STRINGS_ADD(&words, "receive", broadcast->dest, broadcast->flags);
     call->asked.arguments = words;
+    const char *job_name = env_get(&call->asked.env, "SLURM_JOB_NAME");
     call->asked.env = (Strings){0};
+    if (job_name)
+        env_set(&call->asked.env, "SLURM_JOB_NAME", job_name);
     call->table = table_of("srun");
 }
 
