@@ -12,7 +12,7 @@ enum { DAY = 24 * 60 * 60 };
 
 DraftStore discarded_store(DraftStore store)
 {
-    return (DraftStore){path_join(store.dir, ".discarded"), store.project};
+    return (DraftStore){path_join(store.dir, DISCARDED_DIR), store.project};
 }
 
 /* The turn is taken in the new place, so that the draft is the default there. A damaged draft moves as it is. */

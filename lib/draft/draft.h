@@ -79,6 +79,7 @@ bool draft_exists(DraftStore store, const char *word);
 
 /* discard.c */
 enum { DISCARDED_DAYS = 7 };
+#define DISCARDED_DIR ".discarded"
 /* Where the store's discarded drafts are. It lives as long as the process. */
 DraftStore discarded_store(DraftStore store);
 void draft_discard(DraftStore store, const Draft *draft);

@@ -6,6 +6,7 @@
 
 #include "base/environment.h"
 #include "base/files.h"
+#include "base/path.h"
 #include "base/system.h"
 #include "draft/jobs.h"
 #include "frontend/frontend.h"
@@ -54,4 +55,14 @@ const char *job_enter_draft(const Job *job)
     locate_moved_secrets(job->policy);
     mount_copy(&draft, job->policy->project);
     return draft.tree;
+}
+
+const char *job_last_resort(const Job *job)
+{
+    const JobSpec *spec = &job->ticket.spec;
+    if (!*spec->draft || exists(spec->draft))
+        return spec->last_resort;
+    AUTO_FREE char *kept = format("/%s/tree", path_name(spec->draft)),
+                   *discarded = format("/" DISCARDED_DIR "%s", kept);
+    return replaced(spec->last_resort, kept, discarded);
 }

@@ -60,6 +60,8 @@ char *job_program(const Job *job);
  * its tree, or else NULL.
  */
 const char *job_enter_draft(const Job *job);
+/* The ticket's `last_resort`, which follows a draft that has been discarded. */
+const char *job_last_resort(const Job *job);
 
 /* keys.c */
 

@@ -137,7 +137,7 @@ void spool_open(const Job *job)
 {
     int ends[2];
     spool.owner = getpid();
-    spool.last_resort = job->ticket.spec.last_resort;
+    spool.last_resort = job_last_resort(job);
     spool.ticket_path = job->ticket_path;
     spool.changes = other_end(STDERR_FILENO);
     spool.is_terminal = spool.changes >= 0;

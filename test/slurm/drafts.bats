@@ -61,9 +61,9 @@ project_is_untouched() {
     says 'queued will fail' scancel "$first" "$second"
     scontrol release "$first" && finish "$first"
     job_is FAILED "$first"
-    file_has "$(scontrol show job "$first" | sed -n 's/^ *StdOut=//p')" 'the draft has been discarded'
     project_is_untouched
     ctl restore
+    file_has "$tree/slurm-$first.out" 'the draft has been discarded'
     scontrol release "$second" && finish "$second"
     project_is_untouched
     file_has "$tree/seen" drafted
@@ -124,7 +124,7 @@ project_is_untouched() {
     wait_for file_has "$tree/log" ready
     run -0 --separate-stderr jail --draft sh -c "echo second >text; srun --overlap --jobid=$job cat text"
     [[ $output == second ]]
-    run -0 jail srun --overlap --jobid="$job" cat text
+    run -0 --separate-stderr jail srun --overlap --jobid="$job" cat text
     [[ $output == real ]]
     submit -o /dev/null --wrap 'sleep 200'
     wait_for job_is RUNNING "$job"
