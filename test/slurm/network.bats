@@ -149,8 +149,8 @@ for kind in 0, 1, 2:
     second_network
     user_script learn 'talk me eth0 ib0 >me.$SLURM_PROCID' 'talk serve task$SLURM_PROCID 5000 &' 'talk wait task0 task1' \
         'other=$((1 - SLURM_PROCID)) peer=n$((2 - SLURM_PROCID))' \
-        'talk ask $(cut -d" " -f2 me.$other | sort -u):5000 $peer:5000 10.77.0.1$((other + 1)):5000 \' \
-        '    10.78.0.$((other + 2)):5000 $SLURM_LAUNCH_NODE_IPADDR:6000 | sed "s/^/$SLURM_PROCID: /"' \
+        'talk ask $(cut -d" " -f2 me.$other | sort -u):5000 $peer:5000 10.77.0.1$((other + 1)):5000 | sed "s/^/$SLURM_PROCID: /"' \
+        'talk ask 10.78.0.$((other + 2)):5000 $SLURM_LAUNCH_NODE_IPADDR:6000 | sed "s/^/$SLURM_PROCID: /"' \
         'ip route get $(<task$other.up)' 'touch done$SLURM_PROCID.up; talk wait done0 done1; kill $!'
     run -0 jail bash -c 'talk me cluster ib0 >me; talk serve login 6000 & srun -N2 bash learn; kill $!'
     [[ $(grep -c "^0: .* task1 sees $(<task0.up)$" <<<"$output") == 4 ]]
@@ -278,6 +278,16 @@ reach() {
         says n1
         never_says fabric
     done
+}
+
+# bats test_tags=matrix
+@test "where the kernel cannot hold a connection, a jail still reaches its jobs by address" {
+    run -0 as_user without raw-sockets agent-sandbox -q bash -c 'talk serve login 6000 &
+        sbatch -Q -o log --wrap "talk serve job 5000"; talk wait login job
+        talk ask $(<job.up):{5000,5001} lab:6000; srun talk ask lab:6000; kill $!'
+    says ':5000 job sees' 'login sees 198.18.0.1'
+    [[ $(grep -c 'login sees' <<<"$output") == 2 ]]
+    never_says ':5001 refused'
 }
 
 # The sink reads nothing until the sender's small writes have filled every buffer on the way.

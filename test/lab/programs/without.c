@@ -1,5 +1,6 @@
 /*
  * without netfilter COMMAND...   runs it as on a kernel that has no nftables
+ * without raw-sockets COMMAND... so that the fabric cannot hold a connection, as without nfnetlink_log
  * without own-netns COMMAND...   as on a host where only bubblewrap may make a network namespace
  * without broker COMMAND...      as on a kernel before 5.6, or with ptrace forbidden
  * without locks COMMAND...       flock and fcntl's locks fail with ENOSYS
@@ -8,6 +9,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/netlink.h>
+#include <netinet/in.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/socket.h>
@@ -30,6 +32,9 @@ static int take_away(scmp_filter_ctx filter, const char *feature)
     if (equal(feature, "netfilter"))
         return seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPROTONOSUPPORT), SCMP_SYS(socket), 2,
                                 SCMP_A0(SCMP_CMP_EQ, AF_NETLINK, 0), SCMP_A2(SCMP_CMP_EQ, NETLINK_NETFILTER, 0));
+    if (equal(feature, "raw-sockets"))
+        return seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(socket), 2, SCMP_A0(SCMP_CMP_EQ, AF_INET, 0),
+                                SCMP_A2(SCMP_CMP_EQ, IPPROTO_RAW, 0));
     if (equal(feature, "own-netns"))
         return seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(unshare), 1,
                                 SCMP_A0(SCMP_CMP_MASKED_EQ, CLONE_NEWNET, CLONE_NEWNET));
@@ -44,7 +49,7 @@ int main(int argc, char **argv)
 {
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
     if (argc < 3 || take_away(filter, argv[1]) < 0 || seccomp_load(filter) < 0)
-        die("usage: without netfilter|own-netns|broker|locks|nothing COMMAND...");
+        die("usage: without netfilter|raw-sockets|own-netns|broker|locks|nothing COMMAND...");
     execvp(argv[2], argv + 2);
     die_errno("cannot run %s", argv[2]);
 }
