@@ -7,7 +7,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/trees.h"
-#include "draft/draft.h"
+#include "draft/jobs.h"
 #include "ignored.h"
 #include "report.h"
 #include "state/places.h"
@@ -106,12 +106,18 @@ static void add_files(const Search *search, SectionId id, const Strings *paths, 
             PUSH(&search->report->sections[id], (Row){.subject = *path, .remark = ""});
 }
 
-/* A draft whose run is killed or still going has no record, so it is compared now. */
+/* A draft whose run is killed or still going has no record, and jobs outdate the record. So those are compared now. */
 static void look_at_draft(Search *search, DraftStore store)
 {
-    if (!draft_exists(store, search->report->id))
+    const Report *report = search->report;
+    const char *session = report->job && report->jobs.count ? report->jobs.items[0].session : report->id;
+    if (!draft_exists(store, session))
         return;
-    Draft draft = draft_choose(store, search->report->id);
+    Draft draft = draft_choose(store, session);
+    if (draft_has_had_jobs(&draft)) {
+        search->changes = (RunChanges){0};
+        search->is_recorded = false;
+    }
     Changes changes = {0};
     Error unused;
     search->drafted = open(draft.tree, O_PATH | O_DIRECTORY | O_CLOEXEC);

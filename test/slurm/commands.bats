@@ -33,6 +33,7 @@ mail_user() {
 
 ## sbcast
 
+# bats test_tags=brief
 @test "sbcast puts a file on every node, with its mode, and replaces one only by force" {
     as_user sh -c 'head -c 3000000 /dev/urandom >data; chmod 751 data; touch -d 2001-02-03 data; echo new >small'
     same_in_job -N2 <<'EOF'

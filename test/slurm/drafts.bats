@@ -37,6 +37,10 @@ project_is_untouched() {
     project_is_untouched
     run -0 ctl diff
     says +job "new/slurm-$job.out"
+    for subject in "$id" "$job"; do
+        run -0 ctl report "$subject"
+        says new/n2
+    done
     run -0 ctl apply
     [[ $(cat text new/n1 new/n2 "new/slurm-$job.out" | xargs) == 'drafted job drafted drafted logged' ]]
     [[ -z $(draft_ids) ]]
@@ -152,6 +156,7 @@ project_is_untouched() {
     project_is_untouched
 }
 
+# bats test_tags=matrix
 @test "apply waits when Slurm cannot be asked about the draft's jobs" {
     submit_in_draft 'echo drafted >text; sbatch --parsable -H --wrap true'
     scancel "$job"
