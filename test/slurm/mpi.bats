@@ -1,26 +1,23 @@
 # MPI across tasks and nodes, and the devices that it uses.
 # bats file_tags=slow
-# seconds: 80
+# seconds: 50
 # shellcheck disable=SC2016
 
 load ../lab/helpers
 load ../lab/slurm
+load ../lab/mpi
 
 BATS_TEST_TIMEOUT=300
 KEY=/home/tester/.ssh/id_rsa
-
-# The lab's nodes have more made-up CPUs than the machine has real ones.
-export OMPI_MCA_mpi_yield_when_idle=1
 
 setup() {
     lab_setup
     plant_canaries
 }
 
-# ring_works COMPILER SCRIPT: outside once, where every rank sees the key, and then inside ten times.
+# ring_works MPI SCRIPT: outside once, where every rank sees the key, and then inside ten times.
 ring_works() {
-    require "$1"
-    as_user "$1" -x c -o ring "$LAB/slurm/ring.mpi"
+    use_mpi "$1"
     user_script rounds 'for ((round = 0; round < $1; round++)); do "${@:2}" || exit; done'
     ROUNDS=1 run -0 as_user sh -c "$2"
     says 'ranks 4 sum 6 wrong 0 seeing 4'
@@ -30,16 +27,82 @@ ring_works() {
 
 # bats test_tags=pmix
 @test "Open MPI with srun and PMIx" {
-    ring_works mpicc.openmpi "./rounds \$ROUNDS srun --mpi=pmix -N2 --ntasks-per-node=2 ./ring $KEY"
+    ring_works openmpi-4 "./rounds \$ROUNDS srun --mpi=pmix -N2 --ntasks-per-node=2 ./ring $KEY"
 }
 
 @test "Open MPI with mpirun in a batch job" {
-    ring_works mpicc.openmpi \
-        "sbatch -Q -W -N2 --ntasks-per-node=2 -o log rounds \$ROUNDS mpirun.openmpi --bind-to none ./ring $KEY; cat log"
+    ring_works openmpi-4 \
+        "sbatch -Q -W -N2 --ntasks-per-node=2 -o log rounds \$ROUNDS mpirun.openmpi ./ring $KEY; cat log"
 }
 
 @test "MPICH with srun and PMI2" {
-    ring_works mpicc.mpich "./rounds \$ROUNDS srun --mpi=pmi2 -N2 --ntasks-per-node=2 ./ring $KEY"
+    ring_works mpich-4 "./rounds \$ROUNDS srun --mpi=pmi2 -N2 --ntasks-per-node=2 ./ring $KEY"
+}
+
+# bats test_tags=brief,pmix
+@test "MPI works in an allocation from salloc" {
+    use_mpi openmpi-4
+    ring_runs salloc 2 "$SRUN"
+}
+
+# bats test_tags=pmix
+@test "Open MPI 5 between nodes, by srun and by mpirun" {
+    use_mpi openmpi-5
+    ring_runs salloc 2 "$SRUN"
+    ring_runs salloc 2 "$MPIRUN"
+}
+
+@test "MPICH's mpiexec on one node" {
+    use_mpi mpich-4
+    ring_runs sbatch 1 "$MPIRUN"
+}
+
+# bats test_tags=matrix,pmix
+@test "Open MPI 4 by srun, in sbatch and under salloc, on one node and two" {
+    use_mpi openmpi-4
+    ring_runs_everywhere "$SRUN"
+}
+
+# bats test_tags=matrix
+@test "Open MPI 4 by mpirun, in sbatch and under salloc, on one node and two" {
+    use_mpi openmpi-4
+    ring_runs_everywhere "$MPIRUN"
+}
+
+# bats test_tags=matrix,pmix
+@test "Open MPI 5 by srun, in sbatch and under salloc, on one node and two" {
+    use_mpi openmpi-5
+    ring_runs_everywhere "$SRUN"
+}
+
+# bats test_tags=matrix
+@test "Open MPI 5 by mpirun, in sbatch and under salloc, on one node and two" {
+    use_mpi openmpi-5
+    ring_runs_everywhere "$MPIRUN"
+}
+
+# bats test_tags=matrix
+@test "MPICH 4 by srun, in sbatch and under salloc, on one node and two" {
+    use_mpi mpich-4
+    ring_runs_everywhere "$SRUN"
+}
+
+# bats test_tags=matrix
+@test "MPICH 4 by mpiexec, in sbatch and under salloc, on one node and two" {
+    use_mpi mpich-4
+    ring_runs_everywhere "$MPIRUN"
+}
+
+# bats test_tags=matrix
+@test "MPICH 5 by srun, in sbatch and under salloc, on one node and two" {
+    use_mpi mpich-5
+    ring_runs_everywhere "$SRUN"
+}
+
+# bats test_tags=matrix
+@test "MPICH 5 by mpiexec, in sbatch and under salloc, on one node and two" {
+    use_mpi mpich-5
+    ring_runs_everywhere "$MPIRUN"
 }
 
 # bats test_tags=pmix
@@ -72,12 +135,4 @@ ring_works() {
     run -0 jail srun -N2 ls /dev/infiniband/uverbs0
     fails_inside 'No such file' srun -N1 ls /dev/infiniband/uverbs0
     fails_inside 'No such file' --set JOB_NETWORK=same srun -N2 ls /dev/infiniband/uverbs0
-}
-
-# bats test_tags=brief,pmix
-@test "MPI works in an allocation from salloc" {
-    require mpicc.openmpi
-    as_user mpicc.openmpi -x c -o ring "$LAB/slurm/ring.mpi"
-    run -0 jail salloc -N2 --ntasks-per-node=2 srun --mpi=pmix ./ring $KEY
-    says 'ranks 4 sum 6 wrong 0 seeing 0'
 }
