@@ -8,7 +8,8 @@ unpack_debs() {
     (cd "$dir/debs" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download "${@:2}")
     for deb in "$dir"/debs/*.deb; do
         dpkg-deb --fsys-tarfile "$deb" | tar -x --keep-directory-symlink --no-same-owner -C "$dir" \
-            --exclude=./usr/share/{doc,man} --exclude='*/kernel/sound' --exclude='*/kernel/drivers/[!cv]*'
+            --exclude=./usr/share/{doc,man} --exclude='*/kernel/sound' \
+            --exclude='*/kernel/drivers/'{'[!cnv]*','n[!e]*','net/*/*'}
     done
     rm -r "${dir:?}"/{debs,bin,lib,sbin}
 }
@@ -35,4 +36,4 @@ from_debian_kernel() {
 }
 
 tool vm from_debian_kernel 6.1 kmod autofs nfs-common nfs-kernel-server libnfsidmap1 libevent-core-2.1-7 libwrap0 \
-    dbus-user-session
+    dbus-user-session numactl
