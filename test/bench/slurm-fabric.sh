@@ -9,7 +9,10 @@ if [ "$SLURM_PROCID" = 1 ]; then
     kill $echo $sink
     rm done.up
 else
-    for _ in $(seq 300); do net-load send n2 5001 1 >/dev/null 2>&1 && break; sleep 0.1; done
+    for _ in $(seq 300); do
+        { net-load send n2 5001 1 && net-load echo n2 5000 1; } >/dev/null 2>&1 && break
+        sleep 0.1
+    done
     echo "{\"trip\": $(net-load echo n2 5000 5000), \"bandwidth\": $(net-load send n2 5001 1000)," \
         "\"connect\": $(net-load connect n2 5000 100)}"
     touch done.up
