@@ -49,6 +49,23 @@ int getaddrinfo(const char *name, const char *service, const struct addrinfo *re
     return EAI_NONAME;
 }
 
+char *jail_name(const Call *call, const char *job)
+{
+    (void)call, (void)job;
+    return xstrdup("jail");
+}
+
+JailRole holder_provide(Call *call, const char *job, const char *jail)
+{
+    (void)call, (void)job, (void)jail;
+    return JAIL_IF_THERE;
+}
+
+void holders_end(uint32_t job)
+{
+    (void)job;
+}
+
 static OptionTable tables[COUNT(commands)];
 static Chaperon chaperon;
 static const char *file_text, *slurms_text;
