@@ -37,3 +37,5 @@ Strings job_key_variables(const Plan *plan, const Strings *in_ticket);
 
 /* Moves our state to STATE_DIR if it is not there yet, and dies if the place that it has moved to is unusable. */
 void settle_state(const Policy *policy);
+/* For a job: waits if the state is being moved. The end of a move shows only in that the job's ticket is missing. */
+void await_state_move(bool is_suspected);

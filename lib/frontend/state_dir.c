@@ -22,6 +22,7 @@
 #include "state/runtime.h"
 
 #define MOVE_LOCK "move.lock"
+#define NOT_YET "STATE_DIR is not in use yet; it takes effect at the first launch after your other jails and jobs end"
 
 /* Jobs need none of these. Drafts and the service's data have settings of their own. */
 static bool stays(const char *name)
@@ -133,11 +134,17 @@ static void move_state(const char *home, const char *parent)
         drop_unfinished(moving);
         die("cannot copy agent-sandbox's state to %s (%s); make room, or change STATE_DIR", parent, error.text);
     }
+    /* A launch that was already past await_state_move is writing in the old place. */
+    if (has_running_jails(state)) {
+        drop_unfinished(moving);
+        warn(NOT_YET);
+        return;
+    }
     if (rename(moving, moved) < 0)
         die_errno("cannot make %s", moved);
     remove_all(&records);
-    remove_all(&caches);
     leave_way_to_tickets(state);
+    remove_all(&caches);
 }
 
 static char *real_parent(const char *asked)
@@ -168,16 +175,26 @@ static void move_if_possible(const char *home, const char *asked)
              strerror(errno));
         return;
     }
+    lock_keep_alive(path);
     AUTO_FREE char *state = user_state_dir();
     if (!has_moved_to(home, asked)) {
         AUTO_FREE char *parent = real_parent(asked);
         if (has_running_jails(state))
-            warn(
-                "STATE_DIR is not in use yet; it takes effect at the first launch after your other jails and jobs end");
+            warn(NOT_YET);
         else
             move_state(home, parent);
     }
     lock_release(path);
+}
+
+void await_state_move(bool is_suspected)
+{
+    AUTO_FREE char *home = home_state_dir();
+    AUTO_FREE char *moving = path_join(home, STATE_MOVING_NAME), *path = path_join(home, MOVE_LOCK);
+    AUTO_CLOSE const int fd = is_suspected || exists(moving) ? open(path, O_RDWR | O_CLOEXEC) : -1;
+    AUTO_CLOSE const int lock = fd < 0 ? -1 : lock_take(fd, path, HOLD_FOR_COMMAND, true);
+    if (lock >= 0)
+        lock_release(path);
 }
 
 void settle_state(const Policy *policy)
@@ -187,7 +204,7 @@ void settle_state(const Policy *policy)
     /* Starting afresh would forget what earlier jails could write, so that is for the user to decide. */
     if (place && !is_private_dir(place))
         die("agent-sandbox's state was moved to %s, which is missing here or is not yours alone. If it is lost, remove "
-            "%s/" STATE_MOVED_NAME " to start afresh",
+            "the links " STATE_MOVED_NAME " and slurm in %s to start afresh",
             place, home);
     const char *asked = policy_text(policy, KEY_STATE_DIR);
     AUTO_FREE char *trial = asked ? path_join(home, STATE_TRIAL_NAME) : NULL;

@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "seccomp/needs.h"
 
-enum { TO_SUPERVISOR = -1, ACTION_NOTIFY = 0x7fc00000, TYPE_MASK = 0xf, EVERY_NEED = -1 };
+enum { TO_SUPERVISOR = -1, ACTION_NOTIFY = 0x7fc00000, TYPE_MASK = 0xf, EVERY_NEED = -1, NEW_LISTENER = 1 << 3 };
 enum { FCHMODAT2 = 452, SETXATTRAT = 463, REMOVEXATTRAT = 466, FILE_SETATTR = 469 };
 enum { NEEDS_INSPECTION = NEED_SOCKETS | NEED_EXEC | NEED_METADATA };
 #define ENABLE_VERITY 0x40806685
@@ -38,6 +38,8 @@ static const struct {
     struct scmp_arg_cmp when;
 } rules[] = {
     {EVERY_NEED, "io_uring_setup", EPERM, {0}},
+    /* The kernel says the same while our listener is open. A jail that had killed it could answer in its place. */
+    {NEED_SUPERVISOR, "seccomp", EBUSY, BITS(1, NEW_LISTENER, NEW_LISTENER)},
     {NEED_NO_INTERNET | NEED_PROXY, "socket", EAFNOSUPPORT, ABOVE(0, AF_NETLINK)},
     {NEED_NO_INTERNET | NEED_PROXY, "socketpair", EAFNOSUPPORT, ABOVE(0, AF_UNIX)},
     {NEED_NO_UNIX_SOCKETS, "socket", EACCES, IS(0, AF_UNIX)},

@@ -96,3 +96,9 @@ void job_ledger_list(const char *dir, const Strings *sessions, LedgerEntries *en
             read_lines(buf_take(&text), take_pointer(&session), entries);
     }
 }
+
+bool is_numbered_step(const char *text)
+{
+    const char *dot = strchr(text, '.');
+    return dot && dot[1] >= '0' && dot[1] <= '9';
+}

@@ -14,6 +14,8 @@ bool ids_have(const Ids *ids, uint32_t id);
 
 /* The number that a text such as "12_3", "12+1" or "12.batch" starts with; 0 if there is none. */
 uint32_t leading_id(const char *text);
+/* Whether the text starts with an id such as "12.3", and not one such as "12.batch". */
+bool is_numbered_step(const char *text);
 
 /* False with errno. */
 bool job_ledger_add(const char *dir, const char *session, uint32_t id, const char *cluster);

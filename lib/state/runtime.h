@@ -3,6 +3,9 @@
 
 #include <stdbool.h>
 
+/* In a directory of the user's on a node, this holds the /tmp of each job. */
+#define JOB_DIRS_NAME "agent-sandbox-jobs"
+
 /* The name that is tried first. Its ownership is not checked. */
 const char *usual_runtime_dir(void);
 

@@ -1,9 +1,12 @@
 /* JOB_WRITABLE_PATHS and MPS's pipes: places that exist only on a job's node, and are named by its variables. */
+#include <linux/magic.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/path.h"
+#include "state/runtime.h"
 #include "survey/steps.h"
 
 /* Slurm repeats many of a job's options in its variables, and the jail chose those. These are the safe ones. */
@@ -69,27 +72,46 @@ static bool has_doubtful_link(const Survey *survey, const Resolved *found)
     return planted_link(&survey->paths, found);
 }
 
-static bool is_named_after_job(const char *path)
+static bool is_on_own_disk(const char *path)
+{
+    static const unsigned long local[] = {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC, TMPFS_MAGIC};
+    struct statfs system;
+    const bool is_known = statfs(path, &system) == 0;
+    for (size_t i = 0; is_known && i < COUNT(local); i++)
+        if ((unsigned long)system.f_type == local[i])
+            return true;
+    return false;
+}
+
+/* Later launches need not remember such a directory for each job, because they will not come to it. */
+static bool ends_with_job(const char *path)
 {
     const char *id = env_nonempty("SLURM_JOB_ID");
     AUTO_STRINGS Strings words = split(path, "/._-");
-    return id && strings_have(&words, id);
+    return id && strings_have(&words, id) && is_on_own_disk(path);
 }
 
-/* A directory that is named after the job ends with it, and later launches need not remember one for each job. */
+static void hide_job_dirs(Survey *survey, const char *real)
+{
+    AUTO_FREE char *own = survey->request.tmp_dir ? path_parent(survey->request.tmp_dir) : xstrdup("/");
+    AUTO_FREE char *parent = path_parent(own), *pattern = path_join(real, "agent-sandbox-job*");
+    AUTO_STRINGS Strings ours = path_matches(&survey->paths, pattern, false);
+    if (path_beneath(parent, real))
+        strings_add_once(&ours, equal(path_name(parent), JOB_DIRS_NAME) ? parent : own);
+    FOR_EACH (dir, &ours)
+        if (path_own_type(&survey->paths, *dir) == S_IFDIR)
+            add_block(survey, &survey->node.tmp_dirs, *dir);
+}
+
 static void grant(Survey *survey, const char *real, Entry entry)
 {
-    if (is_named_after_job(real))
+    if (ends_with_job(real))
         strings_add_once(&survey->paths.tainted, real);
     else
         note_writable(survey, real);
     view_look_up(&survey->paths, entry.text);
     PUSH(&survey->node.writable, entry);
-    AUTO_FREE char *pattern = path_join(real, "agent-sandbox-job-*");
-    AUTO_STRINGS Strings ours = path_matches(&survey->paths, pattern, false);
-    FOR_EACH (dir, &ours)
-        if (path_own_type(&survey->paths, *dir) == S_IFDIR)
-            add_block(survey, &survey->node.tmp_dirs, *dir);
+    hide_job_dirs(survey, real);
 }
 
 /* To a lock, a shipped entry is the user's, as is any shipped path that a variable has moved. */

@@ -26,6 +26,10 @@
 
 enum { JAIL_BITS = 30, FIRST_LOOK_MS = 10, LAST_LOOK_MS = 2560, REFUSAL_MS = 10000, RETRY_MS = 600000, END_MS = 5000 };
 
+enum { MESSAGES_MAX = 16 * 1024 * 1024 };
+
+#define MESSAGE_PREFIX "agent-sandbox: "
+
 static int locks = -1;
 
 void holders_start(void)
@@ -43,7 +47,10 @@ static bool is_own_job(const Site *site, const char *job)
     return job && allocation_has(site, "SLURM_JOB_ID", job);
 }
 
-/* A job's own steps inherit the name, because its policy may have been tightened on the node. */
+/*
+ * A job's own steps inherit the name, because its policy may have been tightened on the node. An allocation of the
+ * user's belongs to no session, so each session in it has its own jail, and with that its own network.
+ */
 char *jail_name(const Call *call, const char *job)
 {
     const Site *site = &call->chaperon->site;
@@ -53,6 +60,7 @@ char *jail_name(const Call *call, const char *job)
     policy_put_essence(policy_thaw(site->policy.data, site->policy.size), &essence);
     put_strings(&essence, &site->routes);
     put_text(&essence, site->draft);
+    put_text(&essence, site->borrowed ? site->session : "");
     return format("%016" PRIx64, secret_hash(essence.data, essence.size));
 }
 
@@ -100,7 +108,7 @@ static bool has_numbered_step(Call *call, const char *job)
 {
     AUTO_STRINGS Strings steps = ask_squeue(call, job, "--steps", "--format=%i");
     FOR_EACH (step, &steps)
-        if (strchr(*step, '.') && strchr("0123456789", strchr(*step, '.')[1]))
+        if (is_numbered_step(*step))
             return true;
     return false;
 }
@@ -178,6 +186,16 @@ static void note_refusal(Call *call, const char *job, const char *jail, int erro
         continue;
 }
 
+/* What the jails have said at their end, such as what the guard set aside. Slurm's own lines are of no use. */
+static void pass_on_messages(int errors)
+{
+    AUTO_BUF Buf text = {0};
+    AUTO_STRINGS Strings lines = split(read_back(errors, MESSAGES_MAX, &text) ? text.data : NULL, "\n");
+    FOR_EACH (line, &lines)
+        if (starts_with(*line, MESSAGE_PREFIX))
+            say("%s", *line + strlen(MESSAGE_PREFIX));
+}
+
 /* The holder's tasks end when their standard input does. */
 static void run_holder(Call *call, const char *job, const char *jail)
 {
@@ -197,6 +215,8 @@ static void run_holder(Call *call, const char *job, const char *jail)
     const int status = pid < 0 ? -1 : wait_or_kill(pid, now_ms() + END_MS);
     if (status != 0 && !is_ending && now_ms() < started + REFUSAL_MS && !was_terminated())
         note_refusal(call, job, jail, errors);
+    else
+        pass_on_messages(errors);
 }
 
 /* The call goes on in our child, which is told when we end. So we must outlast it. */

@@ -14,10 +14,17 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/system.h"
+#include "slurm/ledger.h"
 #include "slurm/protocol.h"
 #include "state/runtime.h"
 
-enum { NOTE_MS = 30000, ARRIVAL_MS = 10000, USUAL_KILL_WAIT = 30, OFFER_MAX = 256 * 1024 * 1024 };
+enum {
+    NOTE_MS = 30000,
+    ARRIVAL_MS = 10000,
+    OVERTIME_LOOK_MS = 500,
+    USUAL_KILL_WAIT = 30,
+    OFFER_MAX = 256 * 1024 * 1024
+};
 
 typedef struct {
     int socket;
@@ -31,8 +38,8 @@ typedef struct {
     LIST(Guest) guests;
     size_t owners_to_come;
     int64_t deadline; /* for those to come, and later for the steps that outlast the job */
-    bool ends_job;    /* the job ends with the owners, and its other steps have yet to be told */
-    bool is_overtime; /* they have been told */
+    bool ends_job;    /* the job ends with the owners */
+    bool is_overtime; /* they have ended, and the other steps have been told */
     int status;       /* the worst of the owners' */
     pid_t launcher;   /* 0 until a task wants the jail */
     int channel;      /* to host.c; -1 without a jail */
@@ -104,9 +111,10 @@ static void admit(Keeper *self)
     const Guest guest = {take_fd(&socket), equal(hello.bytes.data, self->job->ticket_path), hello.number == SEAT_IDLE};
     PUSH(&self->guests, guest);
     self->owners_to_come -= guest.is_owner && self->owners_to_come;
+    const SlurmNote messages = {.kind = SLURM_RELAY, .fd = guest.is_owner || !guest.is_idle ? self->messages : -1};
+    slurm_note_send(guest.socket, &messages, now_ms() + NOTE_MS);
     if (guest.is_idle)
         return;
-    slurm_note_send(guest.socket, &(SlurmNote){.kind = SLURM_RELAY, .fd = self->messages}, now_ms() + NOTE_MS);
     if (!self->launcher)
         build_jail(self, (SeatKind)hello.number);
     if (hello.fd >= 0 &&
@@ -147,6 +155,11 @@ static void see_off(Keeper *self, Guest *leaving)
     close(guest.socket);
 }
 
+static bool has_one_node(void)
+{
+    return variable_is("SLURM_JOB_NUM_NODES", "1") && !env_nonempty("SLURM_HET_SIZE");
+}
+
 static int64_t kill_wait_ms(void)
 {
     AUTO_FREE char *config = ask_slurm("scontrol", WORDS("show", "config"));
@@ -154,9 +167,23 @@ static int64_t kill_wait_ms(void)
     return 1000 * (line ? strtol(line + strcspn(line, "0123456789"), NULL, 10) : USUAL_KILL_WAIT);
 }
 
+/* Whether a step of the user's is running, perhaps only on other nodes. */
+static bool has_step_anywhere(void)
+{
+    const char *id = env_nonempty("SLURM_JOB_ID");
+    if (!id || was_terminated() || has_one_node())
+        return false;
+    AUTO_FREE char *steps = ask_slurm("squeue", WORDS("--noheader", "--steps", "--format=%i %j", "--jobs", id));
+    AUTO_STRINGS Strings lines = split(steps, "\n");
+    FOR_EACH (line, &lines)
+        if (is_numbered_step(*line) && !ends_with(*line, " " HOLDER_STEP_NAME))
+            return true;
+    return false;
+}
+
 /*
- * Slurm ends a job's other steps when its script has ended, with SIGTERM and then KillWait seconds to finish. Those
- * that are here need the jail for that time, so Slurm cannot know yet, and we do the same in its place.
+ * Slurm ends a job's other steps when its script has ended, with SIGTERM and then KillWait seconds to finish. They need
+ * this jail for that time, as they or their srun are in it. So Slurm cannot know yet, and we do the same in its place.
  */
 static void begin_overtime(Keeper *self)
 {
@@ -164,7 +191,6 @@ static void begin_overtime(Keeper *self)
     if (id && !was_terminated())
         free(ask_slurm("scancel", WORDS("--quiet", "--signal=TERM", id)));
     self->deadline = now_ms() + kill_wait_ms();
-    self->ends_job = false;
     self->is_overtime = true;
 }
 
@@ -187,7 +213,9 @@ static bool attend(Keeper *self)
     FOR_EACH (guest, &self->guests)
         PUSH(&watched, (struct pollfd){guest->socket, POLLIN, 0});
     AUTO_FREE struct pollfd *items = watched.items;
-    const int64_t due = self->owners_to_come || self->is_overtime ? self->deadline : NO_DEADLINE;
+    const int64_t due = self->is_overtime      ? now_ms() + OVERTIME_LOOK_MS
+                        : self->owners_to_come ? self->deadline
+                                               : NO_DEADLINE;
     if (TEMP_FAILURE_RETRY(poll(items, watched.count, poll_timeout(due))) < 0)
         die_errno("cannot wait for the job's tasks");
     if (items[CHANNEL].revents)
@@ -206,9 +234,11 @@ static void keep(Keeper *self)
 {
     for (;;) {
         const bool must_end = !attend(self) || (self->is_overtime && now_ms() >= self->deadline);
-        if ((must_end || (!has_owner(self) && !has_task(self))) && try_to_retire(self, must_end))
+        const bool is_needed =
+            !must_end && (has_owner(self) || has_task(self) || (self->ends_job && has_step_anywhere()));
+        if (!is_needed && try_to_retire(self, must_end))
             return;
-        if (self->ends_job && !has_owner(self))
+        if (self->ends_job && !has_owner(self) && !self->is_overtime)
             begin_overtime(self);
     }
 }
@@ -239,8 +269,7 @@ static size_t tasks_on_this_node(const Job *job)
 /* A job that srun has made goes on for as long as a task on any of its nodes does. */
 static bool ends_with_its_tasks_here(const Job *job)
 {
-    return job->ticket.payload.batch ||
-           (*job->ticket.spec.ledger && variable_is("SLURM_JOB_NUM_NODES", "1") && !env_nonempty("SLURM_HET_SIZE"));
+    return job->ticket.payload.batch || (*job->ticket.spec.ledger && has_one_node());
 }
 
 void be_keeper(const Job *job, const char *path, int listener, bool is_jobs)

@@ -79,6 +79,7 @@ Job job_read(const char *ticket_path)
 {
     Job job = {.ticket_path = ticket_path};
     umask(077);
+    await_state_move(!exists(ticket_path));
     if (!ticket_read(ticket_path, &job.ticket, &job.submitted))
         die_errno("the job cannot enter its jail on %s; nodes must share XDG_STATE_HOME: cannot read %s", host_name(),
                   ticket_path);

@@ -13,6 +13,7 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "job.h"
+#include "state/runtime.h"
 
 enum { TRIES = 20, JANITOR_MS = 500 };
 
@@ -42,6 +43,20 @@ static char *choose_base(void)
         free(real);
     }
     return xstrdup("/tmp");
+}
+
+/*
+ * The user's own directory may be granted to jobs as scratch space. There all jobs' directories have one parent, which
+ * a jail can have hidden before the others exist. It is never removed, as that would drop those masks.
+ */
+static char *parent_in(const char *base)
+{
+    struct stat info;
+    AUTO_FREE char *parent = path_join(base, JOB_DIRS_NAME);
+    const bool is_ours = stat(base, &info) == 0 && info.st_uid == getuid();
+    if (is_ours && mkdir(parent, S_IRWXU) < 0 && errno != EEXIST)
+        die_errno("cannot make %s", parent);
+    return is_ours && is_private_dir(parent) ? take_pointer(&parent) : xstrdup(base);
 }
 
 /* Returns the locked directory, or -1 if another user could have prepared it or it was removed before we locked it. */
@@ -99,7 +114,7 @@ static void start_janitor(const char *dir)
 
 char *scratch_open(const char *session)
 {
-    AUTO_FREE char *base = choose_base();
+    AUTO_FREE char *disk = choose_base(), *base = parent_in(disk);
     const char *node = env_nonempty("SLURMD_NODENAME"), *id = env_nonempty("SLURM_JOB_ID");
     AUTO_FREE char *prefix = format("agent-sandbox-job-%u-%s.", getuid(), node ? node : "");
     AUTO_FREE char *dir = format("%s/%s%s.%s", base, prefix, id ? id : "", session);

@@ -137,13 +137,17 @@ static void await_keeper(Seat *seat)
     }
 }
 
+/* If the keeper has gone instead, the next read says so. */
+static Seat seat_at(int socket)
+{
+    AUTO_NOTE SlurmNote messages;
+    return (Seat){.socket = socket,
+                  .messages = slurm_note_receive(socket, &messages, NO_DEADLINE) ? take_fd(&messages.fd) : -1};
+}
+
 static bool sit_down(int socket, Seat *seat)
 {
-    *seat = (Seat){.socket = socket, .messages = -1};
-    AUTO_NOTE SlurmNote messages;
-    if (!slurm_note_receive(socket, &messages, NO_DEADLINE))
-        return false;
-    seat->messages = take_fd(&messages.fd);
+    *seat = seat_at(socket);
     await_keeper(seat);
     return frame_receive(socket, &seat->offer, OFFER_MAX, NO_DEADLINE);
 }
@@ -164,7 +168,7 @@ bool seat_take_hosted(const Job *job, int for_host, Seat *seat)
 
 Seat seat_take_idle(const Job *job)
 {
-    return (Seat){.socket = greet(job, true, true, SEAT_IDLE, -1), .messages = -1};
+    return seat_at(greet(job, true, true, SEAT_IDLE, -1));
 }
 
 /* If the note cannot be sent, the keeper has gone already. */

@@ -131,6 +131,29 @@ write_meeting() {
     says 'seen True opened False'
 }
 
+@test "a task that kills its syscall supervisor cannot answer in its place" {
+    user_file usurp.py 'import ctypes, os, platform, struct, time' 'libc = ctypes.CDLL(None, use_errno=True)' \
+        'allow = ctypes.create_string_buffer(struct.pack("HBBI", 6, 0, 0, 0x7fff0000))' \
+        'supervisor, inside = os.getppid(), "SANDBOX_ACTIVE" in os.environ' 'if os.fork(): os.wait(); exit()' \
+        'if inside: os.kill(supervisor, 9)' 'while inside and os.path.exists(f"/proc/{supervisor}"): time.sleep(0.05)' \
+        'libc.prctl(38, 1, 0, 0, 0)' 'call = 317 if platform.machine() == "x86_64" else 277' \
+        'made = libc.syscall(call, 1, 8, struct.pack("HP", 1, ctypes.addressof(allow)))' \
+        'open("answer", "w").write("listens" if made >= 0 else os.strerror(ctypes.get_errno()))'
+    user_script job 'srun python3 usurp.py; until [ -s answer ]; do sleep 0.1; done; cat answer; rm answer'
+    run -0 as_user salloc -Q ./job
+    says listens
+    run -0 jail --set JOB_NETWORK=open salloc -Q ./job
+    says 'resource busy'
+}
+
+@test "two sessions in one allocation of the user's do not share a jail" {
+    user_script two 'agent-sandbox -q srun --overlap sh -c "touch /dev/shm/first up; until [ -e go ]; do sleep 0.1; done" &' \
+        'until [ -e up ]; do sleep 0.1; done' 'agent-sandbox -q srun --overlap sh -c "touch /dev/shm/second; ls /dev/shm"; touch go; wait'
+    run -0 as_user salloc -Q ./two
+    says second
+    never_says first
+}
+
 @test "what a task runs is in the job's log" {
     run -0 jail --set AUDIT_EXEC=true --learn salloc -Q srun sh -c 'tac /dev/null'
     grep -rq '/tac"' "$STATE/runs"
@@ -221,6 +244,11 @@ cancelled() {
     # Older versions show the wait status.
     [[ $output == @(7:0|1792)$'\nsaved.0' ]]
     nothing_is_left
+    rm up saved.0
+    user_script job 'srun -N1 -n1 -w n2 ./save 2>/dev/null &' 'until [ -s up ]; do sleep 0.1; done'
+    as_outside './batch -N2 job >/dev/null; ls saved*'
+    [[ $output == saved.0 ]]
+    nothing_is_left
 }
 
 @test "a signal to all of a job's processes ends none of our helpers" {
@@ -305,6 +333,7 @@ cancelled() {
     submit -N2 -o log --wrap 'srun -N1 -n1 -w n2 sh -c "echo evil >.envrc"; ls .envrc'
     finish
     file_has log '^.envrc'
+    file_has log 'agent-sandbox-ctl accept'
     [[ ! -e .envrc ]]
 }
 

@@ -62,7 +62,7 @@ no_claims_are_left() {
 
     mv "$(moved_state)" $SCRATCH/purged
     run -125 jail true
-    says 'is missing here' "remove $STATE/moved-v1"
+    says 'is missing here' "remove the links moved-v1 and slurm in $STATE"
 }
 
 # bats test_tags=matrix
@@ -86,6 +86,26 @@ no_claims_are_left() {
     as_user test -L "$first/state/slurm"
     run -1 jail --no-config --rw $SCRATCH rm "$first/state/slurm"
     says 'No such file'
+}
+
+# bats test_tags=matrix
+@test "a job that starts while the state moves waits for the move" {
+    submit -H -o log --wrap 'echo kept >~/.cache/note; echo ran'
+    cp /bin/cp /etc/slurm/cp
+    root_file /etc/slurm/slow-cp '#!/bin/sh' "touch $PROJECT/copying" \
+        "for _ in \$(seq 600); do [ -e $PROJECT/go ] || sleep 0.1; done" 'exec /etc/slurm/cp "$@"'
+    chmod 755 /etc/slurm/slow-cp
+    mount --bind /etc/slurm/slow-cp /bin/cp
+    defer umount /bin/cp
+    user_config "STATE_DIR = $SCRATCH/state"
+    background as-user agent-sandbox -q touch moved
+    wait_for test -e copying
+    scontrol release "$job"
+    wait_for pgrep -u tester -x job
+    touch go
+    finish
+    wait_for test -e moved
+    [[ $(<log) == ran && $(jail sh -c 'cat ~/.cache/note') == kept ]]
 }
 
 # bats test_tags=matrix
@@ -204,7 +224,7 @@ scratch_prolog() {
     defer slurm-cluster on n1 rm /var/tmp/link
     user_config 'JOB_WRITABLE_PATHS += /var/tmp/$SLURM_JOB_NAME $MINE $SLURM_SUBMIT_DIR/..'
     user_script job 'echo data >$SLURM_TMPDIR/file' 'srun cat $SLURM_TMPDIR/file' 'cat /var/tmp/private/file' \
-        'touch /tmp/mine; ls -A $SLURM_TMPDIR/agent-sandbox-job-*/'
+        'touch /tmp/mine; ls -A $SLURM_TMPDIR/agent-sandbox-jobs/'
     local hostile=LSCRATCH=/var/tmp/private,MINE=/var/tmp/private,SLURM_SCRATCH=/var/tmp/private
     submit -w n1 -o log -J private --export=ALL,$hostile job
     finish
@@ -212,8 +232,22 @@ scratch_prolog() {
     says data 'private/file: No such file' '/usr/share is not writable in this job' 'another user could have made a link'
     never_says canary 'cannot access'
     [[ $(slurm-cluster on n1 cat "/var/tmp/job.$job/file" /var/tmp/private/file) == $'data\ncanary' ]]
-    run ! grep -x tmp log
+    run ! grep agent-sandbox-job- log
     run ! grep -qa "job.$job" "$STATE/writable.v1"
+}
+
+@test "a scratch directory that jobs share does not show a later job's /tmp" {
+    root_file /etc/slurm/shared '#!/bin/sh' 'mkdir -p /var/tmp/ours' 'echo export TMPDIR=/var/tmp/ours' \
+        'echo export LOCAL_SCRATCH=/var/tmp/ours'
+    use_hook TaskProlog /etc/slurm/shared
+    defer slurm-cluster on n1 rm -r /var/tmp/ours
+    local look='find /var/tmp/ours -name later' first
+    submit -w n1 -o log --wrap "touch begun; until [ -e made ]; do sleep 0.1; done; $look; ls /var/tmp/ours"
+    first=$job
+    wait_for test -e begun
+    submit -w n1 --wrap 'touch /tmp/later made; sleep 100'
+    finish "$first"
+    [[ $(<log) == agent-sandbox-jobs && $(slurm-cluster on n1 $look) == */tmp/later ]]
 }
 
 @test "blocks and the admin's locks win over JOB_WRITABLE_PATHS" {
