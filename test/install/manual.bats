@@ -60,6 +60,13 @@ load ../lab/checks
     ((${#lines[@]} > 300 && $(wc -l <<<"$output") <= 700))
 }
 
+@test "the decisions about jobs are real code, and at most 700 lines of it" {
+    cd /src
+    run -0 test/reading-order 'Decisions about jobs'
+    says require_scope join_jail may_connect
+    ((${#lines[@]} > 300 && $(wc -l <<<"$output") <= 700))
+}
+
 @test "every example of configuration is valid" {
     example docs/configuration.md ini 1 | user_config
     example docs/configuration.md ini 2 | admin_config
