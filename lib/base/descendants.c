@@ -49,8 +49,8 @@ Pids descendants(const Pids *spared)
 {
     const Pids all = has_children() ? other_processes() : (Pids){0};
     Pids parents = {0}, found = {0};
-    FOR_EACH (pid, &all)
-        PUSH(&parents, parent_of(*pid));
+    for (size_t i = 0; i < all.count; i++)
+        PUSH(&parents, parent_of(all.items[i]));
     for (size_t next = 0; next <= found.count && next <= all.count; next++) {
         const pid_t parent = next ? found.items[next - 1] : getpid();
         for (size_t i = 0; i < all.count; i++)
