@@ -8,12 +8,24 @@
 #include "base/process.h"
 #include "base/system.h"
 
-enum { SETTINGS_FORMAT = 1, START_MS = 60000, STOP_MS = 3000 };
+enum { SETTINGS_FORMAT = 1, START_MS = 60000, STOP_MS = FABRIC_DRAIN_MS + 1000 };
 
 bool policy_has_fabric(const Policy *policy)
 {
     return policy_choice(policy, KEY_JOB_NETWORK) == JOB_NETWORK_FABRIC &&
            policy_choice(policy, KEY_NETWORK_FILTER_MODE) != NETWORK_OPEN;
+}
+
+static void add_route_limits(const Policy *policy, Strings *rules)
+{
+    static const KeyId limits[] = {KEY_METHODS, KEY_PATHS, KEY_INTERCEPT_HOSTS};
+    FOR_EACH (route, &policy->credentials) {
+        if (route->objection)
+            strings_take(rules, format("%s withheld", route->name));
+        for (size_t i = 0; i < COUNT(limits); i++)
+            FOR_EACH (entry, &route->values[limits[i]])
+                strings_take(rules, format("%s %zu %s", route->name, i, entry->text));
+    }
 }
 
 /*
@@ -23,6 +35,7 @@ bool policy_has_fabric(const Policy *policy)
 static uint64_t circle_of(const Policy *policy)
 {
     static const KeyId limits[] = {KEY_NETWORK_BLOCKLIST, KEY_NETWORK_READ_ONLY};
+    static const KeyId grants[] = {KEY_NETWORK_BLOCKLIST_EXCEPT, KEY_HOST_PORTS};
     if (!policy_has_fabric(policy) || policy_is_closed(policy, KEY_JOB_PORTS))
         return 0;
     AUTO_STRINGS Strings rules = {0};
@@ -32,6 +45,9 @@ static uint64_t circle_of(const Policy *policy)
             if (entry_is_admin(entry))
                 strings_add_once(&rules, rule);
         }
+    for (size_t i = 0; i < COUNT(grants); i++)
+        strings_take(&rules, format("locked %zu %d", i, policy_is_closed(policy, grants[i])));
+    add_route_limits(policy, &rules);
     strings_take(&rules, format("mode %d", policy_choice(policy, KEY_NETWORK_FILTER_MODE)));
     strings_sort(&rules);
     AUTO_FREE char *all = strings_join(&rules, "\n");

@@ -12,6 +12,9 @@
 enum { FABRIC_LIFELINE_FD = 5, FABRIC_NETWORK_FD, FABRIC_ENTRANCE_FD };
 #define FABRIC_PUBLISH_OPTION "--publish"
 
+/* The longest that a relay goes on delivering what its jail has sent, after that jail has ended. */
+enum { FABRIC_DRAIN_MS = 300000 };
+
 typedef struct {
     char *roster;
     Member self;

@@ -44,6 +44,7 @@ typedef enum {
     JAIL_IF_THERE, /* it joins the jail if that exists. Otherwise its step gets a jail of its own */
     JAIL_BUILDS,   /* its step lasts as long as the job, and so keeps the jail */
     JAIL_AWAITS,   /* the holder step keeps the jail, and may still be starting */
+    JAIL_NEEDED,   /* it joins the jail if that exists, and otherwise fails */
 } JailRole;
 
 /* The job spec. The chaperon fills it in, so it is trusted and is used outside the jail. */

@@ -22,7 +22,7 @@ enum { DAY = 24 * 60 * 60, TOTAL_MAX = 1024 * 1024 * 1024 };
 typedef struct {
     const char *id, *session; /* the two are the same, except in a job */
     off_t size;
-    time_t written;
+    time_t written, session_written; /* the second is 0 until the sessions are known */
     bool is_kept;
 } Log;
 typedef LIST(Log) Logs;
@@ -36,6 +36,8 @@ static int by_id(const void *a, const void *b)
 static int by_worth(const void *a, const void *b)
 {
     const Log *first = a, *second = b;
+    if (first->session_written != second->session_written)
+        return first->session_written < second->session_written ? 1 : -1;
     const int sessions = strcmp(second->session, first->session);
     const int kinds = is_job_run(first->id) - is_job_run(second->id);
     return sessions ? sessions : kinds ? kinds : by_id(second, first);
@@ -53,7 +55,7 @@ static Logs existing_logs(const Strings *ids)
         AUTO_FREE char *path = run_log_path(*id);
         struct stat info;
         if (lstat(path, &info) == 0)
-            PUSH(&logs, (Log){*id, *id, info.st_size, info.st_mtime, true});
+            PUSH(&logs, (Log){*id, *id, info.st_size, info.st_mtime, 0, true});
     }
     return logs;
 }
@@ -71,21 +73,27 @@ static bool remove_log(const char *id)
     return is_removed;
 }
 
-/* A session and its jobs are as old as the newest of their logs. */
-static size_t remove_unwanted(Logs *logs, uint64_t days)
+/* A session and its jobs are as old as the newest of their logs, which must be together. */
+static void date_sessions(const Logs *logs)
 {
-    size_t removed = 0;
-    off_t total = 0;
     for (size_t first = 0, end = 0; first < logs->count; first = end) {
         time_t written = 0;
         for (; end < logs->count && equal(logs->items[end].session, logs->items[first].session); end++)
             written = MAX(written, logs->items[end].written);
-        for (Log *log = logs->items + first; log < logs->items + end; log++) {
-            total += log->size;
-            log->is_kept = (total <= TOTAL_MAX && (time(NULL) - written) / DAY < (time_t)days) ||
-                           run_is_live(log->id) || has_heartbeat(log->id) || !remove_log(log->id);
-            removed += !log->is_kept;
-        }
+        for (size_t i = first; i < end; i++)
+            logs->items[i].session_written = written;
+    }
+}
+
+static size_t remove_unwanted(Logs *logs, uint64_t days)
+{
+    size_t removed = 0;
+    off_t total = 0;
+    FOR_EACH (log, logs) {
+        total += log->size;
+        log->is_kept = (total <= TOTAL_MAX && (time(NULL) - log->session_written) / DAY < (time_t)days) ||
+                       run_is_live(log->id) || has_heartbeat(log->id) || !remove_log(log->id);
+        removed += !log->is_kept;
     }
     return removed;
 }
@@ -130,6 +138,8 @@ size_t logs_prune(uint64_t days)
     FOR_EACH (path, &index)
         job_index_read(*path, &runs);
     note_sessions(&runs, &logs);
+    sort_logs(&logs, by_worth);
+    date_sessions(&logs);
     sort_logs(&logs, by_worth);
     const size_t removed = remove_unwanted(&logs, days);
     sort_logs(&logs, by_id);

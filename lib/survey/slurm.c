@@ -165,6 +165,7 @@ static void prepare_site(Survey *survey)
         if (program)
             env_set(&site->programs, *name, program);
     }
+    survey->slurm.hosts_file = read_text(AT_FDCWD, "/etc/hosts");
     site->state_dir = slurm_state_dir();
     site->env = trusted_environment(survey, site);
     site->allocation = allocation_variables();

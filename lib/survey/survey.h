@@ -210,7 +210,8 @@ typedef struct {
     bool has_sbatch;
     const char *stub_conf_dir;
     Strings stub_names;
-    Site site; /* the parts that do not depend on the Plan */
+    Site site;              /* the parts that do not depend on the Plan */
+    const char *hosts_file; /* the text of /etc/hosts, which a jail on the fabric does not see; or NULL */
 } SlurmSurvey;
 
 typedef struct {

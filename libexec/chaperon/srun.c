@@ -133,14 +133,14 @@ typedef struct {
     JailRole role;
 } Destination;
 
-/* The interactive step is salloc's shell, which lasts as long as the job. */
+/* The interactive step is salloc's shell, which lasts as long as the job. sbcast's file must outlast its step. */
 static Destination destination_of(Call *call, const Options *options, const char *job)
 {
     if (!job)
         return (Destination){0};
     char *jail = jail_name(call, job);
-    return (Destination){job, jail,
-                         options_find(options, "interactive") ? JAIL_BUILDS : holder_provide(call, job, jail)};
+    const JailRole role = options_find(options, "interactive") ? JAIL_BUILDS : holder_provide(call, job, jail);
+    return (Destination){job, jail, role == JAIL_IF_THERE && equal(call->asked.command, "sbcast") ? JAIL_NEEDED : role};
 }
 
 static void add_component(Call *call, Component *component, const Destination *to, Command *command)

@@ -20,7 +20,7 @@ static const char usage[] =
     "namespace on 6, and the socket at which its peers call on 7. In the second form it carries the connections to\n"
     "the listening sockets 5 and 6 to a server in one of the session's jobs.\n";
 
-enum { SETTINGS_MAX = 16 * 1024 * 1024, THREADS_MAX = 8192, DRAIN_MS = 2000, PAUSE_MS = 2 };
+enum { SETTINGS_MAX = 16 * 1024 * 1024, THREADS_MAX = 8192, PAUSE_MS = 2 };
 /* SO_ORIGINAL_DST, from a kernel header that clashes with libc's. */
 enum { ORIGINAL_DESTINATION = 80 };
 
@@ -147,7 +147,7 @@ static _Noreturn void serve(int lifeline)
         }
         if (ready > 0 && end->revents) {
             end->fd = -1;
-            deadline = now_ms() + DRAIN_MS;
+            deadline = now_ms() + FABRIC_DRAIN_MS;
         }
     }
     /* Exiting takes a while, and nobody should wait for these meanwhile. */

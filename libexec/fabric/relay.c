@@ -50,6 +50,11 @@ bool receive_exactly(int socket, void *bytes, size_t size, int time_ms)
     return true;
 }
 
+static bool set_reset_on_close(int socket, bool resets)
+{
+    return setsockopt(socket, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = resets}, sizeof(struct linger)) == 0;
+}
+
 /* Lets the other end see a failure as one, but only after the bytes that came before it. */
 static void reset_on_close(int socket)
 {
@@ -58,7 +63,7 @@ static void reset_on_close(int socket)
     for (int unsent; ioctl(socket, SIOCOUTQ, &unsent) == 0 && unsent && now_ms() < deadline;)
         if (poll(&state, 1, FLUSH_CHECK_MS))
             break;
-    (void)setsockopt(socket, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1}, sizeof(struct linger));
+    (void)set_reset_on_close(socket, true);
 }
 
 /*
@@ -109,7 +114,7 @@ static bool move_from(Pair *pair, int side, uint32_t events)
         has_more = flush_message(pair, side) && pump_run(pump, pair->sockets[side], pair->sockets[!side], UINT64_MAX);
         *is_streaming = has_more || pump->held || pair->unsent[side].size || has_input(pair->sockets[side]);
     }
-    if (pump->state == PUMP_ENDED)
+    if (pump->state == PUMP_ENDED && set_reset_on_close(pair->sockets[!side], false))
         (void)shutdown(pair->sockets[!side], SHUT_WR); /* a failure shows when that side is read */
     if (pump->state != PUMP_OPEN && side == JAIL)
         unfinished--;
@@ -126,10 +131,12 @@ static bool is_open(const Pair *pair)
     return !has_failed(pair) && (pair->pumps[JAIL].state == PUMP_OPEN || pair->pumps[PEER].state == PUMP_OPEN);
 }
 
+/* Until its stream has ended, a socket is reset if we exit or are killed, so that a part never passes for the whole. */
 static bool watch(int poller, const Pair *pair, uint32_t side)
 {
     struct epoll_event event = {.events = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET, .data.u32 = side};
-    return set_socket_option(pair->sockets[side], IPPROTO_TCP, TCP_NODELAY, 1) &&
+    return set_reset_on_close(pair->sockets[side], true) &&
+           set_socket_option(pair->sockets[side], IPPROTO_TCP, TCP_NODELAY, 1) &&
            epoll_ctl(poller, EPOLL_CTL_ADD, pair->sockets[side], &event) == 0;
 }
 

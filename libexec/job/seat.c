@@ -158,6 +158,9 @@ bool seat_take(const Job *job, Seat *seat)
     if (role != JAIL_BUILDS)
         warn_of_other_policy(job);
     const int socket = role == JAIL_AWAITS ? await_holder(job) : greet(job, true, role == JAIL_BUILDS, SEAT_JOINS, -1);
+    if (socket < 0 && role == JAIL_NEEDED)
+        die("the file was not sent: the job has no jail on %s that this one may join; run sbcast in the job's script",
+            host_name());
     return sit_down(socket >= 0 ? socket : greet(job, false, true, SEAT_JOINS, -1), seat);
 }
 

@@ -95,6 +95,7 @@ EOF
     [[ $output == $'content\ncontent' ]]
     submit -o log --wrap 'echo ready; for i in $(seq 600); do cat /tmp/sent 2>/dev/null && break; sleep 0.2; done'
     wait_for file_has log ready
+    fails_inside 'the file was not sent' --network isolated sbcast -j "$job" data /tmp/sent
     jail sbcast -j "$job" data /tmp/sent && finish
     file_has log content
 }

@@ -207,6 +207,41 @@ reach() {
     session_with_job
     obeys 'srun -w n2 talk ask 198.18.0.1:6000' 'login sees'
     obeys "srun -w n1 talk ask 198.18.0.1:6000; talk ask $(<job.up):5000" '6000 refused' '5000 refused'
+    local rules
+    for rules in 'LOCKED = HOST_PORTS' $'[credential openai]\nMETHODS = GET'; do
+        echo "$rules" >/etc/node.ini
+        obeys 'srun -w n1 talk ask 198.18.0.1:6000' '6000 refused'
+    done
+    : >/etc/node.ini
+    obeys 'srun -w n1 talk ask 198.18.0.1:6000' 'login sees'
+}
+
+@test "a jail on the fabric keeps the host's names for the loopback" {
+    cp /etc/hosts "$BATS_TEST_TMPDIR/hosts"
+    defer cp "$BATS_TEST_TMPDIR/hosts" /etc/hosts
+    echo '127.0.0.1 db.test' >>/etc/hosts
+    local mode
+    for mode in isolated proxied; do
+        run -0 jail --network $mode getent hosts db.test
+        says 127.0.0.1
+    done
+}
+
+# The sender ends as soon as the buffers on the way are full, which is long before they have been read.
+@test "a slow reader gets all that a job sent before it ended, or else a reset" {
+    user_file slow.py 'import os, socket, time' 'server = socket.create_server(("", 6000)); open("sink.up", "w").close()' \
+        'for name in "whole", "cut":' '    stream = server.accept()[0].makefile("rb"); os.system(f"talk wait {name}"); time.sleep(4)' \
+        '    try: print(len(stream.read()), flush=True)' '    except ConnectionResetError: print("reset", flush=True)'
+    user_file fill.py 'import os, select, socket, sys' 'sink, sent = socket.create_connection(("198.18.0.1", 6000)), 0' \
+        'sink.setblocking(False)' 'while select.select([], [sink], [], 0.5)[1]: sent += sink.send(bytes(65536))' \
+        'open(sys.argv[1] + ".up", "w").write(str(sent))'
+    obedient_jail
+    obeys 'python3 slow.py >got 2>&1 & talk wait sink; srun python3 fill.py whole'
+    wait_for test -s got
+    [[ $(<got) == "$(<whole.up)" ]]
+    obeys 'sbatch -Q -o log --wrap "python3 fill.py cut"; talk wait cut'
+    kill -KILL "$(pgrep -nu tester -x fabric)"
+    wait_for file_has got reset
 }
 
 @test "a server in a job is published on the host, at launch or later, and nothing else of its node" {

@@ -54,6 +54,25 @@ static void add_hosts(const SystemSurvey *system, const char *own, const char *o
     add_file(rules, "/etc/hosts", text.data, why);
 }
 
+/* Where no gate resolves names, the host's other names for its loopback must stay. The caller frees. */
+static char *loopback_lines(const Survey *survey, NetworkMode mode)
+{
+    AUTO_STRINGS Strings lines = split(mode == NETWORK_FILTERED ? NULL : survey->slurm.hosts_file, "\n");
+    Buf kept = {0};
+    buf_text(&kept, LOCALHOST);
+    FOR_EACH (line, &lines) {
+        AUTO_STRINGS Strings words = split(*line, " \t");
+        const bool is_loopback = words.count && (starts_with(words.items[0], "127.") || equal(words.items[0], "::1"));
+        if (!is_loopback)
+            continue;
+        FOR_EACH (word, &words)
+            if (!equal(*word, survey->system.host_name))
+                buf_format(&kept, "%s ", *word);
+        buf_text(&kept, "\n");
+    }
+    return buf_take(&kept);
+}
+
 static void tell_of_lost_name(const Survey *survey, Notices *notices)
 {
     if (is_first_time(survey, notices, "host-name"))
@@ -69,10 +88,11 @@ void add_host_names(const Survey *survey, const NetworkPlan *network, Rules *rul
     const SystemSurvey *system = &survey->system;
     const JobContext *job = survey->request.job;
     const bool needs_dns = network->mode != NETWORK_OPEN && system->host_names.hosts_file;
+    AUTO_FREE char *local = network->has_fabric ? loopback_lines(survey, network->mode) : NULL;
     if (job && job->hosts)
         add_hosts(system, job->address, job->hosts, "the job's nodes", rules);
     else if (network->has_fabric)
-        add_hosts(system, job ? job->address : FABRIC_SUBMITTER_TEXT, LOCALHOST, "its address on the fabric", rules);
+        add_hosts(system, job ? job->address : FABRIC_SUBMITTER_TEXT, local, "its address on the fabric", rules);
     else if (network->mode == NETWORK_FILTERED)
         add_hosts(system, NULL, LOCALHOST, "the gate resolves names", rules);
     else if (needs_dns && survey->backend->can_remap)
