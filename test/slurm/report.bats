@@ -293,10 +293,11 @@ fall_silent() {
 
 @test "the logs of 0.1.0's jobs are listed, and are not taken for the last session" {
     jail echo session
-    local old=29990101-000000-00000000
+    local old=29990101-000000-00000000 log
+    log=$(run_log)
     as_user mkdir $STATE/runs/$old
     jq -c --arg run $old --arg job $LIBEXEC/job 'if .event == "start" then .run = $run | .command = [$job, "inside", "10"] else . end' \
-        "$(run_log)" | user_file $STATE/runs/$old/log.jsonl
+        "$log" | user_file $STATE/runs/$old/log.jsonl
     lists "$old +exit 0 .*job inside 10"
     run -0 ctl report
     says 'echo session'
