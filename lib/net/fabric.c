@@ -11,7 +11,8 @@ enum { NEW_LINK_PROPERTY = 108, PROPERTY_LIST = 52, ALTERNATIVE_NAME = 53 };
 
 bool names_job_server(const char *text)
 {
-    return strchr(text, ':') != strrchr(text, ':');
+    /* NODE:PORT is a mistake, for which the message should show this form. */
+    return strchr(text, ':') != strrchr(text, ':') || (strchr(text, ':') && !strchr("0123456789:", *text));
 }
 
 bool job_server_parse(const char *text, JobServer *server, Error *error)

@@ -66,8 +66,8 @@ void policy_freeze(const Policy *policy, Buf *out)
 
 static bool matters_to_a_job(KeyId key)
 {
-    static const KeyId others[] = {KEY_SANDBOX_QUIET, KEY_COMMAND,    KEY_MEMORY_LIMIT,       KEY_CPU_LIMIT,
-                                   KEY_DISK_LIMIT,    KEY_TIME_LIMIT, KEY_SANDBOX_NPROC_LIMIT};
+    static const KeyId others[] = {KEY_SANDBOX_QUIET, KEY_COMMAND,    KEY_MEMORY_LIMIT,        KEY_CPU_LIMIT,
+                                   KEY_DISK_LIMIT,    KEY_TIME_LIMIT, KEY_SANDBOX_NPROC_LIMIT, KEY_PUBLISH_PORTS};
     for (size_t i = 0; i < COUNT(others); i++)
         if (others[i] == key)
             return false;

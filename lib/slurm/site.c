@@ -73,6 +73,8 @@ void site_take_updates(Site *site, Reader in)
     while (in.left && !in.failed) {
         const Buf policy = get_buf(&in);
         const Strings writable = get_strings(&in);
+        if (!in.failed)
+            PUSH(&site->earlier_policies, site->policy);
         site->policy = in.failed ? site->policy : policy;
         site->writable = in.failed ? site->writable : writable;
     }

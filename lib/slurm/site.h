@@ -23,6 +23,7 @@ typedef struct {
     bool is_job;           /* the jail is a job's, and not one that a person started */
     bool borrowed;         /* the user made that allocation: srun may use no other, and the jail may not change it */
     bool appends;          /* the site's JobFileAppend */
+    LIST(Buf) earlier_policies; /* those that live grants have replaced */
 } Site;
 
 void site_encode(const Site *site, Buf *out);

@@ -85,6 +85,7 @@ bool ticket_write(const char *path, const Ticket *ticket)
     put_text(&out, ticket->spec.jail);
     put_u32(&out, ticket->spec.role);
     put_text(&out, ticket->spec.draft);
+    put_strings(&out, &ticket->spec.earlier_jails);
     AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     /* NFS reports a full quota only at the close. */
     return fd >= 0 && write_all(fd, out.data, out.size) && close(take_fd(&fd)) == 0;
@@ -111,6 +112,7 @@ bool ticket_read(const char *path, Ticket *ticket, struct timespec *made)
     ticket->spec.jail = version >= 3 ? get_text(&in) : ticket->spec.session;
     ticket->spec.role = version >= 3 ? (JailRole)get_u32(&in) : ticket->payload.batch ? JAIL_BUILDS : JAIL_IF_THERE;
     ticket->spec.draft = version >= 3 ? get_text(&in) : "";
+    ticket->spec.earlier_jails = version >= 3 ? get_strings(&in) : (Strings){0};
     errno = EBADMSG;
     return is_known(version) && reader_done(&in);
 }

@@ -57,6 +57,7 @@ typedef struct {
     Strings routes;    /* as in a JobContext */
     Strings key_names; /* of the variables that wait beside the ticket; see keys.h */
     char *jail; /* steps of a job share a jail if this is the same, which it is if their policies and drafts are */
+    Strings earlier_jails; /* if there is no such jail, the step may join one of these */
     JailRole role;
     const char *draft; /* as in a Site */
 } JobSpec;

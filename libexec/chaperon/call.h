@@ -26,6 +26,7 @@ typedef struct {
     pid_t relay_to;       /* the process that gets the caller's signals, or 0 */
     Strings option_names; /* for the log, which never records an option's value */
     Strings tickets;      /* files to remove when the call ends */
+    bool is_terminated;   /* Slurm has sent SIGTERM to this process, and so to its command */
     uint32_t job;         /* the id of the job that it submitted, or 0 */
 } Call;
 
@@ -191,12 +192,17 @@ void gateway_start(const Chaperon *chaperon, int caller);
 bool gateway_has_ended(pid_t child);
 void gateway_stop(void);
 
+/* salloc.c: Slurm's own variables for that job, if this jail is in it or has made it with salloc. */
+Strings allocation_of(const Call *call, const char *job);
+
 /* holder.c */
 
 /* Call this before the first fork, so that all calls know of each other's holder steps. */
 void holders_start(void);
 /* What a JobSpec's `jail` is for a step of that job, or for a new job if that is NULL. The caller frees. */
 char *jail_name(const Call *call, const char *job);
+/* The names that this jail's jobs got before each of its live grants, the latest first. */
+Strings earlier_jail_names(const Call *call);
 /* For a step of that job. Starts the job's holder step if it needs one, and then returns in a new process. */
 JailRole holder_provide(Call *call, const char *job, const char *jail);
 /* Lets the holder steps of that job, or with 0 of all jobs, finish. Returns when they have. */

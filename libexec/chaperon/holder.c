@@ -47,21 +47,32 @@ static bool is_own_job(const Site *site, const char *job)
     return job && allocation_has(site, "SLURM_JOB_ID", job);
 }
 
-/*
- * A job's own steps inherit the name, because its policy may have been tightened on the node. An allocation of the
- * user's belongs to no session, so each session in it has its own jail, and with that its own network.
- */
-char *jail_name(const Call *call, const char *job)
+/* An allocation of the user's belongs to no session, so each session in it has its own jail and network. */
+static char *name_for(const Site *site, const Buf *policy)
 {
-    const Site *site = &call->chaperon->site;
-    if (site->is_job && is_own_job(site, job))
-        return xstrdup(site->jail);
     AUTO_BUF Buf essence = {0};
-    policy_put_essence(policy_thaw(site->policy.data, site->policy.size), &essence);
+    policy_put_essence(policy_thaw(policy->data, policy->size), &essence);
     put_strings(&essence, &site->routes);
     put_text(&essence, site->draft);
     put_text(&essence, site->borrowed ? site->session : "");
     return format("%016" PRIx64, secret_hash(essence.data, essence.size));
+}
+
+/* A job's own steps inherit the name, because its policy may have been tightened on the node. */
+char *jail_name(const Call *call, const char *job)
+{
+    const Site *site = &call->chaperon->site;
+    return site->is_job && is_own_job(site, job) ? xstrdup(site->jail) : name_for(site, &site->policy);
+}
+
+/* Live grants only add, so a step gains nothing in those jails. */
+Strings earlier_jail_names(const Call *call)
+{
+    const Site *site = &call->chaperon->site;
+    Strings names = {0};
+    for (size_t i = site->earlier_policies.count; i--;)
+        strings_take(&names, name_for(site, &site->earlier_policies.items[i]));
+    return names;
 }
 
 static struct flock lock_for(const char *job, const char *jail)

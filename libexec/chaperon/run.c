@@ -66,6 +66,14 @@ static void adopt_limits(const Call *call)
     }
 }
 
+/* A blocked SIGCONT still resumes us, and stays pending for came_from_slurm. */
+static void hold_continues(void)
+{
+    sigset_t only;
+    if (sigemptyset(&only) < 0 || sigaddset(&only, SIGCONT) < 0 || sigprocmask(SIG_BLOCK, &only, NULL) < 0)
+        die_errno("cannot block a signal");
+}
+
 static void start(Call *call, Command *command, int output)
 {
     const char *name = command->program ? command->program : call->asked.command;
@@ -86,18 +94,21 @@ static void start(Call *call, Command *command, int output)
     if (command->pid < 0)
         refuse(call, "cannot run %s: %s", path, strerror(errno));
     if (command->relays) {
+        hold_continues();
         call->relay_to = command->pid;
         slurm_note_send(call->socket, &(SlurmNote){.kind = SLURM_RELAY, .fd = -1}, now_ms() + NOTE_MS);
     }
 }
 
 /* Slurm signals all of a step's processes. If this one is among them, so is the command, which needs no second copy. */
-static bool came_from_slurm(const Call *call, int number)
+static bool came_from_slurm(Call *call, int number)
 {
     sigset_t only;
-    return call->chaperon->site.allocation.count && is_users_signal(number) && sigemptyset(&only) == 0 &&
-           sigaddset(&only, number) == 0 &&
-           sigtimedwait(&only, NULL, &(struct timespec){.tv_nsec = SAME_SIGNAL_NS}) == number;
+    const bool came = call->chaperon->site.allocation.count && (is_users_signal(number) || number == SIGCONT) &&
+                      sigemptyset(&only) == 0 && sigaddset(&only, number) == 0 &&
+                      sigtimedwait(&only, NULL, &(struct timespec){.tv_nsec = SAME_SIGNAL_NS}) == number;
+    call->is_terminated |= came && number == SIGTERM;
+    return came;
 }
 
 static void hear_caller(Call *call)
@@ -129,9 +140,11 @@ static void mind_the_time(Running *running)
     Command *command = running->command;
     if (running->call->socket < 0 && running->kill_at == NO_DEADLINE) {
         running->kill_at = now_ms() + GRACE_MS;
-        if (command->relays || !command->submits)
+        const bool knows = command->relays && (running->call->is_terminated || was_terminated());
+        if (!knows && (command->relays || !command->submits))
             kill(command->pid, SIGTERM);
-        kill(command->pid, SIGCONT);
+        if (!knows)
+            kill(command->pid, SIGCONT);
     }
     if (now_ms() >= running->kill_at)
         kill(command->pid, SIGKILL);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/environment.h"
+#include "base/files.h"
 #include "base/system.h"
 #include "submit.h"
 
@@ -44,6 +45,34 @@ static Strings slurms_variables(const Call *call, const Strings *reported)
     return env;
 }
 
+static char *allocation_file(const Call *call, const char *job)
+{
+    return format("%s/" TICKET_OF_OTHER "%u.allocation", call->chaperon->ticket_dir, leading_id(job));
+}
+
+/* srun sets some of these wrongly unless it inherits them, and the jail's copies cannot be trusted. */
+static void keep_allocation(Call *call, const char *job, const Strings *env)
+{
+    AUTO_BUF Buf bytes = {0};
+    char *path = allocation_file(call, job);
+    buf_add_strings(&bytes, env);
+    strings_take(&call->tickets, path);
+    if (!make_dirs(call->chaperon->ticket_dir, 0700) || !replace_file(AT_FDCWD, path, bytes.data, bytes.size, 0600))
+        refuse(call, "cannot write %s: %s", path, strerror(errno));
+}
+
+Strings allocation_of(const Call *call, const char *job)
+{
+    const Strings *own = &call->chaperon->site.allocation;
+    AUTO_FREE char *path = allocation_file(call, job);
+    AUTO_BUF Buf bytes = {0};
+    if (env_get(own, "SLURM_JOB_ID") && equal(env_get(own, "SLURM_JOB_ID"), job))
+        buf_add_strings(&bytes, own);
+    else if (!read_file(AT_FDCWD, path, SLURM_FRAME_MAX, &bytes))
+        bytes.size = 0;
+    return strings_from(&bytes);
+}
+
 static void run_in_allocation(Call *call, Command *command)
 {
     const Allocation *allocation = command->context;
@@ -54,8 +83,10 @@ static void run_in_allocation(Call *call, Command *command)
     AUTO_STRINGS Strings reported = get_strings(&in);
     AUTO_STRINGS Strings env = slurms_variables(call, &reported);
     const char *id = env_get(&env, "SLURM_JOB_ID");
-    if (id)
+    if (id) {
         record_job(call, leading_id(id), env_get(&env, "SLURM_CLUSTER_NAME"));
+        keep_allocation(call, id, &env);
+    }
     AUTO_NOTE SlurmNote question = {.kind = SLURM_RUN, .fd = -1};
     put_strings(&question.bytes, &env);
     put_strings(&question.bytes, &allocation->command);

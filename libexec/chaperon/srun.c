@@ -81,12 +81,10 @@ static const char *allocation_for(Call *call, const Options *options)
  */
 static void pass_allocation(const Call *call, const char *job, Command *command)
 {
-    const Strings *allocation = &call->chaperon->site.allocation;
-    const char *own = env_get(allocation, "SLURM_JOB_ID");
-    FOR_EACH (variable, allocation) {
+    AUTO_STRINGS Strings allocation = allocation_of(call, job);
+    FOR_EACH (variable, &allocation) {
         AUTO_FREE char *name = env_name(*variable);
-        if (own && equal(job, own) && env_get(&call->asked.env, name) && !option_by_variable(call->table, name) &&
-            !equal(name, "SLURM_HOSTFILE"))
+        if (env_get(&call->asked.env, name) && !option_by_variable(call->table, name) && !equal(name, "SLURM_HOSTFILE"))
             env_put(&command->env, *variable);
     }
     env_set(&command->env, "SLURM_JOB_ID", job);
@@ -160,6 +158,8 @@ static void add_component(Call *call, Component *component, const Destination *t
     if (job) {
         ticket.spec.jail = to->jail;
         ticket.spec.role = to->role;
+        ticket.spec.earlier_jails =
+            to->role == JAIL_IF_THERE || to->role == JAIL_NEEDED ? earlier_jail_names(call) : (Strings){0};
     }
     ticket.payload.command = component->command;
     ticket.payload.label.job_name = xstrdup(given ? given : path_name(component->command.items[0]));

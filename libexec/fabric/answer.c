@@ -24,11 +24,16 @@ static bool may_connect(const Greeting *greeting)
     return fabric.joins && (greeting->job == fabric.self.job || (fabric.circle && greeting->circle == fabric.circle));
 }
 
-/* As between hosts, a peer cannot reach a server that listens only on the loopback. */
+/*
+ * The gate takes a refused connection to any address but the jail's own for a wish to reach the host, and logs it. So
+ * these two try others only if there is a server.
+ *
+ * As between hosts, a peer cannot reach a server that listens only on the loopback.
+ */
 static int connect_for_peer(const Greeting *greeting)
 {
     const int fd = connect_inside(ipv4_address(fabric.self.address), greeting->port, htonl(greeting->from));
-    if (fd >= 0 || !member_has_real(&fabric.self, greeting->address))
+    if (fd >= 0 || !member_has_real(&fabric.self, greeting->address) || !is_listening_inside(greeting->port))
         return fd;
     return connect_inside(ipv4_address(greeting->address), greeting->port, htonl(greeting->from));
 }
@@ -37,6 +42,8 @@ static int connect_locally(uint16_t port)
 {
     const Address places[] = {IPV4_LOOPBACK, IPV6_LOOPBACK, ipv4_address(fabric.self.address)};
     int fd = -1;
+    if (!is_listening_inside(port))
+        return -1;
     for (size_t i = 0; i < COUNT(places) && fd < 0; i++)
         fd = connect_inside(places[i], port, MARK_PASS);
     return fd;

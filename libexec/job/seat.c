@@ -47,15 +47,15 @@ static int start_keeper(const Job *job, const char *path, bool is_jobs, int lock
     be_keeper(job, path, listener, is_jobs);
 }
 
-/* Returns the connection, or -1 if there is no such keeper and we may not start it. */
-static int greet(const Job *job, bool is_jobs, bool may_start, SeatKind kind, int for_host)
+/* `jail` is NULL for one of the step's own. Returns -1 if there is no such keeper and we may not start it. */
+static int greet(const Job *job, const char *jail, bool may_start, SeatKind kind, int for_host)
 {
     AUTO_FREE char *steps = format("step-%u-%016" PRIx64, kind, hash_text(HASH_START, job->ticket_path));
-    AUTO_FREE char *path = keeper_path(is_jobs ? job->ticket.spec.jail : steps);
+    AUTO_FREE char *path = keeper_path(jail ? jail : steps);
     AUTO_CLOSE const int lock = lock_keepers();
     int socket = unix_connect(path);
     if (socket < 0 && may_start)
-        socket = start_keeper(job, path, is_jobs, lock);
+        socket = start_keeper(job, path, jail, lock);
     AUTO_BUF Buf ticket = {0};
     buf_text(&ticket, job->ticket_path);
     if (socket < 0 ? may_start
@@ -73,7 +73,7 @@ static int await_holder(const Job *job)
     AUTO_FREE char *refusal = NULL;
     const int64_t start = now_ms();
     while (!refusal && now_ms() < start + HOLDER_MS) {
-        const int socket = greet(job, true, false, SEAT_JOINS, -1);
+        const int socket = greet(job, job->ticket.spec.jail, false, SEAT_JOINS, -1);
         if (socket >= 0)
             return socket;
         if (was_terminated()) {
@@ -103,9 +103,10 @@ static void warn_of_other_policy(const Job *job)
     FOR_EACH (name, &names) {
         if (!starts_with(*name, prefix) || starts_with(*name, of_step))
             continue;
-        warn("this step cannot see the job's other processes on %s, because they have another policy. To join them, "
-             "start agent-sandbox with the same options and agent as for the job",
-             host_name());
+        warn(
+            "this step cannot see the job's other processes on %s, because they have another policy. They were started "
+            "with other options or another agent, or before a live grant",
+            host_name());
         return;
     }
 }
@@ -154,24 +155,29 @@ static bool sit_down(int socket, Seat *seat)
 
 bool seat_take(const Job *job, Seat *seat)
 {
-    const JailRole role = job->ticket.spec.role;
-    if (role != JAIL_BUILDS)
+    const JobSpec *spec = &job->ticket.spec;
+    const JailRole role = spec->role;
+    if (role == JAIL_AWAITS)
         warn_of_other_policy(job);
-    const int socket = role == JAIL_AWAITS ? await_holder(job) : greet(job, true, role == JAIL_BUILDS, SEAT_JOINS, -1);
+    int socket = role == JAIL_AWAITS ? await_holder(job) : greet(job, spec->jail, role == JAIL_BUILDS, SEAT_JOINS, -1);
+    FOR_EACH (jail, &spec->earlier_jails)
+        socket = socket >= 0 ? socket : greet(job, *jail, false, SEAT_JOINS, -1);
+    if (socket < 0 && role != JAIL_AWAITS)
+        warn_of_other_policy(job);
     if (socket < 0 && role == JAIL_NEEDED)
         die("the file was not sent: the job has no jail on %s that this one may join; run sbcast in the job's script",
             host_name());
-    return sit_down(socket >= 0 ? socket : greet(job, false, true, SEAT_JOINS, -1), seat);
+    return sit_down(socket >= 0 ? socket : greet(job, NULL, true, SEAT_JOINS, -1), seat);
 }
 
 bool seat_take_hosted(const Job *job, int for_host, Seat *seat)
 {
-    return sit_down(greet(job, false, true, SEAT_HOSTED, for_host), seat);
+    return sit_down(greet(job, NULL, true, SEAT_HOSTED, for_host), seat);
 }
 
 Seat seat_take_idle(const Job *job)
 {
-    return seat_at(greet(job, true, true, SEAT_IDLE, -1));
+    return seat_at(greet(job, job->ticket.spec.jail, true, SEAT_IDLE, -1));
 }
 
 /* If the note cannot be sent, the keeper has gone already. */

@@ -5,6 +5,7 @@
 
 load ../lab/helpers
 load ../lab/slurm
+load ../lab/live
 
 BATS_TEST_TIMEOUT=300
 
@@ -179,6 +180,15 @@ write_meeting() {
     says 'they have another policy'
     never_says 'sleep 201' mine
     [[ $(squeue -hs -j "$job" -o %j) == batch ]]
+}
+
+@test "a live grant does not cut a jail off from its earlier jobs" {
+    obedient_jail
+    obeys 'id=$(sbatch --parsable --wrap "touch up; exec sleep 201"); echo $id >id'
+    wait_for test -e up
+    ctl allow --ro "$USER_HOME/outside"
+    obeys 'srun --overlap --jobid $(<id) ps -eo args' 'sleep 201'
+    never_says 'another policy'
 }
 
 @test "a narrower jail gains nothing by stepping into a wider one's job" {

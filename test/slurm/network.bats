@@ -69,6 +69,8 @@ reaches_both_ways() {
     reaches_both_ways
     run -0 ctl report "$(basename "$(dirname "$(run_logs | head -n 1)")")"
     says n1:5000
+    obeys 'talk ask n1:5001'
+    run ! grep -rq '"port":5001.*HOST_PORTS' "$STATE/runs"
     end_session
     wait_for eval '[[ -z $(ls -A "$STATE/slurm/v1/fabric") ]]'
     wait_for eval '! pgrep -u tester -x fabric'

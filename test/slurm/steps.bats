@@ -156,6 +156,15 @@ drive_shell() {
     drive_shell
 }
 
+@test "salloc's shell has the job's variables, and its steps use all the nodes" {
+    local look='echo $SLURM_JOB_NODELIST $SLURM_JOB_NUM_NODES; srun sh -c "hostname; touch /tmp/f" | sort; srun -N1 -n1 -w n2 ls /tmp/f'
+    run -0 as_user salloc -Q -N2 srun --interactive --preserve-env sh -c "$look"
+    [[ $output == $'n[1-2] 2\nn1\nn2\n/tmp/f' ]]
+    run -0 jail salloc -Q -N2 <<<"$look"
+    [[ $output == $'n[1-2] 2\nn1\nn2\n/tmp/f' ]]
+    [[ -z $(find "$STATE/slurm" -name '*.allocation') ]]
+}
+
 @test "in a person's own allocation, srun uses only that one, which the jail cannot cancel" {
     submit -H --wrap true
     user_script inside 'own=$SLURM_JOB_ID' 'srun ./probe' \
