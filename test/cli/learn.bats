@@ -112,7 +112,7 @@ changes_nothing() {
     done | user_file look
     learn '. ./look'
     says 'not safe in a configuration file' '\x0aHOME_ACCESS \x3d write' '\x1b[2J'
-    [[ $(grep -v '^ *;' <<<"$output") == $'Missed \n'"  READONLY_MOUNTS += $SCRATCH/many" ]]
+    [[ $(grep -v '^ *;' <<<"$output") == $'Missed\n'"  READONLY_MOUNTS += $SCRATCH/many" ]]
 }
 
 @test "the record has a limit, and the report says when it was reached" {

@@ -237,9 +237,8 @@ scratch_prolog() {
 }
 
 @test "a scratch directory that jobs share does not show a later job's /tmp" {
-    root_file /etc/slurm/shared '#!/bin/sh' 'mkdir -p /var/tmp/ours' 'echo export TMPDIR=/var/tmp/ours' \
-        'echo export LOCAL_SCRATCH=/var/tmp/ours'
-    use_hook TaskProlog /etc/slurm/shared
+    task_prolog 'mkdir -p /var/tmp/ours' 'echo export TMPDIR=/var/tmp/ours' 'echo export LOCAL_SCRATCH=/var/tmp/ours'
+    defer task_prolog true
     defer slurm-cluster on n1 rm -r /var/tmp/ours
     local look='find /var/tmp/ours -name later' first
     submit -w n1 -o log --wrap "touch begun; until [ -e made ]; do sleep 0.1; done; $look; ls /var/tmp/ours"

@@ -80,7 +80,7 @@ same_paths() {
 
     use_setting MinJobAge=2
     WAIT_SECONDS=120 wait_for eval '! squeue -h -t all | grep -q $jailed'
-    touch -d '1 day ago' "$tickets"/* "$tickets/.tidied"
+    touch -h -d '30 days ago' "$tickets"/* "$tickets/.tidied"
     jail sh -c 'sinfo; sleep 1'
     wait_for eval '[[ -z $(ls $tickets) ]]'
     same_paths -X -o stdout%60,stderr%60
