@@ -198,7 +198,7 @@ Strings allocation_of(const Call *call, const char *job);
 /* holder.c */
 
 /* Call this before the first fork, so that all calls know of each other's holder steps. */
-void holders_start(void);
+void holders_start(const Chaperon *chaperon);
 /* What a JobSpec's `jail` is for a step of that job, or for a new job if that is NULL. The caller frees. */
 char *jail_name(const Call *call, const char *job);
 /* The names that this jail's jobs got before each of its live grants, the latest first. */

@@ -31,11 +31,7 @@ enum { MESSAGES_MAX = 16 * 1024 * 1024 };
 #define MESSAGE_PREFIX "agent-sandbox: "
 
 static int locks = -1;
-
-void holders_start(void)
-{
-    locks = memory_file("", 0);
-}
+static char *name_at_launch;
 
 static bool allocation_has(const Site *site, const char *name, const char *value)
 {
@@ -48,21 +44,30 @@ static bool is_own_job(const Site *site, const char *job)
 }
 
 /* An allocation of the user's belongs to no session, so each session in it has its own jail and network. */
-static char *name_for(const Site *site, const Buf *policy)
+static char *name_for(const Site *site, const Policy *policy)
 {
     AUTO_BUF Buf essence = {0};
-    policy_put_essence(policy_thaw(policy->data, policy->size), &essence);
+    policy_put_essence(policy, &essence);
     put_strings(&essence, &site->routes);
     put_text(&essence, site->draft);
     put_text(&essence, site->borrowed ? site->session : "");
     return format("%016" PRIx64, secret_hash(essence.data, essence.size));
 }
 
+void holders_start(const Chaperon *chaperon)
+{
+    locks = memory_file("", 0);
+    name_at_launch = name_for(&chaperon->site, chaperon->policy);
+}
+
 /* A job's own steps inherit the name, because its policy may have been tightened on the node. */
 char *jail_name(const Call *call, const char *job)
 {
     const Site *site = &call->chaperon->site;
-    return site->is_job && is_own_job(site, job) ? xstrdup(site->jail) : name_for(site, &site->policy);
+    if (site->is_job && is_own_job(site, job))
+        return xstrdup(site->jail);
+    return site->earlier_policies.count ? name_for(site, policy_thaw(site->policy.data, site->policy.size))
+                                        : xstrdup(name_at_launch);
 }
 
 /* Live grants only add, so a step gains nothing in those jails. */
@@ -70,8 +75,10 @@ Strings earlier_jail_names(const Call *call)
 {
     const Site *site = &call->chaperon->site;
     Strings names = {0};
-    for (size_t i = site->earlier_policies.count; i--;)
-        strings_take(&names, name_for(site, &site->earlier_policies.items[i]));
+    for (size_t i = site->earlier_policies.count; i--;) {
+        const Buf *frozen = &site->earlier_policies.items[i];
+        strings_take(&names, name_for(site, policy_thaw(frozen->data, frozen->size)));
+    }
     return names;
 }
 

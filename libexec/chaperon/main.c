@@ -229,7 +229,7 @@ int main(int argc, char **argv)
     load_tables(chaperon.policy);
     display_start(&chaperon);
     rate_start();
-    holders_start();
+    holders_start(&chaperon);
     const int signals = take_signals();
     size_t children = start_tidying(&chaperon);
     /* When the run ends, the calls notice that their callers have gone and finish by themselves. We wait for them. */
