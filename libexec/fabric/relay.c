@@ -22,6 +22,7 @@ typedef struct {
     Pump pumps[SIDES];
     Buf unsent[SIDES];        /* read from that side, and due before anything that its pump moves */
     bool is_streaming[SIDES]; /* bytes from that side wait, so every event is a reason to try again */
+    bool is_bulk;             /* the last bytes were too many for a message, so nobody is waiting for an answer */
     unsigned rest, next_rest; /* how many waits go without polling: now, and after the next poll in vain */
 } Pair;
 
@@ -110,7 +111,8 @@ static bool move_from(Pair *pair, int side, uint32_t events)
     bool *is_streaming = &pair->is_streaming[side], has_more = false;
     if (pump->state != PUMP_OPEN || (!*is_streaming && !(events & ~EPOLLOUT)))
         return false;
-    if (*is_streaming || (events & ~EPOLLOUT) != EPOLLIN || !move_message(pair, side)) {
+    pair->is_bulk = *is_streaming || (events & ~EPOLLOUT) != EPOLLIN || !move_message(pair, side);
+    if (pair->is_bulk) {
         has_more = flush_message(pair, side) && pump_run(pump, pair->sockets[side], pair->sockets[!side], UINT64_MAX);
         *is_streaming = has_more || pump->held || pair->unsent[side].size || has_input(pair->sockets[side]);
     }
@@ -149,7 +151,7 @@ static int await_events(Pair *pair, int poller, struct epoll_event *events)
     int count = 0;
     if (pair->rest) {
         pair->rest--;
-    } else {
+    } else if (!pair->is_bulk) {
         const uint64_t deadline = read_clock(CLOCK_MONOTONIC) + POLL_NS;
         bool is_early = true;
         while (!count && is_early) {

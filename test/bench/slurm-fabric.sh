@@ -19,16 +19,28 @@ else
 fi
 END
 
-for _ in $(seq "${LAB_TURNS:-11}"); do
-    echo "[$(as-user agent-sandbox -q srun -N2 sh both), $(as-user srun -N2 sh both)]"
-done >/out/slurm-fabric.json
-
 # figure NAME LABEL UNIT [at-most|at-least LIMIT]
 figure() {
-    report "$2, direct" "$(jq "[.[1].$1, 1]" /out/slurm-fabric.json | median_ratio)" "$3"
-    report "$2, fabric / direct" "$(jq "map(.$1)" /out/slurm-fabric.json | median_ratio)" x "${@:4}"
+    report "$2, direct" "$(jq "[.[1].$1, 1]" "$results" | median_ratio)" "$3"
+    report "$2, fabric / direct" "$(jq "map(.$1)" "$results" | median_ratio)" x "${@:4}"
 }
 
+measure() {
+    results=/out/slurm-fabric-$1.json
+    for _ in $(seq "${LAB_TURNS:-11}"); do
+        echo "[$(as-user agent-sandbox -q srun -N2 sh both), $(as-user srun -N2 sh both)]"
+    done >"$results"
+}
+
+measure unbound
+figure trip 'round trip on any CPU' us
+figure bandwidth 'one stream on any CPU' MB/s
+
+# Real nodes never share a CPU. Two ends that happen to do so need no wake-up, which nearly halves the direct time.
+read -r first second _ < <(python3 -c 'import os; print(*sorted(os.sched_getaffinity(0)))')
+taskset -apc "$first" "$(</var/lib/cluster/slurmd-n1.pid)" >/dev/null
+taskset -apc "${second:-$first}" "$(</var/lib/cluster/slurmd-n2.pid)" >/dev/null
+measure bound
 figure trip 'round trip' us at-most 2.0
 figure bandwidth 'one stream' MB/s at-least 0.6
 figure connect 'new connection' ms
