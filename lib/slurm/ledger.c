@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/environment.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "base/system.h"
@@ -101,4 +102,13 @@ bool is_numbered_step(const char *text)
 {
     const char *dot = strchr(text, '.');
     return dot && dot[1] >= '0' && dot[1] <= '9';
+}
+
+char *exact_job_id(const Strings *env)
+{
+    const char *array = env_get(env, "SLURM_ARRAY_JOB_ID"), *task = env_get(env, "SLURM_ARRAY_TASK_ID");
+    const char *id = env_get(env, "SLURM_JOB_ID");
+    return array && task ? format("%u_%u", leading_id(array), leading_id(task))
+           : id          ? format("%u", leading_id(id))
+                         : NULL;
 }

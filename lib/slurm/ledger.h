@@ -14,6 +14,11 @@ bool ids_have(const Ids *ids, uint32_t id);
 
 /* The number that a text such as "12_3", "12+1" or "12.batch" starts with; 0 if there is none. */
 uint32_t leading_id(const char *text);
+/*
+ * How to name exactly the job that these variables of Slurm's describe, or NULL. The number of an array's last task
+ * would stand for the whole array. The caller frees.
+ */
+char *exact_job_id(const Strings *env);
 /* Whether the text starts with an id such as "12.3", and not one such as "12.batch". */
 bool is_numbered_step(const char *text);
 

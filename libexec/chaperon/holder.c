@@ -93,7 +93,9 @@ static Strings ask_squeue(Call *call, const char *job, const char *kind, const c
 {
     Command listing = {.program = "squeue", .is_our_own = true, .input = -1};
     STRINGS_ADD(&listing.arguments, "--noheader", kind, format_option);
-    strings_take(&listing.arguments, format("--jobs=%s", job));
+    const Site *site = &call->chaperon->site;
+    AUTO_FREE char *exact = is_own_job(site, job) ? exact_job_id(&site->allocation) : xstrdup(job);
+    strings_take(&listing.arguments, format("--jobs=%s", exact));
     AUTO_BUF Buf output = {0};
     return split(run_into(call, &listing, &output) == 0 ? output.data : NULL, " \n");
 }

@@ -19,7 +19,8 @@ static char *notice;
 /* scancel reaches the tasks that have started. The notice file stops those that a slow node starts later. */
 static void abort_step(void)
 {
-    const char *tasks = env_nonempty("SLURM_STEP_NUM_TASKS"), *id = env_nonempty("SLURM_JOB_ID");
+    const char *tasks = env_nonempty("SLURM_STEP_NUM_TASKS");
+    AUTO_FREE char *id = own_job_id();
     if (getpid() != task || !tasks || equal(tasks, "1") || !id || !env_nonempty("SLURM_STEP_ID"))
         return;
     if (!replace_file(AT_FDCWD, notice, host_name(), strlen(host_name()), 0600))

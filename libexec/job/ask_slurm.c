@@ -7,6 +7,7 @@
 #include "base/system.h"
 #include "job.h"
 #include "paths/host.h"
+#include "slurm/ledger.h"
 #include "slurm/site.h"
 #include "state/memory.h"
 
@@ -35,6 +36,12 @@ Strings slurm_program_env(void)
             strings_add(&env, *variable);
     }
     return env;
+}
+
+char *own_job_id(void)
+{
+    AUTO_STRINGS Strings env = env_current();
+    return exact_job_id(&env);
 }
 
 char *ask_slurm(const char *name, const Strings *arguments)

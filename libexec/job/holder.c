@@ -11,7 +11,7 @@
 /* SIGTERM is also what `scancel --signal` sends, and Slurm itself at the start of a preemption's grace time. */
 static bool job_goes_on(void)
 {
-    const char *id = env_nonempty("SLURM_JOB_ID");
+    AUTO_FREE char *id = own_job_id();
     AUTO_FREE char *state = id ? ask_slurm("squeue", WORDS("--noheader", "--format=%T", "--jobs", id)) : NULL;
     return state && (strstr(state, "RUNNING") || strstr(state, "SIGNALING"));
 }

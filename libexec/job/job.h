@@ -86,6 +86,8 @@ void scratch_close(const char *dir);
 /* The path of one of Slurm's programs that no jail could have written, or NULL. */
 char *slurm_program(const char *name);
 Strings slurm_program_env(void);
+/* exact_job_id for this process. */
+char *own_job_id(void);
 /* What that program prints, or NULL if it fails. */
 char *ask_slurm(const char *name, const Strings *arguments);
 

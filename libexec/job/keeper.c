@@ -170,7 +170,7 @@ static int64_t kill_wait_ms(void)
 /* Whether a step of the user's is running, perhaps only on other nodes. */
 static bool has_step_anywhere(void)
 {
-    const char *id = env_nonempty("SLURM_JOB_ID");
+    AUTO_FREE char *id = own_job_id();
     if (!id || was_terminated() || has_one_node())
         return false;
     AUTO_FREE char *steps = ask_slurm("squeue", WORDS("--noheader", "--steps", "--format=%i %j", "--jobs", id));
@@ -187,7 +187,7 @@ static bool has_step_anywhere(void)
  */
 static void begin_overtime(Keeper *self)
 {
-    const char *id = env_nonempty("SLURM_JOB_ID");
+    AUTO_FREE char *id = own_job_id();
     if (id && !was_terminated())
         free(ask_slurm("scancel", WORDS("--quiet", "--signal=TERM", id)));
     self->deadline = now_ms() + kill_wait_ms();

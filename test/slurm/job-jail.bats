@@ -347,6 +347,20 @@ cancelled() {
     [[ ! -e .envrc ]]
 }
 
+# The last task has the array's own number.
+@test "an array's task leaves the steps of the others alone" {
+    user_script job 'srun touch /dev/shm/f' 'if [ $SLURM_ARRAY_TASK_ID = 1 ]; then' \
+        '    srun sh -c "touch up; until [ -e go ]; do sleep 0.1; done; ls /dev/shm"' 'else' \
+        '    srun sh -c "ls /dev/shm; touch last; sleep 200" 2>/dev/null &' \
+        '    until [ -e up ] && [ -e last ]; do sleep 0.1; done' 'fi'
+    submit -N2 -a 1-2 -o 'log.%a' job
+    wait_for test -e last
+    finish "${job}_2"
+    touch go
+    finish
+    [[ $(<log.1) == $'f\nf' && $(<log.2) == f* ]]
+}
+
 @test "a heterogeneous job's steps share a jail on each component's node" {
     user_script job 'srun --het-group=1 sh -c "hostname >/dev/shm/f"' 'srun --het-group=1 cat /dev/shm/f'
     run -0 jail ./batch -w n1 : -w n2 job
