@@ -60,7 +60,7 @@ cd $D
 : >empty; sbcast empty copy; srun stat -c %s copy
 echo mine >own; sbcast -f own own; srun cat own
 sbcast /dev/stdin piped <own; srun cat piped
-srun -N1 -w n2 -J sleeper --overlap sleep 300 2>/dev/null &
+srun -N1 -n1 -w n2 -J sleeper --overlap sleep 300 </dev/null &
 for _ in {1..300}; do step=$(squeue -h -s -j $SLURM_JOB_ID -o '%i %j' | sed -n 's/ sleeper//p'); [[ $step ]] && break; sleep 0.2; done
 sbcast -j $step own only; srun --overlap sh -c 'test -e only && hostname; true'
 EOF

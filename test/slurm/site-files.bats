@@ -36,6 +36,7 @@ no_claims_are_left() {
     job=$(jail --agent claude sbatch --parsable -N2 --wrap 'srun hostname; echo kept >~/.cache/note')
     finish
     [[ $(sort "slurm-$job.out") == $'n1\nn2' ]] || fail "$(<"slurm-$job.out")"
+    wait_for eval 'sacct -nXj "$job" | grep -q "$job"'
     run -0 jail sh -c "cat ~/.cache/note; sacct -nXj $job -o JobID"
     says kept "$job"
     (($(ctl runs --all --json | jq length) > 0))
