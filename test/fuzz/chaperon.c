@@ -55,6 +55,12 @@ char *jail_name(const Call *call, const char *job)
     return xstrdup("jail");
 }
 
+Strings earlier_jail_names(const Call *call)
+{
+    (void)call;
+    return (Strings){0};
+}
+
 JailRole holder_provide(Call *call, const char *job, const char *jail)
 {
     (void)call, (void)job, (void)jail;
