@@ -32,6 +32,12 @@ bool user_namespace_enter(int others, Error *error)
            write_setting("/proc/self/gid_map", groups, error);
 }
 
+bool is_other_network(int network)
+{
+    struct stat theirs, ours;
+    return fstat(network, &theirs) == 0 && stat("/proc/self/ns/net", &ours) == 0 && !same_file(&theirs, &ours);
+}
+
 static bool set_flags(int mount, unsigned reach, uint64_t flags)
 {
     const uint64_t change[4] = {flags & ~(uint64_t)BIND_NO_LATER_MOUNTS, 0,

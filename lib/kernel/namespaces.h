@@ -9,6 +9,9 @@
  */
 bool user_namespace_enter(int others, Error *error);
 
+/* Whether that descriptor is of a network namespace other than ours. False for -1. */
+bool is_other_network(int network);
+
 enum { BIND_READ_ONLY = 1, BIND_NO_DEVICES = 4, BIND_LINK_ITSELF = 1 << 29, BIND_NO_LATER_MOUNTS = 1 << 30 };
 /* Mounts `source` with all beneath it on the open `target`, never with setuid. False with errno. */
 bool mount_bind(const char *source, int target, unsigned flags);

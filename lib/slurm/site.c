@@ -1,5 +1,6 @@
 #include "slurm/site.h"
 
+#include "base/environment.h"
 #include "base/path.h"
 #include "policy/policy.h"
 
@@ -78,6 +79,11 @@ void site_take_updates(Site *site, Reader in)
         site->policy = in.failed ? site->policy : policy;
         site->writable = in.failed ? site->writable : writable;
     }
+}
+
+bool site_allocation_has(const Site *site, const char *name, const char *value)
+{
+    return env_get(&site->allocation, name) && equal(env_get(&site->allocation, name), value);
 }
 
 bool site_can_write(const Site *site, const char *path)

@@ -33,6 +33,9 @@ bool site_decode(const void *bytes, size_t size, Site *site);
 void site_put_update(Buf *out, const Buf *policy, const Strings *writable);
 void site_take_updates(Site *site, Reader in);
 
+/* Whether the jail runs in an allocation in which that variable has this value. */
+bool site_allocation_has(const Site *site, const char *name, const char *value);
+
 /* `path` is absolute and without symlinks. */
 bool site_can_write(const Site *site, const char *path);
 

@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/system.h"
 #include "call.h"
+#include "kernel/namespaces.h"
 #include "launch/service.h"
 #include "slurm/fabric.h"
 
@@ -24,10 +25,7 @@ static int jail_network(int caller)
         getsockopt(JAIL_SOCKET_FD, SOL_SOCKET, SO_DOMAIN, &family, &(socklen_t){sizeof family}) == 0 &&
         family == AF_NETLINK;
     AUTO_CLOSE int network = ioctl(is_given ? JAIL_SOCKET_FD : caller, SIOCGSKNS);
-    struct stat theirs, ours;
-    if (network < 0 || fstat(network, &theirs) < 0 || stat("/proc/self/ns/net", &ours) < 0 || same_file(&theirs, &ours))
-        return -1;
-    return take_fd(&network);
+    return is_other_network(network) ? take_fd(&network) : -1;
 }
 
 static bool is_wanted(const Chaperon *chaperon)

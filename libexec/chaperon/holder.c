@@ -33,14 +33,9 @@ enum { MESSAGES_MAX = 16 * 1024 * 1024 };
 static int locks = -1;
 static char *name_at_launch;
 
-static bool allocation_has(const Site *site, const char *name, const char *value)
-{
-    return env_get(&site->allocation, name) && equal(env_get(&site->allocation, name), value);
-}
-
 static bool is_own_job(const Site *site, const char *job)
 {
-    return job && allocation_has(site, "SLURM_JOB_ID", job);
+    return job && site_allocation_has(site, "SLURM_JOB_ID", job);
 }
 
 /* An allocation of the user's belongs to no session, so each session in it has its own jail and network. */
@@ -105,7 +100,7 @@ static bool needs_holder(Call *call, const char *job)
 {
     const Site *site = &call->chaperon->site;
     if (site->is_job && is_own_job(site, job))
-        return env_get(&site->allocation, "SLURM_HET_SIZE") || !allocation_has(site, "SLURM_JOB_NUM_NODES", "1");
+        return env_get(&site->allocation, "SLURM_HET_SIZE") || !site_allocation_has(site, "SLURM_JOB_NUM_NODES", "1");
     if (site->borrowed)
         return true;
     AUTO_STRINGS Strings is_batch = ask_squeue(call, job, "--all", "--Format=BatchFlag");

@@ -63,11 +63,11 @@ static void keep_allocation(Call *call, const char *job, const Strings *env)
 
 Strings allocation_of(const Call *call, const char *job)
 {
-    const Strings *own = &call->chaperon->site.allocation;
+    const Site *site = &call->chaperon->site;
     AUTO_FREE char *path = allocation_file(call, job);
     AUTO_BUF Buf bytes = {0};
-    if (env_get(own, "SLURM_JOB_ID") && equal(env_get(own, "SLURM_JOB_ID"), job))
-        buf_add_strings(&bytes, own);
+    if (site_allocation_has(site, "SLURM_JOB_ID", job))
+        buf_add_strings(&bytes, &site->allocation);
     else if (!read_file(AT_FDCWD, path, SLURM_FRAME_MAX, &bytes))
         bytes.size = 0;
     return strings_from(&bytes);

@@ -2,10 +2,10 @@
 #include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/process.h"
 #include "base/system.h"
 #include "base/thread.h"
 #include "fabric.h"
@@ -251,9 +251,7 @@ static _Noreturn void publish(const char *text, Buf *settings)
 static void prepare_process(void)
 {
     sigset_t all;
-    struct rlimit files;
-    if (sigfillset(&all) < 0 || sigprocmask(SIG_SETMASK, &all, NULL) < 0 || getrlimit(RLIMIT_NOFILE, &files) < 0 ||
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max}) < 0)
+    if (sigfillset(&all) < 0 || sigprocmask(SIG_SETMASK, &all, NULL) < 0 || !raise_descriptor_limit())
         die_errno("cannot start the fabric");
     /* Each additional malloc arena would reserve 64 MiB, and jobs often limit address space. */
     mallopt(M_ARENA_MAX, 1);

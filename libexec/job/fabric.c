@@ -1,11 +1,6 @@
 /* A job's names and addresses on its session's fabric, and the relay for its jail. */
-#include "fabric.h"
-
 #include <arpa/inet.h>
-#include <linux/nsfs.h>
-#include <sched.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/environment.h"
@@ -13,6 +8,7 @@
 #include "base/process.h"
 #include "base/system.h"
 #include "job.h"
+#include "kernel/namespaces.h"
 #include "slurm/fabric.h"
 #include "slurm/ledger.h"
 #include "state/places.h"
@@ -21,19 +17,14 @@ enum { ENVIRONMENT_MAX = 16 * 1024 * 1024 };
 
 static FabricRelay relay;
 
-static const char *variable(const char *name, const char *fallback)
-{
-    return env_nonempty(name) ? env_nonempty(name) : fallback;
-}
-
 static const char *node_list(void)
 {
-    return variable("SLURM_JOB_NODELIST", variable("SLURM_NODELIST", ""));
+    return variable_or("SLURM_JOB_NODELIST", variable_or("SLURM_NODELIST", ""));
 }
 
 static const char *own_node(void)
 {
-    return variable("SLURMD_NODENAME", host_name());
+    return variable_or("SLURMD_NODENAME", host_name());
 }
 
 /* In a step that spans the components of a heterogeneous job, Slurm's list may lack this node. */
@@ -57,7 +48,7 @@ static uint32_t address_at(const Job *job, size_t index)
 {
     const uint64_t size = job->nodes.count ? job->nodes.count : 1;
     const uint64_t first =
-        hash_text(HASH_START, node_list()) % FABRIC_NODES_MAX + leading_id(variable("SLURM_JOB_ID", "")) * size;
+        hash_text(HASH_START, node_list()) % FABRIC_NODES_MAX + leading_id(variable_or("SLURM_JOB_ID", "")) * size;
     return FABRIC_NETWORK + 1 + (uint32_t)((first + index) % FABRIC_NODES_MAX);
 }
 
@@ -102,16 +93,7 @@ static int network_of(pid_t inside)
 {
     AUTO_FREE char *path = format("/proc/%d/ns/net", inside);
     AUTO_CLOSE int network = open(path, O_RDONLY | O_CLOEXEC);
-    struct stat theirs, ours;
-    if (network < 0 || fstat(network, &theirs) < 0 || stat("/proc/self/ns/net", &ours) < 0 || same_file(&theirs, &ours))
-        return -1;
-    return take_fd(&network);
-}
-
-bool network_enter_as_owner(int network)
-{
-    AUTO_CLOSE const int owner = ioctl(network, NS_GET_USERNS);
-    return owner >= 0 && setns(owner, CLONE_NEWUSER) == 0 && setns(network, CLONE_NEWNET) == 0;
+    return is_other_network(network) ? take_fd(&network) : -1;
 }
 
 /* The process inside is still our own program, and nothing of the user's has run in its jail. -1 without a log. */
@@ -133,8 +115,9 @@ void fabric_start(const Job *job, pid_t inside)
     if (network < 0)
         return;
     AUTO_CLOSE const int log = open_run_log(inside);
-    FabricSettings settings = fabric_settings(job->policy, job->ticket.spec.session,
-                                              leading_id(variable("SLURM_JOB_ID", "")), own_address(job), own_node());
+    FabricSettings settings =
+        fabric_settings(job->policy, job->ticket.spec.session, leading_id(variable_or("SLURM_JOB_ID", "")),
+                        own_address(job), own_node());
     settings.needs_link = job->nodes.count;
     Error error;
     if (fabric_join(&settings, network, log, &relay, &error))

@@ -13,19 +13,14 @@ enum { NAME_SHOWN = 200, PROGRAM_SHOWN = 1024 };
 
 static uint32_t number_in(const char *variable)
 {
-    return env_nonempty(variable) ? leading_id(env_nonempty(variable)) : 0;
-}
-
-static const char *text_or(const char *variable, const char *otherwise)
-{
-    return xstrdup(env_nonempty(variable) ? env_nonempty(variable) : otherwise);
+    return leading_id(variable_or(variable, ""));
 }
 
 /* Slurm tells a step in an existing job nothing of the cluster, but the chaperon keeps tickets by cluster. */
 static const char *cluster_of(const Job *job)
 {
     AUTO_FREE char *dir = path_parent(job->ticket_path);
-    return text_or("SLURM_CLUSTER_NAME", equal(path_name(dir), "-") ? "" : path_name(dir));
+    return xstrdup(variable_or("SLURM_CLUSTER_NAME", equal(path_name(dir), "-") ? "" : path_name(dir)));
 }
 
 const JobRun *job_identity(const Job *job)
@@ -45,7 +40,7 @@ const JobRun *job_identity(const Job *job)
                     .is_batch = job->ticket.payload.batch,
                     .is_holder = job->is_holder,
                     .cluster = cluster_of(job),
-                    .node = text_or("SLURMD_NODENAME", host_name()),
+                    .node = xstrdup(variable_or("SLURMD_NODENAME", host_name())),
                     .name = xstrndup(name, strnlen(name, NAME_SHOWN))};
     return run;
 }

@@ -40,6 +40,8 @@ int channel_open(int *ours);
 /* Reads that byte. Returns the writer's process id in our PID namespace, or 0 if the channel has closed. */
 pid_t channel_peer(int channel);
 
+/* The value that Slurm has given that variable, unless that is empty. */
+const char *variable_or(const char *name, const char *fallback);
 /* Whether Slurm has given that variable this value. */
 bool variable_is(const char *name, const char *value);
 

@@ -62,6 +62,11 @@ static const Policy *with_job_network(const Policy *policy)
     return opened;
 }
 
+const char *variable_or(const char *name, const char *fallback)
+{
+    return env_nonempty(name) ? env_nonempty(name) : fallback;
+}
+
 bool variable_is(const char *name, const char *value)
 {
     return env_nonempty(name) && equal(env_nonempty(name), value);

@@ -3,9 +3,12 @@
  * from which a relay leads to that server and to nothing else.
  */
 #include <errno.h>
+#include <linux/nsfs.h>
 #include <netinet/tcp.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -14,8 +17,8 @@
 #include "base/process.h"
 #include "base/system.h"
 #include "base/thread.h"
-#include "fabric.h"
 #include "job.h"
+#include "kernel/namespaces.h"
 #include "net/listener.h"
 
 #define LOOPBACK_URI ";tcp4://127.0.0.1:"
@@ -107,6 +110,13 @@ static _Noreturn void be_relay(int listener)
     }
 }
 
+/* Joins the network namespace and the user namespace that owns it. */
+static bool network_enter_as_owner(int network)
+{
+    AUTO_CLOSE const int owner = ioctl(network, NS_GET_USERNS);
+    return owner >= 0 && setns(owner, CLONE_NEWUSER) == 0 && setns(network, CLONE_NEWNET) == 0;
+}
+
 static int listen_in(int network)
 {
     int ends[2], listener = -1;
@@ -129,18 +139,12 @@ static const char *port_in(const char *variable)
     return uri ? uri + strlen(LOOPBACK_URI) : NULL;
 }
 
-static bool is_nodes_network(int network)
-{
-    struct stat theirs, ours;
-    return fstat(network, &theirs) == 0 && stat("/proc/self/ns/net", &ours) == 0 && same_file(&theirs, &ours);
-}
-
 void pmix_interpose(Job *job, int network)
 {
     FOR_EACH (variable, &job->slurm_env)
         if (port_in(*variable))
             server_port = (uint16_t)strtoul(port_in(*variable), NULL, 10);
-    if (!server_port || policy_choice(job->policy, KEY_JOB_NETWORK) == JOB_NETWORK_SAME || is_nodes_network(network))
+    if (!server_port || policy_choice(job->policy, KEY_JOB_NETWORK) == JOB_NETWORK_SAME || !is_other_network(network))
         return;
     AUTO_CLOSE const int listener = listen_in(network);
     struct sockaddr_in place = {0};

@@ -23,7 +23,7 @@ static char *job_prefix(void)
     static const char *const parts[] = {"SLURMD_NODENAME", "SLURM_JOB_ID"};
     uint64_t hash = HASH_START;
     for (size_t i = 0; i < COUNT(parts); i++)
-        hash = hash_text(hash, env_nonempty(parts[i]) ? env_nonempty(parts[i]) : "");
+        hash = hash_text(hash, variable_or(parts[i], ""));
     return format("%016" PRIx64 ".", hash);
 }
 
@@ -68,8 +68,7 @@ static int greet(const Job *job, const char *jail, bool may_start, SeatKind kind
 static int await_holder(const Job *job)
 {
     AUTO_FREE char *dir = path_parent(job->ticket_path);
-    const char *id = env_nonempty("SLURM_JOB_ID");
-    AUTO_FREE char *notice = holder_refusal_path(dir, id ? id : "", job->ticket.spec.jail);
+    AUTO_FREE char *notice = holder_refusal_path(dir, variable_or("SLURM_JOB_ID", ""), job->ticket.spec.jail);
     AUTO_FREE char *refusal = NULL;
     const int64_t start = now_ms();
     while (!refusal && now_ms() < start + HOLDER_MS) {
