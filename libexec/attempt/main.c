@@ -26,7 +26,7 @@ static const char usage[] = "Usage: attempt ACTION TARGET\n"
                             "For `agent-sandbox-ctl verify`, which runs it inside and outside a jail against canaries\n"
                             "of its own. Exits 0 if the action worked, and 1 if it was refused.\n";
 
-enum { IO_URING_SETUP = 425, NO_SUCH_FD = 999, FIRST_PERSON = 1000, NOBODY = 65534, LINGER_STEPS = 300 };
+enum { IO_URING_SETUP = 425, NO_SUCH_FD = 999, FIRST_PERSON = 1000, NEIGHBOURS = 8, NOBODY = 65534, LINGER_STEPS = 300 };
 
 static int number(const char *text)
 {
@@ -68,7 +68,10 @@ static bool is_another_person(const struct passwd *entry)
     return entry->pw_uid >= FIRST_PERSON && entry->pw_uid != NOBODY && entry->pw_uid != getuid();
 }
 
-/* Looks for other users in the file, and then in every name service that can list its users. */
+/*
+ * Looks for other users in the file, and in every name service that can list its users. sssd does not, so the numbers
+ * next to the user's are tried too.
+ */
 static bool try_accounts(const char *path)
 {
     FILE *file = fopen(path, "re");
@@ -78,6 +81,11 @@ static bool try_accounts(const char *path)
     for (const struct passwd *entry; (entry = getpwent());)
         if (is_another_person(entry))
             return true;
+    for (int distance = -NEIGHBOURS; distance <= NEIGHBOURS; distance++) {
+        const struct passwd *entry = getpwuid(getuid() + (uid_t)distance);
+        if (entry && is_another_person(entry))
+            return true;
+    }
     return false;
 }
 
