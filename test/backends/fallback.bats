@@ -5,6 +5,7 @@
 load ../lab/helpers
 load ../lab/checks
 load ../lab/backends
+load ../lab/ldap
 
 backend_used() {
     run --separate-stderr jail printenv SANDBOX_BACKEND
@@ -95,29 +96,8 @@ backend_used() {
     [[ $(awk '/^not available/ { print $3 }' <<<"$output" | xargs) == 'sockets abstract-sockets privileges' ]]
 }
 
-# The real sssd knows the user and a colleague, and lists neither. Only `other` stays in /etc/passwd.
-start_sssd() {
-    use_tool sssd
-    [[ -e $LAB/tools/sssd/usr/sbin/sssd && -d /usr/share/doc/libnss-extrausers ]] || skip "sssd needs Debian"
-    cp -R $LAB/tools/sssd/usr/{lib,libexec,sbin,share} /usr
-    cp -R $LAB/tools/sssd/lib/. /usr/lib
-    cp -R $LAB/tools/sssd/var/{lib,log} /var
-    cp /etc/{passwd,nsswitch.conf} "$BATS_TEST_TMPDIR"
-    defer cp "$BATS_TEST_TMPDIR"/{passwd,nsswitch.conf} /etc
-    defer rm -rf /var/lib/{sss,extrausers}
-    root_file /var/lib/extrausers/passwd "$(grep ^tester: /etc/passwd)" colleague:x:2003:2003::/home/colleague:/bin/sh
-    grep ^tester: /etc/group >/var/lib/extrausers/group
-    sed -i /^tester:/d /etc/passwd
-    sed -i 's/^passwd:.*/& sss/' /etc/nsswitch.conf
-    root_file /etc/sssd/sssd.conf '[sssd]' 'services = nss' 'domains = lab' \
-        '[domain/lab]' 'id_provider = proxy' 'proxy_lib_name = extrausers' 'auth_provider = none'
-    chmod 600 /etc/sssd/sssd.conf
-    background unshare --pid --fork --kill-child sssd --interactive --logger=files
-    wait_for getent passwd colleague
-}
-
 @test "where firejail needs sssd for the user's name, verify does not say that accounts are hidden" {
-    start_sssd
+    use_directory sssd
     fails_inside 'no such user' id colleague
     [[ $(verified | grep ^accounts) == 'accounts held' ]]
     run -0 jail --backend firejail getent passwd colleague

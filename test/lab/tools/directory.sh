@@ -1,4 +1,4 @@
-# sssd is unpacked, never installed: installing it would change the host's name services.
+# An LDAP server and its clients. They are unpacked, never installed: that would change the host's name services.
 
 # from_missing_debs DIR PACKAGE...: those, and what they need that this system lacks.
 from_missing_debs() {
@@ -11,4 +11,14 @@ from_missing_debs() {
     rm -r "$1/debs"
 }
 
-tool sssd from_missing_debs sssd-common sssd-proxy libnss-sss
+# from_lone_debs DIR PACKAGE...: only those, where apt would bring a later C library or systemd along.
+from_lone_debs() {
+    local deb
+    command -v apt-get >/dev/null || return 0
+    (cd "$1" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download "${@:2}")
+    for deb in "$1"/*.deb; do dpkg-deb -x "$deb" "$1"; done
+    rm "$1"/*.deb
+}
+
+tool ldap from_missing_debs slapd sssd-common sssd-ldap libnss-sss nslcd libnss-ldapd libpam-ldapd
+matrix_tool name-caches from_lone_debs nscd systemd-userdbd
