@@ -31,6 +31,8 @@ void site_encode(const Site *site, Buf *out)
     put_text(out, site->jail);
     put_u32(out, site->is_held);
     put_text(out, site->draft);
+    put_u32(out, site->has_job_submit);
+    put_u32(out, site->has_cli_filter);
 }
 
 bool site_decode(const void *bytes, size_t size, Site *site)
@@ -60,6 +62,8 @@ bool site_decode(const void *bytes, size_t size, Site *site)
     site->jail = in.left ? get_text(&in) : site->session;
     site->is_held = in.left && get_u32(&in);
     site->draft = in.left ? get_text(&in) : "";
+    site->has_job_submit = in.left && get_u32(&in);
+    site->has_cli_filter = in.left && get_u32(&in);
     return reader_done(&in);
 }
 

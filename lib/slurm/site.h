@@ -23,6 +23,8 @@ typedef struct {
     bool is_job;           /* the jail is a job's, and not one that a person started */
     bool borrowed;         /* the user made that allocation: srun may use no other, and the jail may not change it */
     bool appends;          /* the site's JobFileAppend */
+    bool has_job_submit;   /* slurm.conf names JobSubmitPlugins */
+    bool has_cli_filter;   /* and CliFilterPlugins */
     LIST(Buf) earlier_policies; /* those that live grants have replaced */
 } Site;
 

@@ -45,10 +45,13 @@ static const char *known_conf(void)
     return NULL;
 }
 
-/* For a Slurm that was built with a prefix of its own. */
-static char *conf_beside(const char *sbatch)
+/* For a Slurm that was built with a prefix of its own. sbatch may be a wrapper in another. */
+static char *conf_beside(const Survey *survey, const char *name)
 {
-    AUTO_FREE char *bin = path_parent(sbatch);
+    AUTO_FREE char *program = find_program(survey, name);
+    if (!program)
+        return NULL;
+    AUTO_FREE char *bin = path_parent(program);
     AUTO_FREE char *prefix = path_parent(bin);
     AUTO_FREE char *conf = path_join(prefix, "etc/slurm.conf");
     return exists(conf) ? take_pointer(&conf) : NULL;
@@ -110,6 +113,10 @@ static void read_conf(Survey *survey)
         *letter = (char)tolower((unsigned char)*letter);
     AUTO_FREE char *appends = conf_value(conf.data, "JobFileAppend");
     site->appends = equal(appends, "1");
+    AUTO_FREE char *job_submit = conf_value(conf.data, "JobSubmitPlugins");
+    AUTO_FREE char *cli_filter = conf_value(conf.data, "CliFilterPlugins");
+    site->has_job_submit = *job_submit;
+    site->has_cli_filter = *cli_filter;
 }
 
 /* The entries of a search path that no jail could have written. */
@@ -129,17 +136,54 @@ static void set_search_path(Strings *env, const char *name, Strings *dirs)
     strings_free(dirs);
 }
 
-/* What Slurm's own programs run with, outside the jail. */
-static Strings trusted_environment(const Survey *survey, const Site *site)
+/*
+ * A site's wrapper is whatever comes first on the user's PATH, so the commands that submit are looked for in its order.
+ * Their directories are added to `dirs` in that order, for the jobs that submit in turn. In a jail, PATH has our stubs.
+ */
+static void find_submitters(const Survey *survey, Site *site, Strings *dirs)
 {
-    Strings env = {0}, programs = {0}, libraries = {0};
+    static const char *const names[] = {"sbatch", "srun", "salloc"};
+    const char *list = survey->request.env_is_ours ? env_get(&survey->request.env, "PATH") : env_nonempty("PATH");
+    AUTO_STRINGS Strings all = split(env_nonempty("SANDBOX_ACTIVE") ? NULL : list, ":");
+    FOR_EACH (dir, &all)
+        for (size_t i = 0; i < COUNT(names); i++) {
+            AUTO_FREE char *path = path_join(*dir, names[i]);
+            if (env_get(&site->programs, names[i]) || !may_run_outside(survey, path))
+                continue;
+            /* A wrapper in /usr/local/bin holds also for a PATH that lacks it. */
+            AUTO_FREE char *usual = within_any(path, WORDS("/usr/bin", "/bin")) ? find_program(survey, names[i]) : NULL;
+            AUTO_FREE char *place = path_parent(usual ? usual : path);
+            env_set(&site->programs, names[i], usual ? usual : path);
+            strings_add_once(dirs, place);
+        }
+}
+
+/* Returns the directories of Slurm's programs and of the system's, as a PATH would list them. */
+static Strings find_programs(const Survey *survey, Site *site)
+{
+    Strings dirs = {0};
+    find_submitters(survey, site, &dirs);
+    strings_add_once(&dirs, "/usr/bin");
+    strings_add_once(&dirs, "/bin");
+    FOR_EACH (name, &survey->slurm.stub_names) {
+        AUTO_FREE char *program = env_get(&site->programs, *name) ? NULL : find_program(survey, *name);
+        if (!program)
+            continue;
+        AUTO_FREE char *dir = path_parent(program);
+        env_set(&site->programs, *name, program);
+        strings_add_once(&dirs, dir);
+    }
+    return dirs;
+}
+
+/* What Slurm's own programs run with, outside the jail. */
+static Strings trusted_environment(const Survey *survey, Strings programs)
+{
+    Strings env = {0}, libraries = {0};
     for (const char *const *name = site_copied_variables; *name; name++)
         if (env_nonempty(*name))
             env_set(&env, *name, env_nonempty(*name));
-    STRINGS_ADD(&programs, "/usr/bin", "/bin");
-    AUTO_FREE char *slurm_bin = path_parent(env_get(&site->programs, "sbatch"));
     AUTO_FREE char *bwrap_bin = path_parent(survey->host.bwrap ? survey->host.bwrap : "/usr/bin/bwrap");
-    strings_add_once(&programs, slurm_bin);
     strings_add_once(&programs, bwrap_bin);
     set_search_path(&env, "PATH", &programs);
     add_safe_dirs(survey, env_nonempty("LD_LIBRARY_PATH"), &libraries);
@@ -160,14 +204,9 @@ static Strings allocation_variables(void)
 static void prepare_site(Survey *survey)
 {
     Site *site = &survey->slurm.site;
-    FOR_EACH (name, &survey->slurm.stub_names) {
-        AUTO_FREE char *program = find_program(survey, *name);
-        if (program)
-            env_set(&site->programs, *name, program);
-    }
     survey->slurm.hosts_file = read_text(AT_FDCWD, "/etc/hosts");
     site->state_dir = slurm_state_dir();
-    site->env = trusted_environment(survey, site);
+    site->env = trusted_environment(survey, find_programs(survey, site));
     site->allocation = allocation_variables();
 }
 
@@ -181,7 +220,9 @@ void survey_slurm(Survey *survey, const Policy *policy)
     AUTO_FREE char *sbatch = find_program(survey, "sbatch");
     slurm->has_sbatch = sbatch;
     slurm->defaults = path_join(policy->user.account_home, ".slurm");
-    slurm->conf = known ? known : sbatch ? conf_beside(sbatch) : NULL;
+    slurm->conf = known ? known : conf_beside(survey, "sbatch");
+    if (!slurm->conf && sbatch)
+        slurm->conf = conf_beside(survey, "scontrol");
     slurm->is_conf_tainted = slurm->conf && (*slurm->conf != '/' || path_taint(&survey->paths, slurm->conf) == TAINTED);
     slurm->stub_conf_dir = share_path("stubs/slurm-conf");
     read_conf(survey);
