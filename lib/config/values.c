@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "base/environment.h"
+#include "config/filter_variables.h"
 #include "config/guard_kind.h"
 #include "net/fabric.h"
 #include "net/rule.h"
@@ -265,7 +266,8 @@ static bool check_text(KeyId key, const char *text, Error *error)
         return check_number(key, text, error);
     case TYPE_VARIABLES:
     case TYPE_ASSIGNMENTS:
-        return check_variable(key, text, error);
+        return key == KEY_SLURM_FILTER_VARIABLES ? filter_variable_valid(text, error)
+                                                 : check_variable(key, text, error);
     case TYPE_HOSTS:
     case TYPE_EXCEPTIONS:
         return *text == '@' || net_rule_valid(text, keys[key].type == TYPE_EXCEPTIONS, error);
