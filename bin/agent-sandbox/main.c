@@ -8,6 +8,7 @@
 #include "base/stall.h"
 #include "explain/describe.h"
 #include "frontend/frontend.h"
+#include "frontend/nested.h"
 #include "frontend/worktree.h"
 #include "guard/guard.h"
 #include "pointers/writer.h"
@@ -83,6 +84,8 @@ int main(int argc, char **argv)
     }
 
     const int status_fd = take_status_fd(options.status_fd);
+    const Strings invocation = {argv, (size_t)argc - options.input.command.count};
+    settle_nesting(&options, &invocation);
     require_free_descriptors(PLAN_DESCRIPTORS);
     if (!options.dry_run) {
         guard_sweep(!status_fd && guard_can_ask());
@@ -91,7 +94,7 @@ int main(int argc, char **argv)
     if (options.worktree)
         options.input.project_dir = worktree_prepare(&options.input, options.worktree, options.dry_run);
     Request request = request_from(&options, status_fd);
-    request.invocation = (Strings){argv, (size_t)argc - options.input.command.count};
+    request.invocation = invocation;
     request.inspect = helper_start("inspect");
     request.scrub = helper_start("env-scrub");
     const Policy *policy = policy_load(&options.input);

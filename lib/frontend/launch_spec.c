@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "frontend/basis.h"
 #include "frontend/frontend.h"
+#include "frontend/terms.h"
 #include "plan/sandbox_info.h"
 #include "slurm/roster.h"
 
@@ -158,6 +159,7 @@ static void add_jail(const Plan *plan, LaunchSpec *spec)
     spec->passed_env = plan->env.passed;
     spec->own_env = plan->env.set;
     sandbox_info_encode(plan, &spec->sandbox_info);
+    terms_encode(plan, &spec->terms);
     spec->note = plan->extras.note;
     spec->farm_dir = plan->extras.farm_dir;
     spec->stubs = plan->extras.stubs;

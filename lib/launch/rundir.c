@@ -67,6 +67,7 @@ static void fill(const LaunchSpec *spec, int run_dir)
             make_file(run_dir, index, op->source, strlen(op->source));
     }
     make_file(run_dir, "shared/" SANDBOX_INFO_NAME, spec->sandbox_info.data, spec->sandbox_info.size);
+    make_file(run_dir, "shared/" TERMS_NAME, spec->terms.data, spec->terms.size);
     make_file(run_dir, "shared/note.md", spec->note, strlen(spec->note));
     make_file(run_dir, "shared/empty", "", 0);
     AUTO_FREE char *launcher = format("%d\n%s", getpid(), spec->project);

@@ -146,6 +146,7 @@ static void code_jail(Codec *codec, LaunchSpec *spec)
     code_strings(codec, &spec->passed_env);
     code_strings(codec, &spec->own_env);
     code_buf(codec, &spec->sandbox_info);
+    code_buf(codec, &spec->terms);
     code_text(codec, &spec->note);
     code_text(codec, &spec->resume.start);
     code_text(codec, &spec->resume.command);

@@ -87,7 +87,7 @@ typedef struct {
     Strings passed_env, own_env; /* the second is applied last */
 
     /* What the run's directory and the PATH farm get. */
-    Buf sandbox_info;
+    Buf sandbox_info, terms;
     const char *note, *farm_dir;
     Stubs stubs;
 

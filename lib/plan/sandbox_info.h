@@ -8,6 +8,8 @@
 
 /* In the run's shared directory. */
 #define SANDBOX_INFO_NAME "info"
+/* Beside it; see frontend/terms.h. */
+#define TERMS_NAME "terms-v1"
 /* Beside it: what the user has changed since the launch. agent-sandbox-ctl appends to it. */
 #define INFO_UPDATES_NAME "info-updates-v1"
 typedef enum { UPDATE_PATHS, UPDATE_HOST_PORT, UPDATE_RULE, UPDATE_ENTRY } InfoUpdate;

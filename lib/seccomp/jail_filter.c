@@ -15,6 +15,7 @@
 #include "base/system.h"
 #include "base/wire.h"
 #include "config/keys.h"
+#include "seccomp/mark.h"
 #include "seccomp/needs_filter.h"
 
 enum { FILTER_SIZE_MAX = 1024 * 1024 };
@@ -60,6 +61,8 @@ static void add_exceptions(FilterShape shape, Buf *out)
                            SCMP_A1(SCMP_CMP_MASKED_EQ, UINT32_MAX, TIOCSTI)));
     check(seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(ioctl), 1,
                            SCMP_A1(SCMP_CMP_MASKED_EQ, UINT32_MAX, TIOCLINUX)));
+    check(seccomp_rule_add(filter, SCMP_ACT_ERRNO(JAIL_MARK_ANSWER), SCMP_SYS(ioctl), 1,
+                           SCMP_A1(SCMP_CMP_MASKED_EQ, UINT32_MAX, JAIL_MARK_REQUEST)));
     /*
      * AF_VSOCK reaches a virtual machine's host regardless of network namespaces. The 32-bit socketcall passes the
      * family in memory, which a filter cannot read, so libseccomp refuses every socket that is made with it.

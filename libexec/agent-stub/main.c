@@ -1,11 +1,11 @@
 /* Stands for every known agent, and for tmux, on the jail's PATH, however deep in shells or tmux it is started. */
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "agent/profile.h"
 #include "agent/sandbox_mode.h"
+#include "agent/trail.h"
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/path.h"
@@ -16,16 +16,13 @@ static const char usage[] =
     "Usage: a link to agent-stub, named like an agent or tmux, with that program's arguments\n"
     "Starts an active agent with its profile's arguments, and names the option for an inactive one.\n";
 
-static char *find_real(const char *name)
+/* A script that takes its own directory off PATH and starts the name again comes here a second time. */
+static Trail trail_so_far(Strings *command)
 {
-    AUTO_STRINGS Strings dirs = split(env_nonempty("PATH"), ":");
-    AUTO_FREE char *stubs = jail_file("bin");
-    FOR_EACH (dir, &dirs) {
-        AUTO_FREE char *path = path_join(*dir, name);
-        if (!equal(*dir, stubs) && access(path, X_OK) == 0 && !is_dir(path))
-            return take_pointer(&path);
-    }
-    die_with(EXIT_NOT_FOUND, "%s: command not found in the jail; install it, or grant its directory with --ro", name);
+    Trail trail = trail_parse(env_nonempty(TRAIL_VARIABLE));
+    if (trail.is_script && trail_is_of_this_process(&trail) && trail_is_for(&trail, command->items[0]))
+        (void)trail_comes_back(&trail, command); /* both signs are there */
+    return trail;
 }
 
 /* Settings are often links into a repository of dotfiles, which the jail does not show unasked. */
@@ -100,11 +97,15 @@ int main(int argc, char **argv)
         prepare(agent, name);
     else if (!equal(name, "tmux"))
         die("no agent has the command %s; see agent-stub --help", name);
-    AUTO_FREE char *real = find_real(name);
-    if (agent)
-        require_limits(&info, agent, &(Strings){argv, (size_t)argc});
+    AUTO_STRINGS Strings given = {0};
+    strings_add_all(&given, argv);
+    Trail trail = trail_so_far(&given);
+    AUTO_FREE char *real = trail_choose(&trail, trail.is_returning ? given.items[0] : name);
+    /* Behind a wrapper that changed nothing, this has been checked, with the options that were then left out. */
+    if (agent && !trail.is_unchanged)
+        require_limits(&info, agent, &given);
     const Strings env = env_current();
     AUTO_FREE char *run_dir = jail_file("");
-    execv(real, agent_command(policy, argv, &env, run_dir, agent && has_login(agent)).words.items);
-    die_with(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, "cannot run %s: %s", real, strerror(errno));
+    const Command command = agent_command(policy, given.items, &env, run_dir, agent && has_login(agent));
+    trail_exec(&trail, real, &command);
 }
