@@ -129,6 +129,20 @@ static bool has_slurm(const Policy *policy)
     return false;
 }
 
+static void add_schedulers(Checks *findings, const Policy *policy)
+{
+    const SchedulerSurvey found = survey_other_schedulers(policy);
+    FOR_EACH (scheduler, &found.all) {
+        if (!scheduler->sign)
+            continue;
+        AUTO_STRINGS Strings ports = entries_texts(&scheduler->ports);
+        AUTO_FREE char *list = strings_join(&ports, " ");
+        const Fact fact = {false, format("%s is not supported (found by %s)", scheduler->name, scheduler->sign),
+                           format("submit its jobs yourself; jails are refused its clients, and ports %s", list)};
+        PUSH(findings, (Check){"scheduler", "jobs from a jail", "refused", fact, NULL});
+    }
+}
+
 int verb_doctor(int argc, char **argv)
 {
     const bool wants_job = take_flag(&argc, argv, "--job");
@@ -142,6 +156,8 @@ int verb_doctor(int argc, char **argv)
     FOR_EACH (note, &policy->notes)
         strings_take(&warnings, escaped(*note));
     const bool surveyed = add_survey(&findings, policy);
+    if (surveyed)
+        add_schedulers(&findings, policy);
     drop_other_options(argc, argv);
     /* This comes first, as the trial launch changes how we take signals. */
     AUTO_STRINGS Strings job_warnings = {0};

@@ -67,6 +67,8 @@ static void describe_protections(const Plan *plan, Buf *out)
             policy_bool(plan->policy, KEY_NESTED_SANDBOXES) ? "with nesting" : NULL);
     add_row(out, "mail", plan->extras.blocks_mail ? "blocked" : "allowed", NULL);
     add_row(out, "slurm", plan->extras.offers_slurm ? "through the chaperon" : "none", NULL);
+    if (plan->survey->schedulers.present)
+        add_row(out, "refused", plan->survey->schedulers.present, "not supported");
     if (plan->signing == SIGNING_OUTSIDE && !*plan->signer.problem)
         add_row(out, "signing", sign_formats[plan->signer.format].name,
                 *plan->signer.key ? plan->signer.key : plan->signer.key_command);

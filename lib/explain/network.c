@@ -28,6 +28,8 @@ void network_describe(const Plan *plan, Buf *out)
     buf_format(out, "network: %s\n", network_mode_name(plan->network.mode));
     if (network->has_fabric)
         buf_text(out, "  fabric: TCP to and from this session's Slurm jobs (JOB_NETWORK)\n");
+    for (size_t i = 0; !network->has_gate && i < network->closed.count; i++)
+        buf_format(out, "  block %u (a scheduler's port)\n", network->closed.items[i]);
     if (!network->has_gate)
         return;
     size_t shipped = 0;
@@ -89,6 +91,17 @@ static bool explain_by_rules(const Filter *filter, const Target *target, Buf *ou
     return decision.allowed;
 }
 
+static bool explain_closed_port(const Filter *filter, uint16_t port, Buf *out)
+{
+    const Target anywhere = target_named("", port);
+    buf_format(out,
+               "Port %u is denied on every host, even in the open network: a batch scheduler that is not supported "
+               "uses it (%s).\nThis is the sandbox's policy, not a passing fault. To allow it, the user can add: "
+               "NETWORK_BLOCKLIST_EXCEPT += %u\n",
+               port, filter_port_block(filter, &anywhere)->origin, port);
+    return false;
+}
+
 static void explain_read_only(const Filter *read_only, const Target *target, Buf *out)
 {
     const NetRule *rule = read_only_rule(read_only, target, false);
@@ -102,6 +115,8 @@ static void explain_read_only(const Filter *read_only, const Target *target, Buf
 static bool explain(NetworkMode mode, Filter *filter, const Filter *read_only, const char *text, bool on_host, Buf *out)
 {
     const Target target = network_target(text);
+    if (mode == NETWORK_OPEN && filter_port_block(filter, &target))
+        return explain_closed_port(filter, target.port, out);
     if (mode == NETWORK_OPEN || mode == NETWORK_ISOLATED || (mode == NETWORK_PROXIED && target.udp))
         return explain_by_mode(mode, &target, out);
     filter_forbid_special_addresses(filter, mode == NETWORK_PROXIED);

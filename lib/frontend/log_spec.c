@@ -80,7 +80,7 @@ LogSpec log_spec_of(const Plan *plan)
                      .is_required = audit == AUDIT_REQUIRED,
                      .to_syslog = to_syslog,
                      .requires_syslog = policy->admin_set[KEY_AUDIT_SYSLOG],
-                     .records_mail = plan->extras.blocks_mail,
+                     .records_stubs = plan->extras.blocks_mail || plan->survey->schedulers.present,
                      .retain_days = policy_number(policy, KEY_AUDIT_RETAIN_DAYS),
                      .start = is_wanted ? start_fields(plan, job) : (Buf){0},
                      .job = job};

@@ -40,8 +40,8 @@ static void start_syslog(const Launch *launch)
 void audit_start(Launch *launch)
 {
     AUTO_FREE char *path = path_join(launch->spec->shape.shared_dir, MAIL_SOCKET_NAME);
-    if (launch->log_fd >= 0 && launch->spec->log.records_mail && (audit.mail = unix_datagram(path, true)) < 0)
-        warn("attempts to send mail will not be logged: %s", strerror(errno));
+    if (launch->log_fd >= 0 && launch->spec->log.records_stubs && (audit.mail = unix_datagram(path, true)) < 0)
+        warn("attempts to send mail or to use a scheduler will not be logged: %s", strerror(errno));
     if (launch->spec->log.to_syslog)
         start_syslog(launch);
 }
@@ -61,21 +61,31 @@ void audit_exec(const Launch *launch, const char *path)
     log_end_uncopied(launch->log_fd, &record);
 }
 
+static Buf refusal_record(const Stub *stub)
+{
+    if (!equal(stub->helper, "scheduler-stub"))
+        return program_record("mail", stub->name);
+    Buf record = program_record("scheduler", stub->name);
+    json_text(&record, "decision", "denied");
+    json_text(&record, "reason", "this scheduler is not supported; run the command yourself, outside the jail");
+    return record;
+}
+
 /* The jail can send anything, so only a stub's name is believed. */
 static void hear_mail(const Launch *launch)
 {
     char name[64] = "";
     for (int turn = 0; turn < MAIL_PER_TURN && audit.mail >= 0; turn++) {
         const ssize_t size = recv(audit.mail, name, sizeof name - 1, MSG_DONTWAIT);
-        const char *known = "another mailer";
+        Stub known = {"another mailer", "mail-stub"};
         if (size < 0)
             return;
         name[size] = '\0';
         FOR_EACH (stub, &launch->spec->stubs)
-            known = equal(stub->name, name) ? stub->name : known;
+            known = equal(stub->name, name) ? *stub : known;
         if (++audit.mails > MAIL_RECORDS_MAX)
             continue;
-        Buf record = program_record("mail", known);
+        Buf record = refusal_record(&known);
         log_end(launch->log_fd, &record);
     }
 }

@@ -38,7 +38,7 @@ typedef struct {
 typedef struct {
     bool is_wanted, is_required;
     bool to_syslog, requires_syslog;
-    bool records_mail;
+    bool records_stubs;
     uint64_t retain_days;
     Buf start;                /* the fields of the first record, as JSON */
     const struct JobRun *job; /* NULL outside a job. A job's spec is never encoded */

@@ -33,6 +33,7 @@ static JailSpec common_spec(const Launch *launch)
                        .scopes = spec->confinement.scopes,
                        .needs = spec->confinement.filter.needs,
                        .listeners = spec->network.means == NETWORK_BY_NOTHING ? (Listeners){0} : launch->listeners,
+                       .closed = spec->network.means == NETWORK_BY_NOTHING ? spec->network.closed : (Ports){0},
                        .dir = spec->dir,
                        .blocked = launch->caller.blocked,
                        .ignored = launch->caller.ignored,

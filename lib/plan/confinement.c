@@ -118,6 +118,8 @@ Confinement plan_confinement(const Policy *policy, const Survey *survey, const N
     if (survey->backend->pids == PIDS_SHARED)
         confine_without_namespaces(&gaps);
     confine_sockets(&gaps, network->means, view);
+    if (network->mode == NETWORK_OPEN && network->closed.count)
+        out.filter.needs |= NEED_SOCKETS | NEED_SUPERVISOR;
     if (policy_bool(policy, KEY_AUDIT_EXEC))
         watch_programs(&gaps);
     if (policy_bool(policy, KEY_LEARN))

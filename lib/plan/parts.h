@@ -18,6 +18,8 @@ const Policy *choose_nesting(const Policy *asked, const Survey *survey, Notices 
 /* inner_limits.c: `policy`, or a stricter copy. `mode` is then set as Plan.inner_mode. */
 const Policy *stand_in_for_inner_sandbox(const Policy *policy, const Survey *survey, const char **mode,
                                          Notices *notices);
+/* schedulers.c: a copy that blocks the ports of other batch schedulers than Slurm. */
+const Policy *block_scheduler_ports(const Policy *policy, const Survey *survey);
 
 /* Phase 2, the network. */
 NetworkPlan plan_network(const Policy *policy, const Survey *survey, Notices *notices);
@@ -30,6 +32,8 @@ void plan_site_proxy(const Policy *policy, const Survey *survey, GateSettings *g
 /* For --publish HOST_PORT:NODE:PORT. The first gives the reason why this run cannot have that, or NULL. */
 const char *job_server_obstacle(const Policy *policy, const NetworkPlan *network);
 void plan_job_servers(const Policy *policy, NetworkPlan *network, Notices *notices);
+/* For the open network, on a host that has such a scheduler. */
+void close_scheduler_ports(const Policy *policy, const Survey *survey, NetworkPlan *network, Notices *notices);
 /* Adds the port unless it is blocked or in use. */
 void add_login_port(const NetworkPlan *network, const char *text, PortPairs *pairs);
 
@@ -132,6 +136,7 @@ void add_private_copies(const Policy *policy, const Survey *survey, Rules *rules
 void add_toolchains(const Survey *survey, Rules *rules);
 void add_accounts(const Policy *policy, const Survey *survey, Rules *rules, Notices *notices);
 void hide_slurm(const Survey *survey, Rules *rules);
+void hide_scheduler_sockets(const Survey *survey, Rules *rules);
 void add_filesystem(const Policy *policy, const Survey *survey, Rules *rules, Notices *notices);
 void add_job_paths(const Survey *survey, Rules *rules, Notices *notices);
 void protect_our_files(const Policy *policy, const Survey *survey, Rules *rules, Notices *notices);
@@ -152,6 +157,7 @@ void add_devices(const Policy *policy, const Survey *survey, NetworkMode network
 bool passes_device(const View *view, const char *pattern);
 void tell_of_node(const Survey *survey, const View *view, Notices *notices);
 void add_mail_block(const Survey *survey, Rules *rules);
+void cover_scheduler_clients(const Survey *survey, Rules *rules);
 void add_agent_files(const Policy *policy, const Survey *survey, const char *note, Rules *rules, Notices *notices);
 void add_instructions(const Policy *policy, const Survey *survey, const Agent *agent, const char *note, Rules *rules,
                       Notices *notices);
@@ -179,6 +185,7 @@ void tell_of_tools(const Policy *policy, const Survey *survey, const View *view,
 void check_system_files(const Survey *survey, const View *view, Notices *notices);
 void warn_of_unfollowed(const Policy *policy, const Survey *survey, const NetworkPlan *network, const View *view,
                         Notices *notices);
+void warn_of_schedulers(const Survey *survey, const View *view, Notices *notices);
 void warn_of_unfiltered(const Survey *survey, const View *view, Notices *notices);
 
 /* Phase 8, what follows from the view. */

@@ -4,11 +4,12 @@
  */
 #include "plan/parts.h"
 
-/* Two things can make the policy stricter than it was asked for. The second follows from the first. */
+/* Three things can make the policy stricter than it was asked for. The last follows from the second. */
 static const Policy *enforced_policy(const Policy *asked, const Survey *survey, const char **inner_mode,
                                      Notices *notices)
 {
-    return stand_in_for_inner_sandbox(choose_nesting(asked, survey, notices), survey, inner_mode, notices);
+    const Policy *policy = choose_nesting(block_scheduler_ports(asked, survey), survey, notices);
+    return stand_in_for_inner_sandbox(policy, survey, inner_mode, notices);
 }
 
 static void set_variables(const Assigner *to, const NetworkPlan *network)
@@ -40,6 +41,7 @@ Rules access_rules(const Policy *policy, const Survey *survey, Notices *notices)
     add_toolchains(survey, &rules);
     add_accounts(policy, survey, &rules, notices);
     hide_slurm(survey, &rules);
+    hide_scheduler_sockets(survey, &rules);
     add_filesystem(policy, survey, &rules, notices);
     add_job_paths(survey, &rules, notices);
     /* This looks at the grants above, to see which of our own directories the jail could otherwise make. */
@@ -62,6 +64,7 @@ static Rules all_rules(const Policy *policy, const Survey *survey, const Network
     add_devices(policy, survey, network->mode, &rules, notices);
     if (extras->blocks_mail)
         add_mail_block(survey, &rules);
+    cover_scheduler_clients(survey, &rules);
     add_agent_files(policy, survey, extras->note, &rules, notices);
     add_our_programs(survey, extras, &rules);
     return rules;
@@ -79,6 +82,7 @@ static void check_view(const Policy *policy, const Survey *survey, const View *v
     check_uses(policy, survey, view);
     check_renames(policy, survey, view, notices);
     warn_of_unfiltered(survey, view, notices);
+    warn_of_schedulers(survey, view, notices);
     tell_of_tools(policy, survey, view, notices);
     check_system_files(survey, view, notices);
     tell_of_node(survey, view, notices);

@@ -20,7 +20,7 @@ typedef struct {
     NetworkMode asked, mode;
     NetworkMeans means;
     bool has_fabric;   /* it joins its session's other jails: a job at once, any other at its first Slurm command */
-    bool has_gate;     /* the rest is set only then, but for gate.read_only */
+    bool has_gate;     /* the rest is set only then, but for gate.read_only, and `closed` with its rules */
     GateSettings gate; /* its listeners are those to make in the jail; any for IPv6 may prove impossible */
     bool redirects;    /* nftables catches every TCP port */
     Ports closed;      /* no rule could let these out, so the kernel refuses them at connect */

@@ -91,6 +91,8 @@ void survey_system(Survey *survey, const Policy *policy);
 void survey_host_name(Survey *survey);
 void survey_owners(Survey *survey, const Policy *policy);
 void survey_slurm(Survey *survey, const Policy *policy);
+/* After survey_slurm. */
+void survey_schedulers(Survey *survey, const Policy *policy);
 
 /* The lines of share/stubs/HELPER.names. */
 Strings stub_names(const char *helper);

@@ -115,6 +115,7 @@ const Survey *survey_take(const Policy *policy, const Request *request)
     survey_autorun(survey, policy, &patterns);
     survey_signing(survey, policy);
     survey_slurm(survey, policy);
+    survey_schedulers(survey, policy);
     scrub_finish(survey, &scrub);
     helper_end(&inspect);
 
@@ -154,4 +155,11 @@ Site survey_slurm_site(const Policy *policy)
     Survey *survey = begin_looking(policy);
     survey_slurm(survey, policy);
     return survey->slurm.is_conf_tainted ? (Site){0} : survey->slurm.site;
+}
+
+SchedulerSurvey survey_other_schedulers(const Policy *policy)
+{
+    Survey *survey = begin_looking(policy);
+    survey_schedulers(survey, policy);
+    return survey->schedulers;
 }

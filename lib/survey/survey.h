@@ -214,6 +214,24 @@ typedef struct {
     const char *hosts_file; /* the text of /etc/hosts, which a jail on the fabric does not see; or NULL */
 } SlurmSurvey;
 
+/* A batch scheduler other than Slurm. */
+typedef struct {
+    const char *name;
+    const char *sign; /* the path or $VARIABLE that shows that the host has it; or NULL */
+    Entries ports;    /* the usual ones, and then those that the host has set */
+} Scheduler;
+
+typedef struct {
+    LIST(Scheduler) all;
+    const char *present; /* the names of those with a sign. If it is NULL, the rest is empty */
+    Strings names;       /* of their clients, less those that lead to Slurm */
+    Strings programs;    /* the clients that are installed, without symlinks */
+    Strings unread;      /* their files that a jail could have written */
+    Strings hidden;
+    Strings socket_dirs; /* where a socket can appear later, under a name that is not known yet */
+    const char *stub, *text;
+} SchedulerSurvey;
+
 typedef struct {
     Entries writable; /* in a job: what JOB_WRITABLE_PATHS stands for here, and MPS's pipes */
     Strings tmp_dirs; /* the directories in those that hold a job's /tmp */
@@ -266,6 +284,7 @@ typedef struct {
     AgentSurvey agents;
     SystemSurvey system;
     SlurmSurvey slurm;
+    SchedulerSurvey schedulers;
     NodeSurvey node;
 } Survey;
 
@@ -277,6 +296,7 @@ Host survey_host(const Policy *policy);
 /* Slurm's programs, their environment and the cluster, as a launch would find them. No programs if it cannot be used.
  */
 Site survey_slurm_site(const Policy *policy);
+SchedulerSurvey survey_other_schedulers(const Policy *policy);
 /* The policy with the paths that the tools' settings and patterns give for TOOL_KEPT. */
 const Policy *survey_tool_paths(const Policy *policy);
 

@@ -129,6 +129,15 @@ static bool is_loopback_only(const Syscall *call, int family)
     return (family == AF_INET || family == AF_INET6) && call->spec->needs & NEED_PROXY;
 }
 
+/* This goes by the address, as sockets of other families fall back to TCP, and IPv4 may take AF_UNSPEC for its own. */
+static bool is_closed(const Syscall *call, const Destination *to)
+{
+    const sa_family_t family = to->address.ss_family;
+    const SocketAddress *address = (const SocketAddress *)&to->address;
+    return (family == AF_INET || family == AF_INET6 || family == AF_UNSPEC) &&
+           ports_have(&call->spec->closed, ntohs(address->v4.sin_port));
+}
+
 long vet_destination(const Syscall *call, int socket, uint64_t address, uint64_t size, Destination *to)
 {
     *to = (Destination){.size = (socklen_t)size, .file = -1};
@@ -140,6 +149,8 @@ long vet_destination(const Syscall *call, int socket, uint64_t address, uint64_t
     /* connect with AF_UNSPEC only disconnects the socket. */
     if (call->number == SYS_connect && to->address.ss_family == AF_UNSPEC)
         return 0;
+    if (is_closed(call, to))
+        return -ECONNREFUSED;
     return family == AF_UNIX ? vet_unix(call, to) : is_loopback_only(call, family) ? vet_internet(call, socket, to) : 0;
 }
 

@@ -44,6 +44,7 @@ Extras plan_extras(const Policy *policy, const Survey *survey, const NetworkPlan
         add_stubs(&extras.stubs, &survey->system.mailer_names, "mail-stub");
     /* Where Slurm is not offered, the stubs say why. */
     add_stubs(&extras.stubs, &survey->slurm.stub_names, "slurm-stub");
+    add_stubs(&extras.stubs, &survey->schedulers.names, "scheduler-stub");
     if (survey->agents.has_git)
         add_stub(&extras.stubs, "git", "git-stub");
     if (survey->agents.has_git && (survey->agents.has_ssh || policy_list(policy, KEY_GIT_REMOTES)->count))

@@ -168,6 +168,8 @@ NetworkPlan plan_network(const Policy *policy, const Survey *survey, Notices *no
         warn_if_unused(policy, KEY_NETWORK_BLOCKLIST, network.mode, notices);
         warn_if_unused(policy, KEY_NETWORK_READ_ONLY, network.mode, notices);
     }
+    if (network.mode == NETWORK_OPEN)
+        close_scheduler_ports(policy, survey, &network, notices);
     if (!survey->request.job && network.mode != NETWORK_ISOLATED)
         plan_job_servers(policy, &network, notices);
     return network;

@@ -27,7 +27,11 @@ static bool check_pair(const NetworkPlan *network, PortPair pair, Error *error)
 {
     const NetRule *block = loopback_block(&network->gate.filter, pair.host);
     if (block)
-        return fail(error, "port %u is blocked by NETWORK_BLOCKLIST (%s)", pair.host, block->origin);
+        return fail(error,
+                    block->rank == RANK_SHIPPED
+                        ? "port %1$u is blocked by NETWORK_BLOCKLIST (%2$s); to allow it, add --allow-host %1$u"
+                        : "port %1$u is blocked by NETWORK_BLOCKLIST (%2$s)",
+                    pair.host, block->origin);
     if (pair.jail == PROXY_PORT || pair.jail == REDIRECT_PORT || pair.jail == DNS_PORT || pair.jail == KEY_BROKER_PORT)
         return fail(error, "the gate uses port %u in the jail; choose another, as HOST_PORT:PORT", pair.jail);
     return true;

@@ -1,0 +1,16 @@
+/* The ports in a batch scheduler's configuration, whose lines are close to a shell's assignments. */
+#pragma once
+
+#include "base/text.h"
+
+typedef struct {
+    uint16_t port;
+    unsigned line;
+} PortSetting;
+typedef LIST(PortSetting) PortSettings;
+
+/*
+ * Appends the ports in the lines "[export] NAME = VALUE" that have one of `names`, in any case. A value gives one as a
+ * number, as HOST:PORT or as -p PORT. A line that is only HOST:PORT counts too. Nothing is expanded or included.
+ */
+void find_port_settings(const char *text, const Strings *names, PortSettings *found);
