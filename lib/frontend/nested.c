@@ -54,6 +54,18 @@ static bool comes_from_wrapper(const Strings *terms, Trail *trail, Strings *comm
     return trail_comes_back(trail, command) || comes_from_own_command(terms, trail, command);
 }
 
+/* A wrapper that a shell in the jail has started has no trail yet. It is run once more, with one. */
+static bool is_behind_wrapper(const char *word)
+{
+    Trail trail = {0};
+    AUTO_FREE char *first = strchr(word, '/') ? NULL : trail_untried(&trail, word);
+    if (first)
+        trail_add_file(&trail, first);
+    AUTO_FREE char *next = trail.is_script ? trail_untried(&trail, word) : NULL;
+    AUTO_FREE char *text = next ? read_text(AT_FDCWD, first) : NULL;
+    return text && strstr(text, "agent-sandbox");
+}
+
 /* The stub of an agent or of tmux, which adds the profile's arguments, or NULL. */
 static char *stub_for(const char *word)
 {
@@ -97,6 +109,13 @@ static bool can_nest(const Strings *terms)
                                                      terms_have(terms, keys[KEY_SECCOMP].name, "off"));
 }
 
+/* In another directory an agent gets a jail with that as its project, if one can be had. */
+static bool is_meant_for_this_jail(const Strings *terms, const char *word)
+{
+    return (terms_have(terms, "agent", path_name(word)) && (is_in_start_dir(terms) || !can_nest(terms))) ||
+           is_behind_wrapper(word);
+}
+
 static bool asks_for(const Options *options, KeyId key, const char *value)
 {
     const char *asked = env_nonempty(keys[key].name);
@@ -131,11 +150,9 @@ void settle_nesting(Options *options, const Strings *invocation)
     Trail trail = trail_parse(env_nonempty(TRAIL_VARIABLE));
     const bool may_stay = command->count && !options->status_fd && keeps_trail();
     const bool is_wrapped = may_stay && comes_from_wrapper(&terms, &trail, command);
-    /* In another directory an agent gets a jail with that as its project, if one can be had. */
-    const bool is_agent = may_stay && terms_have(&terms, "agent", path_name(command->items[0])) &&
-                          (is_in_start_dir(&terms) || !can_nest(&terms));
+    const bool belongs_here = is_wrapped || (may_stay && is_meant_for_this_jail(&terms, command->items[0]));
     const char *lacking = terms_lack(&terms, options, invocation);
-    if ((is_wrapped || is_agent) && !lacking) {
+    if (belongs_here && !lacking) {
         if (!is_in_start_dir(&terms) && !asks_for(options, KEY_SANDBOX_QUIET, "true"))
             say("already in a jail, whose project is %s; %s runs in it", term(&terms, "project"), command->items[0]);
         run_here(trail, command, is_wrapped);

@@ -76,6 +76,9 @@ again_from_inside() {
     wrapper claude "$WRAPPER"
     gives $'real depth=1: [parent]\nreal depth=1: [child]\nreal depth=1: [below]' claude parent
     gives $'real depth=1: [a]\nreal depth=1: [b]' agent-sandbox --agent claude sh -c "$USER_HOME/bin/claude a; claude b"
+    real tool
+    wrapper tool 'exec agent-sandbox tool -v "$@"'
+    gives 'real depth=1: [-v] [a]' agent-sandbox sh -c 'tool a'
 }
 
 @test "the agent can be started again in its jail" {
