@@ -1,6 +1,8 @@
 /* The doctor verb: reports what this host supports, and then whether a launch really works. */
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/wait.h>
+#include <syslog.h>
 #include <unistd.h>
 
 #include "base/environment.h"
@@ -143,6 +145,21 @@ static void add_schedulers(Checks *findings, const Policy *policy)
     }
 }
 
+/* False if the lack of syslog stops every launch. */
+static bool add_syslog(Checks *findings, const Policy *policy)
+{
+    if (!policy_bool(policy, KEY_AUDIT_SYSLOG))
+        return true;
+    const bool is_required = policy->admin_set[KEY_AUDIT_SYSLOG];
+    AUTO_CLOSE const int socket = unix_datagram(_PATH_LOG, false);
+    const Fact fact = {socket >= 0, socket >= 0 ? "" : format(_PATH_LOG ": %s", strerror(errno)),
+                       "start rsyslog or systemd-journald on this host, with a datagram socket at " _PATH_LOG
+                       " that all users can write; or remove AUDIT_SYSLOG"};
+    PUSH(findings, (Check){"syslog", is_required ? "the admin requires AUDIT_SYSLOG" : "for AUDIT_SYSLOG",
+                           is_required ? "failed" : "missing", fact, NULL});
+    return fact.works || !is_required;
+}
+
 int verb_doctor(int argc, char **argv)
 {
     const bool wants_job = take_flag(&argc, argv, "--job");
@@ -158,6 +175,7 @@ int verb_doctor(int argc, char **argv)
     const bool surveyed = add_survey(&findings, policy);
     if (surveyed)
         add_schedulers(&findings, policy);
+    const bool has_syslog = add_syslog(&findings, policy);
     drop_other_options(argc, argv);
     /* This comes first, as the trial launch changes how we take signals. */
     AUTO_STRINGS Strings job_warnings = {0};
@@ -177,5 +195,5 @@ int verb_doctor(int argc, char **argv)
         (options.json ? add_object : add_line)(&out, finding);
     buf_text(&out, options.json ? "]\n" : "");
     print_out(&out);
-    return !(surveyed && helpers.works && launch.works && job.works);
+    return !(surveyed && has_syslog && helpers.works && launch.works && job.works);
 }
