@@ -14,6 +14,7 @@
 #include "net/fabric.h"
 #include "state/log.h"
 #include "state/places.h"
+#include "state/refused.h"
 
 #define ALLOW_USAGE                                                                                                    \
     "allow [RULE] [--ro PATH] [--rw PATH] [--publish [HOST_PORT:[NODE:]]PORT] [--host-port PORT] [--git-remote URL] "  \
@@ -131,6 +132,7 @@ static void record_refusal(const char *id, const Wish *wish, const char *message
     Buf line = log_begin("grant");
     json_text(&line, "decision", "denied");
     json_text(&line, "rule", option);
+    refused_put_rule(&line, message);
     json_text(&line, "reason", message);
     log_end(log, &line);
 }

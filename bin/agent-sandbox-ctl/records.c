@@ -131,6 +131,10 @@ char *record_subject(const json_t *record)
                    : xstrdup(host);
     if (is_event(record, "credential"))
         return format("%s %s%s", field(record, "method"), field(record, "upstream"), field(record, "path"));
+    if (is_event(record, "refused"))
+        return xstrdup("the launch");
+    if (is_event(record, "overruled"))
+        return format("%s%s%s", field(record, "key"), *field(record, "asked") ? " = " : "", field(record, "asked"));
     if (is_event(record, "sign"))
         return format("signing %s", field(record, "object"));
     if (is_event(record, "git"))

@@ -9,6 +9,7 @@
 #include "explain/describe.h"
 #include "frontend/frontend.h"
 #include "frontend/nested.h"
+#include "frontend/refusal.h"
 #include "frontend/worktree.h"
 #include "guard/guard.h"
 #include "pointers/writer.h"
@@ -68,11 +69,25 @@ static void hold_to_options(const Policy *policy, const char *project_dir)
         die("with --status-fd, --project-dir must be a real path, and %s is not", project_dir);
 }
 
+/* A bad option is a refused launch too. Until all are parsed, only the words tell whether this is to be a launch. */
+static void parse_watched(int argc, char **argv, Options *options)
+{
+    const Strings words = {argv, (size_t)argc};
+    refusal_watch(&options->input, NULL);
+    if (strings_have(&words, "--dry-run"))
+        refusal_unwatch();
+    *options = options_parse(argc, argv, true);
+    refusal_watch(&options->input, NULL);
+    if (options->dry_run || options->help || options->version)
+        refusal_unwatch();
+}
+
 int main(int argc, char **argv)
 {
     heap_prepare(PLAN_HEAP);
     reserve_standard_descriptors();
-    Options options = options_parse(argc, argv, true);
+    Options options = {0};
+    parse_watched(argc, argv, &options);
     AUTO_BUF Buf text = {0};
     if (options.help)
         describe_usage(&text);

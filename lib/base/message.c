@@ -24,13 +24,22 @@ void messages_through(int fd)
     outlet = fd;
 }
 
+static char failure[MESSAGE_MAX + 256];
+
+const char *first_failure(void)
+{
+    return failure;
+}
+
 /* Uses no heap, as it also reports that memory ran out. */
-PRINTF(4, 0)
-static void emit(const char *colour, const char *label, int cause, const char *format, va_list arguments)
+PRINTF(5, 0)
+static void emit(const char *colour, const char *label, bool is_fatal, int cause, const char *format, va_list arguments)
 {
     const int saved = errno;
     char raw[MESSAGE_MAX], safe[MESSAGE_MAX * ESCAPE_GROWTH], line[sizeof safe + 256];
     vsnprintf(raw, sizeof raw, format, arguments);
+    if (is_fatal && !*failure)
+        snprintf(failure, sizeof failure, "%s%s%s", raw, cause ? ": " : "", cause ? strerror(cause) : "");
     escape_into(safe, raw);
     const bool paint = wants_colour(destination);
     snprintf(line, sizeof line, "%sagent-sandbox:%s%s %s%s%s\n", paint ? colour : "", label, paint ? "\033[0m" : "",
@@ -39,22 +48,22 @@ static void emit(const char *colour, const char *label, int cause, const char *f
     errno = saved;
 }
 
-#define EMIT(colour, label, cause)                                                                                     \
+#define EMIT(colour, label, is_fatal, cause)                                                                           \
     do {                                                                                                               \
         va_list arguments;                                                                                             \
         va_start(arguments, format);                                                                                   \
-        emit(colour, label, cause, format, arguments);                                                                 \
+        emit(colour, label, is_fatal, cause, format, arguments);                                                       \
         va_end(arguments);                                                                                             \
     } while (0)
 
 void say(const char *format, ...)
 {
-    EMIT("\033[1m", "", 0);
+    EMIT("\033[1m", "", false, 0);
 }
 
 void warn(const char *format, ...)
 {
-    EMIT("\033[1;33m", " warning:", 0);
+    EMIT("\033[1;33m", " warning:", false, 0);
 }
 
 static void (*clean_up)(void);
@@ -73,19 +82,19 @@ static _Noreturn void leave(int status)
 
 void die(const char *format, ...)
 {
-    EMIT("\033[1;31m", "", 0);
+    EMIT("\033[1;31m", "", true, 0);
     leave(EXIT_OUR_FAILURE);
 }
 
 void die_errno(const char *format, ...)
 {
-    EMIT("\033[1;31m", "", errno);
+    EMIT("\033[1;31m", "", true, errno);
     leave(EXIT_OUR_FAILURE);
 }
 
 void die_with(int status, const char *format, ...)
 {
-    EMIT("\033[1;31m", "", 0);
+    EMIT("\033[1;31m", "", true, 0);
     leave(status);
 }
 

@@ -28,6 +28,8 @@ _Noreturn void die_with(int status, const char *format, ...) PRINTF(2, 3);
 
 /* Makes the die functions call `work`, unless NULL, after printing. If `work` itself dies, it is called again. */
 void on_failure(void (*work)(void));
+/* What the first die function to be called has said, not escaped; "" if none has been. */
+const char *first_failure(void);
 
 /* For code that must go on after bad input: `return fail(error, ...)` stores the reason and gives false. */
 typedef struct {

@@ -17,6 +17,10 @@ Strings writable_places(const View *view);
 ResumeSpec resume_spec_of(const Plan *plan);
 /* log_spec.c */
 LogSpec log_spec_of(const Plan *plan);
+/* The agent that the jail is started to run, or else the active ones joined by "+", or NULL. The caller frees. */
+char *agent_label(const Policy *policy);
+/* The fields of their records, as JSON, without repeats and without the secrets that `env` holds. */
+Strings overruled_fields(const Policy *policy, const OverruledList *list, const Strings *env);
 
 /*
  * draft.c: from here on, this process and its children see the draft at the project's path. It needs a single thread,

@@ -11,12 +11,11 @@
 #include "base/path.h"
 #include "base/system.h"
 #include "launch/steps.h"
-#include "state/job_index.h"
 #include "state/log.h"
 #include "state/places.h"
+#include "state/syslog.h"
 
 enum { MAIL_RECORDS_MAX = 100, EXEC_RECORDS_MAX = 50000, MAIL_PER_TURN = 64, COPY_EVERY_MS = 500 };
-enum { SYSLOG_PART_MAX = 6000, SYSLOG_WAIT_MS = 2000 };
 
 static struct {
     int mail, syslog, log;
@@ -90,34 +89,16 @@ static void hear_mail(const Launch *launch)
     }
 }
 
-/* Never waits: EAGAIN means that syslog is busy. After any other failure its daemon may have been restarted. */
-static bool send_message(const char *message)
-{
-    if (send(audit.syslog, message, strlen(message), MSG_NOSIGNAL | MSG_DONTWAIT) >= 0)
-        return true;
-    const int again = errno == EAGAIN ? -1 : unix_datagram(_PATH_LOG, false);
-    if (again < 0)
-        return false;
-    close(audit.syslog);
-    audit.syslog = again;
-    return send(audit.syslog, message, strlen(message), MSG_NOSIGNAL | MSG_DONTWAIT) >= 0;
-}
-
-/* A long record goes in several parts, as syslog daemons cut their messages. False if a whole record is left. */
+/* False if a whole record is left. */
 static bool send_records(const LaunchSpec *spec)
 {
-    AUTO_FREE char *job = spec->log.job ? job_run_label(spec->log.job) : NULL;
-    AUTO_FREE char *source =
-        format("user=%s run=%s%s%s", spec->user_name, spec->run_id, job ? " job=" : "", job ? job : "");
-    for (const char *next, *end; (end = strchr(next = audit.uncopied.data + audit.sent, '\n'));) {
-        const size_t size = MIN((size_t)(end - next), SYSLOG_PART_MAX);
-        AUTO_FREE char *message = format("<%d>agent-sandbox[%d]: %s %s%.*s", LOG_AUTHPRIV | LOG_INFO, getpid(), source,
-                                         audit.sent && next[-1] != '\n' ? "continued " : "", (int)size, next);
-        if (!send_message(message))
-            return false;
-        audit.sent += size + (next + size == end);
+    AUTO_FREE char *label = syslog_label(spec->user_name, spec->run_id, spec->log.job);
+    const size_t before = audit.sent;
+    const bool is_done = syslog_send(&audit.syslog, label, &audit.uncopied, &audit.sent);
+    if (audit.sent > before)
         audit.give_up_at = NO_DEADLINE;
-    }
+    if (!is_done)
+        return false;
     audit.uncopied.size -= audit.sent;
     memmove(audit.uncopied.data, audit.uncopied.data + audit.sent, audit.uncopied.size + 1);
     audit.sent = 0;

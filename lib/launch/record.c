@@ -12,12 +12,16 @@
 #include "state/log.h"
 #include "state/places.h"
 #include "state/prune.h"
+#include "state/refused.h"
+#include "state/syslog.h"
 
 static bool log_start(const Launch *launch)
 {
     Buf record = log_begin("start");
     buf_format(&record, ",%s", launch->spec->log.start.data);
-    return log_end(launch->log_fd, &record);
+    AUTO_BUF Buf overruled = {0};
+    refused_add_overruled(&overruled, &launch->spec->log.overruled);
+    return log_end(launch->log_fd, &record) && write_all(launch->log_fd, overruled.data, overruled.size);
 }
 
 static void index_start(const LaunchSpec *spec)
@@ -44,9 +48,12 @@ void record_start(Launch *launch)
         index_start(launch->spec);
         return;
     }
-    launch->is_recorded = !log->is_required;
-    if (log->is_required)
-        die("AUDIT is required, and %s cannot be written: %s; make room, or set XDG_STATE_HOME", path, strerror(errno));
+    /* Syslog gets a copy of the log, and so nothing without one. */
+    const bool is_required = log->is_required || (log->to_syslog && log->requires_syslog);
+    launch->is_recorded = !is_required;
+    if (is_required)
+        die("%s is required, and %s cannot be written: %s; make room, or set XDG_STATE_HOME",
+            log->is_required ? "AUDIT" : "AUDIT_SYSLOG", path, strerror(errno));
     warn("this run has no log, as %s cannot be written: %s", path, strerror(errno));
 }
 
@@ -56,9 +63,24 @@ void record_tend(const Launch *launch)
         heartbeat_send(launch->spec->run_id);
 }
 
+static void record_refusal(const Launch *launch)
+{
+    const LaunchSpec *spec = launch->spec;
+    const bool has_log = launch->is_recorded && launch->log_fd >= 0;
+    AUTO_BUF Buf records = refused_begin(first_failure(), spec->project, spec->log.agent);
+    buf_text(&records, "}\n");
+    if ((has_log && write_all(launch->log_fd, records.data, records.size)) || !spec->log.to_syslog)
+        return;
+    refused_add_overruled(&records, &spec->log.overruled);
+    AUTO_FREE char *label = syslog_label(spec->user_name, spec->run_id, spec->log.job);
+    syslog_send_once(label, &records);
+}
+
 void record_finish(Launch *launch)
 {
     const int wait_status = launch->status;
+    if (!launch->has_started && *first_failure())
+        record_refusal(launch);
     if (!launch->is_recorded)
         return;
     Buf record = log_begin("exit");

@@ -229,6 +229,8 @@ static void code_spec(Codec *codec, LaunchSpec *spec)
     code_buf(codec, &spec->logins);
     code_git(codec, &spec->git);
     code_buf(codec, &spec->log.start);
+    code_strings(codec, &spec->log.overruled);
+    code_text(codec, &spec->log.agent);
     code_text(codec, &spec->draft.dir);
     for (LimitId id = 0; id < LIMIT_COUNT; id++) {
         code_text(codec, &spec->limits[id].key);

@@ -41,6 +41,8 @@ typedef struct {
     bool records_stubs;
     uint64_t retain_days;
     Buf start;                /* the fields of the first record, as JSON */
+    Strings overruled;        /* those of each `overruled` record */
+    const char *agent;        /* or NULL */
     const struct JobRun *job; /* NULL outside a job. A job's spec is never encoded */
 } LogSpec;
 
@@ -77,7 +79,7 @@ typedef struct {
 
     /* The jail. */
     const Backend *backend;
-    View view;       /* of `rules`, only the new directories and files; of a Rule's texts, only `source` */
+    View view; /* of `rules`, only the new directories and files; of a Rule's texts, only `source`; no `overruled` */
     JailShape shape; /* launch() sets its `view` and `host` */
     Host host;
     Translation translation; /* only the profile, checks and grants */

@@ -83,6 +83,7 @@ typedef struct {
     Strings warnings; /* printed even with --quiet */
     Strings topics;   /* of the notices that are given only once, for the launch to remember */
     bool lacks[PROMISE_COUNT];
+    OverruledList overruled; /* for the log, besides those of the Policy and the View */
 } Notices;
 
 /* Each member is the result of one phase. See phases.c. */

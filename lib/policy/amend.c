@@ -20,6 +20,7 @@ const Policy *policy_with(const Policy *policy, KeyId key, Entry entry)
     *copy = *policy;
     copy->notes = (Strings){0};
     copy->overruled_option = NULL;
+    copy->overruled = (OverruledList){0};
     for (KeyId each = 0; each < KEY_COUNT; each++) {
         copy->values[each] = (Entries){0};
         FOR_EACH (old, policy_list(policy, each))

@@ -17,12 +17,19 @@ typedef struct {
     bool is_job;
 } Clamp;
 
+static void log_overruled(Policy *policy, KeyId key, const Entry *attempt, const char *how, Origin rule)
+{
+    const Entry asked = attempt ? *attempt : (Entry){NULL, {LAYER_USER, "the user's settings", 0}};
+    PUSH(&policy->overruled, (Overruled){keys[key].name, asked, format("the admin %s", how), rule, false});
+}
+
 void note_overruled(Policy *policy, KeyId key, const Entry *attempt, const char *how, Origin rule)
 {
     AUTO_FREE char *line = origin_text(rule);
     AUTO_FREE char *place = attempt ? origin_text(attempt->origin) : xstrdup("your settings");
     AUTO_FREE char *text = format("%s from %s is overruled: the admin %s (%s)", keys[key].name, place, how, line);
     strings_add_once(&policy->notes, text);
+    log_overruled(policy, key, attempt, how, rule);
     if (attempt && attempt->origin.layer == LAYER_OPTION)
         policy->overruled_option = take_pointer(&text);
 }
@@ -47,6 +54,9 @@ static void pin(const Clamp *clamp)
     bool same = value->count == clamp->bound->count;
     for (size_t i = 0; same && i < value->count; i++)
         same = equal(value->items[i].text, clamp->bound->items[i].text);
+    FOR_EACH (entry, value)
+        if (!same && !entries_have(clamp->bound, entry->text))
+            log_overruled(clamp->policy, clamp->key, entry, "has locked it", clamp->rule);
     if (same)
         *value = *clamp->bound;
     else

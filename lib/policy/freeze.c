@@ -187,11 +187,12 @@ const Policy *policy_thaw(const void *bytes, size_t size)
         get_credentials(&in, policy);
     if (!reader_done(&in))
         die("the job's policy is damaged; submit the job again");
+    narrow_credentials(policy, &sources);
+    clamp(policy, &sources, true);
+    policy_set_latest(policy);
     AUTO_FREE char *real = realpath(policy->project, NULL);
     if (!real || !equal(real, policy->project))
         die("the project %s is missing or has become a link on this node; use a shared file system", policy->project);
-    narrow_credentials(policy, &sources);
-    clamp(policy, &sources, true);
     project_check(policy);
     return policy;
 }

@@ -157,6 +157,7 @@ static void merge_and_clamp(Policy *policy, const Sources *sources, const Policy
         merge_tools(policy, policy->values, sources, LAYER_USER);
     const Entries tool_settings = policy->values[KEY_TOOL_SETTINGS];
     strings_free(&policy->notes);
+    policy->overruled.count = 0;
     clamp(policy, sources, false);
     select_tools(policy, &tool_settings);
 }
@@ -192,6 +193,7 @@ const Policy *policy_load(const PolicyInput *input)
     activate_enabled(policy);
     activate_command(policy, input);
     merge_and_clamp(policy, &sources, input, true);
+    policy_set_latest(policy);
     if (input->project_dir)
         strings_add(&policy->followed, input->project_dir);
     note_followed_headers(policy, &sources.admin);

@@ -95,3 +95,15 @@ SourceSettings credential_settings(const Credential *credential)
     const Entries *value = &credential->values[KEY_SOURCE_SETTINGS];
     return value->count ? (SourceSettings)key_rank(KEY_SOURCE_SETTINGS, value->items[0].text) : SETTINGS_NONE;
 }
+
+static const Policy *latest;
+
+const Policy *policy_latest(void)
+{
+    return latest;
+}
+
+void policy_set_latest(const Policy *policy)
+{
+    latest = policy;
+}

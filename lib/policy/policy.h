@@ -6,7 +6,7 @@
 
 #include <sys/types.h>
 
-#include "config/reader.h"
+#include "config/overruled.h"
 
 typedef struct {
     uid_t uid;
@@ -46,6 +46,7 @@ typedef struct {
     Strings followed;             /* --project-dir and matching [project] paths, with symlinks unresolved */
     Strings notes;                /* warnings, such as what the clamp undid; not yet printed */
     const char *overruled_option; /* the note for an option that the clamp overruled, or NULL */
+    OverruledList overruled;      /* what the clamp undid, for the log */
 } Policy;
 
 /* What the command line says. */
@@ -61,6 +62,10 @@ typedef struct {
 
 /* Dies with the cause and the fix on any bad input. */
 const Policy *policy_load(const PolicyInput *input);
+
+/* For the record of a refused launch: the last Policy that was clamped, even if a check then refused it; or NULL. */
+const Policy *policy_latest(void);
+void policy_set_latest(const Policy *policy);
 
 /*
  * For jobs. The bytes carry a format version, and hold SANDBOX_ENV and the site proxy, so keep them private.

@@ -108,6 +108,12 @@ static void overruled(const Builder *builder, const Rule *rule, const char *outc
     AUTO_FREE char *asked = rule_text(rule);
     AUTO_FREE char *winner = rule_text(by);
     strings_take(builder->warnings, format("%s %s in spite of %s, because of %s", rule->path, outcome, asked, winner));
+    if (rule->origin.layer > LAYER_ADMIN && (by->binding || by->origin.layer == LAYER_ADMIN))
+        PUSH(&builder->view->overruled, (Overruled){rule->why,
+                                                    {rule->path, rule->origin},
+                                                    format("it %s because of %s", outcome, by->why),
+                                                    by->origin,
+                                                    true});
 }
 
 static void warn_of_secret(const Builder *builder, const Rule *grant)

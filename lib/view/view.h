@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "config/overruled.h"
 #include "view/rules.h"
 
 typedef enum { ACCESS_ABSENT, ACCESS_MASKED, ACCESS_READ, ACCESS_PRIVATE, ACCESS_WRITE } Access;
@@ -56,7 +57,8 @@ typedef struct {
     LIST(Verdict) verdicts; /* one for each path that has a rule, sorted */
     Ops ops;                /* sorted, so parents come first */
     LIST(Watch) watches;
-    LIST(Watch) firm; /* each denial and binding block, whether or not it decides at its path */
+    LIST(Watch) firm;        /* each denial and binding block, whether or not it decides at its path */
+    OverruledList overruled; /* the user's grants that an admin's rule, or a binding one of ours, has beaten */
 } View;
 
 /* Dies if a grant that a person asked for is unsafe or missing. */

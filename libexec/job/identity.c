@@ -27,7 +27,7 @@ const JobRun *job_identity(const Job *job)
 {
     const uint32_t array = number_in("SLURM_ARRAY_JOB_ID"), leader = number_in("SLURM_JOB_ID_HET_GROUP_0");
     const uint32_t raw = number_in("SLURM_JOB_ID");
-    const char *name = job->ticket.payload.label.job_name;
+    const char *name = job->ticket.payload.label.job_name ? job->ticket.payload.label.job_name : "";
     JobRun *run = xmalloc(sizeof *run);
     *run = (JobRun){.run = new_job_run_id(),
                     .session = job->ticket.spec.session,

@@ -14,6 +14,7 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/system.h"
+#include "frontend/refusal.h"
 #include "slurm/ledger.h"
 #include "slurm/protocol.h"
 #include "state/runtime.h"
@@ -274,6 +275,7 @@ static bool ends_with_its_tasks_here(const Job *job)
 
 void be_keeper(const Job *job, const char *path, int listener, bool is_jobs)
 {
+    refusal_watch(NULL, job_identity(job));
     Keeper self = {.job = job,
                    .path = path,
                    .listener = listener,

@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "base/system.h"
+#include "frontend/refusal.h"
 #include "keeper.h"
 #include "slurm/protocol.h"
 
@@ -49,7 +50,9 @@ static bool shares_its_jail(const Job *job)
 static int run_in_jail(Job *job)
 {
     Seat seat;
-    const int status = !seat_take(job, &seat) ? -1
+    const bool has_seat = seat_take(job, &seat);
+    refusal_unwatch(); /* the process that builds the jail reports its own failure */
+    const int status = !has_seat              ? -1
                        : seat.offer.fd_count  ? run_joined(job, &seat)
                        : shares_its_jail(job) ? run_together(job)
                                               : run_alone(job, &seat);

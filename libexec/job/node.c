@@ -14,6 +14,7 @@
 #include "base/process.h"
 #include "base/system.h"
 #include "frontend/frontend.h"
+#include "frontend/refusal.h"
 #include "job.h"
 #include "launch/launch.h"
 #include "net/namespace.h"
@@ -84,10 +85,12 @@ Job job_read(const char *ticket_path)
 {
     Job job = {.ticket_path = ticket_path};
     umask(077);
+    refusal_watch(NULL, job_identity(&job));
     await_state_move(!exists(ticket_path));
     if (!ticket_read(ticket_path, &job.ticket, &job.submitted))
         die_errno("the job cannot enter its jail on %s; nodes must share XDG_STATE_HOME: cannot read %s", host_name(),
                   ticket_path);
+    refusal_watch(NULL, job_identity(&job)); /* now with its session */
     record_job(&job.ticket.spec);
     return job;
 }
@@ -190,6 +193,7 @@ static _Noreturn void become_launcher(const Job *job, const char *verb, int task
         .toolchain_env = spec->toolchain_env,
         .tmp_dir = path_join(job->scratch, "tmp"),
     };
+    refusal_watch(NULL, context.identity);
     check_state();
     request.draft_tree = job_enter_draft(job);
     const Plan *plan = plan_make(job->policy, survey_take(job->policy, &request));
@@ -230,6 +234,7 @@ pid_t job_launch(const Job *job, const char *verb, int tasks_fd, int *channel)
 {
     AUTO_CLOSE const int inside = channel_open(channel);
     const pid_t pid = fork_tied();
+    refusal_unwatch();
     if (pid > 0)
         return pid;
     if (close(*channel) < 0 || !set_inheritable(inside, true))

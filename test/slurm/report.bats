@@ -208,7 +208,7 @@ fall_silent() {
     scontrol release $job
     finish
     [[ ! -e .envrc ]]
-    wait_for grep -qE "user=tester run=[-0-9a-f]+j job=${job}_7 \{[^}]*\"event\":\"guard\"" $BATS_TEST_TMPDIR/syslog
+    wait_for grep -qE "user=tester run=[-0-9a-f]+j job=${job}_7 parent=[-0-9a-f]+ \{[^}]*\"event\":\"guard\"" $BATS_TEST_TMPDIR/syslog
     run -0 ctl report
     says "set aside $PROJECT/.envrc (task 7)" "$PROJECT/.envrc  in job $job"
     ctl accept "$(grep -oP 'agent-sandbox-ctl accept \K\S+' <<<"$output")"

@@ -147,14 +147,24 @@ static bool has_fabric(const Policy *policy, const Survey *survey, NetworkMode m
            survey->backend->has_user_namespace && facts[FACT_OWN_NETNS].works && facts[FACT_NFTABLES].works;
 }
 
+static void overrule_open(const Policy *policy, Notices *notices)
+{
+    notice(notices, "the network is filtered, because the admin's NETWORK_BLOCKLIST, NETWORK_READ_ONLY, or lock on "
+                    "hosts or ports, cannot be enforced in the open network");
+    PUSH(&notices->overruled, (Overruled){keys[KEY_NETWORK_FILTER_MODE].name,
+                                          *policy_entry(policy, KEY_NETWORK_FILTER_MODE),
+                                          "the admin's network rules need a filter",
+                                          {LAYER_ADMIN, "the admin's files", 0},
+                                          false});
+}
+
 NetworkPlan plan_network(const Policy *policy, const Survey *survey, Notices *notices)
 {
     NetworkPlan network = {.asked = (NetworkMode)policy_choice(policy, KEY_NETWORK_FILTER_MODE)};
     const bool must_filter =
         network.asked == NETWORK_OPEN && admin_needs_filter(policy) && !policy->admin_set[KEY_NETWORK_FILTER_MODE];
     if (must_filter)
-        notice(notices, "the network is filtered, because the admin's NETWORK_BLOCKLIST, NETWORK_READ_ONLY, or lock on "
-                        "hosts or ports, cannot be enforced in the open network");
+        overrule_open(policy, notices);
     network.mode = choose_mode(policy, survey, must_filter ? NETWORK_FILTERED : network.asked, notices);
     network.has_fabric = has_fabric(policy, survey, network.mode);
     network.means = network.has_fabric ? NETWORK_BY_LAUNCHER : means_for(survey, network.mode);

@@ -51,8 +51,15 @@ static void warn_of_refusal(const Assigner *to, const char *name, const Entry *a
     if (refusal.key == KEY_LOCKED && to->survey->request.status_fd)
         die("%s", text);
     /* The user did not write an agent's shipped profile, and can do nothing about it. */
-    if (attempt->origin.layer != LAYER_AGENT)
-        notice(to->notices, "%s", text);
+    if (attempt->origin.layer == LAYER_AGENT)
+        return;
+    notice(to->notices, "%s", text);
+    PUSH(&to->notices->overruled,
+         (Overruled){keys[KEY_SANDBOX_ENV].name,
+                     {xstrdup(name), attempt->origin},
+                     format("the admin's %s has %s", keys[refusal.key].name, refusal.entry->text),
+                     refusal.entry->origin,
+                     false});
 }
 
 void assign(const Assigner *to, KeyId key, const Entry *entry, const char *assignment)
