@@ -78,12 +78,14 @@ int verb_serve(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-    static const Verb verbs[] = {
+    static Verb verbs[] = {
 #define VERB(name, usage, help) {#name, verb_##name, usage, help},
 #include "verbs.def"
 #undef VERB
         {0},
     };
+    for (Verb *verb = verbs; verb->name; verb++)
+        verb->name = replaced(verb->name, "_", "-");
     if (argc == 2 && equal(argv[1], "--version")) {
         AUTO_BUF Buf text = {0};
         buf_text(&text, "agent-sandbox-ctl " VERSION "\n");

@@ -1,27 +1,10 @@
 /* The report as a self-contained HTML page, with no scripts or external resources. */
 #include <sys/param.h>
 
-#include "base/system.h"
+#include "html.h"
 #include "report.h"
 
 enum { EVENTS_SHOWN = 2000 };
-
-static void add_text(Buf *out, const char *text)
-{
-    AUTO_FREE char *safe = escaped(text);
-    for (const char *letter = safe; *letter; letter++) {
-        if (*letter == '<' || *letter == '>' || *letter == '&' || *letter == '"' || *letter == '\'')
-            buf_format(out, "&#%d;", *letter);
-        else
-            buf_add(out, letter, 1);
-    }
-}
-
-static void add_cell(Buf *out, const char *text)
-{
-    buf_text(out, "<td>");
-    add_text(out, text);
-}
 
 static void add_section(const Report *report, SectionId id, Buf *out)
 {
@@ -32,11 +15,11 @@ static void add_section(const Report *report, SectionId id, Buf *out)
         AUTO_FREE char *figures = row_figures(row);
         buf_text(out, "<tr>");
         if (row->is_detail)
-            add_cell(out, "");
-        add_cell(out, row->subject);
+            html_cell(out, "");
+        html_cell(out, row->subject);
         if (id != ABOUT && !row->is_detail)
-            add_cell(out, figures);
-        add_cell(out, row->remark);
+            html_cell(out, figures);
+        html_cell(out, row->remark);
         buf_text(out, "\n");
     }
     buf_text(out, "</table>\n");
@@ -53,7 +36,7 @@ static void add_lane(const Report *report, SectionId id, Buf *out)
         const double place =
             (double)(record_time(record) - report->began) / (double)MAX(report->ended - report->began, 1);
         buf_format(out, "<i style='left:%.2f%%' title='", 100 * MIN(MAX(place, 0), 1));
-        add_text(out, text);
+        html_text(out, text);
         buf_text(out, "'></i>");
         shown++;
     }
@@ -69,8 +52,8 @@ static void add_events(const Report *report, Buf *out)
         const json_t *record = json_array_get(report->records, i);
         AUTO_FREE char *text = record_text(record);
         buf_format(out, "<tr><td>%.3f s", (double)(record_time(record) - report->began) / 1000);
-        add_cell(out, field(record, "event"));
-        add_cell(out, text);
+        html_cell(out, field(record, "event"));
+        html_cell(out, text);
         buf_text(out, "\n");
     }
     buf_text(out, "</table></details>\n");
@@ -78,13 +61,8 @@ static void add_events(const Report *report, Buf *out)
 
 void report_as_html(const Report *report, Buf *out)
 {
-    AUTO_FREE char *head = shipped_text("report-head.html");
     AUTO_FREE char *title = report_title(report);
-    buf_format(out, "%s<title>", head);
-    add_text(out, title);
-    buf_text(out, "</title>\n<h1>");
-    add_text(out, title);
-    buf_text(out, "</h1>\n");
+    html_begin(out, title, NULL);
     add_section(report, ABOUT, out);
     if (section_is_shown(report, JOBS))
         add_section(report, JOBS, out);

@@ -23,6 +23,7 @@ function entry(table, term, text) {
 
 /^VERB\(/ {
     read_row($0)
+    gsub(/_/, "-", field[1])
     entry("@VERBS@", "\\fB" field[1] "\\fR " field[2], field[3])
 }
 
