@@ -5,14 +5,14 @@ SYSLOG=/var/log/auth.log
 # use_syslog [RSYSLOG_LINE...]
 use_syslog() {
     use_tool rsyslog
-    syslog-daemon start "$@"
     defer syslog-daemon stop
+    syslog-daemon start "$@"
 }
 
 use_journal() {
     require journalctl /usr/lib/systemd/systemd-journald
-    syslog-daemon start-journal
     defer syslog-daemon stop
+    syslog-daemon start-journal
 }
 
 # syslog_records EVENT: from rsyslog, as JSON Lines, each with the words before it in `label`. Not those in parts.
