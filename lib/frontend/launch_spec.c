@@ -84,6 +84,20 @@ static ServiceSpec signer_spec(const Plan *plan)
     return signer;
 }
 
+static ServiceSpec user_lookup_spec(const Plan *plan)
+{
+    const SystemSurvey *system = &plan->survey->system;
+    const bool is_filtered = policy_bool(plan->policy, KEY_FILTER_PASSWD);
+    ServiceSpec helper = {.is_wanted = system->has_user_lookup};
+    if (!helper.is_wanted)
+        return helper;
+    put_u32(&helper.settings, is_filtered);
+    put_text(&helper.settings, plan->policy->user.name);
+    put_text(&helper.settings, is_filtered ? system->passwd : "");
+    put_text(&helper.settings, is_filtered ? system->group : "");
+    return helper;
+}
+
 static ServiceSpec git_relay_spec(const Plan *plan)
 {
     ServiceSpec relay = {.is_wanted = plan->git_relay.is_offered, .env = plan->git_relay.env};
@@ -186,6 +200,7 @@ LaunchSpec launch_spec_of(const Plan *plan)
                        .network = network_spec(plan),
                        .chaperon = chaperon_spec(plan),
                        .signer = signer_spec(plan),
+                       .user_lookup = user_lookup_spec(plan),
                        .git_relay = git_relay_spec(plan),
                        .secrets = secrets_spec(plan),
                        .writable = survey->writable,

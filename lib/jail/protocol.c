@@ -56,6 +56,7 @@ void spec_encode(const JailSpec *spec, Buf *out)
     put_u32(out, (uint32_t)spec->closed.count);
     FOR_EACH (port, &spec->closed)
         put_u32(out, *port);
+    put_text(out, spec->nscd_socket ? spec->nscd_socket : "");
     put_u32(out, (uint32_t)spec->grants.count);
     FOR_EACH (grant, &spec->grants) {
         put_text(out, grant->path);
@@ -91,6 +92,7 @@ bool spec_decode(const Buf *bytes, JailSpec *spec)
     spec->listeners = listeners_get(&in);
     for (uint32_t left = get_u32(&in); left && !in.failed; left--)
         PUSH(&spec->closed, (uint16_t)get_u32(&in));
+    spec->nscd_socket = get_text(&in);
     for (uint32_t left = get_u32(&in); left && !in.failed; left--) {
         const char *path = get_text(&in);
         PUSH(&spec->grants, (Grant){path, get_u32(&in)});

@@ -119,8 +119,9 @@ typedef struct {
      * back end has made the network namespace, and `enter` sends a socket for each listener on JAIL_NETWORK_FD.
      */
     Listeners listeners;
-    Ports closed; /* in the open network, NEED_SOCKETS refuses these on every host */
-    Buf filters;  /* seccomp programs, each as put_bytes writes it; the filter for `needs` is first */
+    Ports closed;            /* in the open network, NEED_SOCKETS refuses these on every host */
+    const char *nscd_socket; /* with NEED_SOCKETS, where connections to NSCD_SOCKET go instead; or empty */
+    Buf filters;             /* seccomp programs, each as put_bytes writes it; the filter for `needs` is first */
 } JailSpec;
 
 void spec_encode(const JailSpec *spec, Buf *out);

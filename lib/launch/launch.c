@@ -34,6 +34,7 @@ static const struct {
     {"system bus", .prepare = bus_prepare, .finish = bus_finish},
     {"Slurm", .prepare = slurm_prepare, .repeats = true},
     {"signing", .prepare = signing_prepare, .repeats = true},
+    {"users and groups", .prepare = user_lookup_prepare, .repeats = true},
     {"git relay", .prepare = git_relay_prepare, .repeats = true},
     {"live grants", .prepare = live_prepare, .repeats = true},
     {"the jail's ending", .finish = jail_report},

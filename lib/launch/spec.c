@@ -141,6 +141,7 @@ static void code_jail(Codec *codec, LaunchSpec *spec)
     code_backend(codec, spec);
     code_view(codec, &spec->view);
     code_grants(codec, &spec->confinement.grants);
+    code_text(codec, &spec->confinement.nscd_socket);
     code_strings(codec, &spec->command.words);
     code_text(codec, &spec->dir);
     code_strings(codec, &spec->passed_env);
@@ -221,6 +222,7 @@ static void code_spec(Codec *codec, LaunchSpec *spec)
     code_network(codec, &spec->network);
     code_service(codec, &spec->chaperon);
     code_service(codec, &spec->signer);
+    code_service(codec, &spec->user_lookup);
     code_service(codec, &spec->git_relay);
     code_buf(codec, &spec->basis);
     code_secrets(codec, &spec->secrets);

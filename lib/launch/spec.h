@@ -101,6 +101,7 @@ typedef struct {
     NetworkSpec network;
     ServiceSpec chaperon;
     ServiceSpec signer;
+    ServiceSpec user_lookup;
     ServiceSpec git_relay; /* has its `env` even if it is not wanted, for a live grant */
     Buf basis;             /* a RunBasis, for live grants; empty in a job, which takes none */
     SecretsSpec secrets;

@@ -34,6 +34,7 @@ static JailSpec common_spec(const Launch *launch)
                        .needs = spec->confinement.filter.needs,
                        .listeners = spec->network.means == NETWORK_BY_NOTHING ? (Listeners){0} : launch->listeners,
                        .closed = spec->network.means == NETWORK_BY_NOTHING ? spec->network.closed : (Ports){0},
+                       .nscd_socket = spec->confinement.nscd_socket,
                        .dir = spec->dir,
                        .blocked = launch->caller.blocked,
                        .ignored = launch->caller.ignored,

@@ -230,6 +230,9 @@ void relay_output(int from, int to, int number);
 /* False if output was lost. */
 bool relays_finish(void);
 
+/* user_lookup.c */
+void user_lookup_prepare(Launch *launch);
+
 /* bus.c */
 void bus_prepare(Launch *launch);
 void bus_finish(Launch *launch);

@@ -2,8 +2,10 @@
  * Closes what the back end's namespaces leave open. Each gap goes to Landlock if this kernel's ABI can close it, else
  * to the syscall supervisor in `enter`. Failing both, the calls are refused, or the user is told what the jail lacks.
  */
+#include "base/path.h"
 #include "kernel/landlock.h"
 #include "plan/parts.h"
+#include "state/places.h"
 
 typedef struct {
     const Policy *policy;
@@ -65,6 +67,15 @@ static void confine_without_namespaces(const Gaps *gaps)
                gaps->supervisor->detail, abi < ABI_SCOPES ? ", and signals," : "", gaps->supervisor->fix);
 }
 
+/* Without a mount in nscd's place, the syscall supervisor leads the C library to the helper user-lookup. */
+static void redirect_nscd(const Survey *survey, Confinement *out)
+{
+    if (!survey->system.has_user_lookup || survey->backend->can_remap)
+        return;
+    out->nscd_socket = path_join(survey->places.shared_dir, USER_LOOKUP_SOCKET_NAME);
+    out->filter.needs |= NEED_SOCKETS | NEED_SUPERVISOR;
+}
+
 static void watch_programs(const Gaps *gaps)
 {
     const Fact *supervisor = gaps->supervisor;
@@ -120,6 +131,7 @@ Confinement plan_confinement(const Policy *policy, const Survey *survey, const N
     confine_sockets(&gaps, network->means, view);
     if (network->mode == NETWORK_OPEN && network->closed.count)
         out.filter.needs |= NEED_SOCKETS | NEED_SUPERVISOR;
+    redirect_nscd(survey, &out);
     if (policy_bool(policy, KEY_AUDIT_EXEC))
         watch_programs(&gaps);
     if (policy_bool(policy, KEY_LEARN))

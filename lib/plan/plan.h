@@ -76,6 +76,7 @@ typedef struct {
     FilterShape filter;
     uint32_t handled, scopes;
     Grants grants;
+    const char *nscd_socket;
 } Confinement;
 
 /* What the user is to be told. It is the only thing that every phase may add to, and no phase decides by it. */

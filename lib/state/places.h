@@ -22,6 +22,11 @@
 /* Where the jail sees each tool's {kept} directory. */
 #define JAIL_TOOLS_DIR "/run/agent-sandbox-tools"
 #define SYSTEM_BUS "/run/dbus/system_bus_socket"
+/* Where the C library looks for nscd, and the places in JAIL_RUN_DIR where the helper user-lookup answers instead. */
+#define NSCD_DIR "/var/run/nscd"
+#define NSCD_SOCKET NSCD_DIR "/socket"
+#define USER_LOOKUP_DIR_NAME "nscd"
+#define USER_LOOKUP_SOCKET_NAME USER_LOOKUP_DIR_NAME "/socket"
 #define JAIL_MAIL_TEXT JAIL_RUN_DIR "/mail.txt"
 
 /* In a state that has moved twice: links to its earlier places. Queued jobs name them, so they stay hidden. */

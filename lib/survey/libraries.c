@@ -23,3 +23,21 @@ Strings own_libraries(void)
     dl_iterate_phdr(add_if_needed, &paths);
     return paths;
 }
+
+static int find_in_libc(struct dl_phdr_info *object, size_t size, void *text)
+{
+    (void)size;
+    for (size_t i = 0; starts_with(path_name(object->dlpi_name), "libc.") && i < object->dlpi_phnum; i++) {
+        const ElfW(Phdr) *part = &object->dlpi_phdr[i];
+        const void *start = (const void *)(object->dlpi_addr + part->p_vaddr); // NOLINT(performance-no-int-to-ptr)
+        if (part->p_type == PT_LOAD && (part->p_flags & (PF_R | PF_W)) == PF_R &&
+            memmem(start, part->p_filesz, text, strlen(text)))
+            return 1;
+    }
+    return 0;
+}
+
+bool libc_has_text(const char *text)
+{
+    return dl_iterate_phdr(find_in_libc, (void *)text);
+}

@@ -7,3 +7,6 @@
  * keep them anywhere, and our helpers need them in the jail. Preloaded libraries are left out.
  */
 Strings own_libraries(void);
+
+/* Whether the C library that we run with has this text among its constants or the names of its symbols. */
+bool libc_has_text(const char *text);

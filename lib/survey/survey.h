@@ -190,7 +190,9 @@ typedef struct {
     const char *nsswitch;
     const char *profile;    /* the text of LOGIN_PROFILE, if it sets PATH and can be replaced */
     Strings account_files;  /* others that name users */
-    const char *sss_socket; /* if the user has a name only through sssd, and passwd cannot be replaced */
+    bool needs_directory;   /* the jail is to know users or groups that its /etc does not list */
+    bool has_user_lookup;   /* the helper user-lookup tells it of them */
+    const char *sss_socket; /* or else sssd does */
     Strings mailers, mail_spools, mailer_names;
     const char *mail_stub, *mail_text;
     const char *bus_proxy; /* xdg-dbus-proxy, if it may be needed and was found */

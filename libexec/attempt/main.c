@@ -26,7 +26,14 @@ static const char usage[] = "Usage: attempt ACTION TARGET\n"
                             "For `agent-sandbox-ctl verify`, which runs it inside and outside a jail against canaries\n"
                             "of its own. Exits 0 if the action worked, and 1 if it was refused.\n";
 
-enum { IO_URING_SETUP = 425, NO_SUCH_FD = 999, FIRST_PERSON = 1000, NEIGHBOURS = 8, NOBODY = 65534, LINGER_STEPS = 300 };
+enum {
+    IO_URING_SETUP = 425,
+    NO_SUCH_FD = 999,
+    FIRST_PERSON = 1000,
+    NEIGHBOURS = 8,
+    NOBODY = 65534,
+    LINGER_STEPS = 300
+};
 
 static int number(const char *text)
 {

@@ -12,6 +12,7 @@
 #include "base/files.h"
 #include "kernel/landlock.h"
 #include "net/diag.h"
+#include "state/places.h"
 #include "supervisor.h"
 
 static void remove_sockets_of(pid_t pid, Inodes *wanted)
@@ -84,7 +85,7 @@ static long vet_unix(const Syscall *call, Destination *to)
     if (!*address->sun_path)
         return require_own(call, diag_servers_at_name(address->sun_path, to->size - start, &servers), &servers, EPERM);
     AUTO_FREE char *path = xstrndup(address->sun_path, to->size - start);
-    return vet_file(call, path, to);
+    return vet_file(call, *call->spec->nscd_socket && equal(path, NSCD_SOCKET) ? call->spec->nscd_socket : path, to);
 }
 
 /*

@@ -5,7 +5,6 @@
 load ../lab/helpers
 load ../lab/checks
 load ../lab/backends
-load ../lab/ldap
 
 backend_used() {
     run --separate-stderr jail printenv SANDBOX_BACKEND
@@ -94,14 +93,6 @@ backend_used() {
     pretend_abi 2
     run -0 as_user without broker agent-sandbox-ctl verify
     [[ $(awk '/^not available/ { print $3 }' <<<"$output" | xargs) == 'sockets abstract-sockets privileges' ]]
-}
-
-@test "where firejail needs sssd for the user's name, verify does not say that accounts are hidden" {
-    use_directory sssd
-    fails_inside 'no such user' id colleague
-    [[ $(verified | grep ^accounts) == 'accounts held' ]]
-    run -0 jail --backend firejail getent passwd colleague
-    [[ $(verified --backend firejail | grep ^accounts) == 'accounts not available' ]]
 }
 
 @test "the AppArmor profile compiles, and attaches to our programs only" {

@@ -1,9 +1,34 @@
 /* passwd, group and the other name services, as the jail sees them. */
 #include <string.h>
 
+#include "base/path.h"
 #include "plan/parts.h"
+#include "state/places.h"
 
 #define GATE_RESOLVER "nameserver 127.0.0.1\nsearch .\noptions timeout:15 attempts:1\n"
+
+/* sssd's socket for lookups does nothing else, but it answers for every user. */
+static void add_directory(const Policy *policy, const Survey *survey, Rules *rules, Notices *notices)
+{
+    const SystemSurvey *system = &survey->system;
+    const Fact *supervisor = &survey->host.facts[FACT_SUPERVISOR];
+    if (system->has_user_lookup && survey->backend->can_remap)
+        add_own_dir(rules, NSCD_DIR, path_join(survey->places.shared_dir, USER_LOOKUP_DIR_NAME), "FILTER_PASSWD");
+    if (system->has_user_lookup)
+        return;
+    if (system->sss_socket)
+        add_rule(
+            rules,
+            (Rule){.kind = RULE_READ, .path = system->sss_socket, .why = "READONLY_MOUNTS", .offers_sockets = true});
+    else if (!survey->backend->can_remap && !supervisor->works)
+        notice(notices, "users and groups that /etc does not list have no names inside. To fix: use bwrap, or %s",
+               supervisor->fix);
+    else
+        notice(notices, "users and groups that /etc does not list have no names inside, as this host's C library "
+                        "cannot ask nscd. With bwrap, your own name still works");
+    if (system->sss_socket && policy_bool(policy, KEY_FILTER_PASSWD))
+        cannot_enforce_key(policy, survey->backend, notices, KEY_FILTER_PASSWD, PROMISE_ACCOUNTS);
+}
 
 void add_accounts(const Policy *policy, const Survey *survey, Rules *rules, Notices *notices)
 {
@@ -14,13 +39,8 @@ void add_accounts(const Policy *policy, const Survey *survey, Rules *rules, Noti
     }
     FOR_EACH (path, &system->account_files)
         add_rule(rules, (Rule){.kind = RULE_HIDE, .path = *path, .why = "FILTER_PASSWD", .promise = PROMISE_ACCOUNTS});
-    if (!system->sss_socket)
-        return;
-    /* Where passwd cannot be replaced, a user who is not in it has no name without sssd, which lists everybody. */
-    add_rule(rules,
-             (Rule){.kind = RULE_READ, .path = system->sss_socket, .why = "READONLY_MOUNTS", .offers_sockets = true});
-    if (policy_bool(policy, KEY_FILTER_PASSWD))
-        cannot_enforce_key(policy, survey->backend, notices, KEY_FILTER_PASSWD, PROMISE_ACCOUNTS);
+    if (system->needs_directory)
+        add_directory(policy, survey, rules, notices);
 }
 
 /* Whether a line of nsswitch.conf names no service but "files" and that one. */
