@@ -25,6 +25,7 @@ typedef enum {
 typedef struct {
     const char *bwrap, *firejail; /* their paths, or NULL */
     int landlock_abi;
+    bool has_bwrap_0_4;
     Fact facts[FACT_COUNT];
 } Host;
 

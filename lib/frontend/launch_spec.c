@@ -163,7 +163,8 @@ static void add_jail(const Plan *plan, LaunchSpec *spec)
                         .watches = view->watches,
                         .firm = view->firm};
     spec->shape = plan->shape;
-    spec->host = (Host){.bwrap = plan->survey->host.bwrap, .firejail = plan->survey->host.firejail};
+    const Host *host = &plan->survey->host;
+    spec->host = (Host){.bwrap = host->bwrap, .firejail = host->firejail, .has_bwrap_0_4 = host->has_bwrap_0_4};
     spec->translation =
         (Translation){.profile = translation->profile, .checks = translation->checks, .grants = translation->grants};
     spec->confinement = plan->confinement;

@@ -35,6 +35,7 @@ int jail_run(Launch *launch)
 {
     Jail *jail = &launch->jail;
     adopt_orphans(launch->spec->backend->pids != PIDS_AS_INIT);
+    masks_fill_gaps(launch);
     secrets_start(launch);
     limits_start(launch);
     tasks_offer(launch);

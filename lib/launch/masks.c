@@ -126,6 +126,13 @@ bool keep_covered(const LaunchSpec *spec, const Jail *jail, const Watch *watch)
     return keep_covered_in(spec, jail, &(JailTree){"/", jail->root}, watch);
 }
 
+void masks_fill_gaps(const Launch *launch)
+{
+    FOR_EACH (watch, &launch->spec->view.watches)
+        if (launch->jail.has_gaps && !keep_covered(launch->spec, &launch->jail, watch))
+            die("bubblewrap 0.4 cannot mount on a socket or a FIFO, and neither could we; install 0.5.0 or newer");
+}
+
 /* If a watch cannot be added, the regular check still finds the change. */
 static void watch_nearest_dir(int changes, const char *path)
 {

@@ -184,7 +184,12 @@ void jail_start(Launch *launch)
         become_backend(launch, &start.argv, &fds);
     }
     leave_cpu_to_child();
-    launch->jail = (Jail){.pid = pid, .control = control[0], .errors = errors[0], .mounts = -1, .root = -1};
+    launch->jail = (Jail){.pid = pid,
+                          .control = control[0],
+                          .errors = errors[0],
+                          .mounts = -1,
+                          .root = -1,
+                          .has_gaps = start.leaves_gaps};
     FOR_EACH (fd, &fds)
         close_at_exit(fd);
     free(fds.items);

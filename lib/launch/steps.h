@@ -68,6 +68,7 @@ typedef struct {
     int mounts, root;       /* its mount namespace and root directory, once it is ready */
     LIST(JailTree) covered; /* by live grants; a process that was in one before is still there */
     uint64_t joins;         /* how many of a job's tasks have joined it */
+    bool has_gaps;          /* see BackendStart */
     bool is_ready;
     bool is_empty;         /* `enter` has said that all else in it has ended */
     bool is_lost;          /* it ended without giving the command's status */
@@ -345,6 +346,8 @@ typedef struct {
 #define NAME_EVENTS (IN_CREATE | IN_MOVED_TO | IN_DELETE | IN_MOVED_FROM | IN_ONLYDIR)
 
 MaskWatch masks_watch(Launch *launch);
+/* Makes the mounts that the back end has left to us. Dies on failure. */
+void masks_fill_gaps(const Launch *launch);
 /* False if the run must stop. */
 bool masks_tend(MaskWatch *watch);
 /* Mounts on that path in the running jail, if the host's file shows there. False if the run must stop. */

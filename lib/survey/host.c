@@ -90,6 +90,7 @@ static bool parse(const char *text, Host *host)
             return false;
         host->facts[id] = (Fact){equal(works, "yes"), detail, line};
     }
+    host->has_bwrap_0_4 = starts_with(host->facts[FACT_BWRAP].detail, "bubblewrap 0.4.");
     const Fact *landlock = &host->facts[FACT_LANDLOCK];
     host->landlock_abi = landlock->works ? (int)strtol(landlock->detail + strlen("ABI"), NULL, 10) : 0;
     return true;

@@ -65,6 +65,26 @@ static void add_op(BackendStart *start, const Op *op, Strings *arguments)
     strings_add(arguments, op->path);
 }
 
+static bool lies_in_host_tree(const View *view, const Op *op)
+{
+    for (const Op *next = op; next != view->ops.items; next--)
+        if (path_beneath(op->path, next[-1].path))
+            return next[-1].from_host;
+    return false;
+}
+
+/*
+ * Before 0.5.0, bubblewrap opens for writing a mount point that is neither a file nor a directory. That fails for a
+ * socket, and never returns for a FIFO. Each mask and each read-only bind in a writable tree has a watch, from which
+ * the launcher mounts it. Such a file needs no writable bind, as it can be used through a read-only one.
+ */
+static bool is_left_out(const JailShape *shape, const Op *op)
+{
+    struct stat info;
+    return shape->host->has_bwrap_0_4 && !shape->is_staged && !op->is_dir && op->kind != OP_DEVICE &&
+           lies_in_host_tree(shape->view, op) && lstat(op->path, &info) == 0 && is_special(info.st_mode);
+}
+
 /* Skips files and symlinks in our own directories, because the launcher has already created those. */
 static void add_mounts(BackendStart *start, Strings *arguments)
 {
@@ -72,9 +92,12 @@ static void add_mounts(BackendStart *start, Strings *arguments)
     AUTO_FREE char *staged = stage_dir(shape);
     if (shape->is_staged)
         STRINGS_ADD(arguments, "--dev-bind", staged, "/");
-    FOR_EACH (op, &shape->view->ops)
-        if (!op_is_staged(shape, op) && (!op->in_own_dir || op_is_mount(op)))
+    FOR_EACH (op, &shape->view->ops) {
+        const bool is_gap = is_left_out(shape, op);
+        start->leaves_gaps |= is_gap;
+        if (!is_gap && !op_is_staged(shape, op) && (!op->in_own_dir || op_is_mount(op)))
             add_op(start, op, arguments);
+    }
     /*
      * Masks become read-only last, after deeper mount points were made in them. A writable mask would silently lose
      * data.
@@ -145,7 +168,7 @@ static void expect_all(const JailShape *shape, JailSpec *spec)
     if (shape->has_private_ipc)
         backend_expect_namespace(spec, "ipc");
     FOR_EACH (op, &shape->view->ops)
-        if (!op_is_followed(op))
+        if (!op_is_followed(op) && !is_left_out(shape, op))
             expect_mount(spec, op);
 }
 

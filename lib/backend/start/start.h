@@ -19,6 +19,7 @@ typedef struct {
     Descriptors files; /* output: closed once the back end has started */
     Strings argv;      /* output: the program and its options; it gets an empty environment */
     JailSpec *spec;    /* output: the back end adds what `enter` must check or grant */
+    bool leaves_gaps;  /* output: the launcher must mount some of the view's watches before the command starts */
 } BackendStart;
 
 typedef struct {
