@@ -2,7 +2,9 @@
 # The bubblewrap back end on hosts where bwrap is old, broken or missing.
 
 load ../lab/helpers
+load ../lab/backends
 load ../lab/checks
+load ../lab/old-system
 
 BWRAP_PATH=/usr/bin/bwrap
 
@@ -24,8 +26,9 @@ never_starts() {
     [[ ! -e ran ]]
 }
 
-@test "the flags of bwrap 0.4.0 are enough" {
-    install $LAB/bin/bwrap-0.4.0 $BWRAP_PATH
+# As on RHEL 9. linux-5.10.bats has it on a kernel where it makes every mount itself.
+@test "bubblewrap 0.4.1 is enough" {
+    use_old_bwrap
     run ! as_user bwrap --perms 700 --tmpfs /tmp true
     says 'Unknown option --perms'
     canary file key dir/file $USER_HOME/{.bashrc,.ssh/id_rsa} $SCRATCH/file
@@ -42,9 +45,23 @@ never_starts() {
     [[ $(jail try-call keyctl unshare-user) == $'keyctl refused\nunshare-user refused' ]]
 }
 
+@test "bubblewrap 0.4.1 hides and grants sockets and FIFOs where it makes every mount" {
+    use_old_bwrap
+    pretend_without own-mounts landlock
+    hides_and_grants_special_files
+}
+
+@test "bubblewrap 0.4.1 starts on another user's terminal" {
+    use_old_bwrap
+    works_after_su
+    pretend_without own-mounts landlock
+    rm -r "$RUNTIME"
+    works_after_su
+}
+
 @test "what was learnt about one bwrap is not applied to its successor" {
     jail true
-    install $LAB/bin/bwrap-0.4.0 $BWRAP_PATH
+    use_old_bwrap
     jail true
 }
 

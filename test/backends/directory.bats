@@ -215,13 +215,13 @@ assert b"Colin" in ask(0, b"colleague\0")'
 # bats test_tags=matrix
 @test "with no syscall supervisor, firejail uses sssd's socket for lookups, and says what nslcd cannot give" {
     use_directory sssd
-    stand_in_for "$LIBEXEC/probe" "$LIBEXEC/probe.real \"\$@\" | sed 's/^broker\tyes\t.*/broker\tno\ttoo old\tuse Linux 5.9/'"
+    pretend_without broker
     knows_the_user --backend firejail
     is_closed /var/lib/sss/pipes/pam --backend firejail
     [[ $(verified --backend firejail | grep ^accounts) == 'accounts not available' ]]
     ldap-directory use nslcd
     is_closed /run/nslcd/socket --backend firejail
-    warns 'have no names inside' 'use bwrap, or use Linux 5.9'
+    warns 'have no names inside' 'use bwrap, or use a newer kernel'
 }
 
 # bats test_tags=matrix

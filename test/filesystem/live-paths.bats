@@ -290,8 +290,7 @@ relaunches() {
 }
 
 @test "so does a kernel before Linux 5.12" {
-    stand_in_for "$LIBEXEC/probe" "$LIBEXEC/probe.real \"\$@\" | sed 's/^\([^\t]*mounts\)\tyes\t/\1\tno\ttoo old/'"
-    sed -i '1s|/bin|/usr/bin|' "$LIBEXEC/probe"
+    pretend_without own-mounts
     relaunches 'needs Linux 5.12'
 }
 

@@ -22,6 +22,22 @@ pretend_abi() {
     chmod 755 "$LIBEXEC/probe"
 }
 
+# pretend_without FACT...: until the end of the test the probe reports that the kernel is too old for those.
+pretend_without() {
+    local facts
+    facts=$(IFS='|' && echo "$*")
+    stand_in_for "$LIBEXEC/probe" "$LIBEXEC/probe.real \"\$@\" | sed -E 's/^($facts)\\tyes\\t.*/\\1\\tno\\ttoo old\\tuse a newer kernel/'"
+    sed -i '1s|/bin|/usr/bin|' "$LIBEXEC/probe"
+}
+
+# Debian 11's bubblewrap in place of the system's, until the end of the test.
+use_old_bwrap() {
+    local old=$LAB/tools/bubblewrap-0.4.1/usr/bin/bwrap
+    [[ -x $old ]] || skip "bubblewrap 0.4.1 is not installed: test/lab/provide tools vm, on Debian"
+    stand_in_for /usr/bin/bwrap
+    cp "$old" /usr/bin/bwrap
+}
+
 # stand_in_for PROGRAM LINE...: a script in its place, until the end of the test. The real one is PROGRAM.real.
 stand_in_for() {
     if [[ ! -e $1.real ]]; then
