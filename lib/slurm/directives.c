@@ -64,7 +64,7 @@ static bool read_line(const char *text, Directives *directives, Error *error)
     }
 }
 
-static bool is_code(const char *line)
+bool is_code(const char *line)
 {
     const char first = line[strspn(line, " \t\r\v\f")];
     return first && first != '\n' && first != '#';

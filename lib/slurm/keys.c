@@ -135,7 +135,7 @@ void job_keys_sweep(const Strings *dirs, const Strings *squeue, const Strings *e
         if (!is_being_submitted(*dir))
             strings_add(&submitted, *dir);
     strings_add_all(&argv, squeue->items);
-    STRINGS_ADD(&argv, "--all", "--noheader", "--Format=JobID:0|,HetJobID:0|,RestartCnt:0|,Command:0|");
+    STRINGS_ADD(&argv, "--all", "--noheader", "--Format=JobID:0|,HetJobID:0|,RestartCnt:0|,Command:0|,STDOUT:0|");
     if (!submitted.count ||
         run_captured(&(Spawn){.argv = argv.items, .env = env->items}, now_ms() + LISTING_MS, &listing) != 0)
         return;

@@ -45,3 +45,5 @@ enum { COMPONENTS_MAX = 128 };
 /* The #SBATCH lines of a NUL-terminated script. Free the result also after a failure. */
 bool directives_read(const char *script, Directives *directives, Error *error);
 void directives_free(Directives *directives);
+/* Whether the line is neither blank nor a comment, and so ends the directives. */
+bool is_code(const char *line);

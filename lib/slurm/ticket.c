@@ -7,8 +7,11 @@
 
 #include "base/files.h"
 
-/* Version 2 appends the routes and the names of their keys, and version 3 the jail, the role and the draft. */
-enum { TICKET_FORMAT = 3, TICKET_MAX = 64 * 1024 * 1024, LABEL_MAX = 32 * 1024 };
+/*
+ * Version 2 appends the routes and the names of their keys, version 3 the jail, the role and the draft, and version 4
+ * the variables that were shown.
+ */
+enum { TICKET_FORMAT = 4, TICKET_MAX = 64 * 1024 * 1024, LABEL_MAX = 32 * 1024 };
 
 static bool is_known(uint32_t version)
 {
@@ -86,6 +89,7 @@ bool ticket_write(const char *path, const Ticket *ticket)
     put_u32(&out, ticket->spec.role);
     put_text(&out, ticket->spec.draft);
     put_strings(&out, &ticket->spec.earlier_jails);
+    put_strings(&out, &ticket->spec.shown);
     AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     /* NFS reports a full quota only at the close. */
     return fd >= 0 && write_all(fd, out.data, out.size) && close(take_fd(&fd)) == 0;
@@ -113,6 +117,7 @@ bool ticket_read(const char *path, Ticket *ticket, struct timespec *made)
     ticket->spec.role = version >= 3 ? (JailRole)get_u32(&in) : ticket->payload.batch ? JAIL_BUILDS : JAIL_IF_THERE;
     ticket->spec.draft = version >= 3 ? get_text(&in) : "";
     ticket->spec.earlier_jails = version >= 3 ? get_strings(&in) : (Strings){0};
+    ticket->spec.shown = version >= 4 ? get_strings(&in) : (Strings){0};
     errno = EBADMSG;
     return is_known(version) && reader_done(&in);
 }

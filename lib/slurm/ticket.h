@@ -1,6 +1,7 @@
 /*
  * A ticket holds everything that a job needs on its node. It is a private file in the state directory. Slurm is given
- * only its name, so the user's script, arguments and environment never pass through Slurm.
+ * its name. What else Slurm gets of the user's script, arguments and environment is only for the site's filters to
+ * read.
  */
 #pragma once
 
@@ -60,6 +61,7 @@ typedef struct {
     Strings earlier_jails; /* if there is no such jail, the step may join one of these */
     JailRole role;
     const char *draft; /* as in a Site */
+    Strings shown;     /* the variables that Slurm was given for the site's filters, and our search paths */
 } JobSpec;
 
 /* What listings show in place of our own file names. */

@@ -15,6 +15,7 @@ typedef struct {
     const Policy *policy;
     char *ledger_dir; /* this project's ledger of jobs */
     char *ticket_dir; /* this cluster's tickets */
+    Strings wrappers; /* see find_wrappers */
 } Chaperon;
 
 typedef struct {
@@ -23,7 +24,7 @@ typedef struct {
     SlurmCall asked; /* from the jail, and so untrusted */
     int socket;      /* -1 once the caller has gone */
     int fds[3];
-    pid_t relay_to;       /* the process that gets the caller's signals, or 0 */
+    pid_t relay_to;       /* the `target` that gets the caller's signals, or 0 */
     Strings option_names; /* for the log, which never records an option's value */
     Strings tickets;      /* files to remove when the call ends */
     bool is_terminated;   /* Slurm has sent SIGTERM to this process, and so to its command */
@@ -66,9 +67,12 @@ struct Command {
     const char *program; /* a Slurm program's name; NULL for the one that the jail called */
     Strings arguments;
     Strings env;     /* added to the trusted environment */
+    Strings shown;   /* as in a JobSpec */
     int input;       /* its stdin; 0 means the caller's */
     bool relays;     /* it gets the caller's signals */
     bool submits;    /* it gets the caller's limits, and time to finish if the caller leaves */
+    bool is_step;    /* it submits to a job that exists */
+    bool records;    /* it finds a job for the ledger, and so gets time to finish too */
     bool is_our_own; /* the chaperon runs it for itself, so its stderr is discarded */
     /* Receives stdout as it arrives, and removes what it has handled. If NULL, stdout is the caller's. */
     void (*on_output)(Call *call, Command *command, Buf *output, bool last);
@@ -79,6 +83,7 @@ struct Command {
     int event_fd;
     void *context;
     pid_t pid;
+    pid_t target; /* of signals: its process group if it is a wrapper, whose child is the real program */
     time_t started;
 };
 
@@ -183,6 +188,9 @@ void rate_check(Call *call);
 /* Ends the call if `more` jobs would exceed SLURM_MAX_JOBS. Other submissions wait until job_room_release. */
 void job_room_reserve(Call *call, const Options *options, uint64_t more);
 void job_room_release(void);
+
+/* filters.c: those of sbatch, srun and salloc that are scripts, or are not where Slurm's other programs are. */
+Strings find_wrappers(const Site *site);
 
 /* gateway.c */
 

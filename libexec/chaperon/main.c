@@ -153,6 +153,7 @@ static Chaperon read_settings(void)
     chaperon.ledger_dir = format("%s/ledger/%s", chaperon.site.state_dir, project);
     chaperon.ticket_dir =
         format("%s/tickets/%s", chaperon.site.state_dir, *chaperon.site.cluster ? chaperon.site.cluster : "-");
+    chaperon.wrappers = find_wrappers(&chaperon.site);
     return chaperon;
 }
 

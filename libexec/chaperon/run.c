@@ -14,7 +14,7 @@
 #include "base/environment.h"
 #include "base/process.h"
 #include "base/system.h"
-#include "call.h"
+#include "submit.h"
 
 enum { FIRST_TICK_MS = 250, LAST_TICK_MS = 64000, GRACE_MS = 5000, NOTE_MS = 10000, FILES_MIN = 256 };
 enum { SAME_SIGNAL_NS = 100 * 1000 * 1000 };
@@ -81,21 +81,29 @@ static void start(Call *call, Command *command, int output)
     if (!path)
         refuse(call, "%s is not installed on this host", name);
     AUTO_STRINGS Strings argv = {0};
+    const bool is_wrapped = command->submits && is_wrapper(call, name);
+    const char *check = is_wrapped ? quoting_check(command, name) : NULL;
+    AUTO_FREE char *dir = command->submits ? filter_dir_prepare(call, name, command->is_step) : NULL;
     strings_add(&argv, path);
+    if (check)
+        strings_add(&argv, check);
     FOR_EACH (argument, &command->arguments)
         strings_add(&argv, *argument);
     AUTO_STRINGS Strings env = environment_for(call, command);
+    if (dir)
+        env_set(&env, "PWD", dir);
     if (command->submits)
         adopt_limits(call);
     const int fds[] = {command->input ? command->input : call->fds[0], output, command->is_our_own ? -1 : call->fds[2]};
     command->started = time(NULL);
-    command->pid =
-        spawn(&(Spawn){.argv = argv.items, .env = env.items, .fds = fds, .fd_count = COUNT(fds), .own_session = true});
+    command->pid = spawn(&(Spawn){
+        .argv = argv.items, .env = env.items, .dir = dir, .fds = fds, .fd_count = COUNT(fds), .own_session = true});
     if (command->pid < 0)
         refuse(call, "cannot run %s: %s", path, strerror(errno));
+    command->target = is_wrapped ? -command->pid : command->pid;
     if (command->relays) {
         hold_continues();
-        call->relay_to = command->pid;
+        call->relay_to = command->target;
         slurm_note_send(call->socket, &(SlurmNote){.kind = SLURM_RELAY, .fd = -1}, now_ms() + NOTE_MS);
     }
 }
@@ -141,13 +149,13 @@ static void mind_the_time(Running *running)
     if (running->call->socket < 0 && running->kill_at == NO_DEADLINE) {
         running->kill_at = now_ms() + GRACE_MS;
         const bool knows = command->relays && (running->call->is_terminated || was_terminated());
-        if (!knows && (command->relays || !command->submits))
-            kill(command->pid, SIGTERM);
+        if (!knows && (command->relays || !(command->submits || command->records)))
+            kill(command->target, SIGTERM);
         if (!knows)
-            kill(command->pid, SIGCONT);
+            kill(command->target, SIGCONT);
     }
     if (now_ms() >= running->kill_at)
-        kill(command->pid, SIGKILL);
+        kill(command->target, SIGKILL);
     if (command->on_tick && now_ms() >= running->tick_at) {
         running->tick_ms *= 2;
         const bool done = command->on_tick(running->call, command) || running->tick_ms > LAST_TICK_MS;

@@ -38,7 +38,7 @@ static Strings slurms_variables(const Call *call, const Strings *reported)
     Strings env = {0};
     FOR_EACH (variable, reported) {
         AUTO_FREE char *name = env_name(*variable);
-        if (!site_variable(name))
+        if (!site_variable(name) && !equal(name, "PWD"))
             strings_add(&env, *variable);
     }
     env_set(&env, "SLURM_SUBMIT_DIR", call->asked.dir);
@@ -105,6 +105,7 @@ static size_t add_component(Call *call, size_t at, Allocation *allocation, Comma
         refuse(call, "%s", error.text);
     screen_job(call, &options);
     pass_options(call, &options, command);
+    strings_take(&command->arguments, chdir_option(call, call->asked.dir));
     FOR_EACH (option, &options)
         options_add(&allocation->options, option);
     return at;
@@ -136,12 +137,15 @@ void serve_salloc(Call *call)
     command.input = ends[0];
     command.event_fd = ends[1];
     command.on_event = run_in_allocation;
-    strings_take(&command.arguments, format("--chdir=%s", call->asked.dir));
     strings_take(&command.arguments, helper_path("job"));
     strings_add(&command.arguments, "allocation");
+    if (at < words->count)
+        show_command(call, "salloc", &allocation.command, &command);
+    show_variables(call, "salloc", &call->asked.env, &command);
     job_room_reserve(call, &allocation.options, components);
     const int status = run(call, &command);
-    if (!call->job && options_find(&allocation.options, "no-shell"))
-        find_waiting_job(call, &command);
+    if (options_find(&allocation.options, "no-shell") && !find_waiting_job(call, &command) && status == 0)
+        refuse(call, "salloc succeeded, but its job cannot be found, so this jail can neither use nor cancel it. The "
+                     "user can look for it with squeue outside the jail");
     finish(call, status);
 }

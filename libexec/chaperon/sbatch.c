@@ -1,6 +1,5 @@
 /* sbatch is given a script of ours that starts libexec/job with a ticket. */
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -194,23 +193,6 @@ static Ticket batch_ticket(Call *call, const Options *options, const Payload *so
     return ticket;
 }
 
-static char *write_starter(Call *call, const char *ticket)
-{
-    AUTO_FREE char *program = helper_path("job");
-    AUTO_FREE char *quoted = replaced(program, "'", "'\\''");
-    /* If the node lacks our program, the shell's complaint must not go to a first job's terminal, which nobody reads.
-     */
-    AUTO_FREE char *text =
-        format("#!/bin/sh\n[ -x '%s' ] || exec 2>>'%s" TICKET_OUTPUT "'\ncd / && exec '%s' batch '%s'\n", quoted,
-               ticket, quoted, ticket);
-    char *path = format("%s" TICKET_SCRIPT, ticket);
-    strings_add(&call->tickets, path);
-    AUTO_CLOSE const int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (fd < 0 || !write_all(fd, text, strlen(text)))
-        refuse(call, "cannot write %s: %s", path, strerror(errno));
-    return path;
-}
-
 /*
  * --export=ALL is the first of our own options because losing it is harmless: it is the default. That matters if Slurm
  * takes the word after the user's last option as that option's value.
@@ -218,30 +200,66 @@ static char *write_starter(Call *call, const char *ticket)
 static void add_component(Call *call, const Options *options, const Ticket *ticket, const char *path, Command *command)
 {
     pass_options(call, options, command);
-    STRINGS_ADD(&command->arguments, "--export=ALL", "--open-mode=append");
+    STRINGS_ADD(&command->arguments, "--export=ALL", "--open-mode=append", "--ignore-pbs");
     add_place_and_name(call, options, ticket, command);
     add_spool_files(call, options, ticket, path, command);
 }
 
-/* Parses "Submitted batch job 12 on cluster c" or "12;c", and records the job before the caller sees its id. */
-static void hear_job_id(Call *call, Command *command, Buf *output, bool last)
+/*
+ * sbatch may fail and have submitted the job all the same, so its ticket stays for tidy(). But if it is a wrapper or
+ * claims success, we look for the job. One that we can neither count nor cancel loses its ticket, and so cannot start.
+ */
+static int run_sbatch(Call *call, const BatchAnswer *answer, const Strings *ticket_files, Command *command)
 {
-    static const char words[] = "Submitted batch job ", on_cluster[] = " on cluster ";
-    if (!output->size || (!last && !ends_with(output->data, "\n")))
-        return;
-    AUTO_STRINGS Strings lines = split(output->data, "\n");
-    FOR_EACH (line, &lines) {
-        const char *id = *line + (starts_with(*line, words) ? strlen(words) : 0);
-        const char *rest = id + strspn(id, "0123456789");
-        const char *cluster = *rest == ';'                    ? rest + 1
-                              : starts_with(rest, on_cluster) ? rest + strlen(on_cluster)
-                                                              : NULL;
-        if (leading_id(id) && (cluster || !*rest))
-            record_job(call, leading_id(id), cluster);
+    AUTO_BUF Buf rest = {0};
+    const int status = run_into(call, command, &rest);
+    const bool is_lost = !options_find(answer->options, "test-only") && (status == 0 || answer->has_wrapper) &&
+                         !find_batch_job(call, command);
+    FOR_EACH (file, ticket_files)
+        if (is_lost)
+            strings_add(&call->tickets, *file);
+    emit(call, rest.data, rest.size);
+    if (is_lost && status == 0)
+        refuse(call,
+               "%s reported success, but Slurm lists no job with this script. If one has been queued, it will fail "
+               "when it starts. Ask the site's admins whether their sbatch submits the script that it is given",
+               env_get(&call->chaperon->site.programs, "sbatch"));
+    return status;
+}
+
+/* Returns sbatch's wait status. */
+static int submit(Call *call, BatchAnswer *answer, const char *script, Command *command)
+{
+    const Options *all = answer->options;
+    command->context = answer;
+    command->on_output = hear_batch_id;
+    command->on_tick = options_find(all, "wait") ? find_batch_job : NULL;
+    if (answer->has_wrapper)
+        pass_option(all, "quiet", command);
+    AUTO_STRINGS Strings ticket_files = {0};
+    if (!options_find(all, "test-only")) {
+        ticket_files = call->tickets;
+        call->tickets = (Strings){0};
     }
-    if (!options_find(command->context, "quiet"))
-        emit(call, output->data, output->size);
-    output->size = 0;
+    strings_take(&command->arguments, starter_write(call, answer->ticket, script, !options_find(all, "wrap")));
+    AUTO_FREE char *submitting = job_keys_mark(answer->ticket);
+    strings_add(&call->tickets, submitting);
+    const int status = run_sbatch(call, answer, &ticket_files, command);
+    note_first_job(call, all, answer->ticket);
+    /* The job may have been refused, or be over. */
+    if ((status != 0 || options_find(all, "wait")) && rmdir(submitting) == 0)
+        tidy_keys(call->chaperon);
+    return status;
+}
+
+static void explain_first_line(Call *call, const char *script)
+{
+    AUTO_FREE char *shown = starter_first_line(call, script), *own = xstrndup(script, strcspn(script, "\n"));
+    if (!equal(shown, own) && has_filters(call, "sbatch", false))
+        tell(call,
+             "the site's submit filters saw %s as the first line, because Slurm runs that line outside the jail. If "
+             "that is why the job was refused, begin the script with #!/bin/bash",
+             shown);
 }
 
 void serve_sbatch(Call *call)
@@ -255,31 +273,25 @@ void serve_sbatch(Call *call)
     read_script(call, &all, at, &source);
     check_script(call, &source.script);
     const Components components = merge_sources(call, &typed, &source.script);
-    const Ticket ticket = batch_ticket(call, components.items, &source);
+    Ticket ticket = batch_ticket(call, components.items, &source);
     FOR_EACH (options, &components)
         override(&all, options);
     if (!options_find(&all, "test-only"))
         job_room_reserve(call, &all, array_size(options_value(&all, "array")) * components.count);
 
-    Command command = {.submits = true, .input = -1, .on_output = hear_job_id, .context = &all};
+    Command command = {.submits = true, .input = -1};
+    show_variables(call, "sbatch", &ticket.payload.env, &command);
+    ticket.spec.shown = command.shown;
     AUTO_FREE char *path =
         ticket_issue(call, &ticket, options_find(&all, "clusters") ? TICKET_OF_OTHER : TICKET_OF_BATCH, &command);
-    command.on_tick = options_find(&all, "wait") ? find_waiting_job : NULL;
     FOR_EACH (options, &components) {
         if (options != components.items)
             strings_add(&command.arguments, ":");
         add_component(call, options, &ticket, path, &command);
     }
-    /* Even an sbatch that fails may have submitted the job, so only tidy() removes the ticket. */
-    if (!options_find(&all, "test-only"))
-        strings_free(&call->tickets);
-    strings_take(&command.arguments, write_starter(call, path));
-    AUTO_FREE char *submitting = job_keys_mark(path);
-    strings_add(&call->tickets, submitting);
-    const int status = run(call, &command);
-    note_first_job(call, &all, path);
-    /* The job may have been refused, or be over. */
-    if ((status != 0 || options_find(&all, "wait")) && rmdir(submitting) == 0)
-        tidy_keys(call->chaperon);
+    BatchAnswer answer = {&all, path, is_wrapper(call, "sbatch")};
+    const int status = submit(call, &answer, source.script.data, &command);
+    if (status != 0 && !call->job)
+        explain_first_line(call, source.script.data);
     finish(call, status);
 }

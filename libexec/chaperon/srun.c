@@ -173,8 +173,11 @@ static void add_component(Call *call, Component *component, const Destination *t
     redirect_streams(call, options, &ticket);
     strings_take(&command->arguments, helper_path("job"));
     strings_add(&command->arguments, "step");
+    show_variables(call, "srun", &ticket.payload.env, command);
+    ticket.spec.shown = command->shown;
     char *path = ticket_issue(call, &ticket, TICKET_OF_OTHER, command);
     strings_take(&command->arguments, path);
+    show_command(call, "srun", &component->command, command);
     strings_take(&call->tickets, format("%s" TICKET_ABORTED, path));
 }
 
@@ -198,6 +201,7 @@ int run_srun(Call *call, Command *command)
     check_network(call, first);
     command->program = "srun";
     command->submits = command->relays = true;
+    command->is_step = job;
     if (job) {
         pass_allocation(call, job, command);
         if (options_find(first, "jobid") && !options_find(first, "jobid")->variable)

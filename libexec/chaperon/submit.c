@@ -202,10 +202,17 @@ static const char *dir_for_slurm(const Call *call, const Ticket *ticket)
     return path_within(dir, "/tmp") ? "/tmp" : dir;
 }
 
-/* Passing the jail's directory to --chdir is safe: Slurm only enters it, and our program leaves it at once. */
+/* Slurm only enters the jail's directory, and our program leaves it at once. What the site runs before that does not.
+ */
+char *chdir_option(const Call *call, const char *dir)
+{
+    const bool is_withheld = policy_choice(call->chaperon->policy, KEY_SLURM_FILTER_DIRECTORY) == FILTER_IN_ROOT;
+    return format("--chdir=%s", is_withheld ? "/" : dir);
+}
+
 void add_place_and_name(const Call *call, const Options *options, const Ticket *ticket, Command *command)
 {
-    strings_take(&command->arguments, format("--chdir=%s", dir_for_slurm(call, ticket)));
+    strings_take(&command->arguments, chdir_option(call, dir_for_slurm(call, ticket)));
     if (!options_find(options, "job-name"))
         strings_take(&command->arguments, format("--job-name=%s", ticket->payload.label.job_name));
 }
@@ -255,7 +262,7 @@ static bool was_asked_by(const Command *command, char *const *fields)
 bool find_waiting_job(Call *call, Command *command)
 {
     const Options *options = command->context;
-    Command listing = {.program = "squeue", .is_our_own = true, .input = -1};
+    Command listing = {.program = "squeue", .records = true, .is_our_own = true, .input = -1};
     STRINGS_ADD(&listing.arguments, "--all", "--noheader",
                 "--Format=JobArrayID:0|,AllocSID:0|,AllocNodes:0|,SubmitTime:0|,Cluster:0|");
     env_set(&listing.env, "SLURM_TIME_FORMAT", "%s");

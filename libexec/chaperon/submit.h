@@ -26,6 +26,8 @@ char *ticket_issue(Call *call, const Ticket *ticket, const char *prefix, Command
 void add_spool_files(Call *call, const Options *options, const Ticket *ticket, const char *path, Command *command);
 void note_first_job(const Call *call, const Options *options, const char *path);
 
+/* --chdir for that directory. The caller frees. */
+char *chdir_option(const Call *call, const char *dir);
 /* Adds --chdir and --job-name, which every component gets after the user's options. */
 void add_place_and_name(const Call *call, const Options *options, const Ticket *ticket, Command *command);
 
@@ -33,6 +35,41 @@ void record_job(Call *call, uint32_t id, const char *cluster);
 
 /* An on_tick that finds and records the job of a command that is still waiting. Its context is the Options. */
 bool find_waiting_job(Call *call, Command *command);
+
+/* starter.c. `script` begins with "#!". The caller frees the results. */
+
+/* The user's first line if it is safe to run outside a jail, and otherwise the nearest one that is. */
+char *starter_first_line(const Call *call, const char *script);
+/* Returns the path of the script for sbatch. `has_directives` says that the user's #SBATCH lines were screened. */
+char *starter_write(Call *call, const char *ticket, const char *script, bool has_directives);
+
+/* batch_id.c: an on_output and an on_tick that record the job. Their context is a BatchAnswer. A wrapper's words stay
+ * in `output` until then. */
+
+typedef struct {
+    const Options *options;
+    const char *ticket;
+    bool has_wrapper;
+} BatchAnswer;
+
+void hear_batch_id(Call *call, Command *command, Buf *output, bool last);
+bool find_batch_job(Call *call, Command *command);
+
+/* filters.c. `name` is sbatch, srun or salloc. */
+
+bool is_wrapper(const Call *call, const char *name);
+/* Whether the site is known to filter that command, or the admin has said that it does. */
+bool has_filters(const Call *call, const char *name, bool is_step);
+/* Gives the command SLURM_FILTER_VARIABLES, and fills in its `shown`. A later component shares the first one's. */
+void show_variables(Call *call, const char *name, const Strings *jobs_env, Command *command);
+/* Appends the user's command to ours, which ignores it. */
+void show_command(const Call *call, const char *name, const Strings *words, Command *command);
+/* A first argument for a wrapper, or NULL if the others need no quotes. */
+const char *quoting_check(const Command *command, const char *name);
+
+/* filter_dir.c: the directory to run that program in, or NULL for "/". This process may be in a namespace afterwards.
+ */
+char *filter_dir_prepare(Call *call, const char *name, bool is_step);
 
 /* srun.c: does all that the call's words ask of srun, and gives the wait status. `command` may set the streams. */
 int run_srun(Call *call, Command *command);

@@ -44,13 +44,16 @@ bool tidy_is_due(const Chaperon *chaperon)
     return since < 0 || since > HOUR;
 }
 
-/* Lists the script of every job that the controller knows, including finished jobs that could still be requeued. */
+/*
+ * Lists the script of every job that the controller knows, including finished jobs that could still be requeued. The
+ * log names the ticket too, if a wrapper has submitted a copy of the script.
+ */
 static bool list_scripts(const Chaperon *chaperon, Buf *out)
 {
     const char *squeue = env_get(&chaperon->site.programs, "squeue");
     AUTO_FREE char *user = format("--user=%s", chaperon->policy->user.name);
     AUTO_STRINGS Strings argv = {0};
-    STRINGS_ADD(&argv, squeue, "--all", "--states=all", "--format=%o", user);
+    STRINGS_ADD(&argv, squeue, "--all", "--states=all", "--Format=Command:0|,STDOUT:0|", user);
     return squeue &&
            run_captured(&(Spawn){.argv = argv.items, .env = chaperon->site.env.items}, now_ms() + LISTING_MS, out) ==
                0 &&

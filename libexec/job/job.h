@@ -65,6 +65,9 @@ const char *job_enter_draft(const Job *job);
 /* The ticket's `last_resort`, which follows a draft that has been discarded. */
 const char *job_last_resort(const Job *job);
 
+/* filtered.c: moves the variables of the ticket's `shown` from our environment to the payload's. */
+void take_filtered_variables(Ticket *ticket);
+
 /* keys.c */
 
 /* Fills in `own_env`, and removes the pad from our environment. */

@@ -14,11 +14,13 @@
 #include "slurm/protocol.h"
 
 static const char usage[] =
-    "Usage: job batch|step|hold TICKET\n"
-    "       job allocation\n"
+    "Usage: job batch|step TICKET [WORD...]\n"
+    "       job hold TICKET\n"
+    "       job allocation [WORD...]\n"
     "What Slurm runs for a job that was submitted from a jail: it builds a jail with the policy in\n"
     "the ticket, or joins it, and starts the job's script or command there. With hold it keeps that\n"
-    "jail between steps. For salloc it reports the allocation to the chaperon and holds it.\n";
+    "jail between steps. For salloc it reports the allocation to the chaperon and holds it.\n"
+    "The words are the user's command, for the site's submit filters to read. They are ignored.\n";
 
 static _Noreturn void hold_allocation(void)
 {
@@ -121,11 +123,11 @@ int main(int argc, char **argv)
         run_inside(greet(argv[2]));
     if (argc == 3 && equal(argv[1], "host"))
         host_ranks(greet(argv[2]));
-    if (argc == 2 && equal(argv[1], "allocation"))
+    if (argc >= 2 && equal(argv[1], "allocation"))
         hold_allocation();
     if (argc == 3 && equal(argv[1], "hold"))
         run_holder(argv[2]);
-    if (argc == 3 && (equal(argv[1], "batch") || equal(argv[1], "step")))
+    if (argc >= 3 && (equal(argv[1], "batch") || equal(argv[1], "step")))
         run_task(argv[2], equal(argv[1], "step"));
     die("job is started by Slurm; see job --help");
 }

@@ -90,6 +90,7 @@ Job job_read(const char *ticket_path)
     if (!ticket_read(ticket_path, &job.ticket, &job.submitted))
         die_errno("the job cannot enter its jail on %s; nodes must share XDG_STATE_HOME: cannot read %s", host_name(),
                   ticket_path);
+    take_filtered_variables(&job.ticket);
     refusal_watch(NULL, job_identity(&job)); /* now with its session */
     record_job(&job.ticket.spec);
     return job;

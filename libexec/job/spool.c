@@ -94,10 +94,23 @@ static char *name_if_ours(const Job *job, int fd)
     return path && starts_with(path_name(path), path_name(job->ticket_path)) ? take_pointer(&path) : NULL;
 }
 
+static void use_memory(void)
+{
+    spool.sink = memory_file("", 0);
+    AUTO_FREE char *memory = fd_link(spool.sink);
+    spool.source = open(memory, O_RDONLY | O_CLOEXEC);
+}
+
+/* A site's filter may have given Slurm another file, which the jail could have made a link to one that it cannot read.
+ */
 static void use_files(const Job *job)
 {
     spool.names[0] = name_if_ours(job, STDOUT_FILENO);
     spool.names[1] = name_if_ours(job, STDERR_FILENO);
+    if (!spool.names[1]) {
+        use_memory();
+        return;
+    }
     spool.source = open(SLURMS_FILE, O_RDONLY | O_CLOEXEC);
     spool.sink = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
     /* Without inotify the messages are still copied, when the signal that follows them wakes us. */
@@ -126,9 +139,8 @@ static void use_terminal(const Job *job)
     AUTO_CLOSE const int output = other_end(STDOUT_FILENO);
     AUTO_FREE char *proof = format("%s" TICKET_PROOF, job->ticket_path);
     AUTO_CLOSE const int made = open(proof, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    spool.sink = memory_file("", 0);
-    AUTO_FREE char *memory = fd_link(spool.sink);
-    spool.source = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0) < 0 ? -1 : open(memory, O_RDONLY | O_CLOEXEC);
+    if (fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0) >= 0)
+        use_memory();
     /* A task prolog may have printed something. */
     copy_available(output, spool.sink);
 }

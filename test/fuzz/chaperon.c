@@ -1,5 +1,6 @@
 // sources: libexec/chaperon/display.c libexec/chaperon/export.c libexec/chaperon/limits.c libexec/chaperon/reports.c
 // sources: libexec/chaperon/draft.c libexec/chaperon/mail.c libexec/chaperon/multi_prog.c libexec/chaperon/s*.c
+// sources: libexec/chaperon/batch_id.c libexec/chaperon/filters.c
 // libs: -Wl,--wrap=exit
 /*
  * A whole call, with stand-ins for the stub and for Slurm. The input is four parts between form feeds: the command and
@@ -35,7 +36,8 @@ static const struct {
 static const char *const never_options[] = {"--prolog",     "--epilog", "--task-prolog", "--task-epilog",
                                             "--multi-prog", "--wrap",   "--bcast",       "--export-file",
                                             "--container",  "--uid",    "--nodefile",    "--get-user-env"};
-static const char *const never_variables[] = {"LD_", "PATH=", "BASH_ENV=", "SLURM_CONF=", "SLURM_TASK_PROLOG="};
+static const char *const never_variables[] = {
+    "LD_PRELOAD=", "LD_LIBRARY_PATH=/project", "PATH=", "BASH_ENV=", "SLURM_CONF=", "SLURM_TASK_PROLOG="};
 
 void tidy_keys(const Chaperon *chaperon)
 {
@@ -153,16 +155,34 @@ static bool is_ours(const char *word)
            starts_with(word, chaperon.ticket_dir);
 }
 
+/* It begins with a shell of the system's, and Slurm finds no directive in it. */
+static void check_starter(const char *path)
+{
+    static const char *const shells[] = {"/bin/", "/usr/bin/"};
+    AUTO_BUF Buf text = {0};
+    Directives directives = {0};
+    Error error;
+    if (!read_file(AT_FDCWD, path, SIZE_MAX / 2, &text) || !directives_read(text.data, &directives, &error) ||
+        directives.foreign || directives.components.count != 1 || directives.components.items->count ||
+        !starts_with_any(text.data + 2 + strspn(text.data + 2, " \t"), shells, COUNT(shells)))
+        abort();
+}
+
 /* Slurm is never given a program, a script or a variable of the jail's to act on. */
 static void check(const Command *command)
 {
     FOR_EACH (variable, &command->env)
         if (starts_with_any(*variable, never_variables, COUNT(never_variables)))
             abort();
-    FOR_EACH (word, &command->arguments)
-        if (command->submits &&
+    bool is_for_filters = false;
+    FOR_EACH (word, &command->arguments) {
+        is_for_filters = equal(*word, "--") || (is_for_filters && !equal(*word, ":"));
+        if (command->submits && !is_for_filters &&
             (starts_with(*word, "--") ? starts_with_any(*word, never_options, COUNT(never_options)) : !is_ours(*word)))
             abort();
+        if (command->submits && !is_for_filters && ends_with(*word, TICKET_SCRIPT) && **word == '/')
+            check_starter(*word);
+    }
 }
 
 int run_into(Call *call, Command *command, Buf *output)
@@ -216,7 +236,9 @@ static void prepare(void)
     chaperon = (Chaperon){{.draft = "", .session = xstrdup("session"), .cluster = xstrdup("lab"), .state_dir = state},
                           &policy,
                           path_join(state, "ledger"),
-                          path_join(state, "tickets")};
+                          path_join(state, "tickets"),
+                          {0}};
+    strings_add(&chaperon.wrappers, "srun");
     strings_add(&chaperon.site.writable, "+/project");
     STRINGS_ADD(&chaperon.site.allocation, "SLURM_JOB_ID=12", "SLURM_NNODES=2");
     for (size_t i = 0; i < COUNT(commands); i++)

@@ -1,0 +1,70 @@
+/*
+ * Learns the id of the job that sbatch has submitted. A wrapper may word its answer in any way, or print other numbers,
+ * so then the controller is asked which job names our ticket.
+ */
+#include <string.h>
+
+#include "base/path.h"
+#include "submit.h"
+
+#define ANNOUNCEMENT "Submitted batch job "
+#define ON_CLUSTER " on cluster "
+
+/* A wrapper may have submitted a copy of the script, but the name of Slurm's log has the ticket's too. */
+bool find_batch_job(Call *call, Command *command)
+{
+    const BatchAnswer *answer = command->context;
+    Command listing = {.program = "squeue", .records = true, .is_our_own = true, .input = -1};
+    STRINGS_ADD(&listing.arguments, "--all", "--noheader", "--states=all",
+                "--Format=JobArrayID:0|,Cluster:0|,Command:0|,STDOUT:0|");
+    add_user(call, "user", &listing);
+    pass_option(answer->options, "clusters", &listing);
+    AUTO_BUF Buf output = {0};
+    if (call->job || run_into(call, &listing, &output) != 0)
+        return call->job;
+    AUTO_STRINGS Strings lines = split(output.data, "\n");
+    FOR_EACH (line, &lines) {
+        AUTO_STRINGS Strings fields = split(*line, "|");
+        if (fields.count > 2 && leading_id(*line) && strstr(*line, path_name(answer->ticket)))
+            record_job(call, leading_id(*line), options_find(answer->options, "clusters") ? fields.items[1] : NULL);
+    }
+    return call->job;
+}
+
+/* Parses "Submitted batch job 12 on cluster c", or "12;c" if that form was asked for. */
+static void read_announcement(Call *call, const char *line, bool is_parsable)
+{
+    const bool has_words = starts_with(line, ANNOUNCEMENT);
+    const char *id = line + (has_words ? strlen(ANNOUNCEMENT) : 0);
+    const char *rest = id + strspn(id, "0123456789");
+    const char *cluster = *rest == ';' ? rest + 1 : starts_with(rest, ON_CLUSTER) ? rest + strlen(ON_CLUSTER) : NULL;
+    if ((has_words || is_parsable) && leading_id(id) && (cluster || !*rest))
+        record_job(call, leading_id(id), cluster);
+}
+
+/* Of a wrapper's words, only those are believed that name a cluster, where the job may be without our knowing. */
+static void learn_from(Call *call, Command *command, const char *text)
+{
+    const BatchAnswer *answer = command->context;
+    if (!strpbrk(text, "0123456789") || (answer->has_wrapper && find_batch_job(call, command)))
+        return;
+    AUTO_STRINGS Strings lines = split(text, "\n");
+    FOR_EACH (line, &lines)
+        if (!answer->has_wrapper || strstr(*line, ON_CLUSTER) || strchr(*line, ';'))
+            read_announcement(call, *line, options_find(answer->options, "parsable"));
+}
+
+void hear_batch_id(Call *call, Command *command, Buf *output, bool last)
+{
+    const BatchAnswer *answer = command->context;
+    if (!output->size || (!last && !ends_with(output->data, "\n")))
+        return;
+    if (!options_find(answer->options, "test-only"))
+        learn_from(call, command, output->data);
+    /* A caller that has closed its stdout would end the call here, before the job is counted. */
+    if (answer->has_wrapper && !call->job)
+        return;
+    if (answer->has_wrapper || !options_find(answer->options, "quiet"))
+        emit(call, output->data, output->size);
+    output->size = 0;
+}

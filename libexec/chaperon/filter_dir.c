@@ -1,0 +1,132 @@
+/*
+ * The directory in which sbatch, srun and salloc run. Wrappers and filters ask for its name, but they also load files
+ * from it: Lua's ./?.lua, python -c, git, a relative entry of PATH. So they get the real name, in a mount namespace in
+ * which an empty directory covers what a jail could have written there.
+ */
+#include <errno.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <unistd.h>
+
+#include "base/environment.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/process.h"
+#include "base/system.h"
+#include "kernel/namespaces.h"
+#include "state/memory.h"
+#include "submit.h"
+
+static Strings writable_by_jails(const Call *call)
+{
+    Strings dirs = writable_recall();
+    strings_add(&dirs, call->chaperon->policy->project);
+    FOR_EACH (entry, &call->chaperon->site.writable)
+        if (**entry == '+')
+            strings_add(&dirs, *entry + 1);
+    return dirs;
+}
+
+/* The jail can name any path, and its private directories, such as its caches, are among the user's. */
+static bool is_users(const Call *call, int dir)
+{
+    struct stat info, home;
+    return fstat(dir, &info) < 0 || (info.st_uid == getuid() &&
+                                     (stat(call->chaperon->policy->user.home, &home) < 0 || !same_file(&info, &home)));
+}
+
+static bool holds_what_we_need(const Call *call, const char *program, const char *dir)
+{
+    const Site *site = &call->chaperon->site;
+    AUTO_FREE char *job = helper_path("job");
+    const Strings *needed = WORDS(site->state_dir, site->draft, program, job);
+    FOR_EACH (path, needed) {
+        AUTO_FREE char *real = realpath(*path, NULL);
+        if (**path && (path_within(*path, dir) || (real && path_within(real, dir))))
+            return true;
+    }
+    return false;
+}
+
+/* The highest directory above `dir` that can be covered, so that ".." is covered too and no part can be swapped. */
+static char *highest_to_cover(const Call *call, const char *program, const char *dir, const Strings *writable)
+{
+    char *top = xstrdup(dir);
+    for (;;) {
+        AUTO_FREE char *parent = path_parent(top);
+        if (equal(parent, top) || !within_any(parent, writable) || holds_what_we_need(call, program, parent))
+            return top;
+        free(top);
+        top = take_pointer(&parent);
+    }
+}
+
+static bool cover(const char *top, const char *dir, Error *error)
+{
+    if (!user_namespace_enter(CLONE_NEWNS, error))
+        return false;
+    AUTO_CLOSE const int place = open_no_links(AT_FDCWD, top, O_PATH | O_DIRECTORY, 0);
+    AUTO_FREE char *link = place < 0 ? NULL : fd_link(place);
+    return (link && mount("tmpfs", link, "tmpfs", MS_NOSUID | MS_NODEV, "mode=700") == 0 && make_dirs(dir, 0700)) ||
+           fail(error, "cannot mount on %s: %s", top, strerror(errno));
+}
+
+/* A process that has failed half way into a namespace is of no use, so a child tries first. */
+static bool can_cover(const char *top, const char *dir)
+{
+    Error error;
+    const pid_t pid = fork();
+    if (pid == 0)
+        _exit(!cover(top, dir, &error));
+    return pid > 0 && wait_for(pid) == 0;
+}
+
+static bool enter_cover(Call *call, const char *program, const char *dir, const Strings *writable)
+{
+    AUTO_FREE char *top = highest_to_cover(call, program, dir, writable);
+    Error error;
+    if (holds_what_we_need(call, program, top) || !can_cover(top, dir)) {
+        tell(
+            call,
+            "the site's submit filters run in / and not in %s, which cannot be hidden from them on this host. An admin "
+            "can choose with SLURM_FILTER_DIRECTORY",
+            dir);
+        return false;
+    }
+    if (!cover(top, dir, &error))
+        refuse(call, "cannot prepare a directory for the site's submit filters: %s", error.text);
+    return true;
+}
+
+/* Only what a jail could write is covered. The jail could otherwise hide the site's rules, by claiming to be there. */
+static char *without_jails_files(Call *call, const char *program, char *dir)
+{
+    AUTO_STRINGS Strings writable = writable_by_jails(call);
+    while (!within_any(dir, &writable)) {
+        AUTO_CLOSE const int fd = open_no_links(AT_FDCWD, dir, O_PATH | O_DIRECTORY, 0);
+        if (equal(dir, "/") || (fd >= 0 && access(dir, X_OK) == 0 && !is_users(call, fd)))
+            return dir;
+        if (fd >= 0 && is_users(call, fd))
+            break;
+        /* It exists only in the jail, as in its /tmp. */
+        AUTO_FREE char *child = dir;
+        dir = path_parent(child);
+    }
+    AUTO_FREE char *covered = dir;
+    return enter_cover(call, program, covered, &writable) ? take_pointer(&covered) : NULL;
+}
+
+char *filter_dir_prepare(Call *call, const char *name, bool is_step)
+{
+    const size_t choice = policy_choice(call->chaperon->policy, KEY_SLURM_FILTER_DIRECTORY);
+    if (choice == FILTER_IN_ROOT || !has_filters(call, name, is_step))
+        return NULL;
+    AUTO_FREE char *dir = path_tidy(call->asked.dir);
+    if (*dir != '/' || strstr(dir, "/../") || ends_with(dir, "/.."))
+        refuse(call, "a garbled request");
+    if (choice == FILTER_IN_REAL)
+        return is_dir(dir) ? take_pointer(&dir) : NULL;
+    return without_jails_files(call, env_get(&call->chaperon->site.programs, name), take_pointer(&dir));
+}
