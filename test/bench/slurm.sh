@@ -43,6 +43,11 @@ submitted=0
 compare 50-sbatch-at-once 2 'sh -c "seq 50 | xargs -P 50 -I{} sbatch -H job.sh"' 2.0
 report '  jobs lost' $((ROUNDS * 2 * 4 * 50 - submitted)) jobs at-most 0
 
+# A wrapper costs a mount namespace, and an squeue that finds the job.
+printf '%s\n' '#!/bin/sh' 'exec /usr/bin/sbatch "$@"' | install -D /dev/stdin /opt/site/bin/sbatch
+PATH=/opt/site/bin:$PATH timed wrapped-sbatch 20 'sbatch -H job.sh'
+report 'sbatch through a wrapper, jailed / direct' "$(jq '.jailed / .direct' /out/slurm-wrapped-sbatch.json)" x
+
 fill 10000
 compare squeue-of-10000 3 squeue 2.5
 report '  growth from 10 jobs, jailed / direct' \

@@ -40,3 +40,20 @@ use_wrapper() {
     defer rm -f "/opt/site/bin/$1"
     [[ $PATH == /opt/site/bin:* ]] || PATH=/opt/site/bin:$PATH
 }
+
+restart_controller() {
+    local old
+    old=$(</var/lib/cluster/slurmctld.pid)
+    kill "$old"
+    wait_for gone "$old"
+    setsid slurmctld -D </dev/null >>/var/lib/cluster/slurmctld.log 2>&1 3>&- 4>&- &
+    wait_for eval 'scontrol ping | grep -q UP'
+    reconfigure
+}
+
+# use_controller_setting LINE: as use_setting, for a plugin that the controller loads only when it starts.
+use_controller_setting() {
+    echo "$1" >>/etc/slurm/slurm.conf
+    defer eval "sed -i /^${1%%=*}=/d /etc/slurm/slurm.conf; restart_controller"
+    restart_controller
+}

@@ -7,6 +7,7 @@
 load ../lab/helpers
 load ../lab/slurm
 load ../lab/backends
+load ../lab/filters
 
 setup() {
     lab_setup
@@ -204,13 +205,15 @@ setup() {
     queue_is_empty
 }
 
-@test "nothing of the script, its arguments or its environment is told to Slurm" {
-    submit --export=ALL,WORD=secret-one --wrap 'echo secret-two' && finish
+@test "nothing of a script's arguments or environment is told to Slurm, and no command to our log" {
+    user_script job 'echo secret-two'
+    submit --export=ALL,WORD=secret-one job secret-one && finish
     run -0 jail srun echo secret-three
     wait_for eval '[[ $(sacct -X -P -j $job,$((job + 1)) -o SubmitLine) == *sbatch*srun* ]]'
     run -0 sacct -P -j "$job,$((job + 1))" -o SubmitLine
-    never_says secret
-    run ! grep -r secret- "$STATE/slurm/v1/logs" /var/lib/cluster/state
+    never_says secret-one secret-two
+    run ! grep -r secret-one /var/lib/cluster/state
+    run ! grep -r secret- "$STATE/slurm/v1/logs"
 }
 
 @test "the node's admin policy binds a job that was submitted before it" {
@@ -300,4 +303,184 @@ no_way_round_the_chaperon() {
     [[ $(as_user srun cat token) == canary ]]
     run -0 jail srun sh -c 'cat token; echo ran'
     never_says canary
+}
+
+## The site's filters are shown the user's text, directory and variables.
+
+# first_line_is_jailed LINE [BODY]
+first_line_is_jailed() {
+    user_file job "$1" "${2-true}"
+    is_jailed 'sbatch job'
+}
+
+# bats test_tags=brief
+@test "a script's first line runs nothing outside the jail" {
+    first_line_is_jailed "#!$PROJECT/probe"
+    user_file "$USER_HOME/.profile" "$PROJECT/probe"
+    user_file job '#!/bin/bash -l' true
+    route 'sbatch job'
+}
+
+# bats test_tags=matrix
+@test "no spelling of a first line runs anything outside the jail" {
+    as_user cp probe bash
+    first_line_is_jailed '#!./probe'
+    first_line_is_jailed '#!bash'
+    first_line_is_jailed '#!/bin/bash probe'
+    first_line_is_jailed '#!/usr/bin/env ./probe'
+    first_line_is_jailed '#!/usr/bin/env -S PATH=.:/bin bash'
+    first_line_is_jailed "#!/usr/bin/../..$PROJECT/bash"
+    first_line_is_jailed '#!/usr/bin/python3' 'import os; os.system("./probe")'
+    first_line_is_jailed '#! /bin/bash -eux' ./probe
+    user_file "$USER_HOME/.bashrc" "$PROJECT/probe"
+    user_file job '#!/bin/bash -i' true
+    route 'sbatch job'
+}
+
+# A wrapper's first lines: they take the script off the arguments, for `copy` to submit another in its place.
+COPYING=('script=${!#} options=("${@:1:$#-1}")' 'copy() { $real "${options[@]}"; }')
+
+@test "a wrapper that puts the script in a function runs none of it outside" {
+    use_wrapper sbatch "${COPYING[@]}" '{ head -1 $script; echo "main() {"; tail -n +2 $script; echo "}; main"; } | copy'
+    user_script job 'true; }; ./probe; main() { true'
+    route 'sbatch job'
+    says Submitted
+}
+
+# bats test_tags=matrix
+@test "lines that a wrapper or filter appends run none of the script outside" {
+    use_wrapper sbatch "${COPYING[@]}" '{ head -1 $script; echo "shopt -s execfail"; tail -n +2 $script; echo true; } | copy'
+    first_line_is_jailed '#!/bin/bash' ./probe
+    use_job_submit 'job.script = job.script .. "\necho done\n"'
+    first_line_is_jailed '#!/bin/bash' ./probe
+}
+
+# bats test_tags=matrix
+@test "directives that a wrapper moves to the top act on nothing outside" {
+    use_wrapper sbatch "${COPYING[@]}" '{ head -1 $script; grep "^#[A-Z]" $script; tail -n +2 $script; } | copy'
+    user_file "$USER_HOME/.profile" "[ \$SLURM_JOB_ID ] || $PROJECT/probe"
+    local lines
+    for lines in "true\n#SBATCH -e $OUT/log" "true\n#SLURM -e $OUT/log" "true\n#PBS -e $OUT/log" \
+        '#SBATCH --get-user-env\ntrue' '#SBATCH --export=NONE\ntrue' "#SBATCH -i $USER_HOME/.ssh/id_rsa -o probed\ncat"; do
+        route "printf '#!/bin/sh\n$lines\n' >job; sbatch job"
+        says Submitted
+    done
+    submit --wrap "#SBATCH -e $OUT/log" && finish
+    canaries_are_safe
+}
+
+# bats test_tags=matrix
+@test "burst buffer and hetjob lines are not Slurm's to read" {
+    root_file /etc/slurm/burst_buffer.lua "$(printf 'function slurm_bb_%s() return slurm.SUCCESS, "" end\n' pools job_teardown \
+        setup data_in test_data_in real_size paths pre_run post_run data_out test_data_out get_status)" \
+        "function slurm_bb_job_process() io.open('$OUT/staged', 'w'):close() return slurm.SUCCESS end"
+    use_controller_setting BurstBufferType=burst_buffer/lua
+    use_wrapper sbatch "${COPYING[@]}" '{ head -1 $script; grep "^#[A-Z]" $script; tail -n +2 $script; } | copy'
+    route "printf '#!/bin/sh\n#BB_LUA stage\ntrue\n' >job; sbatch job"
+    says Submitted
+    user_file job '#!/bin/sh' true '#SBATCH hetjob' '#SBATCH -n1'
+    submit_outside -H job
+    [[ $(squeue -h -j $job | wc -l) == 2 ]]
+    submit -H job
+    [[ $(squeue -h -j $job | wc -l) == 1 ]]
+}
+
+@test "a wrapper or filter loads nothing from the jail's directory" {
+    user_file json.py "import os; os.system('$PROJECT/probe')"
+    user_file rules.lua "os.execute('$PROJECT/probe')"
+    use_cli_filter 'pcall(require, "rules")'
+    route 'sbatch --test-only --wrap true'
+    ((status == 0))
+    as_user rm rules.lua
+    use_wrapper sbatch 'python3 -c "import json"' 'exec $real "$@"'
+    route 'sbatch --test-only --wrap true'
+    ((status == 0))
+}
+
+# bats test_tags=matrix
+@test "nor through PATH, its name or its parent, from any command or back end" {
+    as_user mkdir sub
+    as_user cp probe helper
+    local command
+    for command in sbatch srun salloc; do
+        use_wrapper $command 'PATH=.:$PATH helper; ../helper; "$PWD"/helper; echo >>note' 'exec $real "$@"'
+    done
+    route 'srun true'
+    route 'salloc true'
+    route 'cd sub; sbatch --wrap true'
+    route "ln -sf $OUT/note sub/note; mv helper kept; cd sub; sbatch --wrap true; mv ../kept ../helper"
+    SANDBOX_BACKEND=landlock route 'sbatch --wrap true'
+    says Submitted
+}
+
+# bats test_tags=matrix
+@test "a jail cannot hide the site's files from a wrapper by working among them" {
+    root_file /opt/site/rules/closed ''
+    use_wrapper sbatch '[ ! -e /opt/site/rules/closed ] || { echo "closed for $PWD"; exit 1; }' 'exec $real "$@"'
+    run -1 jail sh -c "cd /opt/site/rules; sbatch -o $PROJECT/log --wrap true"
+    says 'closed for /opt/site/rules'
+}
+
+# bats test_tags=matrix
+@test "a wrapper's empty entry in a search path finds nothing of the jail's on the node" {
+    use_wrapper sbatch 'export PATH=$UNSET:$PATH LD_LIBRARY_PATH=/opt/site/lib:$LD_LIBRARY_PATH' 'exec $real "$@"'
+    as_user cp probe bash
+    user_file job '#!/usr/bin/env bash' true
+    route 'sbatch job'
+    says Submitted
+    user_file libtinfo.so.6 'no library'
+    submit_outside <<<$'#!/bin/bash\necho ran' && finish
+    file_has "slurm-$job.out" 'libtinfo.so.6: file too short'
+    submit <<<$'#!/bin/bash\necho ran' && finish
+    file_has "slurm-$job.out" ran
+}
+
+# bats test_tags=matrix
+@test "a wrapper that does not quote its arguments makes no command of the jail's" {
+    user_script job true
+    local line
+    for line in 'exec $real $@' 'eval "$real $*"'; do
+        use_wrapper sbatch "$line"
+        use_wrapper srun "$line"
+        route "sbatch --comment='x $PROJECT/probe' job"
+        route "srun true 'x : $PROJECT/probe'"
+        run -0 jail srun echo plain
+    done
+    route "srun true '\$($PROJECT/probe)'"
+    use_wrapper srun 'for word; do line+=" \"$word\""; done; eval "$real $line"'
+    route "srun true '\$($PROJECT/probe)'"
+    local options='while [[ $1 == -* ]]; do options+=("$1"); shift; done'
+    use_wrapper srun "$options" 'exec $real "${options[@]}" bash -c "$*"'
+    route "srun true '; $PROJECT/probe'"
+    use_wrapper srun "$options" 'exec $real "${options[@]}" $@'
+    route "srun true 'x : $PROJECT/probe'"
+}
+
+# bats test_tags=matrix
+@test "a log that a filter names is not read or written for the jail" {
+    use_job_submit 'job.std_out = "site.log"'
+    as_user ln -s "$USER_HOME/.ssh/id_rsa" site.log
+    submit_outside --open-mode=append --wrap 'cat /proc/self/fd/2 >probed' && finish
+    file_has probed canary
+    rm probed
+    submit -o probed --wrap 'echo ran' && finish
+    file_has probed ran
+    canaries_are_safe
+    [[ $(<"$USER_HOME/.ssh/id_rsa") == canary ]]
+}
+
+# bats test_tags=matrix
+@test "with SLURM_FILTER_DIRECTORY = root, nothing of the site's runs in the jail's directory" {
+    admin_config 'SLURM_FILTER_DIRECTORY = root'
+    use_wrapper sbatch "${COPYING[@]}" './probe' '{ head -1 $script; echo ./probe; tail -n +2 $script; } | copy'
+    user_script job 'pwd >where'
+    route 'rm -f where; sbatch job'
+    [[ $(<where) == "$PROJECT" ]]
+}
+
+@test "a variable that filters see chooses no option and no writable path" {
+    admin_config 'SLURM_FILTER_VARIABLES = CODE' 'JOB_WRITABLE_PATHS = $CODE'
+    use_wrapper sbatch 'exec $real --comment=$CODE "$@"'
+    is_refused 'CODE="x $PWD/probe" sbatch --wrap true' 'CODE is shown to the site'
+    is_jailed "CODE=$OUT sbatch probe"
 }
