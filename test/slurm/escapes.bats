@@ -484,3 +484,16 @@ COPYING=('script=${!#} options=("${@:1:$#-1}")' 'copy() { $real "${options[@]}";
     is_refused 'CODE="x $PWD/probe" sbatch --wrap true' 'CODE is shown to the site'
     is_jailed "CODE=$OUT sbatch probe"
 }
+
+# bats test_tags=matrix
+@test "the jail neither sets nor unsets the partition that the starter is told" {
+    root_file /opt/site/prolog '#!/bin/sh' "echo \"<\$SLURM_JOB_PARTITION>\" >>$SCRATCH/told"
+    use_hook TaskProlog /opt/site/prolog
+    local change
+    for change in SLURM_JOB_PARTITION=main '-u SLURM_JOB_PARTITION'; do
+        submit -p short --export=ALL,SLURM_JOB_PARTITION=main --wrap "env $change srun true" && finish
+        jail env $change srun -p short true
+        jail salloc -p short env $change srun true
+    done
+    [[ $(sort -u "$SCRATCH/told") == '<short>' ]]
+}
