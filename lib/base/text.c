@@ -135,13 +135,20 @@ size_t utf8_length(const char *text)
     return point < smallest[length] || point > 0x10ffff || surrogate ? 0 : length;
 }
 
+/* U+2028 to U+202E and U+2066 to U+2069 break the line, or show what follows them in another order. */
+static bool changes_layout(const unsigned char *bytes)
+{
+    return bytes[0] == 0xe2 && ((bytes[1] == 0x80 && bytes[2] >= 0xa8 && bytes[2] <= 0xae) ||
+                                (bytes[1] == 0x81 && bytes[2] >= 0xa6 && bytes[2] <= 0xa9));
+}
+
 void escape_into(char *out, const char *text)
 {
     while (*text) {
         const unsigned char first = (unsigned char)text[0];
         const size_t length = utf8_length(text);
         const bool control = first < 0x20 || first == 0x7f || (first == 0xc2 && (unsigned char)text[1] < 0xa0);
-        if (length && !control) {
+        if (length && !control && !changes_layout((const unsigned char *)text)) {
             out = mempcpy(out, text, length);
             text += length;
         } else {
