@@ -17,6 +17,7 @@
 #include "base/system.h"
 #include "draft/request.h"
 #include "frontend/frontend.h"
+#include "frontend/refusal.h"
 #include "state/find.h"
 
 enum { ANSWER_MAX = 64 * 1024 };
@@ -43,8 +44,10 @@ static void end_helper_at_exit(void)
 static _Noreturn void fail_with_helper(void)
 {
     const int status = end_helper();
-    if (status == W_EXITCODE(EXIT_OUR_FAILURE, 0))
+    if (status == W_EXITCODE(EXIT_OUR_FAILURE, 0)) {
+        refusal_report("the draft could not be made or resumed");
         exit(EXIT_OUR_FAILURE);
+    }
     die("the helper draft %s. " HELPER_ADVICE, status < 0 ? "has failed" : ending_text(status));
 }
 

@@ -17,6 +17,7 @@ static struct {
     pid_t pid; /* a child that it forks is not watched */
     const PolicyInput *input;
     const JobRun *job;
+    const char *reason;
 } watched;
 
 /* The launch may have stopped because the account is missing. */
@@ -29,7 +30,7 @@ static char *user_name(void)
 static void send_refusal(const Policy *policy)
 {
     AUTO_STRINGS Strings env = env_current();
-    AUTO_STRINGS Strings message = command_without_secrets(policy, WORDS(first_failure()), &env);
+    AUTO_STRINGS Strings message = command_without_secrets(policy, WORDS(watched.reason), &env);
     AUTO_STRINGS Strings overruled = overruled_fields(policy, &policy->overruled, &env);
     AUTO_FREE char *agent = agent_label(policy);
     AUTO_BUF Buf records = refused_begin(message.items[0], policy->project, agent);
@@ -86,15 +87,21 @@ static void report_without_policy(void)
     ask_admins_files();
 }
 
-static void report_refusal(void)
+void refusal_report(const char *reason)
 {
     if (getpid() != watched.pid)
         return;
     refusal_unwatch();
+    watched.reason = reason;
     if (policy_latest())
         send_if_wanted(policy_latest());
     else
         report_without_policy();
+}
+
+static void report_failure(void)
+{
+    refusal_report(first_failure());
 }
 
 void refusal_watch(const PolicyInput *input, const JobRun *job)
@@ -102,7 +109,7 @@ void refusal_watch(const PolicyInput *input, const JobRun *job)
     watched.pid = getpid();
     watched.input = input;
     watched.job = job;
-    on_failure(report_refusal);
+    on_failure(report_failure);
 }
 
 void refusal_unwatch(void)

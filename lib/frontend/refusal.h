@@ -10,3 +10,5 @@
  */
 void refusal_watch(const PolicyInput *input, const JobRun *job);
 void refusal_unwatch(void);
+/* For a launch that ends without die(), as a helper has told the user why. */
+void refusal_report(const char *reason);

@@ -28,28 +28,46 @@ static size_t place_length(const char *word)
     return digits ? (size_t)(colon + 1 - word) + digits : 0;
 }
 
-static const char *key_named(const char *word)
+static KeyId key_named(const char *word)
 {
     AUTO_FREE char *name = xstrndup(word, strcspn(word, ":."));
     KeyId key;
-    return key_find(name, &key, NULL) && equal(name, keys[key].name) ? keys[key].name : NULL;
+    return key_find(name, &key, NULL) && equal(name, keys[key].name) ? key : KEY_COUNT;
 }
 
+typedef struct {
+    KeyId key;    /* KEY_COUNT for none */
+    char *origin; /* the admin's line, or NULL */
+} NamedRule;
+
 /* Messages name a rule as "KEY (FILE:LINE)". If none is the admin's, the first key is taken. */
-void refused_put_rule(Buf *record, const char *message)
+static NamedRule rule_named(const char *message)
 {
     AUTO_STRINGS Strings words = split(message, BETWEEN_WORDS);
-    AUTO_FREE char *origin = NULL;
-    const char *first = NULL, *latest = NULL;
-    for (size_t i = 0; i < words.count && !origin; i++) {
-        const char *word = words.items[i], *key = key_named(word);
-        latest = key ? key : latest;
-        first = first ? first : key;
-        if (starts_with(word, SYSCONFDIR "/agent-sandbox/") && place_length(word))
-            origin = xstrndup(word, place_length(word));
+    KeyId first = KEY_COUNT, latest = KEY_COUNT;
+    FOR_EACH (word, &words) {
+        if (starts_with(*word, SYSCONFDIR "/agent-sandbox/") && place_length(*word))
+            return (NamedRule){latest, xstrndup(*word, place_length(*word))};
+        const KeyId key = key_named(*word);
+        latest = key < KEY_COUNT ? key : latest;
+        first = first < KEY_COUNT ? first : key;
     }
-    json_text(record, "key", origin ? latest : first);
+    return (NamedRule){first, NULL};
+}
+
+/* Returns whether it is an admin's rule that can be about a path. */
+static bool put_rule(Buf *record, const char *message)
+{
+    const NamedRule rule = rule_named(message);
+    AUTO_FREE char *origin = rule.origin;
+    json_text(record, "key", rule.key < KEY_COUNT ? keys[rule.key].name : NULL);
     json_text(record, "origin", origin);
+    return origin && (rule.key == KEY_COUNT || key_is_path(rule.key));
+}
+
+void refused_put_rule(Buf *record, const char *message)
+{
+    (void)put_rule(record, message);
 }
 
 /* A message about a path that policy refuses names it before any other. The project's may hold spaces. */
@@ -70,13 +88,12 @@ static char *path_named(const char *message, const char *project)
 Buf refused_begin(const char *message, const char *project, const char *agent)
 {
     AUTO_FREE char *reason = without_quoted(message);
-    AUTO_FREE char *path = path_named(reason, project);
     Buf record = log_begin("refused");
     json_text(&record, "decision", "denied");
     json_text(&record, "version", VERSION);
     json_text(&record, "host", host_name());
     json_text(&record, "agent", agent);
-    refused_put_rule(&record, reason);
+    AUTO_FREE char *path = put_rule(&record, reason) ? path_named(reason, project) : NULL;
     json_text(&record, "path", path);
     json_text(&record, "reason", reason);
     json_text(&record, "project", project);

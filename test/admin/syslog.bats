@@ -44,13 +44,15 @@ nothing_is_logged() {
     [[ $(syslog_records refused | wc -l) == 1 && $(syslog_records start | wc -l) == 1 ]]
 }
 
-@test "a blocked file, a protection that is missing and a bad option are logged" {
+@test "a blocked file, a missing protection or draft, and a bad option are logged" {
     user_file $SCRATCH/phi/note text
     admin_config 'AUDIT_SYSLOG = true' "EXTRA_BLOCKED_PATHS += $SCRATCH/phi"
     is_logged ".key == \"EXTRA_BLOCKED_PATHS\" and .origin == \"$ADMIN:2\" and .path == \"$SCRATCH/phi/note\"" \
         --set SANDBOX_NOTE=$SCRATCH/phi/note
     is_logged ".key == \"EXTRA_BLOCKED_PATHS\" and .path == \"$SCRATCH/phi\"" --project-dir $SCRATCH/phi
     is_logged '.reason | test("unknown option --nonsense")' --nonsense
+    is_logged '.reason | test("draft")' --draft=absent
+    is_logged '.key == "READONLY_MOUNTS" and .path == null' --ro /absent
     admin_config 'AUDIT_SYSLOG = true' 'FILTER_PASSWD = true'
     is_logged '.key == "FILTER_PASSWD" and (.reason | test("cannot be enforced by landlock"))' --backend landlock
 }
