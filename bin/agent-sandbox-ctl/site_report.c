@@ -82,14 +82,14 @@ static SiteTotals totals_of(const Summary *summary)
 {
     const uint64_t(*sums)[FIGURE_COUNT] = summary->sums;
     SiteTotals totals = {0};
-    PUSH(&totals, (SiteTotal){"runs", "runs", sums[TABLE_USERS][FIGURE_RUNS]});
-    PUSH(&totals, (SiteTotal){"job_runs", "runs in jobs", sums[TABLE_USERS][FIGURE_JOB_RUNS]});
-    PUSH(&totals, (SiteTotal){"users", "users", summary->tables[TABLE_USERS].count});
-    PUSH(&totals, (SiteTotal){"hosts", "hosts", summary->tables[TABLE_HOSTS].count});
-    PUSH(&totals, (SiteTotal){"refusals", "refusals", sums[TABLE_REFUSALS][FIGURE_TIMES]});
-    PUSH(&totals, (SiteTotal){"refused_launches", "refused launches", sums[TABLE_REFUSED_LAUNCHES][FIGURE_TIMES]});
-    PUSH(&totals, (SiteTotal){"overruled", "overruled settings", sums[TABLE_OVERRULED][FIGURE_TIMES]});
-    PUSH(&totals, (SiteTotal){"fallbacks", "fallbacks",
+    PUSH(&totals, (SiteTotal){"runs", "Runs", sums[TABLE_USERS][FIGURE_RUNS]});
+    PUSH(&totals, (SiteTotal){"job_runs", "Runs in jobs", sums[TABLE_USERS][FIGURE_JOB_RUNS]});
+    PUSH(&totals, (SiteTotal){"users", "Users", summary->tables[TABLE_USERS].count});
+    PUSH(&totals, (SiteTotal){"hosts", "Hosts", summary->tables[TABLE_HOSTS].count});
+    PUSH(&totals, (SiteTotal){"refusals", "Refusals", sums[TABLE_REFUSALS][FIGURE_TIMES]});
+    PUSH(&totals, (SiteTotal){"refused_launches", "Refused launches", sums[TABLE_REFUSED_LAUNCHES][FIGURE_TIMES]});
+    PUSH(&totals, (SiteTotal){"overruled", "Overruled settings", sums[TABLE_OVERRULED][FIGURE_TIMES]});
+    PUSH(&totals, (SiteTotal){"fallbacks", "Fallbacks",
                               sums[TABLE_FALLBACKS][FIGURE_RUNS] + sums[TABLE_FALLBACKS][FIGURE_JOB_RUNS]});
     return totals;
 }

@@ -1,13 +1,15 @@
 #include "base/siphash.h"
 
+#include <endian.h>
+#include <string.h>
+
 enum { WORD = 8 };
 
 static uint64_t little_endian(const uint8_t *bytes, size_t size)
 {
     uint64_t word = 0;
-    while (size--)
-        word = word << 8 | bytes[size];
-    return word;
+    memcpy(&word, bytes, size);
+    return le64toh(word);
 }
 
 static uint64_t rotated(uint64_t word, unsigned by)
@@ -15,7 +17,7 @@ static uint64_t rotated(uint64_t word, unsigned by)
     return word << by | word >> (64 - by);
 }
 
-static void mix(uint64_t v[4], int rounds)
+static inline void mix(uint64_t v[4], int rounds)
 {
     while (rounds--) {
         v[0] += v[1];
@@ -30,7 +32,7 @@ static void mix(uint64_t v[4], int rounds)
     }
 }
 
-static void absorb(uint64_t v[4], uint64_t word)
+static inline void absorb(uint64_t v[4], uint64_t word)
 {
     v[3] ^= word;
     mix(v, 2);

@@ -20,12 +20,21 @@ static bool take(char **at, char mark)
     return is_there;
 }
 
+/* The opening quote ends the search. */
+static bool is_escaped(const char *quote)
+{
+    const char *first = quote;
+    while (first[-1] == '\\')
+        first--;
+    return (quote - first) % 2;
+}
+
 /* From after the opening quote to after the closing one. */
 static bool skip_text(char **at)
 {
-    char *next = *at;
-    while (*next && *next != '"')
-        next += *next == '\\' && next[1] ? 2 : 1;
+    char *next = strchrnul(*at, '"');
+    while (*next && is_escaped(next))
+        next = strchrnul(next + 1, '"');
     *at = next + (*next == '"');
     return *next == '"';
 }

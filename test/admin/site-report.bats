@@ -133,19 +133,20 @@ END
 }
 
 @test "names are escaped for the terminal, JSON and the page" {
-    hostile='<script>\u001b[2J\u009b\u0000\n\"'\'$'\xff''&'
+    hostile='<script>\u001b[2J\u009b\u202e\u0000\n\"'\'$'\xff''&'
     {
         echo "$HEAD user=<b>"$'\e'"[31m run=x $(record start "\"agent\":\"$hostile\",\"version\":\"$hostile\"")"
         echo "$HEAD user=ada run=x $(record refused "\"decision\":\"denied\",\"reason\":\"$hostile\",\"path\":\"$(printf %0700d 0)\"")"
     } >log
     run -0 agent-sandbox-ctl site-report log
-    says '<script>\x1b[2J\xc2\x9b' '\xff' '000...'
+    says '<script>\x1b[2J\xc2\x9b\xe2\x80\xae' '\xff' '000...'
     never_says $'\e' $'\xff'
     run -0 agent-sandbox-ctl site-report --html log
     says '&#60;script&#62;' '&#60;b&#62;'
     never_says '<script' '<b>\' $'\e' $'\xff'
-    reports '.agents[0].name == "<script>\u001b[2J\u009b\ufffd\n\"\u0027\ufffd&"' log
+    reports '.agents[0].name == "<script>\u001b[2J\u009b\u202e\ufffd\n\"\u0027\ufffd&"' log
     never_says $'\e' $'\xff'
+    reports '.users[0].name == "john doe" and .refused_hosts[0].name == "a\\"' <<<"$HEAD user=john doe run=x $(refusal 'a\\')"
 }
 
 @test "a flood of different names is bounded, and does not hide a frequent one" {
