@@ -1,6 +1,6 @@
 # bats file_tags=slow
 # site-report, on what real daemons write and on what a user could forge.
-# shellcheck disable=SC2016
+# shellcheck disable=SC1003,SC2016
 
 load ../lab/helpers
 load ../lab/checks
@@ -77,6 +77,25 @@ DAY='(.users | map([.name, .runs, .count])) == [["tester", 2, 3], ["other", 1, 0
         < <(journalctl -t agent-sandbox --all -o json)
     run -125 agent-sandbox-ctl site-report /run/log/journal/*/system.journal
     says 'journalctl --all -o json --file'
+}
+
+@test "records that rsyslog cuts at 1,024 bytes still count" {
+    use_syslog 'global(maxMessageSize="1024")'
+    a_day
+    (($(LC_ALL=C awk 'length > 1100' $SYSLOG | wc -l) == 0))
+    reports "$DAY" $SYSLOG
+}
+
+@test "a jail cannot write to the journal" {
+    use_journal
+    for socket in /dev/log /run/systemd/journal/dev-log; do
+        as_user logger --socket-errors=on -u $socket -t outside hello
+        for way in --backend={bwrap,firejail,landlock} --blacklist; do
+            fails_inside logger: "$way" logger --socket-errors=on -u $socket -t inside hello
+        done
+    done
+    syslog-daemon sync
+    [[ $(journalctl -t outside -t inside -o json | jq -r .SYSLOG_IDENTIFIER | xargs) == 'outside outside' ]]
 }
 
 @test "a network mode that fell back is shown" {
