@@ -68,6 +68,7 @@ struct Command {
     Strings arguments;
     Strings env;     /* added to the trusted environment */
     Strings shown;   /* as in a JobSpec */
+    char *dir;       /* from filter_dir_prepare; NULL for "/" */
     int input;       /* its stdin; 0 means the caller's */
     bool relays;     /* it gets the caller's signals */
     bool submits;    /* it gets the caller's limits, and time to finish if the caller leaves */

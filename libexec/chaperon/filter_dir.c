@@ -4,6 +4,7 @@
  * which an empty directory covers what a jail could have written there.
  */
 #include <errno.h>
+#include <limits.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,11 +31,11 @@ static Strings writable_by_jails(const Call *call)
 }
 
 /* The jail can name any path, and its private directories, such as its caches, are among the user's. */
-static bool is_users(const Call *call, int dir)
+static bool is_users(const Call *call, const char *dir)
 {
     struct stat info, home;
-    return fstat(dir, &info) < 0 || (info.st_uid == getuid() &&
-                                     (stat(call->chaperon->policy->user.home, &home) < 0 || !same_file(&info, &home)));
+    return stat(dir, &info) < 0 || (info.st_uid == getuid() &&
+                                    (stat(call->chaperon->policy->user.home, &home) < 0 || !same_file(&info, &home)));
 }
 
 static bool holds_what_we_need(const Call *call, const char *program, const char *dir)
@@ -50,17 +51,20 @@ static bool holds_what_we_need(const Call *call, const char *program, const char
     return false;
 }
 
-/* The highest directory above `dir` that can be covered, so that ".." is covered too and no part can be swapped. */
-static char *highest_to_cover(const Call *call, const char *program, const char *dir, const Strings *writable)
+/* `dir` and those above it whose entries a jail could have changed, the highest last. */
+static Strings changed_by_jails(const Call *call, const char *dir)
 {
-    char *top = xstrdup(dir);
-    for (;;) {
-        AUTO_FREE char *parent = path_parent(top);
-        if (equal(parent, top) || !within_any(parent, writable) || holds_what_we_need(call, program, parent))
-            return top;
-        free(top);
-        top = take_pointer(&parent);
+    AUTO_STRINGS Strings writable = writable_by_jails(call);
+    Strings found = {0};
+    for (AUTO_FREE char *path = xstrdup(dir); !equal(path, "/");) {
+        AUTO_FREE char *child = path;
+        struct stat info;
+        if (within_any(child, &writable) && lstat(child, &info) == 0 &&
+            (info.st_uid == getuid() || access(child, W_OK) == 0))
+            strings_add(&found, child);
+        path = path_parent(child);
     }
+    return found;
 }
 
 static bool cover(const char *top, const char *dir, Error *error)
@@ -83,16 +87,19 @@ static bool can_cover(const char *top, const char *dir)
     return pid > 0 && wait_for(pid) == 0;
 }
 
-static bool enter_cover(Call *call, const char *program, const char *dir, const Strings *writable)
+/* The highest of `tops` is covered, so that ".." is too, and no part of the path can be swapped. */
+static bool enter_cover(Call *call, const char *program, const char *dir, const Strings *tops)
 {
-    AUTO_FREE char *top = highest_to_cover(call, program, dir, writable);
+    const char *top = NULL;
     Error error;
-    if (holds_what_we_need(call, program, top) || !can_cover(top, dir)) {
-        tell(
-            call,
-            "the site's submit filters run in / and not in %s, which cannot be hidden from them on this host. An admin "
-            "can choose with SLURM_FILTER_DIRECTORY",
-            dir);
+    FOR_EACH (candidate, tops)
+        if (!holds_what_we_need(call, program, *candidate))
+            top = *candidate;
+    if (!top || !can_cover(top, dir)) {
+        tell(call,
+             "the site's submit filters run in / and not in %s, which cannot be hidden from them on this host. "
+             "An admin can choose with SLURM_FILTER_DIRECTORY",
+             dir);
         return false;
     }
     if (!cover(top, dir, &error))
@@ -100,33 +107,38 @@ static bool enter_cover(Call *call, const char *program, const char *dir, const 
     return true;
 }
 
-/* Only what a jail could write is covered. The jail could otherwise hide the site's rules, by claiming to be there. */
-static char *without_jails_files(Call *call, const char *program, char *dir)
+/* A directory that is only in the jail, as in its /tmp, gives way to the nearest one above it. */
+static char *nearest_on_host(const char *dir)
 {
-    AUTO_STRINGS Strings writable = writable_by_jails(call);
-    while (!within_any(dir, &writable)) {
-        AUTO_CLOSE const int fd = open_no_links(AT_FDCWD, dir, O_PATH | O_DIRECTORY, 0);
-        if (equal(dir, "/") || (fd >= 0 && access(dir, X_OK) == 0 && !is_users(call, fd)))
-            return dir;
-        if (fd >= 0 && is_users(call, fd))
-            break;
-        /* It exists only in the jail, as in its /tmp. */
-        AUTO_FREE char *child = dir;
-        dir = path_parent(child);
+    for (char *path = xstrdup(dir);;) {
+        AUTO_CLOSE const int fd = open_no_links(AT_FDCWD, path, O_PATH | O_DIRECTORY, 0);
+        if (equal(path, "/") || (fd >= 0 && access(path, X_OK) == 0))
+            return path;
+        AUTO_FREE char *child = path;
+        path = path_parent(child);
     }
-    AUTO_FREE char *covered = dir;
-    return enter_cover(call, program, covered, &writable) ? take_pointer(&covered) : NULL;
+}
+
+/* The site's own directories are not covered. The jail could otherwise hide its rules, by claiming to be there. */
+static char *without_jails_files(Call *call, const char *program, const char *asked)
+{
+    AUTO_STRINGS Strings tops = changed_by_jails(call, asked);
+    AUTO_FREE char *dir = tops.count ? xstrdup(asked) : nearest_on_host(asked);
+    if (!tops.count && is_users(call, dir))
+        strings_add(&tops, dir);
+    return !tops.count || enter_cover(call, program, dir, &tops) ? take_pointer(&dir) : NULL;
 }
 
 char *filter_dir_prepare(Call *call, const char *name, bool is_step)
 {
     const size_t choice = policy_choice(call->chaperon->policy, KEY_SLURM_FILTER_DIRECTORY);
-    if (choice == FILTER_IN_ROOT || !has_filters(call, name, is_step))
+    const char *program = env_get(&call->chaperon->site.programs, name);
+    if (!program || choice == FILTER_IN_ROOT || !has_filters(call, name, is_step))
         return NULL;
     AUTO_FREE char *dir = path_tidy(call->asked.dir);
-    if (*dir != '/' || strstr(dir, "/../") || ends_with(dir, "/.."))
+    if (*dir != '/' || strlen(dir) >= PATH_MAX || strstr(dir, "/../") || ends_with(dir, "/.."))
         refuse(call, "a garbled request");
     if (choice == FILTER_IN_REAL)
         return is_dir(dir) ? take_pointer(&dir) : NULL;
-    return without_jails_files(call, env_get(&call->chaperon->site.programs, name), take_pointer(&dir));
+    return without_jails_files(call, program, dir);
 }

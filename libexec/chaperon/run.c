@@ -40,6 +40,8 @@ static Strings environment_for(const Call *call, const Command *command)
         env_put(&env, *variable);
     FOR_EACH (variable, &call->chaperon->site.env)
         env_put(&env, *variable);
+    if (command->dir)
+        env_set(&env, "PWD", command->dir);
     if (caller_zone(call))
         env_set(&env, "TZ", caller_zone(call));
     return env;
@@ -83,21 +85,22 @@ static void start(Call *call, Command *command, int output)
     AUTO_STRINGS Strings argv = {0};
     const bool is_wrapped = command->submits && is_wrapper(call, name);
     const char *check = is_wrapped ? quoting_check(command, name) : NULL;
-    AUTO_FREE char *dir = command->submits ? filter_dir_prepare(call, name, command->is_step) : NULL;
     strings_add(&argv, path);
     if (check)
         strings_add(&argv, check);
     FOR_EACH (argument, &command->arguments)
         strings_add(&argv, *argument);
     AUTO_STRINGS Strings env = environment_for(call, command);
-    if (dir)
-        env_set(&env, "PWD", dir);
     if (command->submits)
         adopt_limits(call);
     const int fds[] = {command->input ? command->input : call->fds[0], output, command->is_our_own ? -1 : call->fds[2]};
     command->started = time(NULL);
-    command->pid = spawn(&(Spawn){
-        .argv = argv.items, .env = env.items, .dir = dir, .fds = fds, .fd_count = COUNT(fds), .own_session = true});
+    command->pid = spawn(&(Spawn){.argv = argv.items,
+                                  .env = env.items,
+                                  .dir = command->dir,
+                                  .fds = fds,
+                                  .fd_count = COUNT(fds),
+                                  .own_session = true});
     if (command->pid < 0)
         refuse(call, "cannot run %s: %s", path, strerror(errno));
     command->target = is_wrapped ? -command->pid : command->pid;

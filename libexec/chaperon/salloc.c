@@ -96,6 +96,12 @@ static void run_in_allocation(Call *call, Command *command)
     slurm_note_send(command->event_fd, &(SlurmNote){SLURM_EXIT, answer.number, {0}, -1}, now_ms() + REPORT_MS);
 }
 
+/* salloc enters it, and runs the site's filters after that too. */
+static const char *directory_for(const Call *call, const Command *command)
+{
+    return command->dir ? command->dir : has_filters(call, "salloc", false) ? "/" : call->asked.dir;
+}
+
 static size_t add_component(Call *call, size_t at, Allocation *allocation, Command *command)
 {
     Options options = {0};
@@ -105,7 +111,7 @@ static size_t add_component(Call *call, size_t at, Allocation *allocation, Comma
         refuse(call, "%s", error.text);
     screen_job(call, &options);
     pass_options(call, &options, command);
-    strings_take(&command->arguments, chdir_option(call, call->asked.dir));
+    strings_take(&command->arguments, format("--chdir=%s", directory_for(call, command)));
     FOR_EACH (option, &options)
         options_add(&allocation->options, option);
     return at;
@@ -118,6 +124,7 @@ void serve_salloc(Call *call)
     Command command = {.submits = true, .relays = true, .on_tick = find_waiting_job, .context = &allocation};
     if (call->chaperon->site.borrowed)
         refuse(call, "this jail was started inside an allocation, and its steps run only there. " IS_POLICY);
+    command.dir = filter_dir_prepare(call, "salloc", false);
     size_t at = add_component(call, 0, &allocation, &command), components = 1;
     for (; at < words->count && equal(words->items[at], ":") && components < COMPONENTS_MAX; components++) {
         strings_add(&command.arguments, ":");

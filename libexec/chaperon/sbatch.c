@@ -244,6 +244,7 @@ static int submit(Call *call, BatchAnswer *answer, const char *script, Command *
     strings_take(&command->arguments, starter_write(call, answer->ticket, script, !options_find(all, "wrap")));
     AUTO_FREE char *submitting = job_keys_mark(answer->ticket);
     strings_add(&call->tickets, submitting);
+    command->dir = filter_dir_prepare(call, "sbatch", false);
     const int status = run_sbatch(call, answer, &ticket_files, command);
     note_first_job(call, all, answer->ticket);
     /* The job may have been refused, or be over. */

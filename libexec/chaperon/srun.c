@@ -222,6 +222,7 @@ int run_srun(Call *call, Command *command)
     /* The lock is taken only now. The steps above wait for the jail, which could otherwise block other submissions. */
     if (command->on_tick)
         job_room_reserve(call, first, components.count);
+    command->dir = filter_dir_prepare(call, "srun", command->is_step);
     return run(call, command);
 }
 

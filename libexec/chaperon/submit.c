@@ -204,15 +204,10 @@ static const char *dir_for_slurm(const Call *call, const Ticket *ticket)
 
 /* Slurm only enters the jail's directory, and our program leaves it at once. What the site runs before that does not.
  */
-char *chdir_option(const Call *call, const char *dir)
-{
-    const bool is_withheld = policy_choice(call->chaperon->policy, KEY_SLURM_FILTER_DIRECTORY) == FILTER_IN_ROOT;
-    return format("--chdir=%s", is_withheld ? "/" : dir);
-}
-
 void add_place_and_name(const Call *call, const Options *options, const Ticket *ticket, Command *command)
 {
-    strings_take(&command->arguments, chdir_option(call, dir_for_slurm(call, ticket)));
+    const bool is_withheld = policy_choice(call->chaperon->policy, KEY_SLURM_FILTER_DIRECTORY) == FILTER_IN_ROOT;
+    strings_take(&command->arguments, format("--chdir=%s", is_withheld ? "/" : dir_for_slurm(call, ticket)));
     if (!options_find(options, "job-name"))
         strings_take(&command->arguments, format("--job-name=%s", ticket->payload.label.job_name));
 }

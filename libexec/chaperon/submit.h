@@ -26,8 +26,6 @@ char *ticket_issue(Call *call, const Ticket *ticket, const char *prefix, Command
 void add_spool_files(Call *call, const Options *options, const Ticket *ticket, const char *path, Command *command);
 void note_first_job(const Call *call, const Options *options, const char *path);
 
-/* --chdir for that directory. The caller frees. */
-char *chdir_option(const Call *call, const char *dir);
 /* Adds --chdir and --job-name, which every component gets after the user's options. */
 void add_place_and_name(const Call *call, const Options *options, const Ticket *ticket, Command *command);
 

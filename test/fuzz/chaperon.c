@@ -14,7 +14,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "../../libexec/chaperon/call.h"
+#include "../../libexec/chaperon/submit.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "base/process.h"
@@ -49,6 +49,12 @@ int getaddrinfo(const char *name, const char *service, const struct addrinfo *re
 {
     (void)name, (void)service, (void)req, (void)pai;
     return EAI_NONAME;
+}
+
+char *filter_dir_prepare(Call *call, const char *name, bool is_step)
+{
+    (void)call, (void)name, (void)is_step;
+    return NULL;
 }
 
 char *jail_name(const Call *call, const char *job)

@@ -414,10 +414,25 @@ COPYING=('script=${!#} options=("${@:1:$#-1}")' 'copy() { $real "${options[@]}";
 }
 
 # bats test_tags=matrix
+@test "where the directory cannot be covered, a filter runs in / and the user is told" {
+    user_file "$USER_HOME/rules.lua" "os.execute('$PROJECT/probe')"
+    use_cli_filter
+    sed -i 's/post_submit()/& pcall(require, "rules")/' /etc/slurm/cli_filter.lua
+    as_user sh -c 'cd; salloc true'
+    file_has probed canary
+    rm probed "$OUT"/*
+    run -0 jail --set HOME_ACCESS=write sh -c 'cd; salloc true'
+    says 'cannot be hidden from them' Granted
+    [[ ! -e probed ]]
+}
+
+# bats test_tags=matrix
 @test "a jail cannot hide the site's files from a wrapper by working among them" {
     root_file /opt/site/rules/closed ''
     use_wrapper sbatch '[ ! -e /opt/site/rules/closed ] || { echo "closed for $PWD"; exit 1; }' 'exec $real "$@"'
     run -1 jail sh -c "cd /opt/site/rules; sbatch -o $PROJECT/log --wrap true"
+    says 'closed for /opt/site/rules'
+    run -1 jail --rw /opt/site/rules sh -c "cd /opt/site/rules; sbatch -o $PROJECT/log --wrap true"
     says 'closed for /opt/site/rules'
 }
 

@@ -106,7 +106,8 @@ END
     decides 0 'a b' srun echo 'a b'
     decides 0 'a b' salloc echo 'a b'
     decides 1 'no mining' srun nice xmrig
-    decides 1 'no mining' salloc nice xmrig
+    # 22.05 shows no filter the command of salloc.
+    ! slurm_since 23.02 || decides 1 'no mining' salloc nice xmrig
 }
 
 REWORDING='id=$($real --parsable "$@") || exit; echo 700001; echo "Your job is number $id."'
