@@ -14,6 +14,7 @@
 #include "import/import.h"
 #include "policy/earlier.h"
 #include "registries.h"
+#include "sections.h"
 #include "verbs.h"
 
 static bool is_top_level(KeyId key)
@@ -21,11 +22,12 @@ static bool is_top_level(KeyId key)
     return !(keys[key].flags & NOT_TOP_LEVEL);
 }
 
-static const Policy *load(int argc, char **argv, const char *usage, bool *json)
+static const Policy *load(int argc, char **argv, const char *usage, bool needs_view, bool *json)
 {
-    Options options = verb_options(argc, argv, 0, NULL, usage);
+    Options options = preview_options(argc, argv, 0, NULL, usage);
     *json = options.json;
     const Policy *policy = policy_anywhere(&options);
+    policy = needs_view ? with_restrictions(policy) : policy;
     FOR_EACH (note, &policy->notes)
         warn("%s", *note);
     return policy;
@@ -40,8 +42,9 @@ static char *shown_value(KeyId key, const char *text)
     return key == KEY_SANDBOX_ENV ? format("%.*s=...", (int)strcspn(text, "="), text) : xstrdup(text);
 }
 
-static void show_lines(const Entries *entries, KeyId key, Buf *out)
+static void show_lines(const Policy *policy, KeyId key, Buf *out)
 {
+    const Entries *entries = policy_list(policy, key);
     if (!entries->count)
         buf_format(out, "%s =\n", keys[key].name);
     FOR_EACH (entry, entries) {
@@ -49,35 +52,59 @@ static void show_lines(const Entries *entries, KeyId key, Buf *out)
         AUTO_FREE char *quoted = value_quoted(value);
         AUTO_FREE char *origin = origin_text(entry->origin);
         AUTO_FREE char *setting = format("%s %s %s", keys[key].name, entry == entries->items ? "=" : "+=", quoted);
-        AUTO_FREE char *line = format("%-60s ; %s", setting, origin);
+        AUTO_FREE char *section = has_site_sections(policy) ? section_at(policy, key, entry->origin) : NULL;
+        AUTO_FREE char *line = format("%-60s ; %s%s%s", setting, origin, section ? " " : "", section ? section : "");
         AUTO_FREE char *safe = escaped(line);
         buf_format(out, "%s\n", safe);
     }
 }
 
-static void show_json(const Entries *entries, KeyId key, Buf *out)
+static void show_json(const Policy *policy, KeyId key, Buf *out)
 {
     json_open(out, keys[key].name, '[');
-    FOR_EACH (entry, entries) {
+    FOR_EACH (entry, policy_list(policy, key)) {
+        AUTO_FREE char *section = section_at(policy, key, entry->origin);
         AUTO_FREE char *value = shown_value(key, entry->text);
         AUTO_FREE char *origin = origin_text(entry->origin);
         json_open(out, NULL, '{');
         json_text(out, "value", value);
         json_text(out, "origin", origin);
+        if (section)
+            json_text(out, "section", section);
         json_close(out, '}');
     }
     json_close(out, ']');
 }
 
+static void show_sections(const char *heading, const Entries *sections, Buf *out)
+{
+    if (sections->count)
+        buf_format(out, "; %s\n", heading);
+    FOR_EACH (section, sections) {
+        AUTO_FREE char *origin = origin_text(section->origin);
+        AUTO_FREE char *line = format("%s: %s", origin, section->text);
+        AUTO_FREE char *safe = escaped(line);
+        buf_format(out, ";   %s\n", safe);
+    }
+}
+
 static int show(int argc, char **argv)
 {
     bool json;
-    const Policy *policy = load(argc, argv, "config show", &json);
+    const Policy *policy = load(argc, argv, "config show", true, &json);
     AUTO_BUF Buf out = {0};
-    buf_text(&out, json ? "{" : "");
+    const Entries applied = has_site_sections(policy) ? applied_sections(policy) : (Entries){0};
+    const Entries others = other_restrictions(policy);
+    if (json) {
+        json_open(&out, NULL, '{');
+        sections_json(&applied, &out);
+    } else {
+        show_sections("These sections apply, in this order:", &applied, &out);
+        show_sections("These would make the jail stricter, and do not apply to it:", &others, &out);
+    }
     for (KeyId key = 0; key < KEY_COUNT; key++)
         if (is_top_level(key))
-            (json ? show_json : show_lines)(policy_list(policy, key), key, &out);
+            (json ? show_json : show_lines)(policy, key, &out);
     buf_text(&out, json ? "}\n" : "");
     print_out(&out);
     return 0;
@@ -86,7 +113,7 @@ static int show(int argc, char **argv)
 static int check(int argc, char **argv)
 {
     bool json;
-    const Policy *policy = load(argc, argv, "config check", &json);
+    const Policy *policy = load(argc, argv, "config check", false, &json);
     AUTO_BUF Buf out = {0};
     if (json) {
         json_open(&out, NULL, '{');
@@ -99,9 +126,10 @@ static int check(int argc, char **argv)
 
 static void write_template(Buf *out)
 {
-    buf_text(out, TEMPLATE_START " For a list, = replaces and += adds; an indented line continues it.\n"
-                                 "; Keys under [project PATTERN] or [profile NAME] apply only there.\n"
-                                 "; `agent-sandbox-ctl config show` prints what is in force.\n");
+    buf_text(out, TEMPLATE_START
+             " For a list, = replaces and += adds; an indented line continues it.\n"
+             "; Keys under [project PATTERN], [profile NAME], [host PATTERN] or [data PATH] apply only there.\n"
+             "; `agent-sandbox-ctl config show` prints what is in force.\n");
     for (KeyId key = 0; key < KEY_COUNT; key++) {
         if (!is_top_level(key) || keys[key].admin == ADMIN_ONLY)
             continue;

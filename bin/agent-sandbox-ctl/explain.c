@@ -10,6 +10,7 @@
 #include "explain/route_advice.h"
 #include "live.h"
 #include "paths/host.h"
+#include "sections.h"
 #include "state/live.h"
 
 static void suggest_route(const Plan *plan, const char *subject, Buf *out)
@@ -143,6 +144,17 @@ static void add_live_grants(const char *project, const Strings *words, Buf *out)
     }
 }
 
+static void add_sections(const Policy *policy, Buf *out)
+{
+    const Entries sections = has_site_sections(policy) ? applied_sections(policy) : (Entries){0};
+    if (sections.count)
+        buf_text(out, "\nThese sections apply, in this order:");
+    FOR_EACH (section, &sections) {
+        AUTO_FREE char *origin = origin_text(section->origin);
+        buf_format(out, "\n  %s: %s", origin, section->text);
+    }
+}
+
 static int explain_one_run(Options *options, const char *run, const Strings *words)
 {
     AUTO_FREE char *id = chosen_live_run(options, run);
@@ -162,7 +174,7 @@ int verb_explain(int argc, char **argv)
     } kinds[] = {{"path", explain_path}, {"host", network_explain}, {"env", explain_env}, {"device", explain_device}};
     Strings words;
     const char *run = take_value(&argc, argv, "--run");
-    Options options = verb_options(argc, argv, 2, &words, "explain path|host|env|device X [--run RUN]");
+    Options options = preview_options(argc, argv, 2, &words, "explain path|host|env|device X [--run RUN]");
     if (run)
         return explain_one_run(&options, run, &words);
     for (size_t i = 0; i < COUNT(kinds); i++) {
@@ -172,7 +184,9 @@ int verb_explain(int argc, char **argv)
         const char *device = kinds[i].explain == explain_device ? absolute_path(words.items[1]) : NULL;
         const Plan *plan = plan_to_judge(&options, device);
         const bool allowed = kinds[i].explain(plan, words.items[1], &answer);
-        add_live_grants(plan->policy->project, &words, &answer);
+        add_sections(plan->policy, &answer);
+        if (!options.input.as_user)
+            add_live_grants(plan->policy->project, &words, &answer);
         print_answer(&options, &words, allowed, answer.data);
         return !allowed;
     }

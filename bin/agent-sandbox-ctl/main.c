@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/system.h"
+#include "frontend/frontend.h"
 #include "verbs.h"
 
 static int print_help(const char *command, const Verb *verbs)
@@ -53,6 +54,18 @@ Options verb_options(int argc, char **argv, size_t count, Strings *operands, con
     return options;
 }
 
+Options preview_options(int argc, char **argv, size_t count, Strings *operands, const char *usage)
+{
+    const char *user = take_value(&argc, argv, "--user"), *host = take_value(&argc, argv, "--host");
+    const char *partition = take_value(&argc, argv, "--partition");
+    AUTO_FREE char *whole = format("%s [--user NAME] [--host NAME] [--partition NAME]", usage);
+    Options options = verb_options(argc, argv, count, operands, whole);
+    options.input.as_user = user;
+    options.input.as_host = host;
+    options.input.as_partition = partition;
+    return options;
+}
+
 const Policy *policy_anywhere(Options *options)
 {
     options->input.any_project = true;
@@ -65,7 +78,7 @@ const Plan *plan_to_judge(const Options *options, const char *device)
     request.only_looking = true;
     request.device = device;
     const Policy *policy = policy_load(&options->input);
-    return plan_make(policy, survey_take(policy, &request));
+    return plan_restricted(policy, &request);
 }
 
 int verb_serve(int argc, char **argv)

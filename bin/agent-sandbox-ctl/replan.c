@@ -101,6 +101,22 @@ static const Plan *plan_again(const Running *run, const Policy *policy, bool onl
     return plan_make(policy, survey_take(policy, &request));
 }
 
+/* A running jail cannot be made stricter. If it is strict enough, it keeps the section for later grants and its jobs.
+ */
+static void plan_change(Change *change, bool only_looking)
+{
+    change->plan = plan_again(change->run, change->policy, only_looking);
+    const Policy *stricter = policy_for_plan(change->policy, change->plan);
+    const Restriction *data = stricter ? policy_became_stricter(change->policy, stricter) : NULL;
+    if (data)
+        die_with(NEEDS_RELAUNCH, "%s needs a stricter jail than this one, and with this grant %s",
+                 restriction_text(data), data->reason);
+    if (stricter) {
+        change->policy = stricter;
+        plan_change(change, only_looking);
+    }
+}
+
 /* The launch has given the Plan's other warnings. */
 static void warn_of_paths(const Change *change)
 {
@@ -302,7 +318,7 @@ void replan_and_grant(const char *id, const Wish *wish)
     if (is_path)
         leave_if_granted(&run, wish);
     Change change = {.run = &run, .wish = wish, .policy = amended_policy(&run, wish)};
-    change.plan = plan_again(&run, change.policy, wish->is_trial || *run.basis.mount_obstacle);
+    plan_change(&change, wish->is_trial || *run.basis.mount_obstacle);
     (is_path                                ? plan_paths
      : is_for_git(&wish->what)              ? plan_git_grant
      : names_job_server(wish->what.subject) ? plan_job_server

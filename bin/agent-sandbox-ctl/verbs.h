@@ -18,6 +18,8 @@ int dispatch(const char *command, const Verb *verbs, int argc, char **argv);
  * SIZE_MAX allows any number.
  */
 Options verb_options(int argc, char **argv, size_t count, Strings *operands, const char *usage);
+/* The same for a verb that can judge as another user, or on another host or partition. */
+Options preview_options(int argc, char **argv, size_t count, Strings *operands, const char *usage);
 
 /* Loads the policy without checking that the directory is allowed to be a project. */
 const Policy *policy_anywhere(Options *options);

@@ -5,7 +5,6 @@
 
 #include "base/files.h"
 #include "base/process.h"
-#include "base/stall.h"
 #include "explain/describe.h"
 #include "frontend/frontend.h"
 #include "frontend/nested.h"
@@ -119,10 +118,9 @@ int main(int argc, char **argv)
         settle_state(policy);
     const bool is_drafted = policy_choice(policy, KEY_PROJECT_ACCESS) == PROJECT_DRAFT && !options.dry_run;
     const DraftSpec draft = is_drafted ? draft_enter(policy, options.draft, &request) : (DraftSpec){0};
-    stall_watch_begin();
-    const Survey *survey = survey_take(policy, &request);
-    stall_watch_end();
-    const Plan *plan = plan_make(policy, survey);
+    const Plan *plan = plan_restricted(policy, &request);
+    if (status_fd)
+        hold_to_options(plan->policy, options.input.project_dir);
     plan_announce(plan, !options.dry_run);
     if (options.dry_run) {
         plan_describe(plan, &text);

@@ -9,7 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "config/mistakes.h"
 #include "config/values.h"
@@ -35,7 +34,7 @@ static bool add_value(Assignment *assignment, const char *text, Origin origin, E
     const char *value = value_check(assignment->key, text, error);
     if (value)
         PUSH(&assignment->values, (Entry){value, origin});
-    return value != NULL;
+    return value && (!section_restricts(assignment->section) || restriction_value_valid(assignment->key, value, error));
 }
 
 /* Tells a quoted command line, COMMAND = "make test", from a quoted path such as "./my script". */
@@ -102,19 +101,30 @@ static bool check_place(const Parser *parser, KeyId key)
     if (((keys[key].flags & IN_CREDENTIAL) != 0) != (parser->section == SECTION_CREDENTIAL))
         return fail(parser->error, "%s belongs %s a [credential NAME] section", name,
                     parser->section == SECTION_CREDENTIAL ? "outside" : "in");
-    return true;
+    return !section_restricts(parser->section) ||
+           restriction_line_valid(key, parser->adds, parser->origin.layer == LAYER_ADMIN, parser->error);
+}
+
+static bool suggest_since(Error *error)
+{
+    AUTO_FREE char *problem = xstrdup(error->text);
+    return fail(error, "%s%s A key of a later version than " VERSION " belongs in conf.d/since-X.Y/", problem,
+                ends_with(problem, "?") ? "" : ".");
 }
 
 static bool assign(Parser *parser, const char *name)
 {
     KeyId key;
-    if (!key_find(name, &key, parser->error) || !check_place(parser, key))
+    if (!key_find(name, &key, parser->error))
+        return parser->origin.layer == LAYER_ADMIN ? suggest_since(parser->error) : false;
+    if (!check_place(parser, key))
         return false;
     PUSH(&parser->config->assignments,
          (Assignment){.key = key,
                       .adds = parser->adds,
                       .origin = parser->origin,
                       .section = parser->section,
+                      .header_line = parser->header.origin.line,
                       .section_name = parser->section_name ? xstrdup(parser->section_name) : NULL});
     parser->in_list = key_is_list(key);
     parser->header.assignment = parser->config->assignments.count - 1;
@@ -152,27 +162,25 @@ static const char *header_end(const char *line)
 
 static bool open_section(Parser *parser, const char *line)
 {
-    static const char *const kinds[] = {[SECTION_PROJECT] = "project", "profile", "group", "credential", NULL};
     const char *end = header_end(line);
     if (!end)
         return fail(parser->error, "the section header is not closed; end it with ]");
     AUTO_FREE char *header = trimmed(line + 1, (size_t)(end - line - 1));
     AUTO_FREE char *kind = xstrndup(header, strcspn(header, " \t"));
-    for (parser->section = SECTION_PROJECT; strcasecmp(kind, kinds[parser->section]) != 0;)
-        if (!kinds[++parser->section])
-            return fail(parser->error, "unknown section '%.100s'; did you mean [%s NAME]? Other keys need no section",
-                        kind, nearest_word(kind, kinds + 1));
+    if (!section_find(kind, &parser->section, parser->error))
+        return false;
+    if (section_restricts(parser->section) && parser->kind != CONFIG_PLAIN)
+        return fail(parser->error, "a [%s] section belongs in sandbox.ini or conf.d; move it there", kind);
     AUTO_STRINGS Strings words = {0};
     AUTO_STRINGS Strings shapes = {0};
-    if (!value_split(KEY_COMMAND, header + strlen(kind), &words, &shapes, parser->error))
+    if (!value_split(KEY_COMMAND, header + strlen(kind), &words, &shapes, parser->error) ||
+        !section_name_valid(parser->section, &words, parser->error))
         return false;
-    if (!words.count)
-        return fail(parser->error, "the section needs a name, as in [%s NAME]", kind);
+    const bool is_path = parser->section == SECTION_PROJECT || parser->section == SECTION_DATA;
     free(parser->section_name);
     parser->section_name = strings_join(&words, " ");
-    parser->header = (Doubt){.value = DOUBTED_HEADER,
-                             .origin = parser->origin,
-                             .advice = parser->section == SECTION_PROJECT ? doubt_header(&shapes) : NULL};
+    parser->header =
+        (Doubt){.value = DOUBTED_HEADER, .origin = parser->origin, .advice = is_path ? doubt_header(&shapes) : NULL};
     if (parser->section == SECTION_PROFILE)
         strings_add_once(&parser->config->profiles, parser->section_name);
     parser->in_list = false;

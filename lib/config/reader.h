@@ -1,7 +1,7 @@
 /* Configuration text as a list of checked assignments. Nothing here knows which of them apply. */
 #pragma once
 
-#include "config/keys.h"
+#include "config/sections.h"
 
 /* Later layers win. Frozen policies store these numbers: add only at the end. */
 typedef enum {
@@ -30,8 +30,6 @@ typedef struct {
 } Entry;
 typedef LIST(Entry) Entries;
 
-typedef enum { SECTION_NONE, SECTION_PROJECT, SECTION_PROFILE, SECTION_GROUP, SECTION_CREDENTIAL } SectionKind;
-
 typedef struct {
     KeyId key;
     bool adds; /* "+=" */
@@ -39,11 +37,12 @@ typedef struct {
     Origin origin;
     SectionKind section;
     const char *section_name;
+    unsigned header_line;
 } Assignment;
 
 /* A value that looks like a mistake. It is refused later, unless a file or variable really has that name. */
 typedef struct {
-    size_t assignment, value; /* by index; the value is DOUBTED_HEADER for the assignment's [project] header */
+    size_t assignment, value; /* by index; the value is DOUBTED_HEADER for the assignment's header */
     Origin origin;
     const char *advice;
 } Doubt;

@@ -31,7 +31,7 @@ static _Noreturn void add_in_jail(PolicyInput input, const char *top, const char
         die("%s", error.text);
     const Request request = request_here(&input.command);
     const Policy *policy = policy_load(&input);
-    const Plan *plan = plan_make(policy, survey_take(policy, &request));
+    const Plan *plan = plan_restricted(policy, &request);
     plan_announce(plan, false);
     exec_launcher(plan, (DraftSpec){0}, (char *const[]){program_invocation_name, NULL});
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plan/plan.h"
+#include "policy/filter.h"
 
 /* notices.c */
 void notice(Notices *notices, const char *pattern, ...) PRINTF(2, 3);
@@ -23,8 +24,6 @@ const Policy *block_scheduler_ports(const Policy *policy, const Survey *survey);
 
 /* Phase 2, the network. */
 NetworkPlan plan_network(const Policy *policy, const Survey *survey, Notices *notices);
-/* The block list and its exceptions. */
-Filter network_filter(const Policy *policy);
 /* Where an allow list has an agent's own hosts, adds those of the cloud that it is switched to. */
 void allow_provider_hosts(const Policy *policy, const Survey *survey, Filter *filter);
 void plan_gate_ports(const Policy *policy, const Survey *survey, NetworkPlan *network, Notices *notices);

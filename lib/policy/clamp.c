@@ -27,9 +27,11 @@ void note_overruled(Policy *policy, KeyId key, const Entry *attempt, const char 
 {
     AUTO_FREE char *line = origin_text(rule);
     AUTO_FREE char *place = attempt ? origin_text(attempt->origin) : xstrdup("your settings");
-    AUTO_FREE char *text = format("%s from %s is overruled: the admin %s (%s)", keys[key].name, place, how, line);
+    AUTO_FREE char *text = format("%s from %s is overruled: %s %s (%s)", keys[key].name, place,
+                                  rule.layer > LAYER_ADMIN ? "your own file" : "the admin", how, line);
     strings_add_once(&policy->notes, text);
-    log_overruled(policy, key, attempt, how, rule);
+    if (rule.layer <= LAYER_ADMIN)
+        log_overruled(policy, key, attempt, how, rule);
     if (attempt && attempt->origin.layer == LAYER_OPTION)
         policy->overruled_option = take_pointer(&text);
 }
@@ -114,27 +116,27 @@ static void cap(const Clamp *clamp)
 static bool is_under(const char *path, const char *parent)
 {
     AUTO_FREE char *real = resolve_start(path);
-    return parent_matches(parent, real);
+    return !strstr(real, "/../") && !ends_with(real, "/..") && parent_matches(parent, real);
 }
 
-static bool is_within(const Clamp *clamp, const char *text, const char *wider)
+static bool is_within(const Policy *policy, KeyId key, const char *text, const char *wider)
 {
-    switch (clamp->key) {
+    switch (key) {
     case KEY_GIT_REMOTES:
         return remote_pattern_within(text, wider);
     case KEY_GIT_PUSH:
         return branch_pattern_within(text, wider);
     case KEY_SLURM_MAIL_ADDRESSES:
-        return mail_pattern_covers(wider, text, clamp->policy->user.name);
+        return mail_pattern_covers(wider, text, policy->user.name);
     default:
-        return is_under(text, wider);
+        return *text == '/' && *wider == '/' && is_under(text, wider);
     }
 }
 
-__attribute__((nonnull)) static bool is_within_bound(const Clamp *clamp, const Entry *entry)
+bool entries_cover(const Policy *policy, KeyId key, const Entries *bound, const char *text)
 {
-    FOR_EACH (wider, clamp->bound)
-        if (equal(entry->text, wider->text) || is_within(clamp, entry->text, wider->text))
+    FOR_EACH (wider, bound)
+        if (equal(text, wider->text) || is_within(policy, key, text, wider->text))
             return true;
     return false;
 }
@@ -145,7 +147,7 @@ static void narrow(const Clamp *clamp)
     Entries *value = &clamp->policy->values[clamp->key];
     Entries kept = {0};
     FOR_EACH (entry, value) {
-        if (is_within_bound(clamp, entry))
+        if (entries_cover(clamp->policy, clamp->key, clamp->bound, entry->text))
             PUSH(&kept, *entry);
         else
             note_undone(clamp, entry, "allows it only to be narrowed");
@@ -154,7 +156,7 @@ static void narrow(const Clamp *clamp)
 }
 
 /* An admin entry is binding, so a user's entry with the same text does not count as a match for it. */
-static bool has_as_firm(const Entries *entries, const Entry *wanted)
+bool has_as_firm(const Entries *entries, const Entry *wanted)
 {
     FOR_EACH (entry, entries)
         if (equal(entry->text, wanted->text) && entry_is_admin(entry) >= entry_is_admin(wanted))
@@ -168,13 +170,23 @@ static bool widens(KeyId key, const Entry *entry)
            (keys[key].admin != ADMIN_FLOOR || keys[key].grant == GRANT_READ || *entry->text == '!');
 }
 
+/* Such as the exception to a restriction's own block, which the site's list need not have. */
+static bool is_from_restriction(const Clamp *clamp, const Entry *entry)
+{
+    FOR_EACH (restriction, &clamp->policy->restrictions)
+        if (restriction->reason && entry_is_admin(entry) && key_restricting(clamp->key) != RESTRICT_NARROW &&
+            has_as_firm(&restriction->values[clamp->key], entry))
+            return true;
+    return false;
+}
+
 /* Keeps an entry that widens the jail only if both lists have it, and a protective entry if either list has it. */
 static void keep_stricter_entries(const Clamp *clamp)
 {
     Entries *value = &clamp->policy->values[clamp->key];
     Entries kept = {0};
     FOR_EACH (entry, value) {
-        if (!widens(clamp->key, entry) || entries_have(clamp->bound, entry->text))
+        if (!widens(clamp->key, entry) || entries_have(clamp->bound, entry->text) || is_from_restriction(clamp, entry))
             PUSH(&kept, *entry);
         else if (entry->origin.layer > LAYER_ADMIN)
             note_undone(clamp, entry, "has locked it");
@@ -204,38 +216,40 @@ static void lock(const Clamp *clamp)
         pin(clamp);
 }
 
-static const Entry *lock_on(const Entries *locked, KeyId key)
+static const Origin *last_line(const Policy *policy, const Config *admin, SectionKind kind, KeyId key,
+                               const Origin *last)
 {
-    KeyId named;
-    FOR_EACH (entry, locked)
-        if (key_find(entry->text, &named, NULL) && named == key)
-            return entry;
-    return NULL;
+    FOR_EACH (line, &admin->assignments)
+        if (line->key == key && line->section == kind && section_applies(policy, line))
+            last = &line->origin;
+    return last;
 }
 
 static const Origin *admin_line(const Policy *policy, const Config *admin, KeyId key)
 {
     const Origin *last = NULL;
-    FOR_EACH (line, &admin->assignments)
-        if (line->key == key &&
-            (line->section == SECTION_NONE || (line->section == SECTION_PROJECT && project_matches(policy, line)) ||
-             (line->section == SECTION_PROFILE && strings_have(&policy->profiles, line->section_name))))
-            last = &line->origin;
-    return last;
+    for (size_t i = 0; i < BY_IDENTITY_COUNT; i++)
+        last = last_line(policy, admin, by_identity[i], key, last);
+    return last_line(policy, admin, SECTION_PROFILE, key, last_line(policy, admin, SECTION_PROJECT, key, last));
 }
 
 /* What the shipped and the admin's files alone would give. The caller frees. */
 static Entries *site_values(const Policy *policy, const Sources *sources)
 {
     Entries *site = xmalloc(KEY_COUNT * sizeof *site);
+    const bool has_rules = sources->admin.assignments.count || policy->restrictions.count;
     /* With no admin file, only the admin-only keys are compared. */
     FOR_EACH (line, &sources->shipped.assignments)
-        if (line->section == SECTION_NONE && (sources->admin.assignments.count || keys[line->key].admin == ADMIN_ONLY))
+        if (line->section == SECTION_NONE && (has_rules || keys[line->key].admin == ADMIN_ONLY))
             merge_assignment(policy, site, line);
-    merge_section(policy, site, &sources->admin, SECTION_NONE, NULL);
+    merge_by_identity(policy, site, &sources->admin);
     merge_section(policy, site, &sources->admin, SECTION_PROJECT, NULL);
     FOR_EACH (profile, &policy->profiles)
         merge_section(policy, site, &sources->admin, SECTION_PROFILE, *profile);
+    FOR_EACH (restriction, &policy->restrictions)
+        FOR_EACH (lock, &restriction->values[KEY_LOCKED])
+            if (restriction->reason)
+                PUSH(&site[KEY_LOCKED], *lock);
     expand_groups(policy, site, sources);
     if (site[KEY_LOCKED].count)
         merge_tools(policy, site, sources, LAYER_AGENT);
@@ -264,7 +278,7 @@ void clamp(Policy *policy, const Sources *sources, bool is_job)
     const Entry *locks[KEY_COUNT];
     const Origin *lines[KEY_COUNT], *guard_rule = NULL;
     for (KeyId key = 0; key < KEY_COUNT; key++) {
-        locks[key] = lock_on(&site[KEY_LOCKED], key);
+        locks[key] = entries_name_key(&site[KEY_LOCKED], key);
         lines[key] = locks[key] ? &locks[key]->origin : admin_line(policy, &sources->admin, key);
         guard_rule = lines[key] && keys[key].grant == GRANT_AUTORUN ? lines[key] : guard_rule;
     }

@@ -60,8 +60,8 @@ static void check_doubt(const Policy *policy, const Assignment *of, const Doubt 
 {
     if (doubt->value == DOUBTED_HEADER) {
         if (presence_of_path(policy, KEY_HOME_READONLY, &(Entry){of->section_name, doubt->origin}) == ABSENT)
-            die("%s: [project %s] matches no directory; %s", origin_text(doubt->origin), of->section_name,
-                doubt->advice);
+            die("%s: %s matches no directory; %s", origin_text(doubt->origin),
+                section_title(of->section, of->section_name), doubt->advice);
         return;
     }
     const char *text = of->values.items[doubt->value].text;
@@ -140,8 +140,11 @@ static void check_entries(const Policy *policy, const Assignment *of)
     }
 }
 
-static bool is_in_same_section(const Assignment *a, const Assignment *b)
+/* A section for a user or host is merged over the top of the file, where it drops the whole site's blocks. */
+static bool is_replaced_by(const Assignment *a, const Assignment *b)
 {
+    if (a->section == SECTION_NONE && b->section >= SECTION_UNIX_GROUP)
+        return true;
     return a->section == b->section && (!a->section_name || equal(a->section_name, b->section_name));
 }
 
@@ -153,7 +156,7 @@ static void note_dropped_block(Policy *policy, const Config *config, const Assig
         return;
     for (const Assignment *earlier = later; earlier > config->assignments.items;) {
         earlier--;
-        if (earlier->key != later->key || !is_in_same_section(earlier, later))
+        if (earlier->key != later->key || !is_replaced_by(earlier, later))
             continue;
         FOR_EACH (entry, &earlier->values) {
             if (entries_have(&later->values, entry->text))
@@ -190,7 +193,8 @@ static void check_config(Policy *policy, const Config *config)
         check_doubt(policy, &config->assignments.items[doubt->assignment], doubt);
     FOR_EACH (assignment, &config->assignments) {
         check_entries(policy, assignment);
-        note_dropped_block(policy, config, assignment);
+        if (assignment->section < SECTION_UNIX_GROUP || section_applies(policy, assignment))
+            note_dropped_block(policy, config, assignment);
         if (assignment->key == KEY_SANDBOX_ENV && assignment->origin.layer != LAYER_OPTION)
             FOR_EACH (entry, &assignment->values)
                 note_literal_variable(policy, entry);

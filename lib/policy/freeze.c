@@ -3,15 +3,32 @@
  */
 #include <stdlib.h>
 
+#include "base/system.h"
 #include "base/wire.h"
 #include "policy/internal.h"
 
 #define MAGIC "agent-sandbox policy"
 /*
  * Version 2 appends the profiles and the names of the keys that the admin has set or locked. Version 3 appends the
- * credentials' sections; before it, their key files were among SECRET_PATHS.
+ * credentials' sections; before it, their key files were among SECRET_PATHS. Version 4 appends the restrictions.
  */
-enum { FORMAT = 3 };
+enum { FORMAT = 4 };
+
+static void put_origin(Buf *out, Origin origin)
+{
+    put_u32(out, origin.layer);
+    put_text(out, origin.file);
+    put_u32(out, origin.line);
+}
+
+static void put_entries(Buf *out, const Entries *entries)
+{
+    put_u32(out, (uint32_t)entries->count);
+    FOR_EACH (entry, entries) {
+        put_text(out, entry->text);
+        put_origin(out, entry->origin);
+    }
+}
 
 static void put_values(Buf *out, const Entries *values, bool with_empty)
 {
@@ -19,13 +36,7 @@ static void put_values(Buf *out, const Entries *values, bool with_empty)
         if (!values[key].count && !with_empty)
             continue;
         put_text(out, keys[key].name);
-        put_u32(out, (uint32_t)values[key].count);
-        FOR_EACH (entry, &values[key]) {
-            put_text(out, entry->text);
-            put_u32(out, entry->origin.layer);
-            put_text(out, entry->origin.file);
-            put_u32(out, entry->origin.line);
-        }
+        put_entries(out, &values[key]);
     }
     put_text(out, "");
 }
@@ -38,6 +49,15 @@ static void put_credentials(Buf *out, const Policy *policy)
         put_text(out, credential->name);
         put_values(out, credential->values, false);
     }
+}
+
+static void put_restriction(Buf *out, const Restriction *restriction)
+{
+    put_u32(out, restriction->kind);
+    put_text(out, restriction->name);
+    put_origin(out, restriction->origin);
+    put_entries(out, &restriction->lines);
+    put_values(out, restriction->values, false);
 }
 
 void policy_freeze(const Policy *policy, Buf *out)
@@ -62,6 +82,11 @@ void policy_freeze(const Policy *policy, Buf *out)
     put_strings(out, &policy->profiles);
     put_strings(out, &bound);
     put_credentials(out, policy);
+    put_u32(out, (uint32_t)policy->restrictions.count);
+    FOR_EACH (restriction, &policy->restrictions) {
+        put_restriction(out, restriction);
+        put_text(out, restriction->reason ? restriction->reason : "");
+    }
 }
 
 static bool matters_to_a_job(KeyId key)
@@ -99,13 +124,18 @@ void policy_put_essence(const Policy *policy, Buf *out)
         put_essence(out, credential->name, credential->values);
 }
 
+static Origin get_origin(Reader *in)
+{
+    const uint32_t layer = get_u32(in);
+    Origin origin = {.layer = layer <= LAYER_OPTION ? (Layer)layer : LAYER_OPTION, .file = get_text(in)};
+    origin.line = get_u32(in);
+    return origin;
+}
+
 static Entry get_entry(Reader *in, KeyId key)
 {
     Entry entry = {.text = get_text(in)};
-    const uint32_t layer = get_u32(in);
-    entry.origin.layer = layer <= LAYER_OPTION ? (Layer)layer : LAYER_OPTION;
-    entry.origin.file = get_text(in);
-    entry.origin.line = get_u32(in);
+    entry.origin = get_origin(in);
     in->failed |= keys[key].choices && key_rank(key, entry.text) < 0;
     return entry;
 }
@@ -163,6 +193,49 @@ static void get_credentials(Reader *in, Policy *policy)
     }
 }
 
+static void get_restrictions(Reader *in, Policy *policy)
+{
+    for (uint32_t left = get_u32(in); left && !in->failed; left--) {
+        Restriction restriction = {.kind = (SectionKind)get_u32(in)};
+        restriction.name = get_text(in);
+        restriction.origin = get_origin(in);
+        for (uint32_t lines = get_u32(in); lines && !in->failed; lines--)
+            PUSH(&restriction.lines, get_entry(in, KEY_LOCKED));
+        get_values(in, restriction.values);
+        const char *reason = get_text(in);
+        restriction.reason = *reason ? reason : NULL;
+        in->failed |=
+            !section_restricts(restriction.kind) || (restriction.kind == SECTION_DATA && *restriction.name != '/');
+        PUSH(&policy->restrictions, restriction);
+    }
+}
+
+static bool is_same_restriction(const Restriction *a, const Restriction *b)
+{
+    AUTO_BUF Buf first = {0};
+    AUTO_BUF Buf second = {0};
+    put_restriction(&first, a);
+    put_restriction(&second, b);
+    return first.size == second.size && memcmp(first.data, second.data, first.size) == 0;
+}
+
+/* This host's sections hold beside those that the policy came with. One binds if its namesake does. */
+static void add_own_restrictions(Policy *policy, const Sources *sources)
+{
+    Restrictions own = read_restrictions(policy, sources, &sources->admin);
+    FOR_EACH (added, &own) {
+        bool is_known = false;
+        FOR_EACH (known, &policy->restrictions) {
+            is_known |= is_same_restriction(known, added);
+            if (known->reason && known->kind == added->kind && equal(known->name, added->name))
+                added->reason = known->reason;
+        }
+        if (!is_known)
+            PUSH(&policy->restrictions, *added);
+    }
+    free(own.items);
+}
+
 const Policy *policy_thaw(const void *bytes, size_t size)
 {
     Reader in = reader_of(bytes, size);
@@ -172,6 +245,7 @@ const Policy *policy_thaw(const void *bytes, size_t size)
         die("the job's policy is damaged or from a newer version; submit the job again");
     Policy *policy = xmalloc(sizeof *policy);
     policy->user = *current_user();
+    policy->host = host_name();
     policy->user.home = get_text(&in);
     policy->project = get_text(&in);
     policy->config_paths = get_strings(&in);
@@ -185,10 +259,13 @@ const Policy *policy_thaw(const void *bytes, size_t size)
     get_admin_rules(&in, version, policy);
     if (version >= 3)
         get_credentials(&in, policy);
+    if (version >= 4)
+        get_restrictions(&in, policy);
     if (!reader_done(&in))
         die("the job's policy is damaged; submit the job again");
     narrow_credentials(policy, &sources);
-    clamp(policy, &sources, true);
+    add_own_restrictions(policy, &sources);
+    tighten(policy, &sources);
     policy_set_latest(policy);
     AUTO_FREE char *real = realpath(policy->project, NULL);
     if (!real || !equal(real, policy->project))

@@ -26,14 +26,15 @@ static bool is_worth_a_note(KeyId key, const Entry *entry)
            (entry_is_users(entry) && (keys[key].grant == GRANT_WRITE || exists(entry->text)));
 }
 
-static void close_in(Policy *policy, Entries *values, const Entries *site)
+static void close_in(Policy *policy, const Policy *judge, KeyId spared, Entries *values, const Entries *site)
 {
     for (KeyId key = 0; key < KEY_COUNT; key++) {
         const Entries *usual = site ? &site[key] : &(Entries){0};
         Entries kept = {0};
         FOR_EACH (entry, &values[key]) {
-            const Entry *lock = asks_for_more(key, entry, usual) ? policy_lock_against(policy, key, entry) : NULL;
-            AUTO_FREE char *how = lock ? format("has locked %s", lock->text) : NULL;
+            const Entry *lock =
+                key != spared && asks_for_more(key, entry, usual) ? policy_lock_against(judge, key, entry) : NULL;
+            AUTO_FREE char *how = lock ? format("has %s %s", judge == policy ? "locked" : "limited", lock->text) : NULL;
             if (!lock)
                 PUSH(&kept, *entry);
             else if (is_worth_a_note(key, entry))
@@ -43,17 +44,21 @@ static void close_in(Policy *policy, Entries *values, const Entries *site)
     }
 }
 
+void close_equivalents(Policy *policy, const Policy *judge, KeyId spared, const Entries *defaults)
+{
+    close_in(policy, judge, spared, policy->values, defaults);
+    FOR_EACH (agent, &policy->agents)
+        if (agent->active)
+            close_in(policy, judge, spared, agent->values, NULL);
+    FOR_EACH (credential, &policy->credentials)
+        close_in(policy, judge, spared, credential->values, NULL);
+}
+
 void close_locked_grants(Policy *policy, const Entries *site)
 {
     /* If a job's node has no locks, there is nothing to do: the submitting host has already applied its own. */
-    if (!site[KEY_LOCKED].count)
-        return;
-    close_in(policy, policy->values, site);
-    FOR_EACH (agent, &policy->agents)
-        if (agent->active)
-            close_in(policy, agent->values, NULL);
-    FOR_EACH (credential, &policy->credentials)
-        close_in(policy, credential->values, NULL);
+    if (site[KEY_LOCKED].count)
+        close_equivalents(policy, policy, KEY_COUNT, site);
 }
 
 void restore_guarded_files(Policy *policy, const Sources *sources)

@@ -43,12 +43,43 @@ Entry expand_entry(const Policy *policy, KeyId key, const Entry *entry);
 void note_followed_headers(Policy *policy, const Config *config);
 bool project_matches(const Policy *policy, const Assignment *assignment);
 
+/* sections.c. These kinds are merged in this order, so the later one wins. */
+enum { BY_IDENTITY_COUNT = 4 };
+extern const SectionKind by_identity[BY_IDENTITY_COUNT];
+/* False for the kinds that are not merged into the Policy's own values. */
+bool section_applies(const Policy *policy, const Assignment *line);
+void list_sections(Policy *policy, const Sources *sources);
+/* Warns of sections that can never apply. Only a thorough check asks the user database about other people. */
+void note_unmatched_sections(Policy *policy, const Config *config, bool is_thorough);
+
+/* restrictions.c. None of them binds yet. */
+Restrictions read_restrictions(const Policy *policy, const Sources *sources, const Config *config);
+/* The line that sets or implies the key, or NULL. */
+const Origin *restriction_line(const Restriction *restriction, KeyId key);
+
+/* tighten.c: applies this host's admin files and the restrictions that bind, and never widens. */
+void tighten(Policy *policy, const Sources *sources);
+typedef struct {
+    Policy *policy;
+    const Restriction *restriction;
+    KeyId key;
+    const Entries *bound; /* the key's value in the restriction */
+    Origin rule;
+    const Entries *defaults; /* of all keys */
+} Tightening;
+/* `what` completes "allows ...". */
+void note_tightened(const Tightening *by, const Entry *lost, const char *what);
+void add_protections(const Tightening *by);
+/* tighten_network.c */
+void restrict_hosts(const Tightening *by);
+void restrict_routes(const Tightening *by);
+
 /* merge.c */
 void merge_assignment(const Policy *policy, Entries *values, const Assignment *assignment);
-/*
- * Merges the assignments in one kind of section: [project] sections that match the project, or sections called `name`.
- */
+/* Merges the sections of one kind that apply; of profiles, those called `name`. */
 void merge_section(const Policy *policy, Entries *values, const Config *config, SectionKind kind, const char *name);
+/* The lines outside any section, and then the sections for this user and host. */
+void merge_by_identity(const Policy *policy, Entries *values, const Config *config);
 /* One key of an agent as the shipped and the admin's files give it, without the user's. The caller frees the items. */
 Entries site_agent_value(const Policy *policy, const Sources *sources, const char *agent, KeyId key);
 void expand_groups(const Policy *policy, Entries *values, const Sources *sources);
@@ -57,6 +88,8 @@ void expand_groups(const Policy *policy, Entries *values, const Sources *sources
 void merge_tools(const Policy *policy, Entries *values, const Sources *sources, Layer last);
 /* After the clamp: applies TOOL_PROFILES, and adds the tools' files to HOME_SEEDED_FILES and SECRET_PATHS. */
 void select_tools(Policy *policy, const Entries *asked_settings);
+/* Leaves in TOOL_PROFILES only the tools that `patterns` select too. False if that changes nothing. */
+bool restrict_tools(Policy *policy, const Entries *patterns, Origin rule);
 /* After a live grant: stops copying the settings that it shows as they are. */
 void drop_granted_settings(Policy *policy);
 
@@ -65,8 +98,15 @@ void clamp(Policy *policy, const Sources *sources, bool is_job);
 /* Adds a note that the admin's line `rule` overruled `attempt`, which may be NULL. `how` completes "the admin ...". */
 void note_overruled(Policy *policy, KeyId key, const Entry *attempt, const char *how, Origin rule);
 
+/* Whether the value is one of `bound`, or narrower than one. */
+bool entries_cover(const Policy *policy, KeyId key, const Entries *bound, const char *text);
+/* Whether the list has that entry, and from the admin if it is the admin's. */
+bool has_as_firm(const Entries *entries, const Entry *wanted);
+
 /* grants.c. `site` has the values that the shipped and the admin's files alone would give. */
 void close_locked_grants(Policy *policy, const Entries *site);
+/* The same by the locks and grants of `judge`, in every key but `spared`. */
+void close_equivalents(Policy *policy, const Policy *judge, KeyId spared, const Entries *defaults);
 void restore_guarded_files(Policy *policy, const Sources *sources);
 
 /* job_routes.c */
@@ -77,7 +117,6 @@ bool is_users_own_setup(KeyId key, const Entry *entry);
 
 /* project.c */
 const char *project_find(const char *dir);
-void project_check(const Policy *policy);
 /*
  * Resolves symlinks in the part of the pattern before its first wildcard, so that it can match a real path. The caller
  * frees.

@@ -2,7 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/files.h"
 #include "base/path.h"
+#include "base/system.h"
 #include "policy/internal.h"
 
 static void merge_profile(Policy *policy, const Sources *sources, const char *name)
@@ -21,6 +23,19 @@ static void merge_profile(Policy *policy, const Sources *sources, const char *na
     merge_section(policy, policy->values, &sources->user, SECTION_PROFILE, name);
 }
 
+/* Stands for the routes that a Restriction may add, so that a later "CREDENTIALS =" declines those too. */
+static const char later_routes[] = "";
+
+static bool take_out(Entries *list, const char *text)
+{
+    const size_t count = list->count;
+    list->count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (list->items[i].text != text)
+            list->items[list->count++] = list->items[i];
+    return list->count < count;
+}
+
 static void merge_layers(Policy *policy, const Sources *sources, const PolicyInput *input)
 {
     Entries *values = policy->values;
@@ -28,18 +43,20 @@ static void merge_layers(Policy *policy, const Sources *sources, const PolicyInp
     merge_section(policy, values, &sources->shipped, SECTION_NONE, NULL);
     for (size_t i = 0; i < policy->agents.count; i++) {
         if (policy->agents.items[i].active) {
-            merge_section(policy, values, &sources->agents.items[i].config, SECTION_NONE, NULL);
+            merge_by_identity(policy, values, &sources->agents.items[i].config);
             merge_section(policy, values, &sources->agents.items[i].config, SECTION_PROJECT, NULL);
         }
     }
-    merge_section(policy, values, &sources->admin, SECTION_NONE, NULL);
-    merge_section(policy, values, &sources->user, SECTION_NONE, NULL);
+    merge_by_identity(policy, values, &sources->admin);
+    PUSH(&values[KEY_CREDENTIALS], (Entry){later_routes, BUILT_IN});
+    merge_by_identity(policy, values, &sources->user);
     merge_section(policy, values, &sources->admin, SECTION_PROJECT, NULL);
     merge_section(policy, values, &sources->user, SECTION_PROJECT, NULL);
     FOR_EACH (profile, &input->profiles)
         merge_profile(policy, sources, *profile);
     merge_section(policy, values, &sources->environment, SECTION_NONE, NULL);
     merge_section(policy, values, &input->settings, SECTION_NONE, NULL);
+    policy->takes_routes = take_out(&values[KEY_CREDENTIALS], later_routes);
 }
 
 static void list_agents(Policy *policy, const Sources *sources)
@@ -174,11 +191,37 @@ static void block_key_variables(Policy *policy)
                      (Entry){name->text, {LAYER_SHIPPED, name->origin.file, name->origin.line}});
 }
 
+static void mark_named_data(Policy *policy, const char *path)
+{
+    AUTO_FREE char *whole = absolute_path(path);
+    AUTO_FREE char *real = resolve_start(whole);
+    if (!mark_data_at(policy, real, "--data names it"))
+        die("--data %s: no [data] section covers that path; `agent-sandbox-ctl config show` lists them", path);
+}
+
+/* Other ways to see data are known only once the view is planned. */
+static void restrict_at_once(Policy *policy, const Sources *sources, const PolicyInput *input)
+{
+    policy->restrictions = read_restrictions(policy, sources, &sources->admin);
+    const Restrictions users = read_restrictions(policy, sources, &sources->user);
+    FOR_EACH (restriction, &users)
+        PUSH(&policy->restrictions, *restriction);
+    mark_data_at(policy, policy->project, "the project is in it");
+    FOR_EACH (path, &input->data)
+        mark_named_data(policy, *path);
+    if (input->as_partition)
+        mark_partitions(policy, WORDS(input->as_partition));
+    AUTO_STRINGS Strings binding = binding_titles(policy);
+    if (binding.count)
+        tighten(policy, sources);
+}
+
 const Policy *policy_load(const PolicyInput *input)
 {
     Policy *policy = xmalloc(sizeof *policy);
     Sources sources = {0};
-    policy->user = *current_user();
+    policy->user = input->as_user ? user_named(input->as_user) : *current_user();
+    policy->host = input->as_host ? input->as_host : host_name();
     sources_read_site(&sources);
     sources_read_user(&sources, input);
     policy->config_paths = sources.paths;
@@ -194,13 +237,18 @@ const Policy *policy_load(const PolicyInput *input)
     activate_command(policy, input);
     merge_and_clamp(policy, &sources, input, true);
     policy_set_latest(policy);
+    restrict_at_once(policy, &sources, input);
+    list_sections(policy, &sources);
+    note_unmatched_sections(policy, &sources.admin, input->any_project);
+    note_unmatched_sections(policy, &sources.user, input->any_project);
     if (input->project_dir)
         strings_add(&policy->followed, input->project_dir);
     note_followed_headers(policy, &sources.admin);
     note_followed_headers(policy, &sources.user);
     refuse_mistakes(policy, &sources, &input->settings);
     block_key_variables(policy);
-    note_earlier_tools(policy, input);
+    if (!input->as_user)
+        note_earlier_tools(policy, input);
     /* Only verbs such as doctor and config check search for misnamed admin files, to keep launches fast. */
     if (input->any_project)
         note_unread_admin_files(policy);

@@ -53,17 +53,23 @@ void merge_section(const Policy *policy, Entries *values, const Config *config, 
     FOR_EACH (assignment, &config->assignments) {
         if (assignment->section != kind || (keys[assignment->key].flags & IN_AGENT))
             continue;
-        if (kind == SECTION_PROJECT ? !project_matches(policy, assignment)
-                                    : name && !equal(name, assignment->section_name))
+        if (name ? !equal(name, assignment->section_name) : !section_applies(policy, assignment))
             continue;
         const size_t before = assignment->adds ? values[assignment->key].count : 0;
         merge_assignment(policy, values, assignment);
-        for (size_t i = before; kind != SECTION_NONE && i < values[assignment->key].count; i++) {
+        for (size_t i = before;
+             (kind == SECTION_PROJECT || kind == SECTION_PROFILE) && i < values[assignment->key].count; i++) {
             Origin *origin = &values[assignment->key].items[i].origin;
             if (origin->layer == LAYER_USER)
                 origin->layer = kind == SECTION_PROJECT ? LAYER_PROJECT : LAYER_PROFILE;
         }
     }
+}
+
+void merge_by_identity(const Policy *policy, Entries *values, const Config *config)
+{
+    for (size_t i = 0; i < BY_IDENTITY_COUNT; i++)
+        merge_section(policy, values, config, by_identity[i], NULL);
 }
 
 Entries site_agent_value(const Policy *policy, const Sources *sources, const char *agent, KeyId key)

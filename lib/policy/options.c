@@ -8,6 +8,7 @@ typedef enum {
     SETS_ENV,
     PROJECT_DIR,
     PROFILE,
+    DATA,
     CONFIG,
     NO_CONFIG,
     WORKTREE,
@@ -90,8 +91,8 @@ static void apply(Options *options, const Option *option, const char *value)
         options->draft = *value ? value : NULL;
     } else if (option->action <= SETS_ENV)
         set_key(options, option, value);
-    else if (option->action == PROFILE)
-        strings_add(&options->input.profiles, value);
+    else if (option->action == PROFILE || option->action == DATA)
+        strings_add(option->action == DATA ? &options->input.data : &options->input.profiles, value);
     else if (texts[option->action])
         replace_text(option, texts[option->action], value);
     else if (switches[option->action])

@@ -54,6 +54,15 @@ Strings entries_texts(const Entries *entries)
     return texts;
 }
 
+const Entry *entries_name_key(const Entries *names, KeyId key)
+{
+    KeyId named;
+    FOR_EACH (entry, names)
+        if (key_find(entry->text, &named, NULL) && named == key)
+            return entry;
+    return NULL;
+}
+
 bool entries_have(const Entries *entries, const char *text)
 {
     FOR_EACH (entry, entries)
@@ -88,6 +97,14 @@ bool policy_uses_own_setup(const Policy *policy)
 {
     return policy_bool(policy, KEY_FOLLOW_TOOLCHAINS) && policy_list(policy, KEY_TOOL_PROFILES)->count &&
            !policy_is_closed(policy, KEY_TOOL_READONLY);
+}
+
+const char *route_objection(const Policy *policy, const char *name)
+{
+    FOR_EACH (credential, &policy->credentials)
+        if (equal(credential->name, name))
+            return credential->objection;
+    return NULL;
 }
 
 SourceSettings credential_settings(const Credential *credential)

@@ -11,6 +11,7 @@
 typedef struct {
     uid_t uid;
     gid_t gid;
+    gid_t account_gid; /* from the user database */
     const char *name;
     const char *home;         /* $HOME */
     const char *account_home; /* from the user database */
@@ -29,15 +30,38 @@ typedef struct {
 typedef struct {
     const char *name;
     Entries values[KEY_COUNT]; /* the keys of its section */
-    const char *objection;     /* in a job: why the admin's files on its node forbid the route; or NULL */
+    const char *objection;     /* why a Restriction, or the admin's files on a job's node, forbid the route; or NULL */
 } Credential;
+
+/* One that applies by who, where or in which project the user is. It runs from its header to `last_line`. */
+typedef struct {
+    SectionKind kind;
+    const char *name;
+    Origin origin;
+    unsigned last_line;
+} Section;
+
+/* The [partition] or [data] sections of one name, in the admin's files or in the user's. */
+typedef struct {
+    SectionKind kind;
+    const char *name; /* a path is expanded */
+    Origin origin;    /* of the first header */
+    Entries lines;    /* the name of each key that they set or imply, and the first such line */
+    Entries values[KEY_COUNT];
+    const char *reason; /* why it binds this jail, or NULL if it does not */
+} Restriction;
+typedef LIST(Restriction) Restrictions;
 
 typedef struct {
     User user;
+    const char *host;
     const char *project; /* absolute, without symlinks */
     Entries values[KEY_COUNT];
-    bool admin_set[KEY_COUNT];    /* an admin file sets or locks the key */
-    bool admin_isolates;          /* the admin, not only the user, chose the isolated network */
+    bool admin_set[KEY_COUNT]; /* an admin file sets or locks the key */
+    bool admin_isolates;       /* the admin, not only the user, chose the isolated network */
+    bool takes_routes;         /* no later layer has replaced the admin's CREDENTIALS */
+    LIST(Section) sections;    /* in the order in which they were merged; a frozen policy has none */
+    Restrictions restrictions;
     LIST(Agent) agents;           /* all known agents */
     LIST(Credential) credentials; /* all known credentials */
     Entries withheld_settings;    /* TOOL_SETTINGS that an admin's rule keeps out; a frozen policy has none */
@@ -58,6 +82,8 @@ typedef struct {
     Strings profiles;
     Config settings; /* options that stand for keys */
     Strings command; /* may be empty */
+    Strings data;    /* paths whose [data] sections are to apply, whether or not the jail sees them */
+    const char *as_user, *as_host, *as_partition; /* for previews, which start no jail; NULL for the real ones */
 } PolicyInput;
 
 /* Dies with the cause and the fix on any bad input. */
@@ -79,6 +105,21 @@ const Policy *policy_thaw(const void *bytes, size_t size);
 /* A copy with one more entry, as from an option, under this host's admin files. See `overruled_option` in the result.
  */
 const Policy *policy_with(const Policy *policy, KeyId key, Entry entry);
+/* A copy in which `mark` has given a reason to more of the restrictions, and those are applied. NULL if it gave none.
+ */
+const Policy *policy_restricted(const Policy *policy, void (*mark)(Policy *, const void *context), const void *context);
+/* The first restriction that binds `after` and not `before`, if those make any difference to the jail; else NULL. */
+const Restriction *policy_became_stricter(const Policy *before, const Policy *after);
+/* Gives a reason to the sections of these partitions. With none, the partition is unknown, and all of them apply. */
+void mark_partitions(Policy *policy, const Strings *partitions);
+/* The same for the [data] sections that cover a path without symlinks. False if there is none. */
+bool mark_data_at(Policy *policy, const char *path, const char *reason);
+/* Whether a section of that kind exists and does not bind the jail. */
+bool has_pending(const Policy *policy, SectionKind kind);
+/* Whether a path or pattern may be within that section's data, or hold it. */
+bool data_meets(const Restriction *restriction, const char *pattern);
+/* The headers of those that bind the jail. The caller frees. */
+Strings binding_titles(const Policy *policy);
 /* A copy without the entries of that key for which `is_unwanted` is true. */
 const Policy *policy_without(const Policy *policy, KeyId key, bool (*is_unwanted)(const Entry *));
 
@@ -92,6 +133,8 @@ bool policy_bool(const Policy *policy, KeyId key);
 /* A count, bytes, milliseconds, or thousandths of a CPU; 0 when not set. */
 uint64_t policy_number(const Policy *policy, KeyId key);
 
+/* Dies unless the project passes the next two tests. */
+void project_check(const Policy *policy);
 /* False for home, its parents and system directories. */
 bool project_is_possible(const Policy *policy, const char *dir);
 /* Whether ALLOWED_PROJECT_PARENTS allows the directory. */
@@ -114,8 +157,12 @@ bool entry_is_admin(const Entry *entry);
  */
 bool entry_is_users(const Entry *entry);
 bool entries_have(const Entries *entries, const char *text);
+/* For a list of keys' names, as in LOCKED: the entry that names this key, or NULL. */
+const Entry *entries_name_key(const Entries *names, KeyId key);
 Strings entries_texts(const Entries *entries);
 
+/* The `objection` of the credential with that name. */
+const char *route_objection(const Policy *policy, const char *name);
 SourceSettings credential_settings(const Credential *credential);
 
 /* The agent that a command name or path starts, or NULL. */
@@ -147,6 +194,8 @@ char *policy_expand_with(const Policy *policy, const Strings *env, const char *t
 void expand_tool_path(const Policy *policy, const Strings *env, const Entry *entry, Entries *paths);
 
 const User *current_user(void);
+/* For a preview. Dies if there is no such user. */
+User user_named(const char *name);
 /* ${XDG_CONFIG_HOME:-~/.config}/agent-sandbox and its like; the caller frees. */
 char *user_config_dir(void);
 char *home_state_dir(void);

@@ -14,6 +14,7 @@
 
 /* The uid that root's files appear to have inside a user namespace. */
 enum { UNMAPPED_UID = 65534 };
+#define SINCE "since-"
 
 static void check_admin_owns(const char *path)
 {
@@ -44,13 +45,18 @@ static void read_config(const char *path, Layer layer, ConfigKind kind, Config *
         die("%s", error.text);
 }
 
-static Strings ini_files(const char *dir)
+static Strings names_in(const char *dir)
 {
-    AUTO_STRINGS Strings names = {0};
+    Strings names = {0};
     if (!list_dir(AT_FDCWD, dir, &names) && !absent(dir))
         die("cannot read %s: %s; check its mode", dir, strerror(errno));
+    return names;
+}
+
+static Strings ini_files(const char *dir, const Strings *names)
+{
     Strings paths = {0};
-    FOR_EACH (name, &names)
+    FOR_EACH (name, names)
         if (ends_with(*name, ".ini") && **name != '.')
             strings_take(&paths, path_join(dir, *name));
     return paths;
@@ -83,6 +89,41 @@ static Config *profile_config(ProfileSources *profiles, const char *path, bool i
     return &profiles->items[profiles->count - 1].config;
 }
 
+/* Whether this version reads conf.d/NAME. One that is misnamed would protect nothing. */
+static bool is_for_this_version(const char *dir, const char *name)
+{
+    if (!starts_with(name, SINCE) || ends_with(name, ".ini"))
+        return false;
+    const char *version = name + strlen(SINCE);
+    AUTO_STRINGS Strings numbers = split(version, ".");
+    AUTO_FREE char *tidy = strings_join(&numbers, ".");
+    if (numbers.count < 2 || !equal(tidy, version) || version[strspn(version, "0123456789.")])
+        die("%s/%s does not name a version; rename it, as in " SINCE "0.2", dir, name);
+    return strverscmp(version, VERSION) <= 0;
+}
+
+static int by_version(const void *a, const void *b)
+{
+    return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+static void add_since_files(Sources *sources, const char *dir, Strings *names, bool from_admin, Strings *paths)
+{
+    if (names->count)
+        qsort(names->items, names->count, sizeof *names->items, by_version);
+    FOR_EACH (name, names) {
+        if (!is_for_this_version(dir, *name))
+            continue;
+        AUTO_FREE char *folder = path_join(dir, *name);
+        enlist(sources, folder, from_admin);
+        if (!is_dir(folder))
+            die("%s must be a directory of .ini files; move it into one", folder);
+        AUTO_STRINGS Strings inner = names_in(folder);
+        AUTO_STRINGS Strings files = ini_files(folder, &inner);
+        strings_add_all(paths, files.items);
+    }
+}
+
 /* Reads a directory's .ini files into `config`, or each into the profile of the agent or tool with its name. */
 static void read_folder(Sources *sources, const char *parent, const char *name, Layer layer, ConfigKind kind,
                         Config *config)
@@ -91,7 +132,10 @@ static void read_folder(Sources *sources, const char *parent, const char *name, 
     const bool from_admin = equal(parent, ADMIN_DIR), is_shipped = !from_admin && layer != LAYER_USER;
     ProfileSources *profiles = kind == CONFIG_AGENT ? &sources->agents : &sources->tools;
     enlist(sources, dir, from_admin);
-    AUTO_STRINGS Strings paths = ini_files(dir);
+    AUTO_STRINGS Strings names = names_in(dir);
+    AUTO_STRINGS Strings paths = ini_files(dir, &names);
+    if (kind == CONFIG_PLAIN && !is_shipped)
+        add_since_files(sources, dir, &names, from_admin, &paths);
     FOR_EACH (path, &paths) {
         if (!is_shipped)
             enlist(sources, *path, from_admin);
@@ -154,21 +198,25 @@ void sources_read_user(Sources *sources, const PolicyInput *input)
         read_config(path, LAYER_USER, CONFIG_PLAIN, &sources->user);
         enlist(sources, path, false);
     }
-    if (input->config_file || input->no_config)
+    if (input->config_file || input->no_config || input->as_user)
         enlist(sources, dir, false);
     else
         read_tree(sources, dir, LAYER_USER, &sources->user);
-    read_environment(&sources->environment);
+    if (!input->as_user)
+        read_environment(&sources->environment);
 }
 
 void note_unread_admin_files(Policy *policy)
 {
-    static const char *const misnamed[] = {ADMIN_DIR "/*.ini", ADMIN_DIR "/*.conf", ADMIN_DIR "/conf.d/*.conf"};
+    static const char *const misnamed[] = {ADMIN_DIR "/*.ini",          ADMIN_DIR "/*.conf",
+                                           ADMIN_DIR "/conf.d/*.conf",  ADMIN_DIR "/conf.d/*/*.conf",
+                                           ADMIN_DIR "/conf.d/*/*.ini", ADMIN_DIR "/" SINCE "*"};
     for (size_t i = 0; i < COUNT(misnamed); i++) {
         glob_t found;
         const size_t count = glob(misnamed[i], 0, NULL, &found) == 0 ? found.gl_pathc : 0;
         for (size_t match = 0; match < count; match++)
-            if (!strings_have(&policy->config_paths, found.gl_pathv[match]))
+            if (!strings_have(&policy->config_paths, found.gl_pathv[match]) &&
+                !name_matches(ADMIN_DIR "/conf.d/" SINCE "*/*.ini", found.gl_pathv[match]))
                 strings_take(&policy->notes, format("%s is not read; an admin's settings belong in " ADMIN_DIR
                                                     "/sandbox.ini or in conf.d/NAME.ini there",
                                                     found.gl_pathv[match]));
@@ -179,7 +227,8 @@ void note_unread_admin_files(Policy *policy)
 Strings preset_names(void)
 {
     AUTO_FREE char *dir = share_path("profiles/presets");
-    AUTO_STRINGS Strings paths = ini_files(dir);
+    AUTO_STRINGS Strings files = names_in(dir);
+    AUTO_STRINGS Strings paths = ini_files(dir, &files);
     Strings names = {0};
     FOR_EACH (path, &paths)
         strings_take(&names, ini_name(*path));

@@ -37,9 +37,8 @@ void merge_tools(const Policy *policy, Entries *values, const Sources *sources, 
         merge_tool(policy, values, tool, last);
 }
 
-static bool is_selected(const Policy *policy, const Entry *entry)
+static bool selects(const Entries *patterns, const Entry *entry)
 {
-    const Entries *patterns = policy_list(policy, KEY_TOOL_PROFILES);
     if (patterns->count == 1 && equal(patterns->items[0].text, "*"))
         return true;
     AUTO_FREE char *name = tool_of_entry(entry);
@@ -50,6 +49,29 @@ static bool is_selected(const Policy *policy, const Entry *entry)
             selected = !excepts;
     }
     return selected;
+}
+
+static bool is_selected(const Policy *policy, const Entry *entry)
+{
+    return selects(policy_list(policy, KEY_TOOL_PROFILES), entry);
+}
+
+bool restrict_tools(Policy *policy, const Entries *patterns, Origin rule)
+{
+    Entries kept = {0};
+    bool drops_any = false;
+    FOR_EACH (command, policy_list(policy, KEY_TOOL_COMMANDS)) {
+        AUTO_FREE char *name = tool_of_entry(command);
+        if (!selects(patterns, command))
+            drops_any = true;
+        else if (!entries_have(&kept, name))
+            PUSH(&kept, (Entry){take_pointer(&name), rule});
+    }
+    if (drops_any)
+        policy->values[KEY_TOOL_PROFILES] = kept;
+    else
+        free(kept.items);
+    return drops_any;
 }
 
 typedef bool EntryTest(const Policy *policy, const Entry *entry);
@@ -94,10 +116,8 @@ static bool needs_copy(const Policy *policy, const Entry *file)
 /* The shipped profiles continue the shipped HOME_SEEDED_FILES, so they end where that list is replaced or locked. */
 static bool may_be_copied(const Policy *policy, const Entry *file)
 {
-    KeyId locked;
-    FOR_EACH (lock, policy_list(policy, KEY_LOCKED))
-        if (key_find(lock->text, &locked, NULL) && locked == KEY_HOME_SEEDED_FILES)
-            return file->origin.layer == LAYER_AGENT;
+    if (entries_name_key(policy_list(policy, KEY_LOCKED), KEY_HOME_SEEDED_FILES))
+        return file->origin.layer == LAYER_AGENT;
     const Entry *first = policy_entry(policy, KEY_HOME_SEEDED_FILES);
     return file->origin.layer != LAYER_SHIPPED || (first && first->origin.layer == LAYER_SHIPPED);
 }

@@ -13,6 +13,26 @@ static const char *absolute_variable(const char *name)
     return value && *value == '/' ? value : NULL;
 }
 
+static User user_of(const struct passwd *account)
+{
+    return (User){.uid = account->pw_uid,
+                  .gid = account->pw_gid,
+                  .account_gid = account->pw_gid,
+                  .name = xstrdup(account->pw_name),
+                  .home = path_tidy(account->pw_dir),
+                  .account_home = path_tidy(account->pw_dir),
+                  .shell = xstrdup(*account->pw_shell ? account->pw_shell : "/bin/sh"),
+                  .full_name = xstrdup(account->pw_gecos ? account->pw_gecos : "")};
+}
+
+User user_named(const char *name)
+{
+    const struct passwd *account = getpwnam(name);
+    if (!account || *account->pw_dir != '/')
+        die("the user database has no user '%s' with a home; check the name with `getent passwd`", name);
+    return user_of(account);
+}
+
 const User *current_user(void)
 {
     static User user;
@@ -22,13 +42,9 @@ const User *current_user(void)
     if (!account || *account->pw_dir != '/')
         die("the user database has no home for uid %u; ask your admin to check the account", getuid());
     const char *home = absolute_variable("HOME");
-    user = (User){.uid = getuid(),
-                  .gid = getgid(),
-                  .name = xstrdup(account->pw_name),
-                  .home = path_tidy(home ? home : account->pw_dir),
-                  .account_home = path_tidy(account->pw_dir),
-                  .shell = xstrdup(*account->pw_shell ? account->pw_shell : "/bin/sh"),
-                  .full_name = xstrdup(account->pw_gecos ? account->pw_gecos : "")};
+    user = user_of(account);
+    user.gid = getgid();
+    user.home = home ? path_tidy(home) : user.home;
     return &user;
 }
 

@@ -21,9 +21,8 @@ static void warn_of_missing(Survey *survey, const char *name, const char *why)
 
 static const char *obstacle(const Policy *policy, const KeySource *source)
 {
-    FOR_EACH (credential, &policy->credentials)
-        if (credential->objection && equal(credential->name, source->credential->name))
-            return credential->objection;
+    if (route_objection(policy, source->credential->name))
+        return route_objection(policy, source->credential->name);
     return source->problem ? source->problem : source->stand_in ? NULL : "none of its sources has a key on this node";
 }
 

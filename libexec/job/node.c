@@ -22,6 +22,7 @@
 #include "slurm/ledger.h"
 #include "slurm/site.h"
 #include "state/job_index.h"
+#include "survey/partition.h"
 
 /*
  * These come from the shell script that started us, or from the options that the chaperon gave Slurm in place of the
@@ -96,9 +97,26 @@ Job job_read(const char *ticket_path)
     return job;
 }
 
+static void mark_for_job(Policy *policy, const void *partitions)
+{
+    mark_data_at(policy, policy->project, "the project is in it");
+    mark_partitions(policy, partitions);
+}
+
+static const Policy *in_partition(const Policy *submitted)
+{
+    AUTO_STRINGS Strings partitions = partitions_from_slurm();
+    const Policy *stricter =
+        submitted->restrictions.count ? policy_restricted(submitted, mark_for_job, &partitions) : NULL;
+    if (stricter)
+        project_check(stricter);
+    return stricter ? stricter : submitted;
+}
+
 void job_thaw(Job *job)
 {
-    job->policy = with_job_network(policy_thaw(job->ticket.spec.policy.data, job->ticket.spec.policy.size));
+    job->policy =
+        with_job_network(in_partition(policy_thaw(job->ticket.spec.policy.data, job->ticket.spec.policy.size)));
     job->slurm_env = slurms_variables(job->policy);
     job->nodes = fabric_nodes(job);
     /* The chaperon always passes --job-name, so Slurm's value may differ from what it would be outside a jail. */
@@ -171,6 +189,20 @@ static void check_state(void)
             host_name(), state, strerror(errno));
 }
 
+/* A job's output goes back to the jail that submitted it, so binding the job alone would not keep the data in. */
+static const Plan *plan_job(const Policy *policy, const Request *request)
+{
+    const Plan *plan = plan_make(policy, survey_take(policy, request));
+    const Policy *stricter = policy_for_plan(policy, plan);
+    const Restriction *data = stricter ? policy_became_stricter(policy, stricter) : NULL;
+    if (data)
+        die("this job is not started, because %s is stricter than the jail that submitted it, and on %s %s. Start a "
+            "jail "
+            "with --data %s, and submit the job from there",
+            restriction_text(data), host_name(), data->reason, shell_words(WORDS(data->name)));
+    return stricter ? plan_job(stricter, request) : plan;
+}
+
 static _Noreturn void become_launcher(const Job *job, const char *verb, int tasks_fd, int channel)
 {
     const JobSpec *spec = &job->ticket.spec;
@@ -197,7 +229,7 @@ static _Noreturn void become_launcher(const Job *job, const char *verb, int task
     refusal_watch(NULL, context.identity);
     check_state();
     request.draft_tree = job_enter_draft(job);
-    const Plan *plan = plan_make(job->policy, survey_take(job->policy, &request));
+    const Plan *plan = plan_job(job->policy, &request);
     if (job->nodes.count && plan->network.mode != NETWORK_OPEN &&
         (!plan->survey->backend->has_user_namespace || plan->network.means == NETWORK_BY_FILTER))
         die("JOB_NETWORK = fabric cannot be had on %s, as it needs bwrap and a network namespace; the user can set "

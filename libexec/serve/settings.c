@@ -186,7 +186,7 @@ static void plan_jails(int argc, char **argv, const char *project)
     STRINGS_ADD(&options.input.command, "true");
     const Request request = request_here(&options.input.command);
     const Policy *policy = policy_load(&options.input);
-    settings.plan = plan_make(policy, survey_take(policy, &request));
+    settings.plan = plan_restricted(policy, &request);
     plan_announce(settings.plan, false);
 }
 

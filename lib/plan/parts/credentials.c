@@ -151,7 +151,7 @@ static const char *admins_objection(const Policy *policy, const Credential *cred
 static void explain_block(const Policy *policy, const NetworkPlan *network, const char *inner_mode,
                           const KeySource *source, const Target *target, Buf *why)
 {
-    const Filter own = network->mode == NETWORK_ISOLATED ? network_filter(policy) : (Filter){0};
+    const Filter own = network->mode == NETWORK_ISOLATED ? network_filter(policy->values) : (Filter){0};
     const NetDecision decision = filter_decide(network->has_gate ? &network->gate.filter : &own, target);
     const bool is_for_commands = decision.rule && inner_mode && equal(decision.rule->origin, inner_mode);
     const bool lifts = is_for_commands || (source->is_named && !policy_is_closed(policy, KEY_NETWORK_BLOCKLIST_EXCEPT));
@@ -183,6 +183,14 @@ static Route route_of(const KeySource *source)
 static void tell_of_refusal(const Assigner *to, const Route *route, const char *why)
 {
     notice(to->notices, "the key broker will not serve %s: %.*s", route->name, (int)strcspn(why, "\n"), why);
+}
+
+static bool is_forbidden(const Assigner *to, const Route *route)
+{
+    const char *objection = route_objection(to->policy, route->name);
+    if (objection)
+        tell_of_refusal(to, route, objection);
+    return objection;
 }
 
 static bool may_use_origin(const Assigner *to, const NetworkPlan *network, const char *inner_mode,
@@ -271,7 +279,7 @@ static void add_route(const Assigner *to, const NetworkPlan *network, const char
     if (url)
         route.proxy = proxy_for(to, &route, &target);
     set_inside(to, credential, &route, source->agent);
-    if ((network->mode == NETWORK_ISOLATED && !source->is_named) ||
+    if ((network->mode == NETWORK_ISOLATED && !source->is_named) || is_forbidden(to, &route) ||
         (url && !may_use_origin(to, network, inner_mode, source, &target, &route)) ||
         !may_refresh(to, network, inner_mode, source, &route))
         return;

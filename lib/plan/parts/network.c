@@ -88,30 +88,6 @@ static NetworkMode choose_mode(const Policy *policy, const Survey *survey, Netwo
     return (NetworkMode)mode;
 }
 
-static Rank rank_of(Origin origin)
-{
-    return origin.layer == LAYER_ADMIN ? RANK_ADMIN : origin.layer < LAYER_ADMIN ? RANK_SHIPPED : RANK_USER;
-}
-
-static void add_rules(Filter *filter, const Policy *policy, KeyId key)
-{
-    FOR_EACH (entry, policy_list(policy, key)) {
-        AUTO_FREE char *origin = origin_text(entry->origin);
-        Error error;
-        if (!filter_add(filter, entry->text, key == KEY_NETWORK_BLOCKLIST_EXCEPT, rank_of(entry->origin), origin,
-                        &error))
-            die("%s: %s", origin, error.text);
-    }
-}
-
-Filter network_filter(const Policy *policy)
-{
-    Filter filter = {0};
-    add_rules(&filter, policy, KEY_NETWORK_BLOCKLIST);
-    add_rules(&filter, policy, KEY_NETWORK_BLOCKLIST_EXCEPT);
-    return filter;
-}
-
 static void plan_gate(const Policy *policy, const Survey *survey, NetworkPlan *network, Notices *notices)
 {
     GateSettings *gate = &network->gate;
@@ -122,7 +98,7 @@ static void plan_gate(const Policy *policy, const Survey *survey, NetworkPlan *n
     gate->is_locked = policy_is_closed(policy, KEY_NETWORK_BLOCKLIST_EXCEPT);
     gate->proxied = network->mode != NETWORK_FILTERED;
     gate->shares_loopback = network->means == NETWORK_BY_FILTER;
-    gate->filter = network_filter(policy);
+    gate->filter = network_filter(policy->values);
     allow_provider_hosts(policy, survey, &gate->filter);
     plan_gate_ports(policy, survey, network, notices);
     plan_site_proxy(policy, survey, gate, notices);
@@ -134,7 +110,7 @@ static void plan_gate(const Policy *policy, const Survey *survey, NetworkPlan *n
 static void warn_if_unused(const Policy *policy, KeyId key, NetworkMode mode, Notices *notices)
 {
     const Entries *entries = policy_list(policy, key);
-    if (entries->count && rank_of(entries->items[entries->count - 1].origin) != RANK_SHIPPED)
+    if (entries->count && entries->items[entries->count - 1].origin.layer >= LAYER_ADMIN)
         notice(notices, "%s has no effect in the %s network; use --network filtered", keys[key].name,
                network_mode_name(mode));
 }
@@ -168,7 +144,7 @@ NetworkPlan plan_network(const Policy *policy, const Survey *survey, Notices *no
     network.mode = choose_mode(policy, survey, must_filter ? NETWORK_FILTERED : network.asked, notices);
     network.has_fabric = has_fabric(policy, survey, network.mode);
     network.means = network.has_fabric ? NETWORK_BY_LAUNCHER : means_for(survey, network.mode);
-    add_rules(&network.gate.read_only, policy, KEY_NETWORK_READ_ONLY);
+    filter_add_entries(&network.gate.read_only, policy_list(policy, KEY_NETWORK_READ_ONLY), false);
     if (network.mode == NETWORK_ISOLATED) {
         warn_if_unused(policy, KEY_PUBLISH_PORTS, network.mode, notices);
         warn_if_unused(policy, KEY_HOST_PORTS, network.mode, notices);
