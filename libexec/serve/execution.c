@@ -110,8 +110,8 @@ static void store(const json_t *record)
     if (history_add(record))
         return;
     AUTO_JSON json_t *without_output = json_deep_copy(record);
-    json_object_update_new(without_output,
-                           json_pack("{s:s, s:s}", "output", "", "stderr", "[the output could not be stored]"));
+    AUTO_JSON json_t *changes = json_pack("{s:s, s:s}", "output", "", "stderr", "[the output could not be stored]");
+    json_object_update(without_output, changes);
     history_add(without_output);
 }
 

@@ -40,16 +40,15 @@ static void set_results(Execution *execution, const json_t *end, const char *sta
     const Output *outputs = execution->outputs;
     const bool has_code = !execution->has_failed && !equal(status, "timeout");
     execution->peak_processes = (uint64_t)number_at(end, "peak_processes");
-    json_object_update_new(execution->record,
-                           json_pack("{s:s, s:I, s:s, s:s, s:I, s:I, s:I}", "status", status, "exit_code",
-                                     has_code ? number_at(end, "status") : -1, "output",
-                                     outputs[FROM_STDOUT].text.size ? outputs[FROM_STDOUT].text.data : "", "stderr",
-                                     execution->has_failed            ? execution->failure.text
-                                     : outputs[FROM_STDERR].text.size ? outputs[FROM_STDERR].text.data
-                                                                      : "",
-                                     "duration_ms", (json_int_t)(now_ms() - execution->began), "cpu_time_ms",
-                                     number_at(end, "cpu_ms"), "memory_peak_mb",
-                                     howmany(number_at(end, "peak_memory"), MIB)));
+    AUTO_JSON json_t *results = json_pack(
+        "{s:s, s:I, s:s, s:s, s:I, s:I, s:I}", "status", status, "exit_code", has_code ? number_at(end, "status") : -1,
+        "output", outputs[FROM_STDOUT].text.size ? outputs[FROM_STDOUT].text.data : "", "stderr",
+        execution->has_failed            ? execution->failure.text
+        : outputs[FROM_STDERR].text.size ? outputs[FROM_STDERR].text.data
+                                         : "",
+        "duration_ms", (json_int_t)(now_ms() - execution->began), "cpu_time_ms", number_at(end, "cpu_ms"),
+        "memory_peak_mb", howmany(number_at(end, "peak_memory"), MIB));
+    json_object_update(execution->record, results);
 }
 
 void outcome_record(Execution *execution)
