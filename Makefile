@@ -14,7 +14,7 @@ ifdef DEPS
 override PKG_CONFIG := PKG_CONFIG_LIBDIR=$(DEPS)/lib/pkgconfig $(PKG_CONFIG)
 override CPPFLAGS += -isystem $(DEPS)/include
 override LDFLAGS += -L$(DEPS)/lib
-SYSTEM_LIBDIRS ?= $(DEPS)/lib
+SYSTEM_LIBDIRS ?= $(DEPS)/lib:/usr/\$$LIB
 endif
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings $(WERROR)
@@ -27,11 +27,12 @@ OUR_CFLAGS := $(WARNINGS) $(HARDENING) -ffunction-sections -fdata-sections -pthr
 
 # DT_RPATH is searched before LD_LIBRARY_PATH, which may name a directory that a jail could write, and which our helpers
 # do not get. It names where the libraries are linked from, and LD_RUN_PATH, which the linker ignores once given -rpath.
+# The loader reads /usr/$LIB as the usual directory of its own system. rpm's check-rpaths refuses that one spelled out.
 USUAL_LIBDIRS := /usr/lib/$(shell uname -m)-linux-gnu /usr/lib64
 PACKAGE_LIBDIRS := $(shell for p in $(PACKAGES) jansson libcurl libssl; do $(PKG_CONFIG) --variable=libdir $$p 2>/dev/null; done)
 LINKED_LIBDIRS := $(patsubst $(PKG_CONFIG_SYSROOT_DIR)/%,/%,$(patsubst -L%,%,$(filter -L/%,$(LDFLAGS))) $(PACKAGE_LIBDIRS))
 OTHER_LIBDIRS := $(filter-out $(USUAL_LIBDIRS),$(filter /%,$(subst :, ,$(LD_RUN_PATH)) $(LINKED_LIBDIRS)))
-SYSTEM_LIBDIRS ?= $(shell printf '%s\n' $(OTHER_LIBDIRS) $(USUAL_LIBDIRS) | awk '!seen[$$0]++' | paste -s -d :)
+SYSTEM_LIBDIRS ?= $(shell printf '%s\n' $(OTHER_LIBDIRS) '/usr/\$$LIB' | awk '!seen[$$0]++' | paste -s -d :)
 DYNAMIC := -pie $(if $(SYSTEM_LIBDIRS),-Wl$(shell echo ,--disable-new-dtags,-rpath,)$(SYSTEM_LIBDIRS))
 LINKAGE = $(DYNAMIC)
 OUR_LDFLAGS = $(LINKAGE) -pthread -Wl,-z,relro,-z,now,--as-needed,--gc-sections

@@ -16,6 +16,8 @@ class AgentSandbox < Formula
 
   def install
     libraries = %w[curl inih jansson libmnl libseccomp openssl@3].map { |name| Formula[name].opt_lib }
+    # Otherwise LD_LIBRARY_PATH, which may lead into a project, could replace the C library.
+    libraries << (HOMEBREW_PREFIX/"lib/ld.so").realpath.dirname
     system "make", "install", "PREFIX=#{prefix}", "SYSTEM_LIBDIRS=#{libraries.join(":")}"
   end
 

@@ -101,6 +101,7 @@ out_of_the_way() {
     as_user make -C $SCRATCH/clone install PREFIX=$USER_HOME/.local DEPS=$deps PKG_CONFIG=$deps/bin/pkg-config
     run -0 ldd $USER_HOME/.local/{bin/agent-sandbox,libexec/agent-sandbox/key-broker}
     says $deps/lib/lib{seccomp,curl}
+    ignores_library_path $USER_HOME/.local/bin/agent-sandbox
     PATH=$USER_HOME/.local/bin:${PATH#*:}
     user_config "BWRAP = $deps/bin/bwrap"
     [[ $(jail printenv SANDBOX_BACKEND) == bwrap ]]

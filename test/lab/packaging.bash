@@ -18,6 +18,13 @@ setup() {
     export MAKEFLAGS=-sj2 CFLAGS=-O0 WERROR=-Werror
 }
 
+# ignores_library_path PROGRAM: a C library in the project is not loaded.
+ignores_library_path() {
+    user_file "$PROJECT/planted/libc.so.6" planted
+    run ! as_user env LD_LIBRARY_PATH="$PROJECT/planted" /bin/true
+    as_user env LD_LIBRARY_PATH="$PROJECT/planted" "$1" --version
+}
+
 # does_the_main_job [PREFIX...]: the prefix is a command that runs its arguments.
 does_the_main_job() {
     rm -rf "${SCRATCH:?}"/*
