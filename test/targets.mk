@@ -22,6 +22,12 @@ $(BUILD)/test/%.bin: $(BUILD)/obj/test/%.o $$(addprefix $(BUILD)/obj/,$$(addsuff
 
 test-programs: $(LAB_PROGRAMS) $(UNIT_TESTS)
 
+# A program finds the shipped data from its own path.
+$(UNIT_TESTS): | $(BUILD)/test/share
+$(BUILD)/test/share: | $(DATA)
+	@mkdir -p $(@D)
+	ln -sfn ../share $@
+
 install-lab: $(LAB_PROGRAMS)
 	mkdir -p "$(DESTDIR)/opt/lab"
 	cp -R test/lab/. "$(DESTDIR)/opt/lab"

@@ -22,6 +22,7 @@ load ../lab/packaging
             [[ $output == *read-only*$backend ]]
         done
     done
+    ignores_library_path $brew/bin/agent-sandbox
     PATH=$brew/bin:$PATH
     ctl config init
     as_user test -w $USER_CONFIG/sandbox.ini
@@ -39,12 +40,22 @@ load ../lab/packaging
     does_the_main_job as_user
 }
 
-@test "it builds for aarch64" {
-    require aarch64-linux-gnu-gcc
+@test "it builds for aarch64, where the unit tests pass under qemu-user" {
+    require aarch64-linux-gnu-gcc qemu-aarch64
     use_tool arm64
     root=$LAB/tools/arm64
     export PKG_CONFIG_SYSROOT_DIR=$root PKG_CONFIG_LIBDIR=$root/usr/lib/aarch64-linux-gnu/pkgconfig
-    as_user make -C $CHECKOUT CC=aarch64-linux-gnu-gcc CFLAGS=-O2 CPPFLAGS="-isystem $root/usr/include" \
+    as_user make -C $CHECKOUT all test-programs CC=aarch64-linux-gnu-gcc CFLAGS=-O2 CPPFLAGS="-isystem $root/usr/include" \
         LDFLAGS="-L$root/usr/lib/aarch64-linux-gnu -Wl,--allow-shlib-undefined"
     [[ $(readelf -h $CHECKOUT/build/{bin,libexec/*}/* | awk '/Machine/ { print $2 }' | sort -u) == AArch64 ]]
+
+    # qemu-user has no seccomp. That leaves out the tests of the helpers' confinement, and the guard around planning.
+    for source in /src/test/unit/*.c; do
+        name=$(basename $source .c)
+        [[ $name != *-confine ]] || continue
+        run as_user qemu-aarch64 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH=$root/usr/lib/aarch64-linux-gnu \
+            $CHECKOUT/build/test/unit/$name.bin
+        [[ ${lines[-1]} == 1..[1-9]* ]]
+        [[ $(grep '^not ok' <<<"$output" | grep -vc 'forbid_looking_around()$') == 0 ]]
+    done
 }
