@@ -1,6 +1,6 @@
-# The tarball and the Debian package.
+# The tarball, the Debian package and the RPM.
 
-.PHONY: dist deb
+.PHONY: dist deb rpm
 NAME := agent-sandbox-$(VERSION)
 TARBALL := $(BUILD)/dist/$(NAME).tar.gz
 
@@ -34,3 +34,16 @@ deb:
 			-e "s/@LIBRARIES@/$${libraries#*Depends=}/" share/packaging/debian-control >$(DEB_ROOT)/DEBIAN/control
 	chmod -R u=rwX,go=rX,g-s $(DEB_ROOT)
 	dpkg-deb --root-owner-group --build $(DEB_ROOT) $(BUILD)/dist
+
+RPM_SPEC := $(BUILD)/dist/agent-sandbox.spec
+
+$(RPM_SPEC): share/packaging/agent-sandbox.spec FORCE
+	@mkdir -p $(@D)
+	sed -e '1d; s/@VERSION@/$(VERSION)/; s/@MAINTAINER@/$(MAINTAINER)/' -e "s/@DATE@/$$(LC_ALL=C date -u '+%a %b %d %Y')/" $< >$@
+
+# Our own variables, such as BUILD, must not reach the make that rpmbuild runs.
+rpm: dist $(RPM_SPEC)
+	rm -rf $(BUILD)/rpm
+	env -u MAKEFLAGS -u BUILD rpmbuild -ba $(RPMFLAGS) --define '_topdir $(abspath $(BUILD)/rpm)' \
+		--define '_sourcedir $(abspath $(BUILD)/dist)' --define 'packager $(MAINTAINER)' $(RPM_SPEC)
+	cp $(BUILD)/rpm/RPMS/*/*.rpm $(BUILD)/rpm/SRPMS/*.rpm $(BUILD)/dist

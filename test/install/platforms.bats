@@ -50,11 +50,12 @@ load ../lab/packaging
     [[ $(readelf -h $CHECKOUT/build/{bin,libexec/*}/* | awk '/Machine/ { print $2 }' | sort -u) == AArch64 ]]
 
     # qemu-user has no seccomp. That leaves out the tests of the helpers' confinement, and the guard around planning.
-    for source in /src/test/unit/*.c; do
+    cd $CHECKOUT
+    for source in test/unit/*.c; do
         name=$(basename $source .c)
         [[ $name != *-confine ]] || continue
         run as_user qemu-aarch64 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH=$root/usr/lib/aarch64-linux-gnu \
-            $CHECKOUT/build/test/unit/$name.bin
+            build/test/unit/$name.bin
         [[ ${lines[-1]} == 1..[1-9]* ]]
         [[ $(grep '^not ok' <<<"$output" | grep -vc 'forbid_looking_around()$') == 0 ]]
     done
