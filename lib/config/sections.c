@@ -45,6 +45,8 @@ bool section_name_valid(SectionKind kind, const Strings *words, Error *error)
     if (!words->count)
         return fail(error, "the section needs a name, as in [%s NAME]", kinds[kind]);
     const char *name = words->items[0];
+    if (kind == SECTION_DATA && (!*name || !strchr("/~$", *name)))
+        return fail(error, "a [data] section is named by the whole path of the data, as in [data /data/phi]");
     if (kind < SECTION_UNIX_GROUP || kind == SECTION_DATA)
         return true;
     if (kind == SECTION_HOST && strchr(name, '[') && has_slurm_range(name))
@@ -54,7 +56,7 @@ bool section_name_valid(SectionKind kind, const Strings *words, Error *error)
         return fail(error,
                     "a [%s] section has one name; repeat the section for another, or put a name with a blank in quotes",
                     kinds[kind]);
-    if (kind != SECTION_HOST && strchr("@%+", *name))
+    if (kind != SECTION_HOST && *name && strchr("@%+", *name))
         return fail(error, "write the name without '%c'; the members of a group are [unix-group NAME]", *name);
     return true;
 }

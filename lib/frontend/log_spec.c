@@ -127,6 +127,7 @@ static Buf start_fields(const Plan *plan, const JobRun *job, const char *agent)
 {
     const Strings *words = job ? WORDS(plan->survey->request.job->program) : &plan->command.words;
     AUTO_STRINGS Strings command = command_without_secrets(plan->policy, words, plan->env.given);
+    AUTO_STRINGS Strings restrictions = binding_titles(plan->policy);
     AUTO_FREE char *weakness = plan_weakness(plan);
     Buf record = {0};
     json_text(&record, "run", plan->survey->places.run_id);
@@ -135,6 +136,7 @@ static Buf start_fields(const Plan *plan, const JobRun *job, const char *agent)
     json_text(&record, "agent", agent);
     log_jail(plan, &record);
     json_text(&record, "project", plan->policy->project);
+    json_strings(&record, "restrictions", &restrictions);
     json_strings(&record, "command", &command);
     if (job)
         log_job(job, &record);

@@ -115,6 +115,13 @@ static bool is_hidden_whole(const Search *search)
     return hidden;
 }
 
+/* A plain path that exists here has been judged with the view. */
+static bool may_differ_on_node(KeyId key, const Entry *grant)
+{
+    return *grant->text == '/' && grant->origin.layer >= LAYER_ADMIN &&
+           (key == KEY_JOB_WRITABLE_PATHS || path_has_glob(grant->text) || !exists(grant->text));
+}
+
 /* A job's output comes back to the jail that submitted it, so what a grant may show on a node counts here already. */
 static char *by_job(const Search *search)
 {
@@ -125,7 +132,7 @@ static char *by_job(const Search *search)
         return NULL;
     for (size_t i = 0; i < COUNT(grants); i++)
         FOR_EACH (grant, policy_list(plan->policy, grants[i]))
-            if (*grant->text == '/' && grant->origin.layer >= LAYER_ADMIN && data_meets(search->data, grant->text))
+            if (may_differ_on_node(grants[i], grant) && data_meets(search->data, grant->text))
                 return format("its jobs can see it, through %s (%s)", keys[grants[i]].name, origin_text(grant->origin));
     return NULL;
 }

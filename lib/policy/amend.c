@@ -97,14 +97,37 @@ static bool has_same_texts(const Entries *a, const Entries *b)
     return true;
 }
 
+/* For these the jail depends not only on the value, but on whether the admin has set it. */
+static bool has_same_force(const Policy *a, const Policy *b)
+{
+    for (KeyId key = 0; key < KEY_COUNT; key++) {
+        const bool matters =
+            keys[key].grant || key == KEY_PROJECT_ACCESS || key == KEY_AUDIT_SYSLOG || key == KEY_AUDIT_EXEC;
+        if (matters && a->admin_set[key] != b->admin_set[key])
+            return false;
+    }
+    return true;
+}
+
+/* An isolated jail has only the routes that CREDENTIALS names. */
+static bool has_same_routes(const Policy *a, const Policy *b)
+{
+    const Entries *named = policy_list(a, KEY_CREDENTIALS);
+    const bool is_isolated = policy_choice(a, KEY_NETWORK_FILTER_MODE) == NETWORK_ISOLATED;
+    for (size_t i = 0; i < a->credentials.count; i++)
+        if ((!is_isolated || entries_have(named, a->credentials.items[i].name)) &&
+            !a->credentials.items[i].objection != !b->credentials.items[i].objection)
+            return false;
+    return !named->count || a->admin_isolates == b->admin_isolates;
+}
+
 const Restriction *policy_became_stricter(const Policy *before, const Policy *after)
 {
     /* `after` has been through this host's admin files once more, so what those change must not count. */
     const Policy *again = tightened(copy_of(before));
-    bool same = has_same_texts(again->values, after->values) && again->admin_isolates == after->admin_isolates;
+    bool same =
+        has_same_texts(again->values, after->values) && has_same_force(again, after) && has_same_routes(again, after);
     for (size_t i = 0; i < after->agents.count; i++)
         same &= has_same_texts(again->agents.items[i].values, after->agents.items[i].values);
-    for (size_t i = 0; i < after->credentials.count; i++)
-        same &= !again->credentials.items[i].objection == !after->credentials.items[i].objection;
     return same ? NULL : first_new(before, after);
 }

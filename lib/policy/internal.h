@@ -54,6 +54,7 @@ void note_unmatched_sections(Policy *policy, const Config *config, bool is_thoro
 
 /* restrictions.c. None of them binds yet. */
 Restrictions read_restrictions(const Policy *policy, const Sources *sources, const Config *config);
+void note_absent_data(Policy *policy);
 /* The line that sets or implies the key, or NULL. */
 const Origin *restriction_line(const Restriction *restriction, KeyId key);
 

@@ -250,9 +250,11 @@ const Policy *policy_load(const PolicyInput *input)
     if (!input->as_user)
         note_earlier_tools(policy, input);
     /* Only verbs such as doctor and config check search for misnamed admin files, to keep launches fast. */
-    if (input->any_project)
+    if (input->any_project) {
         note_unread_admin_files(policy);
-    else
+        note_absent_data(policy);
+    } else {
         project_check(policy);
+    }
     return policy;
 }

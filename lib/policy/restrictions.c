@@ -1,6 +1,7 @@
 /* Collects the [partition] and [data] sections, and marks those that bind a jail. tighten.c applies them. */
-#include <fnmatch.h>
+#include <errno.h>
 
+#include "base/files.h"
 #include "base/path.h"
 #include "policy/internal.h"
 
@@ -151,6 +152,15 @@ void mark_partitions(Policy *policy, const Strings *partitions)
                 name_matches(restriction->name, *name))
                 restriction->reason = format("the job is in the partition %s", *name);
     }
+}
+
+void note_absent_data(Policy *policy)
+{
+    FOR_EACH (data, &policy->restrictions)
+        if (data->kind == SECTION_DATA && !path_has_glob(data->name) && !exists(data->name) && errno == ENOENT)
+            strings_take(&policy->notes,
+                         format("%s:%u: %s does not exist on this host; check its spelling in the [data] header",
+                                data->origin.file, data->origin.line, data->name));
 }
 
 bool has_pending(const Policy *policy, SectionKind kind)

@@ -183,7 +183,8 @@ judged() {
         run -0 jail --agent claude --ro $DATA --set AUDIT=off sh -c "$look"
         never_says canary
     done
-    jq -se 'map(select(.event == "start"))[0].policy | any(.key == "AUDIT" and .value == "required")' "$(run_log)"
+    jq -se --arg title "[data $DATA]" 'map(select(.event == "start"))[0] |
+        .restrictions == [$title] and (.policy | any(.key == "AUDIT" and .value == "required"))' "$(run_log)"
     admin_config "[data $DATA]" 'AUDIT_SYSLOG = true'
     jail true
     run -125 jail --ro $DATA true
@@ -246,8 +247,8 @@ judged() {
 }
 
 @test "a jail that is strict enough gets the grant, and comes under the section" {
-    admin_config "[data $DATA]" 'SECCOMP = tight' 'EXTRA_WRITABLE_PATHS = /scratch'
-    hold_jail "cat $DATA/study/file" --seccomp=tight --set TOOL_PROFILES=
+    admin_config "[data $DATA]" 'NETWORK_FILTER_MODE = isolated' 'EXTRA_WRITABLE_PATHS = /scratch'
+    hold_jail "cat $DATA/study/file" --network isolated
     run -0 ctl allow --ro $DATA
     run -1 ctl allow --rw /srv/other
     says overruled

@@ -78,11 +78,11 @@ has() {
 @test "config show and explain name the sections that apply" {
     admin_config '[user tester]' 'EXTRA_BLOCKED_PATHS += /opt' '    /srv' '[unix-group research]' 'SECCOMP = tight' \
         '[user other]' 'CLEAR_ENV = true' '[data /nowhere]' 'AUDIT = required'
-    run -0 ctl config show
+    run -0 --separate-stderr ctl config show
     [[ ${lines[1]} == ";   $ADMIN:4: [unix-group research]" && ${lines[2]} == ";   $ADMIN:1: [user tester]" ]]
     says "; $ADMIN:3 [user tester]" 'do not apply' "$ADMIN:8: [data /nowhere]"
     never_says '[user other]'
-    run -0 ctl config show --json
+    run -0 --separate-stderr ctl config show --json
     jq -e '.SECCOMP[0].section == "[unix-group research]" and (.sections | length) == 2' <<<"$output"
     run -1 ctl explain path /srv
     says "$ADMIN:3" "$ADMIN:1: [user tester]"
@@ -107,15 +107,16 @@ has() {
 
 @test "a header that would match nobody is an error, or config check warns of it" {
     for row in 'user tester other:one name' 'user tester,other:one name' 'host n[01-10]:glob' 'host n[1,3]:glob' \
-        'user @research:unix-group' 'unixgroup a:unix-group' 'partition a,b:one name' 'data /a /b:repeat the section'; do
+        'user @research:unix-group' 'unixgroup a:unix-group' 'partition a,b:one name' 'data /a /b:repeat the section' \
+        'data phi:whole path'; do
         admin_config "[${row%:*}]" 'SECCOMP = tight'
         is_rejected
         says "$ADMIN:1" "${row##*:}"
     done
     admin_config '[user tseter]' 'SECCOMP = tight' '[unix-group "no such"]' 'SECCOMP = tight' '[host *.example.org]' \
-        'SECCOMP = tight' '[host lab.example.org]' 'SECCOMP = tight'
+        'SECCOMP = tight' '[host lab.example.org]' 'SECCOMP = tight' '[data /dtaa]' 'SECCOMP = tight'
     run -0 ctl config check
-    says 'no such user' 'no such group' '[host *.example.org] does not apply' 'has no domain'
+    says 'no such user' 'no such group' '[host *.example.org] does not apply' 'has no domain' '/dtaa does not exist'
     run -0 jail true
     [[ ${#lines[@]} == 1 && $output == *'[host lab.example.org] does not apply'* ]]
 }

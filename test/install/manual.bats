@@ -67,13 +67,20 @@ load ../lab/checks
     ((${#lines[@]} > 300 && $(wc -l <<<"$output") <= 700))
 }
 
+@test "the decisions about site policy are real code, and at most 700 lines of it" {
+    cd /src
+    run -0 test/reading-order 'Decisions about site policy'
+    says section_applies how_data_is_seen restrict_hosts
+    ((${#lines[@]} > 300 && $(wc -l <<<"$output") <= 700))
+}
+
 @test "every example of configuration is valid" {
     example docs/configuration.md ini 1 | user_config
     example docs/configuration.md ini 2 | admin_config
     ctl config check --profile ci
     run -1 ctl explain device /dev/fuse
     says DEVICES_BLACKLIST
-    for block in routes:{1..4} keys:1 network:1 network:2 slurm:1; do
+    for block in routes:{1..4} keys:1 network:1 network:2 slurm:1 site-policy:{1..3}; do
         example docs/${block%:*}.md ini ${block#*:} | admin_config
         ctl config check
     done

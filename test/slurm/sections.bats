@@ -99,7 +99,8 @@ batch_says() {
     user_config 'JOB_WRITABLE_PATHS += ${NO_SUCH_VARIABLE:-/srv/phi}/$SLURMD_NODENAME'
     run_inside srun -w n1 cat $DATA/n1/file
     ((status != 0))
-    says "--data $DATA" && never_says canary
+    says "--data $DATA"
+    never_says canary
     run -0 jail --data $DATA srun -w n1 sh -c "cat $DATA/n1/file; $TRY"
     says canary 'ptrace refused'
 }
