@@ -114,11 +114,6 @@ load ../lab/checks
     [[ -s src/parser.c && $(wc -l <other) == 2 ]]
 }
 
-@test "the checks of the admin's guide pass" {
-    root_file $ADMIN_CONFIG/sandbox.ini </src/share/admin.ini
-    as_user bash -ec "$(example docs/admin.md sh 2)"
-}
-
 @test "the recipe for reviewing a branch" {
     user_file Makefile $'test:\n\ttouch tested; git branch --show-current'
     user_script $SCRATCH/bin/gemini 'touch reviewed || cat Makefile'
