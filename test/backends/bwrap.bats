@@ -51,12 +51,23 @@ never_starts() {
     hides_and_grants_special_files
 }
 
+@test "bubblewrap 0.4.1 takes device rules that name the standard nodes, with no terminal" {
+    use_old_bwrap
+    pretend_without own-mounts landlock
+    as_user setsid --wait agent-sandbox -q --set 'DEVICES+=/dev/*' test -c /dev/tty -a -L /dev/stdin
+    as_user setsid --wait agent-sandbox -q --set DEVICES_BLACKLIST+=/dev/tty test -f /dev/tty
+}
+
 @test "bubblewrap 0.4.1 starts on another user's terminal" {
     use_old_bwrap
     works_after_su
     pretend_without own-mounts landlock
     rm -r "$RUNTIME"
     works_after_su
+    require_real_root
+    mknod -m 600 /dev/console c 240 1
+    defer rm /dev/console
+    on_roots_terminal 'agent-sandbox -q --set DEVICES+=/dev/console test -t 0'
 }
 
 @test "what was learnt about one bwrap is not applied to its successor" {

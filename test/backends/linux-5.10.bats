@@ -111,3 +111,17 @@ setup() {
     cannot "cat $SCRATCH/data" 'No such file'
     end_obedient_jail
 }
+
+# bats test_tags=matrix
+@test "a job and its steps run in one jail" {
+    require slurmctld slurmd slurmdbd munged mariadbd
+    canary "$USER_HOME/.ssh/id_rsa"
+    slurm-cluster start-with-cgroups KillWait=120 3>&- 4>&-
+    [[ $(as_user srun cat "$USER_HOME/.ssh/id_rsa") == canary ]]
+    user_script job 'echo shared >/tmp/mark' "srun -n2 sh -c 'cat /tmp/mark $USER_HOME/.ssh/id_rsa'" 'echo ended'
+    jail sbatch -n2 -o log job
+    WAIT_SECONDS=300 wait_for grep -qs ended log
+    run -0 cat log
+    says $'shared\n' 'No such file'
+    never_says canary
+}

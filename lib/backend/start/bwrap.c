@@ -65,6 +65,23 @@ static void add_op(BackendStart *start, const Op *op, Strings *arguments)
     strings_add(arguments, op->path);
 }
 
+static bool is_made_by_dev_option(const Op *op)
+{
+    return path_beneath(op->path, "/dev") && strings_have(WORDS("null", "zero", "full", "random", "urandom", "tty",
+                                                                "stdin", "stdout", "stderr", "fd", "core", "ptmx"),
+                                                          path_relative(op->path, "/dev"));
+}
+
+/*
+ * The launcher has made the files and symlinks in our own directories. A pattern in DEVICES can lead to one of the
+ * standard nodes or links, which bubblewrap may refuse to make again.
+ */
+static bool is_there_already(const Op *op)
+{
+    return (op->in_own_dir && !op_is_mount(op)) ||
+           ((op->kind == OP_SYMLINK || op->kind == OP_DEVICE) && is_made_by_dev_option(op));
+}
+
 static bool lies_in_host_tree(const View *view, const Op *op)
 {
     for (const Op *next = op; next != view->ops.items; next--)
@@ -82,10 +99,10 @@ static bool is_left_out(const JailShape *shape, const Op *op)
 {
     struct stat info;
     return shape->host->has_bwrap_0_4 && !shape->is_staged && !op->is_dir && op->kind != OP_DEVICE &&
-           lies_in_host_tree(shape->view, op) && lstat(op->path, &info) == 0 && is_special(info.st_mode);
+           (lies_in_host_tree(shape->view, op) || is_made_by_dev_option(op)) && lstat(op->path, &info) == 0 &&
+           is_special(info.st_mode);
 }
 
-/* Skips files and symlinks in our own directories, because the launcher has already created those. */
 static void add_mounts(BackendStart *start, Strings *arguments)
 {
     const JailShape *shape = start->shape;
@@ -95,7 +112,7 @@ static void add_mounts(BackendStart *start, Strings *arguments)
     FOR_EACH (op, &shape->view->ops) {
         const bool is_gap = is_left_out(shape, op);
         start->leaves_gaps |= is_gap;
-        if (!is_gap && !op_is_staged(shape, op) && (!op->in_own_dir || op_is_mount(op)))
+        if (!is_gap && !op_is_staged(shape, op) && !is_there_already(op))
             add_op(start, op, arguments);
     }
     /*
@@ -172,6 +189,15 @@ static void expect_all(const JailShape *shape, JailSpec *spec)
             expect_mount(spec, op);
 }
 
+/* bubblewrap 0.4 would open the host's console, if DEVICES has put that there, and only root may. */
+static bool can_name_terminal(const JailShape *shape)
+{
+    FOR_EACH (op, &shape->view->ops)
+        if (shape->host->has_bwrap_0_4 && equal(op->path, "/dev/console"))
+            return false;
+    return true;
+}
+
 static Strings all_options(BackendStart *start)
 {
     const JailShape *shape = start->shape;
@@ -181,7 +207,7 @@ static Strings all_options(BackendStart *start)
                      &options);
     add_mounts(start, &options);
     /* The jail has its own /dev/pts, so the caller's terminal is bound at /dev/console for ttyname() to find. */
-    if (start->terminal)
+    if (start->terminal && can_name_terminal(shape))
         STRINGS_ADD(&options, "--dev-bind", start->terminal, "/dev/console");
     FOR_EACH (item, &start->inherited)
         STRINGS_ADD(&options, "--ro-bind", item->file, item->mount);
