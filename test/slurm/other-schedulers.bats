@@ -12,10 +12,10 @@ load ../lab/schedulers
     PATH=/usr/local/bin:$PATH
     install -D /bin/true /opt/pbs/bin/qsub
     defer rm -r /etc/pbs.conf /usr/local/bin/qsub /opt/pbs
-    user_script job.sh 'echo "$SANDBOX_BACKEND" >backend' 'qstat; echo $? >qstat'
+    user_script job.sh 'echo "$SANDBOX_BACKEND" >backend' 'qstat; echo $? >status'
     job=$(jail qsub job.sh)
     finish
-    [[ $(<backend) == bwrap && $(<qstat) == 77 ]]
+    [[ $(<backend) == bwrap && $(<status) == 77 ]]
     run -77 jail --ro /opt/pbs /opt/pbs/bin/qsub
 }
 
@@ -25,5 +25,5 @@ load ../lab/schedulers
     job=$(as_user qsub job.sh)
     finish
     fails_inside "Slurm's own programs cannot work" qsub job.sh
-    PBS_SERVER=head fails_inside "Slurm's own programs cannot work" qsub job.sh
+    PBS_SERVER=pbs1 fails_inside "Slurm's own programs cannot work" qsub job.sh
 }
