@@ -28,7 +28,7 @@ load ../lab/checks
         target=$(dirname $page)/${link%%#*}
         [[ $link != \#* ]] || target=$page
         [[ -f $target ]] || fail "$page: $link"
-        [[ $link != *#* ]] || sed -n 's/^#* //p' $target | tr 'A-Z ' a-z- | tr -dc 'a-z\n-' | grep -qx "${link#*#}" || fail "$page: $link"
+        [[ $link != *#* ]] || sed -n 's/^#* //p' $target | tr 'A-Z ' a-z- | tr -dc 'a-z0-9\n-' | grep -qx "${link#*#}" || fail "$page: $link"
     done < <(grep -oP '\]\(\K(?!http)[^)]+' README.md docs/*.md)
     for page in docs/*.md; do
         grep -q "($page)" README.md || fail "the README leaves out $page"

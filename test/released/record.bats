@@ -30,7 +30,7 @@ keep_draft() {
         sed -n 's/^KEY(\([A-Z_]*\),.*/key \1/p' /src/lib/config/keys.def
         sed -n 's/^OPTION("\([a-z-]*\)".*/option \1/p' /src/lib/policy/options.def
         ctl serve --help | sed -n 's/^  \(--[a-z-]*\).*/option \1/p'
-        sed -n 's/^VERB(\([a-z]*\),.*/verb \1/p' /src/bin/agent-sandbox-ctl/verbs.def
+        sed -n 's/^VERB(\([a-z_]*\),.*/verb \1/p' /src/bin/agent-sandbox-ctl/verbs.def | tr _ -
         ctl config --help | sed -n 's/^  \([a-z]*\) .*/verb config \1/p'
         jq -r '.paths | to_entries[] | "route \(.value | del(.parameters) | keys[] | ascii_upcase):\(.key)"' $SERVE_FILES/openapi.json
     } >$OUT/names.txt

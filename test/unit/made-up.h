@@ -72,7 +72,7 @@ static inline Policy *made_up_policy(const char *admin, const char *user)
 {
     Policy *policy = xmalloc(sizeof *policy);
     Sources sources = {0};
-    policy->user = (User){MADE_UP_UID, MADE_UP_UID, "ann", MADE_UP_HOME, MADE_UP_HOME, "/bin/sh", ""};
+    policy->user = (User){MADE_UP_UID, MADE_UP_UID, MADE_UP_UID, "ann", MADE_UP_HOME, MADE_UP_HOME, "/bin/sh", ""};
     policy->project = MADE_UP_PROJECT;
     for (KeyId key = 0; key < KEY_COUNT; key++)
         if (keys[key].fallback)
