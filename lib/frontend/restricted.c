@@ -2,15 +2,17 @@
 #include "base/stall.h"
 #include "frontend/frontend.h"
 #include "frontend/seen_data.h"
+#include "paths/host.h"
 #include "survey/partition.h"
 
 static void mark_by_plan(Policy *policy, const void *context)
 {
     const Plan *plan = context;
+    const PathMap paths = host_path_map_like(&plan->survey->paths);
     AUTO_STRINGS Strings partitions = {0};
     FOR_EACH (restriction, &policy->restrictions)
         if (restriction->kind == SECTION_DATA && !restriction->reason)
-            restriction->reason = how_data_is_seen(plan, restriction);
+            restriction->reason = how_data_is_seen(plan, &paths, restriction);
     if (plan->survey->request.env_is_ours && has_pending(policy, SECTION_PARTITION) &&
         find_own_partitions(&plan->survey->slurm.site, &partitions))
         mark_partitions(policy, &partitions);

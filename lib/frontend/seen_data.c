@@ -6,21 +6,20 @@
 
 #include "base/files.h"
 #include "base/path.h"
-#include "paths/host.h"
 
 typedef struct {
     const Plan *plan;
     const Restriction *data;
-    PathMap paths;
+    const PathMap *paths;
     Strings names; /* of the data: without symlinks, and under each other mount of it */
 } Search;
 
 static void find_names(Search *search)
 {
-    AUTO_STRINGS Strings matches = path_matches(&search->paths, search->data->name, true);
+    AUTO_STRINGS Strings matches = path_matches(search->paths, search->data->name, true);
     FOR_EACH (match, &matches) {
-        AUTO_FREE char *real = resolve_path(&search->paths, *match);
-        AUTO_STRINGS Strings aliases = mount_aliases(&search->paths.mounts, real);
+        AUTO_FREE char *real = resolve_path(search->paths, *match);
+        AUTO_STRINGS Strings aliases = mount_aliases(&search->paths->mounts, real);
         strings_add_once(&search->names, real);
         strings_add_all(&search->names, aliases.items);
     }
@@ -59,7 +58,7 @@ static char *by_view(const Search *search)
 
 static bool comes_from_data(const Search *search, const char *path)
 {
-    AUTO_FREE char *real = path ? resolve_path(&search->paths, path) : NULL;
+    AUTO_FREE char *real = path ? resolve_path(search->paths, path) : NULL;
     if (real)
         FOR_EACH (name, &search->names)
             if (path_within(*name, real))
@@ -137,10 +136,10 @@ static char *by_job(const Search *search)
     return NULL;
 }
 
-char *how_data_is_seen(const Plan *plan, const Restriction *data)
+char *how_data_is_seen(const Plan *plan, const PathMap *paths, const Restriction *data)
 {
     static char *(*const ways[])(const Search *) = {by_view, by_copy, by_descriptor, by_job};
-    Search search = {plan, data, host_path_map_like(&plan->survey->paths), {0}};
+    Search search = {plan, data, paths, {0}};
     char *how = NULL;
     find_names(&search);
     for (size_t i = 0; i < COUNT(ways) && !how; i++)

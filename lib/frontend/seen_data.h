@@ -3,5 +3,5 @@
 
 #include "plan/plan.h"
 
-/* How it can, in words, or NULL if it cannot. It reads the file system. */
-char *how_data_is_seen(const Plan *plan, const Restriction *data);
+/* How it can, in words, or NULL if it cannot. `paths` is an open map like the Plan's. */
+char *how_data_is_seen(const Plan *plan, const PathMap *paths, const Restriction *data);
