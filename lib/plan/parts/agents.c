@@ -19,6 +19,18 @@ bool agent_has_login(const Policy *policy, const Survey *survey, const Agent *ag
     return false;
 }
 
+/* A site's route may take its key from a variable of another name. */
+static bool is_set_by_route(const Survey *survey, const char *variable)
+{
+    AUTO_FREE char *start = format("%s=", variable);
+    FOR_EACH (source, &survey->keys.sources)
+        FOR_EACH (assignment, &source->credential->values[KEY_INSIDE_ENV])
+            if (source->is_named && source->stand_in && !source->credential->objection &&
+                starts_with(assignment->text, start))
+                return true;
+    return false;
+}
+
 static bool has_credential(const Policy *policy, const Survey *survey, const Agent *agent, const Environment *env)
 {
     const ProviderUse cloud = provider_use(policy, survey, agent, env);
@@ -28,7 +40,7 @@ static bool has_credential(const Policy *policy, const Survey *survey, const Age
         return true;
     FOR_EACH (name, &agent->values[KEY_AGENT_KEYS]) {
         const char *value = environment_get(env, name->text);
-        if (value && *value)
+        if ((value && *value) || is_set_by_route(survey, name->text))
             return true;
     }
     return !agent->values[KEY_AGENT_KEYS].count && !agent->values[KEY_AGENT_LOGIN_FILES].count;
