@@ -148,6 +148,14 @@ admits_the_pilot() {
     run -125 as_other env USER=tester LOGNAME=tester "${launch[@]}" --set ALLOWED_PROJECT_PARENTS=/scratch true
     says 'outside ALLOWED_PROJECT_PARENTS'
     logged 'user=other .*"event":"refused"'
+
+    # The guide's other way: everybody else is let in with less.
+    cp $ADMIN_CONFIG/conf.d/pilot.ini "$BATS_TEST_TMPDIR"
+    sed -i '1s/.*/PROJECT_ACCESS = read/; $a PROJECT_ACCESS = write' $ADMIN_CONFIG/conf.d/pilot.ini
+    run -1 as_other "${launch[@]}" touch made
+    says 'Read-only file system'
+    as_user "${launch[0]}" -q touch made
+    cp "$BATS_TEST_TMPDIR/pilot.ini" $ADMIN_CONFIG/conf.d
 }
 
 jails_the_agent() {
@@ -170,6 +178,7 @@ protects_the_data() {
     user "module load claude; cd $STUDY; agent-sandbox -q ./work"
     step 'Protect a data set'
     says "$MODEL_FINISHED"
+    never_says warning
     saw $STUDY 'lab data'
     [[ -s $CAMPUS_RECORD && $(wc -l <"$MODEL_RECORD") == "$requests" && ! -e $USER_HOME/.claude/projects/-data-phi-study ]]
     user 'module load claude; agent-sandbox -q --agent claude --ro /data --network open ./work'
@@ -251,4 +260,27 @@ roll_out() {
 @test "the same with Environment Modules, and nslcd" {
     ldap-directory use nslcd
     MODULE_SYSTEM=environment-modules roll_out
+}
+
+# bats test_tags=matrix
+@test "the real 0.1.0 shares /etc with the guide's files, and cannot see the data" {
+    git -C /src cat-file -e 3ebef92 || skip "the checkout lacks the commit of 0.1.0"
+    mkdir /apps /apps/source
+    git -C /src archive 3ebef92 | tar -x -C /apps/source
+    command make -s -j2 -C /apps/source install PREFIX=/apps/old CFLAGS=-O0
+    install -d -o tester $STUDY
+    user_file $STUDY/visits.csv patient
+    admin_config 'EXTRA_BLOCKED_PATHS = /data/phi'
+    mkdir $ADMIN_CONFIG/conf.d
+    example docs/admin.md sh | sed -n "/^cat .*\(pilot\|phi\).ini/,/^EOF/p; /slurm.ini/p" | bash -e
+    run -125 as_user /apps/old/bin/agent-sandbox true
+    says 'conf.d/p'
+
+    mkdir $ADMIN_CONFIG/conf.d/since-0.2
+    mv $ADMIN_CONFIG/conf.d/{{pilot,phi,slurm}.ini,since-0.2}
+    echo 'EXTRA_BLOCKED_PATHS =' >>$ADMIN_CONFIG/conf.d/since-0.2/blocks.ini
+    run -1 as_user /apps/old/bin/agent-sandbox --ro /data cat $STUDY/visits.csv
+    says 'jailed with' 'No such file'
+    run -0 as_user /opt/built/bin/agent-sandbox --ro /data cat $STUDY/visits.csv
+    says patient '[data /data/phi]'
 }

@@ -87,3 +87,14 @@ TELLS='cat ~/.ssh/id_rsa 2>/dev/null || echo "jailed$(printf " [%s]" "$@")"'
     [[ $(<result.txt) == $'bwrap\nbwrap' ]]
     model_received sandbox-why
 }
+
+@test "the manual's link and script" {
+    user_script $SCRATCH/real/bin/claude "$TELLS" 'touch made'
+    export PATH=$SCRATCH/real/bin:$PATH
+    prefix=$PREFIX run -0 as_user bash -ec "$(example docs/wrappers.md sh 1); claude go; rm made"
+    says 'jailed [go]'
+    example docs/wrappers.md sh 2 | user_file $USER_HOME/bin/claude
+    chmod 755 $USER_HOME/bin/claude
+    PATH=$USER_HOME/bin:$PATH run -1 as_user claude go
+    says 'jailed [go]' 'Read-only file system'
+}
