@@ -71,6 +71,13 @@ keeps_options() {
     PATH=$SCRATCH/second/bin:$PATH gives 'real depth=1: []' claude
 }
 
+@test "a wrapper that names the real program by its path runs only outside" {
+    real claude 'echo "${ANTHROPIC_API_KEY:+key} ${ANTHROPIC_API_KEY//*own-key*/real}" | grep -v real | cut -c-3'
+    user_file $USER_HOME/.ssh/key own-key
+    wrapper claude 'set -e' 'ANTHROPIC_API_KEY=$(cat ~/.ssh/key)' "${WRAPPER/claude/$SCRATCH/real/bin/claude}"
+    gives $'real depth=1: [go]\nkey' claude go
+}
+
 again_from_inside() {
     real claude '[[ $1 != parent ]] || { claude child; mkdir sub; cd sub; claude below; }'
     wrapper claude "$WRAPPER"
