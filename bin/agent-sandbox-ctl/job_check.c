@@ -16,14 +16,19 @@
 
 enum { OUTPUT_MAX = 1024 * 1024, PROGRESS_FD = 3 };
 
-/* This runs in the jail. Slurm itself drops the job at its deadline, so the wait has an end. */
+/*
+ * This runs in the jail. Slurm itself drops the job at its deadline, so the wait has an end. A site's filter may demand
+ * bash, and its wrapper may word sbatch's answer in any way.
+ */
 static const char script[] =
     "dir=$(mktemp -d \"$SANDBOX_PROJECT_DIR/.agent-sandbox-doctor.XXXXXX\") && cd \"$dir\" || exit\n"
     "trap 'cd /; [ -z \"$id\" ] || scancel -Q \"$id\"; rm -rf \"$dir\"' EXIT\n"
     "trap 'exit 130' INT TERM HUP\n"
-    "id=$(sbatch --parsable -J agent-sandbox-doctor -t 2 --deadline=now+15minutes -o %j.log \\\n"
-    "    --wrap 'echo \"job $SLURM_JOB_ID " RAN "$SLURMD_NODENAME\"') || exit\n"
-    "id=${id%%;*}\n"
+    "printf '%s\\n' '#!/bin/bash' 'echo \"job $SLURM_JOB_ID " RAN "$SLURMD_NODENAME\"' >job.sh\n"
+    "said=$(sbatch -J agent-sandbox-doctor -t 2 --deadline=now+15minutes -o %j.log job.sh) || { echo \"$said\"; exit "
+    "1; }\n"
+    "id=$(squeue -h -t all -O 'JobID:0 ,STDOUT:0' | grep -F \"/${dir##*/}/\" | cut -d' ' -f1)\n"
+    "[ -n \"$id\" ] || { echo \"squeue does not list the job: $said\"; exit 1; }\n"
     "echo \"" OURS "waiting up to 15 minutes for job $id; Ctrl-C cancels it\" >&3\n"
     "pause=1\n"
     "while [ -n \"$(squeue -h -j \"$id\" 2>/dev/null)\" ]; do sleep $pause; pause=$((pause + (pause < 10))); done\n"

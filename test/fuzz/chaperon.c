@@ -158,7 +158,7 @@ static bool starts_with_any(const char *text, const char *const *starts, size_t 
 static bool is_ours(const char *word)
 {
     return equal(word, ":") || equal(word, job_program) || equal(word, "step") || equal(word, "allocation") ||
-           starts_with(word, chaperon.ticket_dir);
+           starts_with(word, "quoted : ") || starts_with(word, chaperon.ticket_dir);
 }
 
 /* It begins with a shell of the system's, and Slurm finds no directive in it. */

@@ -247,3 +247,14 @@ REWORDING='id=$($real --parsable "$@") || exit; echo 700001; echo "Your job is n
     CODE=p1 run -0 jail --set SLURM_FILTER_VARIABLES=CODE sbatch --test-only --wrap true
     says '<>'
 }
+
+# bats test_tags=matrix
+@test "doctor --job passes a filter that demands bash, and a wrapper that rewords" {
+    use_job_submit "$(refuses_if 'not job.script:find("^#!/bin/bash\n")' 'use bash')"
+    use_wrapper sbatch "$REWORDING"
+    run -0 ctl doctor --job
+    says 'ok      job' 'ran in a jail on n'
+    use_wrapper sbatch 'echo "closed today"; exit 1'
+    run -1 ctl doctor --job
+    says 'failed  job' 'closed today'
+}
