@@ -51,6 +51,14 @@ int getaddrinfo(const char *name, const char *service, const struct addrinfo *re
     return EAI_NONAME;
 }
 
+/* glibc keeps the text for an unknown number, which run_once would free. */
+char *strerror(int errnum)
+{
+    static char text[] = "an error";
+    (void)errnum;
+    return text;
+}
+
 char *filter_dir_prepare(Call *call, const char *name, bool is_step)
 {
     (void)call, (void)name, (void)is_step;
