@@ -176,6 +176,16 @@ static Strings find_programs(const Survey *survey, Site *site)
     return dirs;
 }
 
+/* The steps that we start for ourselves are not the user's, and a wrapper may refuse them or add to their output. */
+static void find_own_srun(const Survey *survey, Site *site)
+{
+    const char *scontrol = env_get(&site->programs, "scontrol");
+    AUTO_FREE char *dir = scontrol ? path_parent(scontrol) : NULL;
+    AUTO_FREE char *path = dir ? path_join(dir, "srun") : NULL;
+    if (path && may_run_outside(survey, path))
+        env_set(&site->programs, "own-srun", path);
+}
+
 /* What Slurm's own programs run with, outside the jail. */
 static Strings trusted_environment(const Survey *survey, Strings programs)
 {
@@ -207,6 +217,7 @@ static void prepare_site(Survey *survey)
     survey->slurm.hosts_file = read_text(AT_FDCWD, "/etc/hosts");
     site->state_dir = slurm_state_dir();
     site->env = trusted_environment(survey, find_programs(survey, site));
+    find_own_srun(survey, site);
     site->allocation = allocation_variables();
 }
 

@@ -192,6 +192,8 @@ void job_room_release(void);
 
 /* filters.c: those of sbatch, srun and salloc that are scripts, or are not where Slurm's other programs are. */
 Strings find_wrappers(const Site *site);
+/* The name, among the site's programs, of the srun for steps of our own. It is not the wrapper if there is a choice. */
+const char *own_srun(const Site *site);
 
 /* gateway.c */
 

@@ -26,9 +26,14 @@ static bool is_script(const char *path)
     return fd >= 0 && read(fd, magic, sizeof magic) == sizeof magic && memcmp(magic, "#!", sizeof magic) == 0;
 }
 
+const char *own_srun(const Site *site)
+{
+    return env_get(&site->programs, "own-srun") ? "own-srun" : "srun";
+}
+
 Strings find_wrappers(const Site *site)
 {
-    const Strings *names = WORDS("sbatch", "srun", "salloc");
+    const Strings *names = WORDS("sbatch", "srun", "salloc", own_srun(site));
     const char *scontrol = env_get(&site->programs, "scontrol");
     Strings wrappers = {0};
     FOR_EACH (name, names) {

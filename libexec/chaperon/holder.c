@@ -179,7 +179,7 @@ static Command holder_command(Call *call, const char *job, const char *jail)
         ticket.payload.label.job_name = xstrdup(env_get(&call->asked.env, "SLURM_JOB_NAME"));
     AUTO_FREE char *path = ticket_issue(call, &ticket, TICKET_OF_OTHER, &command);
     AUTO_STRINGS Strings shapes = ask_squeue(call, job, "--all", "--Format=HetJobOffset:0|,NumNodes:0");
-    strings_add(&command.arguments, env_get(&site->programs, "srun"));
+    strings_add(&command.arguments, env_get(&site->programs, own_srun(site)));
     FOR_EACH (shape, &shapes) {
         if (shape != shapes.items)
             strings_add(&command.arguments, ":");

@@ -199,7 +199,7 @@ int run_srun(Call *call, Command *command)
     Options *first = &components.items[0].options;
     const char *job = allocation_for(call, first);
     check_network(call, first);
-    command->program = "srun";
+    command->program = equal(call->asked.command, "sbcast") ? own_srun(&call->chaperon->site) : "srun";
     command->submits = command->relays = true;
     command->is_step = job;
     if (job) {

@@ -258,3 +258,11 @@ REWORDING='id=$($real --parsable "$@") || exit; echo 700001; echo "Your job is n
     run -1 ctl doctor --job
     says 'failed  job' 'closed today'
 }
+
+# bats test_tags=matrix
+@test "the holder step and sbcast do not go through a wrapper of srun" {
+    use_wrapper srun 'echo wrapped' '[[ $* == *--time=* ]] || exit 1' 'exec $real "$@"'
+    user_file data content
+    submit -N2 -o log --wrap 'sbcast data /tmp/copy && srun -t1 cat /tmp/copy' && finish
+    [[ $(<log) == $'wrapped\ncontent\ncontent' ]]
+}
