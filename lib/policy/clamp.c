@@ -293,6 +293,8 @@ void clamp(Policy *policy, const Sources *sources, bool is_job)
     }
     policy->admin_isolates |=
         lines[KEY_NETWORK_FILTER_MODE] && entries_have(&site[KEY_NETWORK_FILTER_MODE], "isolated");
+    if (lines[KEY_ALLOWED_PROJECT_PARENTS])
+        policy->parents_rule = *lines[KEY_ALLOWED_PROJECT_PARENTS];
     close_locked_grants(policy, site);
     if (guard_rule && policy_choice(policy, KEY_AUTORUN_GUARD) != GUARD_OFF)
         restore_guarded_files(policy, sources);

@@ -59,6 +59,7 @@ typedef struct {
     Entries values[KEY_COUNT];
     bool admin_set[KEY_COUNT]; /* an admin file sets or locks the key */
     bool admin_isolates;       /* the admin, not only the user, chose the isolated network */
+    Origin parents_rule;       /* the last line that limits ALLOWED_PROJECT_PARENTS, which may leave it empty */
     bool takes_routes;         /* no later layer has replaced the admin's CREDENTIALS */
     LIST(Section) sections;    /* in the order in which they were merged; a frozen policy has none */
     Restrictions restrictions;

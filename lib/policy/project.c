@@ -107,6 +107,10 @@ void project_check(const Policy *policy)
         die("%s cannot be the project, as it is a system directory; " FIX, project);
     if (project_is_allowed(policy, project))
         return;
+    if (!policy_entry(policy, KEY_ALLOWED_PROJECT_PARENTS) && policy->parents_rule.layer == LAYER_ADMIN)
+        die("%s cannot be the project, as ALLOWED_PROJECT_PARENTS (%s) leaves %s no place for one on this host; ask "
+            "your admin for access",
+            project, origin_text(policy->parents_rule), policy->user.name);
     Strings names = {0};
     FOR_EACH (parent, policy_list(policy, KEY_ALLOWED_PROJECT_PARENTS))
         strings_take(&names, format("%s (%s)", parent->text, origin_text(parent->origin)));

@@ -136,6 +136,8 @@ static void apply(Policy *policy, const Restriction *restriction, const Sources 
             ways[key_restricting(key)](
                 &(Tightening){policy, restriction, key, &restriction->values[key], *line, defaults});
     }
+    if (restriction_line(restriction, KEY_ALLOWED_PROJECT_PARENTS))
+        policy->parents_rule = *restriction_line(restriction, KEY_ALLOWED_PROJECT_PARENTS);
     /* An admin's isolated network has only the git remotes that the admin names. */
     policy->admin_set[KEY_GIT_REMOTES] |= allowed_git && is_admins_line(restriction, KEY_GIT_REMOTES);
     policy->admin_isolates |= is_admins_line(restriction, KEY_NETWORK_FILTER_MODE) &&

@@ -146,7 +146,7 @@ admits_the_pilot() {
     step 'Start with a pilot group'
     says '[unix-group pilot]' 'ALLOWED_PROJECT_PARENTS += /data/phi'
     run -125 as_other env USER=tester LOGNAME=tester "${launch[@]}" --set ALLOWED_PROJECT_PARENTS=/scratch true
-    says 'outside ALLOWED_PROJECT_PARENTS'
+    says ALLOWED_PROJECT_PARENTS 'ask your admin'
     logged 'user=other .*"event":"refused"'
 
     # The guide's other way: everybody else is let in with less.

@@ -49,7 +49,7 @@ has() {
     defer groupdel pilot
     admin_config 'ALLOWED_PROJECT_PARENTS =' '[unix-group pilot]' 'ALLOWED_PROJECT_PARENTS = /home'
     is_rejected
-    says ALLOWED_PROJECT_PARENTS
+    says "ALLOWED_PROJECT_PARENTS ($ADMIN:1)" 'ask your admin'
     usermod -aG pilot tester
     jail true
     admin_config 'ALLOWED_PROJECT_PARENTS =' "[unix-group $(id -gn tester)]" 'ALLOWED_PROJECT_PARENTS = /home'
