@@ -70,7 +70,7 @@ Restricting key_restricting(KeyId key)
 {
     static const Restricting special[KEY_COUNT] = {[KEY_SANDBOX_BACKEND] = RESTRICT_BACKEND,
                                                    [KEY_NETWORK_BLOCKLIST] = RESTRICT_HOSTS,
-                                                   [KEY_NETWORK_BLOCKLIST_EXCEPT] = RESTRICT_EXCEPTIONS,
+                                                   [KEY_NETWORK_BLOCKLIST_EXCEPT] = RESTRICT_HOSTS,
                                                    [KEY_CREDENTIALS] = RESTRICT_ROUTES,
                                                    [KEY_TOOL_PROFILES] = RESTRICT_TOOLS,
                                                    [KEY_PRIVATE_CACHES] = RESTRICT_NARROW,

@@ -36,7 +36,6 @@ typedef enum {
     RESTRICT_NARROW, /* the jail keeps only what the list covers */
     RESTRICT_BACKEND,
     RESTRICT_HOSTS,
-    RESTRICT_EXCEPTIONS,
     RESTRICT_ROUTES,
     RESTRICT_TOOLS,
 } Restricting;

@@ -23,14 +23,17 @@ static _Noreturn void add_in_jail(PolicyInput input, const char *top, const char
     input.project_dir = top;
     input.command = (Strings){0};
     STRINGS_ADD(&input.command, "/bin/sh", "-c", script, "sh", dir, branch);
-    /* The directory is new and empty, so this grant is ours, and a lock on what users may show does not concern it. */
-    if (!config_add_value(KEY_EXTRA_WRITABLE_PATHS, dir, (Origin){LAYER_AGENT, "--worktree", 0}, &input.settings,
-                          &error) ||
-        !config_add_value(KEY_PROJECT_ACCESS, "write", (Origin){LAYER_OPTION, "--worktree", 0}, &input.settings,
+    if (!config_add_value(KEY_PROJECT_ACCESS, "write", (Origin){LAYER_OPTION, "--worktree", 0}, &input.settings,
                           &error))
         die("%s", error.text);
     const Request request = request_here(&input.command);
-    const Policy *policy = policy_load(&input);
+    Policy *policy = xmalloc(sizeof *policy);
+    *policy = *policy_load(&input);
+    /* The directory is new and is to be the project, so the limits on what users may write do not concern it. */
+    project_check(&(Policy){.user = policy->user,
+                            .project = dir,
+                            .values[KEY_ALLOWED_PROJECT_PARENTS] = policy->values[KEY_ALLOWED_PROJECT_PARENTS]});
+    PUSH(&policy->values[KEY_EXTRA_WRITABLE_PATHS], (Entry){dir, {LAYER_AGENT, "--worktree", 0}});
     const Plan *plan = plan_restricted(policy, &request);
     plan_announce(plan, false);
     exec_launcher(plan, (DraftSpec){0}, (char *const[]){program_invocation_name, NULL});

@@ -2,6 +2,7 @@
  * The rules that cover a target compete in three contests: over its port, its address and its host. The strongest rule
  * wins each, and the target is allowed only if no block wins. Each contest is first held among the binding blocks and
  * the admin's exceptions alone, so that no exception of the user's can lift a binding block.
+ * Each set of rules holds its own contests.
  */
 #include "net/filter.h"
 
@@ -9,6 +10,7 @@ typedef enum { OVER_PORT, OVER_ADDRESS, OVER_HOST, CONTEST_COUNT } Contest;
 
 typedef struct {
     const Target *target;
+    unsigned set;
     const NetRule *binding[CONTEST_COUNT], *winner[CONTEST_COUNT];
     const NetRule *udp_exception;
     bool this_host;
@@ -57,7 +59,8 @@ static bool takes_part(const NetRule *rule, Contest contest)
 static void consider(const NetRule *rule, void *context)
 {
     Judging *judging = context;
-    if (rule->pattern.port && rule->pattern.port != judging->target->port)
+    if ((rule->set != judging->set && !rule->live) ||
+        (rule->pattern.port && rule->pattern.port != judging->target->port))
         return;
     if (rule->exception && rule->pattern.udp != judging->target->udp)
         return;
@@ -73,9 +76,9 @@ static void consider(const NetRule *rule, void *context)
     }
 }
 
-static Judging judge(const Filter *filter, const Target *target)
+static Judging judge(const Filter *filter, const Target *target, unsigned set)
 {
-    Judging judging = {.target = target};
+    Judging judging = {.target = target, .set = set};
     filter_visit(filter, target, consider, &judging);
     return judging;
 }
@@ -95,33 +98,46 @@ static bool is_host_port(const Filter *filter, const Target *target)
     return false;
 }
 
-static const NetRule *embedded_block(const Filter *filter, const Target *target)
+static const NetRule *embedded_block(const Filter *filter, const Judging *outer)
 {
-    Target inner = *target;
-    if (!target->has_address || !address_embedded(target->address, &inner.address))
+    Target inner = *outer->target;
+    if (!inner.has_address || !address_embedded(outer->target->address, &inner.address))
         return NULL;
-    const Judging judging = judge(filter, &inner);
+    const Judging judging = judge(filter, &inner, outer->set);
     return block_of(&judging, OVER_ADDRESS);
+}
+
+static const NetRule *firmer(const NetRule *block, const NetRule *another)
+{
+    return another && (!block || another->binding > block->binding) ? another : block;
+}
+
+static const NetRule *any_block(const Filter *filter, const Judging *judging)
+{
+    const NetRule *block = embedded_block(filter, judging);
+    for (Contest contest = 0; contest < CONTEST_COUNT; contest++)
+        block = firmer(block, block_of(judging, contest));
+    return block;
 }
 
 NetDecision filter_decide(const Filter *filter, const Target *target)
 {
-    const Judging judging = judge(filter, target);
+    const Judging judging = judge(filter, target, 0);
     const NetRule *over_address = judging.winner[OVER_ADDRESS];
     const bool is_withdrawn = over_address && over_address->live && !over_address->exception;
     if (judging.this_host && is_host_port(filter, target) && !is_withdrawn)
         return (NetDecision){.allowed = true};
-    const NetRule *block = embedded_block(filter, target);
-    for (Contest contest = 0; contest < CONTEST_COUNT; contest++) {
-        const NetRule *another = block_of(&judging, contest);
-        if (another && (!block || another->binding > block->binding))
-            block = another;
+    const NetRule *block = any_block(filter, &judging), *decider = judging.winner[OVER_HOST];
+    for (unsigned set = 1; set <= filter->last_set; set++) {
+        const Judging further = judge(filter, target, set);
+        block = firmer(block, any_block(filter, &further));
+        decider = decider ? decider : further.winner[OVER_HOST];
     }
     if (block)
         return (NetDecision){.rule = block};
     if (target->udp)
         return (NetDecision){.allowed = judging.udp_exception, .rule = judging.udp_exception};
-    return (NetDecision){.allowed = true, .rule = judging.winner[OVER_HOST]};
+    return (NetDecision){.allowed = true, .rule = decider};
 }
 
 typedef struct {
@@ -166,6 +182,10 @@ bool filter_names_ports(const Filter *filter, const char *name)
 
 const NetRule *filter_port_block(const Filter *filter, const Target *target)
 {
-    const Judging judging = judge(filter, target);
-    return block_of(&judging, OVER_PORT);
+    const NetRule *block = NULL;
+    for (unsigned set = 0; set <= filter->last_set; set++) {
+        const Judging judging = judge(filter, target, set);
+        block = firmer(block, block_of(&judging, OVER_PORT));
+    }
+    return block;
 }

@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A stored rule has its set above its rank, in one number. */
+enum { RANK_BITS = 8 };
+
 static uint64_t text_key(MatchKind kind, const char *text)
 {
     return hash_text(HASH_START + kind, text);
@@ -84,6 +87,12 @@ NetRule *filter_add(Filter *filter, const char *text, bool exception, Rank rank,
     return rule;
 }
 
+void filter_put_in_set(Filter *filter, NetRule *rule, unsigned set)
+{
+    rule->set = set;
+    filter->last_set = set > filter->last_set ? set : filter->last_set;
+}
+
 void filter_free(Filter *filter)
 {
     FOR_EACH (rule, &filter->rules) {
@@ -141,7 +150,7 @@ void filter_put(Buf *out, const Filter *filter)
         put_text(out, (*rule)->text);
         put_text(out, (*rule)->origin);
         put_u32(out, (*rule)->exception);
-        put_u32(out, (*rule)->rank);
+        put_u32(out, (*rule)->rank | (*rule)->set << RANK_BITS);
     }
     put_text(out, "");
     put_u32(out, (uint32_t)filter->host_ports.count);
@@ -158,9 +167,12 @@ static bool get_rule(Reader *in, Filter *filter)
         return false;
     AUTO_FREE char *origin = get_text(in);
     const bool exception = get_u32(in);
-    const uint32_t rank = get_u32(in);
-    Error error;
-    in->failed |= rank > RANK_ADMIN || !filter_add(filter, text, exception, (Rank)rank, origin, &error);
+    const uint32_t both = get_u32(in), rank = both % (1U << RANK_BITS), set = both >> RANK_BITS;
+    const bool is_valid = rank <= RANK_ADMIN && set <= filter->last_set + 1;
+    NetRule *rule = is_valid ? filter_add(filter, text, exception, (Rank)rank, origin, &(Error){0}) : NULL;
+    in->failed |= !rule;
+    if (rule)
+        filter_put_in_set(filter, rule, set);
     return true;
 }
 

@@ -11,6 +11,7 @@ typedef struct NetRule {
     char *text;
     char *origin; /* FILE:LINE or an option; for a built-in rule, what the addresses are */
     Rank rank;
+    unsigned set; /* each set of rules must allow a target by itself. 0 is the main one; a live rule is in all */
     bool exception;
     bool built_in;
     bool live;      /* given to a running jail: an exception wins a tie, and a block beats every exception */
@@ -25,12 +26,15 @@ typedef struct {
     LIST(NetRule *) live; /* few, and not in the buckets */
     NetRule **buckets;
     size_t bucket_count;
+    unsigned last_set;
     bool prefix_used[ADDRESS_BITS + 1];
     PortPairs host_ports;
 } Filter;
 
 /* NULL for a malformed rule. */
 NetRule *filter_add(Filter *filter, const char *text, bool exception, Rank rank, const char *origin, Error *error);
+/* Moves a rule out of the main set. */
+void filter_put_in_set(Filter *filter, NetRule *rule, unsigned set);
 /* Adds a live rule, unless it is malformed. It is never freed, as a decision may still point to it. */
 void filter_add_live(Filter *filter, const char *text, bool allows);
 /* Loopback, link-local, metadata, multicast and unspecified addresses; if `proxied`, the private ones too. */

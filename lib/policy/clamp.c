@@ -113,12 +113,6 @@ static void cap(const Clamp *clamp)
         restore(clamp, policy_entry(clamp->policy, clamp->key), how);
 }
 
-static bool is_under(const char *path, const char *parent)
-{
-    AUTO_FREE char *real = resolve_start(path);
-    return !strstr(real, "/../") && !ends_with(real, "/..") && parent_matches(parent, real);
-}
-
 static bool is_within(const Policy *policy, KeyId key, const char *text, const char *wider)
 {
     switch (key) {
@@ -129,7 +123,7 @@ static bool is_within(const Policy *policy, KeyId key, const char *text, const c
     case KEY_SLURM_MAIL_ADDRESSES:
         return mail_pattern_covers(wider, text, policy->user.name);
     default:
-        return *text == '/' && *wider == '/' && is_under(text, wider);
+        return *text == '/' && *wider == '/' && leads_beneath(text, wider);
     }
 }
 
@@ -170,25 +164,19 @@ static bool widens(KeyId key, const Entry *entry)
            (keys[key].admin != ADMIN_FLOOR || keys[key].grant == GRANT_READ || *entry->text == '!');
 }
 
-/* Such as the exception to a restriction's own block, which the site's list need not have. */
-static bool is_from_restriction(const Clamp *clamp, const Entry *entry)
-{
-    FOR_EACH (restriction, &clamp->policy->restrictions)
-        if (restriction->reason && entry_is_admin(entry) && key_restricting(clamp->key) != RESTRICT_NARROW &&
-            has_as_firm(&restriction->values[clamp->key], entry))
-            return true;
-    return false;
-}
-
 /* Keeps an entry that widens the jail only if both lists have it, and a protective entry if either list has it. */
 static void keep_stricter_entries(const Clamp *clamp)
 {
     Entries *value = &clamp->policy->values[clamp->key];
     Entries kept = {0};
     FOR_EACH (entry, value) {
-        if (!widens(clamp->key, entry) || entries_have(clamp->bound, entry->text) || is_from_restriction(clamp, entry))
+        if (!widens(clamp->key, entry) || entries_have(clamp->bound, entry->text) ||
+            is_from_restriction(clamp->policy, clamp->key, entry)) {
             PUSH(&kept, *entry);
-        else if (entry->origin.layer > LAYER_ADMIN)
+            continue;
+        }
+        keep_read_only(clamp->policy, clamp->key, entry);
+        if (entry->origin.layer > LAYER_ADMIN)
             note_undone(clamp, entry, "has locked it");
     }
     FOR_EACH (entry, clamp->bound)

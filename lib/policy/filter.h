@@ -6,5 +6,5 @@
 
 /* Dies on a malformed rule. */
 void filter_add_entries(Filter *filter, const Entries *entries, bool are_exceptions);
-/* The blocks and exceptions among `values`, which has a list for each key. */
-Filter network_filter(const Entries *values);
+/* The block list and its exceptions. Each restriction's are a set of their own, so they lift nothing else. */
+Filter network_filter(const Policy *policy);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/files.h"
+#include "base/path.h"
 #include "policy/internal.h"
 
 /* An entry that repeats the site's value, or is stricter, does not ask for more. */
@@ -26,6 +27,36 @@ static bool is_worth_a_note(KeyId key, const Entry *entry)
            (entry_is_users(entry) && (keys[key].grant == GRANT_WRITE || exists(entry->text)));
 }
 
+/* Whether a writable place is above the path, or beneath it. */
+static void compare_with_writable(const Entries *values, const char *real, bool *is_inside, bool *holds_one)
+{
+    for (KeyId key = 0; key < KEY_COUNT; key++) {
+        FOR_EACH (grant, &values[key]) {
+            AUTO_FREE char *writable =
+                keys[key].grant == GRANT_WRITE && key_is_path(key) ? resolve_start(grant->text) : NULL;
+            *is_inside |= writable && parent_matches(writable, real);
+            *holds_one |= writable && path_beneath(writable, real);
+        }
+    }
+}
+
+/* A denial holds at every depth, so it is left out where it would only take away a writable place beneath. */
+void keep_read_only(Policy *policy, KeyId key, const Entry *dropped)
+{
+    if (keys[key].grant != GRANT_READ || !key_is_list(key) || !key_is_path(key) ||
+        dropped->origin.layer < LAYER_ADMIN || path_has_glob(dropped->text) ||
+        has_as_firm(&policy->values[KEY_DENIED_WRITABLE_PATHS], dropped))
+        return;
+    AUTO_FREE char *real = resolve_start(dropped->text);
+    bool is_inside = path_within(real, policy->project), holds_one = path_beneath(policy->project, real);
+    compare_with_writable(policy->values, real, &is_inside, &holds_one);
+    FOR_EACH (agent, &policy->agents)
+        if (agent->active)
+            compare_with_writable(agent->values, real, &is_inside, &holds_one);
+    if (is_inside || !holds_one)
+        PUSH(&policy->values[KEY_DENIED_WRITABLE_PATHS], *dropped);
+}
+
 static void close_in(Policy *policy, const Policy *judge, KeyId spared, Entries *values, const Entries *site)
 {
     for (KeyId key = 0; key < KEY_COUNT; key++) {
@@ -35,6 +66,8 @@ static void close_in(Policy *policy, const Policy *judge, KeyId spared, Entries 
             const Entry *lock =
                 key != spared && asks_for_more(key, entry, usual) ? policy_lock_against(judge, key, entry) : NULL;
             AUTO_FREE char *how = lock ? format("has %s %s", judge == policy ? "locked" : "limited", lock->text) : NULL;
+            if (lock && judge != policy)
+                keep_read_only(policy, key, entry);
             if (!lock)
                 PUSH(&kept, *entry);
             else if (is_worth_a_note(key, entry))

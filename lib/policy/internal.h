@@ -54,26 +54,16 @@ void note_unmatched_sections(Policy *policy, const Config *config, bool is_thoro
 
 /* restrictions.c. None of them binds yet. */
 Restrictions read_restrictions(const Policy *policy, const Sources *sources, const Config *config);
+/* Whether the list has an entry with that text from that line. */
+bool has_same_line(const Entries *entries, const Entry *wanted);
+/* Whether a restriction that binds has put that entry into the key. */
+bool is_from_restriction(const Policy *policy, KeyId key, const Entry *entry);
 void note_absent_data(Policy *policy);
 /* The line that sets or implies the key, or NULL. */
 const Origin *restriction_line(const Restriction *restriction, KeyId key);
 
 /* tighten.c: applies this host's admin files and the restrictions that bind, and never widens. */
 void tighten(Policy *policy, const Sources *sources);
-typedef struct {
-    Policy *policy;
-    const Restriction *restriction;
-    KeyId key;
-    const Entries *bound; /* the key's value in the restriction */
-    Origin rule;
-    const Entries *defaults; /* of all keys */
-} Tightening;
-/* `what` completes "allows ...". */
-void note_tightened(const Tightening *by, const Entry *lost, const char *what);
-void add_protections(const Tightening *by);
-/* tighten_network.c */
-void restrict_hosts(const Tightening *by);
-void restrict_routes(const Tightening *by);
 
 /* merge.c */
 void merge_assignment(const Policy *policy, Entries *values, const Assignment *assignment);
@@ -108,6 +98,8 @@ bool has_as_firm(const Entries *entries, const Entry *wanted);
 void close_locked_grants(Policy *policy, const Entries *site);
 /* The same by the locks and grants of `judge`, in every key but `spared`. */
 void close_equivalents(Policy *policy, const Policy *judge, KeyId spared, const Entries *defaults);
+/* For a grant that is taken away. If it made part of a writable tree read-only, that part stays so. */
+void keep_read_only(Policy *policy, KeyId key, const Entry *dropped);
 void restore_guarded_files(Policy *policy, const Sources *sources);
 
 /* job_routes.c */
@@ -125,3 +117,5 @@ const char *project_find(const char *dir);
 char *resolve_start(const char *pattern);
 /* Whether a path without symlinks is at or beneath what an absolute pattern names. */
 bool parent_matches(const char *pattern, const char *path);
+/* The same for all that another path or pattern leads to, through its symlinks. */
+bool leads_beneath(const char *path, const char *pattern);

@@ -34,15 +34,12 @@ static bool touches_home(const Policy *policy, KeyId key, const Entry *entry)
 /* An entry adds nothing if the admin already grants its path, or if it only reads a path in the project. */
 static bool is_granted_anyway(const Policy *policy, KeyGrant closed, const char *path)
 {
-    AUTO_FREE char *real = resolve_start(path);
-    if (strstr(real, "/.."))
-        return false;
     for (KeyId key = 0; key < KEY_COUNT; key++)
         FOR_EACH (granted, policy_list(policy, key))
             if (key_is_path(key) && keys[key].flags & MAIN_KEY && includes(keys[key].grant, closed) &&
-                entry_is_admin(granted) && parent_matches(granted->text, real))
+                entry_is_admin(granted) && leads_beneath(path, granted->text))
                 return true;
-    return closed == GRANT_READ && path_within(real, policy->project);
+    return closed == GRANT_READ && leads_beneath(path, policy->project);
 }
 
 bool is_users_own_setup(KeyId key, const Entry *entry)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/files.h"
+#include "base/glob.h"
 #include "base/path.h"
 #include "policy/internal.h"
 
@@ -82,6 +83,23 @@ bool parent_matches(const char *pattern, const char *path)
 {
     AUTO_FREE char *resolved = resolve_start(pattern);
     return path_within(path, resolved) || fnmatch(resolved, path, FNM_LEADING_DIR) == 0;
+}
+
+static bool starts_beneath(const char *path, const char *pattern)
+{
+    AUTO_FREE char *real = resolve_start(path);
+    return !strstr(real, "/../") && !ends_with(real, "/..") && parent_matches(pattern, real);
+}
+
+bool leads_beneath(const char *path, const char *pattern)
+{
+    bool beneath = starts_beneath(path, pattern);
+    AUTO_STRINGS Strings matches = beneath && path_has_glob(path) ? expand_glob(path) : (Strings){0};
+    FOR_EACH (match, &matches) {
+        AUTO_FREE char *real = realpath(*match, NULL);
+        beneath &= !real || parent_matches(pattern, real);
+    }
+    return beneath;
 }
 
 bool project_is_allowed(const Policy *policy, const char *dir)

@@ -100,7 +100,7 @@ Restrictions read_restrictions(const Policy *policy, const Sources *sources, con
         Restriction *restriction = restriction_for(policy, &all, line);
         Assignment adding = *line;
         /* A second "=" must not drop a protection. */
-        adding.adds |= key_restricting(line->key) == RESTRICT_ADD || key_restricting(line->key) == RESTRICT_HOSTS;
+        adding.adds |= key_restricting(line->key) == RESTRICT_ADD || line->key == KEY_NETWORK_BLOCKLIST;
         merge_assignment(policy, restriction->values, &adding);
         mark_line(restriction, line->key, line->origin);
     }
@@ -152,6 +152,23 @@ void mark_partitions(Policy *policy, const Strings *partitions)
                 name_matches(restriction->name, *name))
                 restriction->reason = format("the job is in the partition %s", *name);
     }
+}
+
+bool has_same_line(const Entries *entries, const Entry *wanted)
+{
+    FOR_EACH (entry, entries)
+        if (entry->origin.line == wanted->origin.line && equal(entry->origin.file, wanted->origin.file) &&
+            equal(entry->text, wanted->text))
+            return true;
+    return false;
+}
+
+bool is_from_restriction(const Policy *policy, KeyId key, const Entry *entry)
+{
+    FOR_EACH (restriction, &policy->restrictions)
+        if (restriction->reason && has_same_line(&restriction->values[key], entry))
+            return true;
+    return false;
 }
 
 void note_absent_data(Policy *policy)

@@ -7,7 +7,17 @@
 #include "config/values.h"
 #include "policy/internal.h"
 
-void note_tightened(const Tightening *by, const Entry *lost, const char *what)
+typedef struct {
+    Policy *policy;
+    const Restriction *restriction;
+    KeyId key;
+    const Entries *bound; /* the key's value in the restriction */
+    Origin rule;
+    const Entries *defaults; /* of all keys */
+} Tightening;
+
+/* `what` completes "allows ...". */
+static void note_tightened(const Tightening *by, const Entry *lost, const char *what)
 {
     AUTO_FREE char *title = section_title(by->restriction->kind, by->restriction->name);
     AUTO_FREE char *how = format("allows %s under %s", what, title);
@@ -60,13 +70,58 @@ static void choose_backend(const Tightening *by)
     take_bound(by);
 }
 
-void add_protections(const Tightening *by)
+static void add_protections(const Tightening *by)
 {
     Entries *value = &by->policy->values[by->key];
     FOR_EACH (entry, by->bound)
         if (!has_as_firm(value, entry))
             PUSH(value, *entry);
     by->policy->admin_set[by->key] |= by->rule.layer == LAYER_ADMIN && by->bound->count;
+}
+
+/* These stand in the Policy's lists for all to see. network_filter takes them out again, and judges them apart. */
+static void add_host_rules(const Tightening *by)
+{
+    Entries *value = &by->policy->values[by->key];
+    FOR_EACH (entry, by->bound)
+        if (!has_same_line(value, entry))
+            PUSH(value, *entry);
+    by->policy->admin_set[by->key] |= by->rule.layer == LAYER_ADMIN && by->key == KEY_NETWORK_BLOCKLIST;
+}
+
+static const Entry *lock_from_elsewhere(const Tightening *by)
+{
+    FOR_EACH (lock, policy_list(by->policy, KEY_LOCKED))
+        if (entries_name_key(&(Entries){lock, 1}, by->key) &&
+            !has_same_line(&by->restriction->values[KEY_LOCKED], lock))
+            return lock;
+    return NULL;
+}
+
+/* A section may switch a route on, because its jails often have no other. The site or the user may have declined. */
+static void restrict_routes(const Tightening *by)
+{
+    Policy *policy = by->policy;
+    Entries *named = &policy->values[KEY_CREDENTIALS];
+    AUTO_FREE char *title = section_title(by->restriction->kind, by->restriction->name);
+    AUTO_FREE char *line = origin_text(by->rule);
+    FOR_EACH (credential, &policy->credentials)
+        if (!credential->objection && !entries_have(by->bound, credential->name))
+            credential->objection = format("CREDENTIALS does not name it under %s (%s)", title, line);
+    FOR_EACH (route, by->bound)
+        if ((policy->takes_routes || entries_have(named, route->text)) && !has_as_firm(named, route) &&
+            !policy->admin_isolates && !lock_from_elsewhere(by))
+            PUSH(named, *route);
+}
+
+/* What a locked list grants may be there to protect, such as a tool's settings, so it is not the user's to take away.
+ */
+static bool is_overruled(const Tightening *by)
+{
+    const Entry *lock = by->rule.layer > LAYER_ADMIN ? lock_from_elsewhere(by) : NULL;
+    if (lock)
+        note_overruled(by->policy, by->key, &(Entry){"", by->rule}, "has locked it", lock->origin);
+    return lock;
 }
 
 /* The other keys that grant the same lose what a lock would take from them, if the admin granted only the bound. */
@@ -92,11 +147,15 @@ static void narrow(const Tightening *by)
 {
     Entries *value = &by->policy->values[by->key];
     Entries kept = {0};
+    if (keys[by->key].admin != ADMIN_NARROW && is_overruled(by))
+        return;
     FOR_EACH (entry, value) {
-        if (is_essential(by->key, entry) || entries_cover(by->policy, by->key, by->bound, entry->text))
+        if (is_essential(by->key, entry) || entries_cover(by->policy, by->key, by->bound, entry->text)) {
             PUSH(&kept, *entry);
-        else
-            note_tightened(by, entry, by->bound->count ? "only what it lists" : "none");
+            continue;
+        }
+        keep_read_only(by->policy, by->key, entry);
+        note_tightened(by, entry, by->bound->count ? "only what it lists" : "none");
     }
     /* Both sides are limits here, so what is left is what they have in common. */
     FOR_EACH (entry, by->bound)
@@ -110,7 +169,7 @@ static void narrow(const Tightening *by)
 
 static void narrow_tools(const Tightening *by)
 {
-    if (!restrict_tools(by->policy, by->bound, by->rule))
+    if (is_overruled(by) || !restrict_tools(by->policy, by->bound, by->rule))
         return;
     const Entries settings = by->policy->values[KEY_TOOL_SETTINGS];
     select_tools(by->policy, &settings);
@@ -119,7 +178,7 @@ static void narrow_tools(const Tightening *by)
 static void (*const ways[])(const Tightening *) = {
     [RESTRICT_HARDEN] = harden,          [RESTRICT_CAP] = cap,
     [RESTRICT_ADD] = add_protections,    [RESTRICT_NARROW] = narrow,
-    [RESTRICT_BACKEND] = choose_backend, [RESTRICT_HOSTS] = restrict_hosts,
+    [RESTRICT_BACKEND] = choose_backend, [RESTRICT_HOSTS] = add_host_rules,
     [RESTRICT_ROUTES] = restrict_routes, [RESTRICT_TOOLS] = narrow_tools};
 
 static bool is_admins_line(const Restriction *restriction, KeyId key)
@@ -132,7 +191,7 @@ static void apply(Policy *policy, const Restriction *restriction, const Sources 
     const bool allowed_git = !policy->admin_isolates || policy->admin_set[KEY_GIT_REMOTES];
     for (KeyId key = 0; key < KEY_COUNT; key++) {
         const Origin *line = restriction_line(restriction, key);
-        if (line && ways[key_restricting(key)])
+        if (line && key_restricting(key))
             ways[key_restricting(key)](
                 &(Tightening){policy, restriction, key, &restriction->values[key], *line, defaults});
     }

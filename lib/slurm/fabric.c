@@ -28,6 +28,19 @@ static void add_route_limits(const Policy *policy, Strings *rules)
     }
 }
 
+/* A restriction's rules are judged apart from the others, so they count even where the block list has the same. */
+static void add_host_limits(const Policy *policy, Strings *rules)
+{
+    FOR_EACH (restriction, &policy->restrictions) {
+        AUTO_STRINGS Strings blocked = entries_texts(&restriction->values[KEY_NETWORK_BLOCKLIST]);
+        AUTO_STRINGS Strings excepted = entries_texts(&restriction->values[KEY_NETWORK_BLOCKLIST_EXCEPT]);
+        AUTO_FREE char *blocks = strings_join(&blocked, " "), *exceptions = strings_join(&excepted, " ");
+        AUTO_FREE char *rule = format("%s except %s", blocks, exceptions);
+        if (restriction->reason && blocked.count)
+            strings_add_once(rules, rule);
+    }
+}
+
 /*
  * A jail could forward for another one. So two may talk only if they have the same mode and the same rules from the
  * admin, which a node's own files can change. A lock on JOB_PORTS keeps each job to itself.
@@ -48,6 +61,7 @@ static uint64_t circle_of(const Policy *policy)
     for (size_t i = 0; i < COUNT(grants); i++)
         strings_take(&rules, format("locked %zu %d", i, policy_is_closed(policy, grants[i])));
     add_route_limits(policy, &rules);
+    add_host_limits(policy, &rules);
     strings_take(&rules, format("mode %d", policy_choice(policy, KEY_NETWORK_FILTER_MODE)));
     strings_sort(&rules);
     AUTO_FREE char *all = strings_join(&rules, "\n");

@@ -144,6 +144,17 @@ judged() {
     [[ $(judged llm.example.org) == allowed && $(judged llm.example.org --deny-host '*.org') == 'refused 1' ]]
 }
 
+@test "an exception lifts no other block by being more specific, and no built-in one" {
+    admin_config 'NETWORK_BLOCKLIST += paste.*' 'NETWORK_BLOCKLIST_EXCEPT += *.example.net' "[data $DATA]" \
+        'NETWORK_BLOCKLIST += *.org 10.0.0.0/8 upload.*' 'NETWORK_BLOCKLIST_EXCEPT += *.example.org 10.1.0.0/16'
+    [[ $(judged llm.example.org) == allowed && $(judged paste.example.org) == 'refused 1' ]]
+    ctl explain host upload.example.net
+    [[ $(judged www.example.net) == allowed && $(judged upload.example.net) == 'refused 1' ]]
+    [[ $(judged 10.1.2.3) == allowed && $(judged 10.1.2.3 --network proxied) == 'refused 1' ]]
+    run -1 jail --ro $DATA sandbox-why upload.example.net
+    says "$ADMIN:4"
+}
+
 @test "an isolated section keeps only the routes that it names" {
     for name in campus cloud; do
         port=$((port ? port + 1 : 8651))
@@ -198,6 +209,8 @@ judged() {
     is_writable $DATA/study/file --rw $DATA/study
     is_kept_from_host /srv/other/file --rw /srv/other --ro $DATA
     is_kept_from_host /srv/other/file --rw $DATA/../../other --ro $DATA
+    ln -s /srv/other $DATA/out
+    is_kept_from_host /srv/other/file --rw "$DATA/o*" --ro $DATA
     is_kept_from_host "$USER_HOME/notes/file" --set HOME_WRITABLE+=notes --ro $DATA
     is_kept_from_host "$USER_HOME/notes/file" --set HOME_ACCESS=write --ro $DATA
     jail --project-dir /srv/other true
@@ -215,6 +228,39 @@ judged() {
         is_rejected
         says "$ADMIN:2" 'can only make a jail stricter'
     done
+}
+
+@test "taking a read-only grant away makes nothing writable" {
+    canary "$PROJECT/raw/file" "$PROJECT/file"
+    for line in "READONLY_MOUNTS = $DATA" 'READONLY_MOUNTS =' 'LOCKED += READONLY_MOUNTS'; do
+        admin_config "READONLY_MOUNTS += /home/tester/project/raw" "[data $PROJECT]" "$line"
+        is_read_only "$PROJECT/raw/file"
+        admin_config "[data $PROJECT]" "$line"
+        is_read_only "$PROJECT/raw/file" --ro "$PROJECT/raw"
+        is_writable "$PROJECT/file" --ro /home
+    done
+}
+
+@test "a user's section gets round no lock" {
+    root_file $ADMIN_CONFIG/tools/site.ini 'TOOL_COMMANDS = sh' 'TOOL_ENV = SITE_SAFE=1'
+    user_config "[data $PROJECT]" 'TOOL_PROFILES ='
+    run -0 jail env
+    never_says SITE_SAFE
+    admin_config 'LOCKED = TOOL_PROFILES'
+    run -0 jail env
+    says SITE_SAFE=1 'has locked it'
+}
+
+@test "--worktree works where only the project may be written" {
+    as_user git -C $DATA/study init -q
+    as_user git -C $DATA/study -c user.name=a -c user.email=a@example.org commit -q --allow-empty -m first
+    admin_config "[data $DATA]" 'EXTRA_WRITABLE_PATHS =' "ALLOWED_PROJECT_PARENTS = $DATA"
+    run -0 jail --project-dir $DATA/study --worktree side pwd
+    says $DATA/study.side
+    admin_config "[data $DATA]" "ALLOWED_PROJECT_PARENTS = $DATA/study"
+    run -125 jail --project-dir $DATA/study --worktree other true
+    says ALLOWED_PROJECT_PARENTS
+    [[ ! -e $DATA/study.other ]]
 }
 
 @test "a section can require a draft" {

@@ -70,7 +70,7 @@ load ../lab/checks
 @test "the decisions about site policy are real code, and at most 700 lines of it" {
     cd /src
     run -0 test/reading-order 'Decisions about site policy'
-    says section_applies how_data_is_seen restrict_hosts
+    says section_applies how_data_is_seen restrict_routes
     ((${#lines[@]} > 300 && $(wc -l <<<"$output") <= 700))
 }
 

@@ -45,8 +45,8 @@ batch_says() {
         says "ptrace ${row#*:}"
     done
     slurm-cluster drain
-    run -0 jail srun -p main -w n2 true : -p short try-call ptrace
-    says 'ptrace refused'
+    run -0 jail srun -p main -w n2 try-call ptrace : -p short try-call ptrace
+    [[ $(grep -c 'ptrace refused' <<<"$output") == 2 ]]
 }
 
 @test "a jail that a person starts in a job is bound, whatever the variables say" {
@@ -80,6 +80,16 @@ batch_says() {
     never_says 'reached 8662'
     run -0 jail --deny-host 10.77.0.0/24 srun -p short sh -c "$ask"
     never_says reached
+}
+
+@test "a partition's job cannot reach a job that could forward for it" {
+    ask='sbatch -Q -p main -w n2 -o /dev/null --wrap "python3 -m http.server 8700"
+        timeout 60 sh -c "until curl -sf -o /dev/null n2:8700; do sleep 0.2; done" || exit
+        for partition in main short; do srun -p $partition -w n1 curl -sf -m 20 -o /dev/null n2:8700 && echo "$partition reached"; done; true'
+    admin_config 'NETWORK_BLOCKLIST += *' 'NETWORK_BLOCKLIST_EXCEPT += pypi.org' '[partition short]' 'NETWORK_BLOCKLIST += *'
+    run -0 jail sh -c "$ask"
+    says 'main reached'
+    never_says 'short reached'
 }
 
 @test "a job keeps its submitter's [data] section, and data that only jobs see binds the submitter" {

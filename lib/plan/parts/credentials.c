@@ -151,7 +151,7 @@ static const char *admins_objection(const Policy *policy, const Credential *cred
 static void explain_block(const Policy *policy, const NetworkPlan *network, const char *inner_mode,
                           const KeySource *source, const Target *target, Buf *why)
 {
-    const Filter own = network->mode == NETWORK_ISOLATED ? network_filter(policy->values) : (Filter){0};
+    const Filter own = network->mode == NETWORK_ISOLATED ? network_filter(policy) : (Filter){0};
     const NetDecision decision = filter_decide(network->has_gate ? &network->gate.filter : &own, target);
     const bool is_for_commands = decision.rule && inner_mode && equal(decision.rule->origin, inner_mode);
     const bool lifts = is_for_commands || (source->is_named && !policy_is_closed(policy, KEY_NETWORK_BLOCKLIST_EXCEPT));

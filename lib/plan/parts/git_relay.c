@@ -37,7 +37,7 @@ static void add_network_rules(const Policy *policy, RelaySettings *settings)
 {
     PortPair pair;
     Error error;
-    settings->rules = network_filter(policy->values);
+    settings->rules = network_filter(policy);
     settings->all_rules_bind = policy_is_closed(policy, KEY_NETWORK_BLOCKLIST_EXCEPT);
     settings->locks_host_ports = policy_is_closed(policy, KEY_HOST_PORTS);
     FOR_EACH (entry, policy_list(policy, KEY_HOST_PORTS))

@@ -113,7 +113,7 @@ static bool allows(const Filter *filter, const char *rule)
 
 static void forbid_network(Policy *policy, const Survey *survey, const Agent *agent, Origin origin)
 {
-    const Filter before = network_filter(policy->values);
+    const Filter before = network_filter(policy);
     at_least(policy, KEY_NETWORK_FILTER_MODE, "filtered", origin);
     at_least(policy, KEY_NETWORK_FILTER_FALLBACK, "stricter", origin);
     at_least(policy, KEY_JOB_NETWORK, "fabric", origin);

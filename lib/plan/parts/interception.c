@@ -84,7 +84,7 @@ BrokerSettings plan_broker(const Assigner *to, const NetworkPlan *network, const
     broker.http_proxy = site.http_proxy;
     broker.no_proxy = site.no_proxy;
     if (broker.mode == INTERCEPT_ISOLATED) {
-        broker.rules = network_filter(to->policy->values);
+        broker.rules = network_filter(to->policy);
         broker.is_locked = policy_is_closed(to->policy, KEY_NETWORK_BLOCKLIST_EXCEPT);
     }
     set_trust_variables(to->survey, to->env, to->notices);

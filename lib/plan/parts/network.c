@@ -98,7 +98,7 @@ static void plan_gate(const Policy *policy, const Survey *survey, NetworkPlan *n
     gate->is_locked = policy_is_closed(policy, KEY_NETWORK_BLOCKLIST_EXCEPT);
     gate->proxied = network->mode != NETWORK_FILTERED;
     gate->shares_loopback = network->means == NETWORK_BY_FILTER;
-    gate->filter = network_filter(policy->values);
+    gate->filter = network_filter(policy);
     allow_provider_hosts(policy, survey, &gate->filter);
     plan_gate_ports(policy, survey, network, notices);
     plan_site_proxy(policy, survey, gate, notices);

@@ -49,7 +49,7 @@ void close_scheduler_ports(const Policy *policy, const Survey *survey, NetworkPl
                survey->schedulers.present, supervisor->detail);
         return;
     }
-    Filter rules = network_filter(policy->values);
+    Filter rules = network_filter(policy);
     FOR_EACH (scheduler, &survey->schedulers.all)
         for (size_t i = 0; scheduler->sign && i < scheduler->ports.count; i++)
             close_port(&rules, &scheduler->ports.items[i], network);
