@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/library_path.h"
 #include "base/system.h"
 #include "frontend/frontend.h"
 #include "verbs.h"
@@ -97,6 +98,7 @@ int main(int argc, char **argv)
 #undef VERB
         {0},
     };
+    hide_library_path(argv);
     for (Verb *verb = verbs; verb->name; verb++)
         verb->name = replaced(verb->name, "_", "-");
     if (argc == 2 && equal(argv[1], "--version")) {

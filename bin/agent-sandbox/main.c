@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/library_path.h"
 #include "base/process.h"
 #include "explain/describe.h"
 #include "frontend/frontend.h"
@@ -83,6 +84,7 @@ static void parse_watched(int argc, char **argv, Options *options)
 
 int main(int argc, char **argv)
 {
+    hide_library_path(argv);
     heap_prepare(PLAN_HEAP);
     reserve_standard_descriptors();
     Options options = {0};

@@ -39,6 +39,22 @@ load ../lab/checks
     as_user env LD_LIBRARY_PATH=$PROJECT/lib agent-sandbox -q true
 }
 
+@test "nor is a name service's module that the system lacks" {
+    as_user mkdir lib
+    gcc -shared -fPIC -o lib/libnss_absent.so.2 -xc - <<<"#include <fcntl.h>
+        __attribute__((constructor)) static void mark(void) { creat(\"$USER_HOME/loaded\", 0600); }"
+    cp /etc/nsswitch.conf $BATS_TEST_TMPDIR
+    defer cp $BATS_TEST_TMPDIR/nsswitch.conf /etc
+    sed -i -E 's/^(passwd|group):/& absent /' /etc/nsswitch.conf
+    admin_config '[unix-group research]' 'SECCOMP = hpc'
+    as_user env LD_LIBRARY_PATH=$PROJECT/lib id
+    rm $USER_HOME/loaded
+    run -0 as_user env LD_LIBRARY_PATH=$PROJECT/lib agent-sandbox -q env
+    [[ $(grep LIBRARY_PATH <<<"$output") == "LD_LIBRARY_PATH=$PROJECT/lib" ]]
+    as_user env LD_LIBRARY_PATH=$PROJECT/lib agent-sandbox-ctl config show
+    [[ ! -e $USER_HOME/loaded ]]
+}
+
 @test "--env lets a variable through or sets one" {
     export GITHUB_TOKEN=canary OTHER_TOKEN=canary
     is_passed GITHUB_TOKEN --env GITHUB_TOKEN
