@@ -14,7 +14,6 @@ ifdef DEPS
 override PKG_CONFIG := PKG_CONFIG_LIBDIR=$(DEPS)/lib/pkgconfig $(PKG_CONFIG)
 override CPPFLAGS += -isystem $(DEPS)/include
 override LDFLAGS += -L$(DEPS)/lib
-SYSTEM_LIBDIRS ?= $(DEPS)/lib:/usr/\$$LIB
 endif
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings $(WERROR)
@@ -31,7 +30,9 @@ OUR_CFLAGS := $(WARNINGS) $(HARDENING) -ffunction-sections -fdata-sections -pthr
 USUAL_LIBDIRS := /usr/lib/$(shell uname -m)-linux-gnu /usr/lib64
 PACKAGE_LIBDIRS := $(shell for p in $(PACKAGES) jansson libcurl libssl; do $(PKG_CONFIG) --variable=libdir $$p 2>/dev/null; done)
 LINKED_LIBDIRS := $(patsubst $(PKG_CONFIG_SYSROOT_DIR)/%,/%,$(patsubst -L%,%,$(filter -L/%,$(LDFLAGS))) $(PACKAGE_LIBDIRS))
-OTHER_LIBDIRS := $(filter-out $(USUAL_LIBDIRS),$(filter /%,$(subst :, ,$(LD_RUN_PATH)) $(LINKED_LIBDIRS)))
+# Where /usr is not merged, the C library is outside it.
+UNMERGED_LIBDIRS := $(filter-out /usr/%,$(realpath $(USUAL_LIBDIRS:/usr%=%)))
+OTHER_LIBDIRS := $(filter-out $(USUAL_LIBDIRS),$(filter /%,$(subst :, ,$(LD_RUN_PATH)) $(LINKED_LIBDIRS)) $(UNMERGED_LIBDIRS))
 SYSTEM_LIBDIRS ?= $(shell printf '%s\n' $(OTHER_LIBDIRS) '/usr/\$$LIB' | awk '!seen[$$0]++' | paste -s -d :)
 DYNAMIC := -pie $(if $(SYSTEM_LIBDIRS),-Wl$(shell echo ,--disable-new-dtags,-rpath,)$(SYSTEM_LIBDIRS))
 LINKAGE = $(DYNAMIC)

@@ -20,12 +20,10 @@ class AgentSandbox(MakefilePackage):
     depends_on("libseccomp")
     depends_on("openssl")
 
-    # Spack's compiler wrapper sets the library path.
-    build_targets: list[str] = ["SYSTEM_LIBDIRS="]
-
+    # SYSTEM_LIBDIRS keeps its default, as Spack's own rpath leaves out the system's directories, and so the C library.
     @property
     def install_targets(self) -> list[str]:
-        return ["install", f"PREFIX={self.prefix}", "SYSTEM_LIBDIRS="]
+        return ["install", f"PREFIX={self.prefix}"]
 
     @run_after("install")
     @on_package_attributes(run_tests=True)

@@ -10,6 +10,24 @@ load ../lab/packaging
     ignores_library_path $PREFIX/bin/agent-sandbox
 }
 
+# rpath_with [PREFIX...] make ARGUMENT...
+rpath_with() {
+    "$@" -C $CHECKOUT --eval 'rpath: ; @echo $(DYNAMIC)' rpath
+}
+
+@test "the rpath has the C library's directory with Spack's arguments, and where /usr is not merged" {
+    mapfile -t arguments < <(python3 -c 'import ast, sys
+for node in ast.walk(ast.parse(sys.stdin.read())):
+    if isinstance(node, ast.Constant) and str(node.value).endswith("="):
+        print(node.value)' <$CHECKOUT/share/packaging/package.py)
+    [[ ${arguments[*]} == *PREFIX=* ]]
+    [[ $(rpath_with make "${arguments[@]}") == *'-rpath,/usr/$LIB' ]]
+    [[ $(rpath_with make DEPS=/opt/deps) == *'-rpath,/opt/deps/lib:/usr/$LIB' ]]
+    run -0 rpath_with as_user bwrap --ro-bind /usr /usr --ro-bind /etc /etc --ro-bind $CHECKOUT $CHECKOUT --dev /dev \
+        --symlink usr/bin /bin --symlink usr/lib64 /lib64 --ro-bind /usr/lib /lib make
+    says "-rpath,/lib/$(uname -m)-linux-gnu:/usr/\$LIB"
+}
+
 @test "the spec parses, and asks for every library that the build looks for" {
     require rpmspec
     as_user make -C $CHECKOUT build/dist/agent-sandbox.spec
