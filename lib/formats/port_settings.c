@@ -34,7 +34,7 @@ static void read_line(const char *line, unsigned number, const Strings *names, P
     AUTO_STRINGS Strings words = split(left, BLANKS);
     if (*equals && words.count && is_one_of(names, words.items[words.count - 1]))
         add_ports(equals + 1, number, found);
-    else if (!*equals && words.count == 1 && strchr(line, ':'))
+    else if (!*equals && number == 1 && words.count == 1 && strchr(line, ':'))
         add_ports(line, number, found);
 }
 

@@ -11,6 +11,6 @@ typedef LIST(PortSetting) PortSettings;
 
 /*
  * Appends the ports in the lines "[export] NAME = VALUE" that have one of `names`, in any case. A value gives one as a
- * number, as HOST:PORT or as -p PORT. A line that is only HOST:PORT counts too. Nothing is expanded or included.
+ * number, as HOST:PORT or as -p PORT. So does a first line that is only HOST:PORT. Nothing is expanded or included.
  */
 void find_port_settings(const char *text, const Strings *names, PortSettings *found);

@@ -14,9 +14,9 @@
 
 enum { CONFIGURATION_MAX = 4 * 1024 * 1024, WRAPPER_MAX = 128 * 1024 };
 
-typedef enum { PORTS, SIGNS, FILES, SETTINGS, SERVICES, CLIENTS, WRAPPERS, DIRS, HIDDEN, FIELD_COUNT } Field;
+typedef enum { PORTS, SIGNS, FILES, SETTINGS, SERVICES, CLIENTS, WRAPPERS, DIRS, HIDDEN, SOCKETS, FIELD_COUNT } Field;
 static const char *const field_names[FIELD_COUNT] = {"ports",   "signs",    "files", "settings", "services",
-                                                     "clients", "wrappers", "dirs",  "hidden"};
+                                                     "clients", "wrappers", "dirs",  "hidden",   "sockets"};
 
 typedef struct {
     const char *name;
@@ -181,17 +181,32 @@ static void find_clients(const Search *search)
         find_client(search, &dirs, *name);
 }
 
-/* A login node's /tmp is too large to list for nothing. */
 static void find_hidden(const Search *search)
 {
+    AUTO_STRINGS Strings paths = paths_of(search, HIDDEN);
+    FOR_EACH (path, &paths)
+        add_block(search->survey, &search->survey->schedulers.hidden, *path);
+}
+
+/* Any user can make these names. A link among them must not get its target hidden. */
+static void hide_if_socket(Survey *survey, const char *path)
+{
+    const mode_t type = path_own_type(&survey->paths, path);
+    if (!type || type == S_IFSOCK)
+        add_block(survey, &survey->schedulers.hidden, path);
+}
+
+static void find_sockets(const Search *search)
+{
     Survey *survey = search->survey;
-    FOR_EACH (word, &search->known->fields[HIDDEN]) {
+    FOR_EACH (word, &search->known->fields[SOCKETS]) {
         AUTO_FREE char *pattern = absolute(search, *word);
+        /* A login node's /tmp is too large to list for nothing. */
         if (!pattern || (starts_with(pattern, "/tmp/") && path_has_glob(pattern) && !survey->system.shows_host_tmp))
             continue;
         AUTO_STRINGS Strings paths = path_matches(&survey->paths, pattern, false);
         FOR_EACH (path, &paths)
-            add_block(survey, &survey->schedulers.hidden, *path);
+            hide_if_socket(survey, *path);
         if (path_has_glob(pattern)) {
             AUTO_FREE char *dir = path_before_glob(pattern);
             strings_take(&survey->schedulers.socket_dirs, resolve_path(&survey->paths, dir));
@@ -209,6 +224,7 @@ static Scheduler examine(const Search *search)
         find_ports(search, &scheduler);
         find_clients(search);
         find_hidden(search);
+        find_sockets(search);
     }
     return scheduler;
 }

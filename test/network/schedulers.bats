@@ -100,6 +100,23 @@ port_is_open() {
     [[ -z $stderr ]]
 }
 
+@test "a link or a file that only has the name of a scheduler's socket hides nothing" {
+    host_file /etc/pbs.conf PBS_SERVER=head
+    as_other ln -s /usr/bin /var/tmp/pbs_link
+    as_other ln -s /etc/pbs.conf /tmp/trqauthd-unix
+    defer rm /var/tmp/pbs_link /tmp/trqauthd-unix
+    user_file tmp/pbs_job.sh script
+    TMPDIR=$PROJECT/tmp run -0 jail cat tmp/pbs_job.sh /etc/pbs.conf
+    says script PBS_SERVER=head
+}
+
+@test "a bare HOST:PORT gives a port in Torque's server_name, and not where it continues another setting" {
+    host_file /var/spool/torque/server_name head:7001
+    host_file /etc/condor/condor_config "WEB_CACHES = first:8443, \\" '    second:8443'
+    run -1 ctl explain host head:7001
+    run -0 ctl explain host head:8443
+}
+
 @test "a client that is a link to a general program leaves that program working" {
     host_file /etc/pbs.conf PBS_SERVER=head
     ln -s /usr/bin/env /usr/local/bin/qstat
