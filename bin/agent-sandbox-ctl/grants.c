@@ -123,17 +123,23 @@ static void try_to_grant(Options *options, const char *id, const Wish *wish)
         announce_port(id, wish);
 }
 
-/* The launcher copies the log to syslog, whoever wrote it. A run with AUDIT off has none. */
-static void record_refusal(const char *id, const Wish *wish, const char *message)
+Buf grant_refusal(const Wish *wish, const char *message)
 {
-    AUTO_FREE char *path = run_log_path(id);
-    AUTO_CLOSE const int log = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
     AUTO_FREE char *option = request_option(&wish->what);
     Buf line = log_begin("grant");
     json_text(&line, "decision", "denied");
     json_text(&line, "rule", option);
     refused_put_rule(&line, message);
     json_text(&line, "reason", message);
+    return line;
+}
+
+/* The launcher copies the log to syslog, whoever wrote it. A run with AUDIT off has none. */
+static void record_refusal(const char *id, const Wish *wish, const char *message)
+{
+    AUTO_FREE char *path = run_log_path(id);
+    AUTO_CLOSE const int log = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    Buf line = grant_refusal(wish, message);
     log_end(log, &line);
 }
 

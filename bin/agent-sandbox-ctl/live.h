@@ -48,6 +48,8 @@ enum { NEEDS_RELAUNCH = 3 };
 
 /* Grants it, or says why not and logs that. Returns an exit status, or NEEDS_RELAUNCH. */
 int grant(Options *options, const char *id, const Wish *wish);
+/* Begins the record of a grant that was refused with that message. */
+Buf grant_refusal(const Wish *wish, const char *message);
 
 /* Gives the gate a rule, and lets sandbox-why know. */
 bool set_live_rule(const char *id, ControlVerb verb, const char *rule, uint64_t duration, Buf *reason);

@@ -16,6 +16,7 @@
 #include "plan/parts.h"
 #include "pointers/writer.h"
 #include "state/places.h"
+#include "state/syslog.h"
 
 typedef struct {
     const Running *run;
@@ -101,6 +102,21 @@ static const Plan *plan_again(const Running *run, const Policy *policy, bool onl
     return plan_make(policy, survey_take(policy, &request));
 }
 
+/* If only the stricter jail would copy its log to syslog, this run's launcher does not send the record. */
+static _Noreturn void refuse_for_data(const Change *change, const Policy *stricter, const Restriction *data)
+{
+    const char *message =
+        format("%s needs a stricter jail than this one, and with this grant %s", restriction_text(data), data->reason);
+    if (!change->wish->is_trial && policy_bool(stricter, KEY_AUDIT_SYSLOG) &&
+        !policy_bool(change->policy, KEY_AUDIT_SYSLOG)) {
+        AUTO_BUF Buf record = grant_refusal(change->wish, message);
+        buf_text(&record, "}\n");
+        AUTO_FREE char *label = syslog_label(stricter->user.name, change->run->id, NULL);
+        syslog_send_once(label, &record);
+    }
+    die_with(NEEDS_RELAUNCH, "%s", message);
+}
+
 /* A running jail cannot be made stricter. If it is strict enough, it keeps the section for later grants and its jobs.
  */
 static void plan_change(Change *change, bool only_looking)
@@ -109,8 +125,7 @@ static void plan_change(Change *change, bool only_looking)
     const Policy *stricter = policy_for_plan(change->policy, change->plan);
     const Restriction *data = stricter ? policy_became_stricter(change->policy, stricter) : NULL;
     if (data)
-        die_with(NEEDS_RELAUNCH, "%s needs a stricter jail than this one, and with this grant %s",
-                 restriction_text(data), data->reason);
+        refuse_for_data(change, stricter, data);
     if (stricter) {
         change->policy = stricter;
         plan_change(change, only_looking);

@@ -136,6 +136,20 @@ nothing_is_logged() {
     [[ $(site_report --json | jq -r '.refused_paths[].name') == "$SCRATCH/phi" ]]
 }
 
+@test "a live grant that a data section refuses is logged once, also if only that section asks for syslog" {
+    as_user mkdir $SCRATCH/phi
+    count=0
+    for everywhere in false true; do
+        admin_config "AUDIT_SYSLOG = $everywhere" "[data $SCRATCH/phi]" 'AUDIT_SYSLOG = true' 'SECCOMP = tight'
+        hold_jail true
+        run -1 ctl allow --ro $SCRATCH/phi
+        release_jail
+        count=$((count + 1))
+        syslog_records grant | jq -se "length == $count and (.[-1] | .decision == \"denied\" and
+            .origin == \"$ADMIN:2\" and .rule == \"--ro $SCRATCH/phi\" and (.label | test(\"^user=tester run=2\")))"
+    done
+}
+
 @test "a long record arrives whole, in parts that no daemon cuts" {
     admin_config 'AUDIT_SYSLOG = true'
     jail true "$(printf 'é %.0s' {1..5000})"
