@@ -7,13 +7,14 @@ local root = pathJoin("/apps", myModuleFullName())
 whatis("Description: " .. myModuleName() .. ", started in a jail by agent-sandbox")
 help("Its commands start in a jail. To add options, put agent-sandbox and the options before the command.")
 
--- A shell passes over a link that leads nowhere, and runs the real program.
+-- A shell passes over a link that leads nowhere or is misspelt, and runs the real program.
 local function links_work(dir)
     local count = 0
     if not isDir(dir) then return false end
     for name in lfs.dir(dir) do
         if name ~= "." and name ~= ".." then
             if not lfs.attributes(pathJoin(dir, name)) then return false end
+            if not lfs.attributes(pathJoin(root, "bin", name)) then return false end
             count = count + 1
         end
     end
@@ -21,7 +22,7 @@ local function links_work(dir)
 end
 
 if mode() == "load" and not links_work(pathJoin(root, "jailed")) then
-    LmodError("A link in " .. root .. "/jailed is missing or broken, so " .. myModuleName() .. " would run without a jail")
+    LmodError("A link in " .. root .. "/jailed is missing, misspelt or broken, so " .. myModuleName() .. " would run without a jail")
 end
 
 depends_on("agent-sandbox")

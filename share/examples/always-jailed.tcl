@@ -11,14 +11,14 @@ proc ModulesHelp {} {
     puts stderr "Its commands start in a jail. To add options, put agent-sandbox and the options before the command."
 }
 
-# A shell passes over a link that leads nowhere, and runs the real program.
+# A shell passes over a link that leads nowhere or is misspelt, and runs the real program.
 set links [glob -nocomplain -directory $root/jailed *]
 set links_work [llength $links]
 foreach link $links {
-    if {![file exists $link]} {set links_work 0}
+    if {![file exists $link] || ![file exists $root/bin/[file tail $link]]} {set links_work 0}
 }
 if {[module-info mode load] && !$links_work} {
-    error "A link in $root/jailed is missing or broken, so $name would run without a jail"
+    error "A link in $root/jailed is missing, misspelt or broken, so $name would run without a jail"
 }
 
 conflict $name

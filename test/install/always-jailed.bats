@@ -43,7 +43,7 @@ TELLS='cat ~/.ssh/id_rsa 2>/dev/null || echo "jailed$(printf " [%s]" "$@")"'
             module load agent-sandbox tool; module unload tool; command -v agent-sandbox'
         says 'jailed [1]' 'jailed [2]' $PREFIX/bin/agent-sandbox
     done
-    for damage in 'ln -s /gone jailed/other' 'rm jailed/*' 'rmdir jailed'; do
+    for damage in 'mv jailed/tool jailed/tolo' 'mv jailed/tolo jailed/tool; ln -s /gone jailed/other' 'rm jailed/*' 'rmdir jailed'; do
         env -C /apps/tool/1.0 sh -c "$damage"
         for MODULE_SYSTEM in lmod environment-modules; do
             run -0 with_modules 'module load tool || true; command -v tool || echo absent'
