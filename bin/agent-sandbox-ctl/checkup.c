@@ -165,7 +165,9 @@ Fact check_launch(const Policy *policy, const Options *options, char *const *wor
     const char *project = make_project(policy, options);
     if (!project)
         return (Fact){false, "no temporary project can be made in a directory that ALLOWED_PROJECT_PARENTS allows",
-                      "name one that you can write with --project-dir"};
+                      policy_entry(policy, KEY_ALLOWED_PROJECT_PARENTS)
+                          ? "name one that you can write with --project-dir"
+                          : "it allows you none on this host; ask your admin for access"};
     /* The trial's own state has not moved, so its caches are in the usual place. */
     AUTO_FREE char *usual = home_cache_dir(), *base = path_parent(usual);
     const char *chosen = policy_text(policy, KEY_CACHE_DIR);

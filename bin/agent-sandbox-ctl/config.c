@@ -115,9 +115,14 @@ static int check(int argc, char **argv)
     bool json;
     const Policy *policy = load(argc, argv, "config check", false, &json);
     AUTO_BUF Buf out = {0};
+    AUTO_STRINGS Strings warnings = {0};
+    check_partitions(policy, &warnings);
+    FOR_EACH (warning, &warnings)
+        warn("%s", *warning);
+    strings_add_all(&warnings, policy->notes.items);
     if (json) {
         json_open(&out, NULL, '{');
-        json_strings(&out, "warnings", &policy->notes);
+        json_strings(&out, "warnings", &warnings);
     }
     buf_text(&out, json ? "}\n" : "The configuration is valid.\n");
     print_out(&out);

@@ -2,9 +2,13 @@
 
 #include <unistd.h>
 
+#include "base/environment.h"
 #include "base/json.h"
 #include "base/process.h"
+#include "base/system.h"
 #include "frontend/frontend.h"
+
+enum { ANSWER_MS = 5000 };
 
 static const Policy *by_planning(const Policy *policy)
 {
@@ -30,6 +34,31 @@ const Policy *with_restrictions(const Policy *policy)
         return by_planning(policy);
     warn("no jail can be planned here, so more [data] and [partition] sections may apply than are shown");
     return policy;
+}
+
+static Strings cluster_partitions(const Policy *policy)
+{
+    const Site site = survey_slurm_site(policy);
+    const char *sinfo = env_get(&site.programs, "sinfo");
+    const Strings *argv = WORDS(sinfo, "--noheader", "--all", "--format=%R");
+    AUTO_BUF Buf answer = {0};
+    const bool answers =
+        sinfo && run_captured(&(Spawn){.argv = argv->items, .env = site.env.items}, now_ms() + ANSWER_MS, &answer) == 0;
+    return split(answers ? answer.data : NULL, "\n");
+}
+
+void check_partitions(const Policy *policy, Strings *warnings)
+{
+    AUTO_STRINGS Strings names = has_pending(policy, SECTION_PARTITION) ? cluster_partitions(policy) : (Strings){0};
+    AUTO_FREE char *all = strings_join(&names, ", ");
+    FOR_EACH (restriction, &policy->restrictions) {
+        bool is_known = restriction->kind != SECTION_PARTITION || !names.count;
+        FOR_EACH (name, &names)
+            is_known |= name_matches(restriction->name, *name);
+        AUTO_FREE char *section = restriction_text(restriction);
+        if (!is_known)
+            strings_take(warnings, format("%s applies to no job here; the partitions are: %s", section, all));
+    }
 }
 
 static void add_restrictions(const Policy *policy, bool binding, Entries *list)

@@ -6,6 +6,9 @@
 /* The policy under the sections that its jail would come under. If no jail can be planned, it says so. */
 const Policy *with_restrictions(const Policy *policy);
 
+/* Adds a warning for each [partition] section that names none of the cluster's, if Slurm answers. */
+void check_partitions(const Policy *policy, Strings *warnings);
+
 /* A line for each, in the order in which they are applied. Each has the header, and the reason if one is needed. */
 Entries applied_sections(const Policy *policy);
 /* The same for the [data] and [partition] sections that do not bind this jail. */

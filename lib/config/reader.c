@@ -97,7 +97,8 @@ static bool check_place(const Parser *parser, KeyId key)
     if (!(keys[key].flags & IN_TOOL) && parser->kind == CONFIG_TOOL)
         return fail(parser->error, "a tool's profile holds only TOOL_ keys; move %s to sandbox.ini", name);
     if (((keys[key].flags & IN_GROUP) != 0) != (parser->section == SECTION_GROUP))
-        return fail(parser->error, "a [group NAME] section holds HOSTS and nothing else; move %s", name);
+        return fail(parser->error, "a [group NAME] section holds HOSTS and nothing else; move %s%s", name,
+                    parser->section == SECTION_GROUP ? ", or write [unix-group NAME] for a group of people" : "");
     if (((keys[key].flags & IN_CREDENTIAL) != 0) != (parser->section == SECTION_CREDENTIAL))
         return fail(parser->error, "%s belongs %s a [credential NAME] section", name,
                     parser->section == SECTION_CREDENTIAL ? "outside" : "in");

@@ -191,8 +191,10 @@ static char *check_choice(KeyId key, const char *text, Error *error)
         return xstrdup(value);
     AUTO_STRINGS Strings choices = split(keys[key].choices, " ");
     AUTO_FREE char *all = strings_join(&choices, ", ");
-    fail(error, "%s cannot be '%.100s'; did you mean %s? It takes %s", keys[key].name, text,
-         nearest_word(text, (const char *const *)choices.items), all);
+    /* The nearest word to "none" is "open", which is the opposite of what was meant. */
+    const char *nearest = nearest_word(lower, (const char *const *)choices.items);
+    AUTO_FREE char *guess = *nearest == *lower ? format("did you mean %s? It", nearest) : xstrdup("it");
+    fail(error, "%s cannot be '%.100s'; %s takes %s", keys[key].name, text, guess, all);
     return NULL;
 }
 
@@ -204,7 +206,8 @@ static bool check_number(KeyId key, const char *text, Error *error)
                                            [TYPE_CPUS] = "a number such as 2 or 0.5"};
     uint64_t number;
     return !*text || value_number(keys[key].type, text, &number) ||
-           fail(error, "%s cannot be '%.100s'; give %s", keys[key].name, text, examples[keys[key].type]);
+           fail(error, "%s cannot be '%.100s'; give %s%s", keys[key].name, text, examples[keys[key].type],
+                keys[key].admin == ADMIN_CAP ? ", or nothing after the = for no limit" : "");
 }
 
 static bool check_variable(KeyId key, const char *text, Error *error)

@@ -30,7 +30,7 @@ void note_overruled(Policy *policy, KeyId key, const Entry *attempt, const char 
     AUTO_FREE char *text = format("%s from %s is overruled: %s %s (%s)", keys[key].name, place,
                                   rule.layer > LAYER_ADMIN ? "your own file" : "the admin", how, line);
     strings_add_once(&policy->notes, text);
-    if (rule.layer <= LAYER_ADMIN)
+    if (rule.layer <= LAYER_ADMIN && !(attempt && entry_is_admin(attempt)))
         log_overruled(policy, key, attempt, how, rule);
     if (attempt && attempt->origin.layer == LAYER_OPTION)
         policy->overruled_option = take_pointer(&text);
@@ -109,8 +109,12 @@ static void cap(const Clamp *clamp)
         return;
     const uint64_t asked = policy_number(clamp->policy, clamp->key);
     AUTO_FREE char *how = format("allows at most %s", clamp->bound->items[0].text);
-    if (!asked || asked > most)
-        restore(clamp, policy_entry(clamp->policy, clamp->key), how);
+    const Entry *value = policy_entry(clamp->policy, clamp->key);
+    /* A job that meets a lower limit than the login node's has asked for nothing. */
+    if (asked > most && entry_is_admin(value))
+        clamp->policy->values[clamp->key].items[0] = clamp->bound->items[0];
+    else if (!asked || asked > most)
+        restore(clamp, value, how);
 }
 
 static bool is_within(const Policy *policy, KeyId key, const char *text, const char *wider)
@@ -268,6 +272,9 @@ void clamp(Policy *policy, const Sources *sources, bool is_job)
     for (KeyId key = 0; key < KEY_COUNT; key++) {
         locks[key] = entries_name_key(&site[KEY_LOCKED], key);
         lines[key] = locks[key] ? &locks[key]->origin : admin_line(policy, &sources->admin, key);
+        /* Of a host's and a person's value, the stricter holds, which need not be the later. */
+        if (!locks[key] && lines[key] && !key_is_list(key) && site[key].count)
+            lines[key] = &site[key].items[0].origin;
         guard_rule = lines[key] && keys[key].grant == GRANT_AUTORUN ? lines[key] : guard_rule;
     }
     for (KeyId key = 0; key < KEY_COUNT; key++) {

@@ -187,12 +187,23 @@ static void note_literal_variable(Policy *policy, const Entry *entry)
                             place, name));
 }
 
+/* Slurm counts memory in megabytes, and no program starts in so few bytes. */
+static void note_bare_size(Policy *policy, const Assignment *line)
+{
+    const char *text = line->values.items[0].text;
+    AUTO_FREE char *place = origin_text(line->origin);
+    if (parse_unsigned(text, 1 << 20, &(uint64_t){0}))
+        strings_take(&policy->notes, format("%s: MEMORY_LIMIT is %s bytes; add a unit, as in %sM", place, text, text));
+}
+
 static void check_config(Policy *policy, const Config *config)
 {
     FOR_EACH (doubt, &config->doubts)
         check_doubt(policy, &config->assignments.items[doubt->assignment], doubt);
     FOR_EACH (assignment, &config->assignments) {
         check_entries(policy, assignment);
+        if (assignment->key == KEY_MEMORY_LIMIT)
+            note_bare_size(policy, assignment);
         if (assignment->section < SECTION_UNIX_GROUP || section_applies(policy, assignment))
             note_dropped_block(policy, config, assignment);
         if (assignment->key == KEY_SANDBOX_ENV && assignment->origin.layer != LAYER_OPTION)

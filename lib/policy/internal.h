@@ -58,7 +58,8 @@ Restrictions read_restrictions(const Policy *policy, const Sources *sources, con
 bool has_same_line(const Entries *entries, const Entry *wanted);
 /* Whether a restriction that binds has put that entry into the key. */
 bool is_from_restriction(const Policy *policy, KeyId key, const Entry *entry);
-void note_absent_data(Policy *policy);
+/* Warns of data and routes that are named and do not exist. */
+void note_unknown_names(Policy *policy);
 /* The line that sets or implies the key, or NULL. */
 const Origin *restriction_line(const Restriction *restriction, KeyId key);
 

@@ -252,7 +252,7 @@ const Policy *policy_load(const PolicyInput *input)
     /* Only verbs such as doctor and config check search for misnamed admin files, to keep launches fast. */
     if (input->any_project) {
         note_unread_admin_files(policy);
-        note_absent_data(policy);
+        note_unknown_names(policy);
     } else {
         project_check(policy);
     }

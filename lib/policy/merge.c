@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "config/values.h"
 #include "policy/internal.h"
 
 enum { GROUP_DEPTH_MAX = 8, HOST_RULES_MAX = 1000000 };
@@ -48,12 +49,38 @@ void merge_assignment(const Policy *policy, Entries *values, const Assignment *a
     }
 }
 
+static bool is_for_person(const Policy *policy, const Config *config, KeyId key)
+{
+    FOR_EACH (line, &config->assignments)
+        if (line->key == key && (line->section == SECTION_UNIX_GROUP || line->section == SECTION_USER) &&
+            section_applies(policy, line))
+            return true;
+    return false;
+}
+
+/* A limit for a host and one for a person are both meant to hold. */
+static bool would_loosen(const Policy *policy, const Entries *values, const Config *config, const Assignment *line)
+{
+    const KeyId key = line->key;
+    const AdminRule rule = keys[key].admin;
+    if (line->section != SECTION_HOST || (rule != ADMIN_HARDEN && rule != ADMIN_CAP) || !values[key].count ||
+        !is_for_person(policy, config, key))
+        return false;
+    const char *old = values[key].items[0].text, *new = line->values.items[0].text;
+    uint64_t most, asked;
+    if (rule == ADMIN_HARDEN)
+        return key_rank(key, new) < key_rank(key, old);
+    return value_number(keys[key].type, old, &most) && (!value_number(keys[key].type, new, &asked) || asked > most);
+}
+
 void merge_section(const Policy *policy, Entries *values, const Config *config, SectionKind kind, const char *name)
 {
     FOR_EACH (assignment, &config->assignments) {
         if (assignment->section != kind || (keys[assignment->key].flags & IN_AGENT))
             continue;
         if (name ? !equal(name, assignment->section_name) : !section_applies(policy, assignment))
+            continue;
+        if (would_loosen(policy, values, config, assignment))
             continue;
         const size_t before = assignment->adds ? values[assignment->key].count : 0;
         merge_assignment(policy, values, assignment);

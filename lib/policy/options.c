@@ -49,7 +49,9 @@ static const Option *find_option(const char *name, bool with_json)
             return &table[i];
         names[known++] = table[i].name;
     }
-    die("unknown option %s; did you mean %s? See --help", name, nearest_word(name, names));
+    /* As in -pWORD, the rest may be a secret, and a refusal goes to syslog. */
+    die("unknown option %.*s; did you mean %s? See --help", starts_with(name, "--") ? (int)strlen(name) : 2, name,
+        nearest_word(name, names));
 }
 
 static void set_key(Options *options, const Option *option, const char *value)

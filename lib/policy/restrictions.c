@@ -171,8 +171,25 @@ bool is_from_restriction(const Policy *policy, KeyId key, const Entry *entry)
     return false;
 }
 
-void note_absent_data(Policy *policy)
+static void note_unknown_routes(Policy *policy, const Entries *routes)
 {
+    FOR_EACH (route, routes) {
+        bool is_known = false;
+        FOR_EACH (credential, &policy->credentials)
+            is_known |= equal(credential->name, route->text);
+        AUTO_FREE char *note =
+            format("%s:%u: there is no [credential %s], so a launch with this line stops; add one, or correct the name",
+                   route->origin.file, route->origin.line, route->text);
+        if (!is_known && route->origin.line)
+            strings_add_once(&policy->notes, note);
+    }
+}
+
+void note_unknown_names(Policy *policy)
+{
+    note_unknown_routes(policy, policy_list(policy, KEY_CREDENTIALS));
+    FOR_EACH (restriction, &policy->restrictions)
+        note_unknown_routes(policy, &restriction->values[KEY_CREDENTIALS]);
     FOR_EACH (data, &policy->restrictions)
         if (data->kind == SECTION_DATA && !path_has_glob(data->name) && !exists(data->name) && errno == ENOENT)
             strings_take(&policy->notes,

@@ -206,8 +206,22 @@ void sources_read_user(Sources *sources, const PolicyInput *input)
         read_environment(&sources->environment);
 }
 
+/* Root can read them, and so would not notice. */
+static void note_private_admin_files(Policy *policy)
+{
+    struct stat info;
+    FOR_EACH (path, &policy->config_paths) {
+        const bool is_admins = path_within(*path, ADMIN_DIR) && stat(*path, &info) == 0;
+        const mode_t needed = is_admins && S_ISDIR(info.st_mode) ? S_IROTH | S_IXOTH : S_IROTH;
+        if (is_admins && (info.st_mode & needed) != needed)
+            strings_take(&policy->notes,
+                         format("users cannot read %s, so their launches stop; run chmod a+rX on it", *path));
+    }
+}
+
 void note_unread_admin_files(Policy *policy)
 {
+    note_private_admin_files(policy);
     static const char *const misnamed[] = {ADMIN_DIR "/*.ini",          ADMIN_DIR "/*.conf",
                                            ADMIN_DIR "/conf.d/*.conf",  ADMIN_DIR "/conf.d/*/*.conf",
                                            ADMIN_DIR "/conf.d/*/*.ini", ADMIN_DIR "/" SINCE "*"};

@@ -57,14 +57,33 @@ has() {
 }
 
 @test "groups, then users, then hosts, whatever their order in the files" {
-    sections=('[host lab]' 'TIME_LIMIT = 4h' '[user test*]' 'TIME_LIMIT = 3h' '[unix-group research]' 'TIME_LIMIT = 2h')
-    for hours in 4 3 2; do
-        admin_config 'TIME_LIMIT = 1h' "${sections[@]:2*(4-hours)}"
+    sections=('[host lab]' 'TIME_LIMIT = 3h' '[user test*]' 'TIME_LIMIT = 4h' '[unix-group research]' 'TIME_LIMIT = 2h')
+    for row in 0:3 2:4 4:2; do
+        hours=${row#*:}
+        admin_config 'TIME_LIMIT = 1h' "${sections[@]:${row%:*}}"
         has TIME_LIMIT ${hours}h --timeout 9h
         [[ $stderr == *"at most ${hours}h ($ADMIN:3)"* ]]
     done
     root_file $ADMIN_CONFIG/conf.d/late.ini 'TIME_LIMIT = 5m' "[unix-group $(id -gn tester)]" 'TIME_LIMIT = 6h'
     has TIME_LIMIT 6h
+}
+
+@test "a host's section may loosen the site's value, and not a person's" {
+    host=('MEMORY_LIMIT = 2G' 'SECCOMP = tight' '[host lab]' 'MEMORY_LIMIT = 4G' 'SECCOMP = hpc')
+    admin_config "${host[@]}"
+    has MEMORY_LIMIT 4G
+    has SECCOMP hpc
+    admin_config "${host[@]}" '[unix-group research]' 'MEMORY_LIMIT = 1G' 'SECCOMP = strict'
+    has SECCOMP strict
+    has MEMORY_LIMIT 1G --memory 3G
+    [[ $stderr == *"at most 1G ($ADMIN:7)"* ]]
+}
+
+@test "config check warns of what would stop a user's launch" {
+    admin_config 'MEMORY_LIMIT = 4096' '[data /opt/lab]' 'CREDENTIALS = locl'
+    (umask 077 && mkdir -p $ADMIN_CONFIG/conf.d && echo 'CPU_LIMIT = 2' >$ADMIN_CONFIG/conf.d/cpu.ini)
+    run -0 agent-sandbox-ctl config check
+    says 'as in 4096M' 'no [credential locl]' "cannot read $ADMIN_CONFIG/conf.d/cpu.ini" "cannot read $ADMIN_CONFIG/conf.d,"
 }
 
 @test "a user's own sections apply, within the admin's rules" {

@@ -57,6 +57,13 @@ batch_says() {
     says 'ptrace refused' 'under the rules of [partition short]'
 }
 
+@test "config check warns of a partition that the cluster does not have" {
+    admin_config '[partition shrt]' 'SECCOMP = tight' '[partition ma*]' 'SECCOMP = tight'
+    run -0 ctl config check
+    says '[partition shrt]' 'the partitions are: main, short'
+    never_says '[partition ma*]'
+}
+
 @test "a node's section tightens a job, and never loosens it" {
     admin_config '[host n2]' 'SECCOMP = tight'
     run -0 jail sh -c "srun -w n1 $TRY; srun -w n2 $TRY"

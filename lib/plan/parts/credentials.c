@@ -268,10 +268,17 @@ static void add_route(const Assigner *to, const NetworkPlan *network, const char
     const Target target = needs_origin ? split_upstream(url, &route) : (Target){0};
     check_token_urls(credential);
     warn_of_route_mistakes(source, to->notices);
+    const char *variable = single(credential, KEY_SOURCE_VARIABLES);
     /* An agent that lacks its cloud's key has been warned of. */
     if (!source->stand_in && !source->is_agents_cloud)
         notice(to->notices, "the credential %s is not offered, as none of its sources has a key that may be used%s%s",
-               route.name, source->advice ? "; " : "", source->advice ? source->advice : "");
+               route.name,
+               source->advice ? "; "
+               : variable     ? "; export "
+                              : "",
+               source->advice ? source->advice
+               : variable     ? variable
+                              : "");
     if (!source->stand_in)
         return;
     if (url && intercept_agents_provider(to, network, source, &target, &route))
