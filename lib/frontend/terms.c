@@ -171,6 +171,7 @@ static const char *lacking_option(const Strings *terms, const Options *options)
         bool is_lacking;
     } others[] = {{"--project-dir", input->project_dir && !is_same_place(input->project_dir, term(terms, "project"))},
                   {"--chdir", options->start_dir && !is_same_place(options->start_dir, ".")},
+                  {"--data", input->data.count},
                   {"--config", input->config_file},
                   {"--no-config", input->no_config},
                   {"--worktree", options->worktree},

@@ -121,6 +121,17 @@ again_from_inside() {
     gives 'real depth=1: []' agent-sandbox --timeout 1m --network isolated --hide "$PROJECT/secret" claude
 }
 
+@test "a wrapper's --data is obeyed" {
+    real claude 'touch made 2>/dev/null || echo read-only'
+    as_user mkdir $SCRATCH/phi
+    admin_config "[data $SCRATCH/phi]" 'PROJECT_ACCESS = read'
+    wrapper claude "exec agent-sandbox --data $SCRATCH/phi claude"
+    run -125 jail --set NESTED_SANDBOXES=false claude
+    says 'its wrapper asks for --data'
+    gives $'real depth=1: []\nread-only' claude
+    gives $'real depth=2: []\nread-only' agent-sandbox claude
+}
+
 # bats test_tags=matrix
 @test "two wrappers with different restrictions end after both hold" {
     real claude 'cat secret; touch made 2>/dev/null || echo read-only'
