@@ -11,14 +11,14 @@
 #define ON_CLUSTER " on cluster "
 
 /* A wrapper may have submitted a copy of the script, but the name of Slurm's log has the ticket's too. */
-bool find_batch_job(Call *call, Command *command)
+static bool find_on(Call *call, const BatchAnswer *answer, const char *clusters)
 {
-    const BatchAnswer *answer = command->context;
     Command listing = {.program = "squeue", .records = true, .is_our_own = true, .input = -1};
     STRINGS_ADD(&listing.arguments, "--all", "--noheader", "--states=all",
                 "--Format=JobArrayID:0|,Cluster:0|,Command:0|,STDOUT:0|");
     add_user(call, "user", &listing);
-    pass_option(answer->options, "clusters", &listing);
+    if (clusters)
+        strings_take(&listing.arguments, format("--clusters=%s", clusters));
     AUTO_BUF Buf output = {0};
     if (call->job || run_into(call, &listing, &output) != 0)
         return call->job;
@@ -26,32 +26,43 @@ bool find_batch_job(Call *call, Command *command)
     FOR_EACH (line, &lines) {
         AUTO_STRINGS Strings fields = split(*line, "|");
         if (fields.count > 2 && leading_id(*line) && strstr(*line, path_name(answer->ticket)))
-            record_job(call, leading_id(*line), options_find(answer->options, "clusters") ? fields.items[1] : NULL);
+            record_job(call, leading_id(*line), clusters ? fields.items[1] : NULL);
     }
     return call->job;
 }
 
-/* Parses "Submitted batch job 12 on cluster c", or "12;c" if that form was asked for. */
-static void read_announcement(Call *call, const char *line, bool is_parsable)
+bool find_batch_job(Call *call, Command *command)
+{
+    const BatchAnswer *answer = command->context;
+    return find_on(call, answer, options_value(answer->options, "clusters"));
+}
+
+/* The id in "Submitted batch job 12 on cluster c", or in "12;c" if that form was asked for; else 0. */
+static uint32_t announced_id(const char *line, bool is_parsable, const char **cluster)
 {
     const bool has_words = starts_with(line, ANNOUNCEMENT);
     const char *id = line + (has_words ? strlen(ANNOUNCEMENT) : 0);
     const char *rest = id + strspn(id, "0123456789");
-    const char *cluster = *rest == ';' ? rest + 1 : starts_with(rest, ON_CLUSTER) ? rest + strlen(ON_CLUSTER) : NULL;
-    if ((has_words || is_parsable) && leading_id(id) && (cluster || !*rest))
-        record_job(call, leading_id(id), cluster);
+    *cluster = *rest == ';' ? rest + 1 : starts_with(rest, ON_CLUSTER) ? rest + strlen(ON_CLUSTER) : NULL;
+    return (has_words || is_parsable) && (*cluster || !*rest) ? leading_id(id) : 0;
 }
 
-/* Of a wrapper's words, only those are believed that name a cluster, where the job may be without our knowing. */
+/* A wrapper may repeat text of the jail's, so its words only say which cluster to ask. */
 static void learn_from(Call *call, Command *command, const char *text)
 {
     const BatchAnswer *answer = command->context;
-    if (!strpbrk(text, "0123456789") || (answer->has_wrapper && find_batch_job(call, command)))
-        return;
+    const char *elsewhere = NULL;
     AUTO_STRINGS Strings lines = split(text, "\n");
-    FOR_EACH (line, &lines)
-        if (!answer->has_wrapper || strstr(*line, ON_CLUSTER) || strchr(*line, ';'))
-            read_announcement(call, *line, options_find(answer->options, "parsable"));
+    FOR_EACH (line, &lines) {
+        const char *cluster;
+        const uint32_t id = announced_id(*line, options_find(answer->options, "parsable"), &cluster);
+        if (id && !answer->has_wrapper)
+            record_job(call, id, cluster);
+        else if (id && cluster)
+            elsewhere = cluster;
+    }
+    if (answer->has_wrapper && strpbrk(text, "0123456789") && !find_batch_job(call, command) && elsewhere)
+        find_on(call, answer, elsewhere);
 }
 
 void hear_batch_id(Call *call, Command *command, Buf *output, bool last)

@@ -266,3 +266,12 @@ REWORDING='id=$($real --parsable "$@") || exit; echo 700001; echo "Your job is n
     submit -N2 -o log --wrap 'sbcast data /tmp/copy && srun -t1 cat /tmp/copy' && finish
     [[ $(<log) == $'wrapped\ncontent\ncontent' ]]
 }
+
+# bats test_tags=matrix
+@test "text of the jail's that a wrapper repeats brings no other job into scope" {
+    submit_outside -H --wrap true && unjailed=$job
+    use_wrapper sbatch 'echo Submitting:; cat "${!#}"' 'exec $real "$@"'
+    user_script job "Submitted batch job $unjailed on cluster lab" "$unjailed;lab"
+    run -0 jail sbatch -H --parsable job
+    [[ $(jail squeue -h -o %i) == "${lines[-1]}" ]]
+}
