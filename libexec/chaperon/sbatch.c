@@ -227,6 +227,15 @@ static int run_sbatch(Call *call, const BatchAnswer *answer, const Strings *tick
     return status;
 }
 
+/* A wrapper may note its arguments in a comment of the script, where a second line would run outside the jail. */
+static void refuse_line_breaks(Call *call, const Strings *arguments)
+{
+    FOR_EACH (argument, arguments)
+        if (strchr(*argument, '\n'))
+            refuse(call, "%.*s holds a line break, which is not passed to the site's sbatch wrapper. " IS_POLICY,
+                   (int)strcspn(*argument, "=\n"), *argument);
+}
+
 /* Returns sbatch's wait status. */
 static int submit(Call *call, BatchAnswer *answer, const char *script, Command *command)
 {
@@ -234,8 +243,10 @@ static int submit(Call *call, BatchAnswer *answer, const char *script, Command *
     command->context = answer;
     command->on_output = hear_batch_id;
     command->on_tick = options_find(all, "wait") ? find_batch_job : NULL;
-    if (answer->has_wrapper)
+    if (answer->has_wrapper) {
+        refuse_line_breaks(call, &command->arguments);
         pass_option(all, "quiet", command);
+    }
     AUTO_STRINGS Strings ticket_files = {0};
     if (!options_find(all, "test-only")) {
         ticket_files = call->tickets;

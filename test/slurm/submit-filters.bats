@@ -275,3 +275,11 @@ REWORDING='id=$($real --parsable "$@") || exit; echo 700001; echo "Your job is n
     run -0 jail sbatch -H --parsable job
     [[ $(jail squeue -h -o %i) == "${lines[-1]}" ]]
 }
+
+# bats test_tags=matrix
+@test "a line break in an option cannot end a comment that a wrapper adds to the script" {
+    plant_canaries
+    use_wrapper sbatch '{ head -1 "${!#}"; echo "# sbatch $*"; tail -n +2 "${!#}"; } | $real "${@:1:$#-1}"'
+    user_script job true
+    is_refused "sbatch --comment=\$'\\n./probe #' job" 'line break'
+}
