@@ -9,7 +9,7 @@
 #include "base/system.h"
 #include "survey/steps.h"
 
-enum { CONF_MAX = 64 * 1024 * 1024 };
+enum { CONF_MAX = 64 * 1024 * 1024, INCLUDES_MAX = 64 };
 
 static const char *const conf_files[] = {
     USUAL_SLURM_DIR "/slurm.conf",
@@ -100,6 +100,49 @@ static void find_named_places(Survey *survey, const char *conf)
     add_block(survey, &survey->slurm.hidden, for_node);
 }
 
+/* Slurm allows spaces around the "=", and several keys on a line. */
+static bool sets_key(const char *line, const char *key)
+{
+    const char *after = strcasestr(line, key);
+    after = after ? after + strlen(key) : "";
+    return after[strspn(after, " \t\r=\"")];
+}
+
+/* Notes the plugins that one file names, and adds the files that it includes to `files`. */
+static void find_filters_in(const char *text, Site *site, Strings *files)
+{
+    AUTO_FREE char *dir = path_parent(files->items[0]);
+    AUTO_STRINGS Strings lines = split(text, "\n");
+    FOR_EACH (line, &lines) {
+        AUTO_FREE char *code = trimmed(*line, strcspn(*line, "#"));
+        site->has_job_submit |= sets_key(code, "JobSubmitPlugins");
+        site->has_cli_filter |= sets_key(code, "CliFilterPlugins");
+        const size_t length = strcspn(code, " \t");
+        if (length != strlen("Include") || strncasecmp(code, "Include", length) != 0)
+            continue;
+        AUTO_FREE char *name = replaced(code + length + strspn(code + length, " \t"), "%c", site->cluster);
+        strings_take(files, path_from(dir, name));
+    }
+}
+
+/* A file that cannot be read may name any filter, and so may a configuration that only the controller has. */
+static void find_filters(const char *path, const Buf *conf, Site *site)
+{
+    AUTO_STRINGS Strings files = {0};
+    bool is_known = conf->size;
+    if (is_known) {
+        strings_add(&files, path);
+        find_filters_in(conf->data, site, &files);
+    }
+    for (size_t i = 1; is_known && i < files.count; i++) {
+        AUTO_BUF Buf text = {0};
+        is_known = i <= INCLUDES_MAX && read_file(AT_FDCWD, files.items[i], CONF_MAX, &text);
+        find_filters_in(text.data, site, &files);
+    }
+    if (!is_known)
+        site->has_job_submit = site->has_cli_filter = true;
+}
+
 static void read_conf(Survey *survey)
 {
     Site *site = &survey->slurm.site;
@@ -113,10 +156,7 @@ static void read_conf(Survey *survey)
         *letter = (char)tolower((unsigned char)*letter);
     AUTO_FREE char *appends = conf_value(conf.data, "JobFileAppend");
     site->appends = equal(appends, "1");
-    AUTO_FREE char *job_submit = conf_value(conf.data, "JobSubmitPlugins");
-    AUTO_FREE char *cli_filter = conf_value(conf.data, "CliFilterPlugins");
-    site->has_job_submit = *job_submit;
-    site->has_cli_filter = *cli_filter;
+    find_filters(survey->slurm.conf, &conf, site);
 }
 
 /* The entries of a search path that no jail could have written. */

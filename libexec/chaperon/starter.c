@@ -23,8 +23,6 @@
 
 /* Kernels before 5.1 cut the first line at 127 bytes. */
 enum { FIRST_LINE_MAX = 120 };
-/* By default Slurm refuses a script of 4 MiB. Where no filter needs the whole text, that is no reason to fail. */
-enum { UNFILTERED_MAX = 1024 * 1024 };
 
 /* These read no file of the user's before a script. zsh, tcsh and Python do. */
 #define SHELLS WORDS("/bin/bash", "/bin/sh", "/bin/dash", "/usr/bin/bash", "/usr/bin/sh", "/usr/bin/dash")
@@ -126,9 +124,7 @@ char *starter_write(Call *call, const char *ticket, const char *script, bool has
     buf_format(&text, "%s\n", first_line);
     add_start(ticket, &text);
     buf_format(&text, ": <<'%s'\n", end);
-    AUTO_FREE char *shown =
-        xstrndup(script, strnlen(script, has_filters(call, "sbatch", false) ? SIZE_MAX : UNFILTERED_MAX));
-    add_users_text(call, shown, has_directives, &text);
+    add_users_text(call, script, has_directives, &text);
     buf_format(&text, "%s\n", end);
     char *path = format("%s" TICKET_SCRIPT, ticket);
     strings_add(&call->tickets, path);

@@ -283,3 +283,25 @@ REWORDING='id=$($real --parsable "$@") || exit; echo 700001; echo "Your job is n
     user_script job true
     is_refused "sbatch --comment=\$'\\n./probe #' job" 'line break'
 }
+
+# bats test_tags=matrix
+@test "filters count however slurm.conf names them, and the script's size is judged as outside" {
+    local conf=/etc/slurm/slurm.conf line
+    use_cli_filter 'slurm.log_info("in %s", io.popen("pwd -P"):read())'
+    sed -i /^CliFilterPlugins=/d $conf
+    cp $conf $SCRATCH/whole.conf
+    defer cp $SCRATCH/whole.conf $conf
+    sed /^JobSubmitPlugins=/d $conf >$SCRATCH/plain.conf
+    root_file /etc/slurm/parts/lab.conf 'include /etc/slurm/parts/filters.conf'
+    root_file /etc/slurm/parts/filters.conf CliFilterPlugins=lua
+    for line in 'Include parts/lab.conf' 'Include parts/%c.conf' 'CliFilterPlugins = lua'; do
+        { cat $SCRATCH/plain.conf && echo "$line"; } >$conf
+        decides 0 "in $PROJECT" sbatch --test-only --wrap true
+    done
+    cp $SCRATCH/plain.conf $conf
+    { echo '#!/bin/sh' && yes ': a line of a script that is too long for Slurm' | head -c 4300000; } | user_file long
+    run -1 as_user sbatch -H long
+    local refusal=${lines[-1]}
+    run -1 jail sbatch -H long
+    says "$refusal"
+}
