@@ -157,8 +157,12 @@ static void mind_the_time(Running *running)
         if (!knows)
             kill(command->target, SIGCONT);
     }
-    if (now_ms() >= running->kill_at)
+    if (now_ms() >= running->kill_at) {
         kill(command->target, SIGKILL);
+        /* A wrapper's daemon may hold the other end for ever. */
+        close_at_exit(&running->pipe);
+        running->pipe = -1;
+    }
     if (command->on_tick && now_ms() >= running->tick_at) {
         running->tick_ms *= 2;
         const bool done = command->on_tick(running->call, command) || running->tick_ms > LAST_TICK_MS;

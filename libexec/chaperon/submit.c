@@ -8,6 +8,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "base/descendants.h"
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/path.h"
@@ -247,10 +248,13 @@ static bool is_this_host(const char *name)
     return is_ours;
 }
 
-/* Slurm records the session id of the process that submitted a job, and each command runs in its own session. */
-static bool was_asked_by(const Command *command, char *const *fields)
+/*
+ * Slurm records the session id of the process that submitted a job. Each command runs in its own session, and a wrapper
+ * may start another.
+ */
+static bool was_asked_by(const Command *command, pid_t session, char *const *fields)
 {
-    return strtol(fields[1], NULL, 10) == command->pid &&
+    return (session == command->pid || is_descendant(session)) &&
            strtoll(fields[3], NULL, 10) >= command->started - CLOCK_SKEW_SECONDS && is_this_host(fields[2]);
 }
 
@@ -269,8 +273,12 @@ bool find_waiting_job(Call *call, Command *command)
     AUTO_STRINGS Strings lines = split(output.data, "\n");
     FOR_EACH (line, &lines) {
         AUTO_STRINGS Strings fields = split(*line, "|");
-        if (fields.count == 5 && was_asked_by(command, fields.items))
-            record_job(call, leading_id(*line), options_find(options, "clusters") ? fields.items[4] : NULL);
+        const pid_t session = fields.count == 5 ? (pid_t)strtol(fields.items[1], NULL, 10) : 0;
+        if (!session || !was_asked_by(command, session, fields.items))
+            continue;
+        record_job(call, leading_id(*line), options_find(options, "clusters") ? fields.items[4] : NULL);
+        if (session != command->pid && call->relay_to)
+            call->relay_to = command->target = -session;
     }
     return call->job;
 }

@@ -305,3 +305,21 @@ REWORDING='id=$($real --parsable "$@") || exit; echo 700001; echo "Your job is n
     run -1 jail sbatch -H long
     says "$refusal"
 }
+
+# bats test_tags=matrix
+@test "a waiting srun is tracked and cancelled if its wrapper has started a session" {
+    use_wrapper srun 'setsid $real "$@"; exit'
+    background as-user agent-sandbox -q srun --begin=now+1hour true
+    local caller=$!
+    wait_for eval '[[ $(jail squeue -h -o %T) == PENDING ]]'
+    kill -TERM $caller
+    wait_for queue_is_empty
+}
+
+# bats test_tags=matrix
+@test "a wrapper's daemon that keeps its output open does not keep the chaperon running" {
+    use_wrapper sbatch '$real "$@"' "setsid sh -c 'echo \$\$ >$SCRATCH/pid; mv $SCRATCH/pid $SCRATCH/daemon; exec sleep 300' 2>/dev/null &"
+    jail --ro "$SCRATCH" bash -c "sbatch -H --wrap true >/dev/null 2>&1 & until [ -e $SCRATCH/daemon ]; do sleep 0.1; done; kill -9 \$!"
+    defer kill "$(<$SCRATCH/daemon)"
+    wait_for eval '! pgrep -u tester -x chaperon'
+}
