@@ -1,7 +1,9 @@
 /* Finds Slurm: its configuration, its programs, and the places through which a jail could talk to it directly. */
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "base/environment.h"
 #include "base/files.h"
@@ -176,6 +178,15 @@ static void set_search_path(Strings *env, const char *name, Strings *dirs)
     strings_free(dirs);
 }
 
+/* The chaperon would start jail after jail through it. A site's script may name us for other reasons, so it stays. */
+static bool starts_a_jail(const char *path)
+{
+    struct stat info;
+    AUTO_FREE char *real = realpath(path, NULL);
+    AUTO_FREE char *text = stat(path, &info) == 0 && info.st_uid == getuid() ? read_text(AT_FDCWD, path) : NULL;
+    return (real && ends_with(real, "/agent-sandbox/always-jailed")) || (text && strstr(text, "agent-sandbox"));
+}
+
 /*
  * A site's wrapper is whatever comes first on the user's PATH, so the commands that submit are looked for in its order.
  * Their directories are added to `dirs` in that order, for the jobs that submit in turn. In a jail, PATH has our stubs.
@@ -188,12 +199,13 @@ static void find_submitters(const Survey *survey, Site *site, Strings *dirs)
     FOR_EACH (dir, &all)
         for (size_t i = 0; i < COUNT(names); i++) {
             AUTO_FREE char *path = path_join(*dir, names[i]);
-            if (env_get(&site->programs, names[i]) || !may_run_outside(survey, path))
+            if (env_get(&site->programs, names[i]) || !may_run_outside(survey, path) || starts_a_jail(path))
                 continue;
             /* A wrapper in /usr/local/bin holds also for a PATH that lacks it. */
             AUTO_FREE char *usual = within_any(path, WORDS("/usr/bin", "/bin")) ? find_program(survey, names[i]) : NULL;
-            AUTO_FREE char *place = path_parent(usual ? usual : path);
-            env_set(&site->programs, names[i], usual ? usual : path);
+            const char *chosen = usual && !starts_a_jail(usual) ? usual : path;
+            AUTO_FREE char *place = path_parent(chosen);
+            env_set(&site->programs, names[i], chosen);
             strings_add_once(dirs, place);
         }
 }

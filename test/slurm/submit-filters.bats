@@ -323,3 +323,19 @@ REWORDING='id=$($real --parsable "$@") || exit; echo 700001; echo "Your job is n
     defer kill "$(<$SCRATCH/daemon)"
     wait_for eval '! pgrep -u tester -x chaperon'
 }
+
+# bats test_tags=matrix
+@test "an srun on PATH that starts a jail is not taken for the site's wrapper" {
+    plant_canaries
+    user_script $USER_HOME/script/srun 'exec '$PREFIX'/bin/agent-sandbox -- srun "$@"'
+    mkdir -p /opt/site/link
+    defer rm -r /opt/site/link
+    ln -s $LIBEXEC/always-jailed /opt/site/link/srun
+    local dir
+    for dir in /opt/site/link $USER_HOME/script; do
+        rm -f probed
+        PATH=$dir:$PATH run -0 as_user timeout 30 srun ./probe
+        file_has probed ran
+        canaries_are_safe
+    done
+}
