@@ -87,6 +87,28 @@ static bool can_cover(const char *top, const char *dir)
     return pid > 0 && wait_for(pid) == 0;
 }
 
+/*
+ * In a user namespace, a process's other groups are all "nogroup", and a rule about groups would decide differently.
+ * These commands ask about the user instead, unless they are given a name.
+ */
+static void provide_group_commands(Call *call)
+{
+    static const char script[] = "#!/bin/sh\n"
+                                 "real=/usr/bin/${0##*/}\n"
+                                 "for word; do case $word in [!-]*) exec \"$real\" \"$@\";; esac; done\n"
+                                 "case $* in '' | *G* | *--groups*) set -- \"$@\" \"$(/usr/bin/id -un)\";; esac\n"
+                                 "[ \"$real\" = /usr/bin/id ] || exec /usr/bin/id -Gn \"$@\"\n"
+                                 "exec /usr/bin/id \"$@\"\n";
+    AUTO_FREE char *dir = path_join(call->chaperon->site.state_dir, GROUP_COMMANDS_DIR);
+    const Strings *names = WORDS("id", "groups");
+    FOR_EACH (name, names) {
+        AUTO_FREE char *path = path_join(dir, *name), *old = read_text(AT_FDCWD, path);
+        if (!(old && equal(old, script)) &&
+            !(make_dirs(dir, 0700) && replace_file(AT_FDCWD, path, script, strlen(script), 0700)))
+            refuse(call, "cannot write %s for the site's submit filters: %s", path, strerror(errno));
+    }
+}
+
 /* The highest of `tops` is covered, so that ".." is too, and no part of the path can be swapped. */
 static bool enter_cover(Call *call, const char *program, const char *dir, const Strings *tops)
 {
@@ -102,6 +124,7 @@ static bool enter_cover(Call *call, const char *program, const char *dir, const 
              dir);
         return false;
     }
+    provide_group_commands(call);
     if (!cover(top, dir, &error))
         refuse(call, "cannot prepare a directory for the site's submit filters: %s", error.text);
     return true;

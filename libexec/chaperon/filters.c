@@ -80,6 +80,13 @@ static void show_variable(Call *call, const char *name, const char *value, Comma
     env_set(&command->shown, name, value);
 }
 
+static bool may_be_covered(const Call *call, const char *name, bool is_step)
+{
+    const size_t choice = policy_choice(call->chaperon->policy, KEY_SLURM_FILTER_DIRECTORY);
+    return choice != FILTER_IN_ROOT && choice != FILTER_IN_REAL && !strchr(call->chaperon->site.state_dir, ':') &&
+           has_filters(call, name, is_step);
+}
+
 /*
  * With no LD_LIBRARY_PATH, a wrapper's LD_LIBRARY_PATH=/site:$LD_LIBRARY_PATH would end in an empty entry. The shell
  * that starts the job would then load its libraries from the job's directory.
@@ -87,8 +94,10 @@ static void show_variable(Call *call, const char *name, const char *value, Comma
 static void note_search_paths(const Call *call, const char *name, Command *command)
 {
     const Strings *trusted = &call->chaperon->site.env;
-    const char *programs = env_get(trusted, "PATH"), *libraries = env_get(trusted, "LD_LIBRARY_PATH");
-    env_set(&command->shown, "PATH", programs ? programs : "");
+    const char *programs = env_get(trusted, "PATH") ? env_get(trusted, "PATH") : "/bin";
+    const char *libraries = env_get(trusted, "LD_LIBRARY_PATH");
+    AUTO_FREE char *with_groups = format("%s/" GROUP_COMMANDS_DIR ":%s", call->chaperon->site.state_dir, programs);
+    env_set(&command->shown, "PATH", may_be_covered(call, name, command->is_step) ? with_groups : programs);
     env_set(&command->shown, "LD_LIBRARY_PATH", libraries ? libraries : NO_LIBRARIES);
     if (!libraries && has_filters(call, name, command->is_step))
         env_set(&command->env, "LD_LIBRARY_PATH", NO_LIBRARIES);

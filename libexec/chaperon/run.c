@@ -40,6 +40,8 @@ static Strings environment_for(const Call *call, const Command *command)
         env_put(&env, *variable);
     FOR_EACH (variable, &call->chaperon->site.env)
         env_put(&env, *variable);
+    if (env_get(&command->shown, "PATH"))
+        env_set(&env, "PATH", env_get(&command->shown, "PATH"));
     if (command->dir)
         env_set(&env, "PWD", command->dir);
     if (caller_zone(call))

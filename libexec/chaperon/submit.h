@@ -65,6 +65,9 @@ void show_command(const Call *call, const char *name, const Strings *words, Comm
 /* A first argument for a wrapper, or NULL if the others need no quotes. */
 const char *quoting_check(const Command *command, const char *name);
 
+/* In the state directory: an id and a groups that are right in a covered directory. It is first on a filter's PATH. */
+#define GROUP_COMMANDS_DIR "bin"
+
 /* filter_dir.c: the directory to run that program in, or NULL for "/". This process may be in a namespace afterwards.
  */
 char *filter_dir_prepare(Call *call, const char *name, bool is_step);

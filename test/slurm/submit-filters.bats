@@ -339,3 +339,11 @@ REWORDING='id=$($real --parsable "$@") || exit; echo 700001; echo "Your job is n
         canaries_are_safe
     done
 }
+
+# bats test_tags=matrix
+@test "a wrapper in the covered directory is told the user's groups, and the job's PATH does not show how" {
+    use_wrapper sbatch 'echo "<$(pwd -P) $(id -Gn) $(groups) $(id -un) $(id -Gn root) $(id | grep -o research)>" >&2' 'exec $real "$@"'
+    decides 0 "<$PROJECT tester research tester research tester root research>" sbatch --test-only --wrap true
+    submit -o log --wrap 'echo $PATH' && finish
+    [[ $(<log) == "$(jail printenv PATH)" ]]
+}
