@@ -38,6 +38,16 @@ static bool is_users(const Call *call, const char *dir)
                                     (stat(call->chaperon->policy->user.home, &home) < 0 || !same_file(&info, &home)));
 }
 
+/* `dir` may lie deep in such a directory, where the jail has written ".." too. */
+static void add_users_dirs(const Call *call, const char *dir, Strings *dirs)
+{
+    for (AUTO_FREE char *path = xstrdup(dir); !equal(path, "/") && is_users(call, path);) {
+        AUTO_FREE char *child = path;
+        strings_add(dirs, child);
+        path = path_parent(child);
+    }
+}
+
 static bool holds_what_we_need(const Call *call, const char *program, const char *dir)
 {
     const Site *site = &call->chaperon->site;
@@ -147,8 +157,8 @@ static char *without_jails_files(Call *call, const char *program, const char *as
 {
     AUTO_STRINGS Strings tops = changed_by_jails(call, asked);
     AUTO_FREE char *dir = tops.count ? xstrdup(asked) : nearest_on_host(asked);
-    if (!tops.count && is_users(call, dir))
-        strings_add(&tops, dir);
+    if (!tops.count)
+        add_users_dirs(call, dir, &tops);
     return !tops.count || enter_cover(call, program, dir, &tops) ? take_pointer(&dir) : NULL;
 }
 

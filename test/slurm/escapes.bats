@@ -414,6 +414,15 @@ COPYING=('script=${!#} options=("${@:1:$#-1}")' 'copy() { $real "${options[@]}";
 }
 
 # bats test_tags=matrix
+@test "nor from above a directory of the user's that the jail only claims to be in" {
+    as_user mkdir -p "$USER_HOME/kept/sub"
+    as_user cp probe "$USER_HOME/kept/helper"
+    use_wrapper sbatch 'echo "<$PWD>"; ../helper' 'exec $real "$@"'
+    route "mkdir -p ~/kept/sub; cd ~/kept/sub; sbatch -o $PROJECT/log --test-only --wrap true"
+    says "<$USER_HOME/kept/sub>"
+}
+
+# bats test_tags=matrix
 @test "where the directory cannot be covered, a filter runs in / and the user is told" {
     user_file "$USER_HOME/rules.lua" "os.execute('$PROJECT/probe')"
     use_cli_filter
