@@ -347,3 +347,15 @@ REWORDING='id=$($real --parsable "$@") || exit; echo 700001; echo "Your job is n
     submit -o log --wrap 'echo $PATH' && finish
     [[ $(<log) == "$(jail printenv PATH)" ]]
 }
+
+# bats test_tags=matrix
+@test "on a host without user namespaces, a wrapper runs in / and the user is told" {
+    use_wrapper sbatch 'echo "<$PWD>"' 'exec $real "$@"'
+    background unshare --user sleep 200
+    local holder=$!
+    wait_for eval '[[ $(readlink /proc/$holder/ns/user) != "$(readlink /proc/self/ns/user)" ]]'
+    echo '0 0 65536' | tee /proc/$holder/{uid,gid}_map
+    nsenter --user --target $holder sh -c 'echo 0 >/proc/sys/user/max_user_namespaces'
+    run -0 nsenter --user --target $holder as-user agent-sandbox -q --backend landlock sbatch -H --wrap true
+    says '</>' 'cannot be hidden from them' Submitted
+}
