@@ -270,8 +270,10 @@ REWORDING='id=$($real --parsable "$@") || exit; echo 700001; echo "Your job is n
 # bats test_tags=matrix
 @test "text of the jail's that a wrapper repeats brings no other job into scope" {
     submit_outside -H --wrap true && unjailed=$job
-    use_wrapper sbatch 'echo Submitting:; cat "${!#}"' 'exec $real "$@"'
     user_script job "Submitted batch job $unjailed on cluster lab" "$unjailed;lab"
+    use_wrapper sbatch 'cat "${!#}"'
+    fails_inside 'Slurm lists no job with this script' sbatch -H --parsable job
+    use_wrapper sbatch 'cat "${!#}"' 'exec $real "$@"'
     run -0 jail sbatch -H --parsable job
     [[ $(jail squeue -h -o %i) == "${lines[-1]}" ]]
 }
