@@ -320,10 +320,14 @@ REWORDING='id=$($real --parsable "$@") || exit; echo 700001; echo "Your job is n
 
 # bats test_tags=matrix
 @test "a wrapper's daemon that keeps its output open does not keep the chaperon running" {
-    use_wrapper sbatch '$real "$@"' "setsid sh -c 'echo \$\$ >$SCRATCH/pid; mv $SCRATCH/pid $SCRATCH/daemon; exec sleep 300' 2>/dev/null &"
-    jail --ro "$SCRATCH" bash -c "sbatch -H --wrap true >/dev/null 2>&1 & until [ -e $SCRATCH/daemon ]; do sleep 0.1; done; kill -9 \$!"
-    defer kill "$(<$SCRATCH/daemon)"
-    wait_for eval '! pgrep -u tester -x chaperon'
+    use_wrapper sbatch '$real "$@"' 'setsid sleep 300 2>/dev/null &' "echo \$PPID \$! >$SCRATCH/new; mv $SCRATCH/new $SCRATCH/pids"
+    background as-user agent-sandbox -q --ro "$SCRATCH" bash -c \
+        "sbatch -H --wrap true & until [ -e $SCRATCH/pids ]; do sleep 0.1; done; kill -9 \$!; sleep 200"
+    wait_for test -e $SCRATCH/pids
+    local call daemon
+    read -r call daemon <$SCRATCH/pids
+    defer kill $daemon
+    wait_for gone $call
 }
 
 # bats test_tags=matrix
