@@ -83,6 +83,8 @@ void terms_encode(const Plan *plan, Buf *out)
     put_term(out, "dir", plan->survey->request.dir);
     put_term(out, "command", plan->command.words.items[0]);
     put_term(out, "trail", start);
+    /* The first term of a name counts, and a fallback may have left the network wider than the policy's. */
+    put_term(out, keys[KEY_NETWORK_FILTER_MODE].name, network_mode_name(plan->network.mode));
     put_policy(out, plan->policy);
 }
 

@@ -121,6 +121,16 @@ again_from_inside() {
     gives 'real depth=1: []' agent-sandbox --timeout 1m --network isolated --hide "$PROJECT/secret" claude
 }
 
+# bats test_tags=matrix
+@test "a jail whose network has fallen back to open lacks a wrapper's filtered network" {
+    real claude
+    wrapper claude 'exec agent-sandbox --network filtered claude'
+    run -125 as_user unshare --user --map-current-user --keep-caps sh -c 'echo 0 >/proc/sys/user/max_net_namespaces &&
+        exec setpriv --inh-caps=-all --ambient-caps=-all "$@"' - \
+        agent-sandbox --set NETWORK_FILTER_FALLBACK=open --set NESTED_SANDBOXES=false claude
+    says 'it is open' 'its wrapper asks for --network'
+}
+
 @test "a wrapper's --data is obeyed" {
     real claude 'touch made 2>/dev/null || echo read-only'
     as_user mkdir $SCRATCH/phi
