@@ -128,9 +128,8 @@ static bool asks_for(const Options *options, KeyId key, const char *value)
 static void check_room(const Strings *terms, const Options *options)
 {
     if (terms_depth(terms) >= DEPTH_MAX)
-        die("this would be a jail inside %d others. If a wrapper starts agent-sandbox again and again, have it name "
-            "the "
-            "real program by its full path",
+        die("this would be a jail inside %d others. If a wrapper starts agent-sandbox again and again, have it "
+            "name the real program by its full path",
             DEPTH_MAX);
     /* Landlock needs no namespace, but a directory in /tmp, which a jail of its own kind does not give it. */
     if (terms_have(terms, "backend", "landlock") ||

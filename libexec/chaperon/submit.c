@@ -203,8 +203,7 @@ static const char *dir_for_slurm(const Call *call, const Ticket *ticket)
     return path_within(dir, "/tmp") ? "/tmp" : dir;
 }
 
-/* Slurm only enters the jail's directory, and our program leaves it at once. What the site runs before that does not.
- */
+/* Our program leaves the jail's directory at once. A task prolog, or a line that a wrapper adds, runs before that. */
 void add_place_and_name(const Call *call, const Options *options, const Ticket *ticket, Command *command)
 {
     const bool is_withheld = policy_choice(call->chaperon->policy, KEY_SLURM_FILTER_DIRECTORY) == FILTER_IN_ROOT;
@@ -254,8 +253,8 @@ static bool is_this_host(const char *name)
  */
 static bool was_asked_by(const Command *command, pid_t session, char *const *fields)
 {
-    return (session == command->pid || is_descendant(session)) &&
-           strtoll(fields[3], NULL, 10) >= command->started - CLOCK_SKEW_SECONDS && is_this_host(fields[2]);
+    return strtoll(fields[3], NULL, 10) >= command->started - CLOCK_SKEW_SECONDS &&
+           (session == command->pid || is_descendant(session)) && is_this_host(fields[2]);
 }
 
 bool find_waiting_job(Call *call, Command *command)
