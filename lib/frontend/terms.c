@@ -50,12 +50,24 @@ static bool is_ordered(KeyId key)
     return keys[key].admin == ADMIN_HARDEN || keys[key].admin == ADMIN_CAP;
 }
 
+/* As in "--profile offline --network open", after which the jail does not have what that profile stands for. */
+static bool may_have_loosened_profile(const Policy *policy)
+{
+    for (KeyId key = 0; key < KEY_COUNT; key++) {
+        const Entry *value = keys[key].admin == ADMIN_HARDEN ? policy_entry(policy, key) : NULL;
+        if (value && value->origin.layer > LAYER_PROFILE && !equal(value->text, strrchr(keys[key].choices, ' ') + 1))
+            return true;
+    }
+    return false;
+}
+
 static void put_policy(Buf *out, const Policy *policy)
 {
     put_term(out, "project", policy->project);
     put_term(out, "home", policy->user.home);
     FOR_EACH (profile, &policy->profiles)
-        put_term(out, "profile", *profile);
+        if (!may_have_loosened_profile(policy))
+            put_term(out, "profile", *profile);
     FOR_EACH (agent, &policy->agents) {
         if (!agent->active)
             continue;

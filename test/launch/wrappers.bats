@@ -131,6 +131,14 @@ again_from_inside() {
     says 'it is open' 'its wrapper asks for --network'
 }
 
+@test "a wrapper's --profile does not count as held if an option has loosened it" {
+    real claude
+    wrapper claude 'exec agent-sandbox --profile offline claude'
+    run -0 jail --set NESTED_SANDBOXES=false --profile offline claude
+    run -125 jail --set NESTED_SANDBOXES=false --profile offline --network open claude
+    says 'its wrapper asks for --profile'
+}
+
 @test "a wrapper's --data is obeyed" {
     real claude 'touch made 2>/dev/null || echo read-only'
     as_user mkdir $SCRATCH/phi
