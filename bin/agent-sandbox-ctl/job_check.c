@@ -12,6 +12,7 @@
 
 #define OURS "agent-sandbox: "
 #define WARNING OURS "warning: "
+#define STARTED "the jail has started"
 #define RAN "ran in a jail on "
 
 enum { OUTPUT_MAX = 1024 * 1024, PROGRESS_FD = 3 };
@@ -21,6 +22,7 @@ enum { OUTPUT_MAX = 1024 * 1024, PROGRESS_FD = 3 };
  * bash, and its wrapper may word sbatch's answer in any way.
  */
 static const char script[] =
+    "echo " STARTED "\n"
     "dir=$(mktemp -d \"$SANDBOX_PROJECT_DIR/.agent-sandbox-doctor.XXXXXX\") && cd \"$dir\" || exit\n"
     "trap 'cd /; [ -z \"$id\" ] || scancel -Q \"$id\"; rm -rf \"$dir\"' EXIT\n"
     "trap 'exit 130' INT TERM HUP\n"
@@ -36,7 +38,7 @@ static const char script[] =
     "cat \"$job.log\" 2>/dev/null ||\n"
     "    echo \"job $job ended as $state with no log. Nodes must share the project, the state and the installation\"\n";
 
-/* The first complaint is the cause, and the others follow from it. */
+/* The first complaint is the cause, and the others follow from it. What a launch that works has said is none. */
 static Fact judge_job(const Buf *output, Strings *warnings)
 {
     AUTO_STRINGS Strings lines = split(output->data, "\n");
@@ -46,6 +48,8 @@ static Fact judge_job(const Buf *output, Strings *warnings)
             strings_add_once(warnings, *line + strlen(WARNING));
         else if (starts_with(*line, "job ") && strstr(*line, RAN))
             return (Fact){true, xstrdup(*line), ""};
+        else if (equal(*line, STARTED))
+            cause = NULL;
         else if (!cause)
             cause = *line + (starts_with(*line, OURS) ? strlen(OURS) : 0);
     }

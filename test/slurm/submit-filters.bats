@@ -255,6 +255,7 @@ REWORDING='id=$($real --parsable "$@") || exit; echo 700001; echo "Your job is n
     run -0 ctl doctor --job
     says 'ok      job' 'ran in a jail on n'
     use_wrapper sbatch 'echo "closed today"; exit 1'
+    admin_config 'MEMORY_LIMIT = 4G'
     run -1 ctl doctor --job
     says 'failed  job' 'closed today'
 }
