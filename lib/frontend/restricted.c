@@ -41,18 +41,18 @@ static void check_draft(const Policy *policy, const Request *request)
             origin_text(access->origin));
 }
 
-const Plan *plan_restricted(const Policy *policy, const Request *first)
+const Plan *plan_restricted(const Policy *policy, const Request *request)
 {
-    Request request = *first;
+    Request next = *request;
     for (;;) {
-        const Plan *plan = plan_once(policy, &request);
+        const Plan *plan = plan_once(policy, &next);
         const Policy *stricter = policy_for_plan(policy, plan);
         if (!stricter)
             return plan;
         policy = stricter;
         project_check(policy);
-        check_draft(policy, &request);
-        request.inspect = request.scrub = (Helper){0};
+        check_draft(policy, request);
+        next.inspect = next.scrub = (Helper){0};
     }
 }
 
