@@ -82,11 +82,16 @@ chaperons() {
     wait_for eval '[[ -z $(slurm-cluster on n1 find /var/tmp -name "agent-sandbox-job-*") ]]'
 }
 
-@test "a 4 MB script works" {
-    { echo '#!/bin/sh' && yes ': 4567890123456789012345678901234567890123456789012345678901234' | head -n 65536 &&
-        echo 'echo whole'; } | user_file big
-    submit -o log big && finish
+@test "a 4 MB script works, and one past Slurm's limit of 4 MiB is refused as it is outside" {
+    for count in 65500 65536; do
+        { echo '#!/bin/sh' && yes ': 4567890123456789012345678901234567890123456789012345678901234' | head -n $count &&
+            echo 'echo whole'; } | user_file big-$count
+    done
+    submit -o log big-65500 && finish
     file_has log whole
+    run -1 as_user sbatch big-65536
+    says 'too long'
+    fails_inside 'too long' sbatch big-65536
 }
 
 @test "a job has what module load gave the submitter" {
