@@ -161,7 +161,7 @@ int verb_site_report(int argc, char **argv)
     report.has_colour = wants_colour(STDOUT_FILENO);
     summary = summary_new(ROWS_MAX);
     summary.name_of_uid = name_of_uid;
-    STRINGS_ADD(&summary.agents, "aider", "claude", "codex", "gemini", "opencode", "pi");
+    summary.agents = shipped_names("profiles/agents");
     /* Root reads here what any user wrote. Looking up a uid may need a socket. */
     confine_network_helper("site-report", "");
     FOR_EACH (path, &paths)

@@ -24,7 +24,6 @@ void sources_read_site(Sources *sources);
 void sources_read_user(Sources *sources, const PolicyInput *input);
 /* False if there is no such preset. */
 bool sources_read_preset(const char *name, Config *config);
-Strings preset_names(void);
 
 /* doubts.c: dies on a protective setting that is probably a mistake, and adds notes for less certain cases. */
 void refuse_mistakes(Policy *policy, const Sources *sources, const Config *options);

@@ -12,7 +12,7 @@ static void merge_profile(Policy *policy, const Sources *sources, const char *na
     Config preset = {0};
     if (!sources_read_preset(name, &preset) && !strings_have(&sources->admin.profiles, name) &&
         !strings_have(&sources->user.profiles, name)) {
-        Strings known = preset_names();
+        Strings known = shipped_names("profiles/presets");
         strings_add_all(&known, sources->admin.profiles.items);
         strings_add_all(&known, sources->user.profiles.items);
         die("there is no profile '%s'; add a [profile %s] section, or choose from: %s", name, name,

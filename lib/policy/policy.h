@@ -194,6 +194,9 @@ char *policy_expand_with(const Policy *policy, const Strings *env, const char *t
 /* Appends what a path in a tool's profile stands for: nothing if a variable is not set. A NULL `env` is our own. */
 void expand_tool_path(const Policy *policy, const Strings *env, const Entry *entry, Entries *paths);
 
+/* The names of the .ini files in a folder of our data, without that ending. The caller frees. */
+Strings shipped_names(const char *folder);
+
 const User *current_user(void);
 /* For a preview. Dies if there is no such user. */
 User user_named(const char *name);

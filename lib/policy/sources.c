@@ -238,9 +238,9 @@ void note_unread_admin_files(Policy *policy)
     }
 }
 
-Strings preset_names(void)
+Strings shipped_names(const char *folder)
 {
-    AUTO_FREE char *dir = share_path("profiles/presets");
+    AUTO_FREE char *dir = share_path(folder);
     AUTO_STRINGS Strings files = names_in(dir);
     AUTO_STRINGS Strings paths = ini_files(dir, &files);
     Strings names = {0};
