@@ -15,12 +15,13 @@ static const char *absolute_variable(const char *name)
 
 static User user_of(const struct passwd *account)
 {
+    const char *home = path_tidy(account->pw_dir);
     return (User){.uid = account->pw_uid,
                   .gid = account->pw_gid,
                   .account_gid = account->pw_gid,
                   .name = xstrdup(account->pw_name),
-                  .home = path_tidy(account->pw_dir),
-                  .account_home = path_tidy(account->pw_dir),
+                  .home = home,
+                  .account_home = home,
                   .shell = xstrdup(*account->pw_shell ? account->pw_shell : "/bin/sh"),
                   .full_name = xstrdup(account->pw_gecos ? account->pw_gecos : "")};
 }
