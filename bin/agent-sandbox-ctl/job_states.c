@@ -3,14 +3,14 @@
 #include <sys/param.h>
 
 #include "base/environment.h"
-#include "base/process.h"
 #include "base/system.h"
 #include "jobs.h"
+#include "slurm/ask.h"
 #include "state/heartbeat.h"
 #include "state/live.h"
 
 /* Slurm allows 4,000,001 tasks, and Linux 128 KiB for one argument. */
-enum { ANSWER_MS = 5000, TASKS_MAX = 4000001, ID_LIST_MAX = 100000 };
+enum { TASKS_MAX = 4000001, ID_LIST_MAX = 100000 };
 
 typedef struct {
     Site site;
@@ -36,20 +36,15 @@ static void index_rows(StateRows *rows)
         qsort(rows->items, rows->count, sizeof *rows->items, by_job);
 }
 
-/* The site's programs and environment are those that no jail could have written. */
 static bool ask(const Slurm *slurm, const char *name, const Strings *arguments, StateRows *rows)
 {
-    const char *program = env_get(&slurm->site.programs, name);
-    AUTO_FREE char *user = format("--user=%s", slurm->user);
-    AUTO_STRINGS Strings argv = {0};
-    AUTO_BUF Buf output = {0};
-    if (!program)
+    AUTO_STRINGS Strings words = {0};
+    strings_take(&words, format("--user=%s", slurm->user));
+    strings_add_all(&words, arguments->items);
+    char *output = site_ask(&slurm->site, name, &words);
+    if (!output)
         return false;
-    STRINGS_ADD(&argv, program, user);
-    strings_add_all(&argv, arguments->items);
-    if (run_captured(&(Spawn){.argv = argv.items, .env = slurm->site.env.items}, now_ms() + ANSWER_MS, &output) != 0)
-        return false;
-    states_parse(buf_take(&output), slurm->mark, rows);
+    states_parse(output, slurm->mark, rows);
     index_rows(rows);
     return true;
 }

@@ -2,13 +2,10 @@
 
 #include <unistd.h>
 
-#include "base/environment.h"
 #include "base/json.h"
 #include "base/process.h"
-#include "base/system.h"
 #include "frontend/frontend.h"
-
-enum { ANSWER_MS = 5000 };
+#include "slurm/ask.h"
 
 static const Policy *by_planning(const Policy *policy)
 {
@@ -39,12 +36,8 @@ const Policy *with_restrictions(const Policy *policy)
 static Strings cluster_partitions(const Policy *policy)
 {
     const Site site = survey_slurm_site(policy);
-    const char *sinfo = env_get(&site.programs, "sinfo");
-    const Strings *argv = WORDS(sinfo, "--noheader", "--all", "--format=%R");
-    AUTO_BUF Buf answer = {0};
-    const bool answers =
-        sinfo && run_captured(&(Spawn){.argv = argv->items, .env = site.env.items}, now_ms() + ANSWER_MS, &answer) == 0;
-    return split(answers ? answer.data : NULL, "\n");
+    AUTO_FREE char *answer = site_ask(&site, "sinfo", WORDS("--noheader", "--all", "--format=%R"));
+    return split(answer, "\n");
 }
 
 void check_partitions(const Policy *policy, Strings *warnings)

@@ -7,8 +7,6 @@
 const Plan *plan_restricted(const Policy *policy, const Request *request);
 /* One step of that: `policy` under the further sections that its Plan comes under, or NULL if there is none. */
 const Policy *policy_for_plan(const Policy *policy, const Plan *plan);
-/* "[KIND NAME] (FILE:LINE)"; the caller frees. */
-char *restriction_text(const Restriction *restriction);
 
 /* announce.c: prints the warnings, after the banner unless policy is quiet. */
 void plan_announce(const Plan *plan, bool with_banner);

@@ -55,10 +55,3 @@ const Plan *plan_restricted(const Policy *policy, const Request *request)
         next.inspect = next.scrub = (Helper){0};
     }
 }
-
-char *restriction_text(const Restriction *restriction)
-{
-    AUTO_FREE char *title = section_title(restriction->kind, restriction->name);
-    AUTO_FREE char *place = origin_text(restriction->origin);
-    return format("%s (%s)", title, place);
-}

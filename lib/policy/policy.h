@@ -119,6 +119,8 @@ bool mark_data_at(Policy *policy, const char *path, const char *reason);
 bool has_pending(const Policy *policy, SectionKind kind);
 /* Whether a path or pattern may be within that section's data, or hold it. */
 bool data_meets(const Restriction *restriction, const char *pattern);
+/* "[KIND NAME] (FILE:LINE)"; the caller frees. */
+char *restriction_text(const Restriction *restriction);
 /* The headers of those that bind the jail. The caller frees. */
 Strings binding_titles(const Policy *policy);
 /* A copy without the entries of that key for which `is_unwanted` is true. */

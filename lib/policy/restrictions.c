@@ -215,3 +215,10 @@ Strings binding_titles(const Policy *policy)
     }
     return titles;
 }
+
+char *restriction_text(const Restriction *restriction)
+{
+    AUTO_FREE char *title = section_title(restriction->kind, restriction->name);
+    AUTO_FREE char *place = origin_text(restriction->origin);
+    return format("%s (%s)", title, place);
+}

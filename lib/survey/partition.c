@@ -6,10 +6,9 @@
 
 #include "base/environment.h"
 #include "base/files.h"
-#include "base/process.h"
-#include "base/system.h"
+#include "slurm/ask.h"
 
-enum { ANSWER_MS = 10000, ANCESTORS_MAX = 256 };
+enum { ANCESTORS_MAX = 256 };
 
 static char *number_behind(const char *text, const char *mark)
 {
@@ -50,14 +49,10 @@ static char *own_job(void)
 bool find_own_partitions(const Site *site, Strings *partitions)
 {
     AUTO_FREE char *id = own_job();
-    const char *squeue = env_get(&site->programs, "squeue");
-    AUTO_BUF Buf answer = {0};
-    if (!id || !*id || !squeue)
-        return id;
-    const Strings *argv = WORDS(squeue, "--noheader", "--all", "--format=%P", "--jobs", id);
-    if (run_captured(&(Spawn){.argv = argv->items, .env = site->env.items}, now_ms() + ANSWER_MS, &answer) == 0)
-        *partitions = split(answer.data, ",\n");
-    return true;
+    AUTO_FREE char *answer =
+        id && *id ? site_ask(site, "squeue", WORDS("--noheader", "--all", "--format=%P", "--jobs", id)) : NULL;
+    *partitions = split(answer, ",\n");
+    return id;
 }
 
 /* A heterogeneous job has a variable for each component, and its jails come under the rules of all of them. */
