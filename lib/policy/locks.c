@@ -39,7 +39,9 @@ static bool is_granted_anyway(const Policy *policy, KeyGrant closed, const char 
             if (key_is_path(key) && keys[key].flags & MAIN_KEY && includes(keys[key].grant, closed) &&
                 entry_is_admin(granted) && leads_beneath(path, granted->text))
                 return true;
-    return closed == GRANT_READ && leads_beneath(path, policy->project);
+    /* The project's name is no pattern, whatever characters it has. */
+    AUTO_FREE char *real = resolve_start(path);
+    return closed == GRANT_READ && path_within(real, policy->project) && leads_beneath(path, policy->project);
 }
 
 bool is_users_own_setup(KeyId key, const Entry *entry)

@@ -213,3 +213,10 @@ own_route() {
     admin_config 'LOCKED = READONLY_MOUNTS HOME_WRITABLE'
     [[ $(jail --worktree side git branch --show-current) == side ]]
 }
+
+@test "a project whose name is a wildcard does not open its neighbours to a locked key" {
+    canary "$SCRATCH/*/file" $SCRATCH/other/file
+    is_readable $SCRATCH/other/file --project-dir "$SCRATCH/*" --set HOME_READONLY+=$SCRATCH/other
+    admin_config 'LOCKED = READONLY_MOUNTS'
+    is_unreadable $SCRATCH/other/file --project-dir "$SCRATCH/*" --set HOME_READONLY+=$SCRATCH/other
+}
