@@ -13,16 +13,10 @@
 /* A wrapper may have submitted a copy of the script, but the name of Slurm's log has the ticket's too. */
 static bool find_on(Call *call, const BatchAnswer *answer, const char *clusters)
 {
-    Command listing = {.program = "squeue", .records = true, .is_our_own = true, .input = -1};
-    STRINGS_ADD(&listing.arguments, "--all", "--noheader", "--states=all",
-                "--Format=JobArrayID:0|,Cluster:0|,Command:0|,STDOUT:0|");
-    add_user(call, "user", &listing);
-    if (clusters)
-        strings_take(&listing.arguments, format("--clusters=%s", clusters));
-    AUTO_BUF Buf output = {0};
-    if (call->job || run_into(call, &listing, &output) != 0)
-        return call->job;
-    AUTO_STRINGS Strings lines = split(output.data, "\n");
+    if (call->job)
+        return true;
+    AUTO_STRINGS Strings lines = list_users_jobs(
+        call, clusters, WORDS("--states=all", "--Format=JobArrayID:0|,Cluster:0|,Command:0|,STDOUT:0|"));
     FOR_EACH (line, &lines) {
         AUTO_STRINGS Strings fields = split(*line, "|");
         if (fields.count > 2 && leading_id(*line) && strstr(*line, path_name(answer->ticket)))

@@ -257,25 +257,32 @@ static bool was_asked_by(const Command *command, pid_t session, char *const *fie
            (session == command->pid || is_descendant(session)) && is_this_host(fields[2]);
 }
 
-bool find_waiting_job(Call *call, Command *command)
+Strings list_users_jobs(Call *call, const char *clusters, const Strings *arguments)
 {
-    const Options *options = command->context;
     Command listing = {.program = "squeue", .records = true, .is_our_own = true, .input = -1};
-    STRINGS_ADD(&listing.arguments, "--all", "--noheader",
-                "--Format=JobArrayID:0|,AllocSID:0|,AllocNodes:0|,SubmitTime:0|,Cluster:0|");
+    STRINGS_ADD(&listing.arguments, "--all", "--noheader");
+    strings_add_all(&listing.arguments, arguments->items);
     env_set(&listing.env, "SLURM_TIME_FORMAT", "%s");
     add_user(call, "user", &listing);
-    pass_option(options, "clusters", &listing);
+    if (clusters)
+        strings_take(&listing.arguments, format("--clusters=%s", clusters));
     AUTO_BUF Buf output = {0};
-    if (call->job || run_into(call, &listing, &output) != 0)
-        return call->job;
-    AUTO_STRINGS Strings lines = split(output.data, "\n");
+    return run_into(call, &listing, &output) == 0 ? split(output.data, "\n") : (Strings){0};
+}
+
+bool find_waiting_job(Call *call, Command *command)
+{
+    if (call->job)
+        return true;
+    const char *clusters = options_value(command->context, "clusters");
+    AUTO_STRINGS Strings lines = list_users_jobs(
+        call, clusters, WORDS("--Format=JobArrayID:0|,AllocSID:0|,AllocNodes:0|,SubmitTime:0|,Cluster:0|"));
     FOR_EACH (line, &lines) {
         AUTO_STRINGS Strings fields = split(*line, "|");
         const pid_t session = fields.count == 5 ? (pid_t)strtol(fields.items[1], NULL, 10) : 0;
         if (!session || !was_asked_by(command, session, fields.items))
             continue;
-        record_job(call, leading_id(*line), options_find(options, "clusters") ? fields.items[4] : NULL);
+        record_job(call, leading_id(*line), clusters ? fields.items[4] : NULL);
         if (session != command->pid && call->relay_to)
             call->relay_to = command->target = -session;
     }

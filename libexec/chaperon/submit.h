@@ -31,6 +31,9 @@ void add_place_and_name(const Call *call, const Options *options, const Ticket *
 
 void record_job(Call *call, uint32_t id, const char *cluster);
 
+/* squeue's lines for the user's jobs, with times in seconds; none if it fails. `clusters` may be NULL. */
+Strings list_users_jobs(Call *call, const char *clusters, const Strings *arguments);
+
 /* An on_tick that finds and records the job of a command that is still waiting. Its context is the Options. */
 bool find_waiting_job(Call *call, Command *command);
 
