@@ -21,16 +21,22 @@ static const struct group *find_group(const Assignment *line)
     return group;
 }
 
+/* The list is fetched once, however many sections a site has. */
 static bool has_group(const User *user, gid_t wanted)
 {
-    AUTO_FREE gid_t *groups = NULL;
-    int count = 256;
-    do {
-        free(groups);
-        groups = xmalloc((size_t)count * sizeof *groups);
-    } while (getgrouplist(user->name, user->account_gid, groups, &count) < 0);
-    while (count--)
-        if (groups[count] == wanted)
+    static char *listed_user;
+    static gid_t *groups;
+    static int count = 256;
+    if (!listed_user || !equal(listed_user, user->name)) {
+        free(listed_user);
+        listed_user = xstrdup(user->name);
+        do {
+            free(groups);
+            groups = xmalloc((size_t)count * sizeof *groups);
+        } while (getgrouplist(user->name, user->account_gid, groups, &count) < 0);
+    }
+    for (int i = 0; i < count; i++)
+        if (groups[i] == wanted)
             return true;
     return false;
 }
