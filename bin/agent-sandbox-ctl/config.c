@@ -93,7 +93,7 @@ static int show(int argc, char **argv)
     bool json;
     const Policy *policy = load(argc, argv, "config show", true, &json);
     AUTO_BUF Buf out = {0};
-    const Entries applied = has_site_sections(policy) ? applied_sections(policy) : (Entries){0};
+    const Entries applied = applied_sections(policy);
     const Entries others = other_restrictions(policy);
     if (json) {
         json_open(&out, NULL, '{');

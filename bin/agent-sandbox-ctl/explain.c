@@ -146,7 +146,7 @@ static void add_live_grants(const char *project, const Strings *words, Buf *out)
 
 static void add_sections(const Policy *policy, Buf *out)
 {
-    const Entries sections = has_site_sections(policy) ? applied_sections(policy) : (Entries){0};
+    const Entries sections = applied_sections(policy);
     if (sections.count)
         buf_text(out, "\nThese sections apply, in this order:");
     FOR_EACH (section, &sections) {

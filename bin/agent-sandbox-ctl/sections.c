@@ -68,6 +68,8 @@ static void add_restrictions(const Policy *policy, bool binding, Entries *list)
 Entries applied_sections(const Policy *policy)
 {
     Entries list = {0};
+    if (!has_site_sections(policy))
+        return list;
     FOR_EACH (section, &policy->sections)
         PUSH(&list, (Entry){section_title(section->kind, section->name), section->origin});
     add_restrictions(policy, true, &list);

@@ -9,9 +9,12 @@ const Policy *with_restrictions(const Policy *policy);
 /* Adds a warning for each [partition] section that names none of the cluster's, if Slurm answers. */
 void check_partitions(const Policy *policy, Strings *warnings);
 
-/* A line for each, in the order in which they are applied. Each has the header, and the reason if one is needed. */
+/*
+ * A line for each, in the order in which they are applied. Each has the header, and the reason if one is needed. The
+ * list is empty unless has_site_sections.
+ */
 Entries applied_sections(const Policy *policy);
-/* The same for the [data] and [partition] sections that do not bind this jail. */
+/* Such lines for the [data] and [partition] sections that do not bind this jail. */
 Entries other_restrictions(const Policy *policy);
 /* Writes the member "sections", unless the list is empty. */
 void sections_json(const Entries *sections, Buf *out);
