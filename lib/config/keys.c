@@ -48,6 +48,11 @@ bool key_is_path(KeyId id)
     return keys[id].type == TYPE_PATH || keys[id].type == TYPE_PATHS;
 }
 
+bool key_is_ordered(KeyId id)
+{
+    return keys[id].admin == ADMIN_HARDEN || keys[id].admin == ADMIN_CAP;
+}
+
 int key_rank(KeyId id, const char *value)
 {
     int rank = 0;

@@ -80,5 +80,7 @@ extern const Key keys[KEY_COUNT];
 bool key_find(const char *name, KeyId *id, Error *error);
 bool key_is_list(KeyId id);
 bool key_is_path(KeyId id);
+/* Whether its values go from loose to strict: a ranked choice or a limit. */
+bool key_is_ordered(KeyId id);
 /* The index of a canonical value among the key's choices, or -1. */
 int key_rank(KeyId id, const char *value);

@@ -45,11 +45,6 @@ static char *options_hash(const Strings *invocation, const char *home)
     return format("%016" PRIx64, hash);
 }
 
-static bool is_ordered(KeyId key)
-{
-    return keys[key].admin == ADMIN_HARDEN || keys[key].admin == ADMIN_CAP;
-}
-
 /* As in "--profile offline --network open", after which the jail does not have what that profile stands for. */
 static bool may_have_loosened_profile(const Policy *policy)
 {
@@ -77,7 +72,7 @@ static void put_policy(Buf *out, const Policy *policy)
     }
     for (KeyId key = 0; key < KEY_COUNT; key++)
         FOR_EACH (entry, policy_list(policy, key))
-            if (is_ordered(key) || (entry->origin.layer == LAYER_OPTION && !(keys[key].flags & SENSITIVE)))
+            if (key_is_ordered(key) || (entry->origin.layer == LAYER_OPTION && !(keys[key].flags & SENSITIVE)))
                 put_term(out, keys[key].name, entry->text);
 }
 
@@ -155,7 +150,7 @@ static bool has_value(const Strings *terms, KeyId key, const char *value)
 {
     if (key == KEY_SANDBOX_QUIET || key == KEY_SANDBOX_BACKEND)
         return true;
-    if (is_ordered(key))
+    if (key_is_ordered(key))
         return is_as_strict(key, term(terms, keys[key].name), value);
     for (char *const *variable = environ; key == KEY_SANDBOX_ENV && *variable; variable++)
         if (equal(*variable, value))
@@ -211,7 +206,7 @@ static bool is_set_by(const Config *settings, KeyId key)
 static const char *lacking_variable(const Strings *terms, const Config *settings)
 {
     for (KeyId key = 0; key < KEY_COUNT; key++) {
-        const bool counts = keys[key].flags & FROM_ENV && is_ordered(key) && !is_set_by(settings, key);
+        const bool counts = keys[key].flags & FROM_ENV && key_is_ordered(key) && !is_set_by(settings, key);
         const char *given = counts ? env_nonempty(keys[key].name) : NULL;
         Error error;
         AUTO_FREE char *value = given ? value_check(key, given, &error) : NULL;

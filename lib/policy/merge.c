@@ -62,13 +62,12 @@ static bool is_for_person(const Policy *policy, const Config *config, KeyId key)
 static bool would_loosen(const Policy *policy, const Entries *values, const Config *config, const Assignment *line)
 {
     const KeyId key = line->key;
-    const AdminRule rule = keys[key].admin;
-    if (line->section != SECTION_HOST || (rule != ADMIN_HARDEN && rule != ADMIN_CAP) || !values[key].count ||
+    if (line->section != SECTION_HOST || !key_is_ordered(key) || !values[key].count ||
         !is_for_person(policy, config, key))
         return false;
     const char *old = values[key].items[0].text, *new = line->values.items[0].text;
     uint64_t most, asked;
-    if (rule == ADMIN_HARDEN)
+    if (keys[key].admin == ADMIN_HARDEN)
         return key_rank(key, new) < key_rank(key, old);
     return value_number(keys[key].type, old, &most) && (!value_number(keys[key].type, new, &asked) || asked > most);
 }
