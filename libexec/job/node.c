@@ -197,8 +197,7 @@ static const Plan *plan_job(const Policy *policy, const Request *request)
     const Restriction *data = stricter ? policy_became_stricter(policy, stricter) : NULL;
     if (data)
         die("this job is not started, because %s is stricter than the jail that submitted it, and on %s %s. Start a "
-            "jail "
-            "with --data %s, and submit the job from there",
+            "jail with --data %s, and submit the job from there",
             restriction_text(data), host_name(), data->reason, shell_words(WORDS(data->name)));
     return stricter ? plan_job(stricter, request) : plan;
 }

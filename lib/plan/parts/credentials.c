@@ -257,6 +257,18 @@ static void check_token_urls(const Credential *credential)
             die("%s: write '%s' in TOKEN_URLS as https://HOST[:PORT]/PATH", origin_text(url->origin), url->text);
 }
 
+static void note_missing_key(const KeySource *source, const char *name, Notices *notices)
+{
+    const char *variable = single(source->credential, KEY_SOURCE_VARIABLES);
+    AUTO_FREE char *remedy = NULL;
+    if (source->advice)
+        remedy = format("; %s", source->advice);
+    else if (variable)
+        remedy = format("; export %s", variable);
+    notice(notices, "the credential %s is not offered, as none of its sources has a key that may be used%s", name,
+           remedy ? remedy : "");
+}
+
 /* The key is replaced by its stand-in even if the route is then refused, so that it never enters the jail. */
 static void add_route(const Assigner *to, const NetworkPlan *network, const char *inner_mode, const KeySource *source,
                       Routes *routes)
@@ -268,17 +280,9 @@ static void add_route(const Assigner *to, const NetworkPlan *network, const char
     const Target target = needs_origin ? split_upstream(url, &route) : (Target){0};
     check_token_urls(credential);
     warn_of_route_mistakes(source, to->notices);
-    const char *variable = single(credential, KEY_SOURCE_VARIABLES);
     /* An agent that lacks its cloud's key has been warned of. */
     if (!source->stand_in && !source->is_agents_cloud)
-        notice(to->notices, "the credential %s is not offered, as none of its sources has a key that may be used%s%s",
-               route.name,
-               source->advice ? "; "
-               : variable     ? "; export "
-                              : "",
-               source->advice ? source->advice
-               : variable     ? variable
-                              : "");
+        note_missing_key(source, route.name, to->notices);
     if (!source->stand_in)
         return;
     if (url && intercept_agents_provider(to, network, source, &target, &route))
