@@ -50,10 +50,3 @@ restart_controller() {
     wait_for eval 'scontrol ping | grep -q UP'
     reconfigure
 }
-
-# use_controller_setting LINE: as use_setting, for a plugin that the controller loads only when it starts.
-use_controller_setting() {
-    echo "$1" >>/etc/slurm/slurm.conf
-    defer eval "sed -i /^${1%%=*}=/d /etc/slurm/slurm.conf; restart_controller"
-    restart_controller
-}

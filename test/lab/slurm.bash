@@ -26,11 +26,13 @@ reconfigure() {
     done
 }
 
-# use_setting LINE: adds it to slurm.conf, for this test. The key must not be there yet.
+# use_setting LINE [RELOAD]: adds it to slurm.conf, for this test. The key must not be there yet.
+# RELOAD is restart_controller for a plugin that the controller loads only when it starts.
 use_setting() {
+    local reload=${2:-reconfigure}
     echo "$1" >>/etc/slurm/slurm.conf
-    defer eval "sed -i /^${1%%=*}=/d /etc/slurm/slurm.conf; reconfigure"
-    reconfigure
+    defer eval "sed -i /^${1%%=*}=/d /etc/slurm/slurm.conf; $reload"
+    "$reload"
 }
 
 # use_hook KEY PROGRAM: such as Prolog or TaskProlog, for this test.

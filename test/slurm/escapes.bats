@@ -374,7 +374,7 @@ COPYING=('script=${!#} options=("${@:1:$#-1}")' 'copy() { $real "${options[@]}";
     root_file /etc/slurm/burst_buffer.lua "$(printf 'function slurm_bb_%s() return slurm.SUCCESS, "" end\n' pools job_teardown \
         setup data_in test_data_in real_size paths pre_run post_run data_out test_data_out get_status)" \
         "function slurm_bb_job_process() io.open('$OUT/staged', 'w'):close() return slurm.SUCCESS end"
-    use_controller_setting BurstBufferType=burst_buffer/lua
+    use_setting BurstBufferType=burst_buffer/lua restart_controller
     use_wrapper sbatch "${COPYING[@]}" '{ head -1 $script; grep "^#[A-Z]" $script; tail -n +2 $script; } | copy'
     route "printf '#!/bin/sh\n#BB_LUA stage\ntrue\n' >job; sbatch job"
     says Submitted
